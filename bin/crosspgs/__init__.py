@@ -1,0 +1,1 @@
+"""Polygenic scores built inside a biobank without overfitting, and their absolute risks."""

@@ -1,0 +1,1 @@
+"""The statistics of cross-prediction: arrays in, arrays out."""

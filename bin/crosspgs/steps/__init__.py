@@ -1,0 +1,1 @@
+"""One module per pipeline process: load its inputs, compute, save its outputs."""

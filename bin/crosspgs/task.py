@@ -1,0 +1,43 @@
+"""Runs a step as a pipeline task: arguments in, bad input out as one message."""
+
+import argparse
+import inspect
+import json
+import logging
+import sys
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from crosspgs.errors import InputError
+
+BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
+REFUSAL_FILE = "refusal.txt"
+
+Settings = dict[str, Any]
+
+
+def run_task(step: Callable[..., None]) -> None:
+    """Call `step` with one command-line option per parameter, typed by its annotation."""
+    parser = argparse.ArgumentParser(description=step.__doc__)
+    for name, parameter in inspect.signature(step, eval_str=True).parameters.items():
+        kind, container = parameter.annotation, typing.get_origin(parameter.annotation)
+        if container is dict:
+            options: dict[str, Any] = {"type": json.loads}
+        elif container is list:
+            options = {"type": typing.get_args(kind)[0], "nargs": "*"}
+        else:
+            options = {"type": kind}
+        required = parameter.default is parameter.empty
+        flag = "--" + name.replace("_", "-")
+        parser.add_argument(flag, required=required, default=parameter.default, **options)
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("crosspgs").setLevel(logging.INFO)
+    try:
+        step(**vars(parser.parse_args()))
+    except InputError as error:
+        with open(REFUSAL_FILE, "w", encoding="utf-8") as refusal:
+            print(error, file=refusal)
+        print(error, file=sys.stderr)
+        sys.exit(BAD_INPUT)
