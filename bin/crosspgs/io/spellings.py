@@ -1,0 +1,41 @@
+"""How users spell missing values, numbers, answers and sex."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_MISSING = ("", ".", "-", "NA", "N/A", "#NA", "#N/A", "<NA>", "NaN", "-NaN", "NaT", "NULL", "\\N")
+MISSING = pa.array(
+    sorted({f(word) for word in _MISSING for f in (str, str.lower, str.upper, str.title)})
+)
+
+YES = ("true", "t", "yes", "y", "case", "cases", "affected", "positive")
+NO = ("false", "f", "no", "n", "control", "controls", "ctrl", "unaffected", "negative")
+ANSWERS = dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
+MALE = dict.fromkeys(("m", "male", "males", "man", "men"), 1.0)
+MALE |= dict.fromkeys(("f", "female", "females", "woman", "women"), 0.0)
+
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
+COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}([ \x{a0}\x{202f}']\d{3})+([.,]\d*)?$"
+
+
+def matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, pattern).fill_null(False)
+
+
+def with_decimal_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Respell a column's numbers plainly. Commas stay unless the column shows what they mean."""
+    cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\N{MINUS SIGN}", "-")
+    ungrouped = pc.replace_substring_regex(cells, r"[^\d.,+-]", "")
+    cells = pc.if_else(matches(cells, SPACE_GROUPS), ungrouped, cells)
+    decimal, grouped = matches(cells, DECIMAL_COMMA), matches(cells, COMMA_GROUPS)
+    only_decimal = pc.any(pc.and_not(decimal, grouped)).as_py()
+    only_grouped = pc.any(pc.and_not(grouped, decimal)).as_py()
+    points = pc.any(pc.and_not(pc.match_substring(cells, "."), decimal)).as_py()
+    if only_decimal and not only_grouped and not points:
+        respelt = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+        return pc.if_else(decimal, respelt, cells)
+    if only_grouped and not only_decimal:
+        return pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
+    return cells

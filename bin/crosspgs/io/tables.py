@@ -1,0 +1,167 @@
+"""The one reader of users' tables. Cells stay text until a column is asked for as something."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosspgs.errors import InputError
+from crosspgs.io import dates, spellings
+from crosspgs.io.header import FID_NAMES, IID_NAMES, Header, find_header, listing
+from crosspgs.io.rows import read_rows
+
+MAX_ROWS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Methods take a column's name in any letter case, and refuse a bad cell by its line."""
+
+    header: Header
+    cells: dict[str, pa.ChunkedArray]
+    lines: np.ndarray  # each row's line in the file
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def name(self) -> str:
+        return self.header.name
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    def find(self, *names: str) -> str | None:
+        return self.header.find(*names)
+
+    def require(self, *names: str, option: str = "") -> str:
+        return self.header.require(*names, option=option)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows given by a mask or by their indices."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        cells = {column: values.take(rows) for column, values in self.cells.items()}
+        return Table(self.header, cells, self.lines[rows])
+
+    def refuse(self, column: str, bad: np.ndarray, problem: str) -> None:
+        """If `bad` marks any row, stop with: file, line, column: "cell" `problem`."""
+        if bad.any():
+            row, column = int(bad.argmax()), self.require(column)
+            cell = self.cells[column][row].as_py()[:60]
+            more = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
+            place = f"{self.name}, line {self.lines[row]}, column {column}{more}"
+            raise InputError(f'{place}: "{cell}" {problem}')
+
+    def raw(self, column: str) -> pd.Series:
+        """The cells as written: `NA` stays text."""
+        return self.cells[self.require(column)].to_pandas()
+
+    def text(self, column: str) -> pd.Series:
+        """The cells as text, NaN where missing."""
+        return self._present(column).to_pandas()
+
+    def numbers(self, column: str, lenient: bool = False) -> np.ndarray:
+        """Floats, NaN where missing. Text and infinities are refused, or NaN if `lenient`."""
+        cells = self._present(column)
+        try:
+            values = cells.cast(pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            cells = spellings.with_decimal_points(cells)
+            self.refuse(
+                column,
+                pc.or_(
+                    spellings.matches(cells, spellings.DECIMAL_COMMA),
+                    spellings.matches(cells, spellings.COMMA_GROUPS),
+                ).to_numpy(),
+                "is ambiguous: the column does not show whether a comma marks decimals or "
+                "thousands. Write numbers as 1234.5.",
+            )
+            readable = pc.if_else(spellings.matches(cells, spellings.NUMBER), cells, None)
+            values = readable.cast(pa.float64()).to_numpy()
+        finite = np.isfinite(values)
+        if not lenient:
+            bad = ~finite & cells.is_valid().to_numpy()
+            self.refuse(column, bad, "is not a number. Correct it, or write NA if it is missing.")
+        return np.where(finite, values, np.nan)
+
+    def coded(self, column: str, codes: Mapping[str, float], what: str) -> np.ndarray:
+        """Look cells up in `codes`, whose keys are lower case (`1` serves for 1.0 too)."""
+        index, labels = pd.factorize(self.text(column))
+        labels = labels.str.lower().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+        values = np.array([*(codes.get(label, np.nan) for label in labels), np.nan])[index]
+        known = np.array([*(label in codes for label in labels), True])[index]
+        self.refuse(column, ~known, f"is not {what}. Use one of: {listing(codes, 20)}.")
+        return values
+
+    def flags(self, column: str) -> np.ndarray:
+        """1, 0 or NaN from 1/0, yes/no, TRUE/FALSE or case/control."""
+        return self.coded(column, {"1": 1.0, "0": 0.0} | spellings.ANSWERS, "a yes or a no")
+
+    def male(self, column: str) -> np.ndarray:
+        """1, 0 or NaN from words, PLINK's 1 male and 2 female, or UK Biobank's 1 and 0 female.
+
+        Beside a 2, a 0 is PLINK's unknown sex.
+        """
+        plink = self.raw(column).str.fullmatch(r"2([.,]0+)?").any()
+        digits = {"1": 1.0, "2": 0.0, "0": np.nan if plink else 0.0}
+        return self.coded(column, spellings.MALE | digits, "a sex")
+
+    def dates(self, column: str) -> np.ndarray:
+        """Days as datetime64[D], NaT where missing. A time of day is ignored."""
+        index, texts = self._distinct_days(column)
+        day_first = dates.day_comes_first(texts)
+        if day_first is None and any(map(dates.YEAR_LAST.fullmatch, texts)):
+            every = (text for other in self.cells for text in self._distinct_days(other)[1])
+            day_first = dates.day_comes_first(every)
+        days = np.full(len(texts) + 1, "NaT", "datetime64[D]")
+        for number, text in enumerate(texts):
+            try:
+                days[number] = dates.parse_date(text, day_first)
+            except ValueError as error:
+                self.refuse(column, index == number, f"{error}. Write dates as 2020-12-31.")
+        return days[index]
+
+    def _distinct_days(self, column: str) -> tuple[np.ndarray, list[str]]:
+        days = pc.replace_substring_regex(self._present(column), dates.TIME_OF_DAY, "")
+        index, texts = pd.factorize(days.to_pandas())
+        return index, texts.tolist()
+
+    def _present(self, column: str) -> pa.ChunkedArray:
+        cells = self.cells[self.require(column)]
+        missing = pc.is_in(cells, spellings.MISSING)
+        return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
+
+
+def stream_table(header: Header, columns: Iterable[str] | None = None) -> Iterator[Table]:
+    """Yield a long table some megabytes at a time, holding only `columns` (default: all)."""
+    names = list(dict.fromkeys(header.columns if columns is None else map(header.require, columns)))
+    rows = 0
+    for cells, lines in read_rows(header, [header.places[name] for name in names]):
+        rows += len(lines)
+        if rows > MAX_ROWS:
+            raise InputError(f"{header.name}: it has over {MAX_ROWS:,} rows, the limit.")
+        if len(lines):
+            chunks = (pa.chunked_array([column]) for column in cells)
+            yield Table(header, dict(zip(names, chunks, strict=True)), lines)
+    if not rows:
+        raise InputError(f"{header.name}: it has no rows of data.")
+
+
+def read_table(
+    source: Path | Header, columns: Iterable[str] | None = None, expected: Iterable[str] = ()
+) -> Table:
+    """Read `columns` (default: all) and any ID columns. `expected` is as for `find_header`."""
+    header = source if isinstance(source, Header) else find_header(source, expected)
+    if columns is not None:
+        columns = [*filter(None, [header.find(*FID_NAMES), header.find(*IID_NAMES)]), *columns]
+    parts = list(stream_table(header, columns))
+    cells = {
+        name: pa.chunked_array([part.cells[name].chunk(0) for part in parts])
+        for name in parts[0].cells
+    }
+    return Table(header, cells, np.concatenate([part.lines for part in parts]))
