@@ -1,0 +1,46 @@
+"""The look that all figures share, and how they are saved."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+GREY = "#8A8A8A"
+
+mpl.rcParams.update(
+    {
+        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10,
+        "font.size": 9,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,  # a dollar sign in a user's name is text
+    }
+)
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.5, 3.5), **options: Any
+) -> tuple[Figure, Any]:
+    """Return a figure of `size` inches and its rows x columns array of axes.
+
+    Math text is off, so a log axis needs a plain tick formatter.
+    """
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> str:
+    """Write `name`.png and `name`.pdf, and return the picture as a URI for the offline page."""
+    folder.mkdir(exist_ok=True)
+    picture = folder / f"{name}.png"
+    figure.savefig(picture, dpi=150)
+    figure.set_layout_engine("none")  # already laid out, which is half the cost of a save
+    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    return "data:image/png;base64," + base64.b64encode(picture.read_bytes()).decode()
