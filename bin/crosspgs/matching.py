@@ -1,0 +1,260 @@
+"""Finds the cohort's variant, and which of its alleles is meant, for each row of a user's file.
+
+A table of rows has the columns `chrom` (normalised), `pos`, `id`, `effect_allele` and
+`other_allele`. Only `effect_allele` is required, and any cell may be missing.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BASES = pa.array(list("ACGT"))  # in this order, a base's complement is 3 minus its index
+NO_IDS = ["", ".", "na"]
+LEAST_EVIDENCE = 20  # rows, before anything is concluded about a whole file
+# By chance about half of the variants at a shared position have the same alleles.
+LEAST_ALLELE_AGREEMENT = 0.7
+# Where no other allele is given, a complement is a third allele unless many rows need it.
+LEAST_FLIPPED_SHARE = 0.05
+
+
+class Reason(Enum):
+    """Why a row has no variant."""
+
+    ABSENT = "not in the genotypes"
+    ALLELES = "other alleles than the genotypes'"
+    AMBIGUOUS = "A/T or C/G, so the strand is unknown"
+    SEVERAL = "fits several variants of the genotypes"
+    REPEATED = "an exact repeat of another row"
+    CONFLICT = "another row gives the same variant other values"
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Arrays over the rows. No variant is matched twice, and row order decides nothing."""
+
+    variant: np.ndarray  # its place in the cohort's variants, or -1
+    sign: np.ndarray  # 1 if the effect allele is a1, -1 if a2, 0 if unmatched
+    flipped: np.ndarray  # given on the other strand
+    by_id: np.ndarray  # found by its ID alone
+    lower_case: np.ndarray
+    unmatched: dict[Reason, np.ndarray]  # masks; each unmatched row is in exactly one
+    other_build: bool  # the positions are not the cohort's, so only IDs were used
+
+    @property
+    def matched(self) -> np.ndarray:
+        return self.variant >= 0
+
+    def counts(self) -> dict[str, int]:
+        """How many rows met each fate, in words for `Notes.count`."""
+        masks = {
+            "matched": self.matched,
+            "matched with the alleles swapped": self.sign < 0,
+            "matched on the other strand": self.flipped,
+            "matched with lower-case alleles": self.lower_case,
+            "matched by ID alone": self.by_id,
+        } | {f"left out: {reason.value}": mask for reason, mask in self.unmatched.items()}
+        return {what: int(mask.sum()) for what, mask in masks.items()}
+
+
+class VariantIndex:
+    """The cohort's variants (`chrom pos id a1 a2`), ready for look-up."""
+
+    def __init__(self, variants: pd.DataFrame) -> None:
+        self.chromosomes = pc.unique(_text(variants, "chrom"))
+        self.chrom = _places(_text(variants, "chrom"), self.chromosomes)
+        self.a1, self.a2 = _capitals(_text(variants, "a1"), _text(variants, "a2"))
+        self.by_site = _Lookup(self._sites(variants))
+        ids = pc.ascii_lower(_text(variants, "id"))
+        self.ids = pc.unique(ids.filter(~_true(pc.is_in(ids, pa.array(NO_IDS))))).drop_null()
+        self.by_id = _Lookup(_places(ids, self.ids))
+
+    def near(self, rows: pd.DataFrame) -> np.ndarray:
+        """Mask the rows that share a position or an ID with a variant; the rest are `ABSENT`.
+
+        Filter each batch of a large file with this, and give `match` all that remain at once.
+        """
+        mask = np.zeros(len(rows), bool)
+        mask[self.by_site.pairs(self._sites(rows))[0]] = True
+        mask[self._id_pairs(rows)[0]] = True
+        return mask
+
+    def match(self, rows: pd.DataFrame, keep_ambiguous: bool = False) -> Matches:
+        """Match by position and alleles, else by ID and alleles.
+
+        `keep_ambiguous` takes A/T and C/G variants to be on the cohort's strand. Further
+        columns of `rows` only tell exact repeats, of which one is kept, from conflicts.
+        """
+        sites = self._sites(rows)
+        pairs = self._pairs(rows, sites)
+        other_build = _on_other_build(pairs, sites >= 0)
+        if other_build:
+            pairs = pairs[pairs.same_id].assign(same_site=False)
+
+        variant, waiting = np.full(len(rows), -1), np.ones(len(rows), bool)
+        unmatched = {}
+
+        def keep(kept: pd.DataFrame, reason: Reason) -> pd.DataFrame:
+            left = np.zeros(len(rows), bool)
+            left[kept.row] = True
+            unmatched[reason] = waiting & ~left
+            waiting[~left] = False
+            return kept
+
+        keep(pairs, Reason.ABSENT)
+        pairs = _best(keep(pairs[pairs.sign != 0], Reason.ALLELES), "row")
+        pairs = keep(pairs[~pairs.row.duplicated(keep=False)], Reason.SEVERAL)
+        pairs = keep(pairs[~pairs.ambiguous | keep_ambiguous], Reason.AMBIGUOUS)
+        rivals = pairs.row[pairs.variant.duplicated(keep=False)].to_numpy()
+        repeats = rivals[rows.iloc[rivals].duplicated().to_numpy()]
+        pairs = _best(keep(pairs[~pairs.row.isin(repeats)], Reason.REPEATED), "variant")
+        pairs = keep(pairs[~pairs.variant.duplicated(keep=False)], Reason.CONFLICT)
+
+        def spread(values: pd.Series) -> np.ndarray:
+            by_row = np.zeros(len(rows), values.dtype)
+            by_row[pairs.row] = values
+            return by_row
+
+        variant[pairs.row] = pairs.variant
+        return Matches(
+            variant,
+            spread(pairs.sign),
+            spread(pairs.flipped),
+            spread(~pairs.same_site),
+            spread(pairs.lower_case),
+            unmatched,
+            other_build,
+        )
+
+    def _sites(self, rows: pd.DataFrame) -> np.ndarray:
+        """Chromosome and position as one number; -1 for none, or none of our chromosomes."""
+        if "pos" not in rows:
+            return np.full(len(rows), -1)
+        chrom = _places(_text(rows, "chrom"), self.chromosomes)
+        pos = rows["pos"].to_numpy(float, na_value=np.nan)
+        known = (chrom >= 0) & (pos > 0) & (pos < 2**40)
+        return np.where(known, chrom << 40 | np.where(known, pos, 0).astype(np.int64), -1)
+
+    def _id_pairs(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        names = pc.split_pattern(pc.ascii_lower(_text(rows, "id")), ",")  # FinnGen lists rsIDs
+        name, variant = self.by_id.pairs(_places(pc.list_flatten(names), self.ids))
+        row = pc.list_parent_indices(names).to_numpy()[name]
+        chrom = _text(rows, "chrom").take(row)
+        agrees = _true(chrom.is_null()) | (_places(chrom, self.chromosomes) == self.chrom[variant])
+        return row[agrees], variant[agrees]
+
+    def _pairs(self, rows: pd.DataFrame, sites: np.ndarray) -> pd.DataFrame:
+        """Each row with each variant that has its position or ID, and how their alleles fit."""
+        size = len(self.chrom)
+        at_site, named = (
+            r * size + v for r, v in (self.by_site.pairs(sites), self._id_pairs(rows))
+        )
+        keys, place = np.unique(np.concatenate([at_site, named]), return_inverse=True)
+        same_site, same_id = np.zeros((2, len(keys)), bool)
+        same_site[place[: len(at_site)]] = same_id[place[len(at_site) :]] = True
+        row, variant = np.divmod(keys, size)
+
+        written = _text(rows, "effect_allele").take(row)
+        effect, other = _capitals(written, _text(rows, "other_allele").take(row))
+        sign, flipped, ambiguous = _align(
+            effect, other, self.a1.take(variant), self.a2.take(variant)
+        )
+        return pd.DataFrame(
+            {
+                "row": row,
+                "variant": variant,
+                "same_site": same_site,
+                "same_id": same_id,
+                "sign": sign,
+                "flipped": flipped,
+                "ambiguous": ambiguous,
+                "lower_case": _true(pc.not_equal(written, effect)),
+            }
+        )
+
+
+class _Lookup:
+    """Finds every variant with a given whole-number key. Negative keys find nothing."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self.order = np.argsort(keys, kind="stable")
+        distinct, self.first, self.count = np.unique(
+            keys[self.order], return_index=True, return_counts=True
+        )
+        self.keys = pd.Index(distinct)
+
+    def pairs(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return places in `keys` and, for each, a variant with that key."""
+        group = self.keys.get_indexer(keys)
+        found = np.flatnonzero((group >= 0) & (keys >= 0))
+        first, count = self.first[group[found]], self.count[group[found]]
+        within = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
+        return np.repeat(found, count), self.order[np.repeat(first, count) + within]
+
+
+def _align(
+    effect: pa.Array, other: pa.Array, a1: pa.Array, a2: pa.Array
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the sign (0 if the alleles differ), whether flipped, and whether A/T or C/G."""
+    alone = _true(other.is_null())
+
+    def direction(e1: np.ndarray, e2: np.ndarray, o1: np.ndarray, o2: np.ndarray) -> np.ndarray:
+        return (e1 & (o2 | alone)).astype(np.int8) - (e2 & (o1 | alone))
+
+    sign = direction(*(_true(pc.equal(x, a)) for x in (effect, other) for a in (a1, a2)))
+
+    # Some studies write an indel's alleles as I and D: the longer one and the shorter.
+    longer = np.sign(pc.subtract(*map(pc.binary_length, (a1, a2))).fill_null(0).to_numpy())
+    inserted = direction(*(_true(pc.equal(x, code)) for x in (effect, other) for code in "ID"))
+    sign = np.where(sign != 0, sign, inserted * longer)
+
+    # Only single bases are flipped: an indel's anchor base changes with the strand.
+    e, o, b1, b2 = (_places(allele, BASES) for allele in (effect, other, a1, a2))
+    single = (b1 >= 0) & (b2 >= 0)
+    mirrored = single * direction(*(3 - x == b for x in (e, o) for b in (b1, b2)))
+    flipped = (sign == 0) & (mirrored != 0)
+    if (flipped & alone).sum() < LEAST_FLIPPED_SHARE * alone.sum():
+        flipped &= ~alone
+    return np.where(flipped, mirrored, sign).astype(np.int8), flipped, single & (b1 + b2 == 3)
+
+
+def _on_other_build(pairs: pd.DataFrame, placed: np.ndarray) -> bool:
+    """Whether rows that hit a variant's position do so by chance."""
+    named = pairs[pairs.same_id & (pairs.sign != 0) & placed[pairs.row]]
+    if len(named) and named.same_site.mean() < 0.5:
+        return len(named) >= LEAST_EVIDENCE or len(named) >= pairs.same_site.sum()
+    hits = pairs[pairs.same_site]
+    # Either side may list further alleles at a site, so the side that fits better counts.
+    fits = [(hits.sign != 0).groupby(hits[side]).any() for side in ("row", "variant")]
+    return all(len(fit) >= LEAST_EVIDENCE and fit.mean() < LEAST_ALLELE_AGREEMENT for fit in fits)
+
+
+def _best(pairs: pd.DataFrame, within: str) -> pd.DataFrame:
+    """Keep the pairs with the strongest evidence for each row, or for each variant."""
+    evidence = 4 * pairs.same_site + 2 * ~pairs.flipped + pairs.same_id
+    return pairs[evidence == evidence.groupby(pairs[within]).transform("max")]
+
+
+def _capitals(first: pa.Array, second: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Put alleles in capitals, except where case tells them apart, as in PLINK's D and d."""
+    upper = pc.ascii_upper(first), pc.ascii_upper(second)
+    by_case = pc.coalesce(pc.equal(*upper), pc.invert(pc.is_in(upper[0], BASES)))
+    by_case = pc.and_(by_case, pc.equal(pc.binary_length(first), 1))
+    return pc.if_else(by_case, first, upper[0]), pc.if_else(by_case, second, upper[1])
+
+
+def _text(rows: pd.DataFrame, column: str) -> pa.Array:
+    if column not in rows or rows[column].isna().all():
+        return pa.nulls(len(rows), pa.large_string())
+    return pa.chunked_array(pa.table(rows[[column]])[0]).cast(pa.large_string()).combine_chunks()
+
+
+def _places(values: pa.Array, among: pa.Array) -> np.ndarray:
+    return pc.index_in(values, among, skip_nulls=True).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _true(mask: pa.Array) -> np.ndarray:
+    return mask.fill_null(False).to_numpy(zero_copy_only=False)
