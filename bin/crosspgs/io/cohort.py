@@ -27,6 +27,7 @@ class Layout:
     binary: list[str]  # the traits and outcomes that are coded 0 (control) and 1 (case)
     covariates: list[str]
     pcs: list[str]  # the covariates that measure ancestry
+    human: bool = True  # if so, chromosomes 23 to 26 of any file are X, Y, XY and MT
 
 
 class Cohort:

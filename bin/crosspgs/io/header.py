@@ -23,6 +23,10 @@ IID_NAMES += ["participant_id", "person_id", "subject_id", "individual_id", "pat
 FID_NAMES = ["FID", "FamID", "family_id", "ID_1"]
 
 
+class EmptyTable(InputError):
+    """A file with no rows, which some lists may be."""
+
+
 def column_key(name: str) -> str:
     """The form in which column names are compared: `#Entry Date` is `entry_date`."""
     return re.sub(r"[\s._-]+", "_", name.lstrip("#").strip().lower())
@@ -104,7 +108,7 @@ def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False
     keys = {column_key(name) for name in (*expected, *IID_NAMES, *FID_NAMES)}
     readings = [reading for sep in SEPARATORS for reading in _readings(sample, sep, keys)]
     if not readings:
-        raise InputError(f"{path.name}: the file is empty.")
+        raise EmptyTable(f"{path.name}: the file is empty.")
     best = max(readings, key=lambda reading: reading.merit)
     if len(best.cells) > MAX_COLUMNS:
         raise InputError(f"{path.name}: it has over {MAX_COLUMNS:,} columns, the limit.")

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
-from crosspgs.io.header import FID_NAMES, IID_NAMES, listing
+from crosspgs.io.header import FID_NAMES, IID_NAMES, Header, listing
 from crosspgs.io.tables import Table
 from crosspgs.notes import Notes
 
@@ -21,14 +21,21 @@ class Ids:
     fid: pd.Series | None
     iid: pd.Series | None
 
+    @staticmethod
+    def columns(header: Header) -> tuple[str | None, str | None]:
+        """A table's FID and IID columns; it must have at least one."""
+        fid, iid = header.find(*FID_NAMES), header.find(*IID_NAMES)
+        if not (fid or iid):
+            raise InputError(
+                f"{header.name}: no column is named IID (the first line has "
+                f"{listing(header.columns, 6)}). Add a header line, or rename the ID column."
+            )
+        return fid, iid
+
     @classmethod
     def of(cls, table: Table) -> "Ids":
-        fid, iid = table.find(*FID_NAMES), table.find(*IID_NAMES)
-        if not (key := iid or fid):
-            raise InputError(
-                f"{table.name}: no column is named IID (the first line has "
-                f"{listing(table.header.columns, 6)}). Add a header line, or rename the ID column."
-            )
+        fid, iid = cls.columns(table.header)
+        key = iid or str(fid)
         table.refuse(key, (table.raw(key) == "").to_numpy(), "is no ID. Fill it or drop the row.")
         return cls(table.name, table.raw(fid) if fid else None, table.raw(iid) if iid else None)
 
@@ -54,11 +61,11 @@ class Ids:
         )
         return Ids(self.name, fid, iid)
 
-    def refuse_repeats(self) -> None:
+    def refuse_repeats(self, remedy: str = "Keep one row for each person.") -> None:
         if not self.own.is_unique and (repeated := self.full.duplicated()).any():
             raise InputError(
                 f'{self.name}: the ID "{self.full[repeated].iloc[0]}" is on more than one row '
-                f"({repeated.sum():,} repeats in all). Keep one row for each person."
+                f"({repeated.sum():,} repeats in all). {remedy}"
             )
 
 

@@ -1,5 +1,7 @@
 """How users spell missing values, numbers, answers and sex."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +17,7 @@ MALE = dict.fromkeys(("m", "male", "males", "man", "men"), 1.0)
 MALE |= dict.fromkeys(("f", "female", "females", "woman", "women"), 0.0)
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+ANY_NUMBER = r"^[+\x{2212}-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?$"
 DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
 COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}([ \x{a0}\x{202f}']\d{3})+([.,]\d*)?$"
@@ -39,3 +42,7 @@ def with_decimal_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if only_grouped and not only_decimal:
         return pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
     return cells
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(NUMBER, text) is not None

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
 from crosspgs.io import dates, spellings
-from crosspgs.io.header import FID_NAMES, IID_NAMES, Header, find_header, listing
+from crosspgs.io.header import FID_NAMES, IID_NAMES, EmptyTable, Header, find_header, listing
 from crosspgs.io.rows import read_rows
 
 MAX_ROWS = 100_000_000
@@ -48,6 +48,15 @@ class Table:
         cells = {column: values.take(rows) for column, values in self.cells.items()}
         return Table(self.header, cells, self.lines[rows])
 
+    def blank(self, words: Iterable[str]) -> "Table":
+        """The table with the cells that say one of `words`, in any letter case, made missing."""
+        unwanted = pa.array([word.lower() for word in words], pa.string())
+        cells = {
+            column: pc.if_else(pc.is_in(pc.utf8_lower(values), unwanted), "", values)
+            for column, values in self.cells.items()
+        }
+        return Table(self.header, cells, self.lines)
+
     def refuse(self, column: str, bad: np.ndarray, problem: str) -> None:
         """If `bad` marks any row, stop with: file, line, column: "cell" `problem`."""
         if bad.any():
@@ -64,6 +73,14 @@ class Table:
     def text(self, column: str) -> pd.Series:
         """The cells as text, NaN where missing."""
         return self._present(column).to_pandas()
+
+    def has_numbers(self, column: str) -> bool:
+        """Whether any cell is a number, however it is spelt."""
+        cells = self._present(column)
+        return any(
+            pc.any(spellings.matches(part, spellings.ANY_NUMBER)).as_py()
+            for part in (cells[:100], cells)
+        )
 
     def numbers(self, column: str, lenient: bool = False) -> np.ndarray:
         """Floats, NaN where missing. Text and infinities are refused, or NaN if `lenient`."""
@@ -89,13 +106,16 @@ class Table:
             self.refuse(column, bad, "is not a number. Correct it, or write NA if it is missing.")
         return np.where(finite, values, np.nan)
 
-    def coded(self, column: str, codes: Mapping[str, float], what: str) -> np.ndarray:
+    def coded(
+        self, column: str, codes: Mapping[str, float], what: str, remedy: str = ""
+    ) -> np.ndarray:
         """Look cells up in `codes`, whose keys are lower case (`1` serves for 1.0 too)."""
         index, labels = pd.factorize(self.text(column))
         labels = labels.str.lower().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
         values = np.array([*(codes.get(label, np.nan) for label in labels), np.nan])[index]
         known = np.array([*(label in codes for label in labels), True])[index]
-        self.refuse(column, ~known, f"is not {what}. Use one of: {listing(codes, 20)}.")
+        remedy = remedy or f"Use one of: {listing(codes, 20)}."
+        self.refuse(column, ~known, f"is not {what}. {remedy}")
         return values
 
     def flags(self, column: str) -> np.ndarray:
@@ -149,7 +169,7 @@ def stream_table(header: Header, columns: Iterable[str] | None = None) -> Iterat
             chunks = (pa.chunked_array([column]) for column in cells)
             yield Table(header, dict(zip(names, chunks, strict=True)), lines)
     if not rows:
-        raise InputError(f"{header.name}: it has no rows of data.")
+        raise EmptyTable(f"{header.name}: it has no rows of data.")
 
 
 def read_table(

@@ -1,0 +1,54 @@
+"""The parameters that say which columns to use and how to read them."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+from crosspgs.io.header import FID_NAMES, IID_NAMES, Header, column_key
+from crosspgs.task import Settings
+
+NOT_DATA = {column_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID", "PAT", "MAT")}
+
+
+@dataclass(frozen=True)
+class Options:
+    traits: list[str]
+    outcomes: list[str]
+    binary: list[str]
+    quantitative: list[str]
+    covar_cols: list[str]
+    categorical: list[str]
+    pcs: list[str]
+    missing_codes: list[str]
+    average: bool
+    folds: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        lists = {f.name: _split(settings.get(f.name)) for f in fields(cls) if f.type == list[str]}
+        return cls(**lists, average=bool(settings.get("average")), folds=settings.get("folds") or 5)
+
+
+def _split(value: object) -> list[str]:
+    items = [] if value is None else str(value).split(",")
+    return list(dict.fromkeys(item.strip() for item in items if item.strip()))
+
+
+def is_none(items: list[str]) -> bool:
+    return [item.lower() for item in items] == ["none"]
+
+
+def data_columns(header: Header) -> list[str]:
+    return [column for column in header.columns if column_key(column) not in NOT_DATA]
+
+
+def named_columns(header: Header, names: list[str], option: str) -> list[str]:
+    """The columns that an option names; `PC1-PC10` is those two and all that stand between."""
+    columns: list[str] = []
+    for name in names:
+        ends = [header.find(end) for end in name.split("-")] if not header.find(name) else []
+        places = [header.columns.index(end) for end in ends if end]
+        if len(ends) == len(places) == 2 and places[0] < places[1]:
+            columns += header.columns[places[0] : places[1] + 1]
+        else:
+            columns.append(header.require(name, option=option))
+    return list(dict.fromkeys(columns))

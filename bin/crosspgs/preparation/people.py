@@ -1,0 +1,71 @@
+"""Decides who is in the cohort, and finds each of them in every genotype file."""
+
+import filecmp
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.io.ids import Ids, rows_of
+from crosspgs.io.plink import read_fam
+from crosspgs.notes import Notes
+
+MAX_PEOPLE = 5_000_000
+
+
+@dataclass
+class Roster:
+    """The people of the first genotype file, of whom `kept` marks the cohort so far."""
+
+    ids: Ids
+    sex: np.ndarray
+    places: np.ndarray  # files x people; -1 where a file lacks the person
+    sizes: list[int]  # of the files, in people
+    kept: np.ndarray
+    notes: Notes
+
+    def leave_out(self, unwanted: np.ndarray, reason: str) -> None:
+        self.notes.count("cohort", "people", f"left out: {reason}", (self.kept & unwanted).sum())
+        before, self.kept = self.kept.sum(), self.kept & ~unwanted
+        if not self.kept.any():
+            raise InputError(
+                f"{self.ids.name}: nobody is left in the cohort. The last {before:,} people were "
+                f"left out for this reason: {reason}."
+            )
+
+    def table(self) -> pd.DataFrame:
+        ids = self.ids.take(self.kept)
+        return pd.DataFrame({"FID": ids.fid, "IID": ids.iid, "male": self.sex[self.kept] == 1})
+
+
+def read_roster(fams: list[Path], notes: Notes) -> Roster:
+    """Start from the people who are in every .fam and have not withdrawn."""
+    ids, sex = read_fam(fams[0])
+    size = len(sex)
+    if size > MAX_PEOPLE:
+        raise InputError(f"{ids.name}: it has {size:,} people; the limit is {MAX_PEOPLE:,}.")
+    withdrawn = ids.withdrawn
+    present = ids.take(~withdrawn)
+    present.refuse_repeats("Give each person an ID of their own.")
+
+    places = np.tile(np.arange(size, dtype=np.int32), (len(fams), 1))
+    sizes, strangers = [size] * len(fams), []
+    for file, fam in enumerate(fams[1:], 1):
+        if not filecmp.cmp(fams[0], fam, shallow=False):
+            others, _ = read_fam(fam)
+            sizes[file] = len(others.own)
+            rows = rows_of(present, others, notes)
+            places[file, ~withdrawn] = rows
+            extra = ~others.withdrawn
+            extra[rows[rows >= 0]] = False
+            strangers.append(others.take(extra).full)
+
+    elsewhere = pd.concat(strangers).nunique() if strangers else 0
+    notes.count("cohort", "people", "in the genotypes", size + elsewhere)
+    notes.count("cohort", "people", "left out: not in the first genotype file", elsewhere)
+    roster = Roster(ids, sex, places, sizes, np.ones(size, bool), notes)
+    roster.leave_out(withdrawn, "withdrawn (a negative ID)")
+    roster.leave_out(places.min(axis=0) < 0, "not in every genotype file")
+    return roster

@@ -1,0 +1,121 @@
+"""Joins the user's files into the cohort that every later step reads."""
+
+from pathlib import Path
+
+import numpy as np
+
+from crosspgs.errors import InputError
+from crosspgs.io.cohort import GenotypeFile, Layout, save_cohort
+from crosspgs.io.lists import listed_people, read_folds
+from crosspgs.io.plink import check_bed_size
+from crosspgs.notes import Notes
+from crosspgs.preparation.checks import check_phenotypes, half_folds
+from crosspgs.preparation.covariates import Covariates, read_covariates, standardise
+from crosspgs.preparation.options import Options, is_none
+from crosspgs.preparation.people import Roster, read_roster
+from crosspgs.preparation.phenotypes import Phenotypes, read_phenotypes
+from crosspgs.preparation.variants import read_variants, select_variants
+from crosspgs.task import Settings
+
+
+def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> None:
+    """Check and join the inputs.
+
+    `inputs` has a folder for each option that was given a file, and the genotypes' .bim and .fam
+    files in bim/<number>/ and fam/<number>/, in the order of `settings["genotype_files"]`.
+    """
+    options, notes = Options.of(settings), Notes()
+    given = {path.parent.name: path for path in inputs.glob("*/*") if path.is_file()}
+    beds = settings["genotype_files"]
+    names = [bed["name"] for bed in beds]
+
+    roster = read_roster(sorted(inputs.glob("fam/*/*")), notes)
+    variants, human = read_variants(sorted(inputs.glob("bim/*/*")))
+    lengths = np.bincount(variants.file).tolist()
+    for bed, size, length in zip(beds, roster.sizes, lengths, strict=True):
+        check_bed_size(bed["name"], bed["bytes"], size, length)
+
+    if keep := given.get("keep"):
+        roster.leave_out(~listed_people(keep, roster.ids, notes), "not in --keep")
+    if remove := given.get("remove"):
+        roster.leave_out(listed_people(remove, roster.ids, notes, required=False), "in --remove")
+    if fold_file := given.get("fold_file"):
+        folds = read_folds(fold_file, roster.ids, notes)
+        roster.leave_out(folds.fold.to_numpy() == 0, "not in --fold_file")
+    covariates, complete = _covariates(given.get("covar"), roster, options, notes)
+    people, halves = roster.table(), None
+    notes.count("cohort", "people", "in the cohort", len(people))
+    if fold_file:
+        people = people.join(folds[roster.kept].reset_index(drop=True))
+        halves = half_folds(people, fold_file.name)
+
+    phenotypes = _phenotypes(given.get("pheno"), roster, complete, options, notes)
+    check_phenotypes(phenotypes, covariates, options.folds, halves)
+    if phenotypes.traits and not covariates.pcs and not is_none(options.pcs):
+        notes.warn(
+            "The scores are not adjusted for ancestry: no covariate is named like PC1. Name the "
+            "principal components with --pcs, or say --pcs none."
+        )
+
+    variants = select_variants(variants, names, given.get("extract"), given.get("exclude"), notes)
+    if (variants.chrom == "X").any():
+        unknown = (roster.sex[roster.kept] == 0).sum()
+        notes.count("cohort", "people", "of unknown sex, taken as female on X", unknown)
+    bounds = np.searchsorted(variants.file, np.arange(len(beds) + 1)).tolist()
+    files = list(map(GenotypeFile, names, roster.sizes, lengths, bounds, bounds[1:]))
+    layout = Layout(
+        files,
+        phenotypes.traits,
+        phenotypes.outcomes,
+        phenotypes.binary,
+        covariates.names,
+        covariates.pcs,
+        human,
+    )
+    save_cohort(
+        out,
+        layout,
+        people,
+        np.ascontiguousarray(covariates.values.T),
+        phenotypes.values.T,
+        variants.drop(columns="file"),
+        roster.places[:, roster.kept],
+    )
+    notes.save(notes_file)
+
+
+def _covariates(
+    path: Path | None, roster: Roster, options: Options, notes: Notes
+) -> tuple[Covariates, np.ndarray]:
+    """The final covariates, and who has all of them. Those who lack a PC leave the roster."""
+    if path is None:
+        if options.covar_cols or options.categorical or (options.pcs and not is_none(options.pcs)):
+            raise InputError(
+                "--covar_cols, --categorical and --pcs name columns of --covar: add it."
+            )
+        size = roster.kept.sum()
+        return Covariates([], [], [], np.empty((0, size))), np.ones(size, bool)
+    covariates = read_covariates(path, roster.ids.take(roster.kept), options, notes)
+    complete, has_pcs = covariates.complete, covariates.has_pcs
+    if not complete.any():
+        raise InputError(f"{path.name}: nobody has every covariate. Choose some with --covar_cols.")
+    lacking = np.zeros_like(roster.kept)
+    lacking[roster.kept] = ~has_pcs
+    roster.leave_out(lacking, "lacks a PC")
+    return standardise(covariates, has_pcs, notes), complete[has_pcs]
+
+
+def _phenotypes(
+    path: Path | None, roster: Roster, complete: np.ndarray, options: Options, notes: Notes
+) -> Phenotypes:
+    if path is None:
+        if options.traits or options.outcomes:
+            raise InputError("--traits and --outcomes name columns of --pheno: add it.")
+        return Phenotypes("", [], [], [], np.empty((0, len(complete))))
+    phenotypes = read_phenotypes(path, roster.ids.take(roster.kept), options, notes)
+    notes.count("cohort", "people", "only scored: lacks a covariate", (~complete).sum())
+    phenotypes.values[:, ~complete] = np.nan
+    for name, values in dict(zip(phenotypes.names, phenotypes.values, strict=True)).items():
+        notes.count(name, "people", "with a value and all covariates", (~np.isnan(values)).sum())
+        notes.count(name, "people", "without a value or a covariate", np.isnan(values).sum())
+    return phenotypes
