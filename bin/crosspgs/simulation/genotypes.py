@@ -1,0 +1,102 @@
+"""Genotypes with LD: every haplotype is a mosaic of founder haplotypes (Li and Stephens)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.simulation.design import Design
+
+FOUNDERS = 1024
+SPACING_BP = 4000
+LD_RANGE_BP = 150_000  # the founders' latent correlation falls by 1/e over this distance
+SEGMENT_BP = 1_000_000  # mean length copied from one founder
+GENOME_MORGANS = 35.0  # whatever the number of variants, so that siblings share about half
+ALLELES = np.array([list(pair) for pair in ("AG", "GA", "CT", "TC", "AC", "CA", "GT", "TG")])
+BLOCK = 8  # a founder's alleles in a block fit one byte, so one look-up copies them all
+POOL = 16 * FOUNDERS
+
+
+@dataclass(frozen=True)
+class Block:
+    rows: np.ndarray  # its variants' places among all variants
+    dosages: np.ndarray  # variants x people: copies of `a1`, as int8
+    frequencies: np.ndarray  # of `a1` among the founders
+
+
+def draw_variants(design: Design) -> pd.DataFrame:
+    """Return `chrom id pos a1 a2`."""
+    panel = np.random.default_rng([design.panel_seed, 0])
+    sizes = [len(part) for part in np.array_split(range(design.variants), design.chromosomes)]
+    gaps = [1 + panel.exponential(SPACING_BP, size).astype(np.int64) for size in sizes]
+    a1, a2 = ALLELES[panel.integers(len(ALLELES), size=design.variants)].T
+    return pd.DataFrame(
+        {
+            "chrom": np.repeat(np.arange(1, design.chromosomes + 1), sizes).astype(str),
+            "id": [f"v{number + 1}" for number in range(design.variants)],
+            "pos": np.concatenate([np.cumsum(part) for part in gaps]),
+            "a1": a1,
+            "a2": a2,
+        }
+    )
+
+
+def draw_blocks(
+    design: Design, variants: pd.DataFrame, minority: np.ndarray, siblings: np.ndarray
+) -> Iterator[Block]:
+    """Yield everyone's genotypes, a few variants at a time. `siblings` is pairs x 2 people."""
+    panel = np.random.default_rng([design.panel_seed, 1])
+    rng = np.random.default_rng([design.seed, 1])
+    people, pairs = design.people, len(siblings)
+    # Columns: everyone, then each pair's father and mother. Rows: their two haplotypes.
+    population = np.concatenate([minority, np.repeat(minority[siblings[:, 0]], 2)])
+    pool_start = np.tile(population * POOL, 2)
+    parent = people + np.arange(2 * pairs).reshape(pairs, 2).T[:, :, None]
+    shifts = np.arange(BLOCK, dtype=np.uint8)[:, None]
+
+    for _, chromosome in variants.groupby("chrom", sort=False):
+        gaps = np.diff(chromosome["pos"], prepend=0)
+        founders = _founder_alleles(panel, gaps)
+        pools = _founder_pools(design, int(chromosome["chrom"].iloc[0]))
+        copied = pools[pool_start + rng.integers(POOL, size=pool_start.size)]
+        passed_on = rng.integers(2, size=(2, pairs, 2))  # by each parent, to each sibling
+        for start in range(0, len(gaps), BLOCK):
+            block_gaps = gaps[start : start + BLOCK]
+            moved = pick(rng, block_gaps.sum() / SEGMENT_BP, copied.size)
+            copied[moved] = pools[pool_start[moved] + rng.integers(POOL, size=moved.size)]
+            morgans = GENOME_MORGANS * len(block_gaps) / design.variants
+            passed_on ^= rng.poisson(morgans, passed_on.shape) & 1
+
+            alleles = np.array([next(founders) for _ in block_gaps])
+            packed = np.packbits(alleles, axis=0, bitorder="little")[0]
+            haplotypes = packed.take(copied, mode="clip").reshape(2, -1)
+            haplotypes[:, siblings] = haplotypes[passed_on, parent]
+            first, second = (haplotypes[:, None, :people] >> shifts[: len(alleles)]) & 1
+            rows = chromosome.index[start] + np.arange(len(alleles))
+            yield Block(rows, (first + second).view(np.int8), alleles.mean(axis=1))
+
+
+def pick(rng: np.random.Generator, rate: float, size: int) -> np.ndarray:
+    """Where, among `size` places, events of a Poisson process fall."""
+    return rng.integers(size, size=rng.poisson(rate * size))
+
+
+def _founder_alleles(panel: np.random.Generator, gaps: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield which founders carry `a1`, by variant: the tail of a slowly drifting latent rank."""
+    latent = panel.standard_normal((2, FOUNDERS))
+    for gap in gaps:
+        kept = np.exp(-gap / LD_RANGE_BP * panel.gamma(0.1, 10.0))  # skewed, for hotspots
+        latent = kept * latent + np.sqrt(1 - kept**2) * panel.standard_normal(latent.shape)
+        carriers = int(np.ceil(FOUNDERS * (0.01 + 0.49 * panel.random() ** 2)))
+        track = latent[panel.integers(2)] * (1 if panel.random() < 0.5 else -1)
+        yield track < np.partition(track, carriers)[carriers]
+
+
+def _founder_pools(design: Design, chromosome: int) -> np.ndarray:
+    """The founders that each population copies, end to end. Uneven shares are genetic drift."""
+    if not design.minority:
+        return np.arange(POOL) % FOUNDERS
+    panel = np.random.default_rng([design.panel_seed, 2, chromosome])
+    shares = panel.dirichlet(np.full(FOUNDERS, (1 / design.fst - 1) / FOUNDERS), size=2)
+    return np.concatenate([panel.choice(FOUNDERS, POOL, p=share) for share in shares])
