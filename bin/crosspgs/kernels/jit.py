@@ -1,0 +1,89 @@
+"""How kernels are compiled, and where the machine code is kept.
+
+A kernel's annotations are its one signature, so importing its module compiles it or loads it
+from the cache. With NUMBA_CACHE_DIR unset nothing is written anywhere.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar, get_type_hints
+
+import numba as nb
+import numpy as np
+from numba.core.caching import _CacheLocator
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Element type, then number of dimensions. All are C-contiguous and writable.
+Bool1 = Annotated[np.ndarray, nb.boolean[::1]]
+Int1 = Annotated[np.ndarray, nb.int32[::1]]
+Int2 = Annotated[np.ndarray, nb.int32[:, ::1]]
+Int3 = Annotated[np.ndarray, nb.int32[:, :, ::1]]
+Long1 = Annotated[np.ndarray, nb.int64[::1]]
+Word1 = Annotated[np.ndarray, nb.uint64[::1]]
+Word2 = Annotated[np.ndarray, nb.uint64[:, ::1]]
+Word3 = Annotated[np.ndarray, nb.uint64[:, :, ::1]]
+HalfWord3 = Annotated[np.ndarray, nb.uint32[:, :, ::1]]
+Float2 = Annotated[np.ndarray, nb.float32[:, ::1]]
+Float3 = Annotated[np.ndarray, nb.float32[:, :, ::1]]
+Float4 = Annotated[np.ndarray, nb.float32[:, :, :, ::1]]
+Double1 = Annotated[np.ndarray, nb.float64[::1]]
+Double2 = Annotated[np.ndarray, nb.float64[:, ::1]]
+Double3 = Annotated[np.ndarray, nb.float64[:, :, ::1]]
+
+_SCALARS = {int: nb.int64, float: nb.float64, bool: nb.boolean}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, so threads run side by side."""
+    hints = get_type_hints(function, include_extras=True)
+    del hints["return"]
+    signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+    cached = bool(os.environ.get("NUMBA_CACHE_DIR"))
+    return nb.njit(signature, nogil=True, cache=cached, **_OPTIONS)(function)
+
+
+def part(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return nb.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+@cache
+def source_digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+
+
+class PortableLocator(_CacheLocator):
+    """Keys the cache on the kernels' text, not their path, which differs between cloud tasks.
+
+    Numba adds the CPU's features to the key, so a node of another kind compiles its own.
+    """
+
+    def __init__(self, function: Any, file: str) -> None:
+        self._py_file = file
+        self.line = function.__code__.co_firstlineno
+
+    def get_cache_path(self) -> str:
+        return os.path.join(os.environ["NUMBA_CACHE_DIR"], source_digest())
+
+    def get_source_stamp(self) -> str:
+        return source_digest()
+
+    def get_disambiguator(self) -> str:
+        return str(self.line)
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> Self | None:
+        return cls(function, file) if Path(file).parent == Path(__file__).parent else None
+
+
+# Through the environment, since Numba reloads its settings from there.
+os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = (
+    f"{__name__}.PortableLocator,UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator"
+)
+nb.core.config.reload_config()

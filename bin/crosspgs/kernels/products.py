@@ -1,0 +1,76 @@
+"""Dosages x a dense matrix, without decoding a genotype.
+
+Four people can have only 81 combinations of dosages. Their 81 weighted sums of matrix rows are
+tabulated once, and then each of thousands of variants adds one table row for the four of them.
+"""
+
+import numpy as np
+
+from crosspgs.kernels.jit import Float2, Float3, Int1, Word2, Word3, kernel, part
+from crosspgs.kernels.layout import LOW_BITS, PANEL, TILE, TILE_WORDS, WORD
+from crosspgs.kernels.simd import count_bits, filled, item, load, store
+
+QUARTETS = WORD // 4
+COMBINATIONS = 3**4
+TABLES = (QUARTETS * COMBINATIONS, PANEL)  # the shape of the working space
+ONE, TWO, FOUR = np.uint64(1), np.uint64(2), np.uint64(4)
+LOW_PAIRS, LOW_NIBBLES = np.uint64(0x3333_3333_3333_3333), np.uint64(0x0F0F_0F0F_0F0F_0F0F)
+
+
+@part
+def _index_quartets(tiles: Word3, tile: int, indices: Word2, homozygotes: Int1) -> None:
+    """Turn each byte of calls into its four dosages as a number in base 3; missing counts as 0."""
+    for variant in range(indices.shape[1]):
+        found = 0
+        for word in range(TILE_WORDS):
+            calls = item(tiles, (tile, variant, word))
+            carrier = ~calls & LOW_BITS
+            homozygous = carrier & ~(calls >> ONE)
+            found += count_bits(homozygous)
+            digits = carrier + homozygous
+            pairs = digits - ((digits >> TWO) & LOW_PAIRS)  # low + 4 * high becomes low + 3 * high
+            indices[word, variant] = pairs - ((pairs >> FOUR) & LOW_NIBBLES) * np.uint64(16 - 9)
+        homozygotes[variant] += found
+
+
+@part
+def _tabulate(matrix: Float2, first: int, column: int, two_copies: float, tables: Float2) -> None:
+    for quartet in range(QUARTETS):
+        start, size = quartet * COMBINATIONS, 1
+        store(tables, (start, 0), filled(np.float32(0), PANEL))
+        for person in range(first + 4 * quartet, first + 4 * quartet + 4):
+            row = load(matrix, (person, column), PANEL)
+            for entry in range(start, start + size):
+                others = load(tables, (entry, 0), PANEL)
+                store(tables, (entry + size, 0), others + row)
+                store(tables, (entry + 2 * size, 0), others + row * two_copies)
+            size *= 3
+
+
+@kernel
+def add_products(
+    tiles: Word3,
+    matrix: Float2,
+    two_copies: float,
+    tables: Float2,
+    products: Float3,
+    homozygotes: Int1,
+) -> None:
+    """Add the sum over people of dosage x `matrix` row to `products` (panels x variants x 16).
+
+    `matrix` has a row for each slot of `tiles`. Two copies of a1 count as `two_copies`: 2 for
+    dosages, 4 for their squares. The people with two copies are counted into `homozygotes`.
+    """
+    indices = np.empty((TILE_WORDS, products.shape[1]), np.uint64)
+    index_bytes = indices.view(np.uint8)
+    for tile in range(len(tiles)):
+        _index_quartets(tiles, tile, indices, homozygotes)
+        for panel in range(len(products)):
+            for word in range(TILE_WORDS):
+                _tabulate(matrix, tile * TILE + word * WORD, panel * PANEL, two_copies, tables)
+                for variant in range(products.shape[1]):
+                    total = load(products, (panel, variant, 0), PANEL)
+                    for quartet in range(QUARTETS):
+                        entry = item(index_bytes, (word, variant * QUARTETS + quartet))
+                        total += load(tables, (quartet * COMBINATIONS + entry, 0), PANEL)
+                    store(products, (panel, variant, 0), total)
