@@ -1,0 +1,169 @@
+"""The figures of the risk section. Each takes rows of one published table."""
+
+from collections.abc import Iterator
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from crosspgs.report.figures import COLOURS, GREY, new_figure
+
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
+POINTS: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "linewidth": 1}
+BOX = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
+
+
+def forest(calibration: pd.DataFrame) -> Figure:
+    names = calibration["group"].str.replace("_", " ") + ": " + calibration["level"]
+    names = names.mask(calibration["group"] == "all", "everybody")
+    place, labels = pd.factorize(names)
+    calibration, models = calibration.assign(place=place), calibration["model"].nunique()
+    height = min(1.2 + len(labels) * (0.12 + 0.07 * models), 60)
+    figure, panels = _panels(calibration, "horizon", height, sharex=True, sharey=True)
+    for axes, horizon, rows in panels:
+        for k, (model, own) in enumerate(rows.groupby("model", sort=False)):
+            y = own["place"] + 0.7 * ((k + 0.5) / models - 0.5)
+            axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=model, **POINTS)
+        axes.axvline(1, **GUIDE)
+        axes.set(title=f"{horizon:g} years", xlabel="Expected / observed", xscale="log")
+        axes.set_xlim(_ratio_axis(axes.xaxis, calibration[["eo_low", "eo_high"]]))
+        axes.set_yticks(range(len(labels)), [_short(label) for label in labels])
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+    return _with_legend(figure)
+
+
+def deciles(table: pd.DataFrame) -> Figure:
+    figure, panels = _panels(table, "model", 2.7, sharex=True, sharey=True)
+    top = 1.05 * np.nanmax(table[["predicted", "observed_high"]])
+    for k, (axes, model, rows) in enumerate(panels):
+        arms, colour = _arms(rows, "observed"), COLOURS[k % len(COLOURS)]
+        axes.errorbar(rows["predicted"], rows["observed"], arms, color=colour, **POINTS)
+        axes.axline((0, 0), slope=1, **GUIDE)
+        axes.set(title=_short(model), xlim=(0, top), ylim=(0, top))
+        axes.set(xlabel="Mean predicted risk", ylabel="Observed risk")
+        _percent(axes.xaxis, axes.yaxis)
+        _note_gaps(axes, rows)
+    return figure
+
+
+def relative_risks(table: pd.DataFrame) -> Figure:
+    figure, panels = _panels(table, "ancestry", 2.7, sharex=True, sharey=True)
+    for axes, ancestry, rows in panels:
+        axes.errorbar(rows["expected"], rows["observed"], _arms(rows, "observed"), **POINTS)
+        axes.set(title=_short(ancestry), xscale="log", yscale="log")
+        axes.set(xlabel="Expected relative risk", ylabel="Observed hazard ratio")
+        span = _ratio_axis(axes.xaxis, table[["expected"]])
+        axes.plot(span, span, **GUIDE)
+        axes.set_xlim(span)
+        _note_gaps(axes, rows)
+        axes.set_ylim(_ratio_axis(axes.yaxis, table[["expected", "observed_low", "observed_high"]]))
+    return figure
+
+
+def risk_by_age(table: pd.DataFrame) -> Figure:
+    years = table["horizon"].map("{:g}-year risk".format)
+    table = table.assign(panel=years.where(table["sex"] == "all", years + ", " + table["sex"]))
+    figure, panels = _panels(
+        table, "panel", 2.6, sharey="row" if table["sex"].nunique() > 1 else False, across=2
+    )
+    for axes, title, rows in panels:
+        for percentile, own in rows.groupby("percentile"):
+            axes.plot(own["age"], own["risk"], label=f"percentile {percentile}")
+        axes.set(title=title, xlabel="Age", ylabel="Absolute risk")
+        _percent(axes.yaxis)
+    return _with_legend(figure)
+
+
+def decision_curves(table: pd.DataFrame) -> Figure:
+    figure, panels = _panels(table, "horizon", 3.0)
+    for axes, horizon, rows in panels:
+        for model, own in rows.groupby("model", sort=False):
+            axes.plot(own["threshold"], 1000 * own["net_benefit"], label=model)
+        axes.plot(own["threshold"], 1000 * own["treat_all"], label="act on all", **GUIDE)
+        axes.axhline(0, color=GREY, linewidth=0.8, label="act on none")
+        top = 1000 * max(rows["net_benefit"].max(), 1e-6)
+        axes.set(title=f"{horizon:g} years", ylim=(-0.15 * top, 1.1 * top))
+        axes.set(xlabel="Risk threshold", ylabel="Net benefit per 1,000 people")
+        _percent(axes.xaxis)
+    return _with_legend(figure)
+
+
+def flow(table: pd.DataFrame) -> Figure:
+    """`people` is text, ready to show."""
+    height = 2.6 + 0.17 * (table["stage"] == "left out").sum() / table["horizon"].nunique()
+    figure, panels = _panels(table, "horizon", height + 0.6, across=2)
+    for axes, horizon, rows in panels:
+        lines = rows["what"].map(_short) + ": " + rows["people"]
+        text = lines.groupby(rows["stage"]).agg("\n".join)
+        axes.set(title=f"{horizon:g} years", xlim=(0, 1), ylim=(0, 1))
+        axes.axis("off")
+        axes.plot([0.08, 0.08], [0.94, 0.15], color=GREY, zorder=0)
+        places = {"start": (0.02, 0.94), "analysed": (0.02, 0.44), "end": (0.02, 0.17)}
+        if "left out" in text:
+            text["left out"] = "Left out for\n" + text["left out"]
+            places["left out"] = (0.16, 0.69)
+            axes.plot([0.08, 0.16], [0.69, 0.69], color=GREY, zorder=0)
+        for stage, (x, y) in places.items():
+            axes.text(x, y, text[stage], va="center", fontsize=8, bbox=BOX, in_layout=False)
+    return figure
+
+
+def _panels(
+    table: pd.DataFrame, by: str, height: float, across: int = 3, **options: Any
+) -> tuple[Figure, Iterator[tuple[Axes, Any, pd.DataFrame]]]:
+    """A figure with a panel for each value of `by`."""
+    parts = list(table.groupby(by, sort=False))
+    columns = 2 if len(parts) == 4 else min(len(parts), across)
+    rows = ceil(len(parts) / columns)
+    size = (4.5 if columns == 1 else 7.5, min(rows * height, 100))
+    figure, grid = new_figure(rows, columns, size, **options)
+    for unused in grid.flat[len(parts) :]:
+        unused.remove()
+    return figure, ((axes, *part) for axes, part in zip(grid.flat, parts, strict=False))
+
+
+def _arms(rows: pd.DataFrame, column: str) -> np.ndarray:
+    return np.abs(rows[[f"{column}_low", f"{column}_high"]].to_numpy().T - rows[column].to_numpy())
+
+
+def _ratio_axis(axis: Axis, values: pd.DataFrame) -> tuple[float, float]:
+    """Put plain numbers on a log axis, and return limits that hold `values` and 1."""
+    shown = np.append(values.to_numpy()[values.to_numpy() > 0], [0.8, 1.25])
+    low, high = shown.min() / 1.1, shown.max() * 1.1
+    if high / low < 7:
+        ticks = np.array([0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3, 4, 5])
+    else:
+        ticks = (2.0 if high / low < 200 else 10.0) ** np.arange(-12, 13)
+    axis.set_major_locator(FixedLocator(ticks.tolist()))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    return low, high
+
+
+def _note_gaps(axes: Axes, rows: pd.DataFrame) -> None:
+    if gaps := rows["observed"].isna().sum():
+        text = f"{'all' if gaps == len(rows) else 'some'} points withheld or NA"
+        axes.text(0.04, 0.94, text, transform=axes.transAxes, fontsize=7, color=GREY)
+
+
+def _percent(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.4g}%"))
+        axis.axes.locator_params(nbins=5)
+
+
+def _with_legend(figure: Figure) -> Figure:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    columns = 5 if figure.get_figwidth() > 5 and max(map(len, labels), default=0) < 16 else 3
+    figure.legend(handles, list(map(_short, labels)), loc="outside lower center", ncols=columns)
+    return figure
+
+
+def _short(text: object) -> str:
+    text = str(text)
+    return text if len(text) <= 40 else text[:39] + "…"

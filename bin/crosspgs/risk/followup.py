@@ -1,0 +1,78 @@
+"""Who is followed, and until when."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.risk import CENSORED, DISEASE
+
+YEARS_AFTER_SCREENING = 0.5  # cancers that the screening finds are still counted
+DAYS_A_YEAR = 365.25
+
+
+@dataclass
+class Flow:
+    """Leaves people out of a table, and counts them by their first reason."""
+
+    people: pd.DataFrame
+    scope: str
+    notes: Notes
+    left_out: dict[str, int] = field(default_factory=dict)
+
+    def drop(self, rows: np.ndarray | pd.Series, reason: str) -> None:
+        if not rows.any():
+            return
+        if rows.all():
+            raise InputError(f"Nobody is left in {self.scope}: everyone has {reason}.")
+        self.left_out[reason] = int(rows.sum())
+        self.notes.count(self.scope, "people", f"left out: {reason}", self.left_out[reason])
+        self.people = self.people[~np.asarray(rows)].reset_index(drop=True)
+
+    def require(self, columns: Iterable[str]) -> None:
+        before = len(self.people)
+        for column in dict.fromkeys(columns):
+            self.drop(self.people[column].isna(), f"no value for {column}")
+        if len(self.people) < 0.8 * before:
+            self.notes.warn(
+                f"Missing values leave out {1 - len(self.people) / before:.0%} of {self.scope}; "
+                "the results describe the others."
+            )
+
+
+def eligible(people: pd.DataFrame, needed: Iterable[str], notes: Notes) -> Flow:
+    """Keep those at risk at entry who have every `needed` column, and censor after screening."""
+    flow = Flow(people, "the follow-up table", notes)
+    flow.drop(people["withdrawn"], "withdrawn consent (a negative ID)")
+    before_entry = (flow.people["time"] < 0) & (flow.people["status"] == DISEASE)
+    flow.drop(flow.people["prevalent"] | before_entry, "a diagnosis before entry")
+    flow.drop(flow.people["time"] < 0, "an end of follow-up before entry")
+    flow.require(["time", "status", *needed])
+
+    people, screening = flow.people, flow.people["screen_time"]
+    end = screening.where(screening >= 0) + YEARS_AFTER_SCREENING
+    screened = end < people["time"]
+    for what, rows in {
+        "censored six months after screening": screened,
+        "screened before entry, which does not end follow-up": screening < 0,
+    }.items():
+        notes.count(flow.scope, "people", what, rows.sum())
+    flow.people = people.assign(
+        time=people["time"].mask(screened, end),
+        status=people["status"].mask(screened, CENSORED).astype(np.int8),
+        screened=screened,
+    )
+    return flow
+
+
+def reach(people: pd.DataFrame, horizon: float) -> np.ndarray:
+    """Follow-up times, where a loss in the last day counts as reaching the horizon.
+
+    Five calendar years can be 1,826 days, which is less than 5 x 365.25.
+    """
+    time = people["time"].to_numpy()
+    almost = (people["status"].to_numpy() == CENSORED) & (time > horizon - 1.01 / DAYS_A_YEAR)
+    return np.where(almost, np.maximum(time, horizon), time)

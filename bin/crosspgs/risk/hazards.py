@@ -1,0 +1,121 @@
+"""Piecewise-constant hazards of the disease and of other-cause death, and the risks they imply."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.risk import ALL
+
+AGE_SLACK = 1e-9  # rounding in age + years must not carry anyone past the last band
+
+
+@dataclass(frozen=True)
+class Hazards:
+    edges: np.ndarray  # band k covers the ages from edges[k] up to edges[k + 1]
+    disease: np.ndarray  # per person-year
+    mortality: np.ndarray
+
+    def on(self, edges: np.ndarray) -> Self:
+        """The same hazards on finer bands."""
+        band = np.searchsorted(self.edges, edges[:-1], side="right") - 1
+        return type(self)(edges, self.disease[band], self.mortality[band])
+
+    def scaled(self, starts: np.ndarray, factors: np.ndarray) -> Self:
+        """Multiply the disease hazard by `factors[k]` from age `starts[k]`; the ends extend."""
+        cuts = starts[1:]
+        fine = self.on(np.union1d(self.edges, cuts.clip(self.edges[0], self.edges[-1])))
+        step = np.searchsorted(cuts, fine.edges[:-1], side="right")
+        return type(self)(fine.edges, fine.disease * factors[step], fine.mortality)
+
+    def project(
+        self, age: np.ndarray, years: np.ndarray, relative_risk: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each person's absolute risk and cumulative disease hazard over the next `years`.
+
+        Both are exact, and NaN for a person whose ages the bands do not cover.
+        """
+        end = age + years
+        covered = (age >= self.edges[0]) & (end <= self.edges[-1] + AGE_SLACK)
+        risk, cumulative = np.where(covered, 0.0, np.nan), np.where(covered, 0.0, np.nan)
+        surviving = np.ones(len(age))
+        band = np.searchsorted(self.edges, age, side="right") - 1
+        who = np.flatnonzero(covered & (band < len(self.disease)))
+        while len(who):  # each round takes everybody through one more band
+            k = band[who]
+            span = np.minimum(end[who], self.edges[k + 1]) - np.maximum(age[who], self.edges[k])
+            disease = self.disease[k] * relative_risk[who] * span
+            either = disease + self.mortality[k] * span
+            leaving = surviving[who] * -np.expm1(-either)
+            risk[who] += leaving * disease / np.where(either > 0, either, 1)
+            cumulative[who] += disease
+            surviving[who] -= leaving
+            band[who] += 1
+            who = who[(end[who] > self.edges[k + 1]) & (k + 1 < len(self.disease))]
+        return risk, cumulative
+
+
+def average(sets: list[Hazards]) -> Hazards:
+    """The plain mean, over the ages that all the sets cover."""
+    edges = np.unique(np.concatenate([h.edges for h in sets]))
+    shared = (edges >= max(h.edges[0] for h in sets)) & (edges <= min(h.edges[-1] for h in sets))
+    fine = [h.on(edges[shared]) for h in sets]
+    return Hazards(
+        edges[shared],
+        np.mean([h.disease for h in fine], axis=0),
+        np.mean([h.mortality for h in fine], axis=0),
+    )
+
+
+@dataclass(frozen=True)
+class Rates:
+    strata: dict[tuple[str, str], Hazards]  # by sex and lower-case ancestry; either may be ALL
+    ancestry: str | None = None  # the column of people that holds their ancestry
+
+    @property
+    def by_sex(self) -> bool:
+        return any(sex != ALL for sex, _ in self.strata)
+
+    @property
+    def columns(self) -> list[str]:
+        """What must be known of a person to look up their rates."""
+        return ["age", *["sex"] * self.by_sex, *filter(None, [self.ancestry])]
+
+    def without_sex(self) -> Self:
+        """The rows for both sexes together, or else the mean of the two."""
+        strata = {}
+        for ancestry in dict.fromkeys(ancestry for _, ancestry in self.strata):
+            sexes = {sex: h for (sex, a), h in self.strata.items() if a == ancestry}
+            strata[ALL, ancestry] = sexes.get(ALL) or average(list(sexes.values()))
+        return type(self)(strata, self.ancestry)
+
+    def split(self, people: pd.DataFrame) -> Iterator[tuple[Hazards, np.ndarray]]:
+        """Yield each stratum's hazards with the positions of its people."""
+        keys = pd.DataFrame(index=people.index)
+        keys["sex"] = people["sex"] if self.by_sex else ALL
+        keys["ancestry"] = people[self.ancestry].str.lower() if self.ancestry else ALL
+        for (sex, ancestry), rows in keys.groupby(["sex", "ancestry"]).indices.items():
+            nearest = [(sex, ancestry), (ALL, ancestry), (sex, ALL), (ALL, ALL)]
+            key = next((key for key in nearest if key in self.strata), None)
+            if key is None:
+                raise InputError(
+                    f"The rates have no rows for sex '{sex}' and ancestry '{ancestry}' (they have "
+                    f"{', '.join('/'.join(key) for key in self.strata)}). Add rows for these "
+                    "people, or rows labelled 'all', or take them out of the follow-up table."
+                )
+            yield self.strata[key], rows
+
+
+def merge_sparse_bands(ages: np.ndarray, fewest: int, width: int = 5) -> np.ndarray:
+    """Return the first ages of bands, in steps of `width`, that each hold `fewest` of `ages`."""
+    starts, counts = np.unique(ages // width * width, return_counts=True)
+    kept, held = [starts[0]], 0
+    for start, count, left in zip(starts, counts, counts[::-1].cumsum()[::-1], strict=True):
+        if held >= fewest and left >= fewest:
+            kept.append(start)
+            held = 0
+        held += count
+    return np.array(kept, float)

@@ -1,0 +1,123 @@
+"""Log relative risks: logistic from case-control data, or Cox from a cohort's follow-up."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.risk import DISEASE
+from crosspgs.risk.cox import Fit, RiskSets, fit_cox
+from crosspgs.risk.factors import Factor, design, independent_columns
+from crosspgs.risk.model import ToFit
+
+FEWEST_CASES = 10
+IN_CASE_CONTROL = " in case-control studies"
+
+
+@dataclass(frozen=True)
+class Effects:
+    log_rr: dict[str, float]
+    se: dict[str, float]
+    inflation: dict[str, float]  # what case-control studies add to a term's log relative risk
+
+
+def fit_case_control(
+    name: str, wanted: ToFit, factors: tuple[Factor, ...], people: pd.DataFrame, notes: Notes
+) -> Effects:
+    """The cohort studies' effects, from a regression in which chosen terms vary by study type."""
+    case = people["case"].to_numpy(bool)
+    _require_cases(name, min(case.sum(), (~case).sum()), "cases or controls in --development")
+    case_control = 1.0 - people["cohort_study"]
+    if wanted.by_study_type and case_control.all():
+        raise InputError(
+            f"Model '{name}': by_study_type asks for the cohort studies' effects, but nobody in "
+            "--development has study_type 'cohort'. Add that column, or remove by_study_type."
+        )
+    terms = design(factors, people)
+    varying = design([f for f in factors if f.column in wanted.by_study_type], people)
+    nuisance = _adjustment(wanted.adjust, people)
+    if case_control.any():
+        interactions = varying.mul(case_control, axis=0).add_suffix(IN_CASE_CONTROL)
+        nuisance = nuisance.join(interactions)
+        if not case_control.all():
+            nuisance.insert(0, "study type", case_control)
+    table = _estimable(name, nuisance, terms, notes)
+    log_rr, se = _finite(name, _logistic(table.to_numpy(float), case), table)
+    return Effects(
+        {term: log_rr[term] for term in terms},
+        {term: se[term] for term in terms},
+        {term: log_rr.get(term + IN_CASE_CONTROL, 0.0) for term in terms},
+    )
+
+
+def fit_followup(
+    name: str, wanted: ToFit, factors: tuple[Factor, ...], people: pd.DataFrame, notes: Notes
+) -> Effects:
+    """Cox regression with age as its time scale, which is the scale of the baseline hazard."""
+    entry = people["age"].to_numpy()
+    leaving = np.maximum(entry + people["time"].to_numpy(), np.nextafter(entry, np.inf))
+    case = people["status"].to_numpy() == DISEASE
+    _require_cases(name, case.sum(), "incident cases in the folds that train it")
+    terms = design(factors, people)
+    nuisance = _adjustment(tuple(c for c in wanted.adjust if c != "age"), people)
+    table = _estimable(name, nuisance, terms, notes)
+    log_rr, se = _finite(
+        name, fit_cox(table.to_numpy(float), RiskSets(leaving, case, entry)), table
+    )
+    return Effects({term: log_rr[term] for term in terms}, {term: se[term] for term in terms}, {})
+
+
+def _require_cases(name: str, count: int, what: str) -> None:
+    if count < FEWEST_CASES:
+        raise InputError(f"Model '{name}' cannot be fitted with fewer than {FEWEST_CASES} {what}.")
+
+
+def _adjustment(columns: tuple[str, ...], people: pd.DataFrame) -> pd.DataFrame:
+    return design([Factor.describe(people[column]) for column in columns], people)
+
+
+def _estimable(
+    name: str, nuisance: pd.DataFrame, terms: pd.DataFrame, notes: Notes
+) -> pd.DataFrame:
+    """Drop redundant adjustments; a redundant term is an error, since prediction needs it."""
+    table = nuisance.join(terms)
+    kept = independent_columns(table)
+    for column in table.columns.difference(kept):
+        if column in terms:
+            raise InputError(
+                f"Model '{name}': the effect of '{column}' cannot be estimated, because it is "
+                "constant or follows from the model's other columns (with by_study_type, among "
+                "the cohort studies). Remove it from the terms."
+            )
+        notes.count(name, "columns", f"left out as redundant: {column}", 1)
+    return table[kept]
+
+
+def _logistic(x: np.ndarray, case: np.ndarray) -> Fit:
+    from statsmodels.discrete.discrete_model import Logit  # a second to import
+
+    scale = x.std(axis=0)
+    model = Logit(case, np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / scale]))
+    with warnings.catch_warnings(action="ignore"):  # separation is reported by `_finite`
+        result = model.fit(disp=False, skip_hessian=True)
+        information = -model.hessian(result.params)
+    finite = np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > 1e-6
+    se = np.sqrt(np.diag(np.linalg.inv(information))) if finite else np.inf * result.params
+    converged = finite and result.mle_retvals["converged"]
+    return Fit(result.params[1:] / scale, se[1:] / scale, converged)
+
+
+def _finite(name: str, fit: Fit, table: pd.DataFrame) -> tuple[dict[str, float], dict[str, float]]:
+    if not fit.converged:
+        worst = table.columns[np.argmax(np.abs(fit.coefficients) * (table.max() - table.min()))]
+        raise InputError(
+            f"Model '{name}': '{worst}' separates cases from non-cases perfectly, so its relative "
+            "risk has no finite estimate. Remove it, or merge its rare categories."
+        )
+    return (
+        dict(zip(table, fit.coefficients.tolist(), strict=True)),
+        dict(zip(table, fit.se.tolist(), strict=True)),
+    )

@@ -1,0 +1,176 @@
+"""A made-up population like GERA's, with case-control studies to develop a model on.
+
+The score, family history and past endoscopy multiply a baseline that is set so that the population
+as a whole has the given incidence. Endoscopy rises with age.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from crosspgs.io.results import write_tsv
+
+LOG_RR = {"score": 0.45, "family_history": 0.5, "endoscopy": -0.7}
+FAMILY_HISTORY = 0.12
+ANCESTRIES = {"European": 0.6, "East Asian": 0.2, "Latino": 0.2}
+SEXES = ("female", "male")
+
+MODELS = """\
+model1:
+  terms: [family_history]
+  adjust: [age, sex]
+  by_study_type: [family_history]
+  rates_by_sex: false
+model2:
+  terms: [family_history, endoscopy]
+  adjust: [age, sex]
+  by_study_type: [family_history, endoscopy]
+model3:
+  terms: [score, family_history, endoscopy]
+  adjust: [age, sex]
+  by_study_type: [family_history, endoscopy]
+"""
+
+
+def smooth_rates(scale: float = 1.0) -> pd.DataFrame:
+    """Made-up rates for ages 40 to 99; at `scale` 1, about those of colorectal cancer."""
+    start, male = np.tile(np.arange(40, 100, 5), 2), np.repeat([0, 1], 12)
+    return pd.DataFrame(
+        {
+            "sex": np.take(SEXES, male),
+            "age_from": start,
+            "age_to": start + 4,
+            "incidence": (scale * 3.5e-3 * 1.3**male * expit((start - 72) / 11)).round(7),
+            "mortality": (1.5e-3 * 1.5**male * np.exp(0.088 * (start - 40))).round(6),
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Population:
+    rates: pd.DataFrame  # by sex, in the columns of --rates
+    endoscopy_rises: bool = True
+
+    def endoscopy(self, age: np.ndarray) -> np.ndarray:
+        """The share of people of an age who have had one."""
+        rising = 0.05 + 0.65 * expit((np.floor(age) - 56) / 5)
+        return rising if self.endoscopy_rises else np.full(len(age), 0.4)
+
+    def yearly(self, sex: str) -> pd.DataFrame:
+        """The rates by single years of age, with the true baseline."""
+        bands = self.rates[self.rates["sex"] == sex]
+        years = bands.loc[bands.index.repeat(bands["age_to"] - bands["age_from"] + 1)]
+        age = bands["age_from"].min() + np.arange(len(years))
+        mean_relative_risk = (
+            np.exp(LOG_RR["score"] ** 2 / 2)
+            * (1 + FAMILY_HISTORY * np.expm1(LOG_RR["family_history"]))
+            * (1 + self.endoscopy(age) * np.expm1(LOG_RR["endoscopy"]))
+        )
+        return years.assign(age=age, baseline=years["incidence"] / mean_relative_risk)
+
+    def cohort(
+        self, rng: np.random.Generator, score: np.ndarray, ages: tuple[float, float] = (40, 80)
+    ) -> pd.DataFrame:
+        """People with these true scores, followed until the disease, death or the rates' end."""
+        size = len(score)
+        age, sex = rng.uniform(*ages, size), rng.choice(SEXES, size)
+        people = pd.DataFrame({"IID": _ids("G", size), "age": age, "sex": sex, "score": score})
+        people["family_history"] = rng.binomial(1, FAMILY_HISTORY, size)
+        people["endoscopy"] = rng.binomial(1, self.endoscopy(age))
+        relative_risk = np.exp(people[list(LOG_RR)].to_numpy() @ list(LOG_RR.values()))
+        ends = np.empty((3, size))  # the ages at censoring, disease and death
+        for one in SEXES:
+            years, rows = self.yearly(one), sex == one
+            ends[0, rows] = years["age"].max() + 1
+            ends[1, rows] = _event_ages(rng, years, "baseline", age[rows], relative_risk[rows])
+            ends[2, rows] = _event_ages(rng, years, "mortality", age[rows], 1.0)
+        return people.assign(time=ends.min(axis=0) - age, status=ends.argmin(axis=0))
+
+    def case_control(
+        self,
+        rng: np.random.Generator,
+        cases: int,
+        cohort_share: float = 0.4,
+        inflation: float = 0.4,
+    ) -> pd.DataFrame:
+        """As many controls as cases, matched on age and sex.
+
+        Outside the cohort studies, the log odds ratio of family history is `inflation` too high.
+        """
+        years = pd.concat(map(self.yearly, SEXES))
+        drawn = years.sample(cases, replace=True, weights=years["age"] < 90, random_state=rng)
+        size, case = 2 * cases, np.repeat([1, 0], cases)
+        age = np.tile(drawn["age"] + rng.random(cases), 2)
+        cohort = np.tile(rng.random(cases) < cohort_share, 2)
+        family_history = case * (LOG_RR["family_history"] + inflation * ~cohort)
+        endoscopy = logit(self.endoscopy(age)) + case * LOG_RR["endoscopy"]
+        return pd.DataFrame(
+            {
+                "IID": _ids("D", size),
+                "case": case,
+                "age": age,
+                "sex": np.tile(drawn["sex"], 2),
+                "study_type": np.where(cohort, "cohort", "case-control"),
+                "score": rng.normal(case * LOG_RR["score"]),
+                "family_history": rng.binomial(1, expit(logit(FAMILY_HISTORY) + family_history)),
+                "endoscopy": rng.binomial(1, expit(endoscopy)),
+            }
+        )
+
+
+def lose(rng: np.random.Generator, people: pd.DataFrame, pace: float = 1.0) -> pd.DataFrame:
+    """Censor at the study's end or on moving away, and add screening, which follows risk."""
+    size = len(people)
+    last = np.minimum(rng.uniform(8, 12, size), rng.exponential(40 / pace, size))
+    eager = 0.9 * people["family_history"] - 0.5 * people["endoscopy"] + 0.5 * (people["age"] >= 50)
+    screening = rng.exponential(30 / pace / np.exp(eager))
+    time = np.minimum(people["time"], last)
+    return people.assign(
+        time=time,
+        status=people["status"].where(people["time"] <= last, 0),
+        screen_time=np.where(screening < time, screening, np.nan),
+    )
+
+
+def write_gera_example(
+    folder: Path, ids: Sequence[str] | None = None, genetic: np.ndarray | None = None, seed: int = 1
+) -> None:
+    """Write followup.tsv, development.tsv, rates.tsv and models.yaml.
+
+    The fewer the people, the commoner the disease is made. With `ids`, the follow-up is of those
+    people, and their risk follows `genetic`, if given.
+    """
+    rng = np.random.default_rng(seed)
+    size = 30_000 if ids is None else len(ids)
+    population = Population(smooth_rates(float(np.clip(120_000 / size, 1, 25))))
+    score = rng.normal(size=size) if genetic is None else (genetic - genetic.mean()) / genetic.std()
+    followup = lose(rng, population.cohort(rng, np.asarray(score)))
+    followup["ancestry"] = rng.choice(list(ANCESTRIES), size, p=list(ANCESTRIES.values()))
+    followup["prevalent"] = rng.binomial(1, 0.01, size)
+    if ids is not None:
+        followup["IID"] = list(ids)
+    write_tsv(followup.round(4), folder / "followup.tsv")
+    write_tsv(population.case_control(rng, 10_000).round(4), folder / "development.tsv")
+    write_tsv(population.rates, folder / "rates.tsv")
+    (folder / "models.yaml").write_text(MODELS)
+
+
+def _ids(prefix: str, size: int) -> pd.Series:
+    return prefix + pd.Series(np.arange(1, size + 1)).astype(str)
+
+
+def _event_ages(
+    rng: np.random.Generator,
+    years: pd.DataFrame,
+    rate: str,
+    age: np.ndarray,
+    relative_risk: np.ndarray | float,
+) -> np.ndarray:
+    edges = np.append(years["age"], years["age"].max() + 1)
+    cumulative = np.append(0, years[rate].cumsum())
+    reached = np.interp(age, edges, cumulative) + rng.exponential(size=len(age)) / relative_risk
+    return np.interp(reached, cumulative, edges, right=np.inf)

@@ -1,0 +1,54 @@
+"""Small risk studies, run through the real steps but without their figures."""
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.io.results import write_tsv
+from crosspgs.notes import Notes
+from crosspgs.risk.results import predictions, tabulate
+from crosspgs.simulation.gera import Population, lose, smooth_rates
+from crosspgs.steps.risk_inputs import load_risk_inputs
+
+FULL = (
+    "full: {terms: [score, family_history, endoscopy], adjust: [age, sex], "
+    "by_study_type: [family_history]}\n"
+)
+
+
+def example(people=3000, seed=1):
+    """The inputs of a study of a disease common enough for few people."""
+    rng, population = np.random.default_rng(seed), Population(smooth_rates(15))
+    return {
+        "followup": lose(rng, population.cohort(rng, rng.normal(size=people))),
+        "development": population.case_control(rng, 1500),
+        "rates": population.rates,
+        "risk_models": FULL,
+    }
+
+
+def stage(folder, files):
+    """Lay out DataFrames or texts as a task finds them; None leaves one out."""
+    for option, content in files.items():
+        path = folder / option / (option + (".yaml" if option == "risk_models" else ".tsv"))
+        if isinstance(content, pd.DataFrame):
+            write_tsv(content, path)
+        elif content is not None:
+            path.parent.mkdir(parents=True)
+            path.write_bytes(content.encode())
+    return folder
+
+
+class Run:
+    def __init__(self, folder, files, early=False, **settings):
+        self.notes = Notes()
+        inputs = load_risk_inputs(settings, stage(folder, files), self.notes, early)
+        self.study = inputs.conduct(self.notes)
+
+    def tables(self):
+        return tabulate(self.study, self.notes)
+
+    def risks(self):
+        return predictions(self.study).set_index(["model", "horizon", "IID"])["risk"].sort_index()
+
+    def counts(self):
+        return {count.what: count.count for count in self.notes.counts}
