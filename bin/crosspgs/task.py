@@ -12,7 +12,6 @@ from typing import Any
 from crosspgs.errors import InputError
 
 BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
-REFUSAL_FILE = "refusal.txt"
 
 Settings = dict[str, Any]
 
@@ -37,7 +36,5 @@ def run_task(step: Callable[..., None]) -> None:
     try:
         step(**vars(parser.parse_args()))
     except InputError as error:
-        with open(REFUSAL_FILE, "w", encoding="utf-8") as refusal:
-            print(error, file=refusal)
-        print(error, file=sys.stderr)
+        print(f"Bad input: {error}", file=sys.stderr)  # conf/tasks.config looks for these words
         sys.exit(BAD_INPUT)

@@ -58,6 +58,10 @@ def source_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
+def cache_folder() -> Path:
+    return Path(os.environ["NUMBA_CACHE_DIR"], source_digest())
+
+
 class PortableLocator(_CacheLocator):
     """Keys the cache on the kernels' text, not their path, which differs between cloud tasks.
 
@@ -69,7 +73,7 @@ class PortableLocator(_CacheLocator):
         self.line = function.__code__.co_firstlineno
 
     def get_cache_path(self) -> str:
-        return os.path.join(os.environ["NUMBA_CACHE_DIR"], source_digest())
+        return str(cache_folder())
 
     def get_source_stamp(self) -> str:
         return source_digest()

@@ -1,8 +1,17 @@
 """What every method hands to scoring and validation."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+
+SOURCES_BY_PREFERENCE = ("meta", "cohort", "external")
+
+# The p-value thresholds of clumping and thresholding.
+THRESHOLDS = np.array(
+    [float(f"{digit}e{power}") for power in range(-20, -2) for digit in (1, 5)]
+    + [percent / 100 for percent in range(1, 101)]
+)
 
 
 @dataclass(frozen=True)
@@ -31,3 +40,8 @@ class ScoreName:
 
     def __str__(self) -> str:
         return f"{self.trait}.{self.source}.{self.method}"
+
+
+def recommended(names: Collection[ScoreName]) -> ScoreName:
+    """Of one trait's scores, the one to use: fixed by rule, since choosing by result overfits."""
+    return min(names, key=lambda name: SOURCES_BY_PREFERENCE.index(name.source))

@@ -8,14 +8,10 @@ import numpy as np
 
 from crosspgs.kernels.ld import bit_planes, find_links, take_greedily
 from crosspgs.prediction.blocks import Sample
-from crosspgs.prediction.candidates import Candidates
+from crosspgs.prediction.candidates import THRESHOLDS, Candidates
 from crosspgs.prediction.effects import Gwas
 from crosspgs.progress import chunks, in_threads
 
-THRESHOLDS = np.array(
-    [float(f"{digit}e{power}") for power in range(-20, -2) for digit in (1, 5)]
-    + [percent / 100 for percent in range(1, 101)]
-)
 VARIANTS_A_BLOCK = 4096
 
 
@@ -70,4 +66,6 @@ def threshold_candidates(gwas: Gwas, graph: LdGraph) -> Candidates:
     index = clump(gwas.z, graph)
     smallest_z = np.array([-NormalDist().inv_cdf(p / 2) for p in THRESHOLDS])
     first_passed = np.searchsorted(-smallest_z, -np.abs(gwas.z[index]))
-    return Candidates(THRESHOLDS, index, first_passed, gwas.beta[index])
+    return Candidates(
+        THRESHOLDS, index.astype(np.int32), first_passed.astype(np.int16), gwas.beta[index]
+    )

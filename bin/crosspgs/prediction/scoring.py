@@ -1,6 +1,6 @@
 """Scores people in one pass over the genotypes, however many scores are wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from crosspgs.kernels.layout import MISSING, TILE, WORD, aligned_zeros
 from crosspgs.kernels.scores import add_scores, lane_order
 from crosspgs.prediction.blocks import DOSAGE_OF_CALL, Genotypes, Slots, Tiler
+from crosspgs.prediction.candidates import Candidates
 from crosspgs.progress import Progress, chunks, in_threads, shares
 
 # Every score is read and written once per block, so large blocks are faster.
@@ -32,6 +33,15 @@ def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return values.astype(np.float32, copy=False)
 
 
+def step_terms(paths: Collection[Candidates], mean: np.ndarray) -> Terms:
+    """One column for each step of each path, in their order."""
+    starts = np.cumsum([0, *(len(path.settings) for path in paths)])
+    column = np.concatenate([path.step + start for path, start in zip(paths, starts, strict=False)])
+    variant = np.concatenate([path.variant for path in paths])
+    values = centred_values(np.concatenate([path.weight for path in paths]), mean[variant])
+    return Terms(int(starts[-1]), column.astype(np.int32), variant, values)
+
+
 @dataclass(frozen=True)
 class Scores:
     tiles: np.ndarray  # tiles x columns x 256, as the kernel leaves them
@@ -40,7 +50,7 @@ class Scores:
     def columns(self, chosen: slice = slice(None)) -> np.ndarray:
         """Return columns x people."""
         by_column = self.tiles[:, chosen].transpose(1, 0, 2)
-        return by_column.reshape(len(by_column), -1)[:, : self.people]
+        return np.ascontiguousarray(by_column.reshape(len(by_column), -1)[:, : self.people])
 
 
 def score(

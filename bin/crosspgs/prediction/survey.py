@@ -21,30 +21,41 @@ from crosspgs.progress import Progress, chunks, in_threads
 VARIANTS_A_BLOCK = 32 * WORD
 
 
-def survey(genotypes: Genotypes, people: np.ndarray, threads: int = 1) -> tuple[np.ndarray, Sample]:
-    """Return the cohort's count of each call (variants x 4), and the genotypes of `people`."""
-    variants = np.array(genotypes.variants)
+def sample_rows(
+    genotypes: Genotypes,
+    variants: np.ndarray,
+    people: np.ndarray,
+    threads: int = 1,
+    counts: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the packed rows of `people` alone, counting the whole cohort's calls on the way."""
     in_cohort = people_mask(genotypes.places, row_words(genotypes.width))
     slots = Slots([people])
     tiler = Tiler(genotypes, slots.people)
-    counts = np.zeros((len(variants), 4), np.int32)
     rows = np.empty((len(variants), row_words(len(people))), np.uint64)
-    progress = Progress("Counting calls", len(variants))
+    progress = Progress("Sampling", len(variants))
 
-    def visit_block(part: slice) -> None:
+    def copy_block(part: slice) -> None:
+        def count(strip: slice, calls: np.ndarray) -> None:
+            if counts is not None:
+                count_calls(calls, in_cohort, counts[part][strip])
+
         size = part.stop - part.start
         block = slots.empty_block(size)
-        tiler.fill(
-            variants[part],
-            block,
-            visit=lambda strip, calls: count_calls(calls, in_cohort, counts[part][strip]),
-        )
+        tiler.fill(variants[part], block, visit=count)
         rows[part] = block[:, :size].transpose(1, 0, 2).reshape(size, -1)
         progress.advance(size)
 
-    in_threads(visit_block, chunks(len(variants), VARIANTS_A_BLOCK), threads)
+    in_threads(copy_block, chunks(len(variants), VARIANTS_A_BLOCK), threads)
     padding = ~people_mask(np.arange(len(people)), rows.shape[1]) & LOW_BITS
     rows &= ~(padding << 1)  # from "no a1" to "missing"
+    return rows
+
+
+def survey(genotypes: Genotypes, people: np.ndarray, threads: int = 1) -> tuple[np.ndarray, Sample]:
+    """Return the cohort's count of each call (variants x 4), and the genotypes of `people`."""
+    counts = np.zeros((len(genotypes.variants), 4), np.int32)
+    rows = sample_rows(genotypes, np.array(genotypes.variants), people, threads, counts)
     return counts, Sample(rows, genotypes.variants, len(people))
 
 

@@ -1,0 +1,81 @@
+"""The binary files that cross-prediction's tasks pass to each other."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.prediction.candidates import Candidates, ScoreName
+from crosspgs.prediction.effects import Gwas
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each person's fold and half, counted from 0."""
+
+    fold: np.ndarray
+    half: np.ndarray
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+    def members(self, fold: int) -> np.ndarray:
+        return np.flatnonzero(self.fold == fold)
+
+
+def save_split(path: Path, split: Split) -> None:
+    np.save(path, np.array([split.fold, split.half], np.int16))
+
+
+def load_split(path: Path) -> Split:
+    return Split(*np.load(path))
+
+
+def load_statistics(path: Path) -> pd.DataFrame:
+    """By the cohort's variants: `mean` and `sd` of the a1 dosage, and whether it is `usable`."""
+    return pd.read_parquet(path, columns=["mean", "sd", "usable"])
+
+
+def save_gwas(path: Path, held: range, tested: np.ndarray, by_trait: Mapping[int, Gwas]) -> None:
+    """Store one genotype file's statistics: those of its `tested` variants, NaN for the rest."""
+    arrays = {}
+    for trait, gwas in by_trait.items():
+        fields = [field for field in vars(gwas).values() if field is not None]
+        arrays[f"trait{trait}"] = np.full((len(fields), len(held)), np.nan, np.float32)
+        arrays[f"trait{trait}"][:, tested - held.start] = fields
+    np.savez(path, allow_pickle=False, start=held.start, **arrays)
+
+
+def load_gwas(paths: Iterable[Path], trait: int) -> Gwas:
+    """Join a trait's statistics over the genotype files; other traits' files are passed over."""
+    parts = {}
+    for path in paths:
+        with np.load(path) as saved:
+            if f"trait{trait}" in saved:
+                parts[int(saved["start"])] = saved[f"trait{trait}"]
+    beta, se, n, z, *firth = np.hstack([parts[start] for start in sorted(parts)])
+    return Gwas(beta, se, n, z, firth[0] == 1 if firth else None)
+
+
+def save_candidates(path: Path, by_name: Mapping[ScoreName, Candidates]) -> None:
+    arrays = {
+        f"{number}.{field}": values
+        for number, candidates in enumerate(by_name.values())
+        for field, values in vars(candidates).items()
+    }
+    np.savez(path, allow_pickle=False, names=json.dumps([astuple(n) for n in by_name]), **arrays)
+
+
+def load_candidates(path: Path) -> dict[ScoreName, Candidates]:
+    """The order of the names is that of the rows of partial scores."""
+    with np.load(path) as saved:
+        return {
+            ScoreName(*name): Candidates(
+                *(saved[f"{number}.{field}"] for field in Candidates.__annotations__)
+            )
+            for number, name in enumerate(json.loads(saved["names"].item()))
+        }

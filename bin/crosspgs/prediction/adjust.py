@@ -1,0 +1,44 @@
+"""Takes covariates out of scores and traits. Scores are rows here, and people columns."""
+
+import numpy as np
+
+NEGLIGIBLE = 1e-10  # of a sum of squares: what is left is rounding
+
+
+def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
+    """People x rank columns that span an intercept and `covariates`, which may be redundant."""
+    design = np.column_stack([np.ones(len(covariates)), covariates])
+    sizes, directions = np.linalg.eigh(design.T @ design)
+    kept = sizes > NEGLIGIBLE * sizes[-1]
+    return design @ (directions[:, kept] / np.sqrt(sizes[kept]))
+
+
+def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    return rows - (rows @ basis) @ basis.T
+
+
+def sums_of_squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", rows, rows)
+
+
+def partial_correlations(scores: np.ndarray, trait: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Each score's correlation with `trait`, given `basis`; NaN where either has no spread."""
+    centred = trait - trait.mean()
+    adjusted = residuals(centred, basis)
+    total = sums_of_squares(scores)
+    left = total - sums_of_squares(scores @ basis)
+    varies = (left > NEGLIGIBLE * total) & (adjusted @ adjusted > NEGLIGIBLE * (centred @ centred))
+    return scores @ adjusted / np.sqrt(np.where(varies, left * (adjusted @ adjusted), np.nan))
+
+
+def standardise(scores: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the adjusted scores at unit variance, and what each was multiplied by.
+
+    An empty score, or one that `basis` explains, becomes zeros.
+    """
+    adjusted = residuals(scores, basis)
+    left = sums_of_squares(adjusted)
+    varies = left > NEGLIGIBLE * sums_of_squares(scores)
+    scale = np.sqrt(scores.shape[-1] / np.where(varies, left, np.inf))
+    adjusted *= scale[..., None]
+    return adjusted, scale

@@ -1,0 +1,31 @@
+"""Writes a batch's training GWAS as text."""
+
+from pathlib import Path
+
+from crosspgs.io.cohort import Cohort
+from crosspgs.io.glm import variant_columns, write_glm
+from crosspgs.io.names import file_stem
+from crosspgs.io.work import load_gwas, load_statistics
+from crosspgs.progress import in_threads
+
+
+def export_gwas(
+    cohort: Path,
+    statistics: Path,
+    gwas: Path,
+    traits: list[int],
+    folds: int,
+    threads: int = 1,
+    out: Path = Path(),
+) -> None:
+    """Write gwas/<trait>.fold<k>.glm.*, from the folder `gwas`, for the variants that passed."""
+    prepared = Cohort(cohort)
+    usable = load_statistics(statistics)["usable"].to_numpy()
+    variants = variant_columns(prepared.variants()[usable])
+
+    def export(fold: int) -> None:
+        for trait in traits:
+            stem = out / "gwas" / f"{file_stem(prepared.layout.traits[trait])}.fold{fold}"
+            write_glm(stem, variants, load_gwas(gwas.glob(f"fold{fold}.*"), trait)[usable])
+
+    in_threads(export, range(1, folds + 1), threads)

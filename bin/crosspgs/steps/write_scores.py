@@ -1,0 +1,28 @@
+"""Writes scores.tsv from the workflows' scores, which all list the cohort's people in order."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from crosspgs.errors import InputError
+from crosspgs.io.results import write_tsv
+from crosspgs.steps.choices import overfit_mark
+from crosspgs.task import Settings
+
+
+def write_scores(settings: Settings, parts: list[Path], out: Path = Path()) -> None:
+    tables = sorted(map(pq.read_table, parts), key=lambda part: "fold" not in part.column_names)
+    joined = tables[0]
+    for table in tables[1:]:
+        for name in table.column_names[2:]:
+            if name in joined.column_names:
+                raise InputError(
+                    f'The --weights file "{name}" would take the place of the column "{name}" of '
+                    "scores.tsv. Rename the file."
+                )
+            joined = joined.append_column(name, table[name])
+    if "fold" in joined.column_names:
+        for name, text in overfit_mark(settings).items():
+            joined = joined.append_column(name, pa.repeat(text, len(joined)))
+    write_tsv(joined, out / "scores.tsv")

@@ -1,0 +1,28 @@
+// Compiles the kernels that `modules` import, once for all tasks, adding to any `earlier` ones.
+process COMPILE {
+    label 'small'
+
+    input:
+    val modules
+    path earlier, stageAs: 'earlier.tar'
+    val code
+
+    output:
+    path 'kernels.tar'
+
+    script:
+    """
+    ${earlier ? 'tar -xf earlier.tar' : ''}
+    crosspgs_compile.py --modules ${modules.join(' ')} --out kernels.tar
+    """
+}
+
+// The modules that nearly every run with genotypes needs.
+def commonKernels() {
+    ['prediction.survey', 'prediction.linear', 'prediction.clumping', 'prediction.scoring']
+}
+
+// Each task gets its own copy, to which it adds if its node has another kind of CPU.
+def unpackKernels(kernels) {
+    "tar -xf ${kernels} && export NUMBA_CACHE_DIR=kernels"
+}

@@ -1,0 +1,25 @@
+include { json } from './functions'
+
+// Measures each score against its trait and the outcomes.
+process EVALUATE {
+    label 'medium'
+
+    input:
+    val settings
+    val dims
+    path cohort
+    path scores
+    path candidates
+    val code
+
+    output:
+    path 'metrics.tsv', emit: metrics
+    path 'plots', emit: plots
+    path '*.html', emit: section
+
+    script:
+    """
+    crosspgs_evaluate.py --settings ${json(settings)} --cohort ${cohort} --scores ${scores} \\
+        --candidates ${candidates}
+    """
+}
