@@ -1,0 +1,1 @@
+"""Published GWAS: the sheet that names them, their formats and their rows."""

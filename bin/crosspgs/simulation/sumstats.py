@@ -1,0 +1,48 @@
+"""The summary statistics of a simulated study."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from crosspgs.io.results import write_tsv
+from crosspgs.progress import chunks
+from crosspgs.simulation.bed import MISSING
+
+BLOCK_VARIANTS = 256
+
+
+def summary_statistics(
+    variants: pd.DataFrame, dosages: np.ndarray, trait: np.ndarray
+) -> pd.DataFrame:
+    """Regress `trait` on each variant of `simulate_cohort`, in GWAS-SSF's columns."""
+    measured = np.isfinite(trait)
+    y = np.where(measured, trait - np.nanmean(trait), 0)
+    powers = np.column_stack([measured, y, y**2]).astype(np.float32)
+    sums = np.empty((6, len(dosages)))
+    for part in chunks(len(dosages), BLOCK_VARIANTS):
+        called, x = dosages[part] != MISSING, np.maximum(dosages[part], 0).astype(np.float32)
+        sums[:, part] = np.column_stack([called @ powers, x @ powers[:, :2], x**2 @ powers[:, 0]]).T
+    n, sy, syy, sx, sxy, sxx = sums
+    xx = np.where(sxx - sx**2 / n > 0, sxx - sx**2 / n, np.nan)
+    beta = (sxy - sx * sy / n) / xx
+    se = np.sqrt(((syy - sy**2 / n) / xx - beta**2) / (n - 2))
+    return pd.DataFrame(
+        {
+            "chromosome": variants["chrom"],
+            "base_pair_location": variants["pos"],
+            "effect_allele": variants["a1"],
+            "other_allele": variants["a2"],
+            "beta": beta.astype(np.float32),
+            "standard_error": se.astype(np.float32),
+            "effect_allele_frequency": (sx / n / 2).astype(np.float32),
+            "p_value": 2 * stdtr(n - 2, -np.abs(beta / se)),
+            "rsid": variants["id"],
+            "n": n.astype(int),
+        }
+    )
+
+
+def write_gwas(path: Path, variants: pd.DataFrame, dosages: np.ndarray, trait: np.ndarray) -> None:
+    write_tsv(summary_statistics(variants, dosages, np.asarray(trait, float)), path)

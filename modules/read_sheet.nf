@@ -1,0 +1,21 @@
+include { json } from './functions'
+
+// The --sumstats sheet, however it was saved, becomes JSON.
+process READ_SHEET {
+    label 'small'
+
+    input:
+    val settings
+    path sheet, stageAs: 'sheet/*'
+    path cohort
+    val code
+
+    output:
+    path 'studies.json', emit: studies
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_read_sheet.py --settings ${json(settings)} --cohort ${cohort} --sheet sheet/*
+    """
+}

@@ -1,0 +1,190 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import log_ndtr
+
+from crosspgs.errors import InputError
+from crosspgs.io.sumstats import reader
+from crosspgs.io.sumstats.formats import find_format
+
+# The first row of each file, read by eye: chromosome, position, effect and other allele, z.
+PUBLIC = {
+    "bolt_lmm.stats": ("17", 2748, "T", "A", 0.485396 / 0.386711),
+    "crc_checksumstats.txt": ("11", 61588924, "t", "g", 0.0108 / 0.1016),
+    "daner.txt": ("22", 48622864, "A", "G", np.log(0.9548) / 0.5702),
+    "fastgwa_ukb_height.fastGWA": ("22", 16871137, "A", "G", -0.0027253 / 0.00337976),
+    "finngen_R9.tsv": ("1", 13668, "A", "G", -0.379548 / 1.78372),
+    "giant_bmi_twosamplemr.txt": (None, None, "A", "T", 0.19 / 0.0306122),
+    "gwascat_GCST010043_zonly.txt": ("1", 100004463, "T", "TA", 0.374),
+    "gwascat_GCST90038616_bolt_renamed.tsv": ("1", 18849, "C", "G", -0.00142163 / 0.0027708),
+    "gwascat_GCST90077745_regenie_or_ci.tsv": ("1", 930165, "A", "G", np.log(1.96373) / 0.933693),
+    "gwascat_old_harmonised_GCST006090.h.tsv": ("10", 49413, "A", "G", -0.06619 / 0.04952),
+    "gwasvcf_ieu.vcf": ("1", 721290, "C", "G", -0.0067 / 0.0145),
+    "metal_stderr.txt": ("1", 71002191, "a", "g", 0.0201 / 0.0396),
+    "plink19_logistic_tabbed.txt": ("1", 78730865, "T", None, np.log(1.03) / 0.05891),
+    "plink2.glm.linear": ("2", 51, "D", "d", 0.0332206),
+    "plink2.glm.logistic": ("2", 51, "D", "d", 1.43194),
+    "regenie_firth.regenie": ("1", 1, "1", "2", 0.0775674 / 0.230001),
+    "saige_v1.txt": ("1", 4, "C", "A", -0.0665671 / 0.792437),
+    "ssf_GCST90018795.tsv": ("1", 100000012, "T", "G", 0.0055 / 0.0077),
+    "ssf_GCST90271641_quoted.tsv": ("1", 100004463, "T", "TA", -0.0116678 / 0.00818282),
+    "ssf_harmonised_GCST90293086.h.tsv": ("1", 1026830, "G", "A", 0.0337379 / 0.00989031),
+    "../genotypes/lassosum/summarystats.txt": ("21", 24809320, "A", "T", 0.439913),
+}
+PLACE = "chromosome base_pair_location effect_allele other_allele"
+
+
+def read_file(path, **column_map):
+    return reader.read_rows(find_format(path, column_map), lambda rows: np.ones(len(rows), bool))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_lines(*lines, **column_map):
+        path = tmp_path / "gwas.txt"
+        path.write_text("".join(line.replace(" ", "\t") + "\n" for line in lines))
+        return read_file(path, **column_map).kept
+
+    return read_lines
+
+
+def test_every_public_file_is_listed(public_data):
+    assert {path.name for path in (public_data / "sumstats").iterdir()} <= set(PUBLIC)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_public_file(public_data, name):
+    rows = read_file(public_data / "sumstats" / name).kept
+    first = rows.reindex(columns=["chrom", "pos", "effect_allele", "other_allele", "z"]).iloc[0]
+    assert [None if pd.isna(cell) else cell for cell in first[:4]] == list(PUBLIC[name][:4])
+    assert first.z == pytest.approx(PUBLIC[name][4], rel=1e-4)
+    assert rows.z.notna().mean() > 0.95
+
+
+def test_sizes_in_column_names_and_vcf_rows_with_fewer_keys(public_data):
+    daner = read_file(public_data / "sumstats/daner.txt")
+    assert daner.log_odds and set(daner.kept.n_cases) == {5621}
+    assert daner.kept.n_controls[0] == 13589 and daner.kept.frequency[1] == pytest.approx(0.327)
+    vcf = read_file(public_data / "sumstats/gwasvcf_ieu.vcf").kept
+    assert vcf.frequency.isna().sum() == 5 and vcf.n.min() > 1000
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "z"),
+    [
+        ("beta standard_error p_value", "-0.6 0.01 0", -60),
+        ("beta neg_log_10_p_value", "0.2 1.30103", 1.959964),
+        ("odds_ratio ci_lower ci_upper", "2 1 4", 1.959964),
+        ("odds_ratio ci_lower ci_upper p_value", "2 1 4 0", 1.959964),
+        ("beta ci_lower ci_upper", "-1 -2 0", -1.959964),
+        ("hazard_ratio p_value", "0.5 0.05", -1.959964),
+        ("beta odds_ratio standard_error", "NA 2.7182818 0.5", 2),
+        ("Z N", "-2.5 1000", -2.5),
+        ("beta standard_error", "0.2 0", np.nan),
+        ("odds_ratio standard_error", "Inf 0.1", np.nan),
+    ],
+)
+def test_each_way_of_stating_an_effect(read, columns, cells, z):
+    rows = read(f"{PLACE} {columns}", f"chr01 9.9e+7 A G {cells}")
+    assert rows.z[0] == pytest.approx(z, rel=1e-5, nan_ok=True)
+    assert (rows.chrom[0], rows.pos[0]) == ("1", 99_000_000)
+
+
+def test_p_values_too_small_for_a_float_keep_their_order(read):
+    rows = read(f"{PLACE} beta p_value", *(f"1 1 A G -1 {p}" for p in ("1e-400", "2.5E-500", "0")))
+    expected = [-400 * np.log(10), np.log(2.5) - 500 * np.log(10)]
+    assert log_ndtr(rows.z.to_numpy(float)[:2]) + np.log(2) == pytest.approx(expected, rel=1e-6)
+    assert rows.z[2] < rows.z[1]
+
+
+def test_allele1_depends_on_the_whole_header(read):
+    assert read("MarkerName Allele1 Allele2 Effect StdErr", "rs1 a g 1 1").effect_allele[0] == "a"
+    assert (
+        read("SNPID Allele1 Allele2 AF_Allele2 BETA SE", "rs1 A G .1 1 1").effect_allele[0] == "G"
+    )
+    unknown = ("SNPID Allele1 Allele2 BETA SE", "rs1 A G 1 1")
+    with pytest.raises(InputError, match=r"effect_allele\. Its columns are SNPID.*`columns`"):
+        read(*unknown)
+    rows = read(*unknown, effect_allele="allele2", other_allele="Allele1")
+    assert (rows.effect_allele[0], rows.other_allele[0], rows.id[0]) == ("G", "A", "rs1")
+
+
+def test_the_map_overrules_a_known_format(read):
+    lines = ("SNP A1 A2 freq BETA SE Z2 N", "rs1 A G 0.1 1 1 3 50")
+    row = read(*lines, effect_allele="A2", z="Z2", n="").iloc[0]
+    assert (row.effect_allele, row.other_allele, row.z) == ("G", "A", 3)
+    assert np.isnan([row.frequency, row.n]).all()
+    with pytest.raises(InputError, match='no column "BETTA"'):
+        read(*lines, beta="BETTA")
+
+
+def test_plink_rows_for_covariates_are_left_out_and_a1_may_be_ref(read):
+    rows = read(
+        "#CHROM POS ID REF ALT A1 TEST BETA SE",
+        "23 5 rs1 A G A ADD 1 1",
+        "23 5 rs1 A G A PC1 9 1",
+        "23 6 rs2 A C,T T ADD 2 1",
+    )
+    assert rows[["chrom", "other_allele", "z"]].values.tolist() == [["X", "G", 1], ["X", "A", 2]]
+
+
+def test_names_give_positions_where_no_column_does(read):
+    names = ("chr2:123:A:G", "X_45_A_G", "rs7")
+    rows = read("MarkerName EA NEA Z", *(f"{name} A G 1" for name in names))
+    assert rows.chrom[:2].tolist() == ["2", "X"] and rows.pos.fillna(0).tolist() == [123, 45, 0]
+
+
+def test_a_vcf_of_several_studies_needs_a_choice(read):
+    lines = ("#CHROM POS ID REF ALT INFO FORMAT one two", "1 5 . A G . ES:SE 1:1 -4:2")
+    with pytest.raises(InputError, match="study=NAME"):
+        read(*lines)
+    assert read(*lines, study="two").z[0] == -2
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "message"),
+    [
+        ("odds_ratio standard_error", "-0.1 0.1", "line 2.*beta=odds_ratio"),
+        ("beta p_value", "0.1 7.3", "line 2.*neg_log_10_p_value=p_value"),
+        ("beta standard_error p_value", "1.02 0.01 0.05", "do not give its p-values"),
+        ("beta standard_error", "1.02 0.01", "odds ratios called beta"),
+        ("beta", "0.1", "standard_error, p_value or an interval"),
+    ],
+)
+def test_mislabelled_columns_are_refused(read, columns, cells, message):
+    with pytest.raises(InputError, match=message):
+        read(f"{PLACE} {columns}", *[f"1 1 A G {cells}"] * 30)
+
+
+LINES = ["#CHR\tBP\tEA\tNEA\tBETA\tSE", *(f"1\t{pos}\tA\tG\t{pos / 8}\t2" for pos in range(1, 400))]
+TEXT = "\n".join(LINES) + "\n"
+SAVED = {
+    "a.gz": gzip.compress(TEXT.encode()),
+    "a.bgz": b"".join(gzip.compress(part.encode()) for part in (TEXT[:999], TEXT[999:], "")),
+    "windows.txt": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+    "padded.txt": ("  " + TEXT.replace("\t", "   ").replace("\n", " \n  ")).encode(),
+    "european.csv": TEXT.replace("\t", ";").replace(".", ",").encode(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_as_saved(tmp_path, name):
+    (tmp_path / name).write_bytes(SAVED[name])
+    assert read_file(tmp_path / name).kept.z.tolist() == [pos / 16 for pos in range(1, 400)]
+
+
+@pytest.mark.parametrize(("name", "data"), [("a.gz", SAVED["a.gz"]), ("a.txt", TEXT.encode())])
+def test_a_truncated_file_is_refused(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data[:-12])
+    with pytest.raises(InputError, match="truncated"):
+        read_file(tmp_path / name)
+
+
+def test_batches_are_filtered_and_joined(tmp_path, monkeypatch):
+    monkeypatch.setattr("crosspgs.io.text.BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(reader, "BATCH_ROWS", 100)
+    (tmp_path / "a.txt").write_text(TEXT)
+    rows = reader.read_rows(find_format(tmp_path / "a.txt", {}), lambda r: r.pos.values % 50 == 0)
+    assert rows.read == 399 and rows.kept.z.tolist() == [pos / 16 for pos in range(50, 400, 50)]
