@@ -1,0 +1,94 @@
+"""The logistic GWAS of every fold and trait, from one pass over the genotypes.
+
+Every variant is screened under each training set's own null model, and refitted where that
+approximation is poor. docs/binary-traits.md gives the method and its accuracy.
+"""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from crosspgs.kernels.layout import PANEL, WORD
+from crosspgs.kernels.tiles import swap_alleles
+from crosspgs.prediction.blocks import DOSAGE_OF_CALL, Genotypes, Tiler
+from crosspgs.prediction.effects import Gwas
+from crosspgs.prediction.logistic_refit import refit
+from crosspgs.prediction.logistic_screen import screen
+from crosspgs.prediction.logistic_sums import training_sums
+from crosspgs.prediction.null_models import Design, NullModel
+from crosspgs.progress import Progress, chunks, in_threads
+
+BLOCK_BYTES = 256 << 20  # per thread, as is the next
+DECODED_BYTES = 64 << 20
+MOST_VARIANTS_A_BLOCK = 2048
+DOSAGES_OF_BYTE = DOSAGE_OF_CALL[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
+
+
+@threadpool_limits.wrap(limits=1)  # a threaded BLAS rounds by its number of threads
+def logistic_gwas(
+    genotypes: Genotypes,
+    variants: np.ndarray,
+    mean_dosage: np.ndarray,
+    traits: np.ndarray,
+    covariates: np.ndarray,
+    fold: np.ndarray,
+    threads: int = 1,
+) -> Gwas:
+    """Regress `traits` (people x traits: 0, 1 or NaN) on each of `variants`.
+
+    The result's arrays are (folds + 1) x traits x variants. Entry k leaves out fold k, counted
+    from 0; the last leaves out nobody.
+    """
+    design = Design(traits, covariates, fold)
+    models = [
+        in_threads(lambda k: NullModel(design, trait, k), range(design.folds + 1), threads)  # noqa: B023
+        for trait in range(traits.shape[1])
+    ]
+    tiler = Tiler(genotypes, design.slots.people)
+    shape = design.folds + 1, traits.shape[1], len(variants)
+    beta, se, people = np.empty((3, *shape), np.float32)
+    gwas = Gwas(beta, se, people, np.empty_like(beta), np.zeros(shape, np.bool_))
+    swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
+    progress = Progress("Logistic GWAS", len(variants))
+
+    def analyse(part: slice) -> None:
+        swap = swapped[part]
+        block = design.slots.empty_block(len(swap))
+        tiler.fill(variants[part], block, visit=lambda s, rows: swap_alleles(rows, swap[s]))
+        for trait, own in enumerate(models):
+            _analyse(design, own, block, gwas[:, trait, part])
+        progress.advance(len(swap))
+
+    in_threads(analyse, chunks(len(variants), _variants_a_block(design, len(fold))), threads)
+    beta[..., swapped] *= -1
+    np.divide(beta, se, out=gwas.z)
+    return gwas
+
+
+def _variants_a_block(design: Design, people: int) -> int:
+    """It depends on neither threads nor phenotypes, so no rounding does."""
+    sums = 10 * design.folds * (design.columns + PANEL) * 4
+    fitting = BLOCK_BYTES // (people // 4 + sums)
+    return min(max(1, fitting // WORD) * WORD, MOST_VARIANTS_A_BLOCK)
+
+
+def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: Gwas) -> None:
+    """Fill one trait's `gwas`, which is training sets x the block's variants."""
+    assert gwas.firth is not None
+    screened = []
+    for k, sums in enumerate(training_sums(design, models, block, gwas.beta.shape[1])):
+        screened.append(screen(models[k], sums))
+        gwas.beta[k], gwas.se[k] = screened[k].beta, screened[k].se
+        gwas.n[k] = models[k].people - sums.missing_people
+    poor = np.array([own.poor for own in screened])
+    poor[-1] |= poor.any(axis=0)  # everybody's sums are only as good as the folds' that they pool
+
+    wanted = np.flatnonzero(poor.any(axis=0))
+    for batch in chunks(len(wanted), max(1, DECODED_BYTES // (4 * len(design.x)))):
+        chosen = wanted[batch]
+        calls = np.ascontiguousarray(block.transpose(1, 0, 2)[chosen]).view(np.uint8)
+        dosages = DOSAGES_OF_BYTE.take(calls, axis=0).reshape(len(chosen), -1)
+        for k in np.flatnonzero(poor[:, chosen].any(axis=1)):
+            rows = np.flatnonzero(poor[k, chosen])
+            at = chosen[rows]
+            fits = refit(models[k], dosages, rows, screened[k].start[at])
+            gwas.beta[k, at], gwas.se[k, at], gwas.firth[k, at] = fits
