@@ -3,8 +3,12 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from crosspgs.io.cohort import Cohort
 from crosspgs.notes import Notes
+from crosspgs.simulation.bed import MAGIC, pack
 from crosspgs.steps.prepare import prepare
 
 FILE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "fold_file")
@@ -32,3 +36,20 @@ def run_prepare(parent, beds, **options):
 
 def counts(notes, scope="cohort", unit=None):
     return {c.what: c.count for c in notes.counts if c.scope == scope and unit in (None, c.unit)}
+
+
+def write_genotypes(bed, people, variants=("1 rs1 100 A G",), dosages=None):
+    """Write a set from "FID IID [sex]" and "chrom id pos a1 a2"; `dosages` is variants x people."""
+    fam = [(*person.split(), "0")[:3] for person in people]
+    bed.with_suffix(".fam").write_text("".join(f"{f} {i} 0 0 {sex} -9\n" for f, i, sex in fam))
+    bim = ["{}\t{}\t0\t{}\t{}\t{}\n".format(*variant.split()) for variant in variants]
+    bed.with_suffix(".bim").write_text("".join(bim))
+    if dosages is None:
+        dosages = np.zeros((len(variants), len(people)))
+    bed.write_bytes(MAGIC + pack(np.asarray(dosages, np.int8)).tobytes())
+    return bed
+
+
+def write_table(path, **columns):
+    pd.DataFrame(columns).to_csv(path, sep="\t", index=False, na_rep="NA")
+    return path

@@ -16,6 +16,7 @@ WHITESPACE = " "  # as a separator: any run of spaces and tabs
 SEPARATORS = ("\t", ",", ";", "|", WHITESPACE)
 SAMPLE_LINES = 60
 MAX_COLUMNS = 100_000
+WORDS = re.compile(r"[^\d-].{0,60}|\d+[^\d.].{0,60}")
 COMMENT = re.compile(r"##|#\s*$|#\w+=")
 
 IID_NAMES = ["IID", "eid", "f.eid", "participant.eid", "ID_2", "ID", "sample_id", "sampleid"]
@@ -152,7 +153,7 @@ def _readings(sample: dict[int, str], separator: str, keys: set[str]) -> list[_R
         below = [row for later, row in rows.items() if later > number]
         named = max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
         widths = [len(row) for row in below if len(row) >= named and not any(row[named:])]
-        known = sum(column_key(cell) in keys for cell in cells[:100] if not cell[:1].isdigit())
+        known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
         fits = 2 * len(widths) > len(below)
         full = 2 * sum(map(bool, cells)) > len(cells)  # spreadsheets pad a title with empty cells
         remark = sample[number].startswith("# ")

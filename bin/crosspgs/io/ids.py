@@ -102,8 +102,13 @@ def rows_of(people: Ids, rows: Ids, notes: Notes | None = None) -> np.ndarray:
 def _join(rows: Ids, people: Ids) -> np.ndarray:
     if any(ids is None for ids in (rows.fid, rows.iid, people.fid, people.iid)):
         return _join_on_one(rows, people)
-    if people.own.is_unique and (rows.own.is_unique or rows.own.nunique() == rows.full.nunique()):
-        return _without_other_families(index_in(rows.own, people.own), rows, people)
+    size = len(people.own)
+    codes = pd.factorize(pd.concat([people.own, rows.own]))[0]  # numbered as they first appear
+    if codes[size - 1] == size - 1:  # the IIDs of `people` are distinct
+        found = np.where(codes[size:] < size, codes[size:], -1)
+        shared = rows.take(np.bincount(codes[size:])[codes[size:]] > 1)
+        if shared.own.nunique() == shared.full.nunique():
+            return _without_other_families(found, rows, people)
     return index_in(rows.full, people.full)
 
 
@@ -127,15 +132,18 @@ def _join_on_one(rows: Ids, people: Ids) -> np.ndarray:
 
 
 def _without_other_families(found: np.ndarray, rows: Ids, people: Ids) -> np.ndarray:
-    """Where two files mostly agree on real family IDs, another family means another person."""
+    """Where two files use the same family IDs, another family means another person."""
     matched = np.flatnonzero(found >= 0)
     ours, theirs = rows.take(matched), people.take(found[matched])
+    differ = np.asarray(ours.fid != theirs.fid)
+    if not differ.any():
+        return found
     real = np.ones(len(matched), bool)
     for ids in (ours, theirs):
         assert ids.fid is not None
         real &= (~ids.fid.isin(["0", "", "NA"]) & (ids.fid != ids.iid)).to_numpy()
-    other = real & np.asarray(ours.fid != theirs.fid)
-    if other.sum() < real.sum():
+    other = real & differ
+    if other.sum() < real.sum() or (index_in(ours.take(other).fid, people.fid) >= 0).all():
         found[matched[other]] = -1
     return found
 

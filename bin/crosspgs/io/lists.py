@@ -27,6 +27,7 @@ def listed_people(path: Path, people: Ids, notes: Notes, required: bool = True) 
     except EmptyTable:
         if required:
             raise
+        notes.warn(f"{path.name}: the list is empty.")
         return listed
     found = locate(ids, people, notes, required)
     if found.max() < 0:
@@ -56,7 +57,7 @@ def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) ->
     if "," in text or ";" in text:  # either separators or part of an ID
         words += re.sub("[,;]", " ", text).split()
     listed = index_in(ids, pd.Series(words, dtype="str")) >= 0
-    if not listed.any() and (words or required):
+    if not listed.any():
         message = (
             f"{path.name}: it names no variant of the genotypes (it has "
             f'"{words[-1][:60] if words else ""}"; the .bim has "{ids.iloc[0]}").'

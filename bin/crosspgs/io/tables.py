@@ -15,6 +15,7 @@ from crosspgs.io.header import FID_NAMES, IID_NAMES, EmptyTable, Header, find_he
 from crosspgs.io.rows import read_rows
 
 MAX_ROWS = 100_000_000
+SAMPLE = 1000  # rows enough to show how a column is spelt
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Table:
         """If `bad` marks any row, stop with: file, line, column: "cell" `problem`."""
         if bad.any():
             row, column = int(bad.argmax()), self.require(column)
-            cell = self.cells[column][row].as_py()[:60]
+            cell = self.cells[column][row].as_py()[:60].replace("\n", " ")
             more = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
             place = f"{self.name}, line {self.lines[row]}, column {column}{more}"
             raise InputError(f'{place}: "{cell}" {problem}')
@@ -79,12 +80,21 @@ class Table:
         cells = self._present(column)
         return any(
             pc.any(spellings.matches(part, spellings.ANY_NUMBER)).as_py()
-            for part in (cells[:100], cells)
+            for part in (cells[:SAMPLE], cells)
         )
 
     def numbers(self, column: str, lenient: bool = False) -> np.ndarray:
         """Floats, NaN where missing. Text and infinities are refused, or NaN if `lenient`."""
         cells = self._present(column)
+        if spellings.may_have_point_groups(cells[:SAMPLE]) and any(
+            spellings.shows_decimal_commas(other[:SAMPLE]) for other in self.cells.values()
+        ):
+            self.refuse(
+                column,
+                spellings.matches(cells, spellings.POINT_GROUPS).to_numpy(),
+                "is ambiguous: the table has decimal commas, so a point may mark thousands. "
+                "Save it without thousands separators.",
+            )
         try:
             values = cells.cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:

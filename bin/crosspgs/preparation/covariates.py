@@ -17,6 +17,7 @@ from crosspgs.preparation.records import Records, read_records
 
 PC_NAME = re.compile(r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+")
 MAX_COVARIATES = 500
+MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly categories
 LEAST_NEW_VARIANCE = 1e-8  # the share of a column that earlier ones must leave unexplained
 
 
@@ -60,7 +61,7 @@ def read_covariates(path: Path, people: Ids, options: Options, notes: Notes) -> 
                 "Leave it out with --covar_cols."
             )
         if column in categorical or not (column in pcs or table.has_numbers(column)):
-            labels = _labels(records, column, options, notes)
+            labels = _labels(records, column, categorical, options, notes)
             _check_count(f"{header.name}, column {column}", len(values) + labels.nunique() - 1)
             made = _indicators(records, column, labels)
         else:
@@ -89,19 +90,32 @@ def _numbers(records: Records, column: str, options: Options, notes: Notes) -> n
     try:
         values = read_measurements(records.table, column, options.missing_codes, notes)
     except InputError as error:
+        if PC_NAME.fullmatch(column_key(column)):
+            raise
         raise InputError(f"{error} If it holds categories, name it in --categorical.") from None
     if column_key(column) == "sex" and 2 in values:
         values[values == 0] = np.nan  # PLINK's unknown sex
     return values
 
 
-def _labels(records: Records, column: str, options: Options, notes: Notes) -> pd.Series:
+def _labels(
+    records: Records, column: str, categorical: list[str], options: Options, notes: Notes
+) -> pd.Series:
     table = records.table
     text = table.text(column)
     if text.dropna().str.fullmatch(r"-?\d+(\.\d*)?").all():
         values = read_measurements(table, column, options.missing_codes, notes, categorical=True)
         return pd.Series(values)
-    return text.mask(text == "-9").str.lower()
+    labels = text.mask(text == "-9").str.lower().str.replace("[\\s\xa0]+", " ", regex=True)
+    levels = labels.dropna().drop_duplicates()
+    numeric = levels.str.match(r"\W{0,2}\d").sum() > MOST_NUMERIC_LEVELS
+    if column not in categorical and (numeric or 2 * len(levels) > len(labels)):
+        raise InputError(
+            f"{table.name}, column {column}: it has {len(levels):,} different texts, such as "
+            f'"{levels.iloc[0][:60]}". Write plain numbers, leave it out with --covar_cols, or '
+            "name it in --categorical."
+        )
+    return labels
 
 
 def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, np.ndarray]:
@@ -119,21 +133,12 @@ def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, n
 
 def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Covariates:
     """Keep `people` (a mask), drop redundant columns, and fill what is missing with the mean."""
-    names, complete = covariates.names, covariates.complete[people]
-    values = covariates.values[:, people]
-    # Only those with every covariate enter a regression, so the rank among them is what counts.
-    known = values[:, complete]
-    varies = np.ptp(known, axis=1) > 0
-    known -= known.mean(axis=1, keepdims=True)
-    pcs_first = sorted(
-        np.flatnonzero(varies).tolist(), key=lambda row: names[row] not in covariates.pcs
-    )
-    kept = sorted(_independent(known @ known.T, pcs_first))
+    names, kept = covariates.names, _needed(covariates)
     if redundant := [name for row, name in enumerate(names) if row not in kept]:
         notes.count("cohort", "covariates", "left out: redundant", len(redundant))
         notes.warn(f"Covariates left out as constant or redundant: {listing(redundant, 50)}.")
 
-    values = values[kept]
+    values = covariates.values[np.ix_(kept, people)]
     for row in values:
         missing = np.isnan(row)
         row -= row[~missing].mean()
@@ -143,11 +148,16 @@ def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Cov
     return Covariates(covariates.columns, names, [n for n in names if n in covariates.pcs], values)
 
 
-def _independent(products: np.ndarray, order: list[int]) -> list[int]:
-    """Go through centred columns in `order`, keeping those that the kept ones do not explain."""
-    left, kept = products.copy(), []
-    for column in order:
-        if left[column, column] > LEAST_NEW_VARIANCE * products[column, column]:
-            kept.append(column)
-            left -= np.outer(left[column], left[column] / left[column, column])
-    return kept
+def _needed(covariates: Covariates) -> list[int]:
+    """Go through the covariates, PCs first, keeping those that the kept ones do not explain."""
+    # Only those with every covariate enter a regression, so the rank among them is what counts.
+    known = covariates.values.compress(covariates.complete, axis=1)
+    varying = np.flatnonzero(np.ptp(known, axis=1) > 0).tolist()
+    known -= known.mean(axis=1, keepdims=True)
+    left, kept = known @ known.T, []
+    squares = left.diagonal().copy()
+    for row in sorted(varying, key=lambda row: covariates.names[row] not in covariates.pcs):
+        if left[row, row] > LEAST_NEW_VARIANCE * squares[row]:
+            kept.append(row)
+            left -= np.outer(left[row], left[row] / left[row, row])
+    return sorted(kept)

@@ -6,7 +6,8 @@ from typing import Self
 from crosspgs.io.header import FID_NAMES, IID_NAMES, Header, column_key
 from crosspgs.task import Settings
 
-NOT_DATA = {column_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID", "PAT", "MAT")}
+ID_KEYS = {column_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID")}
+PARENTS = {"pat", "mat"}  # as in plink2's tables; one alone is more likely a measurement
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,13 @@ class Options:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        lists = {f.name: _split(settings.get(f.name)) for f in fields(cls) if f.type == list[str]}
+        lists = {
+            f.name: split_list(settings.get(f.name)) for f in fields(cls) if f.type == list[str]
+        }
         return cls(**lists, average=bool(settings.get("average")), folds=settings.get("folds") or 5)
 
 
-def _split(value: object) -> list[str]:
+def split_list(value: object) -> list[str]:
     items = [] if value is None else str(value).split(",")
     return list(dict.fromkeys(item.strip() for item in items if item.strip()))
 
@@ -38,7 +41,9 @@ def is_none(items: list[str]) -> bool:
 
 
 def data_columns(header: Header) -> list[str]:
-    return [column for column in header.columns if column_key(column) not in NOT_DATA]
+    keys = {column: column_key(column) for column in header.columns}
+    ids = ID_KEYS | PARENTS if PARENTS.issubset(keys.values()) else ID_KEYS
+    return [column for column, key in keys.items() if key not in ids]
 
 
 def named_columns(header: Header, names: list[str], option: str) -> list[str]:

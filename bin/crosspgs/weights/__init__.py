@@ -1,0 +1,1 @@
+"""Applies published weights to the cohort."""

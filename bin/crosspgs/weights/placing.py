@@ -1,0 +1,88 @@
+"""Finds the cohort's variant for each term of a score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.io.scoring_file import VALUES, ScoringFile
+from crosspgs.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
+from crosspgs.weights.proxies import choose_proxies
+
+MOST_FLIPPED_SHARE = 0.001  # of the other variants, for A/T and C/G ones to be taken as written
+KEYS = ["id", "chrom", "pos", "effect_allele", "other_allele"]
+
+
+@dataclass(frozen=True)
+class Placed:
+    # The file's terms with `variant` (-1 if unused), `sign` (-1 if the effect allele is a2),
+    # `proxy` and `fate`.
+    terms: pd.DataFrame
+    matches: Matches  # before any proxy
+    build: str  # whose positions fitted best
+    keep_ambiguous: bool
+
+
+def place_terms(
+    file: ScoringFile, index: VariantIndex, proxies: pd.DataFrame | None, ambiguous: str
+) -> Placed:
+    """`ambiguous` says what becomes of A/T and C/G variants: `keep`, `drop` or `auto`."""
+    tries = [_match(file, build, index, ambiguous) for build in file.sites]
+    placed = max(tries, key=lambda one: (one.matches.matched.sum(), not one.matches.other_build))
+    if proxies is not None:
+        _use_proxies(placed, index, proxies)
+    return placed
+
+
+def _match(file: ScoringFile, build: str, index: VariantIndex, ambiguous: str) -> Placed:
+    terms = _merged(file.terms.join(file.sites[build].reindex(columns=["chrom", "pos"])))
+    rows = terms[KEYS + VALUES]
+    keep = ambiguous == "keep"
+    matches = index.match(rows, keep)
+    if ambiguous == "auto" and _same_strand(matches, terms.other_allele.isna().to_numpy()):
+        keep = True
+        if matches.unmatched[Reason.AMBIGUOUS].any():
+            matches = index.match(rows, keep)
+    fate = np.select(list(matches.unmatched.values()), range(1, len(matches.unmatched) + 1))
+    fates = pd.array(["used", *(f"left out: {r.value}" for r in matches.unmatched)], dtype="str")
+    terms = terms.assign(variant=matches.variant, sign=matches.sign, fate=fates.take(fate))
+    return Placed(terms.assign(proxy=pd.Series(dtype="str")), matches, build, keep)
+
+
+def _same_strand(matches: Matches, no_other_allele: np.ndarray) -> bool:
+    # An effect allele that stands alone and fits neither allele may well be a complement.
+    flipped = matches.flipped | (matches.unmatched[Reason.ALLELES] & no_other_allele)
+    evidence = matches.matched.sum()
+    return evidence >= LEAST_EVIDENCE and flipped.sum() <= MOST_FLIPPED_SHARE * evidence
+
+
+def _merged(terms: pd.DataFrame) -> pd.DataFrame:
+    """Add up an allele's terms of different models, which would else look like a conflict."""
+    if terms.model.nunique() == 1:
+        return terms
+    joint = terms.duplicated(KEYS, keep=False) & ~terms.duplicated([*KEYS, "model"], keep=False)
+    terms.loc[joint, VALUES] = terms[joint].groupby(KEYS, dropna=False)[VALUES].transform("sum")
+    return terms.drop(terms.index[joint][terms[joint].duplicated(KEYS)]).reset_index(drop=True)
+
+
+def _use_proxies(placed: Placed, index: VariantIndex, proxies: pd.DataFrame) -> None:
+    terms, unmatched = placed.terms, placed.matches.unmatched
+    lacking = (terms.variant < 0) & ~unmatched[Reason.REPEATED] & ~unmatched[Reason.CONFLICT]
+    wanted = terms[lacking].drop_duplicates(KEYS + VALUES).drop_duplicates(KEYS, keep=False)
+    if placed.matches.flipped.any() and not placed.keep_ambiguous:
+        # With the score's strand in doubt, the table's A could be the score's T.
+        alleles = (wanted.effect_allele + wanted.other_allele).str.upper()
+        wanted = wanted[~alleles.isin(["AT", "TA", "CG", "GC"])]
+    chosen = choose_proxies(wanted, proxies, index, placed.keep_ambiguous)
+    terms.loc[chosen.index, "fate"] = chosen.fate
+    used = chosen[chosen.variant >= 0]
+    for column in ("variant", "sign", "proxy"):
+        terms.loc[used.index, column] = used[column].astype(terms[column].dtype)
+
+
+def by_a1(terms: pd.DataFrame) -> pd.DataFrame:
+    """The used terms' `variant`, and `VALUES` by the copies of its a1."""
+    used = terms[terms.variant >= 0]
+    values = used[VALUES].to_numpy()
+    values = np.where(used.sign.to_numpy()[:, None] > 0, values, values[:, ::-1])
+    return pd.DataFrame(values, columns=VALUES).assign(variant=used.variant.to_numpy())
