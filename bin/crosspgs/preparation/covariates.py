@@ -138,7 +138,7 @@ def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Cov
         notes.count("cohort", "covariates", "left out: redundant", len(redundant))
         notes.warn(f"Covariates left out as constant or redundant: {listing(redundant, 50)}.")
 
-    values = covariates.values[np.ix_(kept, people)]
+    values = covariates.values[np.ix_(np.array(kept, int), people)]
     for row in values:
         missing = np.isnan(row)
         row -= row[~missing].mean()
