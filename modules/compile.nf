@@ -1,4 +1,4 @@
-// Compiles the kernels that `modules` import, once for all tasks, adding to any `earlier` ones.
+// Compiles the kernels that `modules` import, once for all tasks, reusing any `earlier` ones.
 process COMPILE {
     label 'small'
 

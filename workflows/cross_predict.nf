@@ -1,5 +1,5 @@
 include { CLUMP } from '../modules/clump'
-include { COMPILE as COMPILE_LOGISTIC } from '../modules/compile'
+include { COMPILE as COMPILE_LOGISTIC ; commonKernels } from '../modules/compile'
 include { EVALUATE } from '../modules/evaluate'
 include { EXPORT_GWAS } from '../modules/export_gwas'
 include { FILTER_VARIANTS } from '../modules/filter_variants'
@@ -10,6 +10,7 @@ include { SPLIT_FOLDS } from '../modules/split_folds'
 include { SPLIT_VALIDATE } from '../modules/split_validate'
 include { STACK } from '../modules/stack'
 include { SURVEY } from '../modules/survey'
+include { EXTERNAL_GWAS } from './external_gwas'
 
 // A batch is a list of trait numbers. Gathered files are sorted, so that -resume knows them.
 workflow CROSS_PREDICT {
@@ -42,7 +43,7 @@ workflow CROSS_PREDICT {
     def statistics = FILTER_VARIANTS.out.statistics
     LD(some.call(['clump_r2', 'clump_kb']), dims, cohort, statistics, ld_people, gathered(SURVEY.out.sample), kernels, code)
 
-    COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> ['prediction.logistic'] }, kernels, code)
+    COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> commonKernels() + 'prediction.logistic' }, kernels, code)
     def gwas_kernels = COMPILE_LOGISTIC.out.concat(kernels).first()
     GWAS(some.call(['regression']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
     def training = byFold(GWAS.out.training) // [batch, fold, files]
@@ -53,7 +54,19 @@ workflow CROSS_PREDICT {
         published = published.mix(EXPORT_GWAS(dims, by_batch, cohort, statistics, code))
     }
 
-    def sources = training.map { batch, fold, files -> [batch, fold, files, []] }
+    def external = channel.value([:]) // aligned statistics by trait
+    def told = [notes: channel.empty(), sections: channel.empty(), inputs: channel.empty()]
+    if (settings.sumstats) {
+        EXTERNAL_GWAS(settings, sumstats, cohort, statistics, gathered(GWAS.out.everyone), gathered(SURVEY.out.overlap), kernels, code)
+        def checked = EXTERNAL_GWAS.out
+        // Waiting for the checks spares a refused run the scoring pass.
+        external = checked.aligned.combine(checked.passed).toList().map { rows -> rows.collectEntries { row -> [row[0], row[1]] } }
+        told = [notes: checked.notes, sections: checked.sections, inputs: checked.inputs]
+        published = published.mix(checked.results)
+    }
+    def sources = training
+        .combine(external)
+        .map { batch, fold, files, aligned -> [batch, fold, files, aligned.subMap(batch).values().toList()] }
     CLUMP(some.call(['shared_only']), dims, sources, cohort, split, statistics, LD.out, kernels, code)
     def candidates = CLUMP.out.candidates // [batch, fold, file]
 
@@ -70,8 +83,9 @@ workflow CROSS_PREDICT {
 
     emit:
     scores = STACK.out.scores
-    notes = FILTER_VARIANTS.out.notes.mix(CLUMP.out.notes, STACK.out.notes)
-    sections = EVALUATE.out.section
+    notes = FILTER_VARIANTS.out.notes.mix(CLUMP.out.notes, STACK.out.notes, told.notes)
+    inputs = told.inputs
+    sections = EVALUATE.out.section.mix(told.sections)
     results = published.mix(CLUMP.out.clumps, STACK.out.table, EVALUATE.out.metrics, EVALUATE.out.plots)
 }
 

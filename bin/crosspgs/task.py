@@ -1,6 +1,7 @@
 """Runs a step as a pipeline task: arguments in, bad input out as one message."""
 
 import argparse
+import gc
 import inspect
 import json
 import logging
@@ -38,3 +39,4 @@ def run_task(step: Callable[..., None]) -> None:
     except InputError as error:
         print(f"Bad input: {error}", file=sys.stderr)  # conf/tasks.config looks for these words
         sys.exit(BAD_INPUT)
+    gc.freeze()  # spares a search for garbage on the way out

@@ -6,10 +6,11 @@ from the cache. With NUMBA_CACHE_DIR unset nothing is written anywhere.
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numba as nb
 import numpy as np
@@ -53,13 +54,12 @@ def part(function: Function) -> Function:
 
 
 @cache
-def source_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ["NUMBA_CACHE_DIR"], source_digest())
+def _source_digest(file: Path) -> str:
+    """Changes with the file and the kernel modules that it imports, which Numba would miss."""
+    text = file.read_text(encoding="utf-8")
+    imported = re.findall(r"^from crosspgs\.kernels\.(\w+) import", text, re.MULTILINE)
+    text += "".join(_source_digest(file.with_name(f"{name}.py")) for name in imported)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 class PortableLocator(_CacheLocator):
@@ -68,15 +68,19 @@ class PortableLocator(_CacheLocator):
     Numba adds the CPU's features to the key, so a node of another kind compiles its own.
     """
 
+    folders_in_use: ClassVar[set[Path]] = set()
+
     def __init__(self, function: Any, file: str) -> None:
         self._py_file = file
         self.line = function.__code__.co_firstlineno
+        self.folder = Path(os.environ["NUMBA_CACHE_DIR"], self.get_source_stamp())
+        self.folders_in_use.add(self.folder)
 
     def get_cache_path(self) -> str:
-        return str(cache_folder())
+        return str(self.folder)
 
     def get_source_stamp(self) -> str:
-        return source_digest()
+        return _source_digest(Path(self._py_file))
 
     def get_disambiguator(self) -> str:
         return str(self.line)

@@ -42,3 +42,10 @@ def standardise(scores: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.n
     scale = np.sqrt(scores.shape[-1] / np.where(varies, left, np.inf))
     adjusted *= scale[..., None]
     return adjusted, scale
+
+
+def uncorrelated(covariates: np.ndarray) -> np.ndarray:
+    """The same span in columns of unit variance, for which float32 sums are exact enough."""
+    centred = covariates - covariates.mean(axis=0)
+    factor = np.linalg.cholesky(centred.T @ centred / len(centred))
+    return centred @ np.linalg.inv(factor).T

@@ -14,6 +14,7 @@ from crosspgs.kernels.missing import GATHERED, ROWS_AT_ONCE, add_missing_product
 from crosspgs.kernels.products import TABLES, add_products
 from crosspgs.kernels.solve import regress
 from crosspgs.kernels.tiles import swap_alleles
+from crosspgs.prediction.adjust import uncorrelated
 from crosspgs.prediction.blocks import Genotypes, Slots, Tiler
 from crosspgs.prediction.effects import Gwas, normal_deviate
 from crosspgs.progress import Progress, chunks, in_threads, shares
@@ -99,7 +100,7 @@ class _Design:
 
         columns = np.zeros((len(fold) + 1, self.width), np.float32)  # the last row is NOBODY's
         columns[:NOBODY, 0] = 1
-        columns[:NOBODY, 1 : self.covariates] = _uncorrelated(covariates)
+        columns[:NOBODY, 1 : self.covariates] = uncorrelated(covariates)
         own = slice(self.covariates, self.covariates + traits.shape[1])
         self.means = np.zeros((self.folds, self.width))
         for k, people in enumerate(everyone):  # by fold, so that no fold's mean touches another
@@ -188,10 +189,3 @@ def _patterns(seen: np.ndarray, everyone: list[np.ndarray]) -> list[_Pattern]:
         ]
         patterns.append(_Pattern(traits, lack, groups))
     return patterns
-
-
-def _uncorrelated(covariates: np.ndarray) -> np.ndarray:
-    """The same span in columns of unit variance, for which float32 sums are exact enough."""
-    centred = covariates - covariates.mean(axis=0)
-    factor = np.linalg.cholesky(centred.T @ centred / len(centred))
-    return centred @ np.linalg.inv(factor).T

@@ -8,10 +8,8 @@ import numpy as np
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.results import write_tsv
 from crosspgs.io.work import Split, save_split
-from crosspgs.prediction.candidates import THRESHOLDS
 from crosspgs.prediction.folds import deal_halves, draw_sample, lots
-from crosspgs.prediction.plan import scoring_groups, trait_batches
-from crosspgs.steps.choices import logistic_traits
+from crosspgs.steps.plan import plan_tasks
 from crosspgs.task import Settings
 
 
@@ -33,21 +31,6 @@ def split_cohort(settings: Settings, cohort: Path, out: Path = Path()) -> None:
         out / "ld_people.npy", draw_sample(lots(ids, settings["seed"], "LD"), settings["ld_people"])
     )
 
-    variants = [file.stop - file.start for file in layout.files]
-    candidates = len(THRESHOLDS) * (3 if settings["external"] else 1)
-    batches = trait_batches(len(layout.traits), len(people), sum(variants), split.folds, candidates)
-    plan = {
-        "size": {
-            "people": len(people),
-            "variants": sum(variants),
-            "covariates": len(layout.covariates),
-            "folds": split.folds,
-            "traits": len(layout.traits),
-            "batch": max(map(len, batches)),
-            "candidates": candidates,
-        },
-        "batches": [list(batch) for batch in batches],
-        "groups": scoring_groups(variants, len(people), len(batches)),
-        "logistic": bool(logistic_traits(layout, settings)),
-    }
-    (out / "plan.json").write_text(json.dumps(plan))
+    (out / "plan.json").write_text(
+        json.dumps(plan_tasks(settings, layout, len(people), split.folds))
+    )
