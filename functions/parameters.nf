@@ -1,0 +1,119 @@
+// Reads the parameters as nextflow_schema.json defines them.
+
+def parameterGroups() {
+    new groovy.json.JsonSlurper().parseText(projectDir.resolve('nextflow_schema.json').text)['$defs']
+}
+
+// Each parameter's rule, by name.
+def parameterRules() {
+    parameterGroups().values().collectEntries { group -> group.properties }
+}
+
+// Every parameter as a checked value of its type; null where it is unset and has no default.
+def readParameters(given, strayWords) {
+    def rules = parameterRules()
+    given.keySet().findAll { name -> !rules.containsKey(name) }.each { name -> refuseUnknown(name, rules.keySet()) }
+    if (strayWords) {
+        error("\"${strayWords[0]}\" belongs to no parameter. Put quotes around a glob or a path with spaces, as in --genotypes 'chr*.bed', and no spaces in a list.")
+    }
+    def values = rules.collectEntries { name, rule ->
+        def text = given.containsKey(name) ? asTyped(name, given[name]) : null
+        [name, text in [null, '', 'null'] ? rule['default'] : convert(name, text, rule)]
+    }
+    rules.each { name, rule ->
+        if (values[name] && rule.needs && !rule.needs.any { other -> values[other] }) {
+            error("--${name} needs ${rule.needs.collect { other -> '--' + other }.join(' or ')}.")
+        }
+    }
+    if (!values.genotypes && !values.followup) {
+        error('Nothing to do. Give --genotypes with --pheno or --weights, or --followup. See --help, or try -profile test.')
+    }
+    values
+}
+
+// Where a run takes place, and where its results go, must change no task.
+def taskSettings(parameters) {
+    parameters - parameters.subMap(parameterGroups().platform.properties.keySet() + 'outdir')
+}
+
+// Nextflow 25 turns "007" into 7, so a number is read again from the command line.
+def asTyped(name, value) {
+    if (value instanceof Number) {
+        def typed = (workflow.commandLine =~ "\\s--${name}[ =](-?[0-9.]+)(?=\\s|\$)").collect { match -> match[1] }
+        return typed ? typed.last() : value.toString()
+    }
+    value instanceof List ? value.join(',') : value?.toString()
+}
+
+def convert(name, text, rule) {
+    def word = text.trim().toLowerCase()
+    def refusal = { wanted -> "--${name} must be ${wanted}, not \"${text}\"." }
+    if (rule.type == 'boolean') {
+        return word in ['true', 'yes', '1'] ? true : word in ['false', 'no', '0'] ? false : error(refusal.call('true or false'))
+    }
+    if (text == 'true') {
+        error("--${name} needs a value. If the value starts with a dash, write --${name}=VALUE.")
+    }
+    if (rule.type in ['integer', 'number']) {
+        def number = word.isBigDecimal() ? word.toBigDecimal() : null
+        def whole = rule.type == 'integer'
+        if (number == null || number < rule.minimum || number > rule.maximum || (whole && number != number.toInteger())) {
+            error(refusal.call("a ${whole ? 'whole ' : ''}number from ${rule.minimum} to ${rule.maximum}"))
+        }
+        return whole ? number.toInteger() : number.toDouble()
+    }
+    if (rule['enum']) {
+        return word in rule['enum'] ? word : error(refusal.call(rule['enum'].join(' or ')))
+    }
+    if (rule.pattern && !(text ==~ rule.pattern)) {
+        error("--${name} cannot be \"${text}\". ${rule.description}")
+    }
+    text
+}
+
+def refuseUnknown(name, known) {
+    if (name in ['profile', 'resume', 'workDir', 'paramsFile']) {
+        error("--${name} is Nextflow's own option, which takes one dash.")
+    }
+    def plain = { word -> word.toLowerCase().replace('_', '') }
+    def typed = plain.call(name)
+    def distance = { other -> editDistance(typed.take(50), plain.call(other)) }
+    def closest = known.min(distance)
+    def suggestion = distance.call(closest) <= (typed.size() > 4 ? 2 : 1)
+        ? closest
+        : known.find { other -> typed.size() > 2 && (typed.contains(plain.call(other)) || plain.call(other).contains(typed)) }
+    error("Unknown parameter --${name}. ${suggestion ? "Did you mean --${suggestion}?" : 'See --help.'}")
+}
+
+def editDistance(one, other) {
+    def lastRow = one.toList().inject((0..other.size()).toList()) { above, letter ->
+        (0..<other.size()).inject([above[0] + 1]) { row, at ->
+            row + [row[at] + 1, above[at + 1] + 1, above[at] + (letter == other[at] ? 0 : 1)].min()
+        }
+    }
+    lastRow.last()
+}
+
+def helpText() {
+    def groups = parameterGroups().values().collect { group ->
+        def entries = group.properties.collect { name, rule ->
+            def text = rule.description + (rule.containsKey('default') ? " Default: ${rule['default']}." : '')
+            def lines = text.replace('`', '').findAll('\\S.{0,75}(?=\\s|$)')
+            "  --${name.padRight(17)}${lines.join('\n' + ' ' * 21)}"
+        }
+        "${group.title}\n${entries.join('\n')}"
+    }
+    """\
+    |${workflow.manifest.name} ${workflow.manifest.version}: ${workflow.manifest.description}
+    |
+    |  crosspgs run --genotypes 'cohort_chr*.bed' --pheno pheno.tsv --covar covar.tsv
+    |  crosspgs run --genotypes new.bed --weights PGS000001.txt.gz
+    |  crosspgs run --followup cohort.tsv --development studies.tsv --rates rates.tsv
+    |
+    |`nextflow run` on the pipeline takes the same options. Nextflow's own have one dash:
+    |-resume, -params-file FILE, and -profile with any of test, paper; docker, podman, apptainer,
+    |singularity, conda; slurm, sge, lsf, pbs, awsbatch, googlebatch.
+    |
+    |${groups.join('\n\n')}
+    |""".stripMargin()
+}

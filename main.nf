@@ -1,0 +1,103 @@
+// The inputs that are given decide what runs. See --help, or docs/parameters.md.
+
+include { finish } from './functions/ending'
+include { fileRules ; findInputs } from './functions/inputs'
+include { helpText ; readParameters ; taskSettings } from './functions/parameters'
+include { codeDigest } from './functions/provenance'
+include { COMPILE ; commonKernels } from './modules/compile'
+include { stageable } from './modules/functions'
+include { PREPARE ; prepareSettings } from './modules/prepare'
+include { REPORT } from './modules/report'
+include { SIMULATE } from './modules/simulate'
+include { VERSIONS } from './modules/versions'
+include { WRITE_SCORES } from './modules/write_scores'
+include { APPLY_WEIGHTS } from './workflows/apply_weights'
+include { CROSS_PREDICT } from './workflows/cross_predict'
+include { VALIDATE_RISK } from './workflows/validate_risk'
+
+workflow {
+    if (params.help.toString() != 'false') {
+        log.info(helpText())
+        return null
+    }
+    def parameters = readParameters(params, args)
+    def code = codeDigest()
+
+    def names = parameters.subMap(fileRules().keySet())
+    def toy_names = names.findAll { _parameter, name -> name?.startsWith('toy:') }
+    def given = findInputs(names - toy_names)
+    def inputs = toy_names ? SIMULATE(code).map { folder -> given + findInputs(toy_names, folder) } : channel.value(given)
+    def staged = { parameter -> inputs.map { found -> found[parameter].collect { path -> stageable(path) } } }
+    // A sheet is passed where it stands, since the paths in it are relative to it.
+    def sheet = { parameter -> inputs.map { found -> found[parameter] ? found[parameter][0] : [] } }
+
+    def settings = taskSettings(parameters)
+    settings.weights_columns = given.weights.collect { path -> stageable(path).name.tokenize('.')[0] }
+
+    def outputs = []
+    def score_parts = []
+    def used = [inputs.map { found -> found.values().toList() }]
+    def results = VERSIONS(code)
+    def notes = channel.empty()
+    def cohort = channel.value([])
+
+    if (settings.genotypes) {
+        PREPARE(
+            prepareSettings(settings),
+            inputs.map { found -> found.genotypes.collect { bed -> [name: bed.name, bytes: bed.size()] } },
+            staged.call('bims'),
+            staged.call('fams'),
+            staged.call('pheno'),
+            staged.call('covar'),
+            staged.call('keep'),
+            staged.call('remove'),
+            staged.call('extract'),
+            staged.call('exclude'),
+            staged.call('fold_file'),
+            code,
+        )
+        cohort = PREPARE.out.cohort
+        notes = PREPARE.out.notes
+        COMPILE(commonKernels(), [], code)
+    }
+    def genotypes = staged.call('genotypes').flatMap { beds -> beds.indexed().collect { index, bed -> [index, bed] } }
+
+    if (settings.pheno) {
+        CROSS_PREDICT(settings, cohort, genotypes, sheet.call('sumstats'), COMPILE.out, code)
+        outputs << CROSS_PREDICT.out
+        score_parts << CROSS_PREDICT.out.scores
+    }
+    if (settings.weights) {
+        APPLY_WEIGHTS(settings, cohort, genotypes, staged.call('weights'), staged.call('proxies'), COMPILE.out, code)
+        outputs << APPLY_WEIGHTS.out
+        score_parts << APPLY_WEIGHTS.out.scores
+    }
+
+    def scores = channel.value([])
+    if (score_parts) {
+        scores = WRITE_SCORES(settings.subMap(['validation']), byName(score_parts), code)
+        results = results.mix(scores)
+    }
+
+    if (settings.followup) {
+        VALIDATE_RISK(settings, staged.call('followup'), staged.call('development'), staged.call('rates'), sheet.call('risk_models'), scores, cohort, code)
+        outputs << VALIDATE_RISK.out
+        used << VALIDATE_RISK.out.inputs
+    }
+
+    def all_notes = byName([notes] + outputs.collect { output -> output.notes })
+    REPORT(all_notes, byName(outputs.collect { output -> output.sections }), code)
+
+    def made = [:]
+    byName([results, REPORT.out.page, REPORT.out.counts] + outputs.collect { output -> output.results }).subscribe { paths -> made.results = paths }
+    all_notes.subscribe { paths -> made.notes = paths }
+    byName(used).subscribe { paths -> made.inputs = paths }
+    workflow.onComplete = {
+        finish(made, parameters, code)
+    }
+}
+
+// The files of several channels as one list, in an order that -resume will know again.
+def byName(channels) {
+    channels.inject(channel.empty()) { all, one -> all.mix(one) }.flatten().toSortedList { one, other -> one.name <=> other.name }
+}

@@ -1,0 +1,15 @@
+// The software that tasks run with, which may be an image's and not the launching machine's.
+process VERSIONS {
+    label 'small'
+
+    input:
+    val code
+
+    output:
+    path 'provenance'
+
+    script:
+    """
+    crosspgs_versions.py --out provenance/versions.tsv
+    """
+}
