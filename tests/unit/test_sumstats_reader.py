@@ -81,6 +81,7 @@ def test_sizes_in_column_names_and_vcf_rows_with_fewer_keys(public_data):
         ("beta ci_lower ci_upper", "-1 -2 0", -1.959964),
         ("hazard_ratio p_value", "0.5 0.05", -1.959964),
         ("beta odds_ratio standard_error", "NA 2.7182818 0.5", 2),
+        ("beta p_value", "0.2 <0.05", 1.959964),
         ("Z N", "-2.5 1000", -2.5),
         ("beta standard_error", "0.2 0", np.nan),
         ("odds_ratio standard_error", "Inf 0.1", np.nan),
@@ -150,6 +151,7 @@ def test_a_vcf_of_several_studies_needs_a_choice(read):
         ("beta p_value", "0.1 7.3", "line 2.*neg_log_10_p_value=p_value"),
         ("beta standard_error p_value", "1.02 0.01 0.05", "do not give its p-values"),
         ("beta standard_error", "1.02 0.01", "odds ratios called beta"),
+        ("beta standard_error", "(0.02) 0.01", "line 2.*not a number"),
         ("beta", "0.1", "standard_error, p_value or an interval"),
     ],
 )

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
 from crosspgs.io.header import column_key, listing
@@ -79,10 +80,12 @@ def _refuse_misspelt(table: Table, unknown: list[str]) -> None:
 
 
 def _sizes(table: Table) -> dict[str, np.ndarray]:
-    sizes = {size: table.numbers(size) for size in SIZES if table.find(size)}
+    # People are whole, so 250,000 is not ambiguous.
+    plain = {c: pc.replace_substring_regex(v, r",(\d{3})", r"\1") for c, v in table.cells.items()}
+    sizes = {s: replace(table, cells=plain).numbers(s) for s in SIZES if table.find(s)}
     for size, values in sizes.items():
         # 250.000 is a quarter of a million in much of Europe.
-        grouped = table.raw(size).str.fullmatch(r"\d{1,3}[.,]\d{3}").to_numpy() & (values < 1000)
+        grouped = table.raw(size).str.fullmatch(r"\d{1,3}\.\d{3}").to_numpy() & (values < 1000)
         table.refuse(size, (values < 1) | grouped, "is not a number of people. Write it as 250000.")
     cases, controls = (sizes.get(size, np.zeros(len(table))) > 0 for size in SIZES[1:])
     total = sizes.get("n", np.zeros(len(table)))

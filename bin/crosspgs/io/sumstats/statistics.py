@@ -1,10 +1,14 @@
 """Turns whatever a GWAS file gives (beta, OR, interval, z, p) into one signed z a row."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy.special import ndtri, ndtri_exp
 
 from crosspgs.errors import InputError
+from crosspgs.io.spellings import matches
 from crosspgs.io.sumstats.formats import MAP_ADVICE
 from crosspgs.io.tables import Table
 
@@ -12,6 +16,7 @@ INTERVAL_WIDTH = 2 * ndtri(0.975)  # of a 95% interval, in standard errors
 SMALLEST_EXACT_P = 1e-300
 ROUNDED_TO_ZERO = 1e-4  # a p-value written as 0 is taken to be below this at least
 LEAST_EVIDENCE = 20  # rows
+MOST_UNREADABLE = 0.01  # of a column's cells
 
 
 def read_statistics(table: Table, columns: dict[str, str]) -> tuple[pd.DataFrame, bool]:
@@ -22,7 +27,7 @@ def read_statistics(table: Table, columns: dict[str, str]) -> tuple[pd.DataFrame
 
     def numbers(field: str) -> np.ndarray:
         if field in columns:
-            return table.numbers(columns[field], lenient=True)
+            return _numbers(table, columns[field], bounds=field == "p_value")
         return np.full(len(table), np.nan)
 
     ratios = {field: numbers(field) for field in ("odds_ratio", "hazard_ratio")}
@@ -59,6 +64,19 @@ def read_statistics(table: Table, columns: dict[str, str]) -> tuple[pd.DataFrame
         "frequency": np.where((frequency >= 0) & (frequency <= 1), frequency, np.nan),
     } | {size: _positive(numbers(size)) for size in ("n", "n_cases", "n_controls", "n_effective")}
     return pd.DataFrame(statistics, dtype=np.float32), bool(np.isfinite(ratio).any())
+
+
+def _numbers(table: Table, column: str, bounds: bool) -> np.ndarray:
+    """A stray bad cell is missing, as published files have a few. With `bounds`, <0.01 is 0.01."""
+    if bounds:
+        table = replace(table, cells={column: pc.utf8_ltrim(table.cells[column], "< ")})
+    values = table.numbers(column, lenient=True)
+    if (unread := np.isnan(values)).any():
+        # Many cells such as (0.02) are a way of writing, and would drop one kind of effect.
+        unread[unread] = matches(table.take(unread).cells[column], r"^[^#]*\pN[^#]*$").to_numpy()
+        if unread.mean() > MOST_UNREADABLE:
+            table.refuse(column, unread, "is not a number. Write numbers as -0.02 or 1e-8.")
+    return values
 
 
 def _first(*candidates: np.ndarray) -> np.ndarray:

@@ -1,0 +1,163 @@
+"""From a sheet and a GWAS file to the statistics that the meta-analysis takes."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from bed_reader import open_bed
+
+from crosspgs.errors import InputError
+from crosspgs.io.external import load_external
+from crosspgs.notes import Notes
+from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.sumstats import summary_statistics
+from crosspgs.steps import align_sumstats as aligning
+from crosspgs.steps.match_sumstats import match_sumstats
+from crosspgs.steps.read_sheet import plan_studies
+from preparing import counts, run_prepare, write_table
+from sumstats_examples import disguised
+
+DESIGN = {"variants": 400, "binary_traits": 1, "pcs": 1, "causal": 20}
+
+
+class Genotyped:
+    """A prepared cohort with its variants' statistics."""
+
+    def __init__(self, folder, bed, pheno):
+        self.folder, (self.cohort, _) = folder, run_prepare(folder, [bed], pheno=pheno)
+        dosages = open_bed(bed).read()[:, self.cohort.variants().row]
+        statistics = {"mean": np.nanmean(dosages, axis=0), "sd": np.nanstd(dosages, axis=0)}
+        pd.DataFrame(statistics).assign(usable=True).to_parquet(folder / "statistics.parquet")
+
+    def align(self, *parts, trait="Q1", **study):
+        self.out = out = Path(tempfile.mkdtemp(dir=self.folder))
+        files = [
+            part if isinstance(part, Path) else write_table(out / f"gwas{k}.tsv", **part)
+            for k, part in enumerate(parts)
+        ]
+        match_sumstats({"trait": trait, "file": "gwas*"} | study, self.cohort.folder, files, out)
+        statistics, matched = self.folder / "statistics.parquet", list(out.glob("matched_*"))
+        aligning.align_sumstats(self.cohort.folder, statistics, matched, out)
+        notes = Notes.load(sorted(out.glob("*.notes.json")))
+        self.counts, self.warnings = counts(notes, trait), " ".join(notes.warnings)
+        return load_external(out, self.cohort.layout.traits.index(trait))
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    write_cohort(Design(people=1000, **DESIGN), folder / "c")
+    return Genotyped(folder, folder / "c.bed", folder / "c.pheno.tsv")
+
+
+@pytest.fixture(scope="module")
+def gwas():
+    study, dosages = simulate_cohort(Design(people=3000, seed=2, **DESIGN))
+    return summary_statistics(study.variants, dosages, study.phenotypes.Q1.to_numpy())
+
+
+@pytest.fixture(autouse=True)
+def no_figures(request, monkeypatch):
+    if "real" not in request.node.name:
+        monkeypatch.setattr(aligning, "external_section", lambda *_: "")
+
+
+def test_a_clean_file_is_used_whole(own, gwas):
+    found = own.align(gwas)
+    assert found.z == pytest.approx((gwas.beta / gwas.standard_error).to_numpy(), rel=1e-5)
+    assert np.median(found.n) == pytest.approx(gwas.n.median(), rel=0.01)
+    assert own.counts == {"in the file": 400, "matched": 400, "used": 400} and not own.warnings
+
+
+def test_alleles_units_order_and_parts_change_nothing(own, gwas):
+    clean, messy = own.align(gwas), disguised(gwas)
+    found = own.align(messy[:150], messy[150:])
+    assert found.z == pytest.approx(clean.z, rel=1e-5) and found.n == pytest.approx(
+        clean.n, rel=1e-5
+    )
+    assert all(100 < own.counts[what] < 300 for what in own.counts if what.startswith("matched "))
+    assert len(own.counts) == 6 and not own.warnings
+
+
+def test_each_dropped_row_has_one_reason(own, gwas):
+    rows = pd.concat([gwas, gwas[:2]], ignore_index=True)
+    rows.loc[1, "beta"] *= 2
+    rows.loc[2, ["base_pair_location", "rsid"]] = 1, "rs0"
+    rows.loc[3, "other_allele"] = "AAT"
+    rows.loc[4, "beta"] = np.nan
+    rows.loc[5, "effect_allele_frequency"] += 0.4
+    rows.loc[6, ["beta", "standard_error"]] *= 3
+    found = own.align(rows)
+    assert np.flatnonzero(np.isnan(found.z)).tolist() == [1, 2, 3, 4, 5, 6]
+    dropped = [count for what, count in own.counts.items() if "left out" in what]
+    assert sorted(dropped) == [1] * 6 + [2] and sum(dropped) + own.counts["used"] == len(rows)
+
+
+def test_another_build_needs_ids(own, gwas):
+    moved = gwas.assign(base_pair_location=gwas.base_pair_location + 12_345)
+    assert np.array_equal(own.align(gwas).z, own.align(moved).z)
+    assert "another genome build" in own.warnings
+    with pytest.raises(InputError, match="another genome build"):
+        own.align(moved.drop(columns="rsid"))
+
+
+def test_a_file_with_no_positions_matches_on_ids(own, gwas):
+    unplaced = gwas.drop(columns=["chromosome", "base_pair_location"])
+    assert np.array_equal(own.align(gwas).z, own.align(unplaced).z) and not own.warnings
+    with pytest.raises(InputError, match="no column of positions"):
+        own.align(unplaced.assign(rsid="rs" + unplaced.rsid))
+
+
+def test_the_sample_size_must_come_from_somewhere(own, gwas):
+    for sizeless in (gwas.drop(columns="n"), gwas.assign(n=np.nan)):
+        with pytest.raises(InputError, match="Put n, or n_cases and n_controls"):
+            own.align(sizeless)
+        assert np.median(own.align(sizeless, sizes={"n": 5000}).n) == pytest.approx(5000, rel=0.01)
+    # These errors are those of a trait with variance 1.1, and log odds have 4 in its place.
+    ratios = gwas.assign(odds_ratio=np.exp(gwas.beta)).drop(columns=["n", "beta"])
+    assert np.median(own.align(ratios, trait="B1").n) == pytest.approx(4 * 2950 / 1.1, rel=0.1)
+
+
+def test_z_and_n_alone(own, gwas):
+    rows = gwas.iloc[:, :4].assign(Z=gwas.beta / gwas.standard_error, N=gwas.n)
+    found = own.align(rows, reverse=True)
+    assert found.z == pytest.approx(-rows.Z.to_numpy()) and np.array_equal(found.n, gwas.n)
+
+
+def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
+    own.align(gwas[gwas.chromosome == "1"])
+    assert "nothing on chromosome 2" in own.warnings
+    found = own.align(gwas.assign(effect_allele_frequency=1 - gwas.effect_allele_frequency))
+    assert "those of the other allele" in own.warnings and np.isfinite(found.z).all()
+
+
+def test_the_sheets_traits_must_be_the_runs(own, tmp_path):
+    sheet = write_table(tmp_path / "sheet.tsv", trait=["q1", "bmi"], file=["a", "b"])
+    with pytest.raises(InputError, match="it names bmi, but this run's traits are Q1, B1"):
+        plan_studies({"traits": None}, own.cohort.folder, sheet, tmp_path)
+    plan_studies({"traits": "Q1,B1"}, own.cohort.folder, sheet, tmp_path)
+    assert [s["trait"] for s in json.loads((tmp_path / "studies.json").read_text())["studies"]] == [
+        "Q1"
+    ]
+
+
+def test_real_height_statistics_match_their_genotypes(public_data, tmp_path):
+    folder = public_data / "genotypes" / "magenpy_1000g_chr22"
+    bed, file = folder / "1000G_eur_chr22.bed", folder / "ukb_height_chr22.fastGWA.gz"
+    with open_bed(bed) as fileset:
+        pheno = write_table(tmp_path / "p.tsv", IID=fileset.iid, Q1=np.sqrt(np.arange(378)))
+    real = Genotyped(tmp_path, bed, pheno)
+    found, variants = real.align(file), real.cohort.variants()
+    published = pd.read_csv(file, sep="\t").set_index("SNP").reindex(variants.id)
+    sign = np.where(published.A1.to_numpy() == variants.a1.to_numpy(), 1, -1)
+    used = np.isfinite(found.z)
+    assert found.z[used] == pytest.approx(
+        (sign * published.BETA / published.SE)[used].to_numpy(), rel=1e-5
+    )
+    ambiguous = (published.A1 + published.A2).isin(["AT", "TA", "CG", "GC"]).sum()
+    assert real.counts["matched"] == real.counts["in the file"] - ambiguous
+    assert used.sum() > 0.999 * real.counts["matched"] and not real.warnings
+    assert "fastGWA" in (real.out / "20_external.html").read_text()

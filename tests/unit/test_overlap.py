@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from crosspgs.prediction.ld_directions import covariate_basis, window_ld
+from crosspgs.prediction.overlap_sample import MOST_VARIANTS, choose_people, choose_windows
+from crosspgs.prediction.overlap_scan import scan_overlap, share_variants
+from overlap_experiments import Trait, World
+
+NULL, USUAL, DISEASE = Trait(0), Trait(0.3), Trait(0.3, prevalence=0.2)
+COHORT, STUDY, SHARED = 4500, (4500, 13_500), 1500
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return World([0, SHARED, *STUDY], 6000, [NULL, USUAL, DISEASE], replicates=20).test(
+        COHORT, STUDY, [0, SHARED]
+    )
+
+
+@pytest.fixture(scope="module")
+def two_populations():
+    return World([0, SHARED, *STUDY], 6000, [USUAL], replicates=20, minority=0.5)
+
+
+def found(results):
+    return sum(result.found for result in results)
+
+
+@pytest.mark.parametrize("trait", [NULL, USUAL, DISEASE])
+def test_an_overlap_is_found_and_measured(plain, trait):
+    truth, results = plain[trait, SHARED]
+    assert found(results) >= 18
+    assert np.mean([result.estimate for result in results]) == pytest.approx(truth, rel=0.12)
+    assert np.median([result.smallest_seen for result in results]) < truth
+
+
+def test_honest_studies_pass_and_their_errors_are_not_understated(plain):
+    results = [result for trait in (NULL, USUAL, DISEASE) for result in plain[trait, 0][1]]
+    assert found(results) <= 1
+    assert 0.3 < np.sqrt(np.mean([(result.estimate / result.se) ** 2 for result in results])) < 1.25
+
+
+def test_population_structure(two_populations):
+    results = two_populations.test(COHORT, STUDY, [0, SHARED], unadjusted=0.1)
+    assert found(results[USUAL, 0][1]) <= 1 and found(results[USUAL, SHARED][1]) >= 18
+
+
+def test_another_ancestry_is_not_taken_for_overlap(two_populations):
+    _, results = two_populations.test(COHORT, STUDY, [0], ancestries=((0,), (1,)))[USUAL, 0]
+    assert found(results) <= 1 and min(result.other_ld for result in results) > 0.1
+
+
+def test_too_few_variants_give_no_verdict():
+    rng = np.random.default_rng(1)
+    windows, z = rng.binomial(2, 0.3, (3, 50, 300)).astype("f4"), rng.normal(size=(2, 150))
+    z[1] = np.nan
+    for result in scan_overlap(windows, np.empty((300, 0)), 300, z, z):
+        assert not result.found and np.isnan(result.smallest_seen)
+
+
+def test_ld_is_of_imputed_and_adjusted_dosages():
+    rng = np.random.default_rng(1)
+    ancestry = rng.integers(2, size=900)
+    dosages = rng.binomial(2, 0.2 + 0.5 * ancestry, (5, 900)).astype("f4")
+    dosages[rng.random(dosages.shape) < 0.1] = np.nan
+    filled = np.where(np.isnan(dosages), np.nanmean(dosages, axis=1, keepdims=True), dosages)
+    for group in (ancestry == 0, ancestry == 1):
+        filled[:, group] -= filled[:, group].mean(axis=1, keepdims=True)
+    ld = window_ld(dosages, covariate_basis(np.column_stack([ancestry, 2 * ancestry])))
+    assert ld.matrices.mean(axis=0) == pytest.approx(np.corrcoef(filled), abs=1e-5)
+
+
+def test_traits_share_directions_only_if_they_keep_most_variants():
+    places = np.arange(100)
+    groups = share_variants([places < 30, places > 4, places < 95])
+    assert [(traits, int(mask.sum())) for traits, mask in groups] == [([1, 2], 90), ([0], 30)]
+
+
+def test_windows_are_capped_spread_and_the_same_for_split_files():
+    chrom = np.repeat(np.arange(22), 33_000)
+    usable = np.random.default_rng(1).random(len(chrom)) < 0.9
+    windows = choose_windows(chrom, usable, len(chrom))
+    places = np.concatenate(windows)
+    assert len(places) == pytest.approx(MOST_VARIANTS, rel=0.05) and usable[places].all()
+    assert np.diff(places).max() < 5000 and all(len(set(chrom[w])) == 1 for w in windows)
+    alone = np.concatenate(choose_windows(chrom[:33_000], usable[:33_000], len(chrom)))
+    assert np.array_equal(alone, places[places < 33_000])
+    assert len(set(choose_people(100_000, 1))) == 15_000

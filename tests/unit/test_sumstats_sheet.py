@@ -1,0 +1,53 @@
+import pytest
+
+from crosspgs.errors import InputError
+from crosspgs.io.sumstats.sheet import Study, read_sheet
+
+TRAITS = ["Height", "cad"]
+EXPECTED = (
+    [
+        Study("Height", "a b.gz", {"n": 250_000}, {"effect_allele": "EA", "beta": "B"}),
+        Study("cad", "/data/chr*.tsv", {"n_cases": 100, "n_controls": 900}, reverse=True),
+    ],
+    ["cad"],
+)
+
+
+def read(tmp_path, text):
+    (tmp_path / "sheet.csv").write_bytes(text.encode())
+    return read_sheet(tmp_path / "sheet.csv", TRAITS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "trait\tfile\tn\tn_cases\tn_controls\tcolumns\toverlap\treverse\n"
+        "Height\ta b.gz\t250,000\t\t\teffect_allele=EA,beta=B\t\t\n"
+        "cad\t/data/chr*.tsv\tNA\t100\t900\tNA\tnone\tyes\n",
+        "\ufeffMy studies,,,,,,,,\r\n"
+        "Trait,File,N,N cases,N controls,Columns,Overlap,Reverse,Notes\r\n"
+        'height,a b.gz,2.5E+05,,,"Effect_Allele = EA, beta = B",test,no,GIANT\r\n,,,,,,,,\r\n'
+        "CAD,/data/chr*.tsv,,100,900,,None,TRUE,\r\n",
+    ],
+)
+def test_a_sheet_as_typed_or_saved(tmp_path, text):
+    assert read(tmp_path, text) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SNP,A1,BETA\nrs1,A,1\n", "takes a table with the columns trait and file"),
+        ("trait,file\ncad,a\nCAD,b\n", "line 3.*second row"),
+        ("trait,file\ncad,\n", "line 2, column file.*empty"),
+        ("trait,file,n\ncad,a,-5\n", "not a number of people"),
+        ("trait;file;n\ncad;a;250.000\n", "Write it as 250000"),
+        ("trait,file,n_cases\ncad,a,50\n", "both n_cases and n_controls"),
+        ("trait,file,ncases\ncad,a,50\n", 'Did you mean "n_cases"'),
+        ("trait,file,overlap\ncad,a,yes\n", "Use one of: none, test"),
+        ("trait,file,columns\ncad,a,EA=effect_allele\n", "The names are effect_allele"),
+    ],
+)
+def test_a_bad_sheet_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
