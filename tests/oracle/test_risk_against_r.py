@@ -6,9 +6,9 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from risk_examples import FULL, Run, example
 
 from crosspgs.risk.incidence import aalen_johansen
+from risk_examples import FULL, Run, example
 
 PRELUDE = """
 suppressMessages({library(survival); library(cmprsk)})

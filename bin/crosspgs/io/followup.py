@@ -95,6 +95,11 @@ def _from_dates(table: Table, notes: Notes) -> dict[str, np.ndarray]:
         "died after last contact: censored then": (death > time) & (status == CENSORED),
     }.items():
         notes.count("the follow-up table", "people", what, rows.sum())
+    if (diagnosis > time).sum() > max(10, (diagnosis >= 0).sum() / 10):
+        notes.warn(
+            "Over a tenth of the diagnoses come after last_date or death, and are not counted. If "
+            "a registry would have found every case, last_date should be the end of its cover."
+        )
     found = {
         "time": time,
         "status": status,

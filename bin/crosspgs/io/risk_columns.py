@@ -1,6 +1,6 @@
 """The columns that follow-up and development tables share: IDs, age, sex and risk factors."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,7 +53,7 @@ def labels(table: Table, column: str) -> pd.Series:
 
 @dataclass(frozen=True)
 class FactorReader:
-    ancestry: str | None  # its codes are categories, even if they are numbers
+    categorical: Collection[str]  # even if they hold numbers
     missing_codes: list[str]
     notes: Notes
 
@@ -66,12 +66,11 @@ class FactorReader:
         text = table.text(found).dropna()
         if text.empty:
             raise InputError(f"{table.name}: the column {found} is empty, but a model needs it.")
-        if found != table.find(self.ancestry or "") and column != SCORE:
+        if column != SCORE:
+            if found in map(table.find, self.categorical):
+                return labels(table, found).str.lower()
             if text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all():
                 return table.flags(found)
-            numeric = 2 * np.isfinite(table.numbers(found, lenient=True)).sum() > len(text)
-        else:
-            numeric = column == SCORE
-        if numeric:
-            return read_measurements(table, found, self.missing_codes, self.notes)
-        return labels(table, found).str.lower()
+            if 2 * np.isfinite(table.numbers(found, lenient=True)).sum() < len(text):
+                return labels(table, found).str.lower()
+        return read_measurements(table, found, self.missing_codes, self.notes)

@@ -18,7 +18,7 @@ from crosspgs.risk.model import Given, Outside, Specification, ToFit
 MAX_MODELS = 50
 MAX_NAME = 80
 KEYS = {
-    "terms": ("terms", "adjust", "by_study_type", "rates_by_sex"),
+    "terms": ("terms", "adjust", "by_study_type", "categorical", "rates_by_sex"),
     "log_rr": ("log_rr", "one_minus_par", "score_mean", "score_sd", "rates_by_sex"),
     "risk_column": ("risk_column",),
     "file": ("file",),
@@ -97,12 +97,12 @@ class _Entry:
         return load_model(file)
 
     def _to_fit(self) -> ToFit:
-        terms, adjust, varying = (self._columns(key) for key in KEYS["terms"][:3])
+        terms, adjust, varying, categorical = map(self._columns, KEYS["terms"][:4])
         self._check_terms(terms)
         if stray := set(varying) - set(terms):
             self.refuse(f"by_study_type has {listing(sorted(stray))}, which is not in terms.")
         adjust = tuple(column for column in adjust if column not in (*terms, "study_type"))
-        return ToFit(terms, adjust, varying, self._by_sex())
+        return ToFit(terms, adjust, varying, self._by_sex(), categorical)
 
     def _given(self) -> Given:
         if not isinstance(self.values["log_rr"], dict):
@@ -122,7 +122,7 @@ class _Entry:
             self.refuse("one_minus_par is a positive ratio such as 0.8, not a percentage.")
         given = Given(log_rr, one_minus_par, mean, sd, self._by_sex())
         self._check_terms(given.terms)
-        if any(term.partition("=")[0] in log_rr for term in log_rr if "=" in term):
+        if set(given.categorical) & set(log_rr):
             self.refuse("log_rr has a column both as a number and by category.")
         return given
 

@@ -69,7 +69,7 @@ class Developer:
         people = self._complete_cases(name, rates, given.terms)
         for factor in factors:
             factor.check(people[factor.column], name, self.notes, "development")
-        effects = Effects(given.log_rr, {}, dict.fromkeys(given.log_rr, 0.0))
+        effects = Effects(given.log_rr, {})
         return self._with_par(
             name, factors, effects, rates, people[people["case"] == 1], self.notes
         )
@@ -121,7 +121,8 @@ class Developer:
         if self.pooled_par:
             bands = one_value(rates, float(np.exp(-linear).mean()))
         else:
-            inflation = linear_predictor(factors, effects.inflation, cases)
+            excess = dict.fromkeys(effects.log_rr, 0.0) | effects.inflation
+            inflation = linear_predictor(factors, excess, cases)
             bands = bruzzi(name, rates, cases, linear, inflation, notes)
         return RiskModel(factors, effects.log_rr, apply_par(rates, bands), effects.se, bands)
 

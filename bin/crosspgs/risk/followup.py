@@ -12,6 +12,7 @@ from crosspgs.risk import CENSORED, DISEASE
 
 YEARS_AFTER_SCREENING = 0.5  # cancers that the screening finds are still counted
 DAYS_A_YEAR = 365.25
+MOST_WITHOUT_END = 0.05
 
 
 @dataclass
@@ -50,6 +51,13 @@ def eligible(people: pd.DataFrame, needed: Iterable[str], notes: Notes) -> Flow:
     before_entry = (flow.people["time"] < 0) & (flow.people["status"] == DISEASE)
     flow.drop(flow.people["prevalent"] | before_entry, "a diagnosis before entry")
     flow.drop(flow.people["time"] < 0, "an end of follow-up before entry")
+    open_ended = flow.people[["time", "status"]].isna().any(axis=1).mean()
+    if open_ended > MOST_WITHOUT_END:
+        raise InputError(
+            f"{open_ended:.0%} of the follow-up table has no time and status, or no date that ends "
+            "follow-up. Leaving them out would overstate the risk: for people without an event, "
+            "give the last contact or the end of the registry's cover."
+        )
     flow.require(["time", "status", *needed])
 
     people, screening = flow.people, flow.people["screen_time"]

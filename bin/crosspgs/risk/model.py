@@ -15,6 +15,7 @@ class ToFit:
     adjust: tuple[str, ...] = ()
     by_study_type: tuple[str, ...] = ()
     rates_by_sex: bool = True
+    categorical: tuple[str, ...] = ()  # columns that are categories even if they hold numbers
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,15 @@ class Given:
     def terms(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name.partition("=")[0] for name in self.log_rr))
 
+    @property
+    def categorical(self) -> tuple[str, ...]:
+        return tuple(name.partition("=")[0] for name in self.log_rr if "=" in name)
+
 
 @dataclass(frozen=True)
 class Outside:
     columns: dict[float, str]  # by horizon
+    categorical: tuple[str, ...] = ()
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -60,6 +66,11 @@ class RiskModel:
     @property
     def terms(self) -> tuple[str, ...]:
         return tuple(factor.column for factor in self.factors)
+
+    @property
+    def categorical(self) -> tuple[str, ...]:
+        named = [factor.column for factor in self.factors if factor.levels]
+        return (*named, *filter(None, [self.baseline.ancestry]))
 
     def project(self, people: pd.DataFrame, *spans: float | np.ndarray) -> np.ndarray:
         """Return spans x 2 x people: absolute risk, then cumulative disease hazard."""

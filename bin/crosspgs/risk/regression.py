@@ -1,7 +1,7 @@
 """Log relative risks: logistic from case-control data, or Cox from a cohort's follow-up."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ IN_CASE_CONTROL = " in case-control studies"
 class Effects:
     log_rr: dict[str, float]
     se: dict[str, float]
-    inflation: dict[str, float]  # what case-control studies add to a term's log relative risk
+    inflation: dict[str, float] = field(default_factory=dict)  # in case-control studies
 
 
 def fit_case_control(
@@ -67,7 +67,7 @@ def fit_followup(
     log_rr, se = _finite(
         name, fit_cox(table.to_numpy(float), RiskSets(leaving, case, entry)), table
     )
-    return Effects({term: log_rr[term] for term in terms}, {term: se[term] for term in terms}, {})
+    return Effects({term: log_rr[term] for term in terms}, {term: se[term] for term in terms})
 
 
 def _require_cases(name: str, count: int, what: str) -> None:

@@ -2,12 +2,28 @@
 
 from pathlib import Path
 
+from crosspgs.errors import InputError
+from crosspgs.io.cohort import Cohort
+from crosspgs.io.header import column_key, listing
+from crosspgs.io.names import DERIVED
 from crosspgs.notes import Notes
 from crosspgs.steps.risk_inputs import load_risk_inputs
 from crosspgs.task import Settings
 
 
-def check_risk(settings: Settings, inputs: Path) -> None:
+def check_risk(settings: Settings, inputs: Path, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
+    if cohort.exists():
+        traits = Cohort(cohort).layout.traits
+        _check_score_name(settings["risk_score"], traits, settings["weights_columns"])
     notes = Notes()  # the validation itself reports them
     load_risk_inputs(settings, inputs, notes, early=True).conduct(notes)
+
+
+def _check_score_name(name: str, traits: list[str], weights: list[str]) -> None:
+    derived = DERIVED.fullmatch(name.lower())
+    if derived and column_key(derived[1]) in map(column_key, traits):
+        return
+    if column_key(name) not in map(column_key, traits + weights):
+        made = listing(traits + weights)
+        raise InputError(f'--risk_score: this run makes no score "{name}". It makes {made}.')

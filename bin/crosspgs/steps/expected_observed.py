@@ -45,8 +45,8 @@ def expected_observed(
         name, wanted = risk_column, Outside({horizon: risk_column})
     else:
         raise TypeError("Give either model or risk_column.")
-    ancestry = None if isinstance(wanted, Outside) else wanted.baseline.ancestry
-    needed, factors = followup_columns(wanted, None, False), FactorReader(ancestry, [], notes)
+    needed = followup_columns(wanted, None, False)
+    factors = FactorReader(wanted.categorical, [], notes)
     people, plan = cohort_from(_as_table(followup), {name: wanted}, needed, plan, factors)
     validation = Validation(conduct({name: wanted}, people, None, None, plan, notes), horizon)
     note_limits(validation, notes)

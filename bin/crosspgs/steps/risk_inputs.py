@@ -78,7 +78,9 @@ def load_risk_inputs(settings: Settings, inputs: Path, notes: Notes, early: bool
     rates = None
     if "rates" in given:
         rates = read_rates(given["rates"], settings.get("rate_per") or 1, plan.ancestry)
-    factors = FactorReader(plan.ancestry, split_list(settings.get("missing_codes")), notes)
+    categorical = [column for model in models.values() for column in model.categorical]
+    categorical += filter(None, [plan.ancestry])
+    factors = FactorReader(categorical, split_list(settings.get("missing_codes")), notes)
 
     needed = [
         c for m in models.values() for c in followup_columns(m, rates, "development" in given)

@@ -1,0 +1,53 @@
+"""CPU time and peak memory of the whole risk step: 3 models, 2 horizons and all subgroups."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from crosspgs.io.results import write_tsv
+from crosspgs.simulation.gera import ANCESTRIES, MODELS, Population, lose, smooth_rates
+
+STEP = Path(__file__).parents[1] / "bin" / "crosspgs_validate_risk.py"
+
+
+def write_inputs(folder, people):
+    rng, population = np.random.default_rng(1), Population(smooth_rates())
+    followup = lose(rng, population.cohort(rng, rng.normal(size=people)))
+    followup["ancestry"] = rng.choice(list(ANCESTRIES), people)
+    write_tsv(followup, folder / "followup" / "followup.tsv")
+    write_tsv(population.case_control(rng, 50_000), folder / "development" / "development.tsv")
+    write_tsv(population.rates, folder / "rates" / "rates.tsv")
+    (folder / "risk_models").mkdir()
+    (folder / "risk_models" / "models.yaml").write_text(MODELS)
+
+
+def measure(folder, label):
+    settings = json.dumps({"horizon": "5,10", "ancestry": "ancestry"})
+    command = [sys.executable, STEP, "--settings", settings, "--inputs", folder / "in"]
+    process = os.posix_spawn(sys.executable, [*command, "--out", folder], os.environ)
+    _, status, usage = os.wait4(process, 0)
+    assert status == 0
+    print(f"{label}: {usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss / 1e6:.2f} GB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, nargs="+", default=[500_000])
+    for people in parser.parse_args().people:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            with ProcessPoolExecutor(1) as pool:  # a child inherits its parent's peak memory
+                pool.submit(write_inputs, folder / "in", people).result()
+            measure(folder, f"{people:,} people, 100,000 in development")
+            (folder / "in" / "development" / "development.tsv").unlink()
+            measure(folder, f"{people:,} people, fitted on the other folds")
+
+
+if __name__ == "__main__":
+    main()

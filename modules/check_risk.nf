@@ -1,0 +1,25 @@
+include { json } from './functions'
+
+// Refuses faulty risk inputs at the start of a run whose score is still hours away.
+process CHECK_RISK {
+    label 'medium'
+
+    input:
+    val settings
+    path followup, stageAs: 'inputs/followup/*'
+    path development, stageAs: 'inputs/development/*'
+    path rates, stageAs: 'inputs/rates/*'
+    path risk_models, stageAs: 'inputs/risk_models/*'
+    tuple val(saved_models), path(saved_files, stageAs: 'inputs/saved/????/*')
+    path cohort, stageAs: 'cohort'
+    val code
+
+    output:
+    val true
+
+    script:
+    """
+    crosspgs_check_risk.py --settings ${json(settings + [saved_models: saved_models])} \\
+        --inputs inputs --cohort cohort
+    """
+}

@@ -1,0 +1,118 @@
+"""One run of each simulation with known truth. Tests repeat them a little, benchmarks a lot."""
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.notes import Notes
+from crosspgs.risk.factors import Factor
+from crosspgs.risk.hazards import Hazards, Rates
+from crosspgs.risk.model import Given, RiskModel, ToFit
+from crosspgs.risk.study import Plan, conduct
+from crosspgs.risk.validation import Validation
+from crosspgs.simulation.gera import LOG_RR, SEXES, lose
+
+FULL = ToFit(tuple(LOG_RR), ("age", "sex"), ("family_history", "endoscopy"))
+
+
+def rates_of(population, column="incidence", factor=1.0):
+    strata = {}
+    for sex in SEXES:
+        years = population.yearly(sex)
+        edges = np.append(years["age"], years["age"].max() + 1.0)
+        disease, mortality = years[[column, "mortality"]].to_numpy().T
+        strata[sex, "all"] = Hazards(edges, factor * disease, mortality)
+    return Rates(strata)
+
+
+def true_model(population, factor=1.0):
+    return RiskModel(tuple(map(Factor, LOG_RR)), LOG_RR, rates_of(population, "baseline", factor))
+
+
+def cohort(rng, population, score):
+    return population.cohort(rng, score, (population.rates["age_from"].min(), 80))
+
+
+def study(models, followup, development=None, rates=None, **plan):
+    defaults = {"withdrawn": False, "prevalent": False, "screen_time": np.nan}
+    followup = followup.assign(**{k: v for k, v in defaults.items() if k not in followup})
+    if development is not None:
+        in_cohort = (development["study_type"] == "cohort").astype(float)
+        development = development.assign(withdrawn=False, cohort_study=in_cohort)
+    return conduct(models, followup, development, rates, Plan(**plan), Notes())
+
+
+def calibration(rng, population, people, cases):
+    """E/O at 10 years, overall and by age, of the true model and of others."""
+    followup = lose(rng, cohort(rng, population, rng.normal(size=people)))
+    development, rates = population.case_control(rng, cases), rates_of(population)
+    models = {"true": true_model(population), "too high": true_model(population, 1.3)}
+    rows = []
+    for wanted, pooled in ((models | {"fitted": FULL}, False), ({"pooled": FULL}, True)):
+        done = study(wanted, followup, development, rates, horizons=(10,), pooled_par=pooled)
+        rows += Validation(done, 10).calibration()
+    table = pd.DataFrame(rows).query("group != 'sex'")
+    return table.assign(covered=(table["eo_low"] <= 1) & (table["eo_high"] >= 1))
+
+
+def inflation(rng, population, cases):
+    """What reaches the model when 80% of the data overstate family history by 0.5."""
+    development = population.case_control(rng, cases, cohort_share=0.2, inflation=0.5)
+    followup = cohort(rng, population, rng.normal(size=200))
+    blind = development.assign(study_type="case-control")
+    nobody = pd.DataFrame({"age": np.arange(50.0, 80), "sex": "male"} | dict.fromkeys(LOG_RR, 0.0))
+    truth = true_model(population).project(nobody, 5)[0, 1].sum()
+    rows = []
+    for name, wanted, data in (
+        ("by study type", FULL, development),
+        ("true coefficients, all cases", Given(LOG_RR, None, 0, 1), blind),
+        ("study type ignored", ToFit(FULL.terms, FULL.adjust), blind),
+    ):
+        model = study({name: wanted}, followup, data, rates_of(population)).applied[name].model
+        baseline = model.project(nobody, 5)[0, 1].sum() / truth
+        rows.append({"model": name, "log_rr": model.log_rr["family_history"], "baseline": baseline})
+    return pd.DataFrame(rows)
+
+
+def censoring(rng, population, people):
+    """AUC and Brier score at 5 years of the same people, with all follow-up and with 60% lost."""
+    complete = cohort(rng, population, rng.normal(size=people))
+    rows = []
+    for name, followup in (("complete", complete), ("censored", lose(rng, complete, pace=3.1))):
+        validation = Validation(study({"true": true_model(population)}, followup), 5)
+        validation.groups = validation.groups[:1]
+        row = validation.discrimination()[0][0]
+        rows.append(row | {"follow-up": name, "lost": validation.censoring.lost.mean()})
+    return pd.DataFrame(rows)
+
+
+def cross_predict(dosages, trait, fold, half):
+    """Thresholding with split validation, on independent variants."""
+    score = np.empty(len(trait))
+    for k in np.unique(fold):
+        inside, y = fold == k, trait[fold != k] - trait[fold != k].mean()
+        z = y @ dosages[~inside] / np.linalg.norm(y)
+        order = np.argsort(-np.abs(z))
+        sizes = np.unique(np.geomspace(1, len(z), 20).astype(int))
+        candidates = (dosages[inside] * z)[:, order].cumsum(axis=1)[:, sizes - 1]
+        candidates = (candidates - candidates.mean(axis=0)) / candidates.std(axis=0)
+        for own in (half[inside] == 1, half[inside] == 2):
+            fit = np.corrcoef(trait[inside][~own], candidates[~own].T)[0, 1:]
+            score[np.flatnonzero(inside)[own]] = candidates[own, fit.argmax()]
+    return score
+
+
+def added_auc(rng, population, people, heritable, folds=5, variants=200):
+    """Test what a score cross-predicted from the cohort's own cases adds to AUC at 10 years."""
+    dosages = (rng.binomial(2, 0.3, (people, variants)) - 0.6) / 0.42**0.5
+    truth = dosages[:, :10].sum(axis=1) / 10**0.5 if heritable else rng.normal(size=people)
+    followup = lose(rng, cohort(rng, population, truth))
+    fold, half = np.arange(people) % folds + 1, np.arange(people) // folds % 2 + 1
+    score = cross_predict(dosages, (followup["status"] == 1).to_numpy(float), fold, half)
+    known = ("family_history", "endoscopy")
+    models = {"without": ToFit(known), "with": ToFit(("score", *known))}
+    followup = followup.assign(score=score, fold=fold)
+    done = study(models, followup, horizons=(10,), cross_predicted=True)
+    validation = Validation(done, 10)
+    validation.groups = validation.groups[:1]
+    model = done.applied["with"].model
+    return validation.discrimination()[1][0] | {"z": model.log_rr["score"] / model.se["score"]}

@@ -1,0 +1,186 @@
+"""Each kind of model, from its files to its numbers."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs.errors import InputError
+from crosspgs.io.cohort import Layout
+from crosspgs.io.saved_model import load_model, save_model
+from crosspgs.steps.check_risk import check_risk
+from crosspgs.steps.expected_observed import expected_observed
+from risk_examples import FULL, Run, example, stage
+
+VERSION_1 = Path(__file__).parents[1] / "data" / "risk_model_v1.json"
+FILES = example()
+FOLLOWUP = FILES["followup"]
+SCORES = FOLLOWUP[["IID"]].assign(fold=np.arange(3000) % 5 + 1, half=1, crc=FOLLOWUP["score"])[::-1]
+TWO = FULL + "reduced: {terms: [family_history], rates_by_sex: false}"
+
+
+def constant_rate_risk(disease, mortality, years):
+    return disease / (disease + mortality) * -np.expm1(-(disease + mortality) * years)
+
+
+def test_both_forms_of_expected_by_hand(tmp_path):
+    files = {
+        "followup": "IID age sex time status smoking\n"
+        "a 50 F 8 0 Never\nb 60.5 M 2 1 ever\nc 70 M 3 2 never\n",
+        "rates": "sex age_from age_to incidence mortality\nF 0 99 .01 .02\nM 0 99 .03 .06\n",
+        "risk_models": "m: {log_rr: {smoking=Ever: 5e-1}, one_minus_par: 0.8, rates_by_sex: false}",
+    }
+    run = Run(tmp_path, files)
+    disease, years = 0.02 * 0.8 * np.exp([0, 0.5, 0]), np.array([5, 2, 3])
+    np.testing.assert_allclose(run.risks(), constant_rate_risk(disease, 0.04, 5))
+    table = run.tables()["calibration"].set_index("level")
+    overall = table.loc["all"]
+    assert (overall.n, overall.observed) == (3, 1)
+    assert overall.eo == pytest.approx(disease @ years)
+    assert overall.eo_high == pytest.approx(overall.eo * np.exp(1.96), rel=1e-4)
+    assert overall.eo_gera == pytest.approx(constant_rate_risk(disease, 0.04, years).sum())
+    assert np.isnan(table.loc["female", "eo"])
+    assert table.loc["female", "note"] == "no cases"
+    assert table.index.tolist() == ["all", "50-59", "60+", "female", "male"]
+
+
+def test_rates_are_looked_up_by_sex_and_ancestry(tmp_path):
+    files = {
+        "followup": "IID age sex time status race\na 50 F 8 0 White\nb 50 M 8 0 white\n"
+        "c 50 M 8 0 Other\n",
+        "rates": "sex race age_from age_to incidence mortality\nF white 0 99 .01 0\n"
+        "M white 0 99 .02 0\nall white 0 99 .07 0\nall all 0 99 .04 0\n",
+        "risk_models": "a: {log_rr: {}, one_minus_par: 1}\n"
+        "b: {log_rr: {}, one_minus_par: 1, rates_by_sex: false}",
+    }
+    hazards = -np.log1p(-Run(tmp_path, files, ancestry="race").risks()) / 5
+    np.testing.assert_allclose(hazards, [0.01, 0.02, 0.04, 0.07, 0.07, 0.04])
+
+
+def test_numbers_can_be_categories(tmp_path):
+    files = {n: FILES[n].assign(site=FILES[n].index % 4 % 3) for n in ("followup", "development")}
+    files["risk_models"] = "m: {terms: [site], categorical: [site]}"
+    model = Run(tmp_path, FILES | files).study.applied["m"].model
+    assert list(model.log_rr) == ["site=1", "site=2"]
+
+
+def test_a_model_of_format_version_1_still_opens():
+    person = {"age": 50.0, "sex": "male", "score": 8.5, "family_history": 1.0, "smoking": "ever"}
+    risk = load_model(VERSION_1).project(pd.DataFrame([person]), 5)[0, 0, 0]
+    assert risk == pytest.approx(constant_rate_risk(0.002 * 0.5 * np.exp(1.1), 0.003, 5))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "Update crosspgs"),
+        ({"log_rr": {"score": 1}}, "damaged"),
+        ({"baseline_hazards": [{}]}, "damaged"),
+    ],
+)
+def test_an_unreadable_model_is_refused(tmp_path, change, message):
+    (tmp_path / "m.json").write_text(json.dumps(json.loads(VERSION_1.read_text()) | change))
+    with pytest.raises(InputError, match=message):
+        load_model(tmp_path / "m.json")
+
+
+def test_a_saved_model_gives_the_same_results_in_a_run_and_a_notebook(tmp_path):
+    first, path = Run(tmp_path / "first", FILES), tmp_path / "again/saved/0001/full.json"
+    save_model(first.study.applied["full"].model, path)
+    files = {"followup": FOLLOWUP, "risk_models": "full: {file: ../full.json}"}
+    again = Run(tmp_path / "again", files, saved_models=["../full.json"])
+    pd.testing.assert_series_equal(again.risks(), first.risks(), check_exact=True)
+    notebook = expected_observed(FOLLOWUP.drop(columns="IID"), model=path)
+    pd.testing.assert_frame_equal(notebook, first.tables()["calibration"])
+    with pytest.raises(InputError, match="another scale"):
+        expected_observed(FOLLOWUP.assign(score=FOLLOWUP["score"] * 3), model=path)
+
+
+def test_the_notebook_counts_whom_it_leaves_out():
+    people = pd.DataFrame({"time": [1, 2, 6, 6, 6], "status": [1, 2, 0, 0, 0]})
+    with pytest.warns(UserWarning, match="1 people left out: no value for risk"):
+        table = expected_observed(people.assign(risk=[0.5] * 4 + [None]), risk_column="risk")
+    assert table["eo"].tolist() == [2]
+
+
+def test_an_internal_model_knows_its_own_people(tmp_path):
+    first = Run(tmp_path / "first", {"followup": FOLLOWUP, "risk_models": FULL})
+    assert (first.tables()["calibration"]["note"] == "internal validation").all()
+    save_model(first.study.applied["full"].model, tmp_path / "full.json")
+    with pytest.warns(UserWarning, match="fitted on these people"):
+        expected_observed(FOLLOWUP, model=tmp_path / "full.json")
+    shuffled = Run(tmp_path / "again", {"followup": FOLLOWUP[::-1], "risk_models": FULL})
+    pd.testing.assert_series_equal(shuffled.risks(), first.risks())
+
+
+def test_only_a_cross_predicted_score_widens_intervals(tmp_path):
+    files = FILES | {
+        "risk_models": TWO,
+        "followup": FOLLOWUP.drop(columns="score"),
+        "scores": SCORES,
+    }
+    crossed = Run(tmp_path / "a", files, risk_score="crc")
+    weights = Run(tmp_path / "b", files, risk_score="crc", weights_columns=["crc"])
+    in_table = Run(tmp_path / "c", FILES | {"risk_models": TWO})
+    pd.testing.assert_series_equal(crossed.risks(), in_table.risks())
+    wide, plain = (run.tables() for run in (crossed, weights))
+
+    def widening(name, column, scale=lambda x: x):
+        a, b = (scale(t[name][f"{column}_high"]) - scale(t[name][column]) for t in (wide, plain))
+        return (a / b).dropna()
+
+    np.testing.assert_allclose(widening("auc_differences", "difference"), 2.5**0.5)
+    np.testing.assert_allclose(widening("relative_risk", "observed", np.log), 2.5**0.5)
+    by_model = widening("discrimination", "auc").groupby(wide["discrimination"]["model"]).mean()
+    assert by_model["full"] > 1.4
+    assert by_model["reduced"] == 1
+
+
+def test_a_cross_predicted_score_brings_its_folds(tmp_path):
+    run = Run(tmp_path, {"followup": FOLLOWUP, "scores": SCORES[10:]}, risk_score="crc")
+    assert run.counts()["left out: no value for score"] == 10
+    for fold, (_, rows) in enumerate(run.study.applied["score"].parts):
+        assert rows.tolist() == list(range(fold, 2990, 5))
+
+
+def test_development_people_are_scored_by_the_run_too(tmp_path):
+    everyone = pd.concat([FOLLOWUP, FILES["development"]])[["IID", "score"]]
+    files = FILES | {
+        "development": FILES["development"].drop(columns="score"),
+        "scores": everyone.rename(columns={"score": "PGS1"}),
+    }
+    run = Run(tmp_path / "a", files, risk_score="PGS1", weights_columns=["PGS1"])
+    pd.testing.assert_series_equal(run.risks(), Run(tmp_path / "b", FILES).risks())
+
+
+def test_the_early_check_needs_no_score(tmp_path):
+    settings = {"risk_score": "PGS1", "weights_columns": ["PGS1"]}
+    inputs = stage(tmp_path, FILES | {"followup": FOLLOWUP.drop(columns="score")})
+    layout = Layout([], ["crc"], [], [], [], [])
+    (tmp_path / "layout.json").write_text(json.dumps(asdict(layout)))
+    for name in ("PGS1", "CRC", "crc.meta.ct"):
+        check_risk(settings | {"risk_score": name}, inputs, tmp_path)
+    for wrong, message in (
+        ({"horizon": "20"}, "beyond"),
+        ({"risk_score": "PGS"}, "makes crc, PGS1"),
+    ):
+        with pytest.raises(InputError, match=message):
+            check_risk(settings | wrong, inputs, tmp_path)
+
+
+def test_a_group_followed_for_less_than_the_horizon_gets_a_reason(tmp_path):
+    late = (FOLLOWUP.index % 4 == 0) & (FOLLOWUP["time"] < 4)
+    people = FOLLOWUP.assign(wave=np.where(late, "late", "early"))
+    table = Run(tmp_path, FILES | {"followup": people}, subgroups="wave").tables()["discrimination"]
+    row = table.set_index("level").loc["late"]
+    assert np.isnan(row.auc)
+    assert row.note == "nobody was followed to the horizon"
+
+
+def test_deaths_counted_as_censored_are_noticed(tmp_path):
+    people = FOLLOWUP.assign(status=FOLLOWUP["status"] % 2)
+    assert not Run(tmp_path / "a", FILES).notes.warnings
+    assert "status 2" in Run(tmp_path / "b", FILES | {"followup": people}).notes.warnings[0]

@@ -1,0 +1,82 @@
+"""The whole step: what it writes, and what the report must not show."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs.report.risk_section import withhold
+from crosspgs.steps.validate_risk import validate_risk
+from risk_examples import Run, example, stage
+
+NAME = "<b>$x/../y"
+
+
+def with_a_small_group():
+    files = example()
+    people = files["followup"].assign(site="<i>big", prevalent=0, screen_time=np.nan)
+    cases = people.index[(people["status"] == 1) & (people["time"] < 5)]
+    healthy = people.index[people["time"] > 5]
+    people.loc[[*cases[:3], *healthy[:200]], "site"] = "small"
+    people.loc[[*cases[3:20], *healthy[200:400]], "site"] = "middle"
+    people.loc[healthy[-2:], "prevalent"] = 1
+    return files | {"followup": people}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder, files = tmp_path_factory.mktemp("step"), with_a_small_group()
+    people = files["followup"]
+    files["scores"] = people[["IID"]].assign(fold=people.index % 5 + 1, half=1, crc=people["score"])
+    files["risk_models"] = f'"{NAME}": {{terms: [score]}}\nplain: {{terms: [endoscopy]}}'
+    settings = {"risk_score": "crc", "validation": "stack", "subgroups": "site"}
+    validate_risk(settings, stage(folder / "in", files | {"development": None}), folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    {
+        "predictions": "IID model horizon risk",
+        "calibration": "model horizon group level n observed expected eo eo_low eo_high "
+        "expected_gera eo_gera eo_gera_low eo_gera_high",
+        "deciles": "model horizon decile n predicted observed observed_low observed_high",
+        "relative_risk": "model ancestry stratum n cases expected observed observed_low",
+        "discrimination": "model horizon group level auc auc_low auc_high brier",
+        "coefficients": "model term log_rr se",
+        "auc_differences": "model against horizon group level difference",
+        "classification": "model horizon threshold flagged sensitivity",
+        "decision_curves": "model horizon threshold net_benefit treat_all",
+        "risk_by_age": "model horizon sex percentile age risk",
+    }.items(),
+)
+def test_tables_have_their_columns_and_say_when_they_overfit(out, name, columns):
+    table = pd.read_csv(out / "risk" / f"{name}.tsv", sep="\t")
+    assert " ".join(table).startswith(columns)
+    uses_score = (table["model"] == NAME) | (table.get("against") == NAME)
+    assert (table["note"].fillna("").str.contains("overfitted") == uses_score).all()
+
+
+def test_the_section_escapes_names_and_shows_no_person(out):
+    page = re.sub(r'src="[^"]*"', "", (out / "60_risk.html").read_text())
+    assert "&lt;b&gt;$x" in page
+    assert "&lt;i&gt;big" in page
+    assert not re.search(r"<b>|<i>|G\d+", page)
+    assert "overfitted" in page
+    assert "Internal validation" in page
+    assert re.search(r"<td>small</td>(<td>withheld</td>){5}", page)
+    assert page.count("<img") == len(list(out.glob("plots/*.png"))) == 6
+    assert len(list(out.glob("plots/*.pdf"))) == 6
+    saved = [path.read_text() for path in out.glob("risk/models/*.json")]
+    assert sorted("overfitted" in text for text in saved) == [False, True]
+
+
+def test_small_counts_cannot_be_had_by_subtraction(tmp_path):
+    shown = withhold(Run(tmp_path, with_a_small_group(), subgroups="site").tables())
+    for name, column in (("calibration", "eo"), ("discrimination", "auc")):
+        table = shown[name]
+        assert set(table.loc[table[column].isna(), "level"]) == {"small", "middle"}
+    for name in ("deciles", "relative_risk"):
+        assert not shown[name]["cases"].between(1, 4).any()
+    assert shown["flow"]["people"][:3].tolist() == ["about 3,000", "<5", "2,998"]

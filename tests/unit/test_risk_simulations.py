@@ -1,0 +1,109 @@
+"""Short runs of the simulations in benchmarks/risk_simulations.py."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import risk_experiments as experiments
+from crosspgs.risk.model import ToFit
+from crosspgs.risk.validation import Validation
+from crosspgs.simulation.gera import LOG_RR, Population, lose, smooth_rates
+
+COMMON = Population(smooth_rates(10))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def test_calibration_by_age_when_endoscopy_rises_with_age(rng):
+    table = pd.concat(experiments.calibration(rng, COMMON, 20_000, 10_000) for _ in range(10))
+    by = table.groupby(["model", "level"])
+    ratio = by["expected"].sum() / by["observed"].sum()
+    covered = table.groupby("model")["covered"].mean()
+    errors = (ratio - 1).abs() * np.sqrt(by["observed"].sum())  # in Poisson standard errors
+    assert errors[["true", "fitted"]].max() < 3
+    assert covered["true"] >= 0.875
+    assert by["covered"].mean()["too high", "all"] == 0
+    assert ratio["pooled", "40-49"] > 1.15
+    assert ratio["pooled", "60+"] < 0.95
+    assert (by["expected_gera"].sum() / by["observed"].sum())["true", "60+"] < 0.9
+
+
+def test_an_inflated_effect_reaches_neither_coefficient_nor_baseline(rng):
+    table = pd.concat(experiments.inflation(rng, COMMON, 30_000) for _ in range(4))
+    means = table.groupby("model").mean()
+    assert means.loc["by study type", "log_rr"] == pytest.approx(0.5, abs=0.06)
+    assert means.loc["by study type", "baseline"] == pytest.approx(1, abs=0.025)
+    assert means.loc["study type ignored", "log_rr"] > 0.8
+    assert means.loc["study type ignored", "baseline"] < 0.93
+
+
+def test_a_sex_without_cohort_cases_gets_no_inflated_baseline(rng):
+    development = COMMON.case_control(rng, 60_000, inflation=1.5)
+    development = development.query("sex == 'female' or study_type != 'cohort'")
+    followup = experiments.cohort(rng, COMMON, rng.normal(size=1000)).query("sex == 'male'")
+    models = {"fitted": experiments.FULL, "true": experiments.true_model(COMMON)}
+    done = experiments.study(models, followup, development, experiments.rates_of(COMMON))
+    fitted, true = (forecast.risk.mean() for forecast in done.forecasts[5].values())
+    assert fitted / true == pytest.approx(1, abs=0.03)
+
+
+def test_heavy_censoring_leaves_auc_and_brier_score_alone(rng):
+    table = pd.concat(experiments.censoring(rng, COMMON, 40_000) for _ in range(5))
+    means = table.groupby("follow-up")[["lost", "auc", "brier"]].mean()
+    assert means.loc["censored", "lost"] > 0.58
+    assert means.loc["censored", "auc"] == pytest.approx(means.loc["complete", "auc"], abs=0.006)
+    assert means.loc["censored", "brier"] == pytest.approx(
+        means.loc["complete", "brier"], rel=0.025
+    )
+
+
+def test_weights_undo_screening_that_follows_the_score(rng):
+    complete = experiments.cohort(rng, COMMON, rng.normal(size=100_000))
+    screened = complete.assign(screen_time=rng.exponential(8 / np.exp(0.7 * complete["score"])))
+    model = {"true": experiments.true_model(COMMON)}
+    truth, found = (Validation(experiments.study(model, f), 5) for f in (complete, screened))
+    share = np.average(found.case, weights=found.outcomes.weight)
+    assert share == pytest.approx(truth.case.mean(), rel=0.04)
+    assert found.case.mean() < 0.8 * share
+
+
+@pytest.mark.parametrize("with_rates", [False, True])
+def test_internal_validation_recovers_the_true_model(rng, with_rates):
+    followup = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=40_000)))
+    models = {
+        "fitted": ToFit(tuple(LOG_RR), ("age", "sex")),
+        "true": experiments.true_model(COMMON),
+    }
+    rates = experiments.rates_of(COMMON) if with_rates else None
+    done = experiments.study(models, followup, rates=rates)
+    assert done.applied["fitted"].model.log_rr == pytest.approx(LOG_RR, abs=0.1)
+    fitted, true = (forecast.risk for forecast in done.forecasts[5].values())
+    for rows in done.people.groupby(["sex", done.people["age"] >= 60]).indices.values():
+        assert fitted[rows].mean() == pytest.approx(true[rows].mean(), rel=0.1)
+
+
+def test_nobodys_outcome_reaches_their_own_internal_risk(rng):
+    followup = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=4000)))
+    followup["fold"] = np.arange(4000) % 5
+    own = (followup["fold"] == 0).to_numpy()
+    changed = followup.copy()
+    for column in ("status", "time"):
+        changed.loc[own, column] = rng.permutation(followup.loc[own, column].to_numpy())
+    before, after = (
+        experiments.study({"m": ToFit(tuple(LOG_RR))}, people, cross_predicted=True)
+        .forecasts[5]["m"]
+        .risk
+        for people in (followup, changed)
+    )
+    np.testing.assert_array_equal(before[own], after[own])
+    assert (before[~own] != after[~own]).all()
+
+
+def test_a_cross_predicted_null_score_adds_no_auc(rng):
+    null = pd.DataFrame(experiments.added_auc(rng, COMMON, 2000, False) for _ in range(20))
+    assert (null["p"] < 0.05).sum() <= 2
+    real = experiments.added_auc(rng, COMMON, 15_000, True)
+    assert real["difference_low"] > 0
