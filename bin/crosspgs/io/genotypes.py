@@ -1,4 +1,4 @@
-"""Reads packed calls from a PLINK .bed."""
+"""Opens the cohort's genotype files, and reads packed calls from a PLINK .bed."""
 
 import os
 from pathlib import Path
@@ -7,36 +7,55 @@ import numpy as np
 
 from crosspgs.errors import InputError
 from crosspgs.io.cohort import Cohort
-from crosspgs.kernels.layout import people_mask, row_words
+from crosspgs.kernels.layout import WORD, people_mask, row_words
 
 MAGIC = b"\x6c\x1b\x01"
 MOST_ROWS_A_READ = 512  # under the system's limit on buffers
 
 
-class Bed:
-    """One of the cohort's genotype files, as a `Genotypes`."""
+class Source:
+    """One of the cohort's genotype files, as a `Genotypes`.
+
+    Each member of the cohort whom the file lacks gets a place after its people, with no calls.
+    """
 
     def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
-        file = cohort.layout.files[index]
-        self.path, self.name = path, file.name
-        self.variants = range(file.start, file.stop)
+        self.path, self.file = path, cohort.layout.files[index]
+        self.variants = range(self.file.start, self.file.stop)
         self.places = cohort.places(index)
-        self.width = file.people
-        self.row_bytes = -(-file.people // 4)
-        held = cohort.variants(["row", "chrom"]).iloc[file.start : file.stop]
-        self.rows_in_file = held["row"].to_numpy(np.int64)
-        self.is_x = (held["chrom"] == "X").to_numpy()
-        males = self.places[cohort.people["male"].to_numpy() == 1] if self.is_x.any() else []
-        self.males = people_mask(np.asarray(males, np.int64), row_words(self.width))
+        self.absent = int((self.places < 0).sum())
+        self.width = self.file.people + self.absent
+        self.places[self.places < 0] = range(self.file.people, self.width)
+        self.rows_in_file = self._column(cohort, "row")
+        self._no_calls = people_mask(np.arange(self.file.people, self.width), row_words(self.width))
+
+    def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
+        self._read(variants - self.variants.start, rows)
+        if self.absent:
+            first = self.file.people // WORD
+            tail, mask = rows[: len(variants), first:], self._no_calls[first:]
+            tail[:] = tail & ~(mask << 1) | mask
+
+    def _read(self, local: np.ndarray, rows: np.ndarray) -> None:
+        """Like `read`, with variants counted from this file's first."""
+        raise NotImplementedError
+
+    def _column(self, cohort: Cohort, name: str) -> np.ndarray:
+        return cohort.variants([name])[name].to_numpy(np.int64)[self.file.start : self.file.stop]
+
+
+class Bed(Source):
+    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
+        super().__init__(path, cohort, index)
+        self.row_bytes = -(-self.file.people // 4)
         with path.open("rb") as bed:
             if bed.read(len(MAGIC)) != MAGIC:
                 raise InputError(
-                    f"{self.name} does not start like a variant-major PLINK .bed. "
+                    f"{self.file.name} does not start like a variant-major PLINK .bed. "
                     "Write it again with `plink2 --make-bed`."
                 )
 
-    def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
-        local = variants - self.variants.start
+    def _read(self, local: np.ndarray, rows: np.ndarray) -> None:
         wanted = self.rows_in_file[local]
         targets = rows.view(np.uint8)[:, : self.row_bytes]
         starts_run = (np.diff(wanted, prepend=-2) != 1) | (
@@ -48,9 +67,9 @@ class Bed:
                 offset = len(MAGIC) + int(wanted[start]) * self.row_bytes
                 got = os.preadv(bed.fileno(), list(targets[start:stop]), offset)
                 if got != (stop - start) * self.row_bytes:
-                    raise InputError(f"{self.name} ends early. Copy it again.")
-        on_x = np.flatnonzero(self.is_x[local])
-        if len(on_x):  # as in plink2, a male's heterozygous call on X is no call
-            calls = rows[on_x]
-            heterozygous = ~calls & (calls >> 1) & self.males
-            rows[on_x] = calls ^ (heterozygous | (heterozygous << 1))
+                    raise InputError(f"{self.file.name} ends early. Copy it again.")
+
+
+def open_genotypes(path: Path, cohort: Cohort, index: int) -> Source:
+    """The format goes by the name that the user gave, whatever `path` is called."""
+    return Bed(path, cohort, index)
