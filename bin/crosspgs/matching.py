@@ -64,8 +64,8 @@ class VariantIndex:
     """The cohort's variants (`chrom pos id a1 a2`), ready for look-up."""
 
     def __init__(self, variants: pd.DataFrame) -> None:
-        self.chromosomes = pc.unique(_text(variants, "chrom"))
-        self.chrom = _places(_text(variants, "chrom"), self.chromosomes)
+        self.chromosomes = pc.unique(_chromosomes(variants))
+        self.chrom = _places(_chromosomes(variants), self.chromosomes)
         self.a1, self.a2 = _capitals(_text(variants, "a1"), _text(variants, "a2"))
         self.by_site = _Lookup(self._sites(variants))
         ids = pc.ascii_lower(_text(variants, "id"))
@@ -133,7 +133,7 @@ class VariantIndex:
         """Chromosome and position as one number; -1 for none, or none of our chromosomes."""
         if "pos" not in rows:
             return np.full(len(rows), -1)
-        chrom = _places(_text(rows, "chrom"), self.chromosomes)
+        chrom = _places(_chromosomes(rows), self.chromosomes)
         pos = rows["pos"].to_numpy(float, na_value=np.nan)
         known = (chrom >= 0) & (pos > 0) & (pos < 2**40)
         return np.where(known, chrom << 40 | np.where(known, pos, 0).astype(np.int64), -1)
@@ -142,7 +142,7 @@ class VariantIndex:
         names = pc.split_pattern(pc.ascii_lower(_text(rows, "id")), ",")  # FinnGen lists rsIDs
         name, variant = self.by_id.pairs(_places(pc.list_flatten(names), self.ids))
         row = pc.list_parent_indices(names).to_numpy()[name]
-        chrom = _text(rows, "chrom").take(row)
+        chrom = _chromosomes(rows).take(row)
         agrees = _true(chrom.is_null()) | (_places(chrom, self.chromosomes) == self.chrom[variant])
         return row[agrees], variant[agrees]
 
@@ -244,6 +244,11 @@ def _capitals(first: pa.Array, second: pa.Array) -> tuple[pa.Array, pa.Array]:
     by_case = pc.coalesce(pc.equal(*upper), pc.invert(pc.is_in(upper[0], BASES)))
     by_case = pc.and_(by_case, pc.equal(pc.binary_length(first), 1))
     return pc.if_else(by_case, first, upper[0]), pc.if_else(by_case, second, upper[1])
+
+
+def _chromosomes(rows: pd.DataFrame) -> pa.Array:
+    """Only PLINK keeps the pseudo-autosomal region apart from X."""
+    return pc.replace_substring(_text(rows, "chrom"), "XY", "X")
 
 
 def _text(rows: pd.DataFrame, column: str) -> pa.Array:

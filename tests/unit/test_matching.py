@@ -57,7 +57,7 @@ def fates(matches):
         (("2", 100, None, "C", "CAG"), Reason.SEVERAL),
         (("2", 100, "del", "C", "CAG"), (6, 1)),
         (("X", 100, None, "D", "d"), (7, -1)),
-        (("X", 100, None, "d", None), (7, 1)),
+        (("XY", 100, None, "d", None), (7, 1)),
     ],
 )
 def test_one_row(row, fate):

@@ -112,6 +112,11 @@ def test_allele1_depends_on_the_whole_header(read):
     assert (rows.effect_allele[0], rows.other_allele[0], rows.id[0]) == ("G", "A", "rs1")
 
 
+def test_the_map_need_name_only_what_is_unknown(read):
+    rows = read("SNP counted other_allele BETA SE", "rs1 A G 1 1", effect_allele="counted")
+    assert (rows.effect_allele[0], rows.other_allele[0]) == ("A", "G")
+
+
 def test_the_map_overrules_a_known_format(read):
     lines = ("SNP A1 A2 freq BETA SE Z2 N", "rs1 A G 0.1 1 1 3 50")
     row = read(*lines, effect_allele="A2", z="Z2", n="").iloc[0]

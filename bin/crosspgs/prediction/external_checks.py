@@ -18,7 +18,6 @@ MAD_TO_SD = 1.4826
 class Precision:
     share: np.ndarray  # of its stated sample size that each variant's SE bears out; median 1
     log_odds_size: float  # the effective size that the SEs imply if effects are log odds ratios
-    per_sd: bool  # effects are given per SD of the genotype, not per allele
 
     @property
     def implausible(self) -> np.ndarray:
@@ -41,14 +40,15 @@ def compare_precision(se: np.ndarray, n: np.ndarray, sd: np.ndarray) -> Precisio
     given = np.isfinite(se * n) & (sd > 0)
     share = np.ones(len(se))
     if not given.any():
-        return Precision(share, np.nan, per_sd=False)
+        return Precision(share, np.nan)
     se, n, sd = se[given].astype(float), n[given], sd[given]
+    # Effects per SD of the genotype, not per allele, have the same SE at every frequency.
     per_sd = len(se) >= LEAST_EVIDENCE and (
         _spread(np.log(n * se**2)) < _spread(np.log(n * (se * sd) ** 2)) / 3
     )
     variance = se**2 if per_sd else (se * sd) ** 2
     share[given] = np.median(n * variance) / (n * variance)
-    return Precision(share, float(4 / np.median(variance)), per_sd)
+    return Precision(share, float(4 / np.median(variance)))
 
 
 def compare_frequencies(study: np.ndarray, cohort: np.ndarray, minor_only: bool) -> Frequencies:

@@ -10,7 +10,7 @@ from crosspgs.prediction.meta import effective_size
 
 # Log odds ratios imply an effective size of at most n. A linear model of 0/1 status implies
 # 4 n / (K (1 - K)) for a share K of cases, which is at least 16 n.
-LOG_ODDS_RATIO, LINEAR_RATIOS = 1.5, (15, 40_000)
+LOG_ODDS_RATIOS, LINEAR_RATIOS = (0.0004, 1.5), (15, 40_000)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def disease_size(stated: Size, log_odds_size: float) -> Size:
     If they fit neither a logistic nor a linear model of case status, `stated` comes back.
     """
     ratio = log_odds_size / np.median(stated.n)
-    if not stated.source or ratio <= LOG_ODDS_RATIO:
+    if not stated.source or LOG_ODDS_RATIOS[0] <= ratio <= LOG_ODDS_RATIOS[1]:
         return Size(stated.n * ratio, "the standard errors of log odds ratios", effective=True)
     if LINEAR_RATIOS[0] <= ratio <= LINEAR_RATIOS[1]:
         share = min(1, 16 / ratio)

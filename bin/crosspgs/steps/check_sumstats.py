@@ -64,7 +64,7 @@ def check_sumstats(
         other_z.append(np.where(study.n >= LEAST_SIZE_SHARE * study_size, study.z, np.nan)[places])
 
     overlaps = scan_overlap(
-        _decoded(packed, len(people)),
+        decoded(packed, len(people)),
         prepared.covariates[people],
         len(prepared.people),
         np.array(own_z),
@@ -79,7 +79,7 @@ def check_sumstats(
     notes.save(out / "sumstats_checked.notes.json")
 
 
-def _decoded(packed: list[np.ndarray], people: int) -> Iterator[np.ndarray]:
+def decoded(packed: list[np.ndarray], people: int) -> Iterator[np.ndarray]:
     for rows in packed:
         yield dosages(Sample(rows, range(len(rows)), people), np.arange(len(rows)))
 

@@ -13,6 +13,7 @@ from crosspgs.errors import InputError
 from crosspgs.io.header import Header, find_header, listing
 
 KNOWN = tomllib.loads(files(__package__).joinpath("formats.toml").read_text())
+MAPPED = next(k for k in KNOWN["format"] if "fallback" in k) | {"name": "the sheet's column map"}
 ALLELE_FIELDS = ["effect_allele", "other_allele", "effect_allele_frequency"]
 EFFECTS = ["beta", "odds_ratio", "hazard_ratio", "z"]
 PRECISIONS = ["standard_error", "z", "p_value", "neg_log_10_p_value", "ci_lower"]
@@ -39,10 +40,7 @@ class Format:
 def find_format(path: Path, column_map: Mapping[str, str]) -> Format:
     """Read the header alone. An empty name in `column_map` makes the file's column ignored."""
     header = find_header(path, [*_known_names(), *column_map.values()])
-    known: dict[str, Any] = next(
-        (known for known in KNOWN["format"] if _fits(header, known)),
-        {"name": "the sheet's column map", "columns": {}},
-    )
+    known = next((known for known in KNOWN["format"] if _fits(header, known)), MAPPED)
     mapped = {
         field: header.require(name, option="the sheet's `columns`")
         for field, name in column_map.items()
@@ -98,7 +96,7 @@ def _follow_effect_allele(
     found: dict[str, str], effect_allele: str, header: Header, known: dict[str, Any]
 ) -> None:
     """If the user overrules the format's effect allele, that is the other, with the frequency."""
-    usual = _find(header, known["columns"].get("effect_allele", []))
+    usual = _find(header, known["columns"]["effect_allele"])
     if usual and usual != effect_allele:
         found.pop("effect_allele_frequency", None)
         if found.get("other_allele") == effect_allele:

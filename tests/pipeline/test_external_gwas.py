@@ -1,0 +1,29 @@
+from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.sumstats import summary_statistics
+from running import refusal, run_pipeline
+
+DESIGN = Design(people=1500, variants=2000, pcs=2)
+
+
+def test_an_overlap_stops_the_run_and_resume_keeps_the_finished_work(tmp_path):
+    write_cohort(DESIGN, tmp_path / "cohort")
+    cohort, dosages = simulate_cohort(DESIGN)
+    gwas = summary_statistics(cohort.variants, dosages, cohort.phenotypes.Q1.to_numpy())
+    (tmp_path / "studies/Q1's parts").mkdir(parents=True)
+    for chrom, part in gwas.groupby("chromosome"):
+        part.to_csv(tmp_path / f"studies/Q1's parts/chr {chrom}.csv.gz", index=False)
+    sheet = tmp_path / "studies/my sheet.csv"
+    files = {"genotypes": "cohort.bed", "pheno": "cohort.pheno.tsv", "covar": "cohort.covar.tsv"}
+    options = files | {"sumstats": sheet, "folds": 2, "methods": "ct", "save_gwas": "false"}
+
+    sheet.write_text("Trait;File;Overlap\nQ1;Q1's parts/chr*.csv.gz;\n")
+    assert "Estimated overlap for Q1: about 1," in refusal(tmp_path, **options)
+    assert not (tmp_path / "results/scores.tsv").exists()
+
+    sheet.write_text("Trait;File;Overlap\nQ1;Q1's parts/chr*.csv.gz;none\n")
+    run = run_pipeline(tmp_path, "-resume", **options)
+    cached = set(run.trace().query("status == 'CACHED'").process.str.split(":").str[-1])
+    assert cached >= {"PREPARE", "SURVEY", "GWAS", "MATCH_SUMSTATS", "ALIGN_SUMSTATS"}
+    assert {"Q1.external.ct", "Q1.meta.ct"} <= set(run.table("scores.tsv"))
+    assert "overrides the overlap test" in (run.results / "report.html").read_text()
+    assert "chr 2.csv.gz" in (run.results / "provenance/run.json").read_text()

@@ -1,0 +1,99 @@
+"""Whole runs with an external GWAS, in one process."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs.errors import InputError
+from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.sumstats import summary_statistics
+from in_process import cross_predict, external_gwas, files_of
+from preparing import write_table
+from sumstats_examples import disguised
+
+DESIGN = {"variants": 3000, "causal": 600, "h2": 0.5, "pcs": 2}
+OWN, OUTSIDE = Design(people=4000, **DESIGN), Design(people=4000, seed=2, **DESIGN)
+SOURCES = ["Q1.cohort.ct", "Q1.external.ct", "Q1.meta.ct"]
+
+
+def study(shared=0):
+    """The GWAS of the outside people and the cohort's first `shared`."""
+    (own, ours), (outside, theirs) = simulate_cohort(OWN), simulate_cohort(OUTSIDE)
+    trait = np.r_[own.phenotypes.Q1[:shared], outside.phenotypes.Q1]
+    return summary_statistics(own.variants, np.hstack([ours[:, :shared], theirs]), trait)
+
+
+def sheet_for(parent, gwas, **columns):
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    write_table(folder / "gwas.tsv.gz", **gwas)
+    return write_table(folder / "sheet.tsv", trait=["Q1"], file="gwas.tsv.gz", **columns)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("sources") / "cohort"
+    write_cohort(OWN, prefix)
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def honest():
+    return study()
+
+
+def run(prefix, gwas):
+    return cross_predict(prefix.parent, **files_of(prefix), sumstats=sheet_for(prefix.parent, gwas))
+
+
+@pytest.fixture(scope="module")
+def clean(prefix, honest):
+    return run(prefix, honest)
+
+
+def recheck(clean, tmp_path, gwas, **columns):
+    """Run the external steps alone, on the finished cohort work."""
+    for name in ("statistics.parquet", "training", "overlap"):
+        (tmp_path / name).unlink(missing_ok=True)
+        (tmp_path / name).symlink_to(clean.folder / name)
+    external_gwas({}, clean.cohort.folder, sheet_for(tmp_path, gwas, **columns), tmp_path)
+    return pd.read_csv(tmp_path / "external_checks.tsv", sep="\t").iloc[0]
+
+
+def test_meta_beats_both_other_sources_and_is_recommended(clean):
+    cohort, external, meta = clean.table("metrics.tsv").set_index("score").r2[SOURCES]
+    assert meta > 1.1 * max(cohort, external) and min(cohort, external) > 0.05
+    assert clean.scores["Q1"].equals(clean.scores["Q1.meta.ct"])
+    checks = clean.table("external_checks.tsv").iloc[0]
+    assert checks.overlap == "none found" and checks.direction_z > 4 and not clean.notes.warnings
+
+
+def test_scores_are_unchanged_by_alleles_units_and_row_order(prefix, clean, honest):
+    difference = run(prefix, disguised(honest)).scores[SOURCES] - clean.scores[SOURCES]
+    assert difference.abs().to_numpy().max() < 1e-4
+
+
+def test_an_overlap_stops_the_run_unless_the_sheet_overrides_it(clean, tmp_path):
+    gwas = study(shared=2000)
+    with pytest.raises(InputError, match=r"overlap for Q1: about [12],\d{3} people.*-resume"):
+        recheck(clean, tmp_path, gwas)
+    checks = recheck(clean, tmp_path, gwas, overlap="none")
+    assert checks.overlap == "declared none (found by the test)"
+    assert abs(checks.shared_people - 2000) < 3 * checks.shared_people_se < 1500
+    assert "overrides" in (tmp_path / "21_overlap.html").read_text()
+    assert "overrides" in (tmp_path / "sumstats_checked.notes.json").read_text()
+
+
+def test_reversed_effects_stop_the_run_until_the_sheet_says_so(clean, tmp_path, honest):
+    backwards = honest.assign(beta=-honest.beta)
+    with pytest.raises(InputError, match="alleles or its trait are reversed"):
+        recheck(clean, tmp_path, backwards)
+    assert recheck(clean, tmp_path, backwards, reverse="yes").direction_z > 4
+
+
+def test_a_small_cohort_in_a_huge_study_is_said_to_have_no_power(clean, tmp_path, honest):
+    checks = recheck(clean, tmp_path, honest, n=5_000_000)
+    assert checks.overlap == "no power" and np.isnan(checks.smallest_detectable)
+    assert "no power" in (tmp_path / "sumstats_checked.notes.json").read_text()
