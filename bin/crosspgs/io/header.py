@@ -148,11 +148,11 @@ class _Reading:
 
 def _readings(sample: dict[int, str], separator: str, keys: set[str]) -> list[_Reading]:
     rows = {number: _split(line, separator) for number, line in sample.items()}
+    extents = [(_last_filled(cells), len(cells)) for cells in rows.values()]
     readings = []
-    for number, cells in rows.items():
-        below = [row for later, row in rows.items() if later > number]
-        named = max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
-        widths = [len(row) for row in below if len(row) >= named and not any(row[named:])]
+    for rank, (number, cells) in enumerate(rows.items()):
+        named, below = extents[rank][0], extents[rank + 1 :]
+        widths = [width for filled, width in below if filled <= named <= width]
         known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
         fits = 2 * len(widths) > len(below)
         full = 2 * sum(map(bool, cells)) > len(cells)  # spreadsheets pad a title with empty cells
@@ -163,6 +163,10 @@ def _readings(sample: dict[int, str], separator: str, keys: set[str]) -> list[_R
         if named:
             readings.append(_Reading(separator, number, titles, known, merit))
     return readings
+
+
+def _last_filled(cells: list[str]) -> int:
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -61,14 +61,16 @@ def read_scoring_file(path: Path, human: bool, notes: Notes) -> ScoringFile:
     terms["id"] = (given + "," + current).where(given != current).fillna(given).fillna(current)
     terms["model"], terms[VALUES] = _values(table, _weights(table, found, metadata, notes))
 
-    sites = {}
+    sites: dict[str, pd.DataFrame] = {}
     for build, chrom, pos in (
         (f"harmonised, {metadata.get('hmpos_build', 'NR')}", "hm_chr", "hm_pos"),
         (metadata.get("genome_build", "NR"), found["chrom"], found["pos"]),
     ):
         if chrom and pos and table.find(chrom) and table.find(pos):
             names = normalise_chromosomes(table.text(chrom), human)
-            sites[build] = pd.DataFrame({"chrom": names, "pos": table.numbers(pos)})
+            site = pd.DataFrame({"chrom": names, "pos": table.numbers(pos)})
+            if not any(map(site.equals, sites.values())):
+                sites[build] = site
     if not sites and terms.id.isna().all():
         raise InputError(f"{path.name}: it needs a column rsID, or chr_name and chr_position.")
 

@@ -1,6 +1,5 @@
 """Decides who is in the cohort, and finds each of them in every genotype file."""
 
-import filecmp
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,8 +51,9 @@ def read_roster(fams: list[Path], notes: Notes) -> Roster:
 
     places = np.tile(np.arange(size, dtype=np.int32), (len(fams), 1))
     sizes, strangers = [size] * len(fams), []
+    first = fams[0].read_bytes()
     for file, fam in enumerate(fams[1:], 1):
-        if not filecmp.cmp(fams[0], fam, shallow=False):
+        if fam.read_bytes() != first:
             others, _ = read_fam(fam)
             sizes[file] = len(others.own)
             rows = rows_of(present, others, notes)

@@ -20,9 +20,14 @@ class Records:
     table: Table
     person: np.ndarray  # whose each row is
     people: int
+    repeats: bool  # whether anyone has several rows
 
     def by_person(self, *columns: np.ndarray) -> np.ndarray:
         """Each person's mean over their rows of `columns`; NaN if they have no value."""
+        if len(columns) == 1 and not self.repeats:
+            only = np.full(self.people, np.nan)
+            only[self.person] = columns[0]
+            return only
         total, count = np.zeros((2, self.people))
         for values in columns:
             known = ~np.isnan(values)
@@ -55,6 +60,6 @@ def read_records(
             table.cells[column] = table.cells[column].filter(ours)
         table = Table(header, table.cells, table.lines[ours])
     words = [code for code in options.missing_codes if not is_number(code)]
-    return Records(
-        table.blank(words) if words and not is_none(words) else table, person[ours], size
-    )
+    if words and not is_none(words):
+        table = table.blank(words)
+    return Records(table, person[ours], size, bool(rows.max() > 1))
