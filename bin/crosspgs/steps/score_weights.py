@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.io.cohort import Cohort
-from crosspgs.io.genotypes import Bed
+from crosspgs.io.genotypes import open_genotypes
 from crosspgs.io.scoring_file import VALUES
 from crosspgs.weights.sums import raw_sums
 
@@ -18,7 +18,7 @@ def score_weights(
     cohort: Path, bed: Path, index: int, terms: Path, threads: int, out: Path
 ) -> None:
     """Save the numbers of the `scores` that use this file, their `sums` and `uncalled` terms."""
-    genotypes = Bed(bed, Cohort(cohort), index)
+    genotypes = open_genotypes(bed, Cohort(cohort), index)
     paths = sorted(terms.glob("*.parquet"))
     sums, uncalled = [], []
     for batch in _batches(paths):
