@@ -1,23 +1,21 @@
 """The sums behind a Newton step of many logistic regressions that differ in one dosage column."""
 
+from typing import Any
+
 import numpy as np
 
 from crosspgs.kernels.jit import Float2, Float3, Float4, Long1, Word3, kernel, part
 from crosspgs.kernels.layout import PANEL, TILE
 from crosspgs.kernels.missing import find_missing
 from crosspgs.kernels.simd import filled, item, load, store
+from crosspgs.kernels.simd_math import exp, if_above, reciprocal
 
-ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
-FURTHEST_LOG_ODDS = np.float32(30)
-SERIES = tuple(np.float32(1 / (32 * term)) for term in range(6, 0, -1))
+ZERO, FURTHEST_LOG_ODDS = np.float32(0), np.float32(30)
 
 # A fit's parameters are two rows, each with a value per covariate and then one more:
 EFFECTS = 0  # the covariates' effects, then the dosage's;
 PROJECTION = 1  # the covariates' prediction of the dosage, then 1 / the dosage's information.
-
-# Each person's terms. `rest` is the dosage less its prediction.
-RESIDUAL, WEIGHTED_REST, SCORE, INFORMATION, WEIGHT, SKEW, KURTOSIS = range(7)
-TERMS = 7
+MOMENTS = 5  # the sums of `_add_moments`
 
 
 @kernel
@@ -49,40 +47,29 @@ def add_missing_terms(tiles: Word3, terms: Float2, x: Float2, sums: Float3) -> N
 
 
 @kernel
-def widen_ranges(dosages: Float3, rows: Long1, status: Float2, ranges: Float3) -> None:
-    """Track the highest dosage, and the highest negated one, of controls and of cases.
-
-    `ranges` is rows x 4 x a tile's slots. A NaN status or dosage counts for neither.
-    """
+def find_ranges(dosages: Float3, rows: Long1, status: Float2, tiles: Long1, ranges: Float4) -> None:
+    """Widen `ranges`: rows x (lowest, highest dosage) x (controls, cases) x 16 lanes."""
+    half = filled(np.float32(0.5), PANEL)
     for fit in range(len(rows)):
-        row = rows[fit]
-        for tile in range(len(status)):
-            for bound in range(4):
-                wanted, sign = np.float32(bound // 2), np.float32(1 - 2 * (bound % 2))
-                for slot in range(TILE):
-                    value, highest = (
-                        sign * item(dosages, (row, tile, slot)),
-                        ranges[fit, bound, slot],
-                    )
-                    higher = (status[tile, slot] == wanted) & (value > highest)
-                    ranges[fit, bound, slot] = value if higher else highest
+        for group in range(2):
+            low, high = (
+                load(ranges, (fit, 0, group, 0), PANEL),
+                load(ranges, (fit, 1, group, 0), PANEL),
+            )
+            for tile in tiles:
+                for slot in range(0, TILE, PANEL):
+                    other = load(status, (tile, slot), PANEL) - group
+                    dosage = load(dosages, (item(rows, (fit,)), tile, slot), PANEL)
+                    dosage = if_above(half, other * other, dosage, half * np.nan)
+                    low = if_above(low, dosage, dosage, low)
+                    high = if_above(dosage, high, dosage, high)
+            store(ranges, (fit, 0, group, 0), low)
+            store(ranges, (fit, 1, group, 0), high)
 
 
 @part
-def _exp(x: np.float32) -> np.float32:
-    """For x from 0 to 30, as the 32nd power of a short series: unlike libm's, it vectorises."""
-    a, b, c, d, e, f = SERIES
-    root = ONE + x * f * (
-        ONE + x * e * (ONE + x * d * (ONE + x * c * (ONE + x * b * (ONE + x * a))))
-    )
-    for _ in range(5):
-        root *= root
-    return root
-
-
-@part
-def _predict(design: Float3, tile: int, parameters: Float3, fit: int, terms: Float2) -> None:
-    """Put the covariates' part of the log odds, and of the dosage, in the first two `terms`."""
+def _predict(design: Float3, tile: int, parameters: Float3, fit: int, work: Float2) -> None:
+    """Put the covariates' part of the log odds, and of the dosage, in `work`."""
     for slot in range(0, TILE, 2 * PANEL):
         a = b = c = d = filled(ZERO, PANEL)
         for column in range(design.shape[1]):
@@ -91,34 +78,74 @@ def _predict(design: Float3, tile: int, parameters: Float3, fit: int, terms: Flo
             effect = item(parameters, (fit, EFFECTS, column))
             slope = item(parameters, (fit, PROJECTION, column))
             a, b, c, d = a + left * effect, b + right * effect, c + left * slope, d + right * slope
-        store(terms, (0, slot), a)
-        store(terms, (0, slot + PANEL), b)
-        store(terms, (1, slot), c)
-        store(terms, (1, slot + PANEL), d)
+        store(work, (0, slot), a)
+        store(work, (0, slot + PANEL), b)
+        store(work, (1, slot), c)
+        store(work, (1, slot + PANEL), d)
 
 
 @part
-def _accumulate(design: Float3, tile: int, terms: Float2, sums: Float4, fit: int) -> None:
-    columns = design.shape[1]
-    for column in range(0, columns, 2):
+def _to_risk(dosages: Float3, row: int, tile: int, effect: float, work: Float2) -> None:
+    """Turn `_predict`'s rows into the risk and the rest of the dosage, NaN without a call."""
+    zero, furthest = filled(ZERO, PANEL), filled(FURTHEST_LOG_ODDS, PANEL)
+    for slot in range(0, TILE, PANEL):
+        dosage = load(dosages, (row, tile, slot), PANEL)
+        log_odds = load(work, (0, slot), PANEL) + dosage * effect
+        size = if_above(log_odds, zero, log_odds, zero - log_odds)
+        rarer = reciprocal(exp(if_above(furthest, size, size, furthest)) + 1)
+        store(work, (0, slot), if_above(log_odds, zero, zero + 1 - rarer, rarer))
+        store(work, (1, slot), dosage - load(work, (1, slot), PANEL))
+
+
+@part
+def _add_moments(
+    status: Float2,
+    leverage: Float2,
+    tile: int,
+    inverse: float,
+    work: Float2,
+    sums: Float3,
+    fit: int,
+) -> None:
+    """Sum what involves no covariate, and leave the residual and weight x rest in `work`."""
+    zero = weights = score = information = skew = kurtosis = filled(ZERO, PANEL)
+    for slot in range(0, TILE, PANEL):
+        risk, rest = load(work, (0, slot), PANEL), load(work, (1, slot), PANEL)
+        residual = load(status, (tile, slot), PANEL) - risk
+        known = rest * residual  # NaN unless there is both a call and a status
+        weight = if_above(known, zero - np.inf, risk - risk * risk, zero)
+        residual = if_above(known, zero - np.inf, residual, zero)
+        rest = if_above(known, zero - np.inf, rest, zero)
+        square, pull = weight * rest * rest, zero + 0.5 - risk
+        residual += (weight * load(leverage, (tile, slot), PANEL) + square * inverse) * pull
+        store(work, (0, slot), residual)
+        store(work, (1, slot), weight * rest)
+        weights += weight
+        score += residual * rest
+        information += square
+        skew += square * rest * pull
+        kurtosis += square * square
+    for place, total in enumerate((weights, score, information, skew, kurtosis)):
+        _add(sums, fit, place, total)
+
+
+@part
+def _add_covariates(design: Float3, tile: int, work: Float2, sums: Float3, fit: int) -> None:
+    for column in range(0, design.shape[1], 2):
         a = b = c = d = filled(ZERO, PANEL)
         for slot in range(0, TILE, PANEL):
             first = load(design, (tile, column, slot), PANEL)
             second = load(design, (tile, column + 1, slot), PANEL)
-            residual = load(terms, (RESIDUAL, slot), PANEL)
-            rest = load(terms, (WEIGHTED_REST, slot), PANEL)
+            residual, rest = load(work, (0, slot), PANEL), load(work, (1, slot), PANEL)
             a, b = a + first * residual, b + first * rest
             c, d = c + second * residual, d + second * rest
-        store(sums, (fit, column, 0, 0), load(sums, (fit, column, 0, 0), PANEL) + a)
-        store(sums, (fit, column, 1, 0), load(sums, (fit, column, 1, 0), PANEL) + b)
-        store(sums, (fit, column + 1, 0, 0), load(sums, (fit, column + 1, 0, 0), PANEL) + c)
-        store(sums, (fit, column + 1, 1, 0), load(sums, (fit, column + 1, 1, 0), PANEL) + d)
-    for term in range(SCORE, TERMS):
-        total = filled(ZERO, PANEL)
-        for slot in range(0, TILE, PANEL):
-            total += load(terms, (term, slot), PANEL)
-        place = (fit, columns, term - SCORE, 0)
-        store(sums, place, load(sums, place, PANEL) + total)
+        for place, total in enumerate((a, b, c, d)):
+            _add(sums, fit, MOMENTS + 2 * column + place, total)
+
+
+@part
+def _add(sums: Float3, fit: int, place: int, vector: Any) -> None:
+    store(sums, (fit, place, 0), load(sums, (fit, place, 0), PANEL) + vector)
 
 
 @kernel
@@ -130,38 +157,20 @@ def add_derivatives(
     rows: Long1,
     tiles: Long1,
     parameters: Float3,
-    sums: Float4,
+    work: Float2,
+    sums: Float3,
 ) -> None:
-    """Sum the terms of the people in `tiles`, for a fit to each of the `rows` of `dosages`.
+    """Sum over the people in `tiles`, for a fit to each of the `rows` of `dosages`.
 
-    `design` is tiles x covariates (an even number) x slots. `sums` is fits x (covariates + 3) x
-    2 x 16 lanes: each covariate times the first two terms, then the other five terms. Firth's
-    penalty is off where `leverage` and the inverse information are zero.
+    `design` is tiles x covariates (an even number) x slots, and `work` is 2 x slots. `sums` is
+    fits x terms x 16 lanes: the moments, then each covariate times the residual and times the
+    weighted rest of the dosage. Firth's penalty is off where `leverage` and the inverse
+    information are zero.
     """
-    terms = np.empty((TERMS, TILE), np.float32)
     last = design.shape[1]
     for tile in tiles:
         for fit in range(len(rows)):
-            _predict(design, tile, parameters, fit, terms)
-            row, effect = rows[fit], parameters[fit, EFFECTS, last]
-            inverse = parameters[fit, PROJECTION, last]
-            for slot in range(TILE):
-                dosage, case = item(dosages, (row, tile, slot)), item(status, (tile, slot))
-                known = dosage + case >= ZERO
-                dosage = dosage if known else ZERO
-                log_odds = item(terms, (0, slot)) + effect * dosage
-                rest = dosage - item(terms, (1, slot))
-                rarer = ONE / (ONE + _exp(min(abs(log_odds), FURTHEST_LOG_ODDS)))
-                risk = ONE - rarer if log_odds > ZERO else rarer
-                weight = rarer * (ONE - rarer) if known else ZERO
-                square = weight * rest * rest
-                hat = weight * item(leverage, (tile, slot)) + square * inverse
-                residual = case - risk + hat * (HALF - risk) if known else ZERO
-                terms[0, RESIDUAL * TILE + slot] = residual
-                terms[0, WEIGHTED_REST * TILE + slot] = weight * rest
-                terms[0, SCORE * TILE + slot] = residual * rest
-                terms[0, INFORMATION * TILE + slot] = square
-                terms[0, WEIGHT * TILE + slot] = weight
-                terms[0, SKEW * TILE + slot] = square * rest * (HALF - risk)
-                terms[0, KURTOSIS * TILE + slot] = square * square
-            _accumulate(design, tile, terms, sums, fit)
+            _predict(design, tile, parameters, fit, work)
+            _to_risk(dosages, rows[fit], tile, parameters[fit, EFFECTS, last], work)
+            _add_moments(status, leverage, tile, parameters[fit, PROJECTION, last], work, sums, fit)
+            _add_covariates(design, tile, work, sums, fit)

@@ -80,14 +80,15 @@ def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: G
         gwas.beta[k], gwas.se[k] = screened[k].beta, screened[k].se
         gwas.n[k] = models[k].people - sums.missing_people
     poor = np.array([own.poor for own in screened])
-    poor[-1] |= poor.any(axis=0)  # everybody's sums are only as good as the folds' that they pool
+    separated = [model.separated for model in models]
+    poor[[*separated[:-1], any(separated)]] = True  # everybody's sums pool the others'
 
     wanted = np.flatnonzero(poor.any(axis=0))
     for batch in chunks(len(wanted), max(1, DECODED_BYTES // (4 * len(design.x)))):
         chosen = wanted[batch]
         calls = np.ascontiguousarray(block.transpose(1, 0, 2)[chosen]).view(np.uint8)
         dosages = DOSAGES_OF_BYTE.take(calls, axis=0).reshape(len(chosen), -1)
-        for k in np.flatnonzero(poor[:, chosen].any(axis=1)):
+        for k in np.flatnonzero(poor[:, chosen].any(axis=1)).tolist():
             rows = np.flatnonzero(poor[k, chosen])
             at = chosen[rows]
             fits = refit(models[k], dosages, rows, screened[k].start[at])

@@ -6,9 +6,11 @@ import numpy as np
 
 from crosspgs.progress import chunks
 
-MOST_STEPS = 100
+MOST_STEPS = 200
+LONGEST_STEP, SATURATED = 4.0, 12.0  # in log odds
 CONVERGED = 1e-9  # the squared length of a step, in standard errors
 NO_INFORMATION = 1e-7  # a direction with less than this share of the largest eigenvalue is ignored
+LARGEST_SE = 100.0  # per SD: beyond it, the estimate is on its way to infinity
 ROWS_IN_CACHE = 2048
 
 
@@ -21,18 +23,15 @@ class LogisticFit:
     converged: bool
 
 
-def fit_logistic(
-    x: np.ndarray, case: np.ndarray, firth: bool = False, start: np.ndarray | None = None
-) -> LogisticFit:
+def fit_logistic(x: np.ndarray, case: np.ndarray, firth: bool = False) -> LogisticFit:
     """Regress `case` on `x`, whose first column is ones and whose others are of like scale.
 
     Redundant columns do no harm. Nor does a category without cases: its risk goes to zero, and
     the other coefficients to what they are without its people.
     """
-    if start is None:
-        start = np.zeros(x.shape[1])
-        start[0] = np.log((case.sum() + 0.5) / (len(case) - case.sum() + 0.5))
-    coefficients, log_odds = start, x @ start
+    coefficients = np.zeros(x.shape[1])
+    coefficients[0] = np.log((case.sum() + 0.5) / (len(case) - case.sum() + 0.5))
+    log_odds = np.full(len(case), coefficients[0])
     for _ in range(MOST_STEPS):
         risk, weight = risk_and_weight(log_odds)
         information = cross_products(x, weight)
@@ -50,6 +49,18 @@ def fit_logistic(
         length = _safe_length(log_odds, change, outcome, trials)
         coefficients, log_odds = coefficients + length * step, log_odds + length * change
     return LogisticFit(coefficients, information, covariance, log_odds, converged)
+
+
+def last_effect(x: np.ndarray, case: np.ndarray, firth: bool = False) -> tuple[float, float, bool]:
+    """The last column's log odds ratio and se, and whether they needed Firth's penalty."""
+    for penalised in (True,) if firth else (False, True):
+        fit = fit_logistic(x, case, penalised)
+        # Along a direction of separation no information is left, and the inverse leaves it out.
+        estimable = (fit.covariance @ fit.information)[-1, -1] > 0.999
+        se = np.sqrt(fit.covariance[-1, -1])
+        if fit.converged and estimable and se < LARGEST_SE:
+            return fit.coefficients[-1], se, penalised
+    return np.nan, np.nan, False
 
 
 def risk_and_weight(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +99,9 @@ def _safe_length(
         moved = log_odds + length * change
         return outcome @ moved - trials @ (moved.clip(0) + np.log1p(np.exp(-np.abs(moved))))
 
-    length, furthest = 1.0, np.abs(change).max()
+    # A leap to where the risk is 0 or 1 would leave no information by which to find the way back.
+    length = LONGEST_STEP / np.abs(change[np.abs(log_odds) < SATURATED]).max(initial=LONGEST_STEP)
+    furthest = np.abs(change).max()
     while length * furthest > 1 and likelihood(length) < likelihood(0):
         length /= 2
     return length

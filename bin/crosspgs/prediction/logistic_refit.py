@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros
-from crosspgs.kernels.logistic import EFFECTS, PROJECTION, add_derivatives, widen_ranges
+from crosspgs.kernels.logistic import EFFECTS, MOMENTS, PROJECTION, add_derivatives, find_ranges
 from crosspgs.kernels.solve import MAX_VIF
-from crosspgs.prediction.logistic_fit import fit_logistic
+from crosspgs.prediction.logistic_fit import last_effect
 from crosspgs.prediction.null_models import NullFit, NullModel
 
 SMALL_P_Z = 3.5  # short of p = 1e-4, by more than any approximation here errs
 MOST_STEPS = 25
 LONGEST_STEP = 1.5
 LAST_STEP = 0.004  # of the log odds ratio, times |z| where that is above 1
-LAST_COVARIATE_STEP = 0.003  # its squared length, in standard errors
+LAST_COVARIATE_STEP = 1e-4  # the mean square of what it adds to the log odds
 DIVERGED = 10.0  # a log odds ratio
 LEAST_INFORMATION = 1e-4
 
@@ -29,10 +29,11 @@ class Start:
     """A guess for each variant. Zeros will do, at the price of a step or two."""
 
     beta: np.ndarray
-    projection: np.ndarray  # variants x covariates: the weighted regression of dosage on them
+    shift: np.ndarray  # variants x covariates: how their effects differ from the null model's
+    projection: np.ndarray  # and the weighted regression of the dosage on them
 
     def __getitem__(self, index: np.ndarray) -> "Start":
-        return Start(self.beta[index], self.projection[index])
+        return Start(self.beta[index], self.shift[index], self.projection[index])
 
 
 def refit(
@@ -62,11 +63,10 @@ def _inspect(
     model: NullModel, dosages: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether dosage and status both vary, and whether a dosage divides cases from controls."""
-    status = np.full_like(model.status, np.nan)
-    status[model.tiles] = model.status[model.tiles]
-    ranges = np.full((len(rows), 4, TILE), -np.inf, np.float32)
-    widen_ranges(dosages, rows, status, ranges)
-    high, low = ranges[:, ::2].max(axis=2).T, -ranges[:, 1::2].max(axis=2).T
+    ranges = np.empty((len(rows), 2, 2, PANEL), np.float32)
+    ranges[:, 0], ranges[:, 1] = np.inf, -np.inf
+    find_ranges(dosages, rows, model.status, model.tiles, ranges)
+    low, high = ranges[:, 0].min(axis=2).T, ranges[:, 1].max(axis=2).T
     testable = np.isfinite(high).all(axis=0) & (high.max(axis=0) > low.min(axis=0))
     return testable, (high <= low[::-1]).any(axis=0)
 
@@ -78,12 +78,12 @@ def _iterate(
     firth = null.leverage is not None
     leverage = np.zeros_like(model.status) if null.leverage is None else null.leverage
     parameters = np.zeros((len(rows), 2, model.design.columns + 1))
-    parameters[:, EFFECTS, :-1] = null.coefficients - start.beta[:, None] * start.projection
+    parameters[:, EFFECTS, :-1] = null.coefficients + start.shift
     parameters[:, EFFECTS, -1] = start.beta
     parameters[:, PROJECTION, :-1] = start.projection
     estimates, active = np.full((2, len(rows)), np.nan), np.arange(len(rows))
     for _ in range(MOST_STEPS):
-        lanes = aligned_zeros((len(active), model.design.columns + 3, 2, PANEL), np.float32)
+        lanes = aligned_zeros((len(active), MOMENTS + 2 * model.design.columns, PANEL), np.float32)
         add_derivatives(
             model.design.x_by_tile,
             model.status,
@@ -92,9 +92,10 @@ def _iterate(
             rows[active],
             model.tiles,
             parameters.astype(np.float32),
+            aligned_zeros((2, TILE), np.float32),
             lanes,
         )
-        sums = lanes.sum(axis=3, dtype=np.float64)
+        sums = np.einsum("ftl->ft", lanes).astype(np.float64)
         with np.errstate(all="ignore"):
             se, settled, lost = _step(null, sums, parameters, firth)
         done = settled & ~lost
@@ -110,10 +111,11 @@ def _step(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Update `parameters`. Return each fit's se, and whether it has settled or gone astray."""
     effects, projection = parameters[:, EFFECTS], parameters[:, PROJECTION]
-    score, information, weight, skew, kurtosis, _ = sums[:, -3:].reshape(-1, 6).T
-    gradient, coupling = sums[:, :-3, 0], sums[:, :-3, 1]
+    weight, score, information, skew, kurtosis = sums[:, :MOMENTS].T
+    by_covariate = sums[:, MOMENTS:].reshape(len(sums), -1, 2)
+    gradient, coupling = by_covariate.transpose(2, 0, 1)
     # A product for each fit, so that its rounding does not depend on the other fits.
-    solved = null.inverse @ sums[:, :-3] * (null.weighted_sums[0] / weight)[:, None, None]
+    solved = null.inverse @ by_covariate * (null.weighted_sums[0] / weight)[:, None, None]
     covariate_step, projection_step = solved[..., 0], solved[..., 1]
     unexplained = information - (coupling * projection_step).sum(axis=1)
     se, slope = 1 / np.sqrt(unexplained), unexplained
@@ -125,7 +127,7 @@ def _step(
     step = score / slope
     settled = (
         (abs(step) * np.maximum(1, abs(effects[:, -1]) / se) < LAST_STEP)
-        & ((gradient * covariate_step).sum(axis=1) < LAST_COVARIATE_STEP)
+        & ((gradient * covariate_step).sum(axis=1) < LAST_COVARIATE_STEP * weight)
         & (unexplained > 0.99 * information)
     )
     step = step.clip(-LONGEST_STEP, LONGEST_STEP)
@@ -145,11 +147,5 @@ def _fit_in_full(model: NullModel, dosage: np.ndarray, firth: bool) -> tuple[flo
     if rest.var() * MAX_VIF < x[:, -1].var():
         return np.nan, np.nan, False
     x[:, -1] = rest / rest.std()
-    for penalised in (True,) if firth else (False, True):
-        fit = fit_logistic(x, case, penalised)
-        # Along a direction of separation no information is left, and the inverse leaves it out.
-        estimable = (fit.covariance @ fit.information)[-1, -1] > 0.999
-        beta, se = fit.coefficients[-1] / rest.std(), np.sqrt(fit.covariance[-1, -1]) / rest.std()
-        if fit.converged and (penalised or (estimable and se**-2 > LEAST_INFORMATION)):
-            return beta, se, penalised
-    return np.nan, np.nan, False
+    beta, se, firth = last_effect(x, case, firth)
+    return beta / rest.std(), se / rest.std(), firth

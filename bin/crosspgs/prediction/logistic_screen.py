@@ -12,16 +12,16 @@ import numpy as np
 from crosspgs.prediction.logistic_fit import risk_and_weight
 from crosspgs.prediction.logistic_refit import SMALL_P_Z, Start
 from crosspgs.prediction.logistic_sums import Sums
-from crosspgs.prediction.null_models import NullModel
+from crosspgs.prediction.null_models import NullFit, NullModel
 
 TABLE_STEPS = 4
 COPIES = np.arange(3.0)[:, None]
 
 # A variant is refitted if any of these is passed.
-LEAST_INFORMATION = 2.0  # about the number of minor alleles expected in cases
-LARGEST_EFFECT = 1.0
-LARGEST_EFFECT_AT_SMALL_P = 0.04
-MOST_DOUBT = 0.02
+LEAST_INFORMATION = 1.0  # about the number of minor alleles expected in cases
+LARGEST_EFFECT = 1.25
+LARGEST_EFFECT_AT_SMALL_P = 0.05
+MOST_DOUBT = 0.04  # a rough bound on what the covariates' changing information does to z
 
 
 @dataclass(frozen=True)
@@ -49,28 +49,39 @@ def screen(model: NullModel, sums: Sums) -> Screened:
 
     two = (sums.squared_dosage_weight - copies) / 2
     weights = np.stack([weight - copies + two, copies - 2 * two, two])
-    unexplained = information / spread
-    beta, curvature = _fit_table(weights, score / unexplained, null.typical_risk)
+    unexplained, surplus = information / spread, -sums.missing_residual_x[:, 0]
+    beta, curvature = _fit_table(weights, surplus, score / unexplained + mean * surplus, null)
     se = 1 / np.sqrt(curvature * unexplained)
 
-    doubt = (1 - unexplained) * (abs(beta) + 1 - called_share)
-    largest = np.where(abs(beta) > SMALL_P_Z * se, LARGEST_EFFECT_AT_SMALL_P, LARGEST_EFFECT)
+    # Losing people moves the null model, and far if they are mostly cases.
+    shift = -sums.missing_residual_x @ null.inverse / called_share[:, None]
+    moved = -(shift * sums.missing_residual_x).sum(axis=1) / weight
+    size = abs(beta) / se
+    doubt = ((1 - unexplained) * (abs(beta) + 1 - called_share) + moved) * np.maximum(size, 0.5)
+    largest = np.where(size > SMALL_P_Z, LARGEST_EFFECT_AT_SMALL_P, LARGEST_EFFECT)
     good = (information > LEAST_INFORMATION) & (abs(beta) < largest) & (doubt < MOST_DOUBT)
     usable = (abs(beta) < 2 * LARGEST_EFFECT) & (unexplained > 0)
-    start = Start(np.where(usable, beta, 0), np.nan_to_num(projection))
-    return Screened(beta, se, ~good, start)
+    guesses = beta, shift - beta[:, None] * projection, projection
+    return Screened(beta, se, ~good, Start(*(np.where(usable, guess.T, 0).T for guess in guesses)))
 
 
-def _fit_table(weights: np.ndarray, score: np.ndarray, risk: float) -> tuple[np.ndarray, ...]:
-    """The log odds ratio and its information, had everybody the same `risk` under the null."""
+def _fit_table(
+    weights: np.ndarray, cases: np.ndarray, copies: np.ndarray, null: NullFit
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log odds ratio and its information, had everybody the same risk under the null.
+
+    `weights` is by genotype. `cases`, and the `copies` in them, are observed less expected.
+    """
+    risk = null.typical_risk
     people = weights / (risk * (1 - risk))
-    intercept, beta = np.full_like(score, np.log(risk / (1 - risk))), np.zeros_like(score)
+    intercept, beta = np.full_like(cases, np.log(risk / (1 - risk)), float), np.zeros_like(copies)
     for _ in range(TABLE_STEPS):
         fitted, variance = risk_and_weight(intercept + COPIES * beta)
-        weight, excess = people * variance, people * (fitted - risk)
-        total = weight.sum(axis=0)
+        weight, gained = people * variance, people * (fitted - risk)
+        total, unfitted = weight.sum(axis=0), cases - gained.sum(axis=0)
         mean = (COPIES * weight).sum(axis=0) / total
         information = ((COPIES - mean) ** 2 * weight).sum(axis=0)
-        step = ((score - ((COPIES - mean) * excess).sum(axis=0)) / information).clip(-1, 1)
-        intercept, beta = intercept - excess.sum(axis=0) / total - mean * step, beta + step
+        score = copies - (COPIES * gained).sum(axis=0) - mean * unfitted
+        step = (score / information).clip(-1, 1)
+        intercept, beta = intercept + unfitted / total - mean * step, beta + step
     return np.where(abs(step) < 0.01, beta, np.nan), information

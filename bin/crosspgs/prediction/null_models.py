@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, aligned_zeros, round_up
+from crosspgs.prediction.adjust import uncorrelated
 from crosspgs.prediction.blocks import Slots
-from crosspgs.prediction.linear import _uncorrelated as uncorrelated
 from crosspgs.prediction.logistic_fit import fit_logistic, leverage, risk_and_weight
 
 SEPARATED = 1e-3  # the information that is left when the covariates tell every case from control
@@ -41,6 +41,7 @@ class NullFit:
     weighted_sums: np.ndarray  # of each column of the design; the first is the total weight
     inverse: np.ndarray  # of the information
     typical_risk: float  # the weighted mean, which sets how the weights change with an effect
+    converged: bool
     leverage: np.ndarray | None  # by tile and slot, if the fit has Firth's penalty
 
 
@@ -56,7 +57,7 @@ class NullModel:
 
     @property
     def separated(self) -> bool:
-        return bool(self.plain.weighted_sums[0] < SEPARATED)
+        return not self.plain.converged or bool(self.plain.weighted_sums[0] < SEPARATED)
 
     @cached_property
     def penalised(self) -> NullFit:
@@ -76,5 +77,7 @@ class NullModel:
             by_slot = np.zeros_like(self.status)
             by_slot.put(slots, leverage(x, inverse))
         risk, weight = risk_and_weight(fit.log_odds)
-        typical = risk @ weight / weight.sum()
-        return NullFit(fit.coefficients, fit.information[0], inverse, typical, by_slot)
+        typical = risk @ weight / weight.sum() if len(slots) else np.float64(np.nan)
+        return NullFit(
+            fit.coefficients, fit.information[0], inverse, typical, fit.converged, by_slot
+        )

@@ -1,0 +1,29 @@
+import subprocess
+
+import numpy as np
+import pytest
+
+from crosspgs.prediction.binary_metrics import binary_metrics
+
+SCRIPT = """
+d <- setNames(read.table("people.txt"), c("case", "score", "age", "centre"))
+d$adjusted <- scale(resid(lm(score ~ age + centre, d)))[, 1] * sqrt(nrow(d) / (nrow(d) - 1))
+fit <- glm(case ~ adjusted + age + centre, binomial, d, control = list(epsilon = 1e-12, maxit = 99))
+auc <- survival::concordance(case ~ adjusted, d)
+ends <- plogis(qlogis(auc$concordance) + c(-1, 1) * qnorm(0.975) * sqrt(auc$var) /
+               (auc$concordance * (1 - auc$concordance)))
+cat(auc$concordance, ends, exp(c(coef(fit)["adjusted"], confint.default(fit)["adjusted", ])))
+"""
+
+
+def test_auc_and_odds_ratio_match_r_even_with_a_centre_without_cases(oracle, tmp_path):
+    rng = np.random.default_rng(1)
+    score, age = rng.standard_normal((2, 3000))
+    centre = rng.random(3000) < 0.05
+    case = (rng.logistic(size=3000) + 0.6 * score + age > 3) & ~centre
+    score += 0.5 * age
+    np.savetxt(tmp_path / "people.txt", np.column_stack([case, score, age, centre]))
+    command = [oracle("Rscript"), "-e", SCRIPT]
+    expected = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
+    found = binary_metrics(score, case, np.column_stack([age, centre]), None, 1)
+    assert list(found.values())[:6] == pytest.approx(list(map(float, expected.split())), rel=1e-5)
