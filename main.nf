@@ -54,6 +54,8 @@ workflow {
             staged.call('extract'),
             staged.call('exclude'),
             staged.call('fold_file'),
+            staged.call('train_keep'),
+            staged.call('relatives'),
             code,
         )
         cohort = PREPARE.out.cohort
@@ -65,6 +67,7 @@ workflow {
     if (settings.pheno) {
         CROSS_PREDICT(settings, cohort, genotypes, sheet.call('sumstats'), COMPILE.out, code)
         outputs << CROSS_PREDICT.out
+        used << CROSS_PREDICT.out.inputs
         score_parts << CROSS_PREDICT.out.scores
     }
     if (settings.weights) {

@@ -19,7 +19,7 @@ def finish(made, parameters, code) {
         publish(made.results, ['provenance/run.json': runRecord(parameters, made.inputs, code)], outdir, made.inputs)
     }
     catch (problem) {
-        return fail("Could not write the results to ${outdir.toUriString()} (${problem}). Mend that and add -resume.")
+        return fail("Could not write the results to ${outdir.toUriString()} (${rootCause(problem)}). Mend that and add -resume.")
     }
     def warnings = made.notes.collectMany { notes -> new groovy.json.JsonSlurper().parseText(notes.getText('UTF-8')).warnings }.unique().sort()
     warnings.take(20).each { warning -> log.warn(warning) }
@@ -38,4 +38,9 @@ def fail(message) {
         log.error(message, plain)
         nextflow.Global.session.abort(plain)
     }
+}
+
+// Nextflow wraps what an included function throws.
+def rootCause(problem) {
+    problem.cause ? rootCause(problem.cause) : problem
 }

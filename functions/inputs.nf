@@ -14,7 +14,7 @@ def findInputs(names, folder = null) {
     def found = names.collectEntries { parameter, typed ->
         def name = typed?.replaceFirst('^toy:', '')
         def many = rules[parameter].format == 'file-path-pattern'
-        [parameter, !name ? [] : many ? matches(name, parameter, folder) : [inputFile(name, "--${parameter}", folder)]]
+        [parameter, !name || name in rules[parameter].words ? [] : many ? matches(name, parameter, folder) : [inputFile(name, "--${parameter}", folder)]]
     }
     found.containsKey('genotypes') ? found + filesets(found.genotypes) : found
 }

@@ -28,6 +28,13 @@ def readParameters(given, strayWords) {
     if (!values.genotypes && !values.followup) {
         error('Nothing to do. Give --genotypes with --pheno or --weights, or --followup. See --help, or try -profile test.')
     }
+    def cloud = workflow.profile.tokenize(',').any { profile -> profile in ['awsbatch', 'googlebatch'] }
+    if ((cloud || workflow.containerEngine) && !workflow.container) {
+        error('This profile needs --container. Build the image with `make image`: see docs/clusters.md.')
+    }
+    if (values.container && !cloud && !workflow.containerEngine) {
+        log.warn('--container needs a profile such as docker, podman or apptainer to take effect.')
+    }
     values
 }
 
@@ -64,6 +71,9 @@ def convert(name, text, rule) {
     }
     if (rule['enum']) {
         return word in rule['enum'] ? word : error(refusal.call(rule['enum'].join(' or ')))
+    }
+    if (word in rule.words) {
+        return word
     }
     if (rule.pattern && !(text ==~ rule.pattern)) {
         error("--${name} cannot be \"${text}\". ${rule.description}")

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -98,3 +99,27 @@ def shared_run(tmp_path_factory, name, *arguments, **options):
     run = Run(folder, *json.loads((folder / "run.json").read_text()))
     assert run.status == 0, run.log
     return run
+
+
+def run_script(folder, text, *arguments, **options):
+    """Run a few lines of Nextflow beside the pipeline's functions: far quicker than main.nf."""
+    for name in ("functions", "modules", "nextflow_schema.json"):
+        (folder / name).symlink_to(ROOT / name)
+    (folder / "script.nf").write_text(text)
+    return run_pipeline(folder, *arguments, pipeline="script.nf", **options)
+
+
+def copy_checkout(folder):
+    """Copy the files that git tracks or would track."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def assert_same_scores(run, reference):
+    expected = reference.table("scores.tsv")
+    scores = run.table("scores.tsv")[expected.columns]
+    pd.testing.assert_frame_equal(scores, expected, atol=1e-4, rtol=0)

@@ -1,0 +1,36 @@
+"""Prints docs/parameters.md from nextflow_schema.json."""
+
+import json
+from pathlib import Path
+
+INTRODUCTION = """\
+<!-- Made by `make parameters` from nextflow_schema.json. -->
+# Parameters
+
+Give them on the command line, or in a YAML file with `-params-file`. `--help` prints this list.
+Put quotes around a glob. Lists are comma-separated, with no spaces; `null` unsets what a profile
+has set.
+"""
+
+
+def row(name: str, rule: dict) -> str:
+    text = rule["description"]
+    if "minimum" in rule:
+        text += f" From {rule['minimum']:,} to {rule['maximum']:,}."
+    if "enum" in rule:
+        text += f" One of {', '.join(f'`{word}`' for word in rule['enum'])}."
+    default = json.dumps(rule["default"]).strip('"') if "default" in rule else None
+    return f"| `--{name}` | {f'`{default}`' if default else ''} | {text} |"
+
+
+def main() -> None:
+    schema = json.loads((Path(__file__).parents[1] / "nextflow_schema.json").read_text())
+    print(INTRODUCTION, end="")
+    for group in schema["$defs"].values():
+        print(f"\n## {group['title']}\n\n| Parameter | Default | Meaning |\n|---|---|---|")
+        for name, rule in group["properties"].items():
+            print(row(name, rule))
+
+
+if __name__ == "__main__":
+    main()
