@@ -62,7 +62,7 @@ def test_variants_are_normalised_sorted_and_counted(prepare):
         *("2 again 9 G A", "2 two 9 T G", "25 par 1 A G", "Y y 1 A G", "chrM m 1 A G"),
         *("0 nowhere 5 A G", "1 negative -9 A G", "1 zero 0 A G"),
     )
-    assert cohort.variants().to_numpy().tolist() == [
+    assert cohort.variants(["chrom", "pos", "id", "a1", "a2", "row"]).to_numpy().tolist() == [
         ["2", 3, "2:3:A:ACGTACGT", "ACGTACGT", "A", 3],
         ["2", 9, "two", "A", "G", 2],
         ["2", 9, "two", "T", "G", 5],

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.io.cohort import Cohort
@@ -26,7 +27,8 @@ class Source:
         self.absent = int((self.places < 0).sum())
         self.width = self.file.people + self.absent
         self.places[self.places < 0] = range(self.file.people, self.width)
-        self.rows_in_file = self._column(cohort, "row")
+        self.rows_in_file = self._column(cohort, "row").to_numpy()
+        self.on_x = (self._column(cohort, "chrom") == "X").to_numpy()
         self._no_calls = people_mask(np.arange(self.file.people, self.width), row_words(self.width))
 
     def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
@@ -40,8 +42,8 @@ class Source:
         """Like `read`, with variants counted from this file's first."""
         raise NotImplementedError
 
-    def _column(self, cohort: Cohort, name: str) -> np.ndarray:
-        return cohort.variants([name])[name].to_numpy(np.int64)[self.file.start : self.file.stop]
+    def _column(self, cohort: Cohort, name: str) -> pd.Series:
+        return cohort.variants([name])[name].iloc[self.file.start : self.file.stop]
 
 
 class Bed(Source):
@@ -72,4 +74,13 @@ class Bed(Source):
 
 def open_genotypes(path: Path, cohort: Cohort, index: int) -> Source:
     """The format goes by the name that the user gave, whatever `path` is called."""
+    suffix = Path(cohort.layout.files[index].name).suffix
+    if suffix == ".pgen":  # each format's library is loaded only where needed
+        from crosspgs.io.pgen import open_pgen
+
+        return open_pgen(path, cohort, index)
+    if suffix == ".bgen":
+        from crosspgs.io.bgen import Bgen
+
+        return Bgen(path, cohort, index)
     return Bed(path, cohort, index)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosspgs.kernels.jit import Double2, Double3, Float4, Int1, Int2, kernel, part
+from crosspgs.kernels.jit import Double2, Double3, Float4, Int1, kernel, part
 from crosspgs.kernels.layout import PANEL
 from crosspgs.kernels.simd import load, store, widen
 
@@ -69,7 +69,7 @@ def regress(
     complete: Double3,
     missing: Float4,
     products: Float4,
-    homozygotes: Int2,
+    pairs: Double2,
     means: Double2,
     scale: Double2,
     covariates: int,
@@ -79,7 +79,7 @@ def regress(
     """Regress the `traits` columns on each variant, leaving out each fold in turn, then none.
 
     By fold: `complete` is the cross-products of everyone, laid out as those of the people
-    `missing` a call; `products` and `homozygotes` come from `add_products`. `scale` is each
+    `missing` a call; `products` and `pairs` come from `add_block_products`. `scale` is each
     covariate's size in each training set. `results` is (beta, se, people, degrees of freedom) x
     (folds + 1) x traits x variants.
     """
@@ -97,7 +97,7 @@ def regress(
             for panel in range(width // PANEL):
                 product = widen(load(products, (fold, panel, variant, 0), PANEL))
                 store(own, (fold, dosage, panel * PANEL), product)
-            own[fold, rows - 1, 0] = own[fold, dosage, 0] + 2 * homozygotes[fold, variant]
+            own[fold, rows - 1, 0] = own[fold, dosage, 0] + 2 * pairs[fold, variant]
             _undo_centring(own[fold], means, fold)
 
         # Adding the folds before and after, where "all minus this one" would be shorter, keeps

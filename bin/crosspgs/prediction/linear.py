@@ -11,11 +11,10 @@ import numpy as np
 
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, WORD, aligned_zeros, round_up
 from crosspgs.kernels.missing import GATHERED, ROWS_AT_ONCE, add_missing_products
-from crosspgs.kernels.products import TABLES, add_products
 from crosspgs.kernels.solve import regress
-from crosspgs.kernels.tiles import swap_alleles
 from crosspgs.prediction.adjust import uncorrelated
-from crosspgs.prediction.blocks import Genotypes, Slots, Tiler
+from crosspgs.prediction.block_sums import add_block_products
+from crosspgs.prediction.blocks import BlockFiller, Genotypes, Slots, tiler_for
 from crosspgs.prediction.effects import Gwas, normal_deviate
 from crosspgs.progress import Progress, chunks, in_threads, shares
 
@@ -38,20 +37,19 @@ def linear_gwas(
     from 0; the last leaves out nobody.
     """
     design = _Design(traits, covariates, fold)
-    tiler = Tiler(genotypes, design.slots.people)
+    tiler = tiler_for(genotypes, design.slots.people)
     results = np.empty((4, design.folds + 1, traits.shape[1], len(variants)), np.float32)
     swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
     progress = Progress("GWAS", len(variants))
 
     def analyse(share: slice) -> None:
-        size = min(design.variants_a_block(), share.stop - share.start)
-        block = design.slots.empty_block(size)
+        size = min(design.variants_a_block(tiler), share.stop - share.start)
+        block = tiler.empty_block(size)
         for part in chunks(share.stop - share.start, size):
             part = slice(share.start + part.start, share.start + part.stop)
-            swap = swapped[part]
-            tiler.fill(variants[part], block, visit=lambda s, rows: swap_alleles(rows, swap[s]))  # noqa: B023
+            tiler.fill(variants[part], block, swapped=swapped[part])
             design.analyse(block, results[..., part])
-            progress.advance(len(swap))
+            progress.advance(part.stop - part.start)
 
     in_threads(analyse, shares(len(variants), threads, WORD), threads)
     beta, se, people, freedom = results
@@ -81,7 +79,7 @@ class _Sums:
 
     missing: np.ndarray
     products: np.ndarray
-    homozygotes: np.ndarray
+    pairs: np.ndarray
 
 
 class _Design:
@@ -117,9 +115,9 @@ class _Design:
             for pattern, part in zip(self.patterns, parts, strict=True)
         ]
 
-    def variants_a_block(self) -> int:
+    def variants_a_block(self, tiler: BlockFiller) -> int:
         sums = 2 * self.folds * (self.rows + 1) * self.width * 4
-        fitting = BLOCK_BYTES // (len(self.slots.people) // 4 + sums)
+        fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + sums)
         return min(round_up(fitting + 1, WORD), MOST_VARIANTS_A_BLOCK)
 
     def analyse(self, block: np.ndarray, results: np.ndarray) -> None:
@@ -137,7 +135,7 @@ class _Design:
                 self.complete[index],
                 sums.missing,
                 sums.products,
-                sums.homozygotes,
+                sums.pairs,
                 self.means,
                 self._covariate_sizes(self.complete[index]),
                 self.covariates,
@@ -164,13 +162,12 @@ class _Design:
         sums = _Sums(
             aligned_zeros((self.folds, variants, self.rows, self.width), np.float32),
             aligned_zeros((self.folds, self.width // PANEL, variants, PANEL), np.float32),
-            np.zeros((self.folds, variants), np.int32),
+            np.zeros((self.folds, variants)),
         )
-        tables = aligned_zeros(TABLES, np.float32)
         gathered = aligned_zeros((GATHERED, self.width), np.float32)
         for k, tiles in enumerate(self.slots.tiles[first_group : first_group + self.folds]):
             matrix = self._matrix_of(tiles)
-            add_products(block[tiles], matrix, 2, tables, sums.products[k], sums.homozygotes[k])
+            sums.pairs[k] = add_block_products(block[tiles], matrix, sums.products[k])
             add_missing_products(block[tiles], matrix, gathered, sums.missing[k])
         return sums
 

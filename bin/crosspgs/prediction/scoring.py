@@ -2,12 +2,21 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from crosspgs.kernels.layout import MISSING, TILE, WORD, aligned_zeros
 from crosspgs.kernels.scores import add_scores, lane_order
-from crosspgs.prediction.blocks import DOSAGE_OF_CALL, Genotypes, Slots, Tiler
+from crosspgs.prediction.blocks import (
+    DOSAGE_OF_CALL,
+    BlockFiller,
+    Dosages,
+    Genotypes,
+    Slots,
+    holds_dosages,
+    tiler_for,
+)
 from crosspgs.prediction.candidates import Candidates
 from crosspgs.progress import Progress, chunks, in_threads, shares
 
@@ -53,11 +62,22 @@ class Scores:
         return np.ascontiguousarray(by_column.reshape(len(by_column), -1)[:, : self.people])
 
 
+class Rider(Protocol):
+    """Other work on the blocks that scoring reads anyway."""
+
+    @property
+    def variants(self) -> np.ndarray: ...
+
+    def add(self, block: np.ndarray, variants: np.ndarray, threads: int) -> None:
+        """The slots of a block of calls are in `lane_order`, and those with dosages in order."""
+
+
 def score(
     sources: Sequence[Genotypes],
     groups: Sequence[np.ndarray],
     terms: Sequence[Terms],
     threads: int = 1,
+    rider: Rider | None = None,
 ) -> list[Scores]:
     """Score each group of people with its own terms. Variants that no source holds add nothing."""
     slots = Slots(groups)
@@ -67,29 +87,45 @@ def score(
     ]
     by_variant = [np.argsort(own.variant, kind="stable") for own in terms]
     in_order = [own.variant[order] for own, order in zip(terms, by_variant, strict=True)]
-    used = np.flatnonzero(np.bincount(np.concatenate(in_order)))
+    used = np.flatnonzero(
+        np.bincount(np.concatenate(in_order + ([rider.variants] if rider else [])))
+    )
     held = [used[(used >= s.variants.start) & (used < s.variants.stop)] for s in sources]
-    size = min(slots.variants_in(BLOCK_BYTES), MOST_VARIANTS_A_BLOCK)
-    block = slots.empty_block(min(size, max(map(len, held))))
     progress = Progress("Scoring", sum(map(len, held)))
 
-    def add_block(tiler: Tiler, variants: np.ndarray) -> None:
+    def add_block(tiler: BlockFiller, block: np.ndarray, variants: np.ndarray) -> None:
         parts = shares(len(variants), threads, WORD)
         in_threads(lambda part: tiler.fill(variants[part], block, part.start), parts, threads)
         jobs = []
         for group, own in enumerate(terms):
             start, stop = np.searchsorted(in_order[group], [variants[0], variants[-1] + 1])
             arguments = _by_column(own, by_variant[group][start:stop], variants)
-            tiles, sums = block[slots.tiles[group]].view(np.uint32), scores[group].tiles
+            tiles, sums = block[slots.tiles[group]], scores[group].tiles
             jobs += [(tiles[part], *arguments, sums[part]) for part in shares(len(tiles), threads)]
-        in_threads(lambda job: add_scores(*job), jobs, threads)
+        in_threads(lambda job: _add_scores(*job), jobs, threads)
+        if rider:
+            rider.add(block, variants, threads)
         progress.advance(len(variants))
 
+    block = np.empty((0, 0, 0))
     for source, variants in zip(sources, held, strict=True):
-        tiler = Tiler(source, lane_order(slots.people))
+        people = slots.people if isinstance(source, Dosages) else lane_order(slots.people)
+        tiler = tiler_for(source, people)
+        size = min(tiler.variants_in(BLOCK_BYTES), MOST_VARIANTS_A_BLOCK)
+        if block.shape[2] != tiler.words:
+            block = tiler.empty_block(min(size, max(map(len, held))))
         for part in shares(len(variants), len(chunks(len(variants), size)) or 1, WORD):
-            add_block(tiler, variants[part])
+            add_block(tiler, block, variants[part])
     return scores
+
+
+def _add_scores(block: np.ndarray, *arguments: np.ndarray) -> None:
+    if holds_dosages(block):
+        from crosspgs.kernels.dosages import add_dosage_scores  # compiled only where needed
+
+        add_dosage_scores(block.view(np.uint16), *arguments)
+    else:
+        add_scores(block.view(np.uint32), *arguments)
 
 
 def _by_column(

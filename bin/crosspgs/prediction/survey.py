@@ -15,8 +15,8 @@ from crosspgs.kernels.layout import (
     row_words,
 )
 from crosspgs.kernels.tiles import count_calls
-from crosspgs.prediction.blocks import Genotypes, Sample, Slots, Tiler
-from crosspgs.progress import Progress, chunks, in_threads
+from crosspgs.prediction.blocks import Dosages, Genotypes, Sample, Slots, Tiler, strips
+from crosspgs.progress import Progress, chunks, in_threads, shares
 
 VARIANTS_A_BLOCK = 32 * WORD
 
@@ -30,8 +30,7 @@ def sample_rows(
 ) -> np.ndarray:
     """Return the packed rows of `people` alone, counting the whole cohort's calls on the way."""
     in_cohort = people_mask(genotypes.places, row_words(genotypes.width))
-    slots = Slots([people])
-    tiler = Tiler(genotypes, slots.people)
+    tiler = Tiler(genotypes, Slots([people]).people)
     rows = np.empty((len(variants), row_words(len(people))), np.uint64)
     progress = Progress("Sampling", len(variants))
 
@@ -41,7 +40,7 @@ def sample_rows(
                 count_calls(calls, in_cohort, counts[part][strip])
 
         size = part.stop - part.start
-        block = slots.empty_block(size)
+        block = tiler.empty_block(size)
         tiler.fill(variants[part], block, visit=count)
         rows[part] = block[:, :size].transpose(1, 0, 2).reshape(size, -1)
         progress.advance(size)
@@ -65,13 +64,43 @@ class Frequencies:
 
     mean: np.ndarray  # of the a1 dosage
     sd: np.ndarray
-    missing: np.ndarray  # the share of people without a call
+    missing: np.ndarray  # the share without a call, of the people who are in the file
+    info: np.ndarray  # the imputation's r2; 1 for hard calls
 
 
-def frequencies(counts: np.ndarray) -> Frequencies:
+@np.errstate(invalid="ignore", divide="ignore")
+def frequencies(counts: np.ndarray, genotypes: Genotypes | None = None) -> Frequencies:
+    """`counts` is from the `survey` of `genotypes`, whose dosages are used if it has any."""
+    absent = genotypes.absent if genotypes else 0
+    missing = (counts[:, MISSING] - absent) / (counts.sum(axis=1) - absent)
     two, one = counts[:, TWO_A1], counts[:, ONE_A1]
-    called = two + one + counts[:, NO_A1]
-    with np.errstate(invalid="ignore"):
-        mean = (2.0 * two + one) / called
-        variance = (4.0 * two + one) / called - mean**2
-    return Frequencies(mean, np.sqrt(variance.clip(0)), counts[:, MISSING] / counts.sum(axis=1))
+    called, total, squares = two + one + counts[:, NO_A1], 2.0 * two + one, 4.0 * two + one
+    whole, haploid_share = np.ones(len(counts)), np.zeros(len(counts))
+    if isinstance(genotypes, Dosages):
+        called, total, squares, _, whole = genotypes.sums(np.array(genotypes.variants))
+        haploid_share = genotypes.haploid_share
+    mean = total / called
+    variance = (squares / called - mean**2).clip(0)
+    # MaCH's r2: the variance, as a share of what it would be if every genotype were known.
+    info = np.where(whole, 1, variance / (mean * (1 - mean / 2) * (1 + haploid_share)))
+    return Frequencies(mean, np.sqrt(variance), missing, info)
+
+
+def called_counts(genotypes: Genotypes, variants: np.ndarray, threads: int = 1) -> np.ndarray:
+    """The people of the cohort with 0, 1 and 2 copies of a1, as variants x 3.
+
+    A dosage is shared between the calls on either side of it.
+    """
+    in_cohort = people_mask(genotypes.places, row_words(genotypes.width))
+    counts = np.zeros((len(variants), 4), np.int32)
+
+    def count(share: slice) -> None:
+        for part, rows in strips(genotypes, variants[share]):
+            count_calls(rows, in_cohort, counts[share][part])
+
+    in_threads(count, shares(len(variants), threads), threads)
+    if isinstance(genotypes, Dosages):
+        sums = genotypes.sums(variants)
+        one = sums.total - 2 * sums.beyond_one
+        return np.column_stack([sums.people - one - sums.beyond_one, one, sums.beyond_one])
+    return counts[:, [NO_A1, ONE_A1, TWO_A1]]

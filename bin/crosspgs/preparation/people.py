@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.io.filesets import read_people
 from crosspgs.io.ids import Ids, rows_of
-from crosspgs.io.plink import read_fam
 from crosspgs.notes import Notes
 
 MAX_PEOPLE = 5_000_000
@@ -16,10 +16,12 @@ MAX_PEOPLE = 5_000_000
 
 @dataclass
 class Roster:
-    """The people of the first genotype file, of whom `kept` marks the cohort so far."""
+    """The people of the first autosomal file, of whom `kept` marks the cohort so far."""
 
     ids: Ids
     sex: np.ndarray
+    father: pd.Series
+    mother: pd.Series
     places: np.ndarray  # files x people; -1 where a file lacks the person
     sizes: list[int]  # of the files, in people
     kept: np.ndarray
@@ -35,13 +37,16 @@ class Roster:
             )
 
     def table(self) -> pd.DataFrame:
-        ids = self.ids.take(self.kept)
-        return pd.DataFrame({"FID": ids.fid, "IID": ids.iid, "male": self.sex[self.kept] == 1})
+        ids, sex = self.ids.take(self.kept), self.sex[self.kept]
+        return pd.DataFrame({"FID": ids.fid, "IID": ids.iid, "male": sex == 1, "female": sex == 2})
 
 
-def read_roster(fams: list[Path], notes: Notes) -> Roster:
-    """Start from the people who are in every .fam and have not withdrawn."""
-    ids, sex = read_fam(fams[0])
+def read_roster(fams: list[Path], optional: np.ndarray, notes: Notes) -> Roster:
+    """Start from those who have not withdrawn and are in every file but the `optional` ones."""
+    required = ~optional | optional.all()
+    main = fams[required.argmax()]
+    people = read_people(main)
+    ids, sex = people.ids, people.sex
     size = len(sex)
     if size > MAX_PEOPLE:
         raise InputError(f"{ids.name}: it has {size:,} people; the limit is {MAX_PEOPLE:,}.")
@@ -51,13 +56,15 @@ def read_roster(fams: list[Path], notes: Notes) -> Roster:
 
     places = np.tile(np.arange(size, dtype=np.int32), (len(fams), 1))
     sizes, strangers = [size] * len(fams), []
-    first = fams[0].read_bytes()
-    for file, fam in enumerate(fams[1:], 1):
+    first = main.read_bytes()
+    for file, fam in enumerate(fams):
         if fam.read_bytes() != first:
-            others, _ = read_fam(fam)
+            listed = read_people(fam)
+            others = listed.ids
             sizes[file] = len(others.own)
             rows = rows_of(present, others, notes)
             places[file, ~withdrawn] = rows
+            sex = np.where((sex == 0) & (places[file] >= 0), listed.sex[places[file]], sex)
             extra = ~others.withdrawn
             extra[rows[rows >= 0]] = False
             strangers.append(others.take(extra).full)
@@ -65,7 +72,9 @@ def read_roster(fams: list[Path], notes: Notes) -> Roster:
     elsewhere = pd.concat(strangers).nunique() if strangers else 0
     notes.count("cohort", "people", "in the genotypes", size + elsewhere)
     notes.count("cohort", "people", "left out: not in the first genotype file", elsewhere)
-    roster = Roster(ids, sex, places, sizes, np.ones(size, bool), notes)
+    roster = Roster(
+        ids, sex, people.father, people.mother, places, sizes, np.ones(size, bool), notes
+    )
     roster.leave_out(withdrawn, "withdrawn (a negative ID)")
-    roster.leave_out(places.min(axis=0) < 0, "not in every genotype file")
+    roster.leave_out(places[required].min(axis=0) < 0, "not in every genotype file")
     return roster

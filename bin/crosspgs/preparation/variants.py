@@ -6,23 +6,29 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.io.filesets import read_sites
 from crosspgs.io.lists import listed_variants
-from crosspgs.io.plink import read_bim
 from crosspgs.io.variants import chromosome_order, looks_human, normalise_chromosomes
 from crosspgs.notes import Notes
 
 
-def read_variants(bims: list[Path]) -> tuple[pd.DataFrame, bool]:
-    """Every variant, with its `file` and its `row` there; and whether they look human."""
-    tables = [read_bim(bim).assign(file=file) for file, bim in enumerate(bims)]
-    variants = pd.concat(tables).reset_index(names="row")
+def read_variants(lists: list[Path]) -> tuple[pd.DataFrame, bool]:
+    """Every variant, with its `file`; and whether they look human."""
+    tables = [read_sites(path).assign(file=file) for file, path in enumerate(lists)]
+    variants = pd.concat(tables, ignore_index=True)
     human = looks_human(variants.chrom)
     variants["chrom"] = normalise_chromosomes(variants.chrom, human)
     unnamed = variants[variants.id == "."]
     variants.loc[unnamed.index, "id"] = (
         unnamed.chrom + ":" + unnamed.pos.astype("str") + ":" + unnamed.a2 + ":" + unnamed.a1
     )
-    return variants[["chrom", "pos", "id", "a1", "a2", "row", "file"]], human
+    return variants, human
+
+
+def on_sex_chromosomes(variants: pd.DataFrame) -> np.ndarray:
+    """Mask the files that have no autosome. Biobanks deliver those with fewer people."""
+    autosomal = ~variants.chrom.isin(["X", "XY", "Y", "MT"])
+    return ~autosomal.groupby(variants.file).any().to_numpy()
 
 
 def select_variants(
@@ -34,6 +40,8 @@ def select_variants(
 ) -> pd.DataFrame:
     """The variants in use, by file, chromosome and position."""
     notes.count("cohort", "variants", "in the genotypes", len(variants))
+    extra = (variants.allele > 1).sum()
+    notes.count("cohort", "variants", "of those, further alleles of multi-allelic sites", extra)
     unwanted = {}
     if extract:
         unwanted["not in --extract"] = ~listed_variants(extract, variants.id, notes, required=True)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from crosspgs.kernels.layout import NO_A1, ONE_A1, TWO_A1, people_mask, row_words
-from crosspgs.kernels.tiles import count_calls
-from crosspgs.prediction.blocks import Genotypes, strips
+from crosspgs.kernels.layout import NO_A1, ONE_A1, TWO_A1
+from crosspgs.prediction.blocks import Genotypes
 from crosspgs.prediction.scoring import Terms, score
-from crosspgs.progress import in_threads, shares
+from crosspgs.prediction.survey import called_counts
 
 CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]
 
@@ -19,7 +18,7 @@ def raw_sums(
     `values` is terms x 3, by the copies of a1. A missing call adds the term's mean in the cohort.
     """
     distinct, place = np.unique(variant, return_inverse=True)
-    counts = _call_counts(genotypes, distinct, threads)[:, CALL_OF_COPIES][place]
+    counts = called_counts(genotypes, distinct, threads)[place]
     called = counts.sum(axis=1)
     mean = (counts * values).sum(axis=1) / np.maximum(called, 1)
     # The kernel sums in float32, so it gets the small centred part and the means are added after.
@@ -28,15 +27,3 @@ def raw_sums(
     terms = Terms(int(column.max()) + 1, column, variant, centred)
     sums = score([genotypes], [np.arange(len(genotypes.places))], [terms], threads)[0].columns()
     return sums + np.bincount(column, mean)[:, None], called == 0
-
-
-def _call_counts(genotypes: Genotypes, variants: np.ndarray, threads: int) -> np.ndarray:
-    in_cohort = people_mask(genotypes.places, row_words(genotypes.width))
-    counts = np.zeros((len(variants), 4), np.int32)
-
-    def count(share: slice) -> None:
-        for part, rows in strips(genotypes, variants[share]):
-            count_calls(rows, in_cohort, counts[share][part])
-
-    in_threads(count, shares(len(variants), threads), threads)
-    return counts
