@@ -16,6 +16,7 @@ process EVALUATE {
     path 'metrics.tsv', emit: metrics
     path 'plots', emit: plots
     path '*.html', emit: section
+    path '*.notes.json', emit: notes
 
     script:
     """

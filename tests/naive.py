@@ -1,4 +1,4 @@
-"""Slow, plain definitions of what the kernels compute. Dosages are variants x people, NaN if missing."""
+"""Plain definitions of what the kernels compute. Dosages are variants x people; NaN is missing."""
 
 import numpy as np
 

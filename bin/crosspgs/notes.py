@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Count:
 class Notes:
     counts: list[Count] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)  # for the report's methods paragraph
 
     def count(self, scope: str, unit: str, what: str, count: int) -> None:
         """Record a number of people or things, unless it is zero."""
@@ -40,6 +41,7 @@ class Notes:
         for path in paths:
             saved = json.loads(path.read_text())
             notes.counts += [Count(**count) for count in saved["counts"]]
+            notes.facts |= saved["facts"]
             for message in saved["warnings"]:
                 notes.warn(message)
         return notes

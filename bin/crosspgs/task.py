@@ -13,6 +13,7 @@ from typing import Any
 from crosspgs.errors import InputError
 
 BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
+OUT_OF_MEMORY = 137  # as if killed for it, so that it is retried with more
 
 Settings = dict[str, Any]
 
@@ -39,4 +40,6 @@ def run_task(step: Callable[..., None]) -> None:
     except InputError as error:
         print(f"Bad input: {error}", file=sys.stderr)  # conf/tasks.config looks for these words
         sys.exit(BAD_INPUT)
+    except MemoryError:
+        sys.exit(OUT_OF_MEMORY)
     gc.freeze()  # spares a search for garbage on the way out

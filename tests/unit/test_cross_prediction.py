@@ -62,7 +62,6 @@ def test_files_threads_and_batches_change_no_score(small, tmp_path, monkeypatch)
     write_cohort(
         Design(**SMALL, most_unmeasured=0.2, split_by_chromosome=True), tmp_path / "cohort"
     )
-    some = ",".join(f"N{number}" for number in range(1, 61))
     split = cross_predict(tmp_path, **files_of(tmp_path / "cohort"), **CT, threads=2)
     pd.testing.assert_frame_equal(split.scores, small[2].scores, atol=1e-4)
 

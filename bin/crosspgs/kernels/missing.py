@@ -4,7 +4,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Float2, Float3, Int1, Word3, kernel, part
 from crosspgs.kernels.layout import LOW_BITS, PANEL, TILE, TILE_WORDS, WORD
-from crosspgs.kernels.simd import count_bits, item, load, lowest_bit, store
+from crosspgs.kernels.simd import count_bits, item, load, lowest_bit, prefetch, store
 
 ROWS_AT_ONCE = 4  # with a panel of columns, as many sums as the registers hold
 GATHERED = 96  # matrix rows that fit the fastest cache
@@ -17,6 +17,7 @@ def find_missing(tiles: Word3, start: int, stop: int, variant: int, found: Int1)
     """List the slots of tiles start:stop that lack a call, and return how many there are."""
     count = 0
     for tile in range(start, stop):
+        prefetch(tiles, (tile, variant + 2, 0))
         for word in range(0, TILE_WORDS, 2):
             first, second = (
                 item(tiles, (tile, variant, word)),
@@ -72,6 +73,9 @@ def add_missing_products(tiles: Word3, matrix: Float2, gathered: Float2, sums: F
             total = find_missing(tiles, start, min(start + SPAN, len(tiles)), variant, found)
             for first in range(0, total, len(gathered)):
                 count = min(len(gathered), total - first)
+                for row in range(sums.shape[1]):
+                    for column in range(0, matrix.shape[1], PANEL):
+                        prefetch(sums, (variant + 1, row, column))
                 for column in range(0, matrix.shape[1], PANEL):
                     square = load(sums, (variant, squares, column), PANEL)
                     for person in range(count):

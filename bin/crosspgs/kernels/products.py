@@ -2,6 +2,7 @@
 
 Four people can have only 81 combinations of dosages. Their 81 weighted sums of matrix rows are
 tabulated once, and then each of thousands of variants adds one table row for the four of them.
+Rows are addressed as (0, row * PANEL), which tells the compiler their length.
 """
 
 import numpy as np
@@ -37,13 +38,13 @@ def _index_quartets(tiles: Word3, tile: int, indices: Word2, homozygotes: Int1) 
 def _tabulate(matrix: Float2, first: int, column: int, two_copies: float, tables: Float2) -> None:
     for quartet in range(QUARTETS):
         start, size = quartet * COMBINATIONS, 1
-        store(tables, (start, 0), filled(np.float32(0), PANEL))
+        store(tables, (0, start * PANEL), filled(np.float32(0), PANEL))
         for person in range(first + 4 * quartet, first + 4 * quartet + 4):
             row = load(matrix, (person, column), PANEL)
             for entry in range(start, start + size):
-                others = load(tables, (entry, 0), PANEL)
-                store(tables, (entry + size, 0), others + row)
-                store(tables, (entry + 2 * size, 0), others + row * two_copies)
+                others = load(tables, (0, entry * PANEL), PANEL)
+                store(tables, (0, (entry + size) * PANEL), others + row)
+                store(tables, (0, (entry + 2 * size) * PANEL), others + row * two_copies)
             size *= 3
 
 
@@ -69,8 +70,8 @@ def add_products(
             for word in range(TILE_WORDS):
                 _tabulate(matrix, tile * TILE + word * WORD, panel * PANEL, two_copies, tables)
                 for variant in range(products.shape[1]):
-                    total = load(products, (panel, variant, 0), PANEL)
+                    total = load(products, (panel, 0, variant * PANEL), PANEL)
                     for quartet in range(QUARTETS):
                         entry = item(index_bytes, (word, variant * QUARTETS + quartet))
-                        total += load(tables, (quartet * COMBINATIONS + entry, 0), PANEL)
-                    store(products, (panel, variant, 0), total)
+                        total += load(tables, (0, (quartet * COMBINATIONS + entry) * PANEL), PANEL)
+                    store(products, (panel, 0, variant * PANEL), total)

@@ -81,6 +81,20 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, index, vector), emit) if vector.element == array.dtype else None
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line of `array[index]`, which may lie beyond the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        for_reading, keep_in_level_2, is_data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_in_level_2, is_data])
+
+    return types.void(array, index), emit
+
+
 @intrinsic(prefer_literal=True)
 def filled(_: Any, number: Any, width: Any) -> Any:
     """A vector with `number` in each lane."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Bool1, Int2, Word1, Word2, Word3, kernel, part
 from crosspgs.kernels.layout import ALL_BITS, LOW_BITS, NOBODY, TILE, TILE_WORDS, WORD
-from crosspgs.kernels.simd import count_bits, filled, item, load, store
+from crosspgs.kernels.simd import count_bits, filled, item, load, prefetch, store
 
 ONE = np.uint64(1)
 
@@ -65,9 +65,12 @@ def regroup(rows: Word2, plan: Int2, by_person: Word2, tiles: Word3, first: int)
             _transpose(rows, strip, tile * TILE_WORDS, gathered, by_person, (tile + 1) * WORD)
         store(scratch, (0, 0), filled(ALL_BITS, TILE_WORDS))
         for tile in range(len(plan)):
-            for slot in range(TILE):
-                gathered[0, slot] = item(by_person, (0, item(plan, (tile, slot))))
             to = tile * tiles.shape[1] + first + strip
+            for row in range(WORD):
+                prefetch(flat_tiles, (to + tiles.shape[1] + row, 0))
+                for word in range(TILE_WORDS):
+                    place = item(plan, (tile, row * TILE_WORDS + word))
+                    gathered[0, row * TILE_WORDS + word] = item(by_person, (0, place))
             _transpose(gathered, zero, zero, gathered, flat_tiles, to)
 
 

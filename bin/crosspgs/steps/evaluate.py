@@ -1,5 +1,6 @@
 """Measures each score against its trait and the outcomes."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,42 +8,107 @@ import pandas as pd
 
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.p_values import p_text
+from crosspgs.io.prevalence import read_prevalence
 from crosspgs.io.results import write_tsv
+from crosspgs.notes import Notes
+from crosspgs.prediction.binary_metrics import FEWEST, binary_metrics, roc_curve
 from crosspgs.prediction.candidates import ScoreName
-from crosspgs.prediction.inference import accuracy
+from crosspgs.prediction.inference import VARIANCE_FACTOR, accuracy
+from crosspgs.prediction.quantiles import by_quantile
 from crosspgs.prediction.validation import Tuning
-from crosspgs.report.accuracy import accuracy_section
+from crosspgs.report.accuracy import Details, accuracy_sections
+from crosspgs.report.panels import MOST_PANELS
 from crosspgs.steps.choices import overfit_mark
 from crosspgs.task import Settings
+
+ROC_POINTS = 60
 
 
 def evaluate(
     settings: Settings, cohort: Path, scores: Path, candidates: Path, out: Path = Path()
 ) -> None:
-    """Write metrics.tsv and the report's section on accuracy."""
+    """Write metrics.tsv and the report's sections on accuracy."""
     prepared, tried = Cohort(cohort), pd.read_parquet(candidates)
-    names = [
-        ScoreName(*key) for key in tried[["trait", "source", "method"]].drop_duplicates().values
-    ]
-    everyone = np.ones(len(prepared.people), bool)
+    layout = prepared.layout
+    prevalence = read_prevalence(settings["prevalence"], layout.binary)
+    names = tried[["trait", "source", "method"]].drop_duplicates()
+    columns = {
+        trait: [trait, *(str(ScoreName(*name)) for name in own.to_numpy())]
+        for trait, own in names.groupby("trait", sort=False)
+    }
+    fold = pd.read_parquet(scores, columns=["fold"])["fold"].to_numpy()
 
-    def having(phenotype: str) -> Tuning:
-        return Tuning.on(everyone, prepared.phenotypes([phenotype])[:, 0], prepared.covariates)
+    tables, details = [], Details()
+    for against in dict.fromkeys([*layout.traits, *layout.outcomes]):
+        binary = against in layout.binary
+        for label, group in _groups(prepared, against):
+            for trait in layout.traits if against in layout.outcomes else [against]:
+                own = pd.read_parquet(scores, columns=columns[trait]).iloc[group.people]
+                table = _metrics(own, group, binary, prevalence.get(against))
+                tables.append(table.assign(trait=against, group=label))
+                if trait == against and label == "all":
+                    _add_details(details, own[trait], group, fold[group.people], binary)
 
-    def measure(trait: str, against: str, group: Tuning) -> pd.DataFrame:
-        columns = [trait, *(str(name) for name in names if name.trait == trait)]
-        values = pd.read_parquet(scores, columns=columns).to_numpy(np.float64)[group.people].T
-        found = accuracy(values, group.trait, group.basis)
-        numbers = {"r": found.r, "r_low": found.low, "r_high": found.high, "r2": found.r**2}
-        labels = {"score": columns, "trait": against, "group": "all", "n": len(group.people)}
-        rounded = {name: column.astype(np.float32) for name, column in numbers.items()}
-        return pd.DataFrame(labels | rounded | {"p": p_text(found.z).to_pandas()})
-
-    tables = [measure(trait, trait, having(trait)) for trait in prepared.layout.traits]
-    for outcome in prepared.layout.outcomes:
-        group = having(outcome)
-        tables += [measure(t, outcome, group) for t in prepared.layout.traits if t != outcome]
     metrics = pd.concat(tables, ignore_index=True)
-    write_tsv(metrics.assign(**overfit_mark(settings)), out / "metrics.tsv")
-    section = accuracy_section(metrics, tried, bool(overfit_mark(settings)), out / "plots")
-    (out / "10_accuracy.html").write_text(section, encoding="utf-8")
+    metrics = metrics[
+        ["score", "trait", "group", *metrics.columns.drop(["score", "trait", "group"])]
+    ]
+    short = metrics.astype(dict.fromkeys(metrics.select_dtypes(float), np.float32))
+    write_tsv(short.assign(**overfit_mark(settings)), out / "metrics.tsv")
+    overfit = bool(overfit_mark(settings))
+    for name, page in accuracy_sections(metrics, tried, details, overfit, out / "plots").items():
+        (out / name).write_text(page, encoding="utf-8")
+
+    facts = {
+        "people": int(prepared.people["passed"].sum()),
+        "folds": int(fold.max()),
+        "covariates": [name for name in layout.covariates if name not in layout.pcs],
+        "pcs": len(layout.pcs),
+        "binary": bool(set(layout.binary) & set(layout.traits)),
+        "methods": names["method"].unique().tolist(),
+    }
+    Notes(facts=facts).save(out / "evaluate.notes.json")
+
+
+def _groups(cohort: Cohort, phenotype: str) -> Iterator[tuple[str, Tuning]]:
+    """Those who have the phenotype: everyone, then each --ancestry group."""
+    values = cohort.measured([phenotype])[:, 0]
+    yield "all", Tuning.on(np.ones(len(values), bool), values, cohort.covariates)
+    if "group" in cohort.people:
+        ancestry = cohort.people["group"]
+        for level in sorted(ancestry[~np.isnan(values)].dropna().unique()):
+            members = ancestry.isin([level]).to_numpy()
+            yield level, Tuning.on(members, values, cohort.covariates)
+
+
+def _metrics(
+    scores: pd.DataFrame, group: Tuning, binary: bool, prevalence: float | None
+) -> pd.DataFrame:
+    values = scores.to_numpy(np.float64).T
+    found = accuracy(values, group.trait, group.basis)
+    table = pd.DataFrame({"score": scores.columns, "n": len(group.people)})
+    table = table.assign(r=found.r, r_low=found.low, r_high=found.high, r2=found.r**2)
+    table["p"] = p_text(found.z).to_pandas()
+    if binary:
+        table["cases"] = pd.array([int(group.trait.sum())] * len(table), "Int64")
+        more = [
+            binary_metrics(score, group.trait, group.basis, prevalence, VARIANCE_FACTOR)
+            for score in values
+        ]
+        table = table.join(pd.DataFrame(more))
+    return table
+
+
+def _add_details(
+    details: Details, scores: pd.Series, group: Tuning, fold: np.ndarray, binary: bool
+) -> None:
+    trait, score = str(scores.name), scores.to_numpy(np.float64)
+    folds = (
+        Tuning.on(fold == k, group.trait, group.basis * np.sqrt(len(fold))) for k in np.unique(fold)
+    )
+    details.by_fold[trait] = np.array([own.correlations(score[None])[0] for own in folds])
+    if len(details.quantiles) < MOST_PANELS:
+        details.quantiles[trait] = by_quantile(score, group.trait, group.basis, binary), binary
+    enough = binary and min(group.trait.sum(), (1 - group.trait).sum()) >= FEWEST
+    if enough and len(details.roc) < MOST_PANELS:
+        details.roc[trait] = roc_curve(score, group.trait, ROC_POINTS, group.basis)

@@ -1,0 +1,40 @@
+"""Layouts for figures with a panel, or a row, for each trait."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from crosspgs.report.figures import new_figure
+
+MOST_PANELS = 12
+COLUMNS = 3
+LONGEST_LABEL = 32
+
+
+def label(name: str) -> str:
+    return name if len(name) <= LONGEST_LABEL else f"{name[:18]}…{name[-13:]}"
+
+
+def panel_each(traits: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
+    columns = min(len(traits), COLUMNS) if len(traits) != 4 else 2
+    rows = -(-len(traits) // columns)
+    figure, axes = new_figure(rows, columns, (1.6 + 2.6 * columns, 0.5 + 2.3 * rows))
+    for spare in axes.flat[len(traits) :]:
+        spare.remove()
+    for panel, trait in zip(axes.flat, traits, strict=False):
+        panel.set_title(label(trait))
+    figure.supxlabel(x_label, fontsize=9)
+    figure.supylabel(y_label, fontsize=9)
+    return figure, list(axes.flat[: len(traits)])
+
+
+def row_each(traits: Sequence[str], x_label: str, row_height: float) -> tuple[Figure, Axes]:
+    """Trait i is at height i, the first at the top."""
+    figure, axes = new_figure(size=(7.5, 1.1 + row_height * len(traits)))
+    panel = axes[0, 0]
+    panel.set_yticks(range(len(traits)), [label(trait) for trait in traits])
+    panel.set(xlabel=x_label, ylim=(len(traits) - 0.4, -0.6))
+    panel.grid(axis="x", color="#E4E4E4")
+    panel.set_axisbelow(True)
+    return figure, panel

@@ -1,0 +1,16 @@
+include { json } from './functions'
+
+// A task of its own, so that a changed --prevalence reruns nothing heavy.
+process CHECK_PREVALENCE {
+    label 'small'
+
+    input:
+    val settings
+    path cohort
+    val code
+
+    script:
+    """
+    crosspgs_check_prevalence.py --settings ${json(settings)} --cohort ${cohort}
+    """
+}

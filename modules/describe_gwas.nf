@@ -1,0 +1,19 @@
+// Manhattan and QQ plots of the whole cohort's GWAS.
+process DESCRIBE_GWAS {
+    label 'medium'
+
+    input:
+    val dims
+    path gwas, stageAs: 'everyone/*'
+    path cohort
+    val code
+
+    output:
+    path 'plots', emit: plots
+    path '*.html', emit: section
+
+    script:
+    """
+    crosspgs_describe_gwas.py --cohort ${cohort} --gwas everyone
+    """
+}
