@@ -4,7 +4,7 @@ include { finish } from './functions/ending'
 include { fileRules ; findInputs } from './functions/inputs'
 include { helpText ; readParameters ; taskSettings } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
-include { COMPILE ; commonKernels } from './modules/compile'
+include { COMPILE ; commonKernels ; formatKernels } from './modules/compile'
 include { stageable } from './modules/functions'
 include { PREPARE ; prepareSettings } from './modules/prepare'
 include { REPORT } from './modules/report'
@@ -13,6 +13,7 @@ include { VERSIONS } from './modules/versions'
 include { WRITE_SCORES } from './modules/write_scores'
 include { APPLY_WEIGHTS } from './workflows/apply_weights'
 include { CROSS_PREDICT } from './workflows/cross_predict'
+include { LIST_GENOTYPES } from './workflows/list_genotypes'
 include { VALIDATE_RISK } from './workflows/validate_risk'
 
 workflow {
@@ -36,17 +37,18 @@ workflow {
 
     def outputs = []
     def score_parts = []
-    def used = [inputs.map { found -> found.values().toList() }]
+    def used = [inputs.map { found -> found.values().flatten().unique() }]
     def results = VERSIONS(code)
     def notes = channel.empty()
     def cohort = channel.value([])
 
     if (settings.genotypes) {
+        LIST_GENOTYPES(inputs, code)
         PREPARE(
             prepareSettings(settings),
             inputs.map { found -> found.genotypes.collect { bed -> [name: bed.name, bytes: bed.size()] } },
-            staged.call('bims'),
-            staged.call('fams'),
+            LIST_GENOTYPES.out.variants,
+            LIST_GENOTYPES.out.people,
             staged.call('pheno'),
             staged.call('covar'),
             staged.call('keep'),
@@ -60,7 +62,7 @@ workflow {
         )
         cohort = PREPARE.out.cohort
         notes = PREPARE.out.notes
-        COMPILE(commonKernels(), [], code)
+        COMPILE(inputs.map { found -> commonKernels() + formatKernels(found.genotypes) }, [], code)
     }
     def genotypes = staged.call('genotypes').flatMap { beds -> beds.indexed().collect { index, bed -> [index, bed] } }
 

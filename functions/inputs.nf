@@ -1,5 +1,6 @@
 // Finds the files that the parameters name.
 include { inputFile } from '../modules/functions'
+include { genotypeSpellings ; sidecars } from './genotypes'
 include { parameterRules } from './parameters'
 
 // The parameters that name files, with their rules.
@@ -7,7 +8,7 @@ def fileRules() {
     parameterRules().findAll { _name, rule -> rule.format?.startsWith('file-path') }
 }
 
-// Each file parameter's files, as a list, and the genotypes' `bims` and `fams`.
+// Each file parameter's files, as a list, and the `sidecars` of each genotype file.
 // Names that start with "toy:" are looked for in the `folder` of toy data.
 def findInputs(names, folder = null) {
     def rules = fileRules()
@@ -16,14 +17,13 @@ def findInputs(names, folder = null) {
         def many = rules[parameter].format == 'file-path-pattern'
         [parameter, !name || name in rules[parameter].words ? [] : many ? matches(name, parameter, folder) : [inputFile(name, "--${parameter}", folder)]]
     }
-    found.containsKey('genotypes') ? found + filesets(found.genotypes) : found
+    found.containsKey('genotypes') ? found + [sidecars: found.genotypes.collect { path -> sidecars(path, found.sample ?: []) }] : found
 }
 
 // The files of a name or glob, with chr2 before chr10.
 def matches(name, parameter, folder) {
     def pattern = folder ? "${folder.toUriString()}/${name}" : name.replaceFirst('^~(?=/)') { _tilde -> env('HOME') }
-    // As in PLINK, a fileset may go by its prefix.
-    def spellings = parameter == 'genotypes' ? [pattern.replaceFirst('(\\.(bed|bim|fam))?$', '.bed'), pattern] : [pattern]
+    def spellings = parameter == 'genotypes' ? genotypeSpellings(pattern) : [pattern]
     def found = spellings.findResult { spelling ->
         def literal = file(spelling, glob: false)
         (literal.isFile() ? [literal] : files(spelling).findAll { path -> path.isFile() }) ?: null
@@ -32,13 +32,4 @@ def matches(name, parameter, folder) {
         error("--${parameter}: no file matches ${file(pattern, glob: false).toUriString()}")
     }
     found.toSorted { path -> path.toUriString().replaceAll('[0-9]+') { digits -> digits.padLeft(20, '0') } }
-}
-
-def filesets(beds) {
-    def other = beds.find { bed -> !bed.name.endsWith('.bed') }
-    if (other) {
-        error("--genotypes: ${other.name} is not a .bed. Convert it with plink2 --make-bed.")
-    }
-    def beside = { extension -> beds.collect { bed -> inputFile("${bed.baseName}.${extension}", "--genotypes needs a .${extension} beside ${bed.name}", bed.parent) } }
-    [bims: beside.call('bim'), fams: beside.call('fam')]
 }

@@ -1,4 +1,4 @@
-// Compiles the kernels that `modules` import, once for all tasks, reusing any `earlier` ones.
+// Compiles the kernels that `modules` import, once for all tasks, and adds them to any `earlier` ones.
 process COMPILE {
     label 'small'
 
@@ -20,6 +20,11 @@ process COMPILE {
 // The modules that nearly every run with genotypes needs.
 def commonKernels() {
     ['prediction.survey', 'prediction.linear', 'prediction.clumping', 'prediction.scoring']
+}
+
+// Those for .pgen and .bgen files, if there are any.
+def formatKernels(genotypes) {
+    genotypes.every { path -> path.extension == 'bed' } ? [] : ['kernels.dosages']
 }
 
 // Each task gets its own copy, to which it adds if its node has another kind of CPU.
