@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 
-from crosspgs.prediction.ld_directions import covariate_basis, window_ld
+from crosspgs.prediction.ld_directions import Directions, covariate_basis, window_ld
+from crosspgs.prediction.overlap import estimate_overlap
 from crosspgs.prediction.overlap_sample import MOST_VARIANTS, choose_people, choose_windows
 from crosspgs.prediction.overlap_scan import scan_overlap, share_variants
 from overlap_experiments import Trait, World
@@ -50,6 +52,26 @@ def test_another_ancestry_is_not_taken_for_overlap(two_populations):
     assert found(results) <= 1 and min(result.other_ld for result in results) > 0.1
 
 
+def test_few_variants_with_long_ld_give_few_false_alarms():
+    trait = Trait(0.5, causal=100, prevalence=0.25)
+    results = World([0, 1500, 4500], 2000, [trait], 150, minority=0.2).test(
+        1500, (1500, 4500), [0, 1500]
+    )
+    assert found(results[trait, 0][1]) <= binom.ppf(0.95, 150, 0.03)
+    assert found(results[trait, 1500][1]) == 150
+
+
+def test_families_in_both_studies_are_not_taken_for_overlap():
+    """Family effects add to both studies' noise alike, in every direction."""
+    rng = np.random.default_rng(1)
+    signal, one = rng.exponential(size=20_000), np.ones(20_000)
+    genetic, families, *noises = rng.normal(size=(4, 20_000))
+    own, other = np.sqrt(0.2 * signal) * genetic + 0.7 * families + noises
+    directions = Directions(signal, signal, signal, signal, one, 1 / (signal + 0.1))
+    result = estimate_overlap(own, other, directions, np.arange(20_000) // 500)
+    assert result.estimate > 10 * result.se and not result.found
+
+
 def test_too_few_variants_give_no_verdict():
     rng = np.random.default_rng(1)
     windows, z = rng.binomial(2, 0.3, (3, 50, 300)).astype("f4"), rng.normal(size=(2, 150))
@@ -85,4 +107,6 @@ def test_windows_are_capped_spread_and_the_same_for_split_files():
     assert np.diff(places).max() < 5000 and all(len(set(chrom[w])) == 1 for w in windows)
     alone = np.concatenate(choose_windows(chrom[:33_000], usable[:33_000], len(chrom)))
     assert np.array_equal(alone, places[places < 33_000])
+    dense = choose_windows(chrom[:33_000], np.ones(33_000, bool), 3_000_000)
+    assert set(np.diff(dense[0])) == {3}
     assert len(set(choose_people(100_000, 1))) == 15_000

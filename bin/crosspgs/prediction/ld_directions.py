@@ -20,6 +20,7 @@ class Directions:
     Each is relative to the noise in the cohort's GWAS; signals are known up to a factor.
     """
 
+    first_guess: np.ndarray  # of the signal, from the first sample alone
     cross_signal: np.ndarray  # expected in the product of the cohort's and a study's statistics
     own_signal: np.ndarray  # in the square of the cohort's
     other_signal: np.ndarray  # in the square of the study's
@@ -59,13 +60,13 @@ def covariate_basis(covariates: np.ndarray) -> np.ndarray:
 
 
 def find_directions(
-    ld: WindowLd, present: np.ndarray, cohort_size: int
+    ld: WindowLd, chosen: np.ndarray, cohort_size: int
 ) -> tuple[np.ndarray, Directions]:
-    """Return vectors over the `present` variants, scaled to unit noise, and their description."""
-    values, vectors = np.linalg.eigh(ld.matrices[0][np.ix_(present, present)])
+    """Return vectors over the `chosen` variants, scaled to unit noise, and their description."""
+    values, vectors = np.linalg.eigh(ld.matrices[0][np.ix_(chosen, chosen)])
     values, vectors = values[values > LEAST_EIGENVALUE], vectors[:, values > LEAST_EIGENVALUE]
     # Every variant of the window may be causal, whether or not the external study has it.
-    first, second, third = np.ascontiguousarray(ld.matrices[:, :, present]) @ vectors
+    first, second, third = np.ascontiguousarray(ld.matrices[:, :, chosen]) @ vectors
     held_out = (second + third) / 2
 
     def dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -73,11 +74,14 @@ def find_directions(
 
     # The first sample is a share of the cohort; the other two stand for everyone else.
     share = ld.people / cohort_size
-    population = np.maximum(dot(vectors, held_out[present]), 0)
+    population = np.maximum(dot(vectors, held_out[chosen]), 0)
     variance = share * values + (1 - share) * population
     inside = dot(first, first) - len(first) / ld.people * values  # less what chance LD adds
     between, outside = dot(first, held_out), dot(second, third)
     cross = share * between + (1 - share) * outside
     own = share**2 * inside + 2 * share * (1 - share) * between + (1 - share) ** 2 * outside
     moments = (cross, own, outside, population, 1)
-    return vectors / np.sqrt(variance), Directions(*(moment / variance for moment in moments))
+    guess = dot(first, first) / values
+    return vectors / np.sqrt(variance), Directions(
+        guess, *(moment / variance for moment in moments)
+    )

@@ -13,6 +13,9 @@ from crosspgs.prediction.ld_directions import (
 from crosspgs.prediction.overlap import UNTESTED, Overlap, estimate_overlap
 
 LEAST_SHARED = 0.8  # of its own variants, that a trait keeps in order to share directions
+# Windows are cut into blocks if their people are too few for good eigenvectors, or they
+# themselves for a jackknife. A block's signal still comes from its whole window.
+PEOPLE_PER_VARIANT, LEAST_BLOCKS, NARROWEST = 8, 40, 64
 
 
 def scan_overlap(
@@ -29,23 +32,25 @@ def scan_overlap(
     basis, groups = covariate_basis(covariates), share_variants(np.isfinite(own + other))
     found: list[list[tuple[np.ndarray, ...]]] = [[] for _ in groups]
     start = 0
-    for number, dosages in enumerate(windows):
-        ld, places = window_ld(dosages, basis), start + np.arange(len(dosages))
+    for dosages in windows:
+        ld = window_ld(dosages, basis)
+        width = max(NARROWEST, min(ld.people // PEOPLE_PER_VARIANT, own.shape[1] // LEAST_BLOCKS))
+        for block in np.array_split(np.arange(len(dosages)), max(1, round(len(dosages) / width))):
+            for (traits, present), parts in zip(groups, found, strict=True):
+                if len(chosen := block[present[start + block]]):
+                    vectors, directions = find_directions(ld, chosen, cohort_size)
+                    cells = np.ix_(traits, start + chosen)
+                    label = np.full(vectors.shape[1], start + block[0])
+                    described = np.array(list(vars(directions).values()), float)
+                    parts.append((own[cells] @ vectors, other[cells] @ vectors, described, label))
         start += len(dosages)
-        for (traits, present), parts in zip(groups, found, strict=True):
-            if present[places].any():
-                vectors, directions = find_directions(ld, present[places], cohort_size)
-                cells = np.ix_(traits, places[present[places]])
-                window = np.full(vectors.shape[1], number)
-                described = np.array(list(vars(directions).values()), float)
-                parts.append((own[cells] @ vectors, other[cells] @ vectors, described, window))
 
     results = [UNTESTED] * len(own)
     for (traits, _), parts in zip(groups, found, strict=True):
         if parts:
-            ours, theirs, described, window = map(np.hstack, zip(*parts, strict=True))
+            ours, theirs, described, label = map(np.hstack, zip(*parts, strict=True))
             for trait, one, two in zip(traits, ours, theirs, strict=True):
-                results[trait] = estimate_overlap(one, two, Directions(*described), window)
+                results[trait] = estimate_overlap(one, two, Directions(*described), label)
     return results
 
 
