@@ -69,6 +69,7 @@ def write_inputs(folder, rows, variants):
         nothing,
         bim.astype({"chrom": str}),
         nothing,
+        pd.DataFrame(),
     )
 
 

@@ -40,3 +40,12 @@ def stageable(path) {
     }
     plain
 }
+
+// Gathered files are sorted, so that -resume knows them.
+def byName(files) {
+    files.toSorted { path -> path.name }
+}
+
+def gathered(files) {
+    files.flatten().collect().map { all -> byName(all) }
+}

@@ -16,6 +16,8 @@ process PREPARE {
     path extract, stageAs: 'inputs/extract/*'
     path exclude, stageAs: 'inputs/exclude/*'
     path fold_file, stageAs: 'inputs/fold_file/*'
+    path train_keep, stageAs: 'inputs/train_keep/*'
+    path relatives, stageAs: 'inputs/relatives/????/*'
     val code
 
     output:
@@ -32,6 +34,6 @@ process PREPARE {
 // Only these go to PREPARE, so that a change to any other parameter leaves it cached.
 def prepareSettings(settings) {
     settings.subMap(
-        ['traits', 'outcomes', 'binary', 'quantitative', 'missing_codes', 'average', 'covar_cols', 'categorical', 'pcs', 'folds']
-    )
+        ['traits', 'outcomes', 'binary', 'quantitative', 'missing_codes', 'average', 'covar_cols', 'categorical', 'pcs', 'folds', 'relatives', 'ancestry']
+    ) + [followup: settings.followup != null]
 }

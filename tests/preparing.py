@@ -9,12 +9,27 @@ import pandas as pd
 from crosspgs.io.cohort import Cohort
 from crosspgs.notes import Notes
 from crosspgs.simulation.bed import MAGIC, pack
+from crosspgs.steps.index_bgen import index_bgen
 from crosspgs.steps.prepare import prepare
 
-FILE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "fold_file")
+FILE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "fold_file", "train_keep")
 
 
-def run_prepare(parent, beds, **options):
+def lists_of(genotypes, sample, index):
+    """A file's lists of variants and people, as workflows/list_genotypes.nf finds them."""
+
+    def beside(*suffixes):
+        return next(filter(Path.exists, map(genotypes.with_suffix, suffixes)), None)
+
+    if genotypes.suffix == ".pgen":
+        return beside(".pvar", ".pvar.zst", ".bim"), beside(".psam", ".fam")
+    if genotypes.suffix == ".bgen":
+        index_bgen(genotypes, list(filter(None, [beside(".sample") or sample])), index)
+        return next(index.glob("*.variants.parquet")), next(index.glob("*.people.parquet"))
+    return beside(".bim"), beside(".fam")
+
+
+def run_prepare(parent, beds, sample=None, **options):
     """Return the cohort and its notes. `options` are the pipeline's, files and settings alike."""
     work = Path(tempfile.mkdtemp(dir=parent))
 
@@ -23,11 +38,14 @@ def run_prepare(parent, beds, **options):
         (work / "inputs" / folder / path.name).symlink_to(path.resolve())
 
     for number, bed in enumerate(beds):
-        stage(f"bim/{number:04}", bed.with_suffix(".bim"))
-        stage(f"fam/{number:04}", bed.with_suffix(".fam"))
+        variants, people = lists_of(bed, sample, work / f"index{number}")
+        stage(f"bim/{number:04}", variants)
+        stage(f"fam/{number:04}", people)
     for option in FILE_OPTIONS:
         if path := options.pop(option, None):
             stage(option, path)
+    if isinstance(table := options.get("relatives"), Path):
+        stage("relatives/0001", table)
     files = [{"name": bed.name, "bytes": bed.stat().st_size} for bed in beds]
     notes = work / "prepare.notes.json"
     prepare(options | {"genotype_files": files}, work / "inputs", work / "cohort", notes)

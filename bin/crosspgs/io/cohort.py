@@ -1,8 +1,9 @@
 """The prepared cohort: a folder of aligned arrays, so that no later step joins on an ID."""
 
 import json
+import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -40,7 +41,10 @@ class Cohort:
 
     @cached_property
     def people(self) -> pd.DataFrame:
-        """FID, IID and `male`; also `fold` and `half`, counted from 1, if the user gave them."""
+        """FID, IID, `male`, `female`, who `trains` (--train_keep) and who `passed` the call rate.
+
+        Also `fold` and `half`, counted from 1, and the ancestry `group`, if the user gave them.
+        """
         return pd.read_parquet(self.folder / "people.parquet")
 
     @cached_property
@@ -52,21 +56,42 @@ class Cohort:
     def pcs(self) -> np.ndarray:
         return self.covariates[:, [self.layout.covariates.index(pc) for pc in self.layout.pcs]]
 
-    def phenotypes(self, names: Sequence[str]) -> np.ndarray:
-        """People x `names`; NaN where the value, or one of the person's covariates, is missing."""
+    @property
+    def trainers(self) -> np.ndarray:
+        return np.flatnonzero(self._flags["trains"])
+
+    @cached_property
+    def _flags(self) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / "people.parquet", columns=["trains", "passed"])
+
+    def measured(self, names: Sequence[str]) -> np.ndarray:
+        """People x `names`; NaN without a value, a covariate or enough calls. For metrics only."""
         stored = [*self.layout.traits, *self.layout.outcomes]
         by_name = np.load(self.folder / "phenotypes.npy", mmap_mode="r")
-        return by_name[[stored.index(name) for name in names]].T
+        values = by_name[[stored.index(name) for name in names]].T
+        values[~self._flags["passed"].to_numpy()] = np.nan
+        return values
+
+    def phenotypes(self, names: Sequence[str]) -> np.ndarray:
+        """As `measured`, but only of those who may train and validate."""
+        values = self.measured(names)
+        values[~self._flags["trains"].to_numpy()] = np.nan
+        return values
+
+    @property
+    def relatives(self) -> pd.DataFrame:
+        """`one other kinship source`: the pairs that the pedigree and the user's tables name."""
+        return pd.read_parquet(self.folder / "relatives.parquet")
 
     def variants(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The variants in use: `chrom pos id a1 a2 row`, by file, then chromosome and position.
 
-        `row` is the variant's place in its file. Dosages count `a1`.
+        Dosages count `a1`. `row`, `allele` and `alleles` find it in its file: see `read_sites`.
         """
         return pd.read_parquet(self.folder / "variants.parquet", columns=columns)
 
     def places(self, file: int) -> np.ndarray:
-        """Where each person of the cohort stands in a genotype file."""
+        """Where each person of the cohort stands in a genotype file; -1 if it lacks them."""
         return np.array(np.load(self.folder / "places.npy", mmap_mode="r")[file])
 
 
@@ -78,12 +103,31 @@ def save_cohort(
     phenotypes: np.ndarray,
     variants: pd.DataFrame,
     places: np.ndarray,
+    relatives: pd.DataFrame,
 ) -> None:
     """Write what `Cohort` reads: `phenotypes` has traits then outcomes, `places` a row a file."""
     folder.mkdir()
     (folder / "layout.json").write_text(json.dumps(asdict(layout)))
     people.to_parquet(folder / "people.parquet", index=False)
     variants.to_parquet(folder / "variants.parquet", index=False)
+    relatives.to_parquet(folder / "relatives.parquet", index=False)
     np.save(folder / "covariates.npy", covariates)
     np.save(folder / "phenotypes.npy", np.ascontiguousarray(phenotypes.T, np.float64))
     np.save(folder / "places.npy", places.astype(np.int32))
+
+
+def amend_cohort(
+    cohort: Cohort,
+    folder: Path,
+    people: pd.DataFrame,
+    covariates: tuple[list[str], list[str], np.ndarray] | None = None,
+) -> Cohort:
+    """Copy a cohort with other `people`, and perhaps other covariates: names, PCs and values."""
+    shutil.copytree(cohort.folder, folder, copy_function=shutil.copyfile)
+    people.to_parquet(folder / "people.parquet", index=False)
+    if covariates:
+        names, pcs, values = covariates
+        layout = replace(cohort.layout, covariates=names, pcs=pcs)
+        (folder / "layout.json").write_text(json.dumps(asdict(layout)))
+        np.save(folder / "covariates.npy", np.ascontiguousarray(values))
+    return Cohort(folder)

@@ -16,13 +16,40 @@ def draw_sample(lot: np.ndarray, size: int) -> np.ndarray:
     return np.sort(np.argsort(lot)[:size])
 
 
-def deal_halves(lot: np.ndarray, cases: np.ndarray, folds: int) -> np.ndarray:
-    """Deal people round the 2 x `folds` half-folds; number h is half h // folds of fold h % folds.
+def deal_halves(lot: np.ndarray, family: np.ndarray, kinds: np.ndarray, halves: int) -> np.ndarray:
+    """Deal whole families to the half-folds, spreading each of the `kinds` of people evenly.
 
-    `cases` (people x traits, boolean) are dealt first, the rarest trait before the others.
+    `kinds` is people x kinds, boolean, such as the cases of each trait. A person counts for the
+    rarest kind that they are of. Those without relatives come last, and level the half-folds.
     """
-    common_first = cases[:, np.argsort(-cases.sum(axis=0), kind="stable")]
-    order = np.lexsort([lot, *~common_first.T])
-    dealt = np.empty(len(lot), np.int64)
-    dealt[order] = np.arange(len(lot)) % (2 * folds)
+    rare_first = kinds[:, np.argsort(kinds.sum(axis=0), kind="stable")]
+    kind = np.column_stack([rare_first, np.ones(len(lot), bool)]).argmax(axis=1)
+    load, total = np.zeros((halves, kinds.shape[1] + 1), np.int64), np.bincount(kind)
+    dealt, size = np.empty(len(lot), np.int64), np.bincount(family)[family]
+
+    for members in _largest_first(np.flatnonzero(size > 1), family, lot):
+        own = kind[members]
+        # The half-fold whose counts then stand least above an even share.
+        half = np.lexsort([load.sum(axis=1), (load[:, own] / total[own]).sum(axis=1)])[0]
+        dealt[members] = half
+        np.add.at(load[half], own, 1)
+
+    order = np.lexsort([lot, *~rare_first.T[::-1]])
+    for number in range(len(total)):
+        singles = order[(size[order] == 1) & (kind[order] == number)]
+        dealt[singles] = _level(load[:, number], load.sum(axis=1), len(singles))
+        load[:, number] += np.bincount(dealt[singles], minlength=halves)
     return dealt
+
+
+def _largest_first(people: np.ndarray, family: np.ndarray, lot: np.ndarray) -> list[np.ndarray]:
+    people = people[np.lexsort([lot[people], family[people]])]
+    families = np.split(people, np.flatnonzero(np.diff(family[people])) + 1) if len(people) else []
+    return sorted(families, key=lambda members: (-len(members), lot[members[0]]))
+
+
+def _level(load: np.ndarray, size: np.ndarray, count: int) -> np.ndarray:
+    """The half-folds of `count` people who each join the least loaded, or of those the smallest."""
+    smallest_first = np.argsort(size - load, kind="stable")
+    levels = np.arange(load.min(), load.max() + count // len(load) + 1)
+    return smallest_first[np.nonzero(levels[:, None] >= load[smallest_first])[1][:count]]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.io.cohort import Cohort
 from crosspgs.io.header import column_key
 from crosspgs.preparation.covariates import Covariates
 from crosspgs.preparation.phenotypes import Phenotypes
@@ -11,6 +12,7 @@ from crosspgs.preparation.phenotypes import Phenotypes
 LEAST_PEOPLE_PER_HALF = 10
 LEAST_CASES_PER_HALF = 5
 SPARE_PEOPLE = 5  # beyond one for each covariate
+UNEVEN = 4  # families and chance may leave one half-fold this many times short
 COPY_SAMPLE = 2000  # people enough to see that the covariates determine a phenotype
 
 
@@ -27,7 +29,11 @@ def half_folds(people: pd.DataFrame, file: str) -> np.ndarray:
 
 
 def check_phenotypes(
-    phenotypes: Phenotypes, covariates: Covariates, folds: int, halves: np.ndarray | None
+    phenotypes: Phenotypes,
+    covariates: Covariates,
+    trains: np.ndarray,
+    folds: int,
+    halves: np.ndarray | None,
 ) -> None:
     """`halves` comes from `half_folds`; without it, the `folds` folds are taken to be even."""
     covariate_keys = set(map(column_key, covariates.columns))
@@ -41,15 +47,38 @@ def check_phenotypes(
         if np.ptp(values[known]) == 0:
             raise InputError(f"{place}: it is constant in the cohort. {remedy}")
         if name in phenotypes.traits:
-            _check_enough(place, "people with a value", known, least_people, folds, halves)
-        if name in phenotypes.traits and name in phenotypes.binary:
-            for what, code in (("cases", 1), ("controls", 0)):
-                _check_enough(place, what, values == code, LEAST_CASES_PER_HALF, folds, halves)
+            among = "" if trains.all() else " in --train_keep"
+            for what, counted, least in _needs(values, name in phenotypes.binary, least_people):
+                _check_enough(place, what + among, counted & trains, least, folds, halves)
         if column_key(name) in covariate_keys or _determined(values, covariates.values):
             raise InputError(
                 f"{place}: it is also a covariate, or follows from them, so adjusting would leave "
                 "nothing to predict. Choose the columns with --traits and --covar_cols."
             )
+
+
+def check_split(cohort: Cohort, halves: np.ndarray) -> None:
+    """Check again, now that some people have failed, PCs are added and families are placed."""
+    layout, count = cohort.layout, halves.max() + 1
+    least_people = max(LEAST_PEOPLE_PER_HALF, len(layout.covariates) + SPARE_PEOPLE)
+    for name in layout.traits:
+        values = cohort.phenotypes([name])[:, 0]
+        for what, who, least in _needs(values, name in layout.binary, least_people):
+            counts = np.bincount(halves[who], minlength=count)
+            if counts.mean() < least or counts.min() < least // UNEVEN:
+                raise InputError(
+                    f"{name}: too few {what} after quality control. With "
+                    f"{len(layout.covariates)} covariates, each half of a fold needs {least}, and "
+                    f"{_half_name(int(counts.argmin()))} has {counts.min()}. Use fewer --folds "
+                    "or a lower --pc_count, or leave it out of --traits."
+                )
+
+
+def _needs(values: np.ndarray, binary: bool, people: int) -> list[tuple[str, np.ndarray, int]]:
+    """Whom each half-fold needs for a trait, and how many."""
+    kinds = [("cases", 1), ("controls", 0)] if binary else []
+    needs = [(what, values == code, LEAST_CASES_PER_HALF) for what, code in kinds]
+    return [("people with a value", ~np.isnan(values), people), *needs]
 
 
 def _check_enough(

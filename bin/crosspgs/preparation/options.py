@@ -22,6 +22,7 @@ class Options:
     missing_codes: list[str]
     average: bool
     folds: int
+    ancestry: list[str]
 
     @classmethod
     def of(cls, settings: Settings) -> Self:

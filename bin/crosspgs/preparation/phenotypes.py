@@ -41,7 +41,10 @@ def read_phenotypes(path: Path, people: Ids, options: Options, notes: Notes) -> 
     Ids.columns(header)
     fields = _repeated_fields(header) if options.average else {}
     outcomes = _named(header, fields, options.outcomes, "--outcomes")
-    traits = _named(header, fields, options.traits, "--traits") or _rest(header, fields, outcomes)
+    traits = _named(header, fields, options.traits, "--traits")
+    if not traits:
+        groups = {column: [column] for column in map(header.find, options.ancestry) if column}
+        traits = _rest(header, fields, outcomes | groups)
     check_names(list(traits), header.name)
     kinds = dict.fromkeys(_named(header, fields, options.binary, "--binary"), "binary")
     for name in _named(header, fields, options.quantitative, "--quantitative"):

@@ -1,4 +1,4 @@
-"""A simulated cohort: genotypes with LD and missing calls, covariates, traits and siblings.
+"""A simulated cohort: genotypes with LD and missing calls, covariates, traits and relatives.
 
 The variants and effects depend on `panel_seed` alone, so another `seed` gives an independent
 cohort from the same population.
@@ -15,6 +15,7 @@ from crosspgs.io.results import write_tsv
 from crosspgs.simulation.bed import MISSING, BedWriter
 from crosspgs.simulation.design import Design
 from crosspgs.simulation.genotypes import Block, draw_blocks, draw_variants, pick
+from crosspgs.simulation.pedigree import draw_pedigree
 from crosspgs.simulation.traits import draw_covariates, draw_effects, draw_phenotypes
 
 __all__ = ["Design", "SimulatedCohort", "simulate_cohort", "write_cohort"]
@@ -22,13 +23,18 @@ __all__ = ["Design", "SimulatedCohort", "simulate_cohort", "write_cohort"]
 
 @dataclass(frozen=True)
 class SimulatedCohort:
-    people: pd.DataFrame  # FID IID fold half minority
+    people: pd.DataFrame  # FID IID fold half minority population admixture
     variants: pd.DataFrame  # chrom id pos a1 a2
     covariates: pd.DataFrame  # sex PC1 PC2 ...
     phenotypes: pd.DataFrame  # a column a trait
     genetic: pd.DataFrame  # each trait's true genetic value
-    siblings: np.ndarray  # pairs x 2 people
+    relatives: np.ndarray  # pairs x 2 people
+    degree: np.ndarray  # of each pair: 1 for siblings, 2 for half-siblings, 3 for cousins
     kinship: np.ndarray  # of each pair, by KING's robust estimator
+
+    @property
+    def siblings(self) -> np.ndarray:
+        return self.relatives[self.degree == 1]
 
 
 def simulate_cohort(design: Design) -> tuple[SimulatedCohort, np.ndarray]:
@@ -42,7 +48,7 @@ def write_cohort(design: Design, prefix: Path) -> SimulatedCohort:
     """Write the same cohort as files, without ever holding its genotypes in memory.
 
     They are PREFIX.bed/.bim/.fam (or PREFIX.chr1.bed, ...), .pheno.tsv, .covar.tsv, .folds.tsv,
-    .truth.tsv and, if there are siblings, .kin0.
+    .truth.tsv and, if there are relatives, .kin0.
     """
     prefix.parent.mkdir(parents=True, exist_ok=True)
     variants = draw_variants(design)
@@ -59,8 +65,8 @@ def write_cohort(design: Design, prefix: Path) -> SimulatedCohort:
     }
     for name, table in tables.items():
         write_tsv(ids.join(table), Path(f"{prefix}.{name}.tsv"))
-    if design.sibling_pairs:
-        one, other = ids["IID"].to_numpy()[cohort.siblings.T]
+    if len(cohort.relatives):
+        one, other = ids["IID"].to_numpy()[cohort.relatives.T]
         pairs = {"FID1": one, "ID1": one, "FID2": other, "ID2": other}
         write_tsv(pd.DataFrame(pairs).assign(Kinship=cohort.kinship), Path(f"{prefix}.kin0"))
     return cohort
@@ -71,23 +77,25 @@ def _simulate(
 ) -> SimulatedCohort:
     """Hand each block's rows and dosages to `keep`, and return everything else."""
     rng = np.random.default_rng([design.seed, 0])
-    siblings = rng.permutation(design.people)[: 2 * design.sibling_pairs].reshape(-1, 2)
-    minority = rng.random(design.people) < design.minority
-    minority[siblings[:, 1]] = minority[siblings[:, 0]]
+    pedigree = draw_pedigree(design, rng)
+    population, admixture = (
+        pedigree.population[: design.people],
+        pedigree.admixture[: design.people],
+    )
     half, fold = np.divmod(rng.permutation(design.people) % (2 * design.folds), design.folds)
     ids = [f"s{design.seed}_{number + 1}" for number in range(design.people)]
     people = pd.DataFrame(
-        {"FID": ids, "IID": ids, "fold": fold + 1, "half": half + 1, "minority": minority}
-    )
+        {"FID": ids, "IID": ids, "fold": fold + 1, "half": half + 1, "minority": population > 0}
+    ).assign(population=population + 1, admixture=admixture)
 
     spread = np.random.default_rng([design.panel_seed, 3]).lognormal(-0.5, 1.0, design.variants)
     missing = np.minimum(design.missing * spread, 0.2)
     effects = draw_effects(design)
     values = np.zeros((len(design.trait_names), design.people))
-    distance, heterozygous = np.zeros((2, len(siblings)))
-    for block in draw_blocks(design, variants, minority, siblings):
+    distance, heterozygous = np.zeros((2, len(pedigree.pairs)))
+    for block in draw_blocks(design, variants, pedigree):
         _add_genetic_values(block, effects[block.rows], values)
-        pairs = block.dosages[:, siblings]
+        pairs = block.dosages[:, pedigree.pairs]
         distance += (np.diff(pairs) ** 2).sum(axis=(0, 2))
         heterozygous += (pairs == 1).sum(axis=(0, 2))
         for dosages, rate in zip(block.dosages, missing[block.rows], strict=True):
@@ -95,10 +103,14 @@ def _simulate(
         keep(block.rows, block.dosages)
 
     genetic = pd.DataFrame(values.T, columns=design.trait_names)
+    minority = np.maximum(population > 0, admixture)
     covariates = draw_covariates(design, minority)
-    phenotypes = draw_phenotypes(design, genetic, covariates, siblings)
+    siblings = pedigree.pairs[pedigree.degree == 1]
+    phenotypes = draw_phenotypes(design, genetic, covariates, siblings, minority)
     kinship = 0.5 - 0.5 * distance / np.maximum(heterozygous, 1)
-    return SimulatedCohort(people, variants, covariates, phenotypes, genetic, siblings, kinship)
+    return SimulatedCohort(
+        people, variants, covariates, phenotypes, genetic, pedigree.pairs, pedigree.degree, kinship
+    )
 
 
 def _add_genetic_values(block: Block, effects: np.ndarray, values: np.ndarray) -> None:

@@ -12,9 +12,10 @@ def _option(default: Any, text: str) -> Any:
 
 @dataclass(frozen=True)
 class Design:
-    people: int = _option(2000, "cohort size, siblings included")
+    people: int = _option(2000, "cohort size, relatives included")
     variants: int = _option(2000, "variants over all chromosomes")
     chromosomes: int = _option(2, "1 to 22")
+    spacing: int = _option(4000, "mean base pairs between variants")
     split_by_chromosome: bool = _option(False, "write one .bed for each chromosome")
     traits: int = _option(1, "heritable quantitative traits: Q1, Q2, ...")
     null_traits: int = _option(0, "quantitative traits with no genetic part: N1, ...")
@@ -26,9 +27,14 @@ class Design:
     missing: float = _option(0.015, "mean share of missing calls")
     least_unmeasured: float = _option(0.0, "share of people who lack the first trait")
     most_unmeasured: float = _option(0.0, "and the last one; the others lie evenly between")
-    minority: float = _option(0.0, "share of people from a second population, marked by PC1")
-    fst: float = _option(0.1, "how far each of the two populations has drifted")
+    minority: float = _option(0.0, "share of people from other populations, marked by PC1")
+    populations: int = _option(2, "how many there are with --minority, the majority included")
+    admixed: float = _option(0.0, "share of the majority with a random part from population 2")
+    fst: float = _option(0.1, "how far each population has drifted")
+    ancestry_effect: float = _option(0.0, "shift of every trait in the minority, not genetic")
     sibling_pairs: int = _option(0, "pairs of full siblings, placed at random")
+    half_sibling_pairs: int = _option(0, "pairs of second-degree relatives")
+    cousin_pairs: int = _option(0, "pairs of third-degree relatives")
     shared_environment: float = _option(0.0, "share of variance from the siblings' common home")
     folds: int = _option(5, "folds, drawn without regard to kinship")
     seed: int = _option(1, "draws the people")
@@ -38,6 +44,11 @@ class Design:
         limits = {
             "chromosomes": (1, min(22, self.variants)),
             "sibling_pairs": (0, self.people // 2),
+            "half_sibling_pairs": (0, self.people // 2 - self.sibling_pairs),
+            "cousin_pairs": (0, self.people // 2 - self.sibling_pairs - self.half_sibling_pairs),
+            "spacing": (1, 1_000_000),
+            "populations": (2, 20),
+            "admixed": (0, 1 if self.minority else 0),
             "h2": (0, 1),
             "shared_environment": (0, 1 - self.h2),
             "prevalence": (0.0001, 0.9999),

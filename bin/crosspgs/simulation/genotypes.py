@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.simulation.design import Design
+from crosspgs.simulation.pedigree import Pedigree
 
 FOUNDERS = 1024
-SPACING_BP = 4000
 LD_RANGE_BP = 150_000  # the founders' latent correlation falls by 1/e over this distance
 SEGMENT_BP = 1_000_000  # mean length copied from one founder
 GENOME_MORGANS = 35.0  # whatever the number of variants, so that siblings share about half
@@ -29,7 +29,7 @@ def draw_variants(design: Design) -> pd.DataFrame:
     """Return `chrom id pos a1 a2`."""
     panel = np.random.default_rng([design.panel_seed, 0])
     sizes = [len(part) for part in np.array_split(range(design.variants), design.chromosomes)]
-    gaps = [1 + panel.exponential(SPACING_BP, size).astype(np.int64) for size in sizes]
+    gaps = [1 + panel.exponential(design.spacing, size).astype(np.int64) for size in sizes]
     a1, a2 = ALLELES[panel.integers(len(ALLELES), size=design.variants)].T
     return pd.DataFrame(
         {
@@ -42,37 +42,41 @@ def draw_variants(design: Design) -> pd.DataFrame:
     )
 
 
-def draw_blocks(
-    design: Design, variants: pd.DataFrame, minority: np.ndarray, siblings: np.ndarray
-) -> Iterator[Block]:
-    """Yield everyone's genotypes, a few variants at a time. `siblings` is pairs x 2 people."""
+def draw_blocks(design: Design, variants: pd.DataFrame, pedigree: Pedigree) -> Iterator[Block]:
+    """Yield everyone's genotypes, a few variants at a time."""
     panel = np.random.default_rng([design.panel_seed, 1])
     rng = np.random.default_rng([design.seed, 1])
-    people, pairs = design.people, len(siblings)
-    # Columns: everyone, then each pair's father and mother. Rows: their two haplotypes.
-    population = np.concatenate([minority, np.repeat(minority[siblings[:, 0]], 2)])
-    pool_start = np.tile(population * POOL, 2)
-    parent = people + np.arange(2 * pairs).reshape(pairs, 2).T[:, :, None]
+    # The first haplotype of each of the pedigree's members, then their second.
+    population, admixture = np.tile(pedigree.population, 2), np.tile(pedigree.admixture, 2)
     shifts = np.arange(BLOCK, dtype=np.uint8)[:, None]
+
+    def draw_founders(pools: np.ndarray, haplotypes: np.ndarray) -> np.ndarray:
+        pool = population[haplotypes]
+        if design.admixed:
+            pool = np.where(rng.random(len(pool)) < admixture[haplotypes], 1, pool)
+        return pools[pool * POOL + rng.integers(POOL, size=len(pool))]
 
     for _, chromosome in variants.groupby("chrom", sort=False):
         gaps = np.diff(chromosome["pos"], prepend=0)
         founders = _founder_alleles(panel, gaps)
         pools = _founder_pools(design, int(chromosome["chrom"].iloc[0]))
-        copied = pools[pool_start + rng.integers(POOL, size=pool_start.size)]
-        passed_on = rng.integers(2, size=(2, pairs, 2))  # by each parent, to each sibling
+        copied = draw_founders(pools, np.arange(len(population)))
+        passed_on = [
+            rng.integers(2, size=(len(m.parents), *m.children.shape)) for m in pedigree.births
+        ]
         for start in range(0, len(gaps), BLOCK):
             block_gaps = gaps[start : start + BLOCK]
             moved = pick(rng, block_gaps.sum() / SEGMENT_BP, copied.size)
-            copied[moved] = pools[pool_start[moved] + rng.integers(POOL, size=moved.size)]
+            copied[moved] = draw_founders(pools, moved)
             morgans = GENOME_MORGANS * len(block_gaps) / design.variants
-            passed_on ^= rng.poisson(morgans, passed_on.shape) & 1
 
             alleles = np.array([next(founders) for _ in block_gaps])
             packed = np.packbits(alleles, axis=0, bitorder="little")[0]
             haplotypes = packed.take(copied, mode="clip").reshape(2, -1)
-            haplotypes[:, siblings] = haplotypes[passed_on, parent]
-            first, second = (haplotypes[:, None, :people] >> shifts[: len(alleles)]) & 1
+            for births, strand in zip(pedigree.births, passed_on, strict=True):
+                strand ^= rng.poisson(morgans, strand.shape) & 1
+                haplotypes[: len(strand), births.children] = haplotypes[strand, births.parents]
+            first, second = (haplotypes[:, None, : design.people] >> shifts[: len(alleles)]) & 1
             rows = chromosome.index[start] + np.arange(len(alleles))
             yield Block(rows, (first + second).view(np.int8), alleles.mean(axis=1))
 
@@ -98,5 +102,5 @@ def _founder_pools(design: Design, chromosome: int) -> np.ndarray:
     if not design.minority:
         return np.arange(POOL) % FOUNDERS
     panel = np.random.default_rng([design.panel_seed, 2, chromosome])
-    shares = panel.dirichlet(np.full(FOUNDERS, (1 / design.fst - 1) / FOUNDERS), size=2)
+    shares = panel.dirichlet(np.full(FOUNDERS, (1 / design.fst - 1) / FOUNDERS), design.populations)
     return np.concatenate([panel.choice(FOUNDERS, POOL, p=share) for share in shares])

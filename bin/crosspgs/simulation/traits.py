@@ -47,7 +47,11 @@ def draw_covariates(design: Design, minority: np.ndarray) -> pd.DataFrame:
 
 
 def draw_phenotypes(
-    design: Design, genetic: pd.DataFrame, covariates: pd.DataFrame, siblings: np.ndarray
+    design: Design,
+    genetic: pd.DataFrame,
+    covariates: pd.DataFrame,
+    siblings: np.ndarray,
+    minority: np.ndarray,
 ) -> pd.DataFrame:
     """Add the covariates' and the environment's parts to each trait's genetic value."""
     standardised = covariates.assign(sex=2 * covariates["sex"] - 3).to_numpy()
@@ -60,7 +64,9 @@ def draw_phenotypes(
         home, noise = rng.standard_normal((2, design.people))
         home[siblings[:, 1]] = home[siblings[:, 0]]
         own = max(1 - _heritability(design, trait) - design.shared_environment, 0)
-        values = genetic[trait].to_numpy() + standardised @ slopes
+        values = (
+            genetic[trait].to_numpy() + standardised @ slopes + design.ancestry_effect * minority
+        )
         values += home * np.sqrt(design.shared_environment) + noise * np.sqrt(own)
         if trait.startswith("B"):
             values = 1.0 + (values > cut)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.io.cohort import GenotypeFile, Layout, save_cohort
@@ -11,29 +12,32 @@ from crosspgs.io.plink import check_bed_size
 from crosspgs.notes import Notes
 from crosspgs.preparation.checks import check_phenotypes, half_folds
 from crosspgs.preparation.covariates import Covariates, read_covariates, standardise
+from crosspgs.preparation.groups import read_groups
 from crosspgs.preparation.options import Options, is_none
 from crosspgs.preparation.people import Roster, read_roster
 from crosspgs.preparation.phenotypes import Phenotypes, read_phenotypes
-from crosspgs.preparation.variants import read_variants, select_variants
+from crosspgs.preparation.relatives import known_relatives
+from crosspgs.preparation.variants import on_sex_chromosomes, read_variants, select_variants
 from crosspgs.task import Settings
 
 
 def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> None:
     """Check and join the inputs.
 
-    `inputs` has a folder for each option that was given a file, and the genotypes' .bim and .fam
-    files in bim/<number>/ and fam/<number>/, in the order of `settings["genotype_files"]`.
+    `inputs` has a folder for each option that was given a file, and each genotype file's lists of
+    variants and people in bim/<number>/ and fam/<number>/, as in `settings["genotype_files"]`.
     """
     options, notes = Options.of(settings), Notes()
     given = {path.parent.name: path for path in inputs.glob("*/*") if path.is_file()}
     beds = settings["genotype_files"]
     names = [bed["name"] for bed in beds]
 
-    roster = read_roster(sorted(inputs.glob("fam/*/*")), notes)
     variants, human = read_variants(sorted(inputs.glob("bim/*/*")))
-    lengths = np.bincount(variants.file).tolist()
+    roster = read_roster(sorted(inputs.glob("fam/*/*")), on_sex_chromosomes(variants), notes)
+    lengths = np.bincount(variants.file[variants.allele == 1]).tolist()
     for bed, size, length in zip(beds, roster.sizes, lengths, strict=True):
-        check_bed_size(bed["name"], bed["bytes"], size, length)
+        if bed["name"].endswith(".bed"):
+            check_bed_size(bed["name"], bed["bytes"], size, length)
 
     if keep := given.get("keep"):
         roster.leave_out(~listed_people(keep, roster.ids, notes), "not in --keep")
@@ -43,24 +47,22 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         folds = read_folds(fold_file, roster.ids, notes)
         roster.leave_out(folds.fold.to_numpy() == 0, "not in --fold_file")
     covariates, complete = _covariates(given.get("covar"), roster, options, notes)
-    people, halves = roster.table(), None
-    notes.count("cohort", "people", "in the cohort", len(people))
+    people, halves = _people(settings, given, roster, notes), None
     if fold_file:
         people = people.join(folds[roster.kept].reset_index(drop=True))
         halves = half_folds(people, fold_file.name)
 
     phenotypes = _phenotypes(given.get("pheno"), roster, complete, options, notes)
-    check_phenotypes(phenotypes, covariates, options.folds, halves)
-    if phenotypes.traits and not covariates.pcs and not is_none(options.pcs):
-        notes.warn(
-            "The scores are not adjusted for ancestry: no covariate is named like PC1. Name the "
-            "principal components with --pcs, or say --pcs none."
-        )
+    check_phenotypes(phenotypes, covariates, people["trains"].to_numpy(), options.folds, halves)
+    ignore = not phenotypes.traits or settings.get("relatives") == "ignore"
+    relatives = known_relatives(sorted(inputs.glob("relatives/*/*")), roster, ignore, notes)
 
     variants = select_variants(variants, names, given.get("extract"), given.get("exclude"), notes)
     if (variants.chrom == "X").any():
         unknown = (roster.sex[roster.kept] == 0).sum()
-        notes.count("cohort", "people", "of unknown sex, taken as female on X", unknown)
+        notes.count("cohort", "people", "of unknown sex, which matters on X", unknown)
+    for name, places in zip(names, roster.places[:, roster.kept], strict=True):
+        notes.count(name, "people", "not in this file: their calls are missing", (places < 0).sum())
     bounds = np.searchsorted(variants.file, np.arange(len(beds) + 1)).tolist()
     files = list(map(GenotypeFile, names, roster.sizes, lengths, bounds, bounds[1:]))
     layout = Layout(
@@ -80,8 +82,31 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         phenotypes.values.T,
         variants.drop(columns="file"),
         roster.places[:, roster.kept],
+        relatives,
     )
     notes.save(notes_file)
+
+
+def _people(
+    settings: Settings, given: dict[str, Path], roster: Roster, notes: Notes
+) -> pd.DataFrame:
+    people = roster.table().assign(trains=True, passed=True)
+    notes.count("cohort", "people", "in the cohort", len(people))
+    if train_keep := given.get("train_keep"):
+        people["trains"] = listed_people(train_keep, roster.ids, notes)[roster.kept]
+        others = (~people["trains"]).sum()
+        notes.count("cohort", "people", "only scored: not in --train_keep", others)
+    if (column := settings.get("ancestry")) and "pheno" in given:
+        tables = [given[option] for option in ("covar", "pheno") if option in given]
+        if (groups := read_groups(column, tables, roster.ids.take(roster.kept))) is not None:
+            people["group"] = groups
+            notes.count("cohort", "people", "in no --ancestry group", groups.isna().sum())
+        elif not settings.get("followup"):
+            raise InputError(
+                f'--ancestry names "{column}", which is no column of '
+                f"{' or '.join(table.name for table in tables)}."
+            )
+    return people
 
 
 def _covariates(

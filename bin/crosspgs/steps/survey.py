@@ -1,5 +1,6 @@
 """Reads a genotype file once for what needs no phenotype: frequencies and samples."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +8,19 @@ import pandas as pd
 
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.external import save_overlap_sample
-from crosspgs.io.genotypes import Bed
+from crosspgs.io.genotypes import open_genotypes
+from crosspgs.io.panel import load_groups, save_panel
+from crosspgs.kernels.layout import MISSING, ONE_A1, TWO_A1
+from crosspgs.population.panel import CALL_RATE_VARIANTS, PANEL_VARIANTS, spread_variants
+from crosspgs.population.quality import missing_calls
+from crosspgs.prediction.blocks import Genotypes, Slots, strips
 from crosspgs.prediction.overlap_sample import choose_people, choose_windows
 from crosspgs.prediction.survey import frequencies, sample_rows, survey
+from crosspgs.progress import chunks
 from crosspgs.task import Settings
 
 ROUNDING = 1e-12  # a variant that stands exactly on a limit passes
+PANEL_ROWS_AT_ONCE = 1024
 
 
 def survey_file(
@@ -21,30 +29,69 @@ def survey_file(
     bed: Path,
     file: int,
     ld_people: Path,
+    panel_groups: Path,
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write the file's variant statistics, its LD sample and, if asked, its overlap sample."""
+    """Write the file's statistics of variants and people, and the samples that the run needs."""
     prepared = Cohort(cohort)
-    genotypes = Bed(bed, prepared, file)
+    genotypes = open_genotypes(bed, prepared, file)
+    held, every_chrom = np.array(genotypes.variants), prepared.variants(["chrom"])["chrom"]
+    chrom = every_chrom.iloc[held]
     counts, sample = survey(genotypes, np.load(ld_people), threads)
-    found = frequencies(counts)
-    mean = np.nan_to_num(found.mean)
-    statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
-    statistics["often_missing"] = found.missing > settings["max_missing"] + ROUNDING
-    rare = np.minimum(mean, 2 - mean) / 2 < settings["maf"] - ROUNDING
-    statistics["rare"] = rare & ~statistics["often_missing"]
-    statistics["usable"] = ~statistics["often_missing"] & ~rare
-    statistics.to_parquet(out / f"statistics_{file}.parquet")
     np.save(out / f"sample_{file}.npy", sample.rows)
 
+    statistics = _statistics(settings, counts, genotypes).assign(autosomal=chrom != "X")
+    fit = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
+    autosomal = max((every_chrom != "X").sum(), 1)
+    diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
+    merit = fit * np.where(diversity > 0, diversity * statistics["called"], np.nan)
+    statistics["in_panel"] = spread_variants(chrom, merit, PANEL_VARIANTS / autosomal)
+    statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
+    statistics.to_parquet(out / f"statistics_{file}.parquet")
+
+    missing = np.zeros(genotypes.width, np.int32)
+    for part, rows in strips(genotypes, held[statistics["rates_people"]]):
+        missing += missing_calls(rows[: part.stop - part.start])[: len(missing)]
+    np.save(out / f"missing_{file}.npy", missing[genotypes.places])
+
+    if groups := load_groups(panel_groups):
+        people = Slots(list(groups.values())).people
+        parts = _in_parts(genotypes, held[statistics["in_panel"]], people, threads)
+        save_panel(out, file, groups, parts)
+
     if settings["external"]:
-        chromosomes = prepared.variants(["chrom"])["chrom"].to_numpy()
-        start, stop = genotypes.variants.start, genotypes.variants.stop
-        places = choose_windows(
-            chromosomes[start:stop], statistics["usable"].to_numpy(), len(chromosomes)
-        )
-        windows = [window + start for window in places]
-        people = choose_people(len(prepared.people), settings["seed"])
+        places = choose_windows(chrom.to_numpy(), statistics["usable"].to_numpy(), len(every_chrom))
+        windows = [held[window] for window in places]
+        people = prepared.trainers[choose_people(len(prepared.trainers), settings["seed"])]
         rows = sample_rows(genotypes, np.concatenate([*windows, np.arange(0)]), people, threads)
         save_overlap_sample(out / f"overlap_{file}.npz", people, windows, rows)
+
+
+def _statistics(settings: Settings, counts: np.ndarray, genotypes: Genotypes) -> pd.DataFrame:
+    """Each variant fails one filter at most. `frequency` and what follows are of hard calls."""
+    found = frequencies(counts, genotypes)
+    mean = np.nan_to_num(found.mean)
+    statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
+    usable = np.ones(len(mean), bool)
+    for name, fails in {
+        "often_missing": found.missing > settings["max_missing"] + ROUNDING,
+        "rare": np.minimum(mean, 2 - mean) / 2 < settings["maf"] - ROUNDING,
+        "poorly_imputed": found.info < settings["min_info"] - ROUNDING,
+    }.items():
+        statistics[name] = usable & fails
+        usable = usable & ~fails
+    called = pd.Series(counts.sum(axis=1) - counts[:, MISSING], statistics.index)
+    return statistics.assign(
+        usable=usable,
+        frequency=(counts[:, TWO_A1] + counts[:, ONE_A1] / 2) / called,
+        heterozygosity=counts[:, ONE_A1] / called,
+        called=called,
+    )
+
+
+def _in_parts(
+    genotypes: Genotypes, variants: np.ndarray, people: np.ndarray, threads: int
+) -> Iterator[np.ndarray]:
+    for part in chunks(len(variants), PANEL_ROWS_AT_ONCE):
+        yield sample_rows(genotypes, variants[part], people, threads)

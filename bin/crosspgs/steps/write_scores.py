@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crosspgs.errors import InputError
@@ -12,7 +13,9 @@ from crosspgs.task import Settings
 
 
 def write_scores(settings: Settings, parts: list[Path], out: Path = Path()) -> None:
-    tables = sorted(map(pq.read_table, parts), key=lambda part: "fold" not in part.column_names)
+    """A part without IDs holds no scores, but says who `passed` quality control."""
+    read = sorted(map(pq.read_table, parts), key=lambda part: "fold" not in part.column_names)
+    tables = [part for part in read if "IID" in part.column_names]
     joined = tables[0]
     for table in tables[1:]:
         for name in table.column_names[2:]:
@@ -25,4 +28,7 @@ def write_scores(settings: Settings, parts: list[Path], out: Path = Path()) -> N
     if "fold" in joined.column_names:
         for name, text in overfit_mark(settings).items():
             joined = joined.append_column(name, pa.repeat(text, len(joined)))
+    for part in read:
+        if "IID" not in part.column_names and not pc.all(part["passed"]).as_py():
+            joined = joined.filter(part["passed"])
     write_tsv(joined, out / "scores.tsv")

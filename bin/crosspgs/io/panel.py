@@ -1,0 +1,53 @@
+"""The panel's packed calls, kept as one file for each group of people and genotype file."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.kernels.layout import row_words
+
+PILOT, PCA = "pilot", "pca"  # the other groups are block0, block1, ..., which hold everybody
+
+
+def block_name(number: int) -> str:
+    return f"block{number}"
+
+
+def save_groups(path: Path, groups: Mapping[str, np.ndarray]) -> None:
+    np.savez(path, allow_pickle=False, **groups)
+
+
+def load_groups(path: Path) -> dict[str, np.ndarray]:
+    """The cohort's rows that each group holds; no groups if the run needs no panel."""
+    with np.load(path) as saved:
+        return dict(saved)
+
+
+def save_panel(
+    folder: Path, file: int, groups: Mapping[str, np.ndarray], parts: Iterable[np.ndarray]
+) -> None:
+    """`parts` are successive packed rows of all the groups, each padded to whole tiles."""
+    paths = [folder / f"{name}.file{file:04}.panel" for name in groups]
+    ends = np.cumsum([row_words(len(people)) for people in groups.values()])
+    for rows in parts:
+        for path, own in zip(paths, np.hsplit(rows, ends[:-1]), strict=True):
+            with path.open("ab") as stream:
+                stream.write(own.tobytes())
+
+
+class Panel:
+    def __init__(self, folder: Path, groups: Path, statistics: Path) -> None:
+        self.folder, self.groups = folder, load_groups(groups)
+        self.variants = pd.read_parquet(statistics).query("in_panel")
+
+    def rows(self, group: str) -> np.ndarray:
+        """Variants x words."""
+        rows = np.empty((len(self.variants), row_words(len(self.groups[group]))), np.uint64)
+        free = rows.reshape(-1).view(np.uint8)
+        for path in sorted(self.folder.glob(f"{group}.*.panel")):
+            with path.open("rb") as stream:
+                free = free[stream.readinto(free.data) :]
+        assert not len(free), f"the panel of {group} is incomplete"
+        return rows

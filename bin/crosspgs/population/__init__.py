@@ -1,0 +1,1 @@
+"""What the genotypes say of the people: call quality, kinship and ancestry."""

@@ -1,0 +1,155 @@
+"""Finds relatives without comparing everyone at every variant.
+
+Relatives seldom have opposite homozygotes, which are quick to count. A screen of 2,048 variants
+rules out 99% of pairs. The rest get KING-robust estimates, in stages, for as long as they might
+still reach the cut-off. A pilot sample of people shows how noisy each of these steps is.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, LANES, estimate_kinship, screen_pairs
+from crosspgs.population.pairs import RELATED, join_pairs, pair_table
+from crosspgs.population.planes import STAGE, bit_planes
+from crosspgs.population.quality import inbreeding
+from crosspgs.progress import chunks
+
+FALSE_PAIRS_A_PERSON = 0.01  # what noise alone may put above the cut-off
+SCREEN_MARGIN, STAGE_MARGIN = 1.3, 3.5  # in standard errors below the cut-off
+LEAST_PEOPLE_TO_SCREEN = 3000
+INBRED = 0.4  # above this inbreeding, heterozygotes no longer measure diversity
+GENOME_PARTS = 16  # alternate parts give two independent estimates
+HOMOZYGOSITY_RANGE = 0.03  # beyond this, a person differs by ancestry and not by chance
+PEOPLE_A_STRIP = 512
+
+
+@dataclass(frozen=True)
+class Search:
+    variants: np.ndarray  # rows of the panel, the screen's first
+    cutoff: float
+    bounds: np.ndarray  # the estimate that a pair must keep up, by stage
+    floor: float  # of heterozygosity
+    homozygosity: float  # of a typical person, in the screen
+    screen_limit: float  # of opposite homozygotes, between typical people with every call
+
+
+def plan_search(pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, people: int) -> Search:
+    """Calibrate a search among `people` on the pilot's packed rows of the `panel` variants.
+
+    `passed` masks those of the pilot who have enough calls.
+    """
+    usable = np.flatnonzero(panel["usable"])
+    heterozygosity = panel["heterozygosity"].to_numpy()[usable]
+    best = np.zeros(len(usable), bool)
+    best[np.argsort(-heterozygosity, kind="stable")[:STAGE]] = True
+    rest = np.random.default_rng(0).permutation(usable[~best])
+    variants = np.r_[usable[best], rest]
+    inbred = np.nanmedian(inbreeding(panel.iloc[usable])) > INBRED
+    floor = float((panel["sd"].iloc[usable] ** 2).mean()) if inbred else 0.0
+
+    pairs = np.argwhere(np.tri(passed.sum(), k=-1)).astype(np.int32, order="C")
+
+    def planes_of(chosen: np.ndarray) -> np.ndarray:
+        return bit_planes(pilot, chosen, len(passed))[passed]
+
+    def kinship(planes: np.ndarray, stages: int) -> np.ndarray:
+        return _kinship(planes, planes, pairs, np.full(stages, -np.inf), floor)
+
+    planes = planes_of(variants)
+    by_stage = np.array([kinship(planes, stage + 1) for stage in range(planes.shape[1] // 2)])
+    alike = by_stage[-1] >= _median(by_stage[-1])  # leaves out pairs of different ancestry
+    one, other = (kinship(half, half.shape[1] // 2) for half in map(planes_of, _halves(usable)))
+    z = -NormalDist().inv_cdf(2 * FALSE_PAIRS_A_PERSON / people)
+    cutoff = max(RELATED, z * _spread((one - other)[alike]) / 2)
+    drift = np.array([_spread((estimate - by_stage[-1])[alike]) for estimate in by_stage])
+
+    homozygous, called = _tally(planes[:, :2])
+    homozygosity = _median(homozygous / np.maximum(called, 1))
+    limit = np.inf
+    if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(usable) > STAGE:
+        scale = _scales(planes[:, :2], homozygosity)[pairs].prod(axis=1).clip(1e-9)
+        one, other = (_opposite(planes_of(half), pairs) / scale for half in _halves(usable[best]))
+        # Kinship k spares a share 4k of the genome from opposite homozygotes.
+        limit = _median(one + other) * max(1 - 4 * cutoff, 0.25)
+        limit += SCREEN_MARGIN * _spread((one - other)[alike]) + 1
+    return Search(variants, cutoff, cutoff - STAGE_MARGIN * drift, floor, homozygosity, limit)
+
+
+def find_pairs(
+    search: Search, people: np.ndarray, others: np.ndarray | None = None
+) -> pd.DataFrame:
+    """The related pairs within `people`, or between them and `others`, who are numbered on."""
+    return join_pairs(_strips_of_pairs(search, people, others))
+
+
+def _strips_of_pairs(
+    search: Search, people: np.ndarray, others: np.ndarray | None
+) -> Iterator[pd.DataFrame]:
+    within = others is None
+    others = people if others is None else others
+    padding = -len(others) % LANES
+    screen = np.pad(others[:, :2].reshape(len(others), -1), ((0, padding), (0, 0)))
+    groups = screen.reshape(-1, LANES, screen.shape[1]).transpose(0, 2, 1).copy()
+    scales = np.pad(_scales(others[:, :2], search.homozygosity), (0, padding))
+    found = np.empty((PEOPLE_A_STRIP * len(scales), 2), np.int32)
+    for strip in chunks(len(people), PEOPLE_A_STRIP):
+        own = people[strip, :2].copy()
+        limits = search.screen_limit * _scales(own, search.homozygosity).clip(1e-9)
+        needed = groups[: -(-strip.stop // LANES)] if within else groups
+        pairs = found[: screen_pairs(own, limits, needed, scales, found)]
+        pairs[:, 0] += strip.start
+        if within:
+            pairs = pairs[pairs[:, 1] < pairs[:, 0]]
+        kinship = _kinship(people, others, pairs, search.bounds, search.floor)
+        related = kinship > search.cutoff
+        one, other = pairs[related].T
+        yield pair_table(one, other if within else other + len(people), kinship[related])
+
+
+def _kinship(
+    people: np.ndarray, others: np.ndarray, pairs: np.ndarray, bounds: np.ndarray, floor: float
+) -> np.ndarray:
+    kinship = np.full(len(pairs), np.nan)
+    estimate_kinship(people, others, pairs, bounds, floor, kinship)
+    return np.where(np.isfinite(kinship), kinship, np.nan)
+
+
+def _halves(variants: np.ndarray) -> list[np.ndarray]:
+    parts = np.array_split(variants, GENOME_PARTS)
+    return [np.concatenate(parts[start::2]) for start in (0, 1)]
+
+
+def _bits(words: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(words).sum(axis=1)
+
+
+def _tally(screen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's homozygous calls, and all their calls."""
+    return _bits(screen[:, HOMOZYGOUS]), _bits(screen[:, HOMOZYGOUS] | screen[:, HIGH])
+
+
+def _scales(screen: np.ndarray, homozygosity: float) -> np.ndarray:
+    """How many opposite homozygotes to expect of each person, against a typical one."""
+    homozygous, called = _tally(screen)
+    least, most = called * (1 - HOMOZYGOSITY_RANGE), called * (1 + HOMOZYGOSITY_RANGE)
+    return np.clip(homozygous / max(homozygosity, 1e-9), least, most) / STAGE
+
+
+def _opposite(screen: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    one, other = screen[pairs.T]
+    return _bits(one[:, HOMOZYGOUS] & other[:, HOMOZYGOUS] & (one[:, HIGH] ^ other[:, HIGH]))
+
+
+def _median(values: np.ndarray) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if len(known) else np.nan
+
+
+def _spread(differences: np.ndarray) -> float:
+    """Their SD; with too few variants to give any, enough to put every cut-off out of reach."""
+    known = differences[~np.isnan(differences)]
+    return float(known.std()) if len(known) > 1 else 1.0

@@ -1,0 +1,37 @@
+"""Related pairs of people, as a table `one other kinship` of the cohort's rows."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+
+DEGREES = {"duplicate or twin": 2**-1.5, "first": 2**-2.5, "second": 2**-3.5, "third": 2**-4.5}
+RELATED = DEGREES["third"]
+MAX_PAIRS = 20_000_000
+
+
+def pair_table(one: np.ndarray, other: np.ndarray, kinship: np.ndarray | float) -> pd.DataFrame:
+    low, high = np.sort(np.array([one, other], np.int32), axis=0)
+    table = pd.DataFrame({"one": low, "other": high}).assign(kinship=kinship)
+    return table[low != high].astype({"kinship": np.float32})
+
+
+def join_pairs(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Each pair once, in order, with its highest kinship."""
+    parts, count = [pair_table(np.arange(0), np.arange(0), 0)], 0
+    for table in tables:
+        parts.append(table)
+        count += len(table)
+        if count > MAX_PAIRS:
+            raise InputError(
+                f"There are over {MAX_PAIRS:,} related pairs, the limit. Put whole families or "
+                "herds in the half-folds of a --fold_file."
+            )
+    return pd.concat(parts).groupby(["one", "other"], as_index=False)[["kinship"]].max()
+
+
+def degree_names(kinship: np.ndarray) -> np.ndarray:
+    closest = [kinship > least for least in DEGREES.values()]
+    return np.select(closest, list(DEGREES), "third")

@@ -1,0 +1,83 @@
+"""Principal components of packed genotypes: fitted on some people, and projected to all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosspgs.prediction.blocks import DOSAGES_OF_BYTE
+from crosspgs.progress import chunks
+
+VARIANTS_A_PRODUCT = 128
+SPARE_DIRECTIONS = 12
+MOST_PASSES = 8
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """Variants at mean 0 and variance 1, with 0 for a missing call."""
+
+    variants: np.ndarray  # which of the packed rows
+    mean: np.ndarray
+    sd: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "Standardised":
+        return Standardised(self.variants[chosen], self.mean[chosen], self.sd[chosen])
+
+    def blocks(self, rows: np.ndarray, people: int) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield successive variants x people, in a reused buffer."""
+        packed = rows.view(np.uint8)[:, : -(-people // 4)]
+        values = np.empty((VARIANTS_A_PRODUCT, packed.shape[1], 4), np.float32)
+        for part in chunks(len(self.variants), VARIANTS_A_PRODUCT):
+            mean, sd = (x[part, None, None].astype(np.float32) for x in (self.mean, self.sd))
+            tables = (DOSAGES_OF_BYTE - mean) / sd
+            tables[:, np.isnan(DOSAGES_OF_BYTE)] = 0
+            for table, variant, row in zip(tables, self.variants[part], values, strict=False):
+                table.take(packed[variant], axis=0, out=row, mode="clip")
+            yield part, values.reshape(len(values), -1)[: len(tables), :people]
+
+
+@dataclass(frozen=True)
+class Components:
+    loadings: np.ndarray  # variants x components
+    shrinkage: np.ndarray  # of the people outside the fit, towards 0
+    variance: np.ndarray  # the share of the genotypes' that each explains
+
+
+def fit_components(
+    genotypes: Standardised, rows: np.ndarray, people: int, count: int
+) -> Components:
+    """Find the leading components by block Lanczos iteration, one pass a block."""
+    variants = len(genotypes.variants)
+    width = min(count + SPARE_DIRECTIONS, variants, people)
+    # Starting among the variants makes the result independent of the people's order.
+    step = np.random.default_rng(0).standard_normal((variants, width))
+    basis, images = np.empty((variants, 0)), []
+    for _ in range(min(MOST_PASSES, min(variants, people) // width)):
+        for _ in range(2):  # twice, since rounding leaves some of the basis behind
+            step = np.linalg.qr(step - basis @ (basis.T @ step))[0]
+        basis = np.hstack([basis, step])
+        images.append(project(genotypes, rows, people, step))
+        step = np.vstack([block @ images[-1] for _, block in genotypes.blocks(rows, people)])
+    image = np.hstack(images, dtype=np.float64)
+    sizes, directions = np.linalg.eigh(image.T @ image / people)
+    sizes, loadings = sizes[::-1][:count], basis @ directions[:, ::-1][:, :count]
+    loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(loadings.shape[1])])
+    return Components(loadings, _shrinkage(sizes, variants / people), sizes / variants)
+
+
+def project(
+    genotypes: Standardised, rows: np.ndarray, people: int, loadings: np.ndarray
+) -> np.ndarray:
+    """People x components."""
+    total, weights = np.zeros((loadings.shape[1], people), np.float32), loadings.astype(np.float32)
+    for part, block in genotypes.blocks(rows, people):
+        total += weights[part].T @ block
+    return total.T
+
+
+def _shrinkage(sizes: np.ndarray, variants_a_person: float) -> np.ndarray:
+    """The true eigenvalue over the fitted one (Lee, Zou and Wright 2010)."""
+    sizes = sizes.clip((1 + np.sqrt(variants_a_person)) ** 2)  # as large as noise alone makes them
+    middle = (sizes + 1 - variants_a_person) / 2
+    return (middle + np.sqrt((middle**2 - sizes).clip(0))) / sizes

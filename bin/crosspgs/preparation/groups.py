@@ -1,0 +1,33 @@
+"""The ancestry groups by which metrics are split."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.io.header import find_header
+from crosspgs.io.ids import Ids, locate
+from crosspgs.io.tables import read_table
+
+MAX_GROUPS = 50
+
+
+def read_groups(column: str, tables: list[Path], people: Ids) -> pd.Series | None:
+    """Each person's group, NaN if unknown, from the first of `tables` that has the column."""
+    for path in tables:
+        header = find_header(path, [column])
+        if not header.find(column):
+            continue
+        table = read_table(header, [column])
+        labels = table.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
+        labels = labels.mask(labels == "-9")
+        labels = labels.groupby(labels.str.lower()).transform("min")  # EUR and eur are one group
+        person = locate(Ids.of(table), people)
+        groups = labels[person >= 0].groupby(person[person >= 0]).first()
+        if groups.nunique() > MAX_GROUPS:
+            raise InputError(
+                f"{header.name}, column {column}: --ancestry names groups, but it has "
+                f"{groups.nunique():,} different values; the limit is {MAX_GROUPS}."
+            )
+        return groups.reindex(range(len(people.own))).astype("str")
+    return None

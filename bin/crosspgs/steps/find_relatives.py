@@ -1,0 +1,59 @@
+"""Searches for relatives within one block of people, or between two."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.io.panel import PILOT, Panel, block_name
+from crosspgs.population.kinship import Search, find_pairs, plan_search
+from crosspgs.population.pairs import pair_table
+from crosspgs.population.planes import bit_planes
+
+
+def find_relatives(
+    panel: Path,
+    panel_groups: Path,
+    statistics: Path,
+    call_rates: Path,
+    blocks: list[int],
+    out: Path = Path(),
+) -> None:
+    """Write the pairs, with how they were found as the table's attributes."""
+    calls, passed = Panel(panel, panel_groups, statistics), passed_people(call_rates)
+    search = calibrated_search(calls, passed, len(passed))
+    pairs = pairs_among(calls, [block_name(block) for block in blocks], search, passed)
+    pairs.attrs = {
+        "cutoff": search.cutoff,
+        "variants": len(search.variants),
+        "inbred": search.floor > 0,
+    }
+    pairs.to_parquet(out / f"pairs_{'_'.join(map(str, blocks))}.parquet", index=False)
+
+
+def passed_people(call_rates: Path) -> np.ndarray:
+    return pd.read_parquet(call_rates)["passed"].to_numpy()
+
+
+def calibrated_search(calls: Panel, passed: np.ndarray, people: int) -> Search:
+    if calls.variants["usable"].sum() < 2:
+        raise InputError(
+            "Too few autosomal variants pass the filters to find relatives or ancestry. Give "
+            "--relatives a table (or `ignore`), and give PCs in --covar (or --pcs none)."
+        )
+    return plan_search(calls.rows(PILOT), passed[calls.groups[PILOT]], calls.variants, people)
+
+
+def pairs_among(
+    calls: Panel, groups: list[str], search: Search, passed: np.ndarray
+) -> pd.DataFrame:
+    """The related pairs within one group of the panel, or between two."""
+    planes = []
+    for group in groups:
+        own = calls.groups[group]
+        planes.append(bit_planes(calls.rows(group), search.variants, len(own)))
+        planes[-1][~passed[own]] = 0  # with no calls, they are related to nobody
+    pairs = find_pairs(search, *planes)
+    people = np.concatenate([calls.groups[group] for group in groups])
+    return pair_table(people[pairs["one"]], people[pairs["other"]], pairs["kinship"].to_numpy())

@@ -1,0 +1,69 @@
+"""Gathers the files' statistics, finishes the filters, and accounts for what they took."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.population.quality import off_hardy_weinberg
+from crosspgs.task import Settings
+
+HWE = 1e-10
+
+
+def control_quality(settings: Settings, parts: Path, out: Path = Path()) -> None:
+    """Write statistics.parquet and call_rates.parquet: a row for each variant and each person."""
+    notes = Notes()
+    statistics = pd.concat(map(pd.read_parquet, parts.glob("statistics_*"))).sort_index()
+    _filter_variants(settings, statistics, notes)
+    statistics.to_parquet(out / "statistics.parquet", index=False)
+    missing = np.sum([np.load(path) for path in parts.glob("missing_*")], axis=0, dtype=float)
+    missing /= max(statistics["rates_people"].sum(), 1)
+    passed = _filter_people(settings, missing, notes)
+    pd.DataFrame({"missing": missing, "passed": passed}).to_parquet(out / "call_rates.parquet")
+    notes.save(out / "quality.notes.json")
+
+
+def _filter_variants(settings: Settings, statistics: pd.DataFrame, notes: Notes) -> None:
+    unfiltered = settings["maf"] == 0 and settings["max_missing"] == 1
+    hwe = (0 if unfiltered else HWE) if settings["hwe"] is None else settings["hwe"]
+    tested = statistics["usable"] & statistics["autosomal"]
+    statistics["off_hwe"] = False
+    statistics.loc[tested, "off_hwe"] = off_hardy_weinberg(statistics[tested], hwe)
+    statistics["usable"] &= ~statistics["off_hwe"]
+
+    most = settings["max_missing"]
+    reasons = {
+        "often_missing": f"missing in more than --max_missing {most:g} of people",
+        "rare": f"minor allele frequency under --maf {settings['maf']:g}",
+        "poorly_imputed": f"imputation quality under --min_info {settings['min_info']:g}",
+        "off_hwe": f"far from Hardy-Weinberg proportions, with p under --hwe {hwe:g}",
+    }
+    lost = {reason: statistics[column].sum() for column, reason in reasons.items()}
+    if statistics["usable"].mean() < 0.5:
+        causes = "; ".join(f"{count:,}: {reason}" for reason, count in lost.items() if count)
+        raise InputError(
+            f"The filters would drop most of the {len(statistics):,} variants ({causes}). "
+            "Loosen the option named, or list the variants that you want with --extract."
+        )
+    for reason, count in lost.items():
+        notes.count("cohort", "variants", f"left out: {reason}", count)
+    notes.count("cohort", "variants", "used for training", statistics["usable"].sum())
+
+
+def _filter_people(settings: Settings, missing: np.ndarray, notes: Notes) -> np.ndarray:
+    most = settings["max_person_missing"]
+    most = settings["max_missing"] if most is None else most
+    passed = missing <= most
+    reason = f"more than --max_person_missing {most:g} of their calls are missing"
+    if passed.mean() < 0.5:
+        raise InputError(
+            f"Most of the {len(passed):,} people would be left out, since {reason}. The median "
+            f"is {np.median(missing):.2g}. Raise that limit."
+        )
+    if not passed.all():
+        notes.count("cohort", "people", f"left out: {reason}", (~passed).sum())
+        notes.count("cohort", "people", "scored, after quality control", passed.sum())
+    return passed
