@@ -66,7 +66,7 @@ def check_sumstats(
     overlaps = scan_overlap(
         decoded(packed, len(people)),
         prepared.covariates[people],
-        len(prepared.people),
+        len(prepared.trainers),
         np.array(own_z),
         np.array(other_z),
     )
