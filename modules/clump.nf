@@ -1,7 +1,8 @@
 include { unpackKernels } from './compile'
 include { json } from './functions'
 
-// One fold's training GWAS, meta-analysed if there is an external one, becomes candidate scores.
+// One fold's training GWAS, meta-analysed if there is an external one, becomes every method's
+// candidate scores.
 process CLUMP {
     tag "fold ${fold}"
     label 'medium'
@@ -13,20 +14,20 @@ process CLUMP {
     path cohort
     path split
     path statistics
-    path ld_graph
+    path ld
     path kernels
     val code
 
     output:
-    tuple val(batch), val(fold), path('fold*.ct.npz'), emit: candidates
-    path 'clumps', emit: clumps
+    tuple val(batch), val(fold), path('fold*.from*', type: 'dir'), emit: candidates
+    path 'clumps', emit: clumps, optional: true
     path '*.notes.json', emit: notes
 
     script:
     """
     ${unpackKernels(kernels)}
     crosspgs_clump.py --settings ${json(settings)} --cohort ${cohort} --split ${split} \\
-        --statistics ${statistics} --ld-graph ${ld_graph} --gwas training --external external \\
-        --traits ${batch.join(' ')} --fold ${fold}
+        --statistics ${statistics} --ld ${ld} --gwas training --external external \\
+        --traits ${batch.join(' ')} --fold ${fold} --threads ${task.cpus}
     """
 }

@@ -1,7 +1,7 @@
 include { unpackKernels } from './compile'
 include { json } from './functions'
 
-// The LD graph that every fold and trait is clumped on.
+// LD for every fold and trait: the graph for clumping, and the band for the other methods.
 process LD {
     label 'heavy'
 
@@ -16,7 +16,9 @@ process LD {
     val code
 
     output:
-    path 'ld_graph.npz'
+    path 'ld', emit: ld
+    path 'few_calls.npy', emit: few_calls
+    path '*.notes.json', emit: notes
 
     script:
     """

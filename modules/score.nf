@@ -7,7 +7,7 @@ process SCORE {
 
     input:
     val dims
-    tuple val(batch), path(candidates, stageAs: 'candidates/*'), val(indices), path(beds, stageAs: 'genotypes????.bed')
+    tuple val(batch), path(candidates), val(indices), path(beds, stageAs: 'genotypes????.bed')
     path cohort
     path split
     path statistics
@@ -21,6 +21,6 @@ process SCORE {
     """
     ${unpackKernels(kernels)}
     crosspgs_score.py --cohort ${cohort} --split ${split} --statistics ${statistics} \\
-        --candidates candidates --beds ${beds} --files ${indices.join(' ')} --threads ${task.cpus}
+        --candidates ${candidates} --beds ${beds} --files ${indices.join(' ')} --threads ${task.cpus}
     """
 }

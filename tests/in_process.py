@@ -14,27 +14,20 @@ from crosspgs.notes import Notes
 from crosspgs.steps.align_sumstats import align_sumstats
 from crosspgs.steps.check_sumstats import check_sumstats
 from crosspgs.steps.clump import clump_fold
+from crosspgs.steps.correlate import correlate
 from crosspgs.steps.evaluate import evaluate
 from crosspgs.steps.export_gwas import export_gwas
-from crosspgs.steps.filter_variants import filter_variants
 from crosspgs.steps.gwas import run_gwas
+from crosspgs.steps.halves import split_by_half
 from crosspgs.steps.ld import build_ld
 from crosspgs.steps.match_sumstats import match_sumstats
 from crosspgs.steps.read_sheet import plan_studies
 from crosspgs.steps.score import score_files
-from crosspgs.steps.split import split_cohort
 from crosspgs.steps.stack import stack_folds
-from crosspgs.steps.survey import survey_file
 from crosspgs.steps.validate import validate_fold
-from preparing import FILE_OPTIONS, run_prepare
+from preparing import DEFAULTS, run_prepare
+from surveying import survey_cohort
 
-SCHEMA = json.loads((Path(__file__).parents[1] / "nextflow_schema.json").read_text())
-DEFAULTS = {
-    name: parameter.get("default")
-    for group in SCHEMA["$defs"].values()
-    for name, parameter in group["properties"].items()
-    if name not in FILE_OPTIONS
-}
 AS_PLINK = {"maf": 0, "max_missing": 1, "pcs": "none"}
 
 
@@ -78,11 +71,32 @@ def external_gwas(settings, cohort, sheet, out):
     check_sumstats(plan, cohort, out, out / "training" / "everyone", out / "overlap", out)
 
 
+def correlate_scores(settings, cohort, beds, plan, threads, out):
+    """The steps that --correlate adds."""
+    split_by_half(out / "split.npy", out)
+    given, ld, fitted = (
+        (cohort, out / "halves.npy", out / "statistics.parquet"),
+        out / "ld",
+        out / "fitted",
+    )
+    for half in (1, 2):
+        (fitted / f"gwas{half}").mkdir(parents=True)
+    for batch in plan["batches"]:
+        for file in (file for group in plan["groups"] for file in group):
+            run_gwas(settings, *given, beds[file], file, batch, threads, fitted)
+        for half in (1, 2):
+            for path in list(fitted.glob(f"fold{half}.*.npz")):
+                path.rename(fitted / f"gwas{half}" / path.name)
+            inputs = ld, fitted / f"gwas{half}", fitted, batch, half
+            clump_fold(settings | {"methods": "bayes"}, *given, *inputs, threads, fitted)
+    correlate(cohort, out / "statistics.parquet", ld, fitted, out)
+
+
 def cross_predict(parent, beds, *, threads=1, sumstats=None, save_gwas=False, **options):
     """`options` are the pipeline's, files and settings alike."""
     prepared, _ = run_prepare(parent, beds, **(DEFAULTS | options))
     settings = DEFAULTS | options | {"external": sumstats is not None}
-    cohort, out = prepared.folder, prepared.folder.parent
+    out = prepared.folder.parent
     split, ld_people, statistics = (
         out / "split.npy",
         out / "ld_people.npy",
@@ -97,13 +111,9 @@ def cross_predict(parent, beds, *, threads=1, sumstats=None, save_gwas=False, **
         for path in list(out.glob(pattern)):
             path.rename(folder(*names) / path.name)
 
-    split_cohort(settings, cohort, out)
-    plan = json.loads((out / "plan.json").read_text())
+    cohort, plan = survey_cohort(settings, prepared.folder, beds, out, threads)
     files = [file for group in plan["groups"] for file in group]
     folds = range(1, plan["size"]["folds"] + 1)
-    for file in files:
-        survey_file(settings, cohort, beds[file], file, ld_people, threads, folder("survey"))
-    filter_variants(settings, list(out.glob("survey/*.parquet")), out)
     build_ld(settings, cohort, statistics, ld_people, out / "survey", threads, out)
 
     gwas = folder("training")
@@ -119,15 +129,18 @@ def cross_predict(parent, beds, *, threads=1, sumstats=None, save_gwas=False, **
         external_gwas(settings, cohort, sumstats, out)
 
     for batch in plan["batches"]:
+        fitted = [out / f"fold{fold}.from{batch[0]}" for fold in folds]
         for fold in folds:
-            inputs = out / "ld_graph.npz", gwas / f"fold{fold}", out
-            clump_fold(settings, cohort, split, statistics, *inputs, batch, fold, out)
+            inputs = out / "ld", gwas / f"fold{fold}", out
+            clump_fold(settings, cohort, split, statistics, *inputs, batch, fold, threads, out)
         for group in plan["groups"]:
             own = [beds[file] for file in group]
-            score_files(cohort, split, statistics, out, own, group, threads, folder("partial"))
+            score_files(cohort, split, statistics, fitted, own, group, threads, folder("partial"))
         for fold in folds:
-            scored = out / f"fold{fold}.ct.npz", list(out.glob(f"partial/fold{fold}.*"))
+            scored = fitted[fold - 1], list(out.glob(f"partial/fold{fold}.*"))
             validate_fold(settings, cohort, split, *scored, fold, batch[0], folder("validated"))
-    stack_folds(settings, cohort, split, out / "validated", out)
+    stack_folds(settings, cohort, split, statistics, out / "few_calls.npy", out / "validated", out)
     evaluate(settings, cohort, out / "cross_predicted.parquet", out / "candidates.parquet", out)
-    return Run(out, prepared, Notes.load(sorted(out.glob("*.notes.json"))))
+    if settings["correlate"]:
+        correlate_scores(settings, cohort, beds, plan, threads, out)
+    return Run(out, Cohort(cohort), Notes.load(sorted(out.glob("*.notes.json"))))

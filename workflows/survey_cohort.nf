@@ -1,7 +1,7 @@
+include { byName ; gathered } from '../functions/files'
 include { COMPILE as COMPILE_KINSHIP ; commonKernels } from '../modules/compile'
 include { COMPUTE_PCS } from '../modules/compute_pcs'
 include { FIND_RELATIVES } from '../modules/find_relatives'
-include { byName ; gathered } from '../modules/functions'
 include { PLAN_RUN } from '../modules/plan_run'
 include { QUALITY_CONTROL } from '../modules/quality_control'
 include { SPLIT_FOLDS } from '../modules/split_folds'
@@ -45,18 +45,28 @@ workflow SURVEY_COHORT {
     def found = FIND_RELATIVES.out.mix(COMPUTE_PCS.out).toList().map { files -> byName(files) }
     SPLIT_FOLDS(some.call(['folds', 'seed', 'balance_cases', 'relatives', 'pc_count']), prepared, call_rates, found, code)
 
-    emit:
     cohort = SPLIT_FOLDS.out.cohort // the same people, with any computed PCs
     split = SPLIT_FOLDS.out.split
     passed = SPLIT_FOLDS.out.passed
-    plan
     ld_people = PLAN_RUN.out.ld_people
-    statistics
     samples = SURVEY.out.sample
     overlap = SURVEY.out.overlap
     notes = QUALITY_CONTROL.out.notes.mix(SPLIT_FOLDS.out.notes)
     sections = SPLIT_FOLDS.out.section
     results = SPLIT_FOLDS.out.tables.mix(SPLIT_FOLDS.out.plots)
+
+    emit:
+    cohort
+    split
+    passed
+    plan
+    ld_people
+    statistics
+    samples
+    overlap
+    notes
+    sections
+    results
 }
 
 // The files that a search of these blocks of people reads.

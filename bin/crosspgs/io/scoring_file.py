@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.io.exported import FREQUENCY, training_cohort_size
 from crosspgs.io.header import find_header
 from crosspgs.io.tables import Table, read_table
 from crosspgs.io.variants import normalise_chromosomes
@@ -37,6 +38,7 @@ class ScoringFile:
     metadata: dict[str, str]
     terms: pd.DataFrame  # `line id effect_allele other_allele model`, then `VALUES`
     sites: dict[str, pd.DataFrame]  # the terms' `chrom pos` on each build that the file has
+    trained_on: int  # if crosspgs exported it, its cohort's size; `terms` then has `frequency`
 
 
 def score_name(path: Path) -> str:
@@ -49,7 +51,8 @@ def read_scoring_file(path: Path, human: bool, notes: Notes) -> ScoringFile:
     metadata = {pair[1].lower(): pair[2] for pair in pairs if pair}
     found = {role: header.find(*names) for role, names in NAMES.items()}
     effect_allele = header.require(*NAMES["effect_allele"])
-    further = map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS])
+    trained_on = training_cohort_size(path.name, metadata)
+    further = map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS, FREQUENCY])
     table = read_table(header, [column for column in (*found.values(), *further) if column])
 
     terms = pd.DataFrame({"line": table.lines, "effect_allele": read_alleles(table, effect_allele)})
@@ -59,6 +62,8 @@ def read_scoring_file(path: Path, human: bool, notes: Notes) -> ScoringFile:
     # Merged rsIDs change, so the genotypes may know either name.
     given, current = _text(table, found["id"]), _text(table, table.find("hm_rsID"))
     terms["id"] = (given + "," + current).where(given != current).fillna(given).fillna(current)
+    if trained_on:
+        terms["frequency"] = table.numbers(table.require(FREQUENCY))
     terms["model"], terms[VALUES] = _values(table, _weights(table, found, metadata, notes))
 
     sites: dict[str, pd.DataFrame] = {}
@@ -80,7 +85,7 @@ def read_scoring_file(path: Path, human: bool, notes: Notes) -> ScoringFile:
             f"{path.name}: its header says {int(stated):,} variants, but it has {len(terms):,}. "
             "It is truncated or an excerpt, so this is not the published score."
         )
-    return ScoringFile(path.name, metadata, terms, sites or {"none": terms[[]]})
+    return ScoringFile(path.name, metadata, terms, sites or {"none": terms[[]]}, trained_on)
 
 
 def read_alleles(table: Table, column: str | None) -> pd.Series:

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.prediction.candidates import Candidates, ScoreName
+from crosspgs.prediction.candidates import Candidates, DenseCandidates, ScoreName
 from crosspgs.prediction.effects import Gwas
+
+NAME = ["trait", "source", "method"]  # the columns that make a `ScoreName`
 
 
 @dataclass(frozen=True)
@@ -61,21 +63,52 @@ def load_gwas(paths: Iterable[Path], trait: int) -> Gwas:
     return Gwas(beta, se, n, z, firth[0] == 1 if firth else None)
 
 
-def save_candidates(path: Path, by_name: Mapping[ScoreName, Candidates]) -> None:
+def save_paths(folder: Path, by_name: Mapping[ScoreName, Candidates]) -> None:
     arrays = {
         f"{number}.{field}": values
         for number, candidates in enumerate(by_name.values())
         for field, values in vars(candidates).items()
     }
-    np.savez(path, allow_pickle=False, names=json.dumps([astuple(n) for n in by_name]), **arrays)
+    names = json.dumps([astuple(name) for name in by_name])
+    np.savez(folder / "paths.npz", allow_pickle=False, names=names, **arrays)
 
 
-def load_candidates(path: Path) -> dict[ScoreName, Candidates]:
-    """The order of the names is that of the rows of partial scores."""
-    with np.load(path) as saved:
+def load_paths(folder: Path) -> dict[ScoreName, Candidates]:
+    """The order of the names is that of the first rows of partial scores."""
+    with np.load(folder / "paths.npz") as saved:
         return {
             ScoreName(*name): Candidates(
                 *(saved[f"{number}.{field}"] for field in Candidates.__annotations__)
             )
             for number, name in enumerate(json.loads(saved["names"].item()))
         }
+
+
+def save_dense(folder: Path, by_name: Mapping[ScoreName, DenseCandidates]) -> None:
+    tables = [own.settings.assign(**vars(name)) for name, own in by_name.items()]
+    pd.concat(tables, ignore_index=True).to_parquet(folder / "dense.parquet")
+    with (folder / "dense.float32").open("wb") as file:
+        for own in by_name.values():
+            own.weights.astype(np.float32, copy=False).tofile(file)
+
+
+def has_dense(folder: Path) -> bool:
+    return (folder / "dense.parquet").exists()
+
+
+def dense_weights(folder: Path, variants: int) -> np.ndarray:
+    """All dense candidates x the cohort's variants, mapped from the file."""
+    return np.memmap(folder / "dense.float32", np.float32, "r").reshape(-1, variants)
+
+
+def load_dense(folder: Path, variants: int) -> dict[ScoreName, DenseCandidates]:
+    """The order of the names is that of the further rows of partial scores."""
+    if not has_dense(folder):
+        return {}
+    table, weights = pd.read_parquet(folder / "dense.parquet"), dense_weights(folder, variants)
+    return {
+        ScoreName(*key): DenseCandidates(
+            own.drop(columns=NAME).reset_index(drop=True), weights[own.index[0] : own.index[-1] + 1]
+        )
+        for key, own in table.groupby(NAME, sort=False)
+    }

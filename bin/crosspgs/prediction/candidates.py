@@ -4,8 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 SOURCES_BY_PREFERENCE = ("meta", "cohort", "external")
+METHODS_BY_PREFERENCE = ("ensemble", "ridge", "bayes", "lassosum", "ct")
+MOST_DENSE = {"lassosum": 15, "bayes": 1, "ridge": 4}  # candidates for a trait and source
 
 # The p-value thresholds of clumping and thresholding.
 THRESHOLDS = np.array(
@@ -31,6 +34,28 @@ class Candidates:
         """The number of terms in each candidate."""
         return np.cumsum(np.bincount(self.step, minlength=len(self.settings)))
 
+    def describe(self) -> pd.DataFrame:
+        return pd.DataFrame({"threshold": self.settings, "variants": self.sizes()})
+
+    def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
+        """Add `factor` times a candidate's weights to `weights`, over the cohort's variants."""
+        held = self.step <= candidate
+        weights[self.variant[held]] += factor * self.weight[held]
+
+
+@dataclass(frozen=True)
+class DenseCandidates:
+    """Candidate scores for one trait, source and fold, each with a weight for every variant."""
+
+    settings: pd.DataFrame  # a row for each: how it was tuned, or what it learnt
+    weights: np.ndarray  # candidates x the cohort's variants, per copy of a1
+
+    def describe(self) -> pd.DataFrame:
+        return self.settings
+
+    def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
+        weights += factor * self.weights[candidate]
+
 
 @dataclass(frozen=True)
 class ScoreName:
@@ -41,7 +66,11 @@ class ScoreName:
     def __str__(self) -> str:
         return f"{self.trait}.{self.source}.{self.method}"
 
+    def preference(self) -> tuple[int, int]:
+        """Lowest for the score that is expected to be best."""
+        return SOURCES_BY_PREFERENCE.index(self.source), METHODS_BY_PREFERENCE.index(self.method)
+
 
 def recommended(names: Collection[ScoreName]) -> ScoreName:
     """Of one trait's scores, the one to use: fixed by rule, since choosing by result overfits."""
-    return min(names, key=lambda name: SOURCES_BY_PREFERENCE.index(name.source))
+    return min(names, key=ScoreName.preference)

@@ -40,18 +40,11 @@ def best_candidate(correlations: np.ndarray) -> int:
 
 @dataclass(frozen=True)
 class Choice:
-    """Each half's model, as halves x candidates."""
-
-    coefficients: np.ndarray
-    correlations: np.ndarray  # among the people who chose
-
-    def apply(self, candidates: np.ndarray, half: np.ndarray) -> np.ndarray:
-        first, second = self.coefficients @ candidates
-        return np.where(half == 0, first, second)
+    best: np.ndarray  # each half's candidate
+    correlations: np.ndarray  # halves x candidates, among the people who chose
 
 
 def choose_one(candidates: np.ndarray, choosers: list[Tuning]) -> Choice:
     """Give each half the single candidate that does best among its choosers."""
     correlations = np.array([tuning.correlations(candidates) for tuning in choosers])
-    best = [best_candidate(own) for own in correlations]
-    return Choice(np.eye(len(candidates))[best], correlations)
+    return Choice(np.array([best_candidate(own) for own in correlations]), correlations)

@@ -1,4 +1,4 @@
-"""Turns one fold's training GWAS into candidate scores, for a batch of traits."""
+"""Turns one fold's training GWAS into every method's candidate scores, for a batch of traits."""
 
 from pathlib import Path
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.names import file_stem
-from crosspgs.io.work import load_split, load_statistics, save_candidates
+from crosspgs.io.work import load_split, load_statistics, save_dense, save_paths
 from crosspgs.notes import Notes
 from crosspgs.prediction.candidates import ScoreName
 from crosspgs.prediction.clumping import LdGraph, threshold_candidates
+from crosspgs.steps.choices import dense_methods, methods
 from crosspgs.steps.sources import training_sources
 from crosspgs.task import Settings
 
@@ -19,29 +20,44 @@ def clump_fold(
     cohort: Path,
     split: Path,
     statistics: Path,
-    ld_graph: Path,
+    ld: Path,
     gwas: Path,
     external: Path,
     traits: list[int],
     fold: int,
+    threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write the fold's candidates and clumps/. `gwas` and `external` are folders."""
+    """Write the folder fold<k>.from<trait> and clumps/. `gwas` and `external` are folders."""
     prepared, known = Cohort(cohort), load_statistics(statistics)
-    graph = LdGraph(**np.load(ld_graph))
-    ids = prepared.variants(["id"])["id"]
+    graph = LdGraph(**np.load(ld / "graph.npz")) if "ct" in methods(settings) else None
+    fitter = None
+    if dense_methods(settings):
+        from crosspgs.steps.dense import DenseFitter  # compiled only where needed
+
+        fitter = DenseFitter(settings, ld, known)
     training = load_split(split).fold != fold - 1
-    candidates, notes = {}, Notes()
-    (out / "clumps").mkdir(exist_ok=True)
+    paths, notes = {}, Notes()
     for trait in traits:
         name = prepared.layout.traits[trait]
         sources = training_sources(settings, prepared, known, trait, training, gwas, external)
         untested = np.isnan(sources["cohort"].z) & known["usable"]
         why = f"no weight in fold {fold}: constant, or explained by covariates, in its training set"
         notes.count(name, "variants", why, untested.sum())
-        for source, effects in sources.items():
-            own = candidates[ScoreName(name, source, "ct")] = threshold_candidates(effects, graph)
-            listing = out / "clumps" / f"{file_stem(name)}.{source}.fold{fold}.txt"
-            listing.write_text("".join((ids.take(own.variant) + "\n").tolist()), encoding="utf-8")
-    save_candidates(out / f"fold{fold}.ct.npz", candidates)
+        if graph:
+            for source, effects in sources.items():
+                paths[ScoreName(name, source, "ct")] = threshold_candidates(effects, graph)
+        if fitter:
+            fitter.add(name, sources)
+
+    folder = out / f"fold{fold}.from{traits[0]}"
+    folder.mkdir()
+    save_paths(folder, paths)
+    if fitter:
+        save_dense(folder, fitter.fit(prepared, training, threads, notes))
+    ids = prepared.variants(["id"])["id"]
+    for score, path in paths.items():
+        listing = out / "clumps" / f"{file_stem(score.trait)}.{score.source}.fold{fold}.txt"
+        listing.parent.mkdir(exist_ok=True)
+        listing.write_text("".join((ids.take(path.variant) + "\n").tolist()), encoding="utf-8")
     notes.save(out / f"fold{fold:03}.traits{traits[0]:04}.notes.json")

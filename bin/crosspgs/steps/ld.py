@@ -1,15 +1,19 @@
-"""Builds the LD graph that every clumping uses."""
+"""Measures LD once, for every fold, trait and source."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.work import load_statistics
+from crosspgs.notes import Notes
 from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.clumping import ld_graph, linked_pairs
+from crosspgs.prediction.ld_sample import few_calls
 from crosspgs.progress import Progress
+from crosspgs.steps.choices import dense_methods, methods
 from crosspgs.task import Settings
 
 
@@ -22,21 +26,36 @@ def build_ld(
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write ld_graph.npz from the folder of the files' `samples`."""
-    prepared = Cohort(cohort)
-    variants = prepared.variants(["chrom", "pos"])
-    usable = variants[load_statistics(statistics)["usable"]]
-    progress = Progress("LD", len(usable))
+    """Write ld/ and few_calls.npy from the folder of the files' `samples`."""
+    prepared, known, people = Cohort(cohort), load_statistics(statistics), np.load(ld_people)
+    usable = prepared.variants(["chrom", "pos"])[known["usable"]]
+    held = [
+        Sample(np.load(path, mmap_mode="r"), range(file.start, file.stop), len(people))
+        for number, file in enumerate(prepared.layout.files)
+        if (path := samples / f"sample_{number}.npy").exists()
+    ]
+    folder, notes = out / "ld", Notes()
+    folder.mkdir()
+    np.save(out / "few_calls.npy", few_calls(held))
+    if "ct" in methods(settings):
+        pairs = _pairs(settings, held, usable, threads)
+        np.savez(folder / "graph.npz", **vars(ld_graph(pairs, len(known))))
+    if dense_methods(settings):
+        from crosspgs.steps.band import measure_band  # compiled only where needed
 
-    def pairs_by_chromosome() -> Iterator[np.ndarray]:
-        for number, file in enumerate(prepared.layout.files):
-            for _, own in usable.loc[file.start : file.stop - 1].groupby("chrom", sort=False):
-                rows = np.load(samples / f"sample_{number}.npy", mmap_mode="r")
-                sample = Sample(rows, range(file.start, file.stop), len(np.load(ld_people)))
-                window = settings["clump_r2"], settings["clump_kb"]
-                yield linked_pairs(
-                    sample, own.index.to_numpy(), own["pos"].to_numpy(), *window, threads
-                )
-                progress.advance(len(own))
+        measure_band(settings, prepared, known, usable, people, held, threads, folder, notes)
+    notes.save(out / "ld.notes.json")
 
-    np.savez(out / "ld_graph.npz", **vars(ld_graph(pairs_by_chromosome(), len(variants))))
+
+def _pairs(
+    settings: Settings, samples: list[Sample], usable: pd.DataFrame, threads: int
+) -> Iterator[np.ndarray]:
+    """Yield each chromosome's linked pairs."""
+    progress, window = Progress("LD", len(usable)), (settings["clump_r2"], settings["clump_kb"])
+    for sample in samples:
+        held = usable.loc[sample.variants.start : sample.variants.stop - 1]
+        for _, own in held.groupby("chrom", sort=False):
+            yield linked_pairs(
+                sample, own.index.to_numpy(), own["pos"].to_numpy(), *window, threads
+            )
+            progress.advance(len(own))

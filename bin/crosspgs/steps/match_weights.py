@@ -75,6 +75,7 @@ def _summarise(name: str, file: ScoringFile, placed: Placed, notes: Notes) -> Su
         int(terms.proxy.notna().sum()),
         "ID" if by_id else "position" if placed.build == "NR" else f"position ({placed.build})",
         "taken as written" if placed.keep_ambiguous else "left out",
+        file.trained_on,
     )
 
 

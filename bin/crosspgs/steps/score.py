@@ -5,29 +5,46 @@ from pathlib import Path
 import numpy as np
 
 from crosspgs.io.cohort import Cohort
-from crosspgs.io.genotypes import Bed
-from crosspgs.io.work import load_candidates, load_split, load_statistics
-from crosspgs.prediction.scoring import score, step_terms
+from crosspgs.io.genotypes import open_genotypes
+from crosspgs.io.work import dense_weights, has_dense, load_paths, load_split, load_statistics
+from crosspgs.prediction.scoring import Terms, score, step_terms
+
+NO_TERMS = Terms(0, np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4), np.float32))
 
 
 def score_files(
     cohort: Path,
     split: Path,
     statistics: Path,
-    candidates: Path,
+    candidates: list[Path],
     beds: list[Path],
     files: list[int],
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write fold<k>.*.npy: what each candidate adds to the one before, for the fold's people."""
-    prepared, folds = Cohort(cohort), load_split(split)
-    mean = load_statistics(statistics)["mean"].to_numpy()
-    sources = [Bed(bed, prepared, file) for bed, file in zip(beds, files, strict=True)]
-    terms = [
-        step_terms(load_candidates(candidates / f"fold{k + 1}.ct.npz").values(), mean)
-        for k in range(folds.folds)
-    ]
-    scores = score(sources, [folds.members(k) for k in range(folds.folds)], terms, threads)
-    for k in range(folds.folds):
-        np.save(out / f"fold{k + 1}.file{files[0]:04}.npy", scores.pop(0).columns())
+    """Write fold<k>.*.npy, candidates x the fold's people, from each fold's folder in turn.
+
+    The row of a candidate on a path holds what it adds to the one before.
+    """
+    prepared, folds, known = Cohort(cohort), load_split(split), load_statistics(statistics)
+    mean, groups = known["mean"].to_numpy(), [folds.members(k) for k in range(folds.folds)]
+    sources = [open_genotypes(bed, prepared, file) for bed, file in zip(beds, files, strict=True)]
+    terms = [step_terms(p.values(), mean) if p else NO_TERMS for p in map(load_paths, candidates)]
+    dense = None
+    if has_dense(candidates[0]):
+        from crosspgs.prediction.dense_scoring import DenseScorer  # compiled only where needed
+
+        dense = DenseScorer(
+            groups,
+            # Mapped anew for each block, so that what has been read is let go.
+            lambda k, variants: dense_weights(candidates[k], len(mean)).take(variants, axis=1),
+            len(dense_weights(candidates[0], len(mean))),
+            np.flatnonzero(known["usable"]),
+            mean,
+        )
+    scores = score(sources, groups, terms, threads, dense)
+    for k, people in enumerate(groups):
+        own = scores.pop(0)
+        rows = own.columns() if terms[k].columns else np.empty((0, len(people)), np.float32)
+        path = out / f"fold{k + 1}.file{files[0]:04}.npy"
+        np.save(path, np.vstack([rows, dense.scores(k)]) if dense else rows)

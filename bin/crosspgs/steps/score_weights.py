@@ -10,6 +10,7 @@ from crosspgs.io.cohort import Cohort
 from crosspgs.io.genotypes import open_genotypes
 from crosspgs.io.scoring_file import VALUES
 from crosspgs.weights.sums import raw_sums
+from crosspgs.weights.training import squared_differences
 
 TERMS_A_PASS = 5_000_000
 
@@ -17,19 +18,27 @@ TERMS_A_PASS = 5_000_000
 def score_weights(
     cohort: Path, bed: Path, index: int, terms: Path, threads: int, out: Path
 ) -> None:
-    """Save the numbers of the `scores` that use this file, their `sums` and `uncalled` terms."""
+    """Save the numbers of the `scores` that use this file, their `sums` and `uncalled` terms.
+
+    Under each number is how far its frequencies are from those of its training cohort.
+    """
     genotypes = open_genotypes(bed, Cohort(cohort), index)
     paths = sorted(terms.glob("*.parquet"))
     sums, uncalled = [], []
+    squares: list[np.ndarray] = []
     for batch in _batches(paths):
         column = np.repeat(np.arange(len(batch)), [len(score) for score in batch])
         joined = pd.concat(batch)
         variant, values = joined.variant.to_numpy(), joined[VALUES].to_numpy()
-        part, no_calls = raw_sums(genotypes, column, variant, values, threads)
+        part, frequency = raw_sums(genotypes, column, variant, values, threads)
         sums.append(part)
-        uncalled.append(np.bincount(column[no_calls], minlength=len(batch)))
+        uncalled.append(np.bincount(column[np.isnan(frequency)], minlength=len(batch)))
+        found = np.split(frequency, np.cumsum([len(score) for score in batch]))
+        squares += map(squared_differences, found, (score.trained.to_numpy() for score in batch))
     scores = [int(path.stem) for path in paths]
-    np.savez(out, scores=scores, sums=np.concatenate(sums), uncalled=np.concatenate(uncalled))
+    arrays = {"sums": np.concatenate(sums), "uncalled": np.concatenate(uncalled)}
+    arrays |= dict(zip(map(str, scores), squares, strict=True))
+    np.savez(out, allow_pickle=False, scores=scores, **arrays)
 
 
 def _batches(paths: list[Path]) -> Iterator[list[pd.DataFrame]]:

@@ -7,21 +7,29 @@ import pandas as pd
 
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.results import write_tsv
-from crosspgs.io.work import load_split
+from crosspgs.io.work import NAME, load_split
 from crosspgs.notes import Notes
 from crosspgs.prediction.candidates import ScoreName, recommended
 from crosspgs.prediction.validation import Tuning, best_candidate
 from crosspgs.steps.choices import STACK_WARNING, overfit_mark
+from crosspgs.steps.export_weights import WeightsExporter
 from crosspgs.task import Settings
 
-NAME = ["trait", "source", "method"]
+KEY = [*NAME, "fold", "half", "candidate"]
+CHOICE = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
 
 
 def stack_folds(
-    settings: Settings, cohort: Path, split: Path, validated: Path, out: Path = Path()
+    settings: Settings,
+    cohort: Path,
+    split: Path,
+    statistics: Path,
+    few_calls: Path,
+    validated: Path,
+    out: Path = Path(),
 ) -> None:
-    """Write cross_predicted.parquet, candidates.parquet and thresholds.tsv."""
-    prepared, folds = Cohort(cohort), load_split(split)
+    """Write cross_predicted.parquet, candidates.parquet, weights/ and the tables of choices."""
+    prepared, folds, notes = Cohort(cohort), load_split(split), Notes()
     tables = {path: pd.read_parquet(path) for path in validated.glob("*.parquet")}
     order = {trait: number for number, trait in enumerate(prepared.layout.traits)}
     table = pd.concat(
@@ -29,7 +37,7 @@ def stack_folds(
         ignore_index=True,
     )
     table["order"] = table["trait"].map(order)
-    table = table.sort_values(["order", "source", "method", "fold", "half", "candidate"])
+    table = table.sort_values(["order", *KEY[1:]])
 
     scores: dict[ScoreName, np.ndarray] = {}
     for key, own in table.groupby(NAME, sort=False):
@@ -39,8 +47,8 @@ def stack_folds(
         for k, part in enumerate(parts):
             stacked[..., folds.members(k)] = part
         if settings["validation"] == "stack":
-            trait = prepared.phenotypes([name.trait])[:, 0]
-            everyone = Tuning.on(np.ones(len(trait), bool), trait, prepared.covariates)
+            values = prepared.phenotypes([name.trait])[:, 0]
+            everyone = Tuning.on(np.ones(len(values), bool), values, prepared.covariates)
             correlations = everyone.correlations(stacked.astype(np.float64))
             best = best_candidate(correlations)
             stacked = stacked[best].copy()
@@ -58,13 +66,27 @@ def stack_folds(
         out / "cross_predicted.parquet", index=False, compression=None, use_dictionary=False
     )
 
-    table = table.drop(columns=["file", "order"])
-    table.to_parquet(out / "candidates.parquet", index=False)
-    chosen = table[table["coefficient"] != 0].drop(columns=["candidate", "coefficient"])
-    write_tsv(
-        chosen.astype({"r": np.float32}).assign(**overfit_mark(settings)), out / "thresholds.tsv"
-    )
-    notes = Notes()
     if overfit_mark(settings):
         notes.warn(STACK_WARNING)
+    else:
+        exporter = WeightsExporter(prepared, statistics, few_calls, out / "weights")
+        for trait, own in table.groupby("trait", sort=False):
+            halves = [np.load(file)[f"{trait}.weights"] for file in own["file"].unique()]
+            exporter.export(str(trait), np.vstack(halves), notes)
+    _write_choices(settings, prepared, table.drop(columns=["file", "order"]), out)
     notes.save(out / "stack.notes.json")
+
+
+def _write_choices(settings: Settings, cohort: Cohort, tried: pd.DataFrame, out: Path) -> None:
+    tried.to_parquet(out / "candidates.parquet", index=False)
+    chosen = tried[tried["coefficient"] != 0]
+    shown = chosen[[*KEY[:-1], *(name for name in CHOICE if name in chosen)]]
+    shown = shown.astype({name: np.float32 for name in CHOICE[-2:] if name in chosen})
+    write_tsv(shown.assign(**overfit_mark(settings)), out / "thresholds.tsv")
+    if "h2" in chosen or "ensemble_weight" in chosen:
+        from crosspgs.report.methods import heritability, methods_section
+
+        learnt = heritability(chosen, cohort.layout.binary)
+        if len(learnt):
+            write_tsv(learnt, out / "heritability.tsv")
+        (out / "15_methods.html").write_text(methods_section(chosen, learnt), encoding="utf-8")

@@ -11,6 +11,7 @@ from crosspgs.notes import Notes
 from crosspgs.report.render import render
 from crosspgs.task import Settings
 from crosspgs.weights.summary import Summary
+from crosspgs.weights.training import check_strangers
 
 
 def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, out: Path) -> None:
@@ -18,11 +19,15 @@ def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, ou
     people, notes = Cohort(cohort).people, Notes()
     summaries = [Summary(**saved) for saved in json.loads(summary.read_text())]
     sums, uncalled = np.zeros((len(summaries), len(people))), np.zeros(len(summaries), int)
+    squares: list[list[np.ndarray]] = [[] for _ in summaries]
     for path in sorted(parts.glob("*.npz")):
         with np.load(path) as part:
             sums[part["scores"]] += part["sums"]
             uncalled[part["scores"]] += part["uncalled"]
-    for one, count in zip(summaries, uncalled.tolist(), strict=True):
+            for number in part["scores"]:
+                squares[number].append(part[str(number)])
+    for one, count, own in zip(summaries, uncalled.tolist(), squares, strict=True):
+        check_strangers(one.file, np.concatenate(own), len(people), one.trained_on, notes)
         one.used -= count
         one.require(settings["min_match"], f"Nobody in the cohort has a call at {count:,} of them.")
         notes.count(one.score, "variants", "left out: nobody has a call", count)

@@ -81,8 +81,12 @@ def _use_proxies(placed: Placed, index: VariantIndex, proxies: pd.DataFrame) -> 
 
 
 def by_a1(terms: pd.DataFrame) -> pd.DataFrame:
-    """The used terms' `variant`, and `VALUES` by the copies of its a1."""
+    """The used terms' `variant`, `VALUES` by the copies of its a1, and a1's `trained` frequency."""
     used = terms[terms.variant >= 0]
     values = used[VALUES].to_numpy()
     values = np.where(used.sign.to_numpy()[:, None] > 0, values, values[:, ::-1])
-    return pd.DataFrame(values, columns=VALUES).assign(variant=used.variant.to_numpy())
+    frequency = used.reindex(columns=["frequency"]).frequency.where(used.proxy.isna())
+    trained = np.where(used.sign > 0, frequency, 1 - frequency)
+    return pd.DataFrame(values, columns=VALUES).assign(
+        variant=used.variant.to_numpy(), trained=trained
+    )

@@ -15,6 +15,7 @@ class Summary:
     proxies: int
     matched_by: str
     ambiguous: str  # what became of A/T and C/G variants
+    trained_on: int  # people, if crosspgs exported the file
 
     def require(self, min_match: float, cause: str) -> None:
         if self.used == 0 or self.used / self.variants < min_match:

@@ -13,7 +13,7 @@ CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]
 def raw_sums(
     genotypes: Genotypes, column: np.ndarray, variant: np.ndarray, values: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sums (columns x people), and a mask of the terms at which nobody has a call.
+    """Return the sums (columns x people), and each term's a1 frequency, NaN if uncalled.
 
     `values` is terms x 3, by the copies of a1. A missing call adds the term's mean in the cohort.
     """
@@ -26,4 +26,5 @@ def raw_sums(
     centred[:, CALL_OF_COPIES] = values - mean[:, None]
     terms = Terms(int(column.max()) + 1, column, variant, centred)
     sums = score([genotypes], [np.arange(len(genotypes.places))], [terms], threads)[0].columns()
-    return sums + np.bincount(column, mean)[:, None], called == 0
+    frequency = counts @ [0, 0.5, 1] / np.where(called > 0, called, np.nan)
+    return sums + np.bincount(column, mean)[:, None], frequency

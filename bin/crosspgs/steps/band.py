@@ -1,0 +1,64 @@
+"""The part of the LD step that lassosum and bayes need."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.io.cohort import Cohort
+from crosspgs.io.ld import save_band, save_related
+from crosspgs.notes import Notes
+from crosspgs.prediction.adjust import orthonormal_basis
+from crosspgs.prediction.band import build_band, share_outside
+from crosspgs.prediction.blocks import Sample
+from crosspgs.prediction.ld_sample import AdjustedSample
+from crosspgs.prediction.plan import MOST_BAND_VARIANTS, MOST_RIDGE_PEOPLE
+from crosspgs.steps.choices import methods
+from crosspgs.task import Settings
+
+LONG_LD = 0.3  # the share of LD outside the band
+LEAST_RIDGE_SHARE = 0.25  # of the cohort; trained on fewer, it cannot compete
+
+
+def measure_band(
+    settings: Settings,
+    cohort: Cohort,
+    statistics: pd.DataFrame,
+    usable: pd.DataFrame,
+    people: np.ndarray,
+    samples: list[Sample],
+    threads: int,
+    folder: Path,
+    notes: Notes,
+) -> None:
+    """Save the band and, if it misses much of a small cohort's LD, what `ridge` needs."""
+    if len(usable) > MOST_BAND_VARIANTS:
+        raise InputError(
+            f"lassosum and bayes take at most {MOST_BAND_VARIANTS:,} variants, and "
+            f"{len(usable):,} passed the filters. Give --extract a list such as HapMap3's, or "
+            "use --methods ct."
+        )
+    ancestry = orthonormal_basis(cohort.pcs[people]).astype(np.float32)
+    sample = AdjustedSample(samples, statistics["mean"].to_numpy(), ancestry)
+    chromosomes = [own.index.to_numpy() for _, own in usable.groupby("chrom")]
+    band = build_band(sample.rows, chromosomes, sample.freedom, threads)
+    save_band(folder, band)
+    width = round(len(band.values) / len(usable))
+    notes.count("cohort", "variants", "in the LD window of a variant, on average", width)
+
+    outside = share_outside(band, sample.rows, sample.freedom)
+    if outside < LONG_LD:
+        return
+    small = LEAST_RIDGE_SHARE * len(cohort.trainers) <= len(people) <= MOST_RIDGE_PEOPLE
+    remedy = ""
+    if small and len(methods(settings)) > 1:
+        from crosspgs.prediction.ridge import relationships
+
+        save_related(folder, people, sample, relationships(sample, band.variants))
+        remedy = f" Exact ridge regression on {len(people):,} people was added as a method."
+    notes.warn(
+        f"{outside:.0%} of the cohort's LD is between distant variants, as it is among relatives "
+        "or with ancestry that the PCs miss. lassosum and bayes see only nearby LD, so they "
+        f"predict less well and any heritability that they report is too high.{remedy}"
+    )

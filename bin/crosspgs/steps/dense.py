@@ -1,0 +1,91 @@
+"""The part of a fold's step that fits lassosum, bayes and ridge."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.io.cohort import Cohort
+from crosspgs.io.ld import load_band, load_related
+from crosspgs.notes import Notes
+from crosspgs.prediction.bayes import bayes
+from crosspgs.prediction.candidates import DenseCandidates, ScoreName
+from crosspgs.prediction.effects import Gwas
+from crosspgs.prediction.lassosum import GRID, lassosum
+from crosspgs.prediction.validation import Tuning
+from crosspgs.progress import in_threads, log
+from crosspgs.steps.choices import dense_methods, methods
+from crosspgs.task import Settings
+
+MISMATCH = "Its GWAS disagrees with the cohort's LD: check its ancestry and its sample sizes."
+
+
+class DenseFitter:
+    """Gathers the traits' effects, and then fits them side by side."""
+
+    def __init__(self, settings: Settings, ld: Path, statistics: pd.DataFrame) -> None:
+        self.settings, self.ld, self.statistics = settings, ld, statistics
+        self.band = load_band(ld)
+        self.sd = statistics["sd"].to_numpy()[self.band.variants]
+        self.marginals: dict[ScoreName, tuple[np.ndarray, np.ndarray]] = {}
+
+    def add(self, trait: str, sources: Mapping[str, Gwas]) -> None:
+        for source, gwas in sources.items():
+            marginal = self.band.marginal(gwas)
+            for method in dense_methods(self.settings):
+                self.marginals[ScoreName(trait, source, method)] = marginal
+
+    def fit(
+        self, cohort: Cohort, training: np.ndarray, threads: int, notes: Notes
+    ) -> dict[ScoreName, DenseCandidates]:
+        names = list(self.marginals)
+        fits = dict(zip(names, in_threads(self._fit, names, threads), strict=True))
+        for name, own in fits.items():
+            trust = own.settings["ld_trust"].min()
+            if trust == 0:
+                notes.warn(f"{name} diverged, and the fits that did were left out. {MISMATCH}")
+            elif trust < 1:
+                notes.warn(f"{name} diverged until its LD was shrunk. {MISMATCH}")
+        traits = list(dict.fromkeys(name.trait for name in names))
+        return fits | self._ridge(cohort, traits, training)
+
+    def _fit(self, name: ScoreName) -> DenseCandidates:
+        if name.method == "bayes":
+            found = bayes(self.band, *self.marginals[name], self.sd, self.settings["seed"])
+            effects = found.effects[None]
+            table = pd.DataFrame(
+                [{"h2": found.h2, "polygenicity": found.polygenicity, "ld_trust": found.trust}]
+            )
+        else:
+            effects, diverged = lassosum(self.band, *self.marginals[name])
+            table = pd.DataFrame(GRID, columns=["penalty", "threshold"])
+            table["ld_trust"] = 1.0 - diverged
+        log.info(f"Fitted {name}")
+        return self._candidates(table, effects / np.where(self.sd > 0, self.sd, np.inf))
+
+    def _ridge(
+        self, cohort: Cohort, traits: list[str], training: np.ndarray
+    ) -> dict[ScoreName, DenseCandidates]:
+        saved = load_related(self.ld, self.statistics["mean"].to_numpy())
+        if saved is None or len(methods(self.settings)) == 1:
+            return {}
+        from crosspgs.prediction.ridge import PENALTIES, ridge
+
+        people, sample, related = saved
+        groups = [
+            Tuning.on(training[people], values[people], cohort.covariates[people])
+            for values in cohort.phenotypes(traits).T
+        ]
+        table = pd.DataFrame({"penalty": PENALTIES})
+        weights = ridge(sample, self.band.variants, related, groups)
+        return {
+            ScoreName(trait, "cohort", "ridge"): self._candidates(table, own)
+            for trait, own in zip(traits, weights, strict=True)
+        }
+
+    def _candidates(self, table: pd.DataFrame, weights: np.ndarray) -> DenseCandidates:
+        """`weights` are in the band's order."""
+        spread = np.zeros((len(weights), len(self.statistics)), np.float32)
+        spread[:, self.band.variants] = weights
+        return DenseCandidates(table.assign(variants=np.count_nonzero(spread, axis=1)), spread)

@@ -1,0 +1,16 @@
+// The cohort's two halves as folds, for GWAS that share nobody.
+process HALVES {
+    label 'small'
+
+    input:
+    path split
+    val code
+
+    output:
+    path 'halves.npy'
+
+    script:
+    """
+    crosspgs_halves.py --split ${split}
+    """
+}
