@@ -1,11 +1,11 @@
 // The inputs that are given decide what runs. See --help, or docs/parameters.md.
 
 include { finish } from './functions/ending'
+include { stageable } from './functions/files'
 include { fileRules ; findInputs } from './functions/inputs'
 include { helpText ; readParameters ; taskSettings } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
 include { COMPILE ; commonKernels ; formatKernels } from './modules/compile'
-include { stageable } from './modules/functions'
 include { PREPARE ; prepareSettings } from './modules/prepare'
 include { REPORT } from './modules/report'
 include { SIMULATE } from './modules/simulate'
@@ -80,7 +80,7 @@ workflow {
 
     def scores = channel.value([])
     if (score_parts) {
-        scores = WRITE_SCORES(settings.subMap(['validation']), byName(score_parts), code)
+        scores = WRITE_SCORES(settings.subMap(['validation']), allFiles(score_parts), code)
         results = results.mix(scores)
     }
 
@@ -90,19 +90,19 @@ workflow {
         used << VALIDATE_RISK.out.inputs
     }
 
-    def all_notes = byName([notes] + outputs.collect { output -> output.notes })
-    REPORT(all_notes, byName(outputs.collect { output -> output.sections }), code)
+    def all_notes = allFiles([notes] + outputs.collect { output -> output.notes })
+    REPORT(all_notes, allFiles(outputs.collect { output -> output.sections }), code)
 
     def made = [:]
-    byName([results, REPORT.out.page, REPORT.out.counts] + outputs.collect { output -> output.results }).subscribe { paths -> made.results = paths }
+    allFiles([results, REPORT.out.page, REPORT.out.counts] + outputs.collect { output -> output.results }).subscribe { paths -> made.results = paths }
     all_notes.subscribe { paths -> made.notes = paths }
-    byName(used).subscribe { paths -> made.inputs = paths }
+    allFiles(used).subscribe { paths -> made.inputs = paths }
     workflow.onComplete = {
         finish(made, parameters, code)
     }
 }
 
 // The files of several channels as one list, in an order that -resume will know again.
-def byName(channels) {
-    channels.inject(channel.empty()) { all, one -> all.mix(one) }.flatten().toSortedList { one, other -> one.name <=> other.name }
+def allFiles(channels) {
+    channels.inject { all, one -> all.mix(one) }.flatten().toSortedList { one, other -> one.name <=> other.name }
 }

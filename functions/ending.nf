@@ -8,7 +8,7 @@ def finish(made, parameters, code) {
     if (refusal) {
         fail(refusal - 'Bad input: ')
     }
-    if (!workflow.success) {
+    if (!workflow.success || workflow.preview) {
         return null
     }
     if (workflow.stats.ignoredCount) {

@@ -1,5 +1,5 @@
 // The formats of --genotypes, and the files that go with each.
-include { inputFile } from '../modules/functions'
+include { inputFile } from './files'
 
 def genotypeFormats() {
     ['bed', 'pgen', 'bgen']

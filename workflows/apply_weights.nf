@@ -22,9 +22,14 @@ workflow APPLY_WEIGHTS {
     def parts = SCORE_WEIGHTS.out.collect(sort: { part -> part.name })
     SUM_WEIGHTS(settings.subMap(['min_match']), cohort, MATCH_WEIGHTS.out.summary, parts, code)
 
-    emit:
     scores = SUM_WEIGHTS.out.scores // parquet: FID, IID and a raw sum for each file, in the cohort's order
     notes = MATCH_WEIGHTS.out.notes.mix(SUM_WEIGHTS.out.notes)
     sections = SUM_WEIGHTS.out.section
     results = MATCH_WEIGHTS.out.results
+
+    emit:
+    scores
+    notes
+    sections
+    results
 }

@@ -1,7 +1,6 @@
-include { matches } from '../functions/inputs'
+include { matches ; stageable } from '../functions/files'
 include { ALIGN_SUMSTATS } from '../modules/align_sumstats'
 include { CHECK_SUMSTATS } from '../modules/check_sumstats'
-include { stageable } from '../modules/functions'
 include { MATCH_SUMSTATS } from '../modules/match_sumstats'
 include { READ_SHEET } from '../modules/read_sheet'
 
@@ -30,13 +29,20 @@ workflow EXTERNAL_GWAS {
     def files = ALIGN_SUMSTATS.out.aligned
     CHECK_SUMSTATS(plan.map { p -> p.subMap(['no_overlap']) }, files, whole_gwas, overlap_samples, cohort, kernels, code)
 
-    emit:
     aligned = files.flatten().map { path -> [(path.simpleName - 'external_').toInteger(), path] }
     passed = CHECK_SUMSTATS.out.table.map { _table -> true }
     inputs = studies.flatMap { _study, parts -> parts }
     notes = READ_SHEET.out.notes.mix(MATCH_SUMSTATS.out.notes, ALIGN_SUMSTATS.out.notes, CHECK_SUMSTATS.out.notes)
     sections = ALIGN_SUMSTATS.out.section.mix(CHECK_SUMSTATS.out.section)
     results = ALIGN_SUMSTATS.out.plots.mix(CHECK_SUMSTATS.out.table)
+
+    emit:
+    aligned
+    passed
+    inputs
+    notes
+    sections
+    results
 }
 
 def partsOf(name, sheet) {

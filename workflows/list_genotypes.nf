@@ -1,6 +1,6 @@
 // Gives each genotype file's lists of variants and people, in the order of the files.
 
-include { stageable } from '../modules/functions'
+include { stageable } from '../functions/files'
 include { INDEX_BGEN } from '../modules/index_bgen'
 
 workflow LIST_GENOTYPES {
@@ -19,7 +19,10 @@ workflow LIST_GENOTYPES {
         .mix(INDEX_BGEN.out)
         .toSortedList { one, other -> one[0] <=> other[0] }
 
-    emit:
     variants = lists.map { rows -> rows.collect { row -> row[1] } }
     people = lists.map { rows -> rows.collect { row -> row[2] } }
+
+    emit:
+    variants
+    people
 }

@@ -1,6 +1,6 @@
+include { stageable } from '../functions/files'
 include { ASSESS_RISK } from '../modules/assess_risk'
 include { CHECK_RISK } from '../modules/check_risk'
-include { stageable } from '../modules/functions'
 
 // Each file is a value channel that holds a path or []. `risk_models` must be where the user put
 // it, since it names files relative to itself.
@@ -28,11 +28,16 @@ workflow VALIDATE_RISK {
     // Without --risk_score there is nothing to wait for, so this step is its own early check.
     ASSESS_RISK(own, followup, development, rates, models, saved, settings.risk_score ? scores : [], code)
 
-    emit:
     notes = ASSESS_RISK.out.notes
     sections = ASSESS_RISK.out.section
     results = ASSESS_RISK.out.risk.mix(ASSESS_RISK.out.plots)
     inputs = named.map { files -> files.values().toList() }
+
+    emit:
+    notes
+    sections
+    results
+    inputs
 }
 
 // The saved models that the YAML names, by their names as written, so that they can be staged.
