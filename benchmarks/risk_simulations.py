@@ -19,17 +19,18 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import risk_experiments as experiments
 
 
-def calibration(rng, rates, runs):
-    for rises in (False, True):
-        population = Population(rates, endoscopy_rises=rises)
-        table = pd.concat(
-            experiments.calibration(rng, population, 60_000, 10_000) for _ in range(runs)
-        )
-        by = table.groupby(["model", "level"])
-        summary = by[["observed", "covered"]].mean()
-        for form in ("expected", "expected_gera"):
-            summary[f"{form} / observed"] = by[form].sum() / by["observed"].sum()
-        print(f"Endoscopy rises with age: {rises}\n{summary.round(3).to_string()}")
+def calibration(rng, rates, runs, rises=True):
+    population = Population(rates, endoscopy_rises=rises)
+    table = pd.concat(experiments.calibration(rng, population, 60_000, 10_000) for _ in range(runs))
+    by = table.groupby(["model", "level"])
+    summary = by[["observed", "covered"]].mean()
+    for form in ("expected", "expected_gera"):
+        summary[f"{form} / observed"] = by[form].sum() / by["observed"].sum()
+    print(summary.round(3).to_string())
+
+
+def constant_endoscopy(rng, rates, runs):
+    calibration(rng, rates, runs, rises=False)
 
 
 def inflation(rng, rates, runs):
@@ -65,7 +66,9 @@ def added_auc(rng, rates, runs):
 
 
 def main():
-    known = {f.__name__: f for f in (calibration, inflation, censoring, added_auc)}
+    known = {
+        f.__name__: f for f in (calibration, constant_endoscopy, inflation, censoring, added_auc)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("simulation", choices=known)
     parser.add_argument("--seer", type=Path)

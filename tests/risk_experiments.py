@@ -17,8 +17,10 @@ FULL = ToFit(tuple(LOG_RR), ("age", "sex"), ("family_history", "endoscopy"))
 def rates_of(population, column="incidence", factor=1.0):
     strata = {}
     for sex in SEXES:
-        years = population.yearly(sex)
-        edges = np.append(years["age"], years["age"].max() + 1.0)
+        years = population.yearly[sex]
+        end = years["age"].max() + 1.0
+        years = years.drop_duplicates(["age_from", column])
+        edges = np.append(years["age"], end)
         disease, mortality = years[[column, "mortality"]].to_numpy().T
         strata[sex, "all"] = Hazards(edges, factor * disease, mortality)
     return Rates(strata)

@@ -89,6 +89,11 @@ REFUSALS = {
         followup(family_history=FOLLOWUP.family_history + 1) | {"risk_models": GIVEN},
         "coded 1 and 2",
     ),
+    "given, not centred": (
+        followup(bmi=20 + FOLLOWUP.index % 20)
+        | {"risk_models": "m: {log_rr: {bmi: 0.1}, one_minus_par: 0.9}"},
+        "less its reference value",
+    ),
     "no saved file": ({"risk_models": "m: {file: lost.json}"}, "no file lost.json"),
     "risks in percent": (
         followup(risk=2.5) | {"risk_models": "m: {risk_column: risk}"},

@@ -28,7 +28,7 @@ def forest(calibration: pd.DataFrame) -> Figure:
     for axes, horizon, rows in panels:
         for k, (model, own) in enumerate(rows.groupby("model", sort=False)):
             y = own["place"] + 0.7 * ((k + 0.5) / models - 0.5)
-            axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=model, **POINTS)
+            axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=f" {model}", **POINTS)
         axes.axvline(1, **GUIDE)
         axes.set(title=f"{horizon:g} years", xlabel="Expected / observed", xscale="log")
         axes.set_xlim(_ratio_axis(axes.xaxis, calibration[["eo_low", "eo_high"]]))
@@ -83,7 +83,7 @@ def decision_curves(table: pd.DataFrame) -> Figure:
     figure, panels = _panels(table, "horizon", 3.0)
     for axes, horizon, rows in panels:
         for model, own in rows.groupby("model", sort=False):
-            axes.plot(own["threshold"], 1000 * own["net_benefit"], label=model)
+            axes.plot(own["threshold"], 1000 * own["net_benefit"], label=f" {model}")
         axes.plot(own["threshold"], 1000 * own["treat_all"], label="act on all", **GUIDE)
         axes.axhline(0, color=GREY, linewidth=0.8, label="act on none")
         top = 1000 * max(rows["net_benefit"].max(), 1e-6)
@@ -158,6 +158,7 @@ def _percent(*axes: Axis) -> None:
 
 
 def _with_legend(figure: Figure) -> Figure:
+    """Names need a leading space: Matplotlib skips a label that starts with an underscore."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
     columns = 5 if figure.get_figwidth() > 5 and max(map(len, labels), default=0) < 16 else 3
     figure.legend(handles, list(map(_short, labels)), loc="outside lower center", ncols=columns)

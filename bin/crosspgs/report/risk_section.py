@@ -73,7 +73,7 @@ def withhold(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
         table = tables[name]
         shown[name] = _blank(table, pd.MultiIndex.from_frame(table[GROUP]).isin(groups), GROUP)
     for name, by, keep in (
-        ("deciles", ["model", "horizon"], ["horizon", "predicted"]),
+        ("deciles", ["model", "horizon"], ["horizon", "decile", "predicted"]),
         ("relative_risk", ["model", "ancestry"], ["expected"]),
     ):
         if name in tables:
@@ -132,6 +132,7 @@ def _readable(shown: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
             "eo": "E/O",
             "eo_gera": "E/O, GERA form",
         },
+        "deciles": {"n": "people", "predicted": "predicted risk", "observed": "observed risk"},
         "discrimination": {"auc": "AUC", "brier": "Brier score"},
         "auc_differences": {"difference": "gain in AUC", "p": "p"},
         "classification": {
@@ -145,7 +146,7 @@ def _readable(shown: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     readable = {}
     for name in headings.keys() & shown.keys():
         table = shown[name]
-        keys = [c for c in ("model", "against", "term", "horizon", "group", "level") if c in table]
+        keys = [c for c in ("model", "against", "term", *GROUP, "decile") if c in table]
         page = table[keys].assign(
             **{new: _cells(table, old) for old, new in headings[name].items()}
         )
@@ -162,11 +163,11 @@ def _cells(table: pd.DataFrame, column: str) -> list[str]:
         value, low, high = (row.get(column + end, np.nan) for end in ("", "_low", "_high"))
         if row.get("withheld"):
             return WITHHELD
-        if column in ("n", "observed"):
+        if column == "n" or (column == "observed" and "eo" in row):
             return show_people(int(value))
         if np.isnan(low):
             return show(value)
-        digits = 2 if column.startswith("eo") else 3
+        digits = 2 if column.startswith("eo") else 4 if column == "observed" else 3
         return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
     return list(map(cell, table.to_dict("records")))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from crosspgs.auc import proportion_interval
 from crosspgs.risk.censoring import Outcomes
-from crosspgs.risk.discrimination import proportion_interval
 
 CURVE_POINTS = 50
 

@@ -17,6 +17,7 @@ from crosspgs.risk.model import Given, RiskModel, ToFit, linear_predictor
 from crosspgs.risk.regression import Effects, fit_case_control, fit_followup
 
 INTERNAL = "internal validation"
+MOST_OFF_CENTRE = 5
 APPARENT = "not a validation: the model was fitted on these people"
 
 
@@ -64,6 +65,7 @@ class Developer:
         rates = self._rates(name, given)
         factors = tuple(_given_factor(name, given, self.followup[c]) for c in given.terms)
         if given.one_minus_par is not None:
+            _check_centred(name, given.log_rr, given.one_minus_par, self.followup)
             bands = one_value(rates, given.one_minus_par)
             return RiskModel(factors, given.log_rr, apply_par(rates, bands), one_minus_par=bands)
         people = self._complete_cases(name, rates, given.terms)
@@ -167,6 +169,21 @@ def _given_factor(name: str, given: Given, values: pd.Series) -> Factor:
             f"it lacks {', '.join(others[:10])}."
         )
     return Factor(column, levels=(*(others or [""]), *named))
+
+
+def _check_centred(
+    name: str, log_rr: dict[str, float], one_minus_par: float, people: pd.DataFrame
+) -> None:
+    """A published effect of BMI, say, may be measured from 25, and 1 - PAR with it."""
+    numbers = people.select_dtypes("number")
+    measured = [c for c in log_rr if c in numbers and c != SCORE and numbers[c].nunique() > 2]
+    shift = sum(log_rr[column] * numbers[column].mean() for column in measured)
+    if min(abs(shift), abs(shift + np.log(one_minus_par))) > np.log(MOST_OFF_CENTRE):
+        raise InputError(
+            f"Model '{name}': with its one_minus_par, the values of {', '.join(measured)} put the "
+            f"average person's risk more than {MOST_OFF_CENTRE}-fold from the population's. Give "
+            "them in the model's units, less its reference value (such as BMI - 25)."
+        )
 
 
 def _digest(people: pd.DataFrame) -> str:

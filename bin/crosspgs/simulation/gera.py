@@ -6,6 +6,7 @@ as a whole has the given incidence. Endoscopy rises with age.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -60,8 +61,12 @@ class Population:
         rising = 0.05 + 0.65 * expit((np.floor(age) - 56) / 5)
         return rising if self.endoscopy_rises else np.full(len(age), 0.4)
 
-    def yearly(self, sex: str) -> pd.DataFrame:
-        """The rates by single years of age, with the true baseline."""
+    @cached_property
+    def yearly(self) -> dict[str, pd.DataFrame]:
+        """Each sex's rates by single years of age, with the true baseline."""
+        return {sex: self._yearly(sex) for sex in SEXES}
+
+    def _yearly(self, sex: str) -> pd.DataFrame:
         bands = self.rates[self.rates["sex"] == sex]
         years = bands.loc[bands.index.repeat(bands["age_to"] - bands["age_from"] + 1)]
         age = bands["age_from"].min() + np.arange(len(years))
@@ -84,7 +89,7 @@ class Population:
         relative_risk = np.exp(people[list(LOG_RR)].to_numpy() @ list(LOG_RR.values()))
         ends = np.empty((3, size))  # the ages at censoring, disease and death
         for one in SEXES:
-            years, rows = self.yearly(one), sex == one
+            years, rows = self.yearly[one], sex == one
             ends[0, rows] = years["age"].max() + 1
             ends[1, rows] = _event_ages(rng, years, "baseline", age[rows], relative_risk[rows])
             ends[2, rows] = _event_ages(rng, years, "mortality", age[rows], 1.0)
@@ -101,7 +106,7 @@ class Population:
 
         Outside the cohort studies, the log odds ratio of family history is `inflation` too high.
         """
-        years = pd.concat(map(self.yearly, SEXES))
+        years = pd.concat(self.yearly.values())
         drawn = years.sample(cases, replace=True, weights=years["age"] < 90, random_state=rng)
         size, case = 2 * cases, np.repeat([1, 0], cases)
         age = np.tile(drawn["age"] + rng.random(cases), 2)
