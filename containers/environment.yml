@@ -1,0 +1,9 @@
+name: crosspgs
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -r requirements.lock
