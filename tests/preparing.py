@@ -1,5 +1,6 @@
 """Runs the PREPARE step outside Nextflow, on files staged as the process stages them."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,13 @@ from crosspgs.steps.index_bgen import index_bgen
 from crosspgs.steps.prepare import prepare
 
 FILE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "fold_file", "train_keep")
+SCHEMA = json.loads((Path(__file__).parents[1] / "nextflow_schema.json").read_text())
+DEFAULTS = {
+    name: parameter.get("default")
+    for group in SCHEMA["$defs"].values()
+    for name, parameter in group["properties"].items()
+    if name not in FILE_OPTIONS
+}
 
 
 def lists_of(genotypes, sample, index):

@@ -2,12 +2,14 @@
 
 import json
 
+from crosspgs.notes import Notes
 from crosspgs.steps.compute_pcs import compute_pcs
 from crosspgs.steps.find_relatives import find_relatives
 from crosspgs.steps.plan_run import plan_run
 from crosspgs.steps.quality_control import control_quality
 from crosspgs.steps.split import split_cohort
 from crosspgs.steps.survey import survey_file
+from preparing import DEFAULTS, run_prepare
 
 
 def survey_cohort(settings, cohort, beds, out, threads=1):
@@ -28,3 +30,11 @@ def survey_cohort(settings, cohort, beds, out, threads=1):
         compute_pcs(settings, cohort, *panel, found)
     split_cohort(settings, cohort, out / "call_rates.parquet", found, out)
     return out / "final_cohort", plan
+
+
+def surveyed(parent, beds, threads=1, **options):
+    """Run the pipeline as far as the folds. Return the folder of results, and the notes."""
+    prepared, _ = run_prepare(parent, beds, **(DEFAULTS | options))
+    out = prepared.folder.parent
+    survey_cohort(DEFAULTS | options | {"external": False}, prepared.folder, beds, out, threads)
+    return out, Notes.load(sorted(out.glob("*.notes.json")))

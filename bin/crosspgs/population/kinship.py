@@ -61,10 +61,12 @@ def plan_search(pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, peop
 
     planes = planes_of(variants)
     by_stage = np.array([kinship(planes, stage + 1) for stage in range(planes.shape[1] // 2)])
-    alike = by_stage[-1] >= _median(by_stage[-1])  # leaves out pairs of different ancestry
+    typical = _median(by_stage[-1])
+    alike = by_stage[-1] >= typical  # leaves out pairs of different ancestry
+    bias = max(0, typical)  # rounded dosages, for one, have too many heterozygotes
     one, other = (kinship(half, half.shape[1] // 2) for half in map(planes_of, _halves(usable)))
     z = -NormalDist().inv_cdf(2 * FALSE_PAIRS_A_PERSON / people)
-    cutoff = max(RELATED, z * _spread((one - other)[alike]) / 2)
+    cutoff = max(RELATED, bias + z * _spread((one - other)[alike]) / 2)
     drift = np.array([_spread((estimate - by_stage[-1])[alike]) for estimate in by_stage])
 
     homozygous, called = _tally(planes[:, :2])
@@ -74,7 +76,7 @@ def plan_search(pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, peop
         scale = _scales(planes[:, :2], homozygosity)[pairs].prod(axis=1).clip(1e-9)
         one, other = (_opposite(planes_of(half), pairs) / scale for half in _halves(usable[best]))
         # Kinship k spares a share 4k of the genome from opposite homozygotes.
-        limit = _median(one + other) * max(1 - 4 * cutoff, 0.25)
+        limit = _median(one + other) * max(1 - 4 * (cutoff - bias), 0.25)
         limit += SCREEN_MARGIN * _spread((one - other)[alike]) + 1
     return Search(variants, cutoff, cutoff - STAGE_MARGIN * drift, floor, homozygosity, limit)
 

@@ -15,11 +15,19 @@ MOST_PASSES = 8
 
 @dataclass(frozen=True)
 class Standardised:
-    """Variants at mean 0 and variance 1, with 0 for a missing call."""
+    """Variants at mean 0 and, on average, variance 1, with 0 for a missing call."""
 
     variants: np.ndarray  # which of the packed rows
     mean: np.ndarray
     sd: np.ndarray
+
+    @classmethod
+    def of(
+        cls, variants: np.ndarray, frequency: np.ndarray, inbreeding: np.ndarray
+    ) -> "Standardised":
+        """Scale as PLINK does, by the allele frequency, and then by the cohort's inbreeding."""
+        variance = 2 * frequency * (1 - frequency) * (1 + inbreeding.sum() / max(len(variants), 1))
+        return cls(variants, 2 * frequency, np.sqrt(variance))
 
     def take(self, chosen: np.ndarray) -> "Standardised":
         return Standardised(self.variants[chosen], self.mean[chosen], self.sd[chosen])
@@ -41,7 +49,6 @@ class Standardised:
 class Components:
     loadings: np.ndarray  # variants x components
     shrinkage: np.ndarray  # of the people outside the fit, towards 0
-    variance: np.ndarray  # the share of the genotypes' that each explains
 
 
 def fit_components(
@@ -62,8 +69,7 @@ def fit_components(
     image = np.hstack(images, dtype=np.float64)
     sizes, directions = np.linalg.eigh(image.T @ image / people)
     sizes, loadings = sizes[::-1][:count], basis @ directions[:, ::-1][:, :count]
-    loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(loadings.shape[1])])
-    return Components(loadings, _shrinkage(sizes, variants / people), sizes / variants)
+    return Components(loadings, _shrinkage(sizes, variants / people))
 
 
 def project(
@@ -74,6 +80,17 @@ def project(
     for part, block in genotypes.blocks(rows, people):
         total += weights[part].T @ block
     return total.T
+
+
+def principal_axes(pcs: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn PCs, within their span, to be uncorrelated `among` these people, and standardise them.
+
+    Also returns their variances. Each PC's longer tail is the positive one.
+    """
+    centred = pcs - pcs[among].mean(axis=0, dtype=float)
+    variances, axes = np.linalg.eigh(centred[among].T @ centred[among] / among.sum())
+    turned = centred @ (axes / np.sqrt(variances))[:, ::-1]
+    return turned * np.where((turned[among] ** 3).sum(axis=0) < 0, -1, 1), variances[::-1]
 
 
 def _shrinkage(sizes: np.ndarray, variants_a_person: float) -> np.ndarray:

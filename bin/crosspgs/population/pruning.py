@@ -5,7 +5,8 @@ import pandas as pd
 
 from crosspgs.population.pca import Standardised
 
-MOST_R2 = 0.2
+NEAR_BP = 1_000_000
+MOST_R2_NEAR, MOST_R2_FAR = 0.2, 0.5  # far apart, ancestry itself gives an r2 of 0.2
 WINDOW = 512  # kept variants: some 50 Mb of a human panel, which spans any inversion
 # Megabases of long-range LD in the human genome (Price et al. 2008), and the 17q21 inversion.
 LONG_RANGE_LD: dict[str, list[tuple[float, float]]] = {
@@ -34,20 +35,28 @@ def in_long_range_ld(variants: pd.DataFrame) -> np.ndarray:
     return inside
 
 
-def prune(genotypes: Standardised, chrom: np.ndarray, rows: np.ndarray, people: int) -> np.ndarray:
+def prune(
+    genotypes: Standardised, sites: pd.DataFrame, rows: np.ndarray, people: int
+) -> np.ndarray:
     """Mask the variants that vary, and are in LD with no earlier one that is kept."""
-    kept = np.zeros(len(chrom), bool)
-    for name in pd.unique(chrom):
-        own, recent = np.flatnonzero(chrom == name), np.empty((0, people), np.float32)
+    kept, position = np.zeros(len(sites), bool), sites["pos"].to_numpy()
+
+    def in_ld(r: np.ndarray, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+        near = np.abs(position[these, None] - position[those]) < NEAR_BP
+        return r**2 > np.where(near, MOST_R2_NEAR, MOST_R2_FAR)
+
+    for own in sites.groupby("chrom").indices.values():
+        recent, calls = own[:0], np.empty((0, people), np.float32)
         for part, block in genotypes.take(own).blocks(rows, people):
             block = block - block.mean(axis=1, keepdims=True)
             length = np.linalg.norm(block, axis=1)
             block /= length.clip(0.1)[:, None]
-            free = (length > 0.1) & ~((block @ recent.T) ** 2 > MOST_R2).any(axis=1)
-            linked = np.triu((block @ block.T) ** 2 > MOST_R2, 1)
+            free = (length > 0.1) & ~in_ld(block @ calls.T, own[part], recent).any(axis=1)
+            linked = np.triu(in_ld(block @ block.T, own[part], own[part]), 1)
             for variant in np.flatnonzero(linked.any(axis=1)):
                 if free[variant]:
                     free &= ~linked[variant]
             kept[own[part]] = free
-            recent = np.vstack([recent, block[free]])[-WINDOW:]
+            recent = np.r_[recent, own[part][free]][-WINDOW:]
+            calls = np.vstack([calls, block[free]])[-WINDOW:]
     return kept

@@ -10,8 +10,9 @@ from crosspgs.io.cohort import Cohort
 from crosspgs.io.panel import PCA, Panel, block_name
 from crosspgs.population.families import unrelated_people
 from crosspgs.population.panel import people_blocks
-from crosspgs.population.pca import Standardised, fit_components, project
+from crosspgs.population.pca import Standardised, fit_components, principal_axes, project
 from crosspgs.population.pruning import in_long_range_ld, prune
+from crosspgs.population.quality import inbreeding
 from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.survey import sample_rows
 from crosspgs.steps.find_relatives import calibrated_search, pairs_among, passed_people
@@ -41,13 +42,15 @@ def compute_pcs(
         return sample_rows(sample, np.array(sample.variants), people)
 
     variants = calls.variants.join(prepared.variants(["chrom", "pos"]))
-    wanted = variants["usable"] & (variants["sd"] > 0)
+    wanted = variants["usable"].copy()
     if prepared.layout.human:
         wanted &= ~in_long_range_ld(variants)
-    mean, sd, chrom = (variants[name][wanted].to_numpy() for name in ("frequency", "sd", "chrom"))
-    genotypes = Standardised(np.flatnonzero(wanted), 2 * mean, sd)
+    sites = variants[wanted]
+    genotypes = Standardised.of(
+        np.flatnonzero(wanted), sites["frequency"].to_numpy(), inbreeding(sites)
+    )
     few = chosen[:PRUNING_PEOPLE]
-    genotypes = genotypes.take(prune(genotypes, chrom, rows_of(few), len(few)))
+    genotypes = genotypes.take(prune(genotypes, sites, rows_of(few), len(few)))
     size = len(genotypes.variants)
     if size < LEAST_A_PC:
         raise InputError(
@@ -63,14 +66,15 @@ def compute_pcs(
             for number, part in enumerate(people_blocks(len(passed)))
         ]
     )
-    pcs[drawn[chosen]] *= fit.shrinkage  # onto the scale of those who were only projected
-    pcs = (pcs - pcs[passed].mean(axis=0, dtype=float)) / pcs[passed].std(axis=0, dtype=float)
+    # Relatives of the fitted people share their noise, and so need no such correction.
+    pcs[np.delete(np.arange(len(pcs)), drawn)] /= fit.shrinkage
+    pcs, variances = principal_axes(pcs, passed)
     table = pd.DataFrame(pcs.astype(np.float32), columns=[f"PC{k + 1}" for k in range(count)])
     table.attrs = {
         "people": len(chosen),
         "unrelated": unrelated,
         "variants": size,
-        "variance": fit.variance.tolist(),
+        "variance": (variances / size).tolist(),
     }
     table.to_parquet(out / "pcs.parquet", index=False)
 

@@ -29,7 +29,8 @@ def control_quality(settings: Settings, parts: Path, out: Path = Path()) -> None
 def _filter_variants(settings: Settings, statistics: pd.DataFrame, notes: Notes) -> None:
     unfiltered = settings["maf"] == 0 and settings["max_missing"] == 1
     hwe = (0 if unfiltered else HWE) if settings["hwe"] is None else settings["hwe"]
-    tested = statistics["usable"] & statistics["autosomal"]
+    # Dosages come from no assay, and rounding them makes heterozygotes.
+    tested = statistics["usable"] & statistics["autosomal"] & (statistics["info"] == 1)
     statistics["off_hwe"] = False
     statistics.loc[tested, "off_hwe"] = off_hardy_weinberg(statistics[tested], hwe)
     statistics["usable"] &= ~statistics["off_hwe"]

@@ -46,6 +46,7 @@ def survey_file(
     autosomal = max((every_chrom != "X").sum(), 1)
     diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
     merit = fit * np.where(diversity > 0, diversity * statistics["called"], np.nan)
+    merit *= statistics["info"].clip(upper=1).to_numpy() ** 4  # rounding spoils uncertain dosages
     statistics["in_panel"] = spread_variants(chrom, merit, PANEL_VARIANTS / autosomal)
     statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
     statistics.to_parquet(out / f"statistics_{file}.parquet")
@@ -84,6 +85,7 @@ def _statistics(settings: Settings, counts: np.ndarray, genotypes: Genotypes) ->
     called = pd.Series(counts.sum(axis=1) - counts[:, MISSING], statistics.index)
     return statistics.assign(
         usable=usable,
+        info=found.info,
         frequency=(counts[:, TWO_A1] + counts[:, ONE_A1] / 2) / called,
         heterozygosity=counts[:, ONE_A1] / called,
         called=called,

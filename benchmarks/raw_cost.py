@@ -1,0 +1,148 @@
+"""Times the search for relatives and the PCs against plink2, on simulated human-sized genomes.
+
+    python benchmarks/raw_cost.py relatives|full_size|pcs SCRATCH
+
+`full_size` runs one task of each kind that 353,465 people need, and scales up.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from crosspgs.population.pairs import RELATED  # noqa: E402
+from crosspgs.population.panel import PANEL_VARIANTS, people_blocks  # noqa: E402
+from crosspgs.simulation.cohort import Design, write_cohort  # noqa: E402
+from preparing import DEFAULTS, run_prepare  # noqa: E402
+
+FULL_SIZE = 353_465
+GENOME_BP = 2_900_000_000
+
+
+def timed(command, folder):
+    """Run a program, and return its CPU seconds and peak gigabytes."""
+    with (folder / "log").open("a") as log:
+        child = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, f"see {folder / 'log'}"
+    return np.array([usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6])
+
+
+def step(name, folder, **options):
+    command = [sys.executable, ROOT / "bin" / f"crosspgs_{name}.py"]
+    for option, value in options.items():
+        value = json.dumps(value) if isinstance(value, dict) else value
+        command += [f"--{option.replace('_', '-')}", *np.atleast_1d(value)]
+    return timed(command, folder)
+
+
+class Bench:
+    """A simulated cohort in which 30% have a relative, surveyed and ready to be searched."""
+
+    def __init__(self, scratch, people, variants, **more):
+        pairs = dict.fromkeys(["sibling_pairs", "half_sibling_pairs", "cousin_pairs"], people // 20)
+        size = {"people": people, "variants": variants, "spacing": GENOME_BP // variants}
+        self.truth = write_cohort(
+            Design(chromosomes=22, pcs=0, **size, **pairs, **more), scratch / "c"
+        )
+        self.bed = scratch / "c.bed"
+        self.cohort = run_prepare(scratch, [self.bed], pheno=scratch / "c.pheno.tsv")[0].folder
+        self.folder, self.settings = self.cohort.parent, DEFAULTS | {"external": False}
+        self.panel = {
+            "panel": ".",
+            "panel_groups": "panel_groups.npz",
+            "statistics": "statistics.parquet",
+            "call_rates": "call_rates.parquet",
+        }
+        with_panel = self.survey()
+        step("quality_control", self.folder, settings=self.settings, parts=".")
+        self.panel_seconds = with_panel - self.survey(relatives="ignore", pcs="none")
+        print(f"{people:,} x {variants:,}; the panel adds {self.panel_seconds:.1f} s to the survey")
+
+    def survey(self, **changes):
+        common = {"settings": self.settings | changes, "cohort": self.cohort}
+        out = self.folder / ("bare" if changes else "")
+        out.mkdir(exist_ok=True)
+        step("plan_run", self.folder, **common, out=out)
+        drawn = {"ld_people": out / "ld_people.npy", "panel_groups": out / "panel_groups.npz"}
+        return step("survey", self.folder, **common, **drawn, bed=self.bed, file=0, out=out)[0]
+
+    def search(self, *blocks):
+        cost = step("find_relatives", self.folder, **self.panel, blocks=blocks)
+        print(f"search of blocks {blocks}: {cost[0]:.1f} CPU s, {cost[1]:.2f} GB")
+        return cost[0]
+
+    def recall(self, among=None):
+        """By degree, of the pedigree's pairs and of those above the cut-off at all variants."""
+        tables = [pd.read_parquet(path) for path in self.folder.glob("pairs_*")]
+        found = set(pd.concat(tables)[["one", "other"]].itertuples(index=False, name=None))
+        pairs = np.sort(self.truth.relatives)
+        true = pd.DataFrame({"degree": self.truth.degree, "kinship": self.truth.kinship})
+        true["found"] = [tuple(pair) in found for pair in pairs.tolist()]
+        true = true[among(pairs)] if among else true
+        print(tables[0].attrs, f"{len(found) - true['found'].sum()} other pairs")
+        print(true.groupby("degree")["found"].agg(["size", "mean"]))
+        print(true[true["kinship"] > RELATED].groupby("degree")["found"].agg(["size", "mean"]))
+        return found
+
+    def plink(self, *arguments):
+        command = ["plink2", "--bfile", self.bed.with_suffix(""), "--threads", 1, *arguments]
+        return timed([*command, "--memory", 6000], self.folder)[0]
+
+
+def relatives(scratch):
+    bench = Bench(scratch, 12_000, 100_000)
+    ours = bench.panel_seconds + bench.search(0)
+    found = bench.recall()
+    theirs = bench.plink("--make-king-table", "--king-table-filter", RELATED)
+    print(f"plink2 {theirs:.1f} CPU s, {theirs / ours:.1f} times our {ours:.1f}")
+    table = pd.read_csv(bench.folder / "plink2.kin0", sep="\t")
+    rows = pd.Index(bench.truth.people["IID"])
+    pairs = np.sort([rows.get_indexer(table[side]) for side in ("IID1", "IID2")], axis=0).T
+    table["found"] = [tuple(pair) in found for pair in pairs.tolist()]
+    degree = pd.cut(table["KINSHIP"], [RELATED, 2 * RELATED, 4 * RELATED, 1], labels=[3, 2, 1])
+    print("of plink2's pairs:", table.groupby(degree)["found"].agg(["size", "mean"]), sep="\n")
+
+
+def full_size(scratch):
+    blocks = people_blocks(FULL_SIZE)
+    size, count = blocks[0].stop, len(blocks)
+    bench = Bench(scratch, 2 * size, 2 * PANEL_VARIANTS)
+    within, between = bench.search(0), bench.search(0, 1)
+    bench.recall(lambda pairs: pairs[:, 0] < size)
+    total = count * within + count * (count - 1) / 2 * between + count / 2 * bench.panel_seconds
+    print(f"{FULL_SIZE:,} people, {count * (count + 1) // 2} tasks: {total / 60:.1f} CPU minutes")
+
+
+def pcs(scratch):
+    bench = Bench(
+        scratch, 50_000, PANEL_VARIANTS, minority=0.3, populations=4, admixed=0.05, fst=0.01
+    )
+    cost = step(
+        "compute_pcs", bench.folder, settings=bench.settings, cohort=bench.cohort, **bench.panel
+    )
+    ours = pd.read_parquet(bench.folder / "pcs.parquet")
+    print(f"PCs: {cost[0]:.1f} CPU s, {cost[1]:.2f} GB", ours.attrs)
+    bench.search(0)
+    bench.recall()
+    as_many = ["--thin-count", ours.attrs["variants"], "--seed", 1]
+    print(f"plink2: {bench.plink('--pca', 'approx', 10, *as_many):.1f} CPU s for 10 PCs")
+    theirs = pd.read_csv(bench.folder / "plink2.eigenvec", sep="\t")
+    print(ours.iloc[:, :3].corrwith(theirs.filter(like="PC"), drop=True).abs())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    jobs = {job.__name__: job for job in (relatives, full_size, pcs)}
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("scratch", type=Path)
+    arguments = parser.parse_args()
+    jobs[arguments.job](arguments.scratch.resolve())

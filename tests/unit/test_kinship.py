@@ -1,0 +1,155 @@
+"""The search for relatives, against KING's definition and simulated pedigrees."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs.errors import InputError
+from crosspgs.kernels.layout import row_words
+from crosspgs.population import pairs as pairs_module
+from crosspgs.population.families import find_families, pedigree_pairs, unrelated_people
+from crosspgs.population.kinship import find_pairs, plan_search
+from crosspgs.population.pairs import RELATED, join_pairs, pair_table
+from crosspgs.population.planes import bit_planes
+from crosspgs.prediction.folds import deal_halves
+from crosspgs.simulation.bed import pack
+from crosspgs.simulation.cohort import Design, simulate_cohort
+
+
+def packed(dosages):
+    padding = 32 * row_words(dosages.shape[1]) - dosages.shape[1]
+    return pack(np.pad(dosages, ((0, 0), (0, padding)))).view(np.uint64)
+
+
+def search_in(dosages):
+    known = np.where(dosages < 0, np.nan, dosages).astype(np.float32)
+    panel = pd.DataFrame(
+        {
+            "usable": np.nanstd(known, axis=1) > 0,
+            "frequency": np.nanmean(known, axis=1) / 2,
+            "heterozygosity": (dosages == 1).sum(axis=1) / (dosages >= 0).sum(axis=1),
+            "sd": np.nanstd(known, axis=1),
+        }
+    )
+    pilot, people = dosages[:, :200], dosages.shape[1]
+    search = plan_search(packed(pilot), np.ones(pilot.shape[1], bool), panel, people)
+    return search, bit_planes(packed(dosages), search.variants, people)
+
+
+def naive_king(one, other):
+    both = (one >= 0) & (other >= 0)
+    one, other = one[both], other[both]
+    return 0.5 - ((one - other) ** 2).sum() / (4 * min((one == 1).sum(), (other == 1).sum()))
+
+
+def as_set(pairs):
+    return set(map(tuple, np.sort(np.asarray(pairs)[:, :2].astype(int)).tolist()))
+
+
+@pytest.fixture(scope="module")
+def pedigree():
+    counts = {"sibling_pairs": 100, "half_sibling_pairs": 100, "cousin_pairs": 300}
+    genome = {"variants": 16_000, "chromosomes": 22, "spacing": 180_000}
+    structure = {"minority": 0.2, "admixed": 0.05, "fst": 0.02}
+    cohort, dosages = simulate_cohort(Design(people=3100, **genome, **counts, **structure))
+    dosages[::4, cohort.relatives[::7, 0]] = -1  # poor calls must not hide a relative
+    search, planes = search_in(dosages)
+    return cohort, dosages, search, planes, find_pairs(search, planes)
+
+
+def test_simulated_relatives_have_their_degree(pedigree):
+    cohort = pedigree[0]
+    means = pd.Series(cohort.kinship).groupby(cohort.degree).mean()
+    np.testing.assert_allclose(means, [0.25, 0.125, 0.0625], atol=0.006)
+
+
+def test_the_screen_keeps_relatives_and_few_others(pedigree):
+    cohort, dosages, search, _, pairs = pedigree
+    assert search.cutoff < 1.2 * RELATED
+    assert np.isfinite(search.screen_limit)
+    found = as_set(pairs)
+    assert as_set(cohort.relatives[cohort.degree < 3]) <= found
+    cousins = cohort.relatives[cohort.degree == 3]
+    above = as_set([pair for pair in cousins if naive_king(*dosages[:, pair].T) > search.cutoff])
+    assert len(above) > 200
+    assert len(above & found) > 0.97 * len(above)
+    assert len(found - as_set(cohort.relatives)) < 0.01 * len(cohort.people)
+
+
+def test_kinship_is_kings(pedigree):
+    _, dosages, *_, pairs = pedigree
+    expected = [naive_king(dosages[:, a], dosages[:, b]) for a, b in pairs[["one", "other"]].values]
+    np.testing.assert_allclose(pairs["kinship"], expected, atol=1e-6)
+
+
+def test_blocks_of_people_give_the_same_pairs(pedigree):
+    *_, search, planes, pairs = pedigree
+    first, second = planes[:1031], planes[1031:]
+    later = find_pairs(search, second)
+    later[["one", "other"]] += len(first)
+    parts = [find_pairs(search, first), later, find_pairs(search, first, second)]
+    pd.testing.assert_frame_equal(join_pairs(parts), pairs)
+
+
+def test_few_variants_raise_the_cutoff():
+    _, dosages = simulate_cohort(Design(people=600, variants=1000))
+    dosages[:, 1] = dosages[:, 0]
+    search, planes = search_in(dosages)
+    found = as_set(find_pairs(search, planes))
+    assert search.cutoff > 3 * RELATED
+    assert (0, 1) in found
+    assert len(found) < 20
+
+
+def test_inbred_siblings_are_found():
+    rng = np.random.default_rng(1)
+    parents = 2 * rng.integers(2, size=(6000, 100, 2), dtype=np.int8)
+    lines = np.take_along_axis(parents, rng.integers(2, size=(6000, 100, 2)), axis=2)
+    search, planes = search_in(lines.reshape(6000, 200))
+    pairs = find_pairs(search, planes)
+    assert as_set(pairs) == {(line, line + 1) for line in range(0, 200, 2)}
+    assert pairs["kinship"].mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_pedigree_pairs():
+    # 0 and 1 have the children 2 and 3; 4 is 0's alone; 5 and 6 share the absent parents 8 and 9.
+    father, mother = np.array([[-1, -1, 0, 0, 0, 8, 8, -1], [-1, -1, 1, 1, -1, 9, 9, -1]])
+    pairs = pedigree_pairs(np.arange(8), father, mother).set_index(["one", "other"])["kinship"]
+    first = dict.fromkeys([(0, 2), (0, 3), (0, 4), (1, 2), (1, 3), (2, 3), (5, 6)], 0.25)
+    assert pairs.to_dict() == first | {(2, 4): 0.125, (3, 4): 0.125}
+
+
+def test_only_a_family_too_large_is_cut_and_at_its_weakest_links():
+    chain = np.arange(11)
+    kinship = np.where(chain % 3 == 2, 0.05, 0.25)
+    pairs = join_pairs(
+        [pair_table(chain, chain + 1, kinship), pair_table(chain[:5] + 12, chain[:5] + 13, 0.05)]
+    )
+    family = find_families(pairs, np.arange(20), most=6)
+    assert list(pd.factorize(family)[0]) == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, *[4] * 6, 5, 6]
+
+
+def test_the_unrelated_set_drops_the_hub():
+    pairs = pair_table(np.array([0, 0, 0, 4]), np.array([1, 2, 3, 5]), 0.25)
+    assert list(np.flatnonzero(unrelated_people(pairs, np.arange(7)))) == [1, 2, 3, 4, 6]
+
+
+def test_too_many_pairs_are_refused(monkeypatch):
+    monkeypatch.setattr(pairs_module, "MAX_PAIRS", 3)
+    with pytest.raises(InputError, match="--fold_file"):
+        join_pairs([pair_table(np.arange(4), np.arange(1, 5), 0.25)])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_families_stay_whole_and_cases_even(seed):
+    rng = np.random.default_rng(seed)
+    people, halves = 1003, 2 * (seed + 2)
+    family = rng.integers(people if seed else 250, size=people)
+    cases = rng.random((people, 2))[family] < [0.3, 0.05]  # wholly familial
+    lot = rng.permutation(people)
+    dealt = deal_halves(lot, family, cases, halves)
+    assert pd.Series(dealt).groupby(family).nunique().max() == 1
+    assert np.ptp(np.bincount(dealt)) <= 6
+    assert np.ptp(np.bincount(dealt, cases[:, 1])) <= 4
+    order = rng.permutation(people)
+    assert (deal_halves(lot[order], family[order], cases[order], halves) == dealt[order]).all()
