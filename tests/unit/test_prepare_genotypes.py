@@ -89,7 +89,7 @@ def test_lists_of_variants(prepare):
     variants = [f"1 rs{n} {n} A G" for n in range(1, 5)]
     cohort, _ = prepare(*variants, extract='SNP\n"rs1"\nrs2,rs4\n', exclude="rs2")
     assert cohort.variants().id.tolist() == ["rs1", "rs4"]
-    with pytest.raises(InputError, match=r'"1:1"; the \.bim has "rs1"'):
+    with pytest.raises(InputError, match=r'"1:1"; the genotypes have "rs1"'):
         prepare(*variants, extract="1:1\n")
 
 

@@ -46,7 +46,8 @@ class DosageSource(Source):
 
     def _summed_rows(self, local: np.ndarray) -> Iterator[np.ndarray]:
         for variant, row in zip(local, self.dosage_rows(local + self.variants.start), strict=True):
-            sum_dosages(row, self._strangers, self._sums[variant])
+            if np.isnan(self._sums[variant, 0]):
+                sum_dosages(row, self._strangers, self._sums[variant])
             yield row
 
     def _decode(self, local: np.ndarray) -> Iterator[np.ndarray]:

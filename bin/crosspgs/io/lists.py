@@ -49,21 +49,27 @@ def _read_people(path: Path) -> Ids:
     return Ids(path.name, family[0] if family else None, own)
 
 
-def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) -> np.ndarray:
-    """Mask the `ids` that stand anywhere in a list, which is how PLINK reads one."""
+def read_variant_list(path: Path) -> pd.Series:
+    """Every word is an ID, which is how PLINK reads a list."""
     with open_text(path) as stream:
         text = stream.read().replace('"', " ")
     words = text.split()
     if "," in text or ";" in text:  # either separators or part of an ID
         words += re.sub("[,;]", " ", text).split()
-    listed = index_in(ids, pd.Series(words, dtype="str")) >= 0
+    return pd.Series(words, dtype="str")
+
+
+def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) -> np.ndarray:
+    """Mask the `ids` that a list names."""
+    words = read_variant_list(path)
+    listed = index_in(ids, words) >= 0
     if not listed.any():
         message = (
             f"{path.name}: it names no variant of the genotypes (it has "
-            f'"{words[-1][:60] if words else ""}"; the .bim has "{ids.iloc[0]}").'
+            f'"{words.iloc[-1][:60] if len(words) else ""}"; the genotypes have "{ids.iloc[0]}").'
         )
         if required:
-            raise InputError(f"{message} Use the IDs of the .bim.")
+            raise InputError(f"{message} Use the IDs of the genotypes.")
         notes.warn(message)
     return listed
 

@@ -22,8 +22,9 @@ class Pgen(Source):
     def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
         super().__init__(path, cohort, index)
         self.allele = self._column(cohort, "allele").to_numpy()
+        self.alleles = self._column(cohort, "alleles").to_numpy()
         alleles = np.full(self.file.variants, 2)  # the count matters only at sites that are read
-        alleles[self.rows_in_file] = self._column(cohort, "alleles")
+        alleles[self.rows_in_file] = self.alleles
         self._offsets = np.cumulative_sum(alleles, dtype=np.uintp, include_initial=True)
         self._idle: list[PgenReader] = []
 
@@ -73,4 +74,11 @@ def open_pgen(path: Path, cohort: Cohort, index: int) -> Pgen:
                 f"{file.name}: it has {count:,} {what} lists {listed:,}. One of the two is "
                 "truncated or belongs to another set; copy them again."
             )
-    return (DosagePgen if header.dosages else Pgen)(path, cohort, index)
+    pgen = (DosagePgen if header.dosages else Pgen)(path, cohort, index)
+    unlisted = np.intersect1d(pgen.rows_in_file[pgen.alleles == 2], header.multi_allelic)
+    if len(unlisted):
+        raise InputError(
+            f"{file.name}: its variant {unlisted[0] + 1:,} has more alleles than its .pvar lists. "
+            "Use the .pvar that came with it."
+        )
+    return pgen

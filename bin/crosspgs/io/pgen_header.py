@@ -1,4 +1,4 @@
-"""What pgenlib does not tell of a .pgen: whether it holds dosages, and whether it is whole."""
+"""What pgenlib does not tell of a .pgen: what kinds of record it holds, and whether it is whole."""
 
 import struct
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ START = struct.Struct("<2sBIIB")  # magic, storage mode, variants, people, heade
 MAGIC = b"\x6c\x1b"
 FIXED_CALLS, FIXED_DOSAGES, FIXED_PHASED_DOSAGES, STANDARD, EXTENDED = 2, 3, 4, 16, 17
 VARIANTS_A_BLOCK = 1 << 16
-DOSAGE_FLAGS = 0x60  # in a record's type
+MULTI_ALLELIC, DOSAGES = 0x08, 0x60  # flags in a record's type
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class PgenHeader:
     people: int
     variants: int
     dosages: bool
+    multi_allelic: np.ndarray  # the sites at which someone has a second ALT allele
 
 
 def read_pgen_header(path: Path, name: str) -> PgenHeader:
@@ -35,30 +36,31 @@ def read_pgen_header(path: Path, name: str) -> PgenHeader:
                 f"{name} does not start like a self-contained .pgen. "
                 "Write it again with `plink2 --make-pgen`."
             )
-        dosages, needed = mode in (FIXED_DOSAGES, FIXED_PHASED_DOSAGES), -(-people // 4) * variants
+        types, needed = np.zeros(0, np.uint8), -(-people // 4) * variants
         if mode >= STANDARD:
-            # Header formats from 8 on are compact ones, for hard calls alone.
-            dosages, needed = _scan_index(pgen, variants, form) if form & 15 < 8 else (False, 0)
+            # Header formats from 8 on are compact ones, for plain hard calls alone.
+            types, needed = _scan_index(pgen, variants, form) if form & 15 < 8 else (types, 0)
     if size < needed:
         raise InputError(f"{name} is truncated: it ends after {size:,} bytes. Copy it again.")
-    return PgenHeader(people, variants, dosages)
+    dosages = mode in (FIXED_DOSAGES, FIXED_PHASED_DOSAGES) or bool((types & DOSAGES).any())
+    return PgenHeader(people, variants, dosages, np.flatnonzero(types & MULTI_ALLELIC))
 
 
-def _scan_index(pgen: BinaryIO, variants: int, form: int) -> tuple[bool, int]:
-    """Whether any record has dosages, and where the last one ends."""
+def _scan_index(pgen: BinaryIO, variants: int, form: int) -> tuple[np.ndarray, int]:
+    """Each record's type, and where the last one ends."""
     whole_types, length_bytes = form & 4, (form & 3) + 1
     allele_count_bytes, reference_flags = form >> 4 & 3, form >> 6 == 3
     blocks = chunks(variants, VARIANTS_A_BLOCK)
     starts = pgen.read(8 * len(blocks))
-    dosages, lengths = False, b""
+    types, lengths = [np.zeros(0, np.uint8)], b""
     for block in blocks:
         count = block.stop - block.start
-        types = np.frombuffer(pgen.read(count if whole_types else -(-count // 2)), np.uint8)
-        dosages |= bool(whole_types and (types & DOSAGE_FLAGS).any())
+        own = np.frombuffer(pgen.read(count if whole_types else -(-count // 2)), np.uint8)
+        types.append(own if whole_types else np.column_stack([own & 15, own >> 4]).ravel()[:count])
         lengths = pgen.read(count * length_bytes)
         if len(lengths) < count * length_bytes:
-            return dosages, pgen.tell() + 1
+            return types[0], pgen.tell() + 1
         pgen.read(count * allele_count_bytes + reference_flags * -(-count // 8))
     by_byte = np.frombuffer(lengths, np.uint8).reshape(-1, length_bytes).sum(axis=0)
     last_block = sum(int(total) << 8 * place for place, total in enumerate(by_byte))
-    return dosages, int.from_bytes(starts[-8:], "little") + last_block
+    return np.concatenate(types), int.from_bytes(starts[-8:], "little") + last_block

@@ -8,7 +8,7 @@ import numpy as np
 from crosspgs.kernels.dosage_layout import COPY, DOSAGES_START, NO_DOSAGE
 from crosspgs.kernels.jit import Double1, Float2, Float3, Int1, Long1, kernel, part
 from crosspgs.kernels.layout import PANEL, TILE
-from crosspgs.kernels.simd import filled, item, load, store
+from crosspgs.kernels.simd import filled, item, load, prefetch, store
 
 Byte1 = Annotated[np.ndarray, nb.uint8[::1]]
 Short1 = Annotated[np.ndarray, nb.uint16[::1]]
@@ -58,6 +58,8 @@ def fill_tiles(row: Short1, places: Int1, tiles: Short3, variant: int) -> None:
     """Write the dosages at `places`, and their calls, into `tiles[:, variant]`."""
     counts = np.empty(TILE, np.uint8)
     for tile in range(len(tiles)):
+        for line in range(0, tiles.shape[2], 32):
+            prefetch(tiles, (tile + 2, variant, line))
         dosages = tiles[tile, variant, DOSAGES_START:]
         for slot in range(TILE):
             dosages[slot] = item(row, (item(places, (tile * TILE + slot,)),))

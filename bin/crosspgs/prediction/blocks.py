@@ -120,9 +120,6 @@ class Slots:
             slice(end - len(group) // TILE, end) for end, group in zip(ends, padded, strict=True)
         ]
 
-    def empty_block(self, variants: int) -> np.ndarray:
-        return aligned_zeros((len(self.people) // TILE, round_up(variants, WORD) + 1, 8), np.uint64)
-
 
 class BlockFiller:
     """Copies one source's variants into blocks (tiles x variants x words) of chosen people."""

@@ -8,8 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from crosspgs.kernels.layout import PANEL, WORD
-from crosspgs.kernels.tiles import swap_alleles
-from crosspgs.prediction.blocks import DOSAGE_OF_CALL, Genotypes, Tiler
+from crosspgs.prediction.blocks import Genotypes, decode, tiler_for
 from crosspgs.prediction.effects import Gwas
 from crosspgs.prediction.logistic_refit import refit
 from crosspgs.prediction.logistic_screen import screen
@@ -20,7 +19,6 @@ from crosspgs.progress import Progress, chunks, in_threads
 BLOCK_BYTES = 256 << 20  # per thread, as is the next
 DECODED_BYTES = 64 << 20
 MOST_VARIANTS_A_BLOCK = 2048
-DOSAGES_OF_BYTE = DOSAGE_OF_CALL[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
 
 
 @threadpool_limits.wrap(limits=1)  # a threaded BLAS rounds by its number of threads
@@ -43,7 +41,7 @@ def logistic_gwas(
         in_threads(lambda k: NullModel(design, trait, k), range(design.folds + 1), threads)  # noqa: B023
         for trait in range(traits.shape[1])
     ]
-    tiler = Tiler(genotypes, design.slots.people)
+    tiler = tiler_for(genotypes, design.slots.people)
     shape = design.folds + 1, traits.shape[1], len(variants)
     beta, se, people = np.empty((3, *shape), np.float32)
     gwas = Gwas(beta, se, people, np.empty_like(beta), np.zeros(shape, np.bool_))
@@ -52,22 +50,23 @@ def logistic_gwas(
 
     def analyse(part: slice) -> None:
         swap = swapped[part]
-        block = design.slots.empty_block(len(swap))
-        tiler.fill(variants[part], block, visit=lambda s, rows: swap_alleles(rows, swap[s]))
+        block = tiler.empty_block(len(swap))
+        tiler.fill(variants[part], block, swapped=swap)
         for trait, own in enumerate(models):
             _analyse(design, own, block, gwas[:, trait, part])
         progress.advance(len(swap))
 
-    in_threads(analyse, chunks(len(variants), _variants_a_block(design, len(fold))), threads)
+    size = _variants_a_block(design, tiler.bytes_of(len(fold)))
+    in_threads(analyse, chunks(len(variants), size), threads)
     beta[..., swapped] *= -1
     np.divide(beta, se, out=gwas.z)
     return gwas
 
 
-def _variants_a_block(design: Design, people: int) -> int:
+def _variants_a_block(design: Design, variant_bytes: int) -> int:
     """It depends on neither threads nor phenotypes, so no rounding does."""
     sums = 10 * design.folds * (design.columns + PANEL) * 4
-    fitting = BLOCK_BYTES // (people // 4 + sums)
+    fitting = BLOCK_BYTES // (variant_bytes + sums)
     return min(max(1, fitting // WORD) * WORD, MOST_VARIANTS_A_BLOCK)
 
 
@@ -84,10 +83,9 @@ def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: G
     poor[[*separated[:-1], any(separated)]] = True  # everybody's sums pool the others'
 
     wanted = np.flatnonzero(poor.any(axis=0))
-    for batch in chunks(len(wanted), max(1, DECODED_BYTES // (4 * len(design.x)))):
+    for batch in chunks(len(wanted), max(1, DECODED_BYTES // (1 + 4 * len(design.x)))):
         chosen = wanted[batch]
-        calls = np.ascontiguousarray(block.transpose(1, 0, 2)[chosen]).view(np.uint8)
-        dosages = DOSAGES_OF_BYTE.take(calls, axis=0).reshape(len(chosen), -1)
+        dosages = decode(block, chosen)
         for k in np.flatnonzero(poor[:, chosen].any(axis=1)).tolist():
             rows = np.flatnonzero(poor[k, chosen])
             at = chosen[rows]

@@ -15,13 +15,16 @@ from crosspgs.prediction.logistic_sums import Sums
 from crosspgs.prediction.null_models import NullFit, NullModel
 
 TABLE_STEPS = 4
-COPIES = np.arange(3.0)[:, None]
+COPIES = np.array([[0], [1], [2], [0.5]])  # the last for imputed dosages alone
+# Weights at COPIES that leave the first two moments as they are, and add one to the third.
+THIRD_MOMENT = np.array([[-1], [-2], [1 / 3], [8 / 3]])
 
 # A variant is refitted if any of these is passed.
 LEAST_INFORMATION = 1.0  # about the number of minor alleles expected in cases
 LARGEST_EFFECT = 1.25
 LARGEST_EFFECT_AT_SMALL_P = 0.05
 MOST_DOUBT = 0.04  # a rough bound on what the covariates' changing information does to z
+FOURTH_MOMENT_DOUBT = 0.15  # and this adds to it, for what the table misses of imputed dosages
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ def screen(model: NullModel, sums: Sums) -> Screened:
 
     two = (sums.squared_dosage_weight - copies) / 2
     weights = np.stack([weight - copies + two, copies - 2 * two, two])
+    if sums.fractional_weight.any():
+        weights = np.pad(weights, [(0, 1), (0, 0)]) + THIRD_MOMENT * sums.fractional_weight
     unexplained, surplus = information / spread, -sums.missing_residual_x[:, 0]
     beta, curvature = _fit_table(weights, surplus, score / unexplained + mean * surplus, null)
     se = 1 / np.sqrt(curvature * unexplained)
@@ -58,6 +63,7 @@ def screen(model: NullModel, sums: Sums) -> Screened:
     moved = -(shift * sums.missing_residual_x).sum(axis=1) / weight
     size = abs(beta) / se
     doubt = ((1 - unexplained) * (abs(beta) + 1 - called_share) + moved) * np.maximum(size, 0.5)
+    doubt += FOURTH_MOMENT_DOUBT * beta**2 * abs(sums.fractional_weight) / spread * size
     largest = np.where(size > SMALL_P_Z, LARGEST_EFFECT_AT_SMALL_P, LARGEST_EFFECT)
     good = (information > LEAST_INFORMATION) & (abs(beta) < largest) & (doubt < MOST_DOUBT)
     usable = (abs(beta) < 2 * LARGEST_EFFECT) & (unexplained > 0)
@@ -72,16 +78,16 @@ def _fit_table(
 
     `weights` is by genotype. `cases`, and the `copies` in them, are observed less expected.
     """
-    risk = null.typical_risk
+    risk, dosage = null.typical_risk, COPIES[: len(weights)]
     people = weights / (risk * (1 - risk))
     intercept, beta = np.full_like(cases, np.log(risk / (1 - risk)), float), np.zeros_like(copies)
     for _ in range(TABLE_STEPS):
-        fitted, variance = risk_and_weight(intercept + COPIES * beta)
+        fitted, variance = risk_and_weight(intercept + dosage * beta)
         weight, gained = people * variance, people * (fitted - risk)
         total, unfitted = weight.sum(axis=0), cases - gained.sum(axis=0)
-        mean = (COPIES * weight).sum(axis=0) / total
-        information = ((COPIES - mean) ** 2 * weight).sum(axis=0)
-        score = copies - (COPIES * gained).sum(axis=0) - mean * unfitted
+        mean = (dosage * weight).sum(axis=0) / total
+        information = ((dosage - mean) ** 2 * weight).sum(axis=0)
+        score = copies - (dosage * gained).sum(axis=0) - mean * unfitted
         step = (score / information).clip(-1, 1)
         intercept, beta = intercept + unfitted / total - mean * step, beta + step
     return np.where(abs(step) < 0.01, beta, np.nan), information

@@ -1,4 +1,4 @@
-"""Sums over packed genotypes of the weights and residuals of every fold's null model."""
+"""Sums over genotypes of the weights and residuals of every fold's null model."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros, round_up
 from crosspgs.kernels.logistic import add_missing_terms
-from crosspgs.kernels.products import TABLES, add_products
+from crosspgs.prediction.block_sums import add_block_products
+from crosspgs.prediction.blocks import holds_dosages
 from crosspgs.prediction.logistic_fit import risk_and_weight
 from crosspgs.prediction.null_models import Design, NullModel
 from crosspgs.progress import chunks
@@ -21,6 +22,7 @@ class Sums:
     dosage_weight_x: np.ndarray
     dosage_residual: np.ndarray
     squared_dosage_weight: np.ndarray
+    fractional_weight: np.ndarray  # d (d - 1) (d - 2) x weight, which is 0 for hard calls
     missing_weight_x: np.ndarray  # over the people without a call, as are the next two
     missing_residual_x: np.ndarray
     missing_people: np.ndarray
@@ -33,7 +35,7 @@ def training_sums(
     folds, columns = design.folds, design.columns
     coefficients = np.column_stack([model.plain.coefficients for model in models[:folds]])
     products = np.zeros((folds, columns + 1, variants))
-    squares = np.zeros((folds, variants))
+    squares, cubes = np.zeros((2, folds, variants))
     shape = variants, round_up(3 * folds, 4), design.padded_x.shape[1]
     missing = aligned_zeros(shape, np.float32)
     for fold, tiles in enumerate(design.slots.tiles):
@@ -47,14 +49,16 @@ def training_sums(
             weight, residual = weight * trains, np.where(trains, status - risk, 0)
             terms = _panels(np.hstack([weight, residual, trains]))
             add_missing_terms(calls, terms, design.padded_x[slots], missing)
-            squares += _products(calls, terms, 4, folds, variants)
+            squares += _products(calls, terms, 2, folds, variants)
+            if holds_dosages(block):
+                cubes += _products(calls, terms, 3, folds, variants)
 
             matrix = _empty_panels(len(x), len(others) * (columns + 1))
             for place, other in enumerate(others):
                 own = matrix[:, place * (columns + 1) :]
                 np.multiply(x, terms[:, other, None], out=own[:, :columns])
                 own[:, columns] = residual[:, other]
-            found = _products(calls, matrix, 2, len(others) * (columns + 1), variants)
+            found = _products(calls, matrix, 1, len(others) * (columns + 1), variants)
             by_model = found.reshape(len(others), columns + 1, variants)
             products[:fold] += by_model[:fold]
             products[fold + 1 :] += by_model[fold:]
@@ -64,6 +68,7 @@ def training_sums(
         products[:, :-1].transpose(0, 2, 1),
         products[:, -1],
         squares,
+        (cubes - 3 * squares + 2 * products[:, 0]) * holds_dosages(block),
         weight_x,
         residual_x,
         people[..., 0],
@@ -83,10 +88,9 @@ def _panels(values: np.ndarray) -> np.ndarray:
 
 
 def _products(
-    calls: np.ndarray, matrix: np.ndarray, two_copies: int, columns: int, variants: int
+    calls: np.ndarray, matrix: np.ndarray, power: int, columns: int, variants: int
 ) -> np.ndarray:
-    """Dosages times the first `columns` of `matrix`, as columns x variants."""
+    """A power of the dosages times the first `columns` of `matrix`, as columns x variants."""
     products = aligned_zeros((round_up(columns, PANEL) // PANEL, variants, PANEL), np.float32)
-    tables, homozygotes = aligned_zeros(TABLES, np.float32), np.zeros(variants, np.int32)
-    add_products(calls, matrix, two_copies, tables, products, homozygotes)
+    add_block_products(calls, matrix, products, power)
     return products.transpose(0, 2, 1).reshape(-1, variants)[:columns]

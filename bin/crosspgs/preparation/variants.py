@@ -1,5 +1,6 @@
 """Decides which variants of the genotype files are used, and in what order."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -7,14 +8,37 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.io.filesets import read_sites
-from crosspgs.io.lists import listed_variants
+from crosspgs.io.ids import index_in
+from crosspgs.io.lists import listed_variants, read_variant_list
 from crosspgs.io.variants import chromosome_order, looks_human, normalise_chromosomes
 from crosspgs.notes import Notes
 
 
-def read_variants(lists: list[Path]) -> tuple[pd.DataFrame, bool]:
-    """Every variant, with its `file`; and whether they look human."""
-    tables = [read_sites(path).assign(file=file) for file, path in enumerate(lists)]
+@dataclass(frozen=True)
+class Catalogue:
+    variants: pd.DataFrame  # as from `read_sites`, with each one's `file`
+    skipped: int  # the variants that were not even kept here, being absent from --extract
+    sites: list[int]  # in each file
+    human: bool
+
+    def on_sex_chromosomes(self) -> np.ndarray:
+        """Mask the files that have no autosome. Biobanks deliver those with fewer people."""
+        autosomal = ~self.variants.chrom.isin(["X", "XY", "Y", "MT"])
+        return ~autosomal.groupby(self.variants.file).any().to_numpy()
+
+
+def read_variants(lists: list[Path], extract: Path | None) -> Catalogue:
+    """Imputed files list a hundred million variants, so each is thinned as soon as it is read."""
+    wanted = read_variant_list(extract) if extract else None
+    tables, sites, total = [], [], 0
+    for file, path in enumerate(lists):
+        table = read_sites(path)
+        sites.append(int((table.allele == 1).sum()))
+        total += len(table)
+        if wanted is not None:  # those without an ID get one below; each chromosome must show
+            listed = index_in(table.id, wanted) >= 0
+            table = table[listed | (table.id == ".") | ~table.chrom.duplicated()]
+        tables.append(table.assign(file=file))
     variants = pd.concat(tables, ignore_index=True)
     human = looks_human(variants.chrom)
     variants["chrom"] = normalise_chromosomes(variants.chrom, human)
@@ -22,26 +46,22 @@ def read_variants(lists: list[Path]) -> tuple[pd.DataFrame, bool]:
     variants.loc[unnamed.index, "id"] = (
         unnamed.chrom + ":" + unnamed.pos.astype("str") + ":" + unnamed.a2 + ":" + unnamed.a1
     )
-    return variants, human
-
-
-def on_sex_chromosomes(variants: pd.DataFrame) -> np.ndarray:
-    """Mask the files that have no autosome. Biobanks deliver those with fewer people."""
-    autosomal = ~variants.chrom.isin(["X", "XY", "Y", "MT"])
-    return ~autosomal.groupby(variants.file).any().to_numpy()
+    return Catalogue(variants, total - len(variants), sites, human)
 
 
 def select_variants(
-    variants: pd.DataFrame,
+    catalogue: Catalogue,
     files: list[str],
     extract: Path | None,
     exclude: Path | None,
     notes: Notes,
 ) -> pd.DataFrame:
     """The variants in use, by file, chromosome and position."""
-    notes.count("cohort", "variants", "in the genotypes", len(variants))
-    extra = (variants.allele > 1).sum()
-    notes.count("cohort", "variants", "of those, further alleles of multi-allelic sites", extra)
+    variants, skipped = catalogue.variants, catalogue.skipped
+    total = len(variants) + skipped
+    notes.count("cohort", "variants", "in the genotypes", total)
+    further = total - sum(catalogue.sites)
+    notes.count("cohort", "variants", "of those, further alleles of multi-allelic sites", further)
     unwanted = {}
     if extract:
         unwanted["not in --extract"] = ~listed_variants(extract, variants.id, notes, required=True)
@@ -52,13 +72,13 @@ def select_variants(
 
     kept = np.ones(len(variants), bool)
     for reason, mask in unwanted.items():
-        notes.count("cohort", "variants", f"left out: {reason}", (kept & mask).sum())
+        notes.count("cohort", "variants", f"left out: {reason}", (kept & mask).sum() + skipped)
         if not np.any(kept & ~mask):
             raise InputError(
                 f"{files[0]}: no variant is left. The last {kept.sum():,} were left out for this "
                 f"reason: {reason}."
             )
-        kept &= ~mask
+        kept, skipped = kept & ~mask, 0
 
     variants = variants[kept]
     _refuse_spread(variants, files)

@@ -17,7 +17,7 @@ from crosspgs.preparation.options import Options, is_none
 from crosspgs.preparation.people import Roster, read_roster
 from crosspgs.preparation.phenotypes import Phenotypes, read_phenotypes
 from crosspgs.preparation.relatives import known_relatives
-from crosspgs.preparation.variants import on_sex_chromosomes, read_variants, select_variants
+from crosspgs.preparation.variants import read_variants, select_variants
 from crosspgs.task import Settings
 
 
@@ -32,10 +32,9 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
     beds = settings["genotype_files"]
     names = [bed["name"] for bed in beds]
 
-    variants, human = read_variants(sorted(inputs.glob("bim/*/*")))
-    roster = read_roster(sorted(inputs.glob("fam/*/*")), on_sex_chromosomes(variants), notes)
-    lengths = np.bincount(variants.file[variants.allele == 1]).tolist()
-    for bed, size, length in zip(beds, roster.sizes, lengths, strict=True):
+    catalogue = read_variants(sorted(inputs.glob("bim/*/*")), given.get("extract"))
+    roster = read_roster(sorted(inputs.glob("fam/*/*")), catalogue.on_sex_chromosomes(), notes)
+    for bed, size, length in zip(beds, roster.sizes, catalogue.sites, strict=True):
         if bed["name"].endswith(".bed"):
             check_bed_size(bed["name"], bed["bytes"], size, length)
 
@@ -57,14 +56,14 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
     ignore = not phenotypes.traits or settings.get("relatives") == "ignore"
     relatives = known_relatives(sorted(inputs.glob("relatives/*/*")), roster, ignore, notes)
 
-    variants = select_variants(variants, names, given.get("extract"), given.get("exclude"), notes)
+    variants = select_variants(catalogue, names, given.get("extract"), given.get("exclude"), notes)
     if (variants.chrom == "X").any():
         unknown = (roster.sex[roster.kept] == 0).sum()
         notes.count("cohort", "people", "of unknown sex, which matters on X", unknown)
     for name, places in zip(names, roster.places[:, roster.kept], strict=True):
         notes.count(name, "people", "not in this file: their calls are missing", (places < 0).sum())
     bounds = np.searchsorted(variants.file, np.arange(len(beds) + 1)).tolist()
-    files = list(map(GenotypeFile, names, roster.sizes, lengths, bounds, bounds[1:]))
+    files = list(map(GenotypeFile, names, roster.sizes, catalogue.sites, bounds, bounds[1:]))
     layout = Layout(
         files,
         phenotypes.traits,
@@ -72,7 +71,7 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         phenotypes.binary,
         covariates.names,
         covariates.pcs,
-        human,
+        catalogue.human,
     )
     save_cohort(
         out,
