@@ -14,7 +14,13 @@ def test_an_overlap_stops_the_run_and_resume_keeps_the_finished_work(tmp_path):
         part.to_csv(tmp_path / f"studies/Q1's parts/chr {chrom}.csv.gz", index=False)
     sheet = tmp_path / "studies/my sheet.csv"
     files = {"genotypes": "cohort.bed", "pheno": "cohort.pheno.tsv", "covar": "cohort.covar.tsv"}
-    options = files | {"sumstats": sheet, "folds": 2, "methods": "ct", "save_gwas": "false"}
+    options = files | {
+        "sumstats": sheet,
+        "folds": 2,
+        "relatives": "ignore",
+        "methods": "ct",
+        "save_gwas": "false",
+    }
 
     sheet.write_text("Trait;File;Overlap\nQ1;Q1's parts/chr*.csv.gz;\n")
     assert "Estimated overlap for Q1: about 1," in refusal(tmp_path, **options)
