@@ -129,8 +129,9 @@ def draw_effects(
         drawn = 0.0
         if uniform < a + b:
             kept = 1 - (left_b if uniform < b else left_a)
-            deviate = normal[bits & np.uint64(2**NORMAL_BITS - 1)]
-            drawn = kept * residual + math.sqrt(kept / n) * deviate
+            # Signed, so that the chain is the same whichever allele is counted.
+            spread = math.copysign(math.sqrt(kept / n), marginal[variant])
+            drawn = kept * residual + spread * normal[bits & np.uint64(2**NORMAL_BITS - 1)]
         if drawn != effects[variant]:
             _spread(starts, first, values, variant, drawn - effects[variant], others)
             effects[variant] = drawn

@@ -145,5 +145,6 @@ def share_outside(band: Band, rows: Rows, freedom: int) -> float:
     varies = np.count_nonzero(scattered, axis=1) > 0
     far = (places < band.first[places, None]) & varies & varies[:, None]
     excess = ((scattered @ scattered.T)[far] ** 2 - 1 / freedom).sum()
+    excess -= 2 * np.sqrt(2 * far.sum()) / freedom  # two standard errors
     outside = max(0.0, 2 * excess * len(band.variants) / len(places) ** 2)
     return float(outside / (outside + band.ld_scores.mean()))

@@ -13,6 +13,7 @@ WIDEST_WINDOW = 1024  # variants on each side, in the band of LD
 MOST_BAND_ENTRIES = 1_500_000_000  # of two bytes each; windows narrow to keep within it
 MOST_BAND_VARIANTS = 3_000_000  # with more, they would be too narrow
 MOST_RIDGE_PEOPLE = 8000  # its time grows with their cube
+LEAST_RIDGE_SHARE = 0.25  # of those who train
 MOST_CORRELATED = 400_000_000  # traits x variants, which --correlate holds twice
 MOST_PARTIAL_SCORES = 4  # each further scoring task writes another people x candidates file
 GENOTYPES_A_SCORING_TASK = 4e10
@@ -32,10 +33,14 @@ def trait_batches(
     return [range(traits)[part] for part in shares(traits, count)]
 
 
-def band_bytes(variants: int, people: int) -> int:
-    """The most that the band of LD takes, with the matrices of exact ridge regression."""
-    ridge = 24 * min(people, MOST_RIDGE_PEOPLE) ** 2
-    return max(2 * min(2 * WIDEST_WINDOW * variants, MOST_BAND_ENTRIES), ridge)
+def band_bytes(variants: int) -> int:
+    """The most that the band of LD can take."""
+    return 2 * min(2 * WIDEST_WINDOW * variants, MOST_BAND_ENTRIES)
+
+
+def ridge_fits(ld_people: int, trainers: int) -> bool:
+    """Whether exact ridge regression on the LD sample is affordable, and able to compete."""
+    return LEAST_RIDGE_SHARE * trainers <= ld_people <= MOST_RIDGE_PEOPLE
 
 
 def scoring_groups(variants_by_file: list[int], people: int, batches: int) -> list[list[int]]:

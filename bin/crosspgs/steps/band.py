@@ -13,12 +13,11 @@ from crosspgs.prediction.adjust import orthonormal_basis
 from crosspgs.prediction.band import build_band, share_outside
 from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.ld_sample import AdjustedSample
-from crosspgs.prediction.plan import MOST_BAND_VARIANTS, MOST_RIDGE_PEOPLE
+from crosspgs.prediction.plan import MOST_BAND_VARIANTS, ridge_fits
 from crosspgs.steps.choices import methods
 from crosspgs.task import Settings
 
 LONG_LD = 0.3  # the share of LD outside the band
-LEAST_RIDGE_SHARE = 0.25  # of the cohort; trained on fewer, it cannot compete
 
 
 def measure_band(
@@ -50,9 +49,8 @@ def measure_band(
     outside = share_outside(band, sample.rows, sample.freedom)
     if outside < LONG_LD:
         return
-    small = LEAST_RIDGE_SHARE * len(cohort.trainers) <= len(people) <= MOST_RIDGE_PEOPLE
     remedy = ""
-    if small and len(methods(settings)) > 1:
+    if ridge_fits(len(people), len(cohort.trainers)) and len(methods(settings)) > 1:
         from crosspgs.prediction.ridge import relationships
 
         save_related(folder, people, sample, relationships(sample, band.variants))

@@ -5,7 +5,13 @@ from typing import Any
 from crosspgs.errors import InputError
 from crosspgs.io.cohort import Layout
 from crosspgs.prediction.candidates import MOST_DENSE, THRESHOLDS
-from crosspgs.prediction.plan import MOST_CORRELATED, band_bytes, scoring_groups, trait_batches
+from crosspgs.prediction.plan import (
+    MOST_CORRELATED,
+    MOST_RIDGE_PEOPLE,
+    band_bytes,
+    scoring_groups,
+    trait_batches,
+)
 from crosspgs.steps.choices import dense_methods, logistic_traits, methods
 from crosspgs.task import Settings
 
@@ -30,7 +36,8 @@ def plan_tasks(settings: Settings, layout: Layout, people: int, folds: int) -> d
             "batch": max(map(len, batches)),
             "candidates": candidates,
             "dense": dense,
-            "band": band_bytes(sum(variants), people) if dense else 0,
+            "band": band_bytes(sum(variants)) if dense else 0,
+            "ridge": min(people, settings["ld_people"], MOST_RIDGE_PEOPLE) if dense else 0,
         },
         "batches": [list(batch) for batch in batches],
         "groups": scoring_groups(variants, people, len(batches)),

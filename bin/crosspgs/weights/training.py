@@ -45,7 +45,10 @@ def check_strangers(
 
 
 def _freedom(ratios: np.ndarray) -> float:
-    """Variants in LD vary together, so the spread between blocks says how many count."""
+    """Variants in LD vary together, so the spread between blocks says how many count.
+
+    That estimate is noisy, so it is halved.
+    """
     means = np.array([block.mean() for block in np.array_split(ratios, min(BLOCKS, len(ratios)))])
     spread = means.var() / len(means)
-    return min(len(ratios), 2 * means.mean() ** 2 / spread) if spread > 0 else len(ratios)
+    return min(len(ratios), means.mean() ** 2 / spread) if spread > 0 else len(ratios)

@@ -1,0 +1,115 @@
+"""The weights that a run exports: rebuilt, applied by PLINK, and kept from their own cohort."""
+
+import gzip
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs.errors import InputError
+from crosspgs.io.scoring_file import read_scoring_file
+from crosspgs.notes import Notes
+from crosspgs.prediction.validation import Tuning
+from crosspgs.simulation.cohort import Design, write_cohort
+from crosspgs.weights.training import check_strangers
+from methods_experiments import on_own_folds
+from weighting import run_weights
+
+DESIGN = Design(people=3000, variants=1500, causal=150, pcs=2, folds=3)
+VERSION_1 = Path(__file__).parents[1] / "data" / "exported_weights_v1.txt"
+
+
+@pytest.fixture(scope="module")
+def cohorts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    write_cohort(DESIGN, folder / "old")
+    return folder, write_cohort(replace(DESIGN, seed=2, people=6000), folder / "new")
+
+
+@pytest.fixture(scope="module", params=["ct", "ct,lassosum,bayes"])
+def trained(cohorts, request):
+    folder, new = cohorts
+    run = on_own_folds(folder, folder / "old", methods=request.param, pcs="PC1,PC2")
+    return SimpleNamespace(folder=folder, new=new, run=run, file=run.folder / "weights/Q1.txt.gz")
+
+
+def plink_sums(oracle, prefix, file, columns):
+    out = prefix.with_name("plink")
+    command = [
+        oracle("plink2"),
+        "--bfile",
+        prefix,
+        "--out",
+        out,
+        "--threads",
+        "1",
+        "--memory",
+        "700",
+    ]
+    command += ["--score", file, "1", "4", "cols=scoresums", "--score-col-nums", columns]
+    subprocess.run(command, check=True, capture_output=True)
+    return pd.read_csv(f"{out}.sscore", sep="\t").filter(like="_SUM").to_numpy()
+
+
+def test_new_people_are_predicted_as_promised_and_as_by_plink(trained, oracle):
+    scores, notes, _ = run_weights(trained.folder, [trained.folder / "new.bed"], [trained.file])
+    sums, new = scores["Q1"].to_numpy(), trained.new
+    everyone = Tuning.on(
+        np.ones(6000, bool), new.phenotypes["Q1"].to_numpy(), new.covariates.to_numpy()
+    )
+    assert everyone.correlations(sums[None])[0] > trained.run.metrics.loc["Q1", "r"] - 0.02
+    assert not notes.warnings
+    header = read_scoring_file(trained.file, True, notes).metadata
+    assert sums.mean() == pytest.approx(float(header["score_mean"]), abs=0.07)
+    assert sums.std() == pytest.approx(float(header["score_sd"]), abs=0.05)
+    by_plink = plink_sums(oracle, trained.folder / "new", trained.file, "6")
+    assert np.allclose(by_plink[:, 0], sums, atol=1e-4)
+
+
+def test_the_halves_rebuild_the_recommended_score(trained, oracle):
+    halves = trained.file.parent / "halves" / "Q1.tsv.gz"
+    sums, scores = plink_sums(oracle, trained.folder / "old", halves, "6-11"), trained.run.scores
+    pcs = pd.read_csv(trained.folder / "old.covar.tsv", sep="\t")[["PC1", "PC2"]].assign(one=1)
+    for column, (fold, half) in enumerate(np.ndindex(3, 2)):
+        inside = (scores["fold"] == fold + 1).to_numpy()
+        x, raw = pcs.to_numpy()[inside], sums[inside, column]
+        rebuilt, own = raw - x @ np.linalg.lstsq(x, raw)[0], scores["half"][inside] == half + 1
+        assert np.allclose(rebuilt[own], scores["Q1"][inside][own], atol=1e-4)
+
+
+@pytest.mark.parametrize("people", [3000, 1500])
+def test_the_training_cohort_and_a_part_of_it_are_refused(trained, people):
+    keep = trained.folder / "keep.txt"
+    trained.run.scores[["FID", "IID"]][:people].to_csv(keep, sep="\t", index=False)
+    with pytest.raises(InputError, match="must be in the cohort that trained it"):
+        run_weights(trained.folder, [trained.folder / "old.bed"], [trained.file], keep=keep)
+
+
+@pytest.mark.parametrize(("variants", "copies"), [(3, 1), (40, 1), (60, 50), (2000, 5)])
+def test_strangers_are_not_refused_however_few_or_alike_the_variants(variants, copies):
+    rng, notes = np.random.default_rng(variants), Notes()
+    for _ in range(200):
+        squares = np.repeat(rng.chisquare(1, variants), copies) * (1 / 500 + 1 / 9000)
+        check_strangers("w.txt", squares, 500, 9000, notes)
+    assert not notes.warnings
+
+
+def test_a_small_overlap_gets_a_warning():
+    squares, notes = np.random.default_rng(1).chisquare(1, 50_000) * 0.9 * 2 / 5000, Notes()
+    check_strangers("w.txt", squares, 5000, 5000, notes)
+    assert "closely related" in notes.warnings[0]
+
+
+def test_version_1_opens_and_a_later_one_asks_for_an_update(tmp_path):
+    file = read_scoring_file(VERSION_1, True, Notes())
+    assert file.trained_on == 3000
+    assert file.terms["one"].tolist() == [0.5, -0.25, 0.125]
+    assert file.terms["frequency"].tolist() == [0.25, 0.5, 0.875]
+    later = tmp_path / "later.txt.gz"
+    later.write_bytes(gzip.compress(VERSION_1.read_bytes().replace(b"version=1", b"version=99")))
+    with pytest.raises(InputError, match="Update crosspgs"):
+        read_scoring_file(later, True, Notes())

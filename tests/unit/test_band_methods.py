@@ -1,0 +1,247 @@
+"""The band of LD and what is fitted on it, against plain dense algebra and known truth."""
+
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from crosspgs.kernels.band import UNIT, draw_effects
+from crosspgs.kernels.layout import row_words
+from crosspgs.prediction.adjust import orthonormal_basis
+from crosspgs.prediction.band import Band, build_band, choose_windows, share_outside
+from crosspgs.prediction.bayes import NORMAL, bayes
+from crosspgs.prediction.blocks import Sample
+from crosspgs.prediction.dense_scoring import DenseScorer
+from crosspgs.prediction.ensemble import blend
+from crosspgs.prediction.lassosum import GRID, lassosum
+from crosspgs.prediction.ld_sample import AdjustedSample
+from crosspgs.prediction.ridge import PENALTIES, relationships, ridge
+from crosspgs.prediction.scoring import score
+from crosspgs.prediction.validation import Tuning
+from crosspgs.simulation.bed import pack
+from crosspgs.simulation.cohort import Design, simulate_cohort
+from crosspgs.steps.score import NO_TERMS
+
+
+def sample_of(calls, pcs=None):
+    variants, people = calls.shape
+    padded = np.pad(calls, ((0, 0), (0, row_words(people) * 32 - people)), constant_values=-1)
+    rows = Sample(np.ascontiguousarray(pack(padded)).view(np.uint64), range(variants), people)
+    mean = np.nanmean(np.where(calls < 0, np.nan, calls), axis=1)
+    ancestry = orthonormal_basis(np.empty((people, 0)) if pcs is None else pcs)
+    return AdjustedSample([rows], mean, ancestry.astype(np.float32))
+
+
+def centred(calls, mean):
+    return np.where(calls < 0, 0, calls - mean[:, None])
+
+
+def as_matrix(band):
+    matrix = np.eye(len(band.variants))
+    for row, first, values in zip(
+        matrix, band.first, np.split(band.values, band.starts[1:-1]), strict=True
+    ):
+        row[first : first + len(values)] += values / UNIT
+    return matrix
+
+
+def as_band(matrix):
+    size = len(matrix)
+    values = np.rint((matrix - np.eye(size)) * UNIT).astype(np.int16).ravel()
+    starts, first = np.arange(size + 1) * size, np.zeros(size, np.int32)
+    return Band(np.arange(size), starts, first, values, (matrix**2).sum(axis=1))
+
+
+@pytest.fixture(scope="module")
+def world():
+    _, calls = simulate_cohort(Design(people=1500, variants=1100, traits=0, pcs=0))
+    calls[7] = 1
+    sample = sample_of(calls)
+    band = build_band(sample.rows, [np.arange(550), np.arange(550, 1100)], sample.freedom)
+    matrix = as_matrix(band)
+    sizes, directions = np.linalg.eigh(matrix)
+    root = directions * np.sqrt(sizes.clip(0))
+    return SimpleNamespace(**locals())
+
+
+def study(world, causal, h2, size, seed=1):
+    """True effects, and marginal ones with the noise of `size` people."""
+    rng = np.random.default_rng(seed)
+    true = rng.standard_normal(1100) * (rng.permutation(1100) < causal)
+    true *= np.sqrt(h2 / (true @ world.matrix @ true))
+    size = np.broadcast_to(size, 1100).astype(np.float32)
+    noise = world.root @ rng.standard_normal(1100) / np.sqrt(size.clip(1))
+    return true, np.where(size > 0, world.matrix @ true + noise, 0).astype(np.float32), size
+
+
+def accuracy(world, effects, true):
+    product = world.matrix @ effects
+    return (true @ product) ** 2 / (effects @ product) / (true @ world.matrix @ true)
+
+
+def test_the_band_is_the_correlation_matrix_faded_and_positive_definite(world):
+    varying = np.arange(1100) != 7
+    plain = np.corrcoef(centred(world.calls, world.sample.mean)[varying])
+    found = world.matrix[np.ix_(varying, varying)]
+    assert np.allclose(found, found.T, atol=1e-4)
+    assert np.allclose(np.diag(found, 1)[:540], np.diag(plain, 1)[:540], atol=2e-3)
+    assert (found * plain >= 0).all() and (np.abs(found) <= np.abs(plain) + 1e-4).all()
+    assert not world.matrix[:550, 550:].any() and world.matrix[7].sum() == 1
+    assert world.sizes.min() > -1e-3
+    assert np.linalg.eigvalsh(np.where(found != 0, plain, 0)).min() < -1e-3  # why it is faded
+    vector = np.random.default_rng(1).standard_normal(1100)
+    assert np.allclose(world.band.times(vector), world.matrix @ vector, atol=1e-4)
+
+
+def test_windows_follow_the_reach_of_ld():
+    rng = np.random.default_rng(1)
+    rows = rng.standard_normal((2048, 500))
+    for variant in range(1, 2048):
+        kept = 0.97 if variant < 700 else 0.3
+        rows[variant] = kept * rows[variant - 1] + np.sqrt(1 - kept**2) * rows[variant]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    windows = choose_windows(rows.__getitem__, np.arange(2048), 500, 1024)
+    reach = np.log(1 / 500) / np.log(0.97**2)
+    assert 1.5 * reach < windows[300] < 5 * reach
+    assert windows[1500] == 32
+
+
+def test_ancestry_is_distant_ld_unless_the_pcs_take_it_out():
+    design = Design(people=800, variants=1600, chromosomes=8, minority=0.4, fst=0.4, traits=0)
+    cohort, calls = simulate_cohort(design)
+    shares = []
+    for pcs in (None, cohort.people[["minority"]].to_numpy(float)):
+        sample = sample_of(calls, pcs)
+        band = build_band(sample.rows, np.split(np.arange(1600), 8), sample.freedom)
+        shares.append(share_outside(band, sample.rows, sample.freedom))
+    assert shares[0] > 0.5 and shares[1] < 0.1
+
+
+def test_lassosum_meets_the_conditions_of_its_optimum(world):
+    size = np.random.default_rng(2).choice([0, 3000, 12_000], 1100, p=[0.1, 0.3, 0.6])
+    _, marginal, size = study(world, 30, 0.3, size)
+    fits, diverged = lassosum(world.band, marginal, size)
+    tested = size > 0
+    assert not diverged.any() and not fits[:, ~tested].any() and fits.any(axis=1).all()
+    for effects, (penalty, threshold) in zip(fits, GRID, strict=True):
+        shrinking = penalty * np.sqrt(size.max() / size.clip(1)) * effects
+        pull = (marginal - world.matrix @ effects - shrinking) * np.sqrt(size)
+        assert np.abs(pull - threshold * np.sign(effects))[effects != 0].max() < 0.1
+        assert np.abs(pull[tested]).max() < threshold + 0.1
+
+
+def test_the_sampler_finds_the_exact_posterior_mean():
+    matrix = np.array([[1, 0.7, 0.3], [0.7, 1, 0.5], [0.3, 0.5, 1]])
+    marginal, n = np.array([0.1, 0.09, 0.02], np.float32), 1000
+    shares, variances = np.array([0.2, 0.05]), np.array([0.001, 0.02])
+    scale = np.array([1, 2, 0.5], np.float32)
+    weights, means = [], []
+    for kinds in map(list, product(range(3), repeat=3)):
+        prior = np.diag(np.r_[0, variances][kinds] * scale)
+        spread = matrix @ prior @ matrix + matrix / n
+        chance = np.r_[1 - shares.sum(), shares][kinds].prod()
+        weights.append(chance * multivariate_normal(cov=spread).pdf(marginal))
+        means.append(prior @ matrix @ np.linalg.solve(spread, marginal))
+
+    effects, others, expected, tilt = np.zeros((4, 3), np.float32)
+    model = *as_band(matrix).rows, marginal, np.full(3, n, np.float32), 1.0, shares, variances
+    state, sweeps = (effects, others, expected, np.zeros((2, 4))), 60_000
+    for sweep in range(sweeps):
+        draw_effects(*model, scale, tilt, NORMAL, 3 * sweep, *state)
+    assert expected / sweeps == pytest.approx(np.average(means, 0, weights), abs=1e-3)
+
+
+@pytest.mark.parametrize("causal", [15, 400])
+def test_bayes_learns_heritability_and_polygenicity(world, causal):
+    true, marginal, size = study(world, causal, 0.3, 30_000)
+    found = bayes(world.band, marginal, size, np.ones(1100), seed=1)
+    assert found.trust == 1 and found.h2 == pytest.approx(0.3, abs=0.02)
+    assert 0.5 < found.polygenicity * 1100 / causal < 2
+    ridged = np.linalg.solve(world.matrix + np.eye(1100) * 1100 / 30_000 / 0.3, marginal)
+    assert accuracy(world, found.effects, true) > accuracy(world, ridged, true)
+
+
+def test_bayes_uses_each_variants_own_sample_size(world):
+    true, marginal, size = study(world, 30, 0.2, np.where(np.arange(1100) < 550, 50_000, 500))
+    right, wrong = (
+        bayes(world.band, marginal, n, np.ones(1100), 1).effects
+        for n in (size, np.full_like(size, 50_000))
+    )
+    assert accuracy(world, right, true) > accuracy(world, wrong, true) + 0.1
+
+
+def test_bayes_is_the_same_whichever_allele_is_counted():
+    matrix, sign = np.array([[1, 0.6], [0.6, 1]]), np.array([1, -1], np.float32)
+    marginal, size = np.array([[0.08, 0.06], [2000, 2000]], np.float32)
+    plain = bayes(as_band(matrix), marginal, size, np.ones(2), 1)
+    swapped = bayes(as_band(matrix * np.outer(sign, sign)), marginal * sign, size, np.ones(2), 1)
+    assert np.array_equal(plain.effects * sign, swapped.effects)
+
+
+def test_reversed_alleles_are_met_by_shrinking_ld(world):
+    true, marginal, size = study(world, 30, 0.5, 200_000)
+    marginal[::9] *= -1
+    found = bayes(world.band, marginal, size, np.ones(1100), 1)
+    assert 0 < found.trust < 1 and accuracy(world, found.effects, true) > 0.2
+
+
+def test_fits_that_diverge_are_empty_and_marked():
+    impossible = as_band(np.array([[1, -0.9, -0.9], [-0.9, 1, -0.9], [-0.9, -0.9, 1]]))
+    fits, diverged = lassosum(impossible, *np.full((2, 3), [[0.2], [10_000]], np.float32))
+    assert diverged.tolist() == [penalty < 0.8 for penalty, _ in GRID]
+    assert not fits[diverged].any() and fits[~diverged].all()
+
+
+def test_a_gwas_without_statistics_gives_no_weights(world):
+    nothing = np.zeros(1100, np.float32)
+    assert not lassosum(world.band, nothing, nothing)[0].any()
+    assert not bayes(world.band, nothing, nothing, np.ones(1100), 1).effects.any()
+
+
+def test_ridge_is_the_penalised_regression(world):
+    rng, calls = np.random.default_rng(1), world.calls[10:90, :300]
+    sample, variants = sample_of(calls), np.arange(80)
+    trait, covariates = rng.standard_normal(300), rng.standard_normal((300, 2))
+    trait[::7] = np.nan
+    training = Tuning.on(np.arange(300) >= 60, trait, covariates)
+    found = ridge(sample, variants, relationships(sample, variants), [training])[0]
+
+    x = centred(calls, sample.mean).T
+    design = np.column_stack([x, np.ones(300), covariates])[training.people]
+    for weights, penalty in zip(found, PENALTIES, strict=True):
+        diagonal = np.diag(np.r_[penalty * 80 * x.var(axis=0), 0, 0, 0])
+        exact = np.linalg.solve(design.T @ design + diagonal, design.T @ training.trait)
+        assert np.allclose(weights, exact[:80], atol=1e-5)
+
+
+@pytest.mark.parametrize(("people", "variants", "columns"), [(300, 33, 1), (7000, 600, 21)])
+def test_dense_scores_are_the_matrix_product(people, variants, columns):
+    rng = np.random.default_rng(people)
+    calls = rng.integers(-1, 3, (variants, people), np.int8)
+    sample, used = sample_of(calls), np.delete(np.arange(variants), 5)
+    groups = np.split(rng.permutation(people), [people // 20])
+    weights = rng.standard_normal((2, columns, variants)).astype(np.float32)
+    found = []
+    for threads in (1, 2):
+        dense = DenseScorer(groups, lambda k, v: weights[k][:, v], columns, used, sample.mean)
+        score(sample.samples, groups, [NO_TERMS] * 2, threads, dense)
+        found.append(np.hstack([dense.scores(0), dense.scores(1)]))
+    x = centred(calls, sample.mean)[used]
+    exact = np.hstack([weights[k][:, used] @ x[:, groups[k]] for k in (0, 1)])
+    assert np.allclose(found[0], exact, atol=1e-3) and np.array_equal(*found)
+
+
+def test_a_blend_follows_many_people_and_the_favourite_with_few():
+    rng = np.random.default_rng(1)
+    members = np.vstack([np.zeros(20_000), rng.standard_normal((3, 20_000))])
+    trait = np.array([0, 0.3, 0.4, -0.2]) @ members + rng.standard_normal(20_000)
+
+    def fitted(people, values=trait):
+        return blend(members, Tuning.on(np.arange(20_000) < people, values, np.empty((20_000, 0))))
+
+    assert fitted(20_000) == pytest.approx([0, 0.6, 0.8, 0], abs=0.03)
+    assert (fitted(20_000) @ members).std() == pytest.approx(1)
+    assert fitted(20)[1] > 0.9
+    assert fitted(100, np.ones(20_000)) == pytest.approx([0, 1, 0, 0], abs=0.02)
