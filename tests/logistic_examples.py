@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 
+from crosspgs.io.results import write_tsv
 from crosspgs.kernels.layout import TILE
 from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.logistic import logistic_gwas
@@ -52,5 +53,5 @@ def plink_gwas(plink2, folder, trait, *modifiers):
 
 def _write_table(path, values):
     ids = [f"p{person}" for person in range(len(values))]
-    table = pd.DataFrame({"FID": ids, "IID": ids}).join(pd.DataFrame(values).add_prefix("c"))
-    table.to_csv(path, sep="\t", index=False, na_rep="NA", float_format="%.7g")
+    columns = pd.DataFrame(values, dtype=np.float32).fillna(-9).add_prefix("c")
+    write_tsv(pd.DataFrame({"FID": ids, "IID": ids}).join(columns), path)

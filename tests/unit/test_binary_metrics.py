@@ -3,7 +3,13 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from crosspgs.prediction.binary_metrics import FEWEST, METRICS, binary_metrics, roc_curve
+from crosspgs.prediction.binary_metrics import (
+    FEWEST,
+    METRICS,
+    binary_metrics,
+    odds_ratio_z,
+    roc_curve,
+)
 
 
 def liability_sample(seed, people, r2, prevalence):
@@ -48,6 +54,17 @@ def test_liability_r2_recovers_the_truth_however_cases_are_enriched(controls_kep
 def test_liability_r2_is_a_share_of_the_whole_liability_covariates_included():
     found = binary_metrics(*liability_sample(5, 200_000, 0.15, 0.3), None, 1)
     assert found["r2_liability"] == pytest.approx(0.15, abs=0.005)
+
+
+def test_the_odds_ratio_test_holds_where_a_minority_has_more_cases_and_wider_scores():
+    rng, minority = np.random.default_rng(0), np.arange(5000) < 500
+    z = []
+    for _ in range(300):
+        score = rng.standard_normal(5000) * np.where(minority, 1.5, 1)
+        case = rng.random(5000) < np.where(minority, 0.05, 0.005)
+        found = binary_metrics(score, case, minority[:, None], None, 1)
+        z.append(odds_ratio_z(found["or_per_sd"], found["or_per_sd_high"]))
+    assert np.var(z) == pytest.approx(1, abs=0.2)
 
 
 def test_nothing_is_measured_without_cases_or_without_a_score():

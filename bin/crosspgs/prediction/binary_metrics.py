@@ -54,6 +54,14 @@ def binary_metrics(
     return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
 
 
+def odds_ratio_z(or_per_sd: np.ndarray, or_per_sd_high: np.ndarray) -> np.ndarray:
+    """The test that goes with the odds ratio's interval.
+
+    A partial correlation's test errs where one group has both more cases and more varied scores.
+    """
+    return Z_95 * np.log(or_per_sd) / np.log(or_per_sd_high / or_per_sd)
+
+
 def liability_r2(r2: float, case_share: float, prevalence: float) -> float:
     """Convert r2 with a 0/1 trait in a sample that may be enriched for cases (Lee et al. 2012)."""
     threshold = NormalDist().inv_cdf(1 - prevalence)
