@@ -14,7 +14,8 @@ def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
 
 
 def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    return rows - (rows @ basis) @ basis.T
+    fitted = (rows @ basis) @ basis.T
+    return np.subtract(rows, fitted, out=fitted)
 
 
 def sums_of_squares(rows: np.ndarray) -> np.ndarray:

@@ -90,7 +90,7 @@ def _readable(metrics: pd.DataFrame) -> pd.DataFrame:
     )
     if "auc" in metrics and metrics["cases"].notna().any():
         binary = {
-            "AUC": with_interval("auc", 3),
+            "adjusted AUC": with_interval("auc", 3),
             "OR per SD": with_interval("or_per_sd", 2),
             "liability r²": metrics["r2_liability"].map(show),
         }

@@ -11,7 +11,8 @@ from crosspgs.io.p_values import p_text
 from crosspgs.io.prevalence import read_prevalence
 from crosspgs.io.results import write_tsv
 from crosspgs.notes import Notes
-from crosspgs.prediction.binary_metrics import FEWEST, binary_metrics, roc_curve
+from crosspgs.prediction.adjust import residuals
+from crosspgs.prediction.binary_metrics import FEWEST, binary_metrics, odds_ratio_z, roc_curve
 from crosspgs.prediction.candidates import ScoreName
 from crosspgs.prediction.inference import VARIANCE_FACTOR, accuracy
 from crosspgs.prediction.quantiles import by_quantile
@@ -91,11 +92,12 @@ def _metrics(
     table["p"] = p_text(found.z).to_pandas()
     if binary:
         table["cases"] = pd.array([int(group.trait.sum())] * len(table), "Int64")
-        more = [
+        more = pd.DataFrame(
             binary_metrics(score, group.trait, group.basis, prevalence, VARIANCE_FACTOR)
             for score in values
-        ]
-        table = table.join(pd.DataFrame(more))
+        )
+        z = odds_ratio_z(more["or_per_sd"].to_numpy(), more["or_per_sd_high"].to_numpy())
+        table = table.join(more).assign(p=p_text(z).to_pandas())
     return table
 
 
@@ -103,10 +105,8 @@ def _add_details(
     details: Details, scores: pd.Series, group: Tuning, fold: np.ndarray, binary: bool
 ) -> None:
     trait, score = str(scores.name), scores.to_numpy(np.float64)
-    folds = (
-        Tuning.on(fold == k, group.trait, group.basis * np.sqrt(len(fold))) for k in np.unique(fold)
-    )
-    details.by_fold[trait] = np.array([own.correlations(score[None])[0] for own in folds])
+    adjusted = pd.DataFrame(residuals(np.array([score, group.trait]), group.basis).T)
+    details.by_fold[trait] = adjusted.groupby(fold).corr().to_numpy()[::2, 1]
     if len(details.quantiles) < MOST_PANELS:
         details.quantiles[trait] = by_quantile(score, group.trait, group.basis, binary), binary
     enough = binary and min(group.trait.sum(), (1 - group.trait).sum()) >= FEWEST
