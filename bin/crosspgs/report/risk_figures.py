@@ -135,8 +135,10 @@ def _ratio_axis(axis: Axis, values: pd.DataFrame) -> tuple[float, float]:
     """Put plain numbers on a log axis, and return limits that hold `values` and 1."""
     shown = np.append(values.to_numpy()[values.to_numpy() > 0], [0.8, 1.25])
     low, high = shown.min() / 1.1, shown.max() * 1.1
-    if high / low < 7:
-        ticks = np.array([0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3, 4, 5])
+    if high / low < 3:
+        ticks = np.array([0.5, 0.65, 0.8, 1, 1.25, 1.5, 2])
+    elif high / low < 7:
+        ticks = np.array([0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5])
     else:
         ticks = (2.0 if high / low < 200 else 10.0) ** np.arange(-12, 13)
     axis.set_major_locator(FixedLocator(ticks.tolist()))
