@@ -100,6 +100,7 @@ class Bench:
 
 def relatives(scratch):
     bench = Bench(scratch, 12_000, 100_000)
+    step("compile", bench.folder, modules="population.kinship", out="kernels.tar")
     ours = bench.panel_seconds + bench.search(0)
     found = bench.recall()
     theirs = bench.plink("--make-king-table", "--king-table-filter", RELATED)

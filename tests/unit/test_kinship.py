@@ -21,18 +21,19 @@ def packed(dosages):
     return pack(np.pad(dosages, ((0, 0), (0, padding)))).view(np.uint64)
 
 
-def search_in(dosages):
+def search_in(dosages, spacing=180_000):
     known = np.where(dosages < 0, np.nan, dosages).astype(np.float32)
     panel = pd.DataFrame(
         {
             "usable": np.nanstd(known, axis=1) > 0,
             "frequency": np.nanmean(known, axis=1) / 2,
             "heterozygosity": (dosages == 1).sum(axis=1) / (dosages >= 0).sum(axis=1),
+            "megabase": np.arange(len(dosages)) * spacing // 1_000_000,
             "sd": np.nanstd(known, axis=1),
         }
     )
     pilot, people = dosages[:, :200], dosages.shape[1]
-    search = plan_search(packed(pilot), np.ones(pilot.shape[1], bool), panel, people)
+    search = plan_search(packed(pilot), np.ones(pilot.shape[1], bool), panel, people, thinned=False)
     return search, bit_planes(packed(dosages), search.variants, people)
 
 
@@ -94,7 +95,7 @@ def test_blocks_of_people_give_the_same_pairs(pedigree):
 def test_few_variants_raise_the_cutoff():
     _, dosages = simulate_cohort(Design(people=600, variants=1000))
     dosages[:, 1] = dosages[:, 0]
-    search, planes = search_in(dosages)
+    search, planes = search_in(dosages, spacing=4000)
     found = as_set(find_pairs(search, planes))
     assert search.cutoff > 3 * RELATED
     assert (0, 1) in found

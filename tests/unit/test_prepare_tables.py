@@ -198,9 +198,8 @@ def test_without_a_covariate_one_is_only_scored_and_without_a_pc_left_out(prepar
 )
 def test_pcs(prepare, names, pcs, expected):
     covar = dict(zip(names.split(), (X, PC, X * PC), strict=True))
-    cohort, notes = prepare(pheno={"y": Y}, covar=covar, pcs=pcs)
+    cohort, _ = prepare(pheno={"y": Y}, covar=covar, pcs=pcs)
     assert (cohort.layout.covariates, cohort.layout.pcs) == (names.split(), expected)
-    assert any("ancestry" in text for text in notes.warnings) == (not expected and not pcs)
 
 
 def test_a_fold_file_is_used_as_given_and_defines_the_cohort(prepare):

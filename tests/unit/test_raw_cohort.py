@@ -143,6 +143,24 @@ def test_poor_calls_are_left_out_and_counted(tmp_path):
         surveyed(tmp_path, **files, max_person_missing=0)
 
 
+def test_a_variant_that_cannot_train_gets_no_weight_and_is_counted(tmp_path):
+    design = Design(people=300, variants=60, pcs=2, folds=2, missing=0)
+    fold = write_cohort(design, tmp_path / "c").people["fold"]
+    dosages, files = simulate_cohort(design)[1], files_of(tmp_path / "c")
+    dosages[0], dosages[1] = -1, np.where(fold == 1, np.arange(300) % 3, 0)
+    files["beds"][0].write_bytes(MAGIC + pack(dosages).tobytes())
+    options = QUICK | AS_PLINK | {"fold_file": tmp_path / "c.folds.tsv", "clump_kb": 0}
+    run = cross_predict(tmp_path, **files, **options)
+    assert np.isfinite(run.scores["Q1"]).all()
+    for k, unused in ((1, {"v1", "v2"}), (2, {"v1"})):
+        used = set((run.folder / "clumps" / f"Q1.cohort.fold{k}.txt").read_text().split())
+        assert {"v1", "v2"} - used == unused
+        told = [
+            n for what, n in counts(run.notes, "Q1").items() if f"no weight in fold {k}" in what
+        ]
+        assert told == [60 - len(used)]
+
+
 @pytest.mark.parametrize(
     ("fst", "inbreeding", "faults"),
     [(0.001, 0, [0, 1]), (0.3, 0, [0]), (0.001, 0.95, [0]), (0.001, 1, [0]), (0.001, -0.3, [0, 1])],

@@ -40,7 +40,9 @@ def save_panel(
 class Panel:
     def __init__(self, folder: Path, groups: Path, statistics: Path) -> None:
         self.folder, self.groups = folder, load_groups(groups)
-        self.variants = pd.read_parquet(statistics).query("in_panel")
+        everything = pd.read_parquet(statistics)
+        self.variants = everything.query("in_panel")
+        self.thinned = len(everything.query("usable and autosomal and sd > 0")) > len(self.variants)
 
     def rows(self, group: str) -> np.ndarray:
         """Variants x words."""

@@ -62,13 +62,15 @@ def estimate_kinship(
 ) -> None:
     """KING-robust kinship, over the variants that both people have a call at.
 
-    People are (stages x planes) x words. A pair is given up at the first stage after which its
-    estimate is under that stage's bound. Heterozygosity counts as at least `floor`.
+    People are (stages x planes) x words. A pair is given up once its estimate is under the
+    bound for that many stages. Stage 0 comes last, since the pairs were chosen for looking alike
+    there. Heterozygosity counts as at least `floor`.
     """
     for pair in range(len(pairs)):
         one, other = pairs[pair, 0], pairs[pair, 1]
         distance = one_heterozygous = other_heterozygous = called = 0
-        for stage in range(len(bounds)):
+        for step in range(len(bounds)):
+            stage = step + 1 if 2 * (step + 1) < people.shape[1] else 0
             for word in range(people.shape[2]):
                 one_same = item(people, (one, 2 * stage + HOMOZYGOUS, word))
                 one_high = item(people, (one, 2 * stage + HIGH, word))
@@ -82,6 +84,6 @@ def estimate_kinship(
                 called += count_bits(both)
             fewer = max(min(one_heterozygous, other_heterozygous), floor * called)
             kinship[pair] = 0.5 - distance / (4 * fewer)
-            if kinship[pair] < bounds[stage]:
+            if kinship[pair] < bounds[step]:
                 kinship[pair] = -np.inf
                 break

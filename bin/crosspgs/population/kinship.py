@@ -19,10 +19,11 @@ from crosspgs.population.quality import inbreeding
 from crosspgs.progress import chunks
 
 FALSE_PAIRS_A_PERSON = 0.01  # what noise alone may put above the cut-off
-SCREEN_MARGIN, STAGE_MARGIN = 1.3, 3.5  # in standard errors below the cut-off
+SCREEN_MARGIN, STAGE_MARGIN = 1.2, 3.0  # in standard errors below the cut-off
 LEAST_PEOPLE_TO_SCREEN = 3000
 INBRED = 0.4  # above this inbreeding, heterozygotes no longer measure diversity
 GENOME_PARTS = 16  # alternate parts give two independent estimates
+LEAST_MEGABASES = 20  # in fewer, LD joins the parts, so all spread among pairs counts as noise
 HOMOZYGOSITY_RANGE = 0.03  # beyond this, a person differs by ancestry and not by chance
 PEOPLE_A_STRIP = 512
 
@@ -37,10 +38,13 @@ class Search:
     screen_limit: float  # of opposite homozygotes, between typical people with every call
 
 
-def plan_search(pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, people: int) -> Search:
+def plan_search(
+    pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, people: int, thinned: bool
+) -> Search:
     """Calibrate a search among `people` on the pilot's packed rows of the `panel` variants.
 
-    `passed` masks those of the pilot who have enough calls.
+    `passed` masks those of the pilot who have enough calls. If the panel is `thinned`, the
+    cut-off gives way by one standard error, so as to keep the pairs that all variants would show.
     """
     usable = np.flatnonzero(panel["usable"])
     heterozygosity = panel["heterozygosity"].to_numpy()[usable]
@@ -66,7 +70,10 @@ def plan_search(pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, peop
     bias = max(0, typical)  # rounded dosages, for one, have too many heterozygotes
     one, other = (kinship(half, half.shape[1] // 2) for half in map(planes_of, _halves(usable)))
     z = -NormalDist().inv_cdf(2 * FALSE_PAIRS_A_PERSON / people)
-    cutoff = max(RELATED, bias + z * _spread((one - other)[alike]) / 2)
+    noise = _spread((one - other)[alike]) / 2
+    if np.count_nonzero(panel["megabase"].diff()) < LEAST_MEGABASES:
+        noise = max(noise, np.sqrt(np.nanmean((by_stage[-1][alike] - typical) ** 2)))
+    cutoff = max(RELATED - noise * thinned, min(bias + z * noise, 0.5))
     drift = np.array([_spread((estimate - by_stage[-1])[alike]) for estimate in by_stage])
 
     homozygous, called = _tally(planes[:, :2])
@@ -76,7 +83,7 @@ def plan_search(pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, peop
         scale = _scales(planes[:, :2], homozygosity)[pairs].prod(axis=1).clip(1e-9)
         one, other = (_opposite(planes_of(half), pairs) / scale for half in _halves(usable[best]))
         # Kinship k spares a share 4k of the genome from opposite homozygotes.
-        limit = _median(one + other) * max(1 - 4 * (cutoff - bias), 0.25)
+        limit = _median(one + other) * max(1 - 4 * (max(cutoff, RELATED) - bias), 0.25)
         limit += SCREEN_MARGIN * _spread((one - other)[alike]) + 1
     return Search(variants, cutoff, cutoff - STAGE_MARGIN * drift, floor, homozygosity, limit)
 

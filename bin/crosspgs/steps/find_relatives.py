@@ -42,7 +42,8 @@ def calibrated_search(calls: Panel, passed: np.ndarray, people: int) -> Search:
             "Too few autosomal variants pass the filters to find relatives or ancestry. Give "
             "--relatives a table (or `ignore`), and give PCs in --covar (or --pcs none)."
         )
-    return plan_search(calls.rows(PILOT), passed[calls.groups[PILOT]], calls.variants, people)
+    pilot = calls.rows(PILOT), passed[calls.groups[PILOT]]
+    return plan_search(*pilot, calls.variants, people, calls.thinned)
 
 
 def pairs_among(

@@ -36,8 +36,8 @@ def survey_file(
     """Write the file's statistics of variants and people, and the samples that the run needs."""
     prepared = Cohort(cohort)
     genotypes = open_genotypes(bed, prepared, file)
-    held, every_chrom = np.array(genotypes.variants), prepared.variants(["chrom"])["chrom"]
-    chrom = every_chrom.iloc[held]
+    held, sites = np.array(genotypes.variants), prepared.variants(["chrom", "pos"])
+    every_chrom, chrom = sites["chrom"], sites["chrom"].iloc[held]
     counts, sample = survey(genotypes, np.load(ld_people), threads)
     np.save(out / f"sample_{file}.npy", sample.rows)
 
@@ -48,6 +48,7 @@ def survey_file(
     merit = fit * np.where(diversity > 0, diversity * statistics["called"], np.nan)
     merit *= statistics["info"].clip(upper=1).to_numpy() ** 4  # rounding spoils uncertain dosages
     statistics["in_panel"] = spread_variants(chrom, merit, PANEL_VARIANTS / autosomal)
+    statistics["megabase"] = sites["pos"].iloc[held] // 1_000_000
     statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
     statistics.to_parquet(out / f"statistics_{file}.parquet")
 
