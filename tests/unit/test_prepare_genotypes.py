@@ -79,9 +79,10 @@ def test_variants_are_normalised_sorted_and_counted(prepare):
     }
 
 
-def test_beside_higher_numbers_23_to_26_are_autosomes(prepare):
-    cohort, _ = prepare(*(f"{chrom} v 1 A G" for chrom in ("23", "24", "26", "29", "X")))
-    assert cohort.variants().chrom.tolist() == ["23", "24", "26", "29", "X"]
+@pytest.mark.parametrize("last", ["29", "X"])
+def test_beside_x_or_higher_numbers_23_to_26_are_autosomes(prepare, last):
+    cohort, _ = prepare(*(f"{chrom} v 1 A G" for chrom in ("23", "24", "26", last)))
+    assert cohort.variants().chrom.tolist() == ["23", "24", "26", last]
     assert not cohort.layout.human
 
 

@@ -92,6 +92,7 @@ def test_measurements(prepare, values, options, expected):
     ("values", "codes", "first", "warning"),
     [
         (starting([-9], Y), None, NAN, "taken as missing"),
+        (starting([-999], Y), None, NAN, "-999 lies far below"),
         (starting([-9], np.linspace(-12, 12, N)), None, -9, "kept"),
         (starting([-1], Y), "-1,-3", -1, "kept"),
     ],

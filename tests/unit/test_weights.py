@@ -174,6 +174,13 @@ def test_proxies(apply, proxies):
     assert counts(notes, "pgs")["used through a proxy"] == 3
 
 
+def test_a_weak_proxy_is_not_used(apply):
+    table = "variant proxy allele proxy_allele r2\nrs100 rs1 C A .01\n"
+    score, notes = apply(ABSENT, proxies=table, min_match=0)
+    close(score, term(0))
+    assert counts(notes, "pgs")["left out: its proxies in the genotypes have an r2 under 0.5"] == 1
+
+
 def test_proxies_need_alleles_that_pair(apply):
     with pytest.raises(InputError, match="which allele of a proxy"):
         apply(ABSENT, proxies="variant proxy\nrs100 rs1\n")

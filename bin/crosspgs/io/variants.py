@@ -18,8 +18,10 @@ def normalise_chromosomes(names: pd.Series, human: bool = True) -> pd.Series:
 
 
 def looks_human(names: pd.Series) -> bool:
-    """Whether 23 to 26 are PLINK's codes, which they cannot be beside a higher number."""
-    return not any(name.isdecimal() and int(name) > 26 for name in map(_plain, names.unique()))
+    """Whether 23 to 26 are PLINK's codes, which they are not beside X or a higher number."""
+    plain = set(map(_plain, names.unique()))
+    beyond = any(name.isdecimal() and int(name) > 26 for name in plain)
+    return not beyond and not {"23", "24", "X"} <= plain
 
 
 def chromosome_order(name: str) -> tuple[bool, int, str]:

@@ -10,7 +10,8 @@ from crosspgs.preparation.options import is_none
 
 PLINK_CODE = -9
 UK_BIOBANK_CODES = (-1, -3)  # "do not know" and "prefer not to answer"
-COMMON_CODES = (*UK_BIOBANK_CODES, -7, -9, -99, -999, -9999, -121, -818)
+NINES = (PLINK_CODE, -99, -999, -9999, -99999)  # used even where measurements can be negative
+COMMON_CODES = (*UK_BIOBANK_CODES, *NINES, -7, -121, -818)
 MOST_CODES = 4  # a column with more distinct negative values than this measures something signed
 
 
@@ -43,16 +44,21 @@ def read_measurements(
             notes.warn(f"{column}: {listing(found)} were taken as measurements, not as missing.")
         else:
             table.refuse(column, suspect, _question("the only negative values are", found))
-    elif PLINK_CODE in negative:
-        others = values[np.isfinite(values) & (values != PLINK_CODE)]
-        if others.min() - PLINK_CODE > 2 * others.std():
-            notes.warn(f"{column}: -9 lies far below its other values, and was taken as missing.")
-            drop(PLINK_CODE)
-        elif _blends_in(values, PLINK_CODE):
-            notes.warn(f"{column}: -9 is as common as the values around it, and was kept.")
-        else:
-            problem = _question("other values are negative too, but PLINK's code is", ["-9"])
-            table.refuse(column, values == PLINK_CODE, problem)
+    else:
+        for code in np.intersect1d(negative, NINES):
+            others = values[np.isfinite(values) & ~np.isin(values, NINES)]
+            if others.size and others.min() - code > 2 * others.std():
+                notes.warn(
+                    f"{column}: {code:g} lies far below its other values, and was taken as missing."
+                )
+                drop(code)
+            elif _blends_in(values, code):
+                notes.warn(
+                    f"{column}: {code:g} is as common as the values around it, and was kept."
+                )
+            else:
+                evidence = "other values are negative too, but a usual code is"
+                table.refuse(column, values == code, _question(evidence, [f"{code:g}"]))
     return values
 
 
