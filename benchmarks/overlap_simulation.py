@@ -1,4 +1,4 @@
-"""Power and false alarms of the overlap test, as a Markdown table. Takes about 8 CPU minutes.
+"""Power and false alarms of the overlap test, as a Markdown table. Takes about 4 CPU minutes.
 
 PYTHONPATH=tests python benchmarks/overlap_simulation.py
 """

@@ -45,7 +45,8 @@ def honest():
 
 
 def run(prefix, gwas):
-    return cross_predict(prefix.parent, **files_of(prefix), sumstats=sheet_for(prefix.parent, gwas))
+    options = {"sumstats": sheet_for(prefix.parent, gwas), "methods": "ct", "relatives": "ignore"}
+    return cross_predict(prefix.parent, **files_of(prefix), **options, ensemble=False)
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,7 @@ def recheck(clean, tmp_path, gwas, **columns):
 
 def test_meta_beats_both_other_sources_and_is_recommended(clean):
     cohort, external, meta = clean.table("metrics.tsv").set_index("score").r2[SOURCES]
+    print(f"r2: cohort {cohort:.3f}, external {external:.3f}, meta {meta:.3f}")
     assert meta > 1.1 * max(cohort, external) and min(cohort, external) > 0.05
     assert clean.scores["Q1"].equals(clean.scores["Q1.meta.ct"])
     checks = clean.table("external_checks.tsv").iloc[0]
