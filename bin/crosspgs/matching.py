@@ -159,9 +159,11 @@ class VariantIndex:
 
         written = _text(rows, "effect_allele").take(row)
         effect, other = _capitals(written, _text(rows, "other_allele").take(row))
-        sign, flipped, ambiguous = _align(
-            effect, other, self.a1.take(variant), self.a2.take(variant)
-        )
+        a1, a2 = self.a1.take(variant), self.a2.take(variant)
+        sign, flipped, ambiguous = _align(effect, other, a1, a2)
+        # A lone base may be a SNP's allele, and only by chance an indel's anchor.
+        lone = _true(other.is_null()) & (_places(effect, BASES) >= 0)
+        sign[lone & _true(pc.not_equal(*map(pc.binary_length, (a1, a2)))) & ~same_id] = 0
         return pd.DataFrame(
             {
                 "row": row,

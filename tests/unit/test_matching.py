@@ -40,6 +40,7 @@ def fates(matches):
         (("1", 100, None, "c", "t"), (0, -1)),
         (("1", 100, None, "G", None), (0, -1)),
         (("1", 100, None, "A", "C"), Reason.ALLELES),
+        (("1", 400, "rs77", "A", None), Reason.ALLELES),
         (("1", 100, None, None, "G"), Reason.ALLELES),
         (("1", 101, "RS1", "A", "G"), (0, 1)),
         ((None, None, "rs9,rs1", "G", "A"), (0, -1)),

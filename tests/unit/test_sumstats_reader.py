@@ -23,7 +23,7 @@ PUBLIC = {
     "gwascat_old_harmonised_GCST006090.h.tsv": ("10", 49413, "A", "G", -0.06619 / 0.04952),
     "gwasvcf_ieu.vcf": ("1", 721290, "C", "G", -0.0067 / 0.0145),
     "metal_stderr.txt": ("1", 71002191, "a", "g", 0.0201 / 0.0396),
-    "plink19_logistic_tabbed.txt": ("1", 78730865, "T", None, np.log(1.03) / 0.05891),
+    "plink19_logistic_tabbed.txt": ("1", 78730865, "T", None, 0.5075),
     "plink2.glm.linear": ("2", 51, "D", "d", 0.0332206),
     "plink2.glm.logistic": ("2", 51, "D", "d", 1.43194),
     "regenie_firth.regenie": ("1", 1, "1", "2", 0.0775674 / 0.230001),
@@ -195,3 +195,10 @@ def test_batches_are_filtered_and_joined(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text(TEXT)
     rows = reader.read_rows(find_format(tmp_path / "a.txt", {}), lambda r: r.pos.values % 50 == 0)
     assert rows.read == 399 and rows.kept.z.tolist() == [pos / 16 for pos in range(50, 400, 50)]
+
+
+def test_p_refines_a_coarsely_rounded_effect(read):
+    header = f"{PLACE} odds_ratio standard_error p_value"
+    rows = read(header, "1 1 A G 1.01 0.006 0.0214482", "1 2 A G 1.01 0.006 1e-9")
+    beyond_rounding = np.log(1.01) / 0.006
+    assert rows.z.tolist() == pytest.approx([2.3, beyond_rounding], abs=1e-3)

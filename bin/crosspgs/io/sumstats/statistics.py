@@ -15,6 +15,7 @@ from crosspgs.io.tables import Table
 INTERVAL_WIDTH = 2 * ndtri(0.975)  # of a 95% interval, in standard errors
 SMALLEST_EXACT_P = 1e-300
 ROUNDED_TO_ZERO = 1e-4  # a p-value written as 0 is taken to be below this at least
+NEGLIGIBLE_Z = 0.05
 LEAST_EVIDENCE = 20  # rows
 MOST_UNREADABLE = 0.01  # of a column's cells
 
@@ -36,7 +37,8 @@ def read_statistics(table: Table, columns: dict[str, str]) -> tuple[pd.DataFrame
         advice = f"is negative. If the column holds logarithms, put beta={columns[field]} "
         table.refuse(columns[field], negative, advice + "in the sheet's `columns`.")
     ratio = _positive(_first(*ratios.values()))
-    beta, se = _first(numbers("beta"), np.log(ratio)), _positive(numbers("standard_error"))
+    given = numbers("beta")
+    beta, se = _first(given, np.log(ratio)), _positive(numbers("standard_error"))
 
     lower, upper = numbers("ci_lower"), numbers("ci_upper")
     of_ratio = (lower <= ratio) & (ratio <= upper)
@@ -55,7 +57,10 @@ def read_statistics(table: Table, columns: dict[str, str]) -> tuple[pd.DataFrame
     beyond_all = np.nanmin(log_p, initial=np.log(ROUNDED_TO_ZERO)) - np.log(2)
     from_zero = np.where(p == 0, _deviate(beta, beyond_all), np.nan)
 
-    z = _first(beta / se, numbers("z"), from_p, from_interval, from_zero)
+    # An effect printed with few digits only brackets z, and then p says where it lies.
+    doubt = np.where(np.isnan(given), _rounding(ratio) / ratio, _rounding(given)) / se
+    refined = np.where((doubt > NEGLIGIBLE_Z) & (abs(from_p - beta / se) <= doubt), from_p, np.nan)
+    z = _first(refined, beta / se, numbers("z"), from_p, from_interval, from_zero)
     _require_sense(table.name, beta, beta / se, from_p)
     frequency = numbers("effect_allele_frequency")
     statistics = {
@@ -77,6 +82,13 @@ def _numbers(table: Table, column: str, bounds: bool) -> np.ndarray:
         if unread.mean() > MOST_UNREADABLE:
             table.refuse(column, unread, "is not a number. Write numbers as -0.02 or 1e-8.")
     return values
+
+
+def _rounding(values: np.ndarray) -> np.ndarray:
+    """Half of the last decimal place, for values with at most four; otherwise NaN."""
+    places = (2, 3, 4)
+    exact = [values == values.round(place) for place in places]
+    return np.select(exact, [0.5 * 10.0**-place for place in places], np.nan)
 
 
 def _first(*candidates: np.ndarray) -> np.ndarray:
