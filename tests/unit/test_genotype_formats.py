@@ -141,11 +141,11 @@ def test_forms_of_psam(tmp_path, text, first):
     assert run_prepare(tmp_path, [path])[0].people.loc[0, PERSON].tolist() == first
 
 
-def test_compressed_pvar(tmp_path):
+def test_compressed_pvar_from_windows(tmp_path):
     path = write(tmp_path / "a.pgen")
     plain = run_prepare(tmp_path, [path])[0].variants()
     with pa.CompressedOutputStream(tmp_path / "a.pvar.zst", "zstd") as stream:
-        stream.write(path.with_suffix(".pvar").read_bytes())
+        stream.write(path.with_suffix(".pvar").read_bytes().replace(b"\n", b"\r\n"))
     path.with_suffix(".pvar").unlink()
     pd.testing.assert_frame_equal(run_prepare(tmp_path, [path])[0].variants(), plain)
 

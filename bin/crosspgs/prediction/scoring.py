@@ -22,7 +22,7 @@ from crosspgs.progress import Progress, chunks, in_threads, shares
 
 # Every score is read and written once per block, so large blocks are faster.
 BLOCK_BYTES = 768 << 20
-MOST_VARIANTS_A_BLOCK = 8192
+MOST_VARIANTS_A_BLOCK = 8192  # of calls; dosages get the same room
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def score(
     for source, variants in zip(sources, held, strict=True):
         people = slots.people if isinstance(source, Dosages) else lane_order(slots.people)
         tiler = tiler_for(source, people)
-        size = min(tiler.variants_in(BLOCK_BYTES), MOST_VARIANTS_A_BLOCK)
+        size = tiler.variants_in(min(BLOCK_BYTES, MOST_VARIANTS_A_BLOCK * tiler.slots // 4))
         if block.shape[2] != tiler.words:
             block = tiler.empty_block(min(size, max(map(len, held))))
         for part in shares(len(variants), len(chunks(len(variants), size)) or 1, WORD):
