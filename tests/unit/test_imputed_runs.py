@@ -39,6 +39,7 @@ def test_the_same_calls_give_the_same_scores_in_every_format(simulated):
     pgen = run(write_pgen(folder / "p.pgen", people, variants, calls))
     bgen = run(write_bgen(folder / "g.bgen", people, swapped, 2 - calls, "zstd"), threads=2)
     assert bed.metrics.r.min() > 0.15
+    assert {"Q1.cohort.lassosum", "B1.cohort.bayes"} < set(bed.scores)
     pd.testing.assert_frame_equal(pgen.scores, bed.scores, check_exact=True)
     pd.testing.assert_frame_equal(bgen.scores, bed.scores, rtol=0, atol=1e-3)
 
