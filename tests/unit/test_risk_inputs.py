@@ -28,7 +28,41 @@ def development(**columns):
     return {"development": DEVELOPMENT.assign(**columns)}
 
 
+def sex_as(column, one):
+    flags = (FOLLOWUP.sex == one).astype(int)
+    return {"followup": FOLLOWUP.drop(columns="sex").assign(**{column: flags})}
+
+
+RECODED = followup(smoking=FOLLOWUP.index % 3 + 1) | development(smoking=DEVELOPMENT.index % 3)
+BY_RACE = {
+    "rates": pd.concat([RATES.assign(race="White"), RATES.assign(race="all")]),
+    "ancestry": "race",
+}
 REFUSALS = {
+    "sex as 0/1": (sex_as("sex", "female"), "name the column 'male' or 'female'"),
+    "no ancestry matches": (BY_RACE | followup(race="European"), "white, but none for european"),
+    "codes shifted": (RECODED | {"risk_models": "m: {terms: [smoking]}"}, "has the value 3"),
+    "given, codes shifted": (
+        RECODED | {"risk_models": "m: {log_rr: {smoking: 0.3}}"},
+        "has the value 3",
+    ),
+    **{
+        f"mortality alone not per {per}": (
+            {"rates": RATES.assign(incidence=RATES.incidence * per), "rate_per": per},
+            "mortality is too low",
+        )
+        for per in (1000, 100_000)
+    },
+    "given, sex twice": ({"risk_models": GIVEN.replace("family_history", "sex=male")}, "twice"),
+    "given, male twice": (
+        sex_as("male", "male") | {"risk_models": GIVEN.replace("family_history", "male")},
+        "count twice",
+    ),
+    "fitted, sex twice": ({"risk_models": "m: {terms: [sex]}", "par_method": "pooled"}, "twice"),
+    "ancestry twice": (
+        BY_RACE | {"risk_models": GIVEN.replace("family_history", "race=white")},
+        "count twice",
+    ),
     "per 100,000": ({"rates": PER_100_000}, "--rate_per 100000"),
     "not per 100,000": ({"rate_per": 100_000}, "leave out --rate_per"),
     "gap": ({"rates": RATES.drop(3)}, "lines 4 and 5.*gap: ages 55 to 59"),
@@ -124,6 +158,9 @@ SAME = {
     "open last band": {"rates": edited(RATES, [11, 23], age_to="")},
     "rows in any order": {name: FILES[name][::-1] for name in ("followup", "development", "rates")},
     "sex as 1/2": followup(sex=FOLLOWUP.sex.map({"male": 1, "female": 2})),
+    "a column male": sex_as("Male", "male"),
+    "a column female": sex_as("female", "female"),
+    "UK Biobank's sex": sex_as("31-0.0", "male"),
     "yes and no": followup(endoscopy=FOLLOWUP.endoscopy.map(WORDS)),
     "case as 1/2": development(case=DEVELOPMENT.case + 1),
     "other units": followup(score=FOLLOWUP.score * 0.01 + 8)
@@ -143,6 +180,34 @@ def clean(tmp_path_factory):
 @pytest.mark.parametrize("changes", SAME.values(), ids=SAME)
 def test_other_spellings_give_the_same_risks(tmp_path, clean, changes):
     pd.testing.assert_series_equal(run(tmp_path, changes).risks(), clean.risks(), rtol=1e-7)
+
+
+def test_an_ancestry_without_rates_is_counted_and_named(tmp_path):
+    done = run(tmp_path, BY_RACE | followup(race=np.where(FOLLOWUP.index < 40, "Eur", "white")))
+    assert done.counts()["take the rates for 'all': race eur"] == 40
+    assert any("none for eur" in warning for warning in done.notes.warnings)
+
+
+def test_sex_may_be_a_term_where_the_rates_ignore_it(tmp_path):
+    model = "m: {log_rr: {sex=male: 0.3}, one_minus_par: 0.85, rates_by_sex: false}"
+    assert run(tmp_path, {"risk_models": model}).study.applied["m"].model.terms == ("sex",)
+
+
+@pytest.mark.parametrize(
+    ("cells", "categorical", "terms"),
+    [
+        (["1", "1", "2", "-3", "-3.0"], "[edu]", ["edu=2"]),
+        (["low", "low", "high", "-3", "Do not know"], "[]", ["edu=high"]),
+        (["no", "no", "yes", "-3", "Do not know"], "[]", ["edu"]),
+        (["1.5", "2", "7", "-3", "Do not know"], "[]", ["edu"]),
+    ],
+)
+def test_missing_codes_are_no_category(tmp_path, cells, categorical, terms):
+    changes = followup(edu=np.resize(cells, 1500)) | development(edu=np.resize(cells, 3000))
+    changes["risk_models"] = f"m: {{terms: [edu], categorical: {categorical}}}"
+    done = run(tmp_path, changes | {"missing_codes": "-3,do not know", "subgroups": "edu"})
+    assert list(done.study.applied["m"].model.log_rr) == terms
+    assert done.study.flow.left_out == {"no value for edu": 600}
 
 
 def test_exclusions_are_counted_and_add_up(tmp_path):

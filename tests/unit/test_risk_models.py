@@ -11,6 +11,7 @@ import pytest
 from crosspgs.errors import InputError
 from crosspgs.io.cohort import Layout
 from crosspgs.io.saved_model import load_model, save_model
+from crosspgs.risk.sketch import overlaps, sketch
 from crosspgs.steps.check_risk import check_risk
 from crosspgs.steps.expected_observed import expected_observed
 from risk_examples import FULL, Run, example, stage
@@ -110,10 +111,31 @@ def test_an_internal_model_knows_its_own_people(tmp_path):
     first = Run(tmp_path / "first", {"followup": FOLLOWUP, "risk_models": FULL})
     assert (first.tables()["calibration"]["note"] == "internal validation").all()
     save_model(first.study.applied["full"].model, tmp_path / "full.json")
-    with pytest.warns(UserWarning, match="fitted on these people"):
-        expected_observed(FOLLOWUP, model=tmp_path / "full.json")
+    with pytest.warns(UserWarning, match="fitted on some or all of these people"):
+        expected_observed(FOLLOWUP[1:], model=tmp_path / "full.json")
     shuffled = Run(tmp_path / "again", {"followup": FOLLOWUP[::-1], "risk_models": FULL})
     pd.testing.assert_series_equal(shuffled.risks(), first.risks())
+
+
+def test_a_developed_model_knows_its_own_people(tmp_path):
+    save_model(Run(tmp_path, FILES).study.applied["full"].model, tmp_path / "full.json")
+    half = FOLLOWUP["IID"].where(FOLLOWUP.index % 2 == 0, FILES["development"]["IID"])
+    with pytest.warns(UserWarning, match="not a validation"):
+        table = expected_observed(FOLLOWUP.assign(IID=half), model=tmp_path / "full.json")
+    assert table["note"].str.contains("not a validation").all()
+    assert expected_observed(FOLLOWUP, model=tmp_path / "full.json")["note"].isna().all()
+
+
+def test_a_sketch_finds_a_third_in_common_and_never_strangers():
+    for start in range(0, 180_000, 9000):
+        ids = pd.Series(np.arange(start, start + 6000)).astype(str)
+        saved = sketch(ids[:3000])
+        assert overlaps(saved, ids[1900:4900])
+        assert not overlaps(saved, ids[3000:])
+
+
+def test_the_sketch_of_saved_models_never_changes():
+    assert sketch(pd.Series(np.arange(50)).astype(str)) == (0, 1, 2, 0, 1)
 
 
 def test_only_a_cross_predicted_score_widens_intervals(tmp_path):

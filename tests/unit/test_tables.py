@@ -172,7 +172,10 @@ def test_answers_and_sex(column):
     assert_array_equal(
         column("Yes", "FALSE", "1.0", "control", "").flags("x"), [1, 0, 1, 0, np.nan]
     )
-    assert_array_equal(column("M", "female", "1", "0").male("x"), [1, 0, 1, 0])
-    assert_array_equal(column("1", "2", "0").male("x"), [1, 0, np.nan])
+    assert_array_equal(column("M", "female").male("x"), [1, 0])
+    assert_array_equal(column("1", "2", "2", "0").male("x"), [1, 0, 0, np.nan])
+    for cells in ("10", "11", "10102"):
+        with pytest.raises(InputError, match="1 may mean male or female"):
+            column(*cells).male("x")
     with pytest.raises(InputError, match='"3" is not a sex'):
-        column("1", "3").male("x")
+        column("1", "2", "3").male("x")

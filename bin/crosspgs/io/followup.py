@@ -59,7 +59,7 @@ def parse_followup(
         people[column] = risk = table.numbers(table.require(column, option="risk_column"))
         table.refuse(column, (risk < 0) | (risk > 1), "is not a risk. Write 0.05 for 5%.")
     for column in subgroups:
-        people[labels_of(column)] = _group_labels(table, column)
+        people[labels_of(column)] = _group_labels(factors.without_codes(table), column)
     return people
 
 

@@ -68,6 +68,13 @@ def _check_units(table: Table, bands: pd.DataFrame, per: float) -> None:
             f"{table.name}: the rates are too low to be per {unit}. If they are per person-year, "
             "leave out --rate_per; incidence and mortality must share the unit."
         )
+    # A tenth or less of what the longest-lived populations have, at any age.
+    least = 1e-4 * np.exp(0.08 * (bands["age_from"].max() - 40))
+    if per > 1 and 0 < peaks["mortality"] < least:
+        raise InputError(
+            f"{table.name}: the mortality is too low to be per {unit}: its highest value is "
+            f"{peaks['mortality'] * per:.3g}. Give incidence and mortality in the same unit."
+        )
 
 
 def _hazards(name: str, bands: pd.DataFrame) -> Hazards:

@@ -12,10 +12,13 @@ from crosspgs.io.ids import Ids
 from crosspgs.io.tables import Table
 from crosspgs.notes import Notes
 from crosspgs.preparation.missing_codes import PLINK_CODE, read_measurements
+from crosspgs.preparation.options import is_none
 from crosspgs.risk import SCORE
 
 OLDEST = 125
-SEX_NAMES = ("sex", "gender")
+# UK Biobank's field 31, in which 1 is male.
+UK_BIOBANK_SEX = ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
+SEX_NAMES = ("sex", "gender", "male", "female", *UK_BIOBANK_SEX)
 
 
 def identities(table: Table) -> pd.DataFrame:
@@ -36,16 +39,24 @@ def ages(table: Table, column: str) -> np.ndarray:
 
 
 def sexes(table: Table) -> pd.Series:
-    return (
-        pd.Series(table.male(table.require(*SEX_NAMES))).map({1: "male", 0: "female"}).astype(str)
-    )
+    """From words, PLINK's 1 and 2, or 1 and 0 where the column's name says what 1 means."""
+    column = table.require(*SEX_NAMES)
+    if column == table.find("female"):
+        male = 1 - table.flags(column)
+    elif column == table.find("male"):
+        male = table.flags(column)
+    elif column == table.find(*UK_BIOBANK_SEX):
+        male = table.coded(column, spellings.MALE | {"1": 1.0, "0": 0.0}, "a sex")
+    else:
+        male = table.male(column)
+    return pd.Series(male).map({1: "male", 0: "female"}).astype(str)
 
 
 def labels(table: Table, column: str) -> pd.Series:
     """Text in which `Asian` and `asian` are one label, as are `1` and `1.0`."""
-    text = table.text(column)
+    text = table.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    written = counts.index.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+    written = counts.index.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
     commonest = pd.Series(written).groupby(written.str.lower()).transform("first")
     commonest[commonest == str(PLINK_CODE)] = np.nan
     return text.map(dict(zip(counts.index, commonest, strict=True))).astype(str)
@@ -60,17 +71,30 @@ class FactorReader:
     def read(self, table: Table, columns: Iterable[str]) -> dict[str, np.ndarray | pd.Series]:
         return {column: self._column(table, column) for column in columns}
 
+    def without_codes(self, table: Table, numbers: bool = True) -> Table:
+        """The table with the words of --missing_codes, and perhaps its numbers, made missing."""
+        codes = [] if is_none(self.missing_codes) else self.missing_codes
+        unwanted = [code for code in codes if not spellings.is_number(code)]
+        if numbers:
+            values = [float(code) for code in codes if spellings.is_number(code)]
+            unwanted += codes + [f"{v:g}{end}" for v in values for end in ("", ".0", ",0", ".00")]
+        return table.blank(unwanted) if unwanted else table
+
     def _column(self, table: Table, column: str) -> np.ndarray | pd.Series:
         """Numbers, yes and no as 1 and 0, or lower-case categories."""
         found = table.require(column, option="a risk model")
-        text = table.text(found).dropna()
+        known = self.without_codes(table)
+        text = known.text(found).dropna()
         if text.empty:
             raise InputError(f"{table.name}: the column {found} is empty, but a model needs it.")
-        if column != SCORE:
-            if found in map(table.find, self.categorical):
-                return labels(table, found).str.lower()
-            if text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all():
-                return table.flags(found)
-            if 2 * np.isfinite(table.numbers(found, lenient=True)).sum() < len(text):
-                return labels(table, found).str.lower()
-        return read_measurements(table, found, self.missing_codes, self.notes)
+        categorical = found in map(table.find, self.categorical)
+        answers = text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all() and not categorical
+        named = categorical or 2 * np.isfinite(known.numbers(found, lenient=True)).sum() < len(text)
+        measured = column == SCORE or not (answers or named)
+        if measured:  # a number among measurements may be one of them
+            known = self.without_codes(table, numbers=False)
+        blanked = table.text(found).count() - known.text(found).count()
+        self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
+        if measured:
+            return read_measurements(known, found, self.missing_codes, self.notes)
+        return known.flags(found) if answers else labels(known, found).str.lower()

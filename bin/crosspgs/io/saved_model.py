@@ -39,7 +39,7 @@ def save_model(model: RiskModel, path: Path) -> None:
         "one_minus_par": [asdict(band) for band in model.one_minus_par],
         "ancestry_column": model.baseline.ancestry,
         "baseline_hazards": baseline,
-        "fitted_on": model.fitted_on,
+        "fitted_on": " ".join(map(str, model.fitted_on)),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(saved, indent=1, allow_nan=False) + "\n")
@@ -74,9 +74,8 @@ def _model(saved: dict[str, Any]) -> RiskModel:
     strata = {(h["sex"], h["ancestry"]): _hazards(h) for h in saved["baseline_hazards"]}
     bands = tuple(ParBand(**band) for band in saved["one_minus_par"])
     baseline = Rates(strata, saved["ancestry_column"])
-    return RiskModel(
-        factors, log_rr, baseline, saved["se"], bands, saved["fitted_on"], saved["warning"]
-    )
+    fitted_on = tuple(map(int, saved["fitted_on"].split()))
+    return RiskModel(factors, log_rr, baseline, saved["se"], bands, fitted_on, saved["warning"])
 
 
 def _hazards(saved: dict[str, Any]) -> Hazards:

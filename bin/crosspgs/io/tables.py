@@ -133,13 +133,21 @@ class Table:
         return self.coded(column, {"1": 1.0, "0": 0.0} | spellings.ANSWERS, "a yes or a no")
 
     def male(self, column: str) -> np.ndarray:
-        """1, 0 or NaN from words, PLINK's 1 male and 2 female, or UK Biobank's 1 and 0 female.
+        """1, 0 or NaN from words or PLINK's 1 male, 2 female and 0 unknown.
 
-        Beside a 2, a 0 is PLINK's unknown sex.
+        A column of 1 and 0 is refused, since studies use it both ways round.
         """
-        plink = self.raw(column).str.fullmatch(r"2([.,]0+)?").any()
-        digits = {"1": 1.0, "2": 0.0, "0": np.nan if plink else 0.0}
-        return self.coded(column, spellings.MALE | digits, "a sex")
+        zero, one, two = (
+            self.raw(column).str.fullmatch(f"{digit}([.,]0+)?").to_numpy() for digit in "012"
+        )
+        if two.sum() <= zero.sum():
+            self.refuse(
+                column,
+                zero | one,
+                "is ambiguous: 1 may mean male or female. Write male and female or, if it holds "
+                "only 1 and 0, name the column 'male' or 'female' for what 1 means.",
+            )
+        return self.coded(column, spellings.MALE | {"1": 1.0, "2": 0.0, "0": np.nan}, "a sex")
 
     def dates(self, column: str) -> np.ndarray:
         """Days as datetime64[D], NaT where missing. A time of day is ignored."""

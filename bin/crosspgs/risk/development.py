@@ -1,6 +1,5 @@
 """Turns a specification into the model, or the folds' models, that predict for the cohort."""
 
-import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,10 +14,11 @@ from crosspgs.risk.followup import Flow
 from crosspgs.risk.hazards import Rates
 from crosspgs.risk.model import Given, RiskModel, ToFit, linear_predictor
 from crosspgs.risk.regression import Effects, fit_case_control, fit_followup
+from crosspgs.risk.sketch import overlaps, sketch
 
 INTERNAL = "internal validation"
 MOST_OFF_CENTRE = 5
-APPARENT = "not a validation: the model was fitted on these people"
+APPARENT = "not a validation: the model was fitted on some or all of these people"
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,12 @@ class Developer:
         for factor in model.factors:
             factor.check(self.followup[factor.column], name, self.notes)
         label = ""
-        if model.fitted_on and model.fitted_on == _digest(self.followup):
+        if isinstance(wanted, RiskModel) and overlaps(model.fitted_on, self.followup["IID"]):
             label = APPARENT
-            self.notes.warn(f"Model '{name}' is {APPARENT}, so its results are too good.")
+            self.notes.warn(
+                f"Model '{name}' is {APPARENT}, so its results are too good. If they are different "
+                "people with the same IDs, change the IDs."
+            )
         return Applied(model, [(model, np.arange(len(self.followup)))], label)
 
     def _develop(self, name: str, wanted: ToFit) -> RiskModel:
@@ -57,9 +60,7 @@ class Developer:
         people = self._complete_cases(name, rates, (*wanted.terms, *wanted.adjust))
         factors = tuple(Factor.describe(people[column]) for column in wanted.terms)
         effects = fit_case_control(name, wanted, factors, people, self.notes)
-        return self._with_par(
-            name, factors, effects, rates, people[people["case"] == 1], self.notes
-        )
+        return self._from_development(name, factors, effects, rates, people)
 
     def _complete(self, name: str, given: Given) -> RiskModel:
         rates = self._rates(name, given)
@@ -71,10 +72,24 @@ class Developer:
         people = self._complete_cases(name, rates, given.terms)
         for factor in factors:
             factor.check(people[factor.column], name, self.notes, "development")
-        effects = Effects(given.log_rr, {})
-        return self._with_par(
-            name, factors, effects, rates, people[people["case"] == 1], self.notes
+        # 1 - PAR holds only for the coding of the people whom it comes from.
+        factors = tuple(
+            f if f.levels or f.column == SCORE else Factor.describe(people[f.column])
+            for f in factors
         )
+        return self._from_development(name, factors, Effects(given.log_rr, {}), rates, people)
+
+    def _from_development(
+        self,
+        name: str,
+        factors: tuple[Factor, ...],
+        effects: Effects,
+        rates: Rates,
+        people: pd.DataFrame,
+    ) -> RiskModel:
+        cases = people[people["case"] == 1]
+        model = self._with_par(name, factors, effects, rates, cases, self.notes)
+        return replace(model, fitted_on=sketch(people["IID"]))
 
     def _cross_fit(self, name: str, wanted: ToFit) -> Applied:
         people = self.followup
@@ -87,7 +102,7 @@ class Developer:
             )
             for fold in np.unique(self.folds)
         ]
-        return Applied(replace(model, fitted_on=_digest(people)), parts, INTERNAL)
+        return Applied(replace(model, fitted_on=sketch(people["IID"])), parts, INTERNAL)
 
     def _fit_cohort(
         self,
@@ -184,10 +199,6 @@ def _check_centred(
             f"average person's risk more than {MOST_OFF_CENTRE}-fold from the population's. Give "
             "them in the model's units, less its reference value (such as BMI - 25)."
         )
-
-
-def _digest(people: pd.DataFrame) -> str:
-    return hashlib.sha256("\n".join(people["IID"].sort_values()).encode()).hexdigest()
 
 
 def random_folds(people: pd.DataFrame, folds: int, seed: int) -> np.ndarray:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
+from crosspgs.preparation.covariates import Covariates, standardise
 from crosspgs.risk import SCORE
 
 MAX_LEVELS = 100
+MOST_CODES = 10
 # How far the mean may move, in SDs, and by what factor the SD may change. Ancestry alone moves a
 # score by up to about 1 SD, and risk factors differ more between studies than scores do.
 SCORE_NOTED, SCORE_REFUSED, FACTOR_REFUSED = (0.5, 1.25), (1.5, 1.5), (3.0, 5.0)
@@ -21,7 +23,7 @@ SCORE_NOTED, SCORE_REFUSED, FACTOR_REFUSED = (0.5, 1.25), (1.5, 1.5), (3.0, 5.0)
 class Factor:
     column: str
     levels: tuple[str, ...] = ()  # of a text column; the first is the reference
-    codes: tuple[float, ...] = ()  # of a numeric column that has just two values
+    codes: tuple[float, ...] = ()  # of a numeric column that has two values, or a few whole numbers
     mean: float | None = None  # of any other numeric column
     sd: float | None = None
 
@@ -37,7 +39,8 @@ class Factor:
                 )
             return cls(column, levels=(counts.index[0], *sorted(counts.index[1:])))
         distinct = np.unique(values)
-        if len(distinct) == 2 and column != SCORE:
+        few_whole = 2 < len(distinct) <= MOST_CODES and not (distinct % 1).any()
+        if (len(distinct) == 2 or few_whole) and column != SCORE:
             return cls(column, codes=tuple(distinct.tolist()))
         return cls(column, mean=float(values.mean()), sd=float(values.std()))
 
@@ -58,7 +61,8 @@ class Factor:
             if len(unknown):
                 raise InputError(
                     f"{start} has the value {unknown.iloc[0]}, but the model knows only "
-                    f"{', '.join(map(str, known))}. Code it as the model does, or leave it empty."
+                    f"{', '.join(map(str, known))}. Code it as the model does (cap a count at the "
+                    "highest of these), or leave it empty."
                 )
         elif not pd.api.types.is_numeric_dtype(values):
             raise InputError(f"{start} holds text, but the model takes a number.")
@@ -89,12 +93,5 @@ def design(factors: Iterable[Factor], people: pd.DataFrame) -> pd.DataFrame:
 
 def independent_columns(table: pd.DataFrame) -> list[str]:
     """The columns that vary and are no combination of those before them."""
-    varying = table.loc[:, table.max() > table.min()]
-    x = ((varying - varying.mean()) / varying.std()).to_numpy(float)
-    left = x.T @ x / len(x)
-    kept = []
-    for j, name in enumerate(varying):
-        if left[j, j] > 1e-9:
-            kept.append(name)
-            left = left - np.outer(left[j], left[j]) / left[j, j]
-    return kept
+    columns = Covariates([], list(table), [], table.to_numpy(float).T)
+    return standardise(columns, np.ones(len(table), bool), Notes()).names

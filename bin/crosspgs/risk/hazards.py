@@ -1,5 +1,6 @@
 """Piecewise-constant hazards of the disease and of other-cause death, and the risks they imply."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -80,6 +81,11 @@ class Rates:
         return any(sex != ALL for sex, _ in self.strata)
 
     @property
+    def ancestries(self) -> list[str]:
+        """Those that have rows of their own."""
+        return sorted({ancestry for _, ancestry in self.strata} - {ALL})
+
+    @property
     def columns(self) -> list[str]:
         """What must be known of a person to look up their rates."""
         return ["age", *["sex"] * self.by_sex, *filter(None, [self.ancestry])]
@@ -94,6 +100,20 @@ class Rates:
 
     def split(self, people: pd.DataFrame) -> Iterator[tuple[Hazards, np.ndarray]]:
         """Yield each stratum's hazards with the positions of its people."""
+        for _, key, rows in self._matches(people):
+            yield self.strata[key], rows
+
+    def unlisted(self, people: pd.DataFrame) -> Counter[str]:
+        """How many of each ancestry take the rows for all, although others have their own."""
+        counts: Counter[str] = Counter()
+        if self.ancestries:
+            for ancestry, key, rows in self._matches(people):
+                if key[1] != ancestry:
+                    counts[ancestry] += len(rows)
+        return counts
+
+    def _matches(self, people: pd.DataFrame) -> Iterator[tuple[str, tuple[str, str], np.ndarray]]:
+        """Yield each group's ancestry, the stratum that serves it, and its people's positions."""
         keys = pd.DataFrame(index=people.index)
         keys["sex"] = people["sex"] if self.by_sex else ALL
         keys["ancestry"] = people[self.ancestry].str.lower() if self.ancestry else ALL
@@ -106,7 +126,7 @@ class Rates:
                     f"{', '.join('/'.join(key) for key in self.strata)}). Add rows for these "
                     "people, or rows labelled 'all', or take them out of the follow-up table."
                 )
-            yield self.strata[key], rows
+            yield ancestry, key, rows
 
 
 def merge_sparse_bands(ages: np.ndarray, fewest: int, width: int = 5) -> np.ndarray:

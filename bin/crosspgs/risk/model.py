@@ -60,7 +60,7 @@ class RiskModel:
     baseline: Rates  # the hazards of a person whose linear predictor is 0
     se: dict[str, float] = field(default_factory=dict)
     one_minus_par: tuple[ParBand, ...] = ()  # for the record: the baseline already has it
-    fitted_on: str = ""  # a digest of the set of people, which reveals none of them
+    fitted_on: tuple[int, ...] = ()  # a sketch of the people, which holds no ID
     warning: str = ""
 
     @property

@@ -1,6 +1,5 @@
 """Log relative risks: logistic from case-control data, or Cox from a cohort's follow-up."""
 
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,12 +7,14 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
+from crosspgs.prediction.logistic_fit import fit_logistic, risk_and_weight
 from crosspgs.risk import DISEASE
 from crosspgs.risk.cox import Fit, RiskSets, fit_cox
 from crosspgs.risk.factors import Factor, design, independent_columns
 from crosspgs.risk.model import ToFit
 
 FEWEST_CASES = 10
+SETTLED = 0.01  # in log odds; under separation, each step moves somebody by about 1
 IN_CASE_CONTROL = " in case-control studies"
 
 
@@ -97,17 +98,15 @@ def _estimable(
 
 
 def _logistic(x: np.ndarray, case: np.ndarray) -> Fit:
-    from statsmodels.discrete.discrete_model import Logit  # a second to import
-
     scale = x.std(axis=0)
-    model = Logit(case, np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / scale]))
-    with warnings.catch_warnings(action="ignore"):  # separation is reported by `_finite`
-        result = model.fit(disp=False, skip_hessian=True)
-        information = -model.hessian(result.params)
-    finite = np.isfinite(information).all() and np.linalg.eigvalsh(information)[0] > 1e-6
-    se = np.sqrt(np.diag(np.linalg.inv(information))) if finite else np.inf * result.params
-    converged = finite and result.mle_retvals["converged"]
-    return Fit(result.params[1:] / scale, se[1:] / scale, converged)
+    x = np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / scale])
+    fit = fit_logistic(x, case)
+    step = fit.covariance @ ((case - risk_and_weight(fit.log_odds)[0]) @ x)
+    # The covariance leaves out a direction in which separation has left no information.
+    estimable = np.trace(fit.covariance @ fit.information) > x.shape[1] - 0.5
+    converged = bool(fit.converged and estimable and np.abs(x @ step).max() < SETTLED)
+    se = np.sqrt(np.diag(fit.covariance))
+    return Fit((fit.coefficients + step)[1:] / scale, se[1:] / scale, converged)
 
 
 def _finite(name: str, fit: Fit, table: pd.DataFrame) -> tuple[dict[str, float], dict[str, float]]:

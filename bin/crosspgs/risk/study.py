@@ -103,6 +103,7 @@ def conduct(
     for name, wanted in specifications.items():
         if not isinstance(wanted, Outside):
             applied[name] = _qualified(developer.build(name, wanted), wanted, plan)
+            _check_ancestries(name, applied[name].model.baseline, people, notes)
             _check_deaths(applied[name].model.baseline, people, notes)
         for horizon, by_model in forecasts.items():
             if isinstance(wanted, Outside):
@@ -144,6 +145,24 @@ def _check_horizon(people: pd.DataFrame, horizon: float) -> None:
             f"--horizon {horizon:g} is beyond the follow-up, the longest of which is "
             f"{people['time'].max():.3g} years. Choose a shorter horizon."
         )
+
+
+def _check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
+    unlisted = rates.unlisted(people)
+    if not unlisted:
+        return
+    problem = (
+        f"The rates have rows for {rates.ancestry} {', '.join(rates.ancestries)}, but none for "
+        f"{', '.join(sorted(unlisted))} in the follow-up table"
+    )
+    if unlisted.total() == len(people):
+        raise InputError(
+            f"{problem}, so nobody's label matches. Use the same labels in both, or keep only the "
+            "rates' rows for 'all'."
+        )
+    for label, count in unlisted.items():
+        notes.count(name, "people", f"take the rates for 'all': {rates.ancestry} {label}", count)
+    notes.warn(f"{problem}, who take the rows for 'all'. Check that no label is spelt two ways.")
 
 
 def _check_deaths(rates: Rates, people: pd.DataFrame, notes: Notes) -> None:

@@ -60,7 +60,8 @@ def _as_table(frame: pd.DataFrame) -> Table:
     """As if it had been saved as text, so that it meets the same checks."""
     frame = frame.rename(columns=str)
     if not Header(Path(), ",", tuple(frame)).find(*IID_NAMES):
-        frame = frame.assign(IID=np.arange(len(frame)))
+        # Plain numbers could pass for the IDs of the people whom a model was fitted on.
+        frame = frame.assign(IID=[f"row {number}" for number in range(len(frame))])
     header = Header(Path("followup"), ",", tuple(frame))
     cells = {
         name: pa.chunked_array([frame.iloc[:, place].astype(str).fillna("").tolist()], pa.string())

@@ -14,7 +14,7 @@ from crosspgs.io.followup import FOLLOWUP_COLUMNS, parse_followup
 from crosspgs.io.header import column_key, find_header
 from crosspgs.io.ids import Ids, locate, rows_of
 from crosspgs.io.rates import read_rates
-from crosspgs.io.risk_columns import FactorReader
+from crosspgs.io.risk_columns import SEX_NAMES, FactorReader
 from crosspgs.io.risk_models import read_models
 from crosspgs.io.tables import Table, read_table
 from crosspgs.notes import Notes
@@ -78,6 +78,7 @@ def load_risk_inputs(settings: Settings, inputs: Path, notes: Notes, early: bool
     rates = None
     if "rates" in given:
         rates = read_rates(given["rates"], settings.get("rate_per") or 1, plan.ancestry)
+        _refuse_counting_twice(models, rates)
     categorical = [column for model in models.values() for column in model.categorical]
     categorical += filter(None, [plan.ancestry])
     factors = FactorReader(categorical, split_list(settings.get("missing_codes")), notes)
@@ -182,6 +183,24 @@ def _development_columns(models: Mapping[str, Specification], rates: Rates | Non
             columns += model.terms + (model.adjust if isinstance(model, ToFit) else ())
             columns += ["sex"] * bool(rates and rates.by_sex and model.rates_by_sex)
     return columns
+
+
+def _refuse_counting_twice(models: Mapping[str, Specification], rates: Rates) -> None:
+    """What splits the rates already acts through the baseline hazard."""
+    for name, model in models.items():
+        if not isinstance(model, ToFit | Given):
+            continue
+        remedies = {}
+        if rates.by_sex and model.rates_by_sex:
+            remedies = dict.fromkeys(map(column_key, SEX_NAMES), "set rates_by_sex: false")
+        if rates.ancestry and rates.ancestries:
+            remedies[column_key(rates.ancestry)] = "give rates that are not split by it"
+        for term in model.terms:
+            if remedy := remedies.get(column_key(term)):
+                raise InputError(
+                    f"Model '{name}': {term} acts through the rates, and as a term it would count "
+                    f"twice. Remove it (a fitted model takes it under adjust), or {remedy}."
+                )
 
 
 def _refuse_shared_people(development: Table, followup: Table) -> None:
