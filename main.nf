@@ -66,16 +66,17 @@ workflow {
     }
     def genotypes = staged.call('genotypes').flatMap { beds -> beds.indexed().collect { index, bed -> [index, bed] } }
 
-    if (settings.pheno) {
-        CROSS_PREDICT(settings, cohort, genotypes, sheet.call('sumstats'), COMPILE.out, code)
-        outputs << CROSS_PREDICT.out
-        used << CROSS_PREDICT.out.inputs
-        score_parts << CROSS_PREDICT.out.scores
-    }
     if (settings.weights) {
         APPLY_WEIGHTS(settings, cohort, genotypes, staged.call('weights'), staged.call('proxies'), COMPILE.out, code)
         outputs << APPLY_WEIGHTS.out
         score_parts << APPLY_WEIGHTS.out.scores
+    }
+    if (settings.pheno) {
+        def outside_scores = settings.weights ? APPLY_WEIGHTS.out.scores : []
+        CROSS_PREDICT(settings, cohort, genotypes, sheet.call('sumstats'), outside_scores, COMPILE.out, code)
+        outputs << CROSS_PREDICT.out
+        used << CROSS_PREDICT.out.inputs
+        score_parts << CROSS_PREDICT.out.scores
     }
 
     def scores = channel.value([])
@@ -91,7 +92,8 @@ workflow {
     }
 
     def all_notes = allFiles([notes] + outputs.collect { output -> output.notes })
-    REPORT(all_notes, allFiles(outputs.collect { output -> output.sections }), code)
+    def versions = [version: workflow.manifest.version, nextflow: workflow.nextflow.version.toString()]
+    REPORT(settings + versions, VERSIONS.out, all_notes, allFiles(outputs.collect { output -> output.sections }), code)
 
     def made = [:]
     allFiles([results, REPORT.out.page, REPORT.out.counts] + outputs.collect { output -> output.results }).subscribe { paths -> made.results = paths }

@@ -10,6 +10,7 @@ process EVALUATE {
     path cohort
     path scores
     path candidates
+    path published
     val code
 
     output:
@@ -21,6 +22,6 @@ process EVALUATE {
     script:
     """
     crosspgs_evaluate.py --settings ${json(settings)} --cohort ${cohort} --scores ${scores} \\
-        --candidates ${candidates}
+        --candidates ${candidates} --published ${published}
     """
 }

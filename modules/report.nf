@@ -1,8 +1,12 @@
+include { json } from './functions'
+
 // Joins the workflows' sections and notes into one page.
 process REPORT {
     label 'small'
 
     input:
+    val settings
+    path provenance
     path notes, stageAs: 'notes/*'
     path sections, stageAs: 'sections/*'
     val code
@@ -13,6 +17,7 @@ process REPORT {
 
     script:
     """
-    crosspgs_report.py --notes ${notes} --sections ${sections}
+    crosspgs_report.py --settings ${json(settings)} --versions ${provenance}/versions.tsv \\
+        --notes ${notes} --sections ${sections}
     """
 }

@@ -140,7 +140,7 @@ def cross_predict(parent, beds, *, threads=1, sumstats=None, save_gwas=False, **
             scored = fitted[fold - 1], list(out.glob(f"partial/fold{fold}.*"))
             validate_fold(settings, cohort, split, *scored, fold, batch[0], folder("validated"))
     stack_folds(settings, cohort, split, statistics, out / "few_calls.npy", out / "validated", out)
-    evaluate(settings, cohort, out / "cross_predicted.parquet", out / "candidates.parquet", out)
+    evaluate(settings, cohort, out / "cross_predicted.parquet", out / "candidates.parquet", [], out)
     if settings["correlate"]:
         correlate_scores(settings, cohort, beds, plan, threads, out)
     return Run(out, Cohort(cohort), Notes.load(sorted(out.glob("*.notes.json"))))

@@ -22,6 +22,7 @@ workflow CROSS_PREDICT {
     prepared
     genotypes // [index, bed]
     sumstats // a path, or []
+    outside_scores // from --weights, or []
     kernels
     code
 
@@ -87,7 +88,7 @@ workflow CROSS_PREDICT {
 
     SPLIT_VALIDATE(some.call(['validation', 'ensemble']), dims, candidates.join(byFold(SCORE.out), by: [0, 1]), cohort, split, code)
     STACK(some.call(['validation']), dims, gathered(SPLIT_VALIDATE.out), cohort, split, statistics, LD.out.few_calls, code)
-    EVALUATE(some.call(['validation', 'prevalence']), dims, cohort, STACK.out.scores, STACK.out.candidates, code)
+    EVALUATE(some.call(['validation', 'prevalence']), dims, cohort, STACK.out.scores, STACK.out.candidates, outside_scores, code)
 
     def all_notes = surveyed.notes.mix(LD.out.notes, CLUMP.out.notes, STACK.out.notes, EVALUATE.out.notes, told.notes)
     if (settings.correlate) {

@@ -34,6 +34,7 @@ def runs(tmp_path_factory, oracle):
         **AS_PLINK,
         fold_file=folder / "cohort.folds.tsv",
         save_gwas=True,
+        methods="ct",
     )
     plink_loop(prefix, folder / "plink")
     return ours, folder / "plink"

@@ -9,7 +9,8 @@ import naive
 from crosspgs.errors import InputError
 from crosspgs.prediction import plan
 from crosspgs.simulation.cohort import Design, write_cohort
-from in_process import AS_PLINK, cross_predict, files_of
+from crosspgs.steps.evaluate import evaluate
+from in_process import AS_PLINK, DEFAULTS, cross_predict, files_of
 
 SMALL = {"people": 1200, "variants": 600, "chromosomes": 3, "traits": 2, "causal": 20, "pcs": 2}
 CT = {"methods": "ct", "folds": 3}
@@ -140,3 +141,25 @@ def test_mice_cd8(public_data, tmp_path):
     )
     assert np.isfinite(run.scores["CD8"]).sum() == 1940
     assert run.metrics.loc["CD8", "r2"] == pytest.approx(0.314, abs=0.01)
+
+
+def test_the_negative_control_is_reported_and_changes_no_score(small, tmp_path):
+    folder, _, run = small
+    control = run.notes.facts["control"]
+    assert control["trait"] == "Q1" and control["low"] < 0 < control["high"]
+    assert len(list(run.folder.glob("clumps/*"))) == 2 * 3
+    without = cross_predict(tmp_path, **files_of(folder / "cohort"), **CT, negative_control=False)
+    assert "control" not in without.notes.facts
+    pd.testing.assert_frame_equal(without.scores, run.scores)
+
+
+def test_scores_from_weights_get_the_usual_test(small, tmp_path):
+    _, truth, run = small
+    outside = run.scores[["FID", "IID"]].assign(pgs=1000 + truth.genetic["Q1"].to_numpy())
+    outside.to_parquet(tmp_path / "weights.parquet")
+    made = run.folder / "cross_predicted.parquet", run.folder / "candidates.parquet"
+    evaluate(DEFAULTS, run.cohort.folder, *made, [tmp_path / "weights.parquet"], tmp_path)
+    rows = pd.read_csv(tmp_path / "metrics.tsv", sep="\t").query("score == 'pgs'")
+    assert rows["trait"].tolist() == ["Q1", "Q2"]
+    width = np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])
+    np.testing.assert_allclose(width, 1.96 / np.sqrt(rows["n"] - 6), rtol=1e-3)

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+CONTROL = "(negative control)"
+
 
 @dataclass(frozen=True)
 class GenotypeFile:
@@ -29,6 +31,12 @@ class Layout:
     covariates: list[str]
     pcs: list[str]  # the covariates that measure ancestry
     human: bool = True  # if so, chromosomes 23 to 26 of any file are X, Y, XY and MT
+    shuffled: str | None = None  # the trait of which CONTROL is a shuffled copy
+
+    @property
+    def trained(self) -> list[str]:
+        """What scores are built for. Tasks know a trait by its place here."""
+        return [*self.traits, CONTROL] if self.shuffled else self.traits
 
 
 class Cohort:
@@ -74,8 +82,13 @@ class Cohort:
 
     def phenotypes(self, names: Sequence[str]) -> np.ndarray:
         """As `measured`, but only of those who may train and validate."""
-        values = self.measured(names)
+        originals = [str(self.layout.shuffled) if name == CONTROL else name for name in names]
+        values = self.measured(originals)
         values[~self._flags["trains"].to_numpy()] = np.nan
+        if CONTROL in names:  # among the same people, so that it shares the trait's sums
+            control = values[:, names.index(CONTROL)]
+            known = ~np.isnan(control)
+            control[known] = np.random.default_rng(0).permutation(control[known])
         return values
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from crosspgs.errors import InputError
 
-RESERVED = ("fid", "iid", "fold", "half")
+RESERVED = ("fid", "iid", "fold", "half", "(negative control)")
 ORDINARY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 DERIVED = re.compile(r"(.+)\.(cohort|external|meta)\.\w+")
 

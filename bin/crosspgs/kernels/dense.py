@@ -9,7 +9,7 @@ import numpy as np
 from crosspgs.kernels.jit import Float2, Float3, Float4, Word3, kernel, part
 from crosspgs.kernels.layout import PANEL, TILE, TILE_WORDS, WORD
 from crosspgs.kernels.simd import filled, item, load, store
-from crosspgs.kernels.tiles import _transpose
+from crosspgs.kernels.tiles import transpose
 
 QUARTETS = WORD // 4
 TABLES = (QUARTETS * 256, PANEL)  # the shape of the working space
@@ -49,7 +49,7 @@ def add_dense_scores(
         for tile in range(len(tiles)):
             for strip in range(strips):
                 to = (strip * len(tiles) + tile) * WORD
-                _transpose(tiles[tile], first + strip * WORD, np.int64(0), scratch, by_person, to)
+                transpose(tiles[tile], first + strip * WORD, np.int64(0), scratch, by_person, to)
         for panel in range(len(weights)):
             for strip in range(strips):
                 _tabulate(weights, panel, values, first + strip * WORD, tables)

@@ -86,7 +86,7 @@ def sum_dosages(row: Short1, strangers: Short1, sums: Double1) -> None:
 @part
 def _decode(tiles: Short3, tile: int, variant: int, power: int, decoded: Float1) -> float:
     """Raise dosages to `power`, with 0 for missing. Return the sum of d (d - 1) / 2."""
-    pairs = 0
+    pairs = np.int64(0)
     for slot in range(TILE):
         steps = np.int32(item(tiles, (tile, variant, DOSAGES_START + slot)))
         steps = np.int32(0) if steps == NO_DOSAGE else steps

@@ -35,6 +35,7 @@ Double1 = Annotated[np.ndarray, nb.float64[::1]]
 Double2 = Annotated[np.ndarray, nb.float64[:, ::1]]
 Double3 = Annotated[np.ndarray, nb.float64[:, :, ::1]]
 
+_njit: Any = nb.njit  # its stubs lack some options
 _SCALARS = {int: nb.int64, float: nb.float64, bool: nb.boolean}
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -45,12 +46,15 @@ def kernel(function: Function) -> Function:
     del hints["return"]
     signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
     cached = bool(os.environ.get("NUMBA_CACHE_DIR"))
-    return nb.njit(signature, nogil=True, cache=cached, **_OPTIONS)(function)
+    return _njit(signature, nogil=True, cache=cached, **_OPTIONS)(function)
 
 
-def part(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return nb.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+def part(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call.
+
+    Numba compiles it anew for each literal argument, so pass `np.int64(0)` rather than 0.
+    """
+    return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 @cache

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from crosspgs.kernels.jit import Double1, Int2, Word3, kernel
-from crosspgs.kernels.simd import count_bits, filled, item, load, store
+from crosspgs.kernels.simd import count_bits, filled, intrinsic, item, load, store
 
 HOMOZYGOUS, HIGH = range(2)
 LANES = 16  # people whom one person is screened against at once

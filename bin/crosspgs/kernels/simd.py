@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context among the arguments
 
 AVX_PERMUTE = "llvm.x86.avx.vpermilvar.ps.256"
 FLAGS = ir.VectorType(ir.IntType(1), 16)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from crosspgs.kernels.jit import part
+from crosspgs.kernels.simd import intrinsic
 
 SERIES = tuple(np.float32(1 / np.prod(32.0 * np.arange(1, power + 1))) for power in range(7))
 

@@ -39,7 +39,7 @@ def _swap_corners(
 
 
 @part
-def _transpose(
+def transpose(
     source: Word2, start: int, column: int, scratch: Word2, target: Word2, to: int
 ) -> None:
     zero = np.int64(0)
@@ -62,7 +62,7 @@ def regroup(rows: Word2, plan: Int2, by_person: Word2, tiles: Word3, first: int)
     zero = np.int64(0)
     for strip in range(0, len(rows), WORD):
         for tile in range(rows.shape[1] // TILE_WORDS):
-            _transpose(rows, strip, tile * TILE_WORDS, gathered, by_person, (tile + 1) * WORD)
+            transpose(rows, strip, tile * TILE_WORDS, gathered, by_person, (tile + 1) * WORD)
         store(scratch, (0, 0), filled(ALL_BITS, TILE_WORDS))
         for tile in range(len(plan)):
             to = tile * tiles.shape[1] + first + strip
@@ -71,7 +71,7 @@ def regroup(rows: Word2, plan: Int2, by_person: Word2, tiles: Word3, first: int)
                 for word in range(TILE_WORDS):
                     place = item(plan, (tile, row * TILE_WORDS + word))
                     gathered[0, row * TILE_WORDS + word] = item(by_person, (0, place))
-            _transpose(gathered, zero, zero, gathered, flat_tiles, to)
+            transpose(gathered, zero, zero, gathered, flat_tiles, to)
 
 
 @kernel

@@ -23,11 +23,16 @@ class Accuracy:
     z: np.ndarray
 
 
-def accuracy(scores: np.ndarray, trait: np.ndarray, basis: np.ndarray) -> Accuracy:
-    """Fisher's test and interval for cross-predicted `scores` (scores x people)."""
+def accuracy(
+    scores: np.ndarray,
+    trait: np.ndarray,
+    basis: np.ndarray,
+    variance_factor: float = VARIANCE_FACTOR,
+) -> Accuracy:
+    """Fisher's test and interval for `scores` (scores x people), by default cross-predicted."""
     r = partial_correlations(scores, trait, basis)
     freedom = len(trait) - basis.shape[1] - 2
-    error = np.sqrt(VARIANCE_FACTOR / freedom) if freedom > 0 else np.nan
+    error = np.sqrt(variance_factor / freedom) if freedom > 0 else np.nan
     fisher = np.arctanh(r.clip(-1 + 1e-12, 1 - 1e-12))
     return Accuracy(
         r, np.tanh(fisher - Z_95 * error), np.tanh(fisher + Z_95 * error), fisher / error

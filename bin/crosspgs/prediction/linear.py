@@ -45,10 +45,11 @@ def linear_gwas(
     def analyse(share: slice) -> None:
         size = min(design.variants_a_block(tiler), share.stop - share.start)
         block = tiler.empty_block(size)
+        room = aligned_zeros((2, size * design.folds * design.rows * design.width), np.float32)
         for part in chunks(share.stop - share.start, size):
             part = slice(share.start + part.start, share.start + part.stop)
             tiler.fill(variants[part], block, swapped=swapped[part])
-            design.analyse(block, results[..., part])
+            design.analyse(block, room, results[..., part])
             progress.advance(part.stop - part.start)
 
     in_threads(analyse, shares(len(variants), threads, WORD), threads)
@@ -120,13 +121,14 @@ class _Design:
         fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + sums)
         return min(round_up(fitting + 1, WORD), MOST_VARIANTS_A_BLOCK)
 
-    def analyse(self, block: np.ndarray, results: np.ndarray) -> None:
+    def analyse(self, block: np.ndarray, room: np.ndarray, results: np.ndarray) -> None:
+        """`room` holds the largest sums, since clearing memory is cheaper than getting it anew."""
         variants = results.shape[-1]
-        everyone = self._sum(block, variants, 0)
+        everyone = self._sum(block, variants, 0, room[0])
         for index, pattern in enumerate(self.patterns):
             sums = everyone
             if not all(pattern.lack) or any(map(len, pattern.groups)):
-                sums = self._sum(block, variants, (index + 1) * self.folds)
+                sums = self._sum(block, variants, (index + 1) * self.folds, room[1])
                 for whole, part in zip(vars(everyone).values(), vars(sums).values(), strict=True):
                     for k in np.flatnonzero(pattern.lack):
                         np.subtract(whole[k], part[k], out=part[k])
@@ -158,9 +160,11 @@ class _Design:
         training = ~np.eye(self.folds + 1, self.folds, dtype=bool)
         return np.array([squares[folds].sum(axis=0) for folds in training])
 
-    def _sum(self, block: np.ndarray, variants: int, first_group: int) -> _Sums:
+    def _sum(self, block: np.ndarray, variants: int, first_group: int, room: np.ndarray) -> _Sums:
+        missing = room[: self.folds * variants * self.rows * self.width]
+        missing.fill(0)
         sums = _Sums(
-            aligned_zeros((self.folds, variants, self.rows, self.width), np.float32),
+            missing.reshape(self.folds, variants, self.rows, self.width),
             aligned_zeros((self.folds, self.width // PANEL, variants, PANEL), np.float32),
             np.zeros((self.folds, variants)),
         )

@@ -39,8 +39,8 @@ def side_by_side(scores: pd.DataFrame) -> Figure:
         colour = SOURCES[source][0]
         filling = colour if method == "ensemble" else "none"
         heights = own["trait"].map(traits.index) + offset
-        style = {"color": colour, "markerfacecolor": filling, "label": f"{source}, {method}"}
-        panel.plot(own["r"], heights, MARKERS[method], **style)
+        name = f"{source}, {method}"
+        panel.plot(own["r"], heights, MARKERS[method], color=colour, mfc=filling, label=name)
     figure.legend(loc="outside upper right", ncols=4, fontsize=8)
     figure.set_figheight(figure.get_figheight() + 0.4)
     return figure

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspgs.io.cohort import Cohort
+from crosspgs.io.cohort import CONTROL, Cohort
 from crosspgs.io.names import file_stem
 from crosspgs.io.work import load_split, load_statistics, save_dense, save_paths
 from crosspgs.notes import Notes
@@ -39,11 +39,11 @@ def clump_fold(
     training = load_split(split).fold != fold - 1
     paths, notes = {}, Notes()
     for trait in traits:
-        name = prepared.layout.traits[trait]
+        name = prepared.layout.trained[trait]
         sources = training_sources(settings, prepared, known, trait, training, gwas, external)
         untested = np.isnan(sources["cohort"].z) & known["usable"]
         why = f"no weight in fold {fold}: constant, or explained by covariates, in its training set"
-        notes.count(name, "variants", why, untested.sum())
+        notes.count(name, "variants", why, untested.sum() if name != CONTROL else 0)
         if graph:
             for source, effects in sources.items():
                 paths[ScoreName(name, source, "ct")] = threshold_candidates(effects, graph)
@@ -57,6 +57,8 @@ def clump_fold(
         save_dense(folder, fitter.fit(prepared, training, threads, notes))
     ids = prepared.variants(["id"])["id"]
     for score, path in paths.items():
+        if score.trait == CONTROL:
+            continue
         listing = out / "clumps" / f"{file_stem(score.trait)}.{score.source}.fold{fold}.txt"
         listing.parent.mkdir(exist_ok=True)
         listing.write_text("".join((ids.take(path.variant) + "\n").tolist()), encoding="utf-8")

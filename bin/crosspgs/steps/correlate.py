@@ -24,7 +24,8 @@ def correlate(cohort: Path, statistics: Path, ld: Path, fitted: Path, out: Path 
     for half in (0, 1):
         for folder in fitted.glob(f"fold{half + 1}.*"):
             for name, own in load_dense(folder, len(sd)).items():
-                effects[half, traits.index(name.trait)] = (own.weights[0] * sd)[band.variants]
+                if name.trait in traits:
+                    effects[half, traits.index(name.trait)] = (own.weights[0] * sd)[band.variants]
 
     blocks = genome_blocks(band)
     r, se = score_correlations(effects, band, blocks)

@@ -26,9 +26,14 @@ ROC_POINTS = 60
 
 
 def evaluate(
-    settings: Settings, cohort: Path, scores: Path, candidates: Path, out: Path = Path()
+    settings: Settings,
+    cohort: Path,
+    scores: Path,
+    candidates: Path,
+    published: list[Path],
+    out: Path = Path(),
 ) -> None:
-    """Write metrics.tsv and the report's sections on accuracy."""
+    """Write metrics.tsv and the report's sections. `published` holds any --weights scores."""
     prepared, tried = Cohort(cohort), pd.read_parquet(candidates)
     layout = prepared.layout
     prevalence = read_prevalence(settings["prevalence"], layout.binary)
@@ -45,10 +50,14 @@ def evaluate(
         for label, group in _groups(prepared, against):
             for trait in layout.traits if against in layout.outcomes else [against]:
                 own = pd.read_parquet(scores, columns=columns[trait]).iloc[group.people]
-                table = _metrics(own, group, binary, prevalence.get(against))
+                table = _metrics(own, group, binary, prevalence.get(against), VARIANCE_FACTOR)
                 tables.append(table.assign(trait=against, group=label))
                 if trait == against and label == "all":
                     _add_details(details, own[trait], group, fold[group.people], binary)
+            for path in published:
+                own = pd.read_parquet(path).drop(columns=["FID", "IID"]).iloc[group.people]
+                table = _metrics(own - own.mean(), group, binary, prevalence.get(against), 1)
+                tables.append(table.assign(trait=against, group=label))
 
     metrics = pd.concat(tables, ignore_index=True)
     metrics = metrics[
@@ -83,17 +92,21 @@ def _groups(cohort: Cohort, phenotype: str) -> Iterator[tuple[str, Tuning]]:
 
 
 def _metrics(
-    scores: pd.DataFrame, group: Tuning, binary: bool, prevalence: float | None
+    scores: pd.DataFrame,
+    group: Tuning,
+    binary: bool,
+    prevalence: float | None,
+    variance_factor: float,
 ) -> pd.DataFrame:
     values = scores.to_numpy(np.float64).T
-    found = accuracy(values, group.trait, group.basis)
+    found = accuracy(values, group.trait, group.basis, variance_factor)
     table = pd.DataFrame({"score": scores.columns, "n": len(group.people)})
     table = table.assign(r=found.r, r_low=found.low, r_high=found.high, r2=found.r**2)
     table["p"] = p_text(found.z).to_pandas()
     if binary:
         table["cases"] = pd.array([int(group.trait.sum())] * len(table), "Int64")
         more = pd.DataFrame(
-            binary_metrics(score, group.trait, group.basis, prevalence, VARIANCE_FACTOR)
+            binary_metrics(score, group.trait, group.basis, prevalence, variance_factor)
             for score in values
         )
         z = odds_ratio_z(more["or_per_sd"].to_numpy(), more["or_per_sd_high"].to_numpy())

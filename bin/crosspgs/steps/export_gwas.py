@@ -24,7 +24,7 @@ def export_gwas(
     variants = variant_columns(prepared.variants()[usable])
 
     def export(fold: int) -> None:
-        for trait in traits:
+        for trait in (trait for trait in traits if trait < len(prepared.layout.traits)):
             stem = out / "gwas" / f"{file_stem(prepared.layout.traits[trait])}.fold{fold}"
             write_glm(stem, variants, load_gwas(gwas.glob(f"fold{fold}.*"), trait)[usable])
 

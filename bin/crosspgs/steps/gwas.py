@@ -32,7 +32,7 @@ def run_gwas(
     held = np.array(genotypes.variants)
     tested = held[known["usable"].to_numpy()[held]]
     mean = known["mean"].to_numpy()
-    names = prepared.layout.traits
+    names = prepared.layout.trained
     logistic = [t for t in traits if names[t] in logistic_traits(prepared.layout, settings)]
     models = [(linear_gwas, [t for t in traits if t not in logistic])]
     if logistic:

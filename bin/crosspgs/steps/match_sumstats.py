@@ -95,11 +95,11 @@ def _require_matches(
     elif formats[0].has("base_pair_location"):
         advice = (
             "It is probably on another genome build than the genotypes, or counts positions from "
-            "0. Lift it over, or give it and the .bim rsIDs, which match across builds"
+            "0. Lift it over, or give it and the genotypes rsIDs, which match across builds"
         )
     else:
         advice = (
-            f"It has no column of positions, and the .bim's IDs ({listing(variants.id[:3])}) are "
+            f"It has no column of positions, and the genotypes' IDs ({listing(variants.id[:3])}) are "
             "not its own. Add positions on the genotypes' genome build"
         )
     raise InputError(

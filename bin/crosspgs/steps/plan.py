@@ -24,7 +24,7 @@ def plan_tasks(settings: Settings, layout: Layout, people: int, folds: int) -> d
     dense = sources * sum(MOST_DENSE[method] for method in dense_methods(settings))
     dense += MOST_DENSE["ridge"] if dense else 0
     candidates = dense + (sources * len(THRESHOLDS) if "ct" in methods(settings) else 0)
-    batches = trait_batches(len(layout.traits), people, sum(variants), folds, candidates, dense)
+    batches = trait_batches(len(layout.trained), people, sum(variants), folds, candidates, dense)
     return {
         "size": {
             "people": people,

@@ -72,6 +72,7 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         covariates.names,
         covariates.pcs,
         catalogue.human,
+        _to_shuffle(phenotypes) if settings.get("negative_control") else None,
     )
     save_cohort(
         out,
@@ -84,6 +85,11 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         relatives,
     )
     notes.save(notes_file)
+
+
+def _to_shuffle(phenotypes: Phenotypes) -> str | None:
+    """The first quantitative trait, or else the first."""
+    return min(phenotypes.traits, key=lambda name: name in phenotypes.binary, default=None)
 
 
 def _people(

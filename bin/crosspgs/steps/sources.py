@@ -27,7 +27,7 @@ def training_sources(
     outside = load_external(external, trait)
     if outside is None:
         return {"cohort": own}
-    size, name = own.n, cohort.layout.traits[trait]
+    size, name = own.n, cohort.layout.trained[trait]
     if name in cohort.layout.binary:
         case_share = np.nanmean(cohort.phenotypes([name])[training])
         size = size * 4 * case_share * (1 - case_share)

@@ -5,17 +5,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.cohort import Cohort
+from crosspgs.io.cohort import CONTROL, Cohort
 from crosspgs.io.results import write_tsv
 from crosspgs.io.work import NAME, load_split
 from crosspgs.notes import Notes
 from crosspgs.prediction.candidates import ScoreName, recommended
+from crosspgs.prediction.inference import accuracy
 from crosspgs.prediction.validation import Tuning, best_candidate
 from crosspgs.steps.choices import STACK_WARNING, overfit_mark
 from crosspgs.steps.export_weights import WeightsExporter
 from crosspgs.task import Settings
 
 KEY = [*NAME, "fold", "half", "candidate"]
+ALARMING_Z = 3.1  # by chance, in one run of a thousand
 CHOICE = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
 
 
@@ -31,7 +33,7 @@ def stack_folds(
     """Write cross_predicted.parquet, candidates.parquet, weights/ and the tables of choices."""
     prepared, folds, notes = Cohort(cohort), load_split(split), Notes()
     tables = {path: pd.read_parquet(path) for path in validated.glob("*.parquet")}
-    order = {trait: number for number, trait in enumerate(prepared.layout.traits)}
+    order = {trait: number for number, trait in enumerate(prepared.layout.trained)}
     table = pd.concat(
         [own.assign(file=str(path.with_suffix(".npz"))) for path, own in tables.items()],
         ignore_index=True,
@@ -56,6 +58,11 @@ def stack_folds(
             table.loc[own.index, "coefficient"] = (own["candidate"] == best).astype(float)
         scores[name] = stacked
 
+    if prepared.layout.shuffled:
+        control = scores[recommended([name for name in scores if name.trait == CONTROL])]
+        _note_control(prepared, control, notes)
+        table = table[table["trait"] != CONTROL]
+
     columns = {"fold": folds.fold + 1, "half": folds.half + 1}
     for trait in prepared.layout.traits:
         own_names = [name for name in scores if name.trait == trait]
@@ -75,6 +82,19 @@ def stack_folds(
             exporter.export(str(trait), np.vstack(halves), notes)
     _write_choices(settings, prepared, table.drop(columns=["file", "order"]), out)
     notes.save(out / "stack.notes.json")
+
+
+def _note_control(cohort: Cohort, score: np.ndarray, notes: Notes) -> None:
+    values = cohort.phenotypes([CONTROL])[:, 0]
+    group = Tuning.on(np.ones(len(values), bool), values, cohort.covariates)
+    found = accuracy(score[None, group.people].astype(np.float64), group.trait, group.basis)
+    numbers = {name: float(value[0]) for name, value in vars(found).items()}
+    notes.facts["control"] = numbers | {"trait": cohort.layout.shuffled}
+    if numbers["z"] > ALARMING_Z:
+        notes.warn(
+            f"The negative control, a shuffled copy of {cohort.layout.shuffled}, was predicted "
+            f"(r = {numbers['r']:.3f}). Do not trust this run's accuracies."
+        )
 
 
 def _write_choices(settings: Settings, cohort: Cohort, tried: pd.DataFrame, out: Path) -> None:

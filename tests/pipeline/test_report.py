@@ -1,0 +1,77 @@
+"""The report of a real run, and of a run with many traits, as Chromium shows them."""
+
+import os
+import re
+import subprocess
+from html import unescape
+
+import pandas as pd
+import pytest
+
+from crosspgs.simulation.cohort import Design, write_cohort
+from crosspgs.steps.describe_gwas import describe_gwas
+from crosspgs.steps.report import write_report
+from crosspgs.steps.versions import versions
+from in_process import DEFAULTS, cross_predict, files_of
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PROBE = """<script>onload = () => document.title = [
+  [...document.images].filter(image => image.naturalWidth > 0).length, document.images.length,
+  document.documentElement.scrollWidth <= innerWidth, document.querySelectorAll('b').length,
+].join(' ')</script>"""
+
+
+@pytest.fixture
+def shown(oracle, tmp_path):
+    """Load a page, check that it fits and that its figures load, and return its text."""
+
+    def load(page):
+        probed = tmp_path / "probed.html"
+        probed.write_text(page.read_text().replace("</head>", f"{PROBE}</head>"))
+        command = [oracle("chromium"), "--headless", "--disable-gpu", "--disable-quic", *QUIET]
+        command += ["--no-sandbox"] * (os.geteuid() == 0) + ["--no-first-run", "--dump-dom"]
+        command += [f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1100,900"]
+        dom = subprocess.run([*command, probed.as_uri()], capture_output=True, text=True).stdout
+        loaded, images, fits, bold = re.search("<title>(.*)</title>", dom)[1].split()
+        assert int(loaded) == int(images) >= 4
+        assert (fits, bold) == ("true", "0")
+        assert not re.search(r'(src|href)="(?!data:|#)', dom)
+        return unescape(re.sub(r"\s+", " ", re.sub(r"<[^>]*>", " ", dom.split("</head>")[1])))
+
+    return load
+
+
+def test_the_report_opens_with_the_answer_and_names_nobody(toy_run, shown):
+    text = shown(toy_run.results / "report.html")
+    row = toy_run.table("metrics.tsv").query("score == 'Q1' and group == 'all'").iloc[0]
+    answer = f"{row.r:.3f} ({row.r_low:.3f} to {row.r_high:.3f})"
+    assert text.index(answer) < text.index("Negative control") < text.index("Absolute risk")
+    assert "3,000 people were built by cross-prediction [1] in" in text
+    people = {*toy_run.table("scores.tsv")["IID"], *toy_run.table("risk/predictions.tsv")["IID"]}
+    assert not people & set(text.split())
+
+
+def test_a_hundred_traits_odd_names_and_small_groups(tmp_path, shown):
+    write_cohort(Design(people=300, variants=200, traits=0, null_traits=100, pcs=1), tmp_path / "c")
+    pheno = pd.read_csv(tmp_path / "c.pheno.tsv", sep="\t")
+    pheno = pheno.rename(columns={"N1": "<b>x</b>", "N2": r"$\oops$ " + "long " * 20 + "name"})
+    pheno.to_csv(tmp_path / "c.pheno.tsv", sep="\t", index=False)
+    covar = pd.read_csv(tmp_path / "c.covar.tsv", sep="\t")
+    covar["origin"] = ["tiny_group"] * 3 + ["large_group"] * 297
+    covar.to_csv(tmp_path / "c.covar.tsv", sep="\t", index=False)
+    (tmp_path / "remove.txt").write_text("\n".join(pheno["IID"][-2:]))
+    options = {"methods": "ct", "folds": 2, "ancestry": "origin", "covar_cols": "sex,PC1"}
+    run = cross_predict(
+        tmp_path, **files_of(tmp_path / "c"), remove=tmp_path / "remove.txt", **options
+    )
+    describe_gwas(run.cohort.folder, run.folder / "training" / "everyone", run.folder)
+    versions(tmp_path / "versions.tsv")
+    settings = DEFAULTS | options | {"version": "1", "nextflow": "25", "fold_file": None}
+    parts = [list(run.folder.glob(pattern)) for pattern in ("*.notes.json", "*.html")]
+    write_report(settings, tmp_path / "versions.tsv", *parts, tmp_path)
+
+    text = shown(tmp_path / "report.html")
+    assert "<b>x</b>" in text and "N100" in text
+    assert "large_group" in text and "tiny_group" not in text
+    assert "<5 people left out: in --remove" in text
+    assert "tiny_group" in set(run.table("metrics.tsv")["group"])
