@@ -39,6 +39,9 @@ workflow {
     def score_parts = []
     def used = [inputs.map { found -> found.values().flatten().unique() }]
     def results = VERSIONS(code)
+    if (toy_names) {
+        results = results.mix(SIMULATE.out)
+    }
     def notes = channel.empty()
     def cohort = channel.value([])
 

@@ -99,7 +99,7 @@ def _require_matches(
         )
     else:
         advice = (
-            f"It has no column of positions, and the genotypes' IDs ({listing(variants.id[:3])}) are "
+            f"It has no positions, and the genotypes' IDs ({listing(variants.id[:3])}) are "
             "not its own. Add positions on the genotypes' genome build"
         )
     raise InputError(

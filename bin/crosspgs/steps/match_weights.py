@@ -90,7 +90,7 @@ def _cause(file: ScoringFile, placed: Placed, variants: pd.DataFrame) -> str:
         advice = "Most are on chromosomes that --genotypes does not hold."
     elif lost.pos.isna().all():
         advice = (
-            f'It has no positions, and the genotypes have IDs like "{variants.id.iloc[0]}". Use the '
+            f'It has no positions, and the cohort has IDs like "{variants.id.iloc[0]}". Use the '
             "harmonised file for the genotypes' genome build, or --proxies."
         )
     else:
