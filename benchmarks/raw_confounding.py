@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import cross_predict, files_of
 
-NULL = {"people": 10_000, "variants": 10_000, "traits": 0, "null_traits": 20}
+NULL = {"people": 10_000, "variants": 10_000, "traits": 0, "null_traits": 40}
 CASES = {
     "siblings": (Design(**NULL, sibling_pairs=2000, shared_environment=0.4), "relatives", "ignore"),
     "populations": (Design(**NULL, pcs=0, minority=0.2, ancestry_effect=1), "pcs", "none"),

@@ -2,7 +2,7 @@
 
     python benchmarks/raw_cost.py relatives|full_size|pcs SCRATCH
 
-`full_size` runs one task of each kind that 353,465 people need, and scales up.
+`full_size` searches one of the six blocks of 353,465 people, and scales up.
 """
 
 import argparse
@@ -62,6 +62,7 @@ class Bench:
             "statistics": "statistics.parquet",
             "call_rates": "call_rates.parquet",
         }
+        step("compile", self.folder, modules=["population.kinship", "steps.survey"], out="kernels")
         with_panel = self.survey()
         step("quality_control", self.folder, settings=self.settings, parts=".")
         self.panel_seconds = with_panel - self.survey(relatives="ignore", pcs="none")
@@ -80,18 +81,16 @@ class Bench:
         print(f"search of blocks {blocks}: {cost[0]:.1f} CPU s, {cost[1]:.2f} GB")
         return cost[0]
 
-    def recall(self, among=None):
+    def recall(self):
         """By degree, of the pedigree's pairs and of those above the cut-off at all variants."""
         tables = [pd.read_parquet(path) for path in self.folder.glob("pairs_*")]
         found = set(pd.concat(tables)[["one", "other"]].itertuples(index=False, name=None))
         pairs = np.sort(self.truth.relatives)
         true = pd.DataFrame({"degree": self.truth.degree, "kinship": self.truth.kinship})
         true["found"] = [tuple(pair) in found for pair in pairs.tolist()]
-        true = true[among(pairs)] if among else true
         print(tables[0].attrs, f"{len(found) - true['found'].sum()} other pairs")
         print(true.groupby("degree")["found"].agg(["size", "mean"]))
         print(true[true["kinship"] > RELATED].groupby("degree")["found"].agg(["size", "mean"]))
-        return found
 
     def plink(self, *arguments):
         command = ["plink2", "--bfile", self.bed.with_suffix(""), "--threads", 1, *arguments]
@@ -100,26 +99,19 @@ class Bench:
 
 def relatives(scratch):
     bench = Bench(scratch, 12_000, 100_000)
-    step("compile", bench.folder, modules="population.kinship", out="kernels.tar")
     ours = bench.panel_seconds + bench.search(0)
-    found = bench.recall()
+    bench.recall()
     theirs = bench.plink("--make-king-table", "--king-table-filter", RELATED)
-    print(f"plink2 {theirs:.1f} CPU s, {theirs / ours:.1f} times our {ours:.1f}")
-    table = pd.read_csv(bench.folder / "plink2.kin0", sep="\t")
-    rows = pd.Index(bench.truth.people["IID"])
-    pairs = np.sort([rows.get_indexer(table[side]) for side in ("IID1", "IID2")], axis=0).T
-    table["found"] = [tuple(pair) in found for pair in pairs.tolist()]
-    degree = pd.cut(table["KINSHIP"], [RELATED, 2 * RELATED, 4 * RELATED, 1], labels=[3, 2, 1])
-    print("of plink2's pairs:", table.groupby(degree)["found"].agg(["size", "mean"]), sep="\n")
+    print(f"plink2 {theirs:.0f} CPU s, {theirs / ours:.1f} times our {ours:.1f}")
 
 
 def full_size(scratch):
     blocks = people_blocks(FULL_SIZE)
     size, count = blocks[0].stop, len(blocks)
-    bench = Bench(scratch, 2 * size, 2 * PANEL_VARIANTS)
-    within, between = bench.search(0), bench.search(0, 1)
-    bench.recall(lambda pairs: pairs[:, 0] < size)
-    total = count * within + count * (count - 1) / 2 * between + count / 2 * bench.panel_seconds
+    bench = Bench(scratch, size, PANEL_VARIANTS + 2000)
+    # A task with two blocks has twice the people to lay out, and twice the pairs.
+    total = count**2 * bench.search(0) + count * bench.panel_seconds
+    bench.recall()
     print(f"{FULL_SIZE:,} people, {count * (count + 1) // 2} tasks: {total / 60:.1f} CPU minutes")
 
 
@@ -132,8 +124,6 @@ def pcs(scratch):
     )
     ours = pd.read_parquet(bench.folder / "pcs.parquet")
     print(f"PCs: {cost[0]:.1f} CPU s, {cost[1]:.2f} GB", ours.attrs)
-    bench.search(0)
-    bench.recall()
     as_many = ["--thin-count", ours.attrs["variants"], "--seed", 1]
     print(f"plink2: {bench.plink('--pca', 'approx', 10, *as_many):.1f} CPU s for 10 PCs")
     theirs = pd.read_csv(bench.folder / "plink2.eigenvec", sep="\t")

@@ -107,7 +107,7 @@ def test_another_build_needs_ids(own, gwas):
 def test_a_file_with_no_positions_matches_on_ids(own, gwas):
     unplaced = gwas.drop(columns=["chromosome", "base_pair_location"])
     assert np.array_equal(own.align(gwas).z, own.align(unplaced).z) and not own.warnings
-    with pytest.raises(InputError, match="no column of positions"):
+    with pytest.raises(InputError, match="It has no positions"):
         own.align(unplaced.assign(rsid="rs" + unplaced.rsid))
 
 

@@ -1,0 +1,47 @@
+"""Accuracy and cost against the number of folds."""
+
+import time
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from crosspgs.report.figures import new_figure
+from experiments.common import mean_and_error, recommended, run, simulate
+
+FOLDS, RUNS = (2, 5, 10, 20, 50), 10
+
+
+def measure(folder: Path) -> pd.DataFrame:
+    tables = []
+    for people in (2000, 20_000):
+        simulate(folder, people=people, variants=10_000, traits=RUNS, h2=0.3, causal=2000)
+        for folds in FOLDS:
+            start = time.process_time()
+            table = recommended(run(folder, folds=folds)[1])[["trait", "r2"]]
+            tables.append(table.assign(people=people, folds=folds, cpu=time.process_time() - start))
+    return pd.concat(tables)
+
+
+def draw(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+    five = table[table["folds"] == 5].set_index(["people", "trait"])["r2"].rename("five")
+    table = table.join(five, on=["people", "trait"]).eval("gain = r2 - five")
+    figure, ((gain, cost),) = new_figure(1, 2, (8, 3.2))
+    for (people, own), line in zip(table.groupby("people"), ("o-", "s--"), strict=True):
+        by_folds, place = own.groupby("folds"), range(len(FOLDS))
+        gain.errorbar(
+            place,
+            by_folds["gain"].mean(),
+            1.96 * by_folds["gain"].sem(),
+            fmt=line,
+            label=f"{people:,} people",
+        )
+        cost.plot(place, by_folds["cpu"].first(), line)
+    for panel, label in ((gain, "r², less that of 5 folds"), (cost, "CPU seconds for 10 traits")):
+        panel.set_xticks(range(len(FOLDS)), FOLDS)
+        panel.set(xlabel="folds", ylabel=label)
+    cost.set_ylim(0)
+    gain.legend()
+    columns = {"r²": ("r2", mean_and_error), "less that of 5 folds": ("gain", mean_and_error)}
+    columns["CPU s"] = ("cpu", lambda seconds: f"{seconds.mean():.0f}")
+    return figure, table.groupby(["people", "folds"]).agg(**columns).reset_index()

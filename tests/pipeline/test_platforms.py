@@ -1,0 +1,109 @@
+"""The toy run in Podman, on Slurm and with cloud-like staging. `.ci/platforms` sets them up."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from running import ROOT, assert_same_scores, run_pipeline
+
+# One run compiles for itself; the others save that time.
+KERNELS = os.environ["NUMBA_CACHE_DIR"]
+APPTAINER_OPTIONS = f"--no-privs -B {KERNELS} --env NUMBA_CACHE_DIR={KERNELS}"
+
+PODMAN = """
+// The strict parser of Nextflow 25.04 knows only the last file's profiles.
+profiles {
+    test {}
+    podman {}
+}
+podman.runOptions = '--pull=never --network=none --user 65534:65534 --read-only'
+process {
+    beforeScript = 'chmod a+rwx .'
+    withName: SIMULATE {
+        resourceLimits = { task.attempt == 1 ? [memory: 45.MB] : [:] }
+    }
+}
+"""
+SLURM = """
+executor {
+    pollInterval = '300ms'
+    queueStatInterval = '2s'
+    exitReadTimeout = '5s'
+}
+process {
+    withName: STACK {
+        beforeScript = { task.attempt == 1 ? 'scancel $SLURM_JOB_ID; sleep 600' : '' }
+    }
+    withName: VERSIONS {
+        beforeScript = { task.attempt == 1 ? 'kill -9 $$' : '' }
+    }
+}
+"""
+# A task sees copies of its declared inputs, bin/, and nothing else.
+CLOUD = """
+process.scratch = true
+process.stageInMode = 'copy'
+apptainer.autoMounts = false
+"""
+CLOUD_OPTIONS = f"--contain -B {ROOT}/bin -B $NXF_TASK_WORKDIR -B $OLDPWD"
+
+
+def provided(variable):
+    if variable not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs `.ci/platforms start`")
+    return os.environ[variable]
+
+
+def run_toy(folder, profiles, config, **options):
+    (folder / "site.config").write_text(config)
+    return run_pipeline(folder, "-profile", f"test,{profiles}", "-c", "site.config", **options)
+
+
+def run_in_apptainer(folder, profiles, config, more_options="", **options):
+    image = provided("CROSSPGS_TEST_SIF")
+    Path(KERNELS).mkdir(exist_ok=True)
+    config += f"apptainer.runOptions = '{APPTAINER_OPTIONS} {more_options}'"
+    return run_toy(folder, profiles, config, container=image, **options)
+
+
+def attempts(run, process):
+    trace = run.trace().sort_values("attempt")
+    return trace[trace["process"].str.split(":").str[-1] == process]
+
+
+def test_podman_without_root_under_the_strict_parser_survives_lack_of_memory(tmp_path, toy_run):
+    image = provided("CROSSPGS_TEST_IMAGE")
+    run = run_toy(tmp_path, "podman", PODMAN, container=image, env={"NXF_SYNTAX_PARSER": "v2"})
+    assert_same_scores(run, toy_run)
+    assert (run.toy / "cohort.pheno.tsv").stat().st_uid == 65534
+    tried = attempts(run, "SIMULATE")
+    assert str(tried["exit"].iloc[0]) == "137"
+    assert list(tried["memory"][:2]) == ["45 MB", "90 MB"]
+
+
+def test_slurm_with_apptainer_survives_a_cancelled_and_a_lost_job(tmp_path, toy_run):
+    provided("SLURM_CONF")
+    run = run_in_apptainer(tmp_path, "slurm,apptainer", SLURM)
+    assert_same_scores(run, toy_run)
+    for process in ("STACK", "VERSIONS"):
+        tried = attempts(run, process)
+        assert list(tried["status"]) == ["FAILED", "COMPLETED"]
+        assert tried["memory"].nunique() == 1
+    assert attempts(run, "CLUMP")["native_id"].str.fullmatch(r"\d+_\d+").all()
+    scripts = [path.read_text() for path in tmp_path.glob("work/*/*/.command.run")]
+    array = next(text for text in scripts if "#SBATCH --array" in text and "_CLUMP" in text)
+    assert "#SBATCH --mem 1536M" in array
+    assert "ruff" not in set(run.table("provenance/versions.tsv")["name"])
+
+
+def test_every_file_that_a_task_reads_is_staged(tmp_path, toy_run):
+    bim = pd.read_csv(toy_run.toy / "cohort.chr2.bim", sep="\t", header=None)[:50]
+    weights = {"rsID": bim[1], "effect_allele": bim[4], "other_allele": bim[5], "effect_weight": 1}
+    pd.DataFrame(weights).to_csv(tmp_path / "published.txt", sep="\t", index=False)
+    run = run_in_apptainer(tmp_path, "apptainer", CLOUD, CLOUD_OPTIONS, weights="published.txt")
+    assert_same_scores(run, toy_run)
+    assert run.table("scores.tsv")["published"].std() > 0
+    names = [{path.name for path in each.results.glob("[!mp]*/*")} for each in (run, toy_run)]
+    assert names[0] == names[1]
