@@ -15,7 +15,7 @@ from crosspgs.io.scoring_file import read_scoring_file
 from crosspgs.notes import Notes
 from crosspgs.prediction.validation import Tuning
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.weights.training import check_strangers
+from crosspgs.weights.training import check_strangers, squared_differences
 from methods_experiments import on_own_folds
 from weighting import run_weights
 
@@ -95,6 +95,28 @@ def test_strangers_are_not_refused_however_few_or_alike_the_variants(variants, c
     for _ in range(200):
         squares = np.repeat(rng.chisquare(1, variants), copies) * (1 / 500 + 1 / 9000)
         check_strangers("w.txt", squares, 500, 9000, notes)
+    assert all("cannot tell" in text for text in notes.warnings)
+
+
+def frequencies_apart(people, shared, variance=1):
+    """Those of 200,000 variants, between these people and a training cohort of 100,000."""
+    rng, trained = np.random.default_rng(people), np.full(200_000, 0.3)
+    error = 0.42 * variance * (1 / people + 1e-5 - 2e-5 * shared / people)
+    mean = rng.normal(2 * trained, np.sqrt(error))
+    return squared_differences(mean, np.full(len(mean), 0.42 * variance), trained)
+
+
+def test_a_small_part_of_a_large_cohort_is_refused_or_said_to_be_out_of_sight():
+    notes = Notes()
+    with pytest.raises(InputError, match=r"about (1,[89]|2,0)\d\d of them"):
+        check_strangers("w.txt", frequencies_apart(2000, 2000), 2000, 100_000, notes)
+    check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
+    assert "cannot tell" in notes.warnings[0]
+
+
+def test_strangers_with_poorly_imputed_dosages_pass():
+    notes = Notes()
+    check_strangers("w.txt", frequencies_apart(50_000, 0, variance=0.7), 50_000, 100_000, notes)
     assert not notes.warnings
 
 

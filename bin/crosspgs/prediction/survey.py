@@ -86,10 +86,12 @@ def frequencies(counts: np.ndarray, genotypes: Genotypes | None = None) -> Frequ
     return Frequencies(mean, np.sqrt(variance), missing, info)
 
 
-def called_counts(genotypes: Genotypes, variants: np.ndarray, threads: int = 1) -> np.ndarray:
-    """The people of the cohort with 0, 1 and 2 copies of a1, as variants x 3.
+def called_counts(
+    genotypes: Genotypes, variants: np.ndarray, threads: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The people of the cohort with 0, 1 and 2 copies of a1 (variants x 3), and sums of squares.
 
-    A dosage is shared between the calls on either side of it.
+    In the counts, a dosage is shared between the calls on either side of it.
     """
     in_cohort = people_mask(genotypes.places, row_words(genotypes.width))
     counts = np.zeros((len(variants), 4), np.int32)
@@ -102,5 +104,6 @@ def called_counts(genotypes: Genotypes, variants: np.ndarray, threads: int = 1) 
     if isinstance(genotypes, Dosages):
         sums = genotypes.sums(variants)
         one = sums.total - 2 * sums.beyond_one
-        return np.column_stack([sums.people - one - sums.beyond_one, one, sums.beyond_one])
-    return counts[:, [NO_A1, ONE_A1, TWO_A1]]
+        none = sums.people - one - sums.beyond_one
+        return np.column_stack([none, one, sums.beyond_one]), sums.squares
+    return counts[:, [NO_A1, ONE_A1, TWO_A1]], counts[:, ONE_A1] + 4 * counts[:, TWO_A1]

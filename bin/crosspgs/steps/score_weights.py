@@ -30,11 +30,12 @@ def score_weights(
         column = np.repeat(np.arange(len(batch)), [len(score) for score in batch])
         joined = pd.concat(batch)
         variant, values = joined.variant.to_numpy(), joined[VALUES].to_numpy()
-        part, frequency = raw_sums(genotypes, column, variant, values, threads)
+        part, dosage, variance = raw_sums(genotypes, column, variant, values, threads)
         sums.append(part)
-        uncalled.append(np.bincount(column[np.isnan(frequency)], minlength=len(batch)))
-        found = np.split(frequency, np.cumsum([len(score) for score in batch]))
-        squares += map(squared_differences, found, (score.trained.to_numpy() for score in batch))
+        uncalled.append(np.bincount(column[np.isnan(dosage)], minlength=len(batch)))
+        found = np.array([dosage, variance, joined.trained])
+        ends = np.cumsum([len(score) for score in batch])
+        squares += (squared_differences(*own) for own in np.split(found, ends[:-1], axis=1))
     scores = [int(path.stem) for path in paths]
     arrays = {"sums": np.concatenate(sums), "uncalled": np.concatenate(uncalled)}
     arrays |= dict(zip(map(str, scores), squares, strict=True))

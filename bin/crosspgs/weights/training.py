@@ -10,16 +10,22 @@ from scipy.special import chdtr
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 
-# A share of 2 x people in both / (people in one + people in the other). Relatives count for a part.
-REFUSED_SHARE, DOUBTFUL_SHARE = 0.15, 0.03
+REFUSED_SHARE = 0.15  # of the smaller sample, in both. Relatives count for a part.
+SLACK = 0.01  # of the sampling error, for what the model of it leaves out
 LEVEL = 1e-4
 BLOCKS = 40
+REMEDY = "Take theirs from the scores.tsv of that run, and give its folds.tsv to --remove."
 
 
-def squared_differences(frequency: np.ndarray, trained: np.ndarray) -> np.ndarray:
-    """For the variants that have both, over the variance of the frequency in one person."""
-    known = ~np.isnan(frequency) & (trained > 0) & (trained < 1)
-    return (frequency - trained)[known] ** 2 / (trained * (1 - trained) / 2)[known]
+@np.errstate(invalid="ignore", divide="ignore")
+def squared_differences(mean: np.ndarray, variance: np.ndarray, trained: np.ndarray) -> np.ndarray:
+    """Between mean dosages and twice the `trained` frequencies, over one person's variance."""
+    known = ~np.isnan(mean) & (trained > 0) & (trained < 1)
+    expected = (2 * trained * (1 - trained))[known]
+    # Imputed dosages vary less than Hardy-Weinberg says, and inbred lines more.
+    spread = (variance[known] / expected).sum() / known.sum()
+    squares = (mean - 2 * trained)[known] ** 2 / (expected * spread)
+    return squares[np.isfinite(squares)]
 
 
 def check_strangers(
@@ -29,19 +35,26 @@ def check_strangers(
     if len(squares) == 0:
         return
     ratios = squares / (1 / people + 1 / trained_on)
-    unshared, freedom = ratios.mean(), _freedom(ratios)
-    if chdtr(freedom, freedom * unshared / (1 - DOUBTFUL_SHARE)) >= LEVEL:
-        return
-    shared = min((1 - unshared) * (people + trained_on) / 2, people, trained_on)
-    finding = (
-        f"{file}: its allele frequencies are so close to those of these {people:,} people that "
-        f"about {shared:,.0f} of them must be in the cohort that trained it, or closely related to "
-        "it. Their scores overfit. Take theirs from the scores.tsv of that run, and give its "
-        "folds.tsv to --remove to score the others."
-    )
-    if unshared < 1 - REFUSED_SHARE:
-        raise InputError(finding)
-    notes.warn(finding)
+    freedom, smaller, taken = _freedom(ratios), min(people, trained_on), 2 / (people + trained_on)
+
+    def too_close(ratio: float) -> bool:
+        return chdtr(freedom, freedom * ratio / (1 - SLACK)) < LEVEL
+
+    if too_close(ratios.mean()):
+        shared = min((1 - ratios.mean()) / taken, smaller)
+        finding = (
+            f"{file}: its allele frequencies are so close to those of these {people:,} people that "
+            f"about {shared:,.0f} of them must be in the cohort that trained it, or closely "
+            f"related to it. Their scores overfit. {REMEDY}"
+        )
+        if shared > REFUSED_SHARE * smaller:
+            raise InputError(finding)
+        notes.warn(finding)
+    elif not too_close(1 - taken * smaller):
+        notes.warn(
+            f"{file}: its variants cannot tell whether these {people:,} people include any of the "
+            f"{trained_on:,} who trained it. If they do, their scores overfit. {REMEDY}"
+        )
 
 
 def _freedom(ratios: np.ndarray) -> float:
