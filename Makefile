@@ -4,7 +4,7 @@ IMAGE ?= crosspgs:local
 BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: env demo test lint benchmark image lock parameters
+.PHONY: env demo test lint benchmark figures image lock parameters
 
 env: .venv/installed
 
@@ -31,6 +31,9 @@ lint: env
 
 benchmark: env
 	$(BIN)/python benchmarks/speed.py
+
+figures: env
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests:benchmarks $(BIN)/python -m experiments
 
 image:
 	$(ENGINE) build $(BUILD_OPTIONS) --file containers/Containerfile --tag $(IMAGE) containers

@@ -12,7 +12,6 @@ from crosspgs.io.risk_columns import (
     FactorReader,
     ages,
     identities,
-    labels,
     sexes,
 )
 from crosspgs.io.tables import Table
@@ -123,7 +122,7 @@ def _age(birth: np.ndarray, entry: np.ndarray) -> np.ndarray:
 
 
 def _group_labels(table: Table, column: str) -> pd.Series:
-    values = labels(table, table.require(column, option="--subgroups or --ancestry"))
+    values = table.labels(table.require(column, option="--subgroups or --ancestry"))
     if values.nunique() > MAX_GROUP_LEVELS:
         raise InputError(
             f"{table.name}: the column {column} has {values.nunique():,} different values, but a "

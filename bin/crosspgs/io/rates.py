@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.io.risk_columns import OLDEST, SEX_NAMES, labels, sexes
+from crosspgs.io.risk_columns import OLDEST, SEX_NAMES, sexes
 from crosspgs.io.tables import Table, read_table
 from crosspgs.risk import ALL
 from crosspgs.risk.hazards import Hazards, Rates
@@ -36,7 +36,7 @@ def read_rates(path: Path, per: float, ancestry: str | None) -> Rates:
     ancestry = ancestry if ancestry and table.find(ancestry) else None
     bands["sex"], bands["ancestry"], bands["line"] = _sexes(table), ALL, table.lines
     if ancestry:
-        bands["ancestry"] = labels(table, ancestry).str.lower()
+        bands["ancestry"] = table.labels(ancestry).str.lower()
         table.refuse(ancestry, bands["ancestry"].isna().to_numpy(), "is missing. Write 'all'.")
     strata = bands.sort_values("age_from", kind="stable").groupby(["sex", "ancestry"])
     return Rates({key: _hazards(table.name, rows) for key, rows in strata}, ancestry)

@@ -52,16 +52,6 @@ def sexes(table: Table) -> pd.Series:
     return pd.Series(male).map({1: "male", 0: "female"}).astype(str)
 
 
-def labels(table: Table, column: str) -> pd.Series:
-    """Text in which `Asian` and `asian` are one label, as are `1` and `1.0`."""
-    text = table.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
-    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    written = counts.index.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    commonest = pd.Series(written).groupby(written.str.lower()).transform("first")
-    commonest[commonest == str(PLINK_CODE)] = np.nan
-    return text.map(dict(zip(counts.index, commonest, strict=True))).astype(str)
-
-
 @dataclass(frozen=True)
 class FactorReader:
     categorical: Collection[str]  # even if they hold numbers
@@ -97,4 +87,4 @@ class FactorReader:
         self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
         if measured:
             return read_measurements(known, found, self.missing_codes, self.notes)
-        return known.flags(found) if answers else labels(known, found).str.lower()
+        return known.flags(found) if answers else known.labels(found).str.lower()

@@ -75,6 +75,15 @@ class Table:
         """The cells as text, NaN where missing."""
         return self._present(column).to_pandas()
 
+    def labels(self, column: str) -> pd.Series:
+        """Text in which `Asian` and `asian` are one label, as are `1` and `1.0`. -9 is missing."""
+        text = self.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
+        counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        written = counts.index.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+        commonest = pd.Series(written).groupby(written.str.lower()).transform("first")
+        commonest[commonest == "-9"] = np.nan
+        return text.map(dict(zip(counts.index, commonest, strict=True))).astype(str)
+
     def has_numbers(self, column: str) -> bool:
         """Whether any cell is a number, however it is spelt."""
         cells = self._present(column)

@@ -106,7 +106,7 @@ def _labels(
     if text.dropna().str.fullmatch(r"-?\d+(\.\d*)?").all():
         values = read_measurements(table, column, options.missing_codes, notes, categorical=True)
         return pd.Series(values)
-    labels = text.mask(text == "-9").str.lower().str.replace("[\\s\xa0]+", " ", regex=True)
+    labels = table.labels(column).str.lower()
     levels = labels.dropna().drop_duplicates()
     numeric = levels.str.match(r"\W{0,2}\d").sum() > MOST_NUMERIC_LEVELS
     if column not in categorical and (numeric or 2 * len(levels) > len(labels)):

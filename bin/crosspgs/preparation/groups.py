@@ -19,9 +19,7 @@ def read_groups(column: str, tables: list[Path], people: Ids) -> pd.Series | Non
         if not header.find(column):
             continue
         table = read_table(header, [column])
-        labels = table.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
-        labels = labels.mask(labels == "-9")
-        labels = labels.groupby(labels.str.lower()).transform("min")  # EUR and eur are one group
+        labels = table.labels(column)
         person = locate(Ids.of(table), people)
         groups = labels[person >= 0].groupby(person[person >= 0]).first()
         if groups.nunique() > MAX_GROUPS:

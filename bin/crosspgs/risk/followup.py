@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import CENSORED, DISEASE
+from crosspgs.risk import CENSORED, DISEASE, FOLLOWUP
 
 YEARS_AFTER_SCREENING = 0.5  # cancers that the screening finds are still counted
 DAYS_A_YEAR = 365.25
@@ -46,7 +46,7 @@ class Flow:
 
 def eligible(people: pd.DataFrame, needed: Iterable[str], notes: Notes) -> Flow:
     """Keep those at risk at entry who have every `needed` column, and censor after screening."""
-    flow = Flow(people, "the follow-up table", notes)
+    flow = Flow(people, FOLLOWUP, notes)
     flow.drop(people["withdrawn"], "withdrawn consent (a negative ID)")
     before_entry = (flow.people["time"] < 0) & (flow.people["status"] == DISEASE)
     flow.drop(flow.people["prevalent"] | before_entry, "a diagnosis before entry")

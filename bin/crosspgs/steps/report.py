@@ -9,6 +9,7 @@ from crosspgs.io.results import write_tsv
 from crosspgs.notes import Count, Notes
 from crosspgs.prediction.inference import VARIANCE_FACTOR
 from crosspgs.report.render import render
+from crosspgs.risk import FOLLOWUP
 from crosspgs.steps.choices import STACK_WARNING
 from crosspgs.task import Settings
 
@@ -29,7 +30,8 @@ def write_report(
         "page.html",
         warnings=sorted(told.warnings, key=lambda warning: warning != STACK_WARNING),
         sections=[path.read_text(encoding="utf-8") for path in sorted(sections)],
-        counts=counts,
+        # The risk section has these, rounded where a small one would follow by subtraction.
+        counts=[row for row in counts if row.scope != FOLLOWUP],
         facts=told.facts,
         run=settings,
         variance_factor=VARIANCE_FACTOR,

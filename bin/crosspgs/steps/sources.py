@@ -9,7 +9,7 @@ from crosspgs.io.cohort import Cohort
 from crosspgs.io.external import load_external
 from crosspgs.io.work import load_gwas
 from crosspgs.prediction.effects import Gwas
-from crosspgs.prediction.meta import combine
+from crosspgs.prediction.meta import combine, effective_size
 from crosspgs.task import Settings
 
 
@@ -30,6 +30,6 @@ def training_sources(
     size, name = own.n, cohort.layout.trained[trait]
     if name in cohort.layout.binary:
         case_share = np.nanmean(cohort.phenotypes([name])[training])
-        size = size * 4 * case_share * (1 - case_share)
+        size = effective_size(size * case_share, size * (1 - case_share))
     alone, meta = combine(own, size, statistics["sd"].to_numpy(), outside, settings["shared_only"])
     return {"cohort": own, "external": alone, "meta": meta}
