@@ -9,12 +9,14 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from pgscatalog.core import ScoringFile
 
 from crosspgs.errors import InputError
 from crosspgs.io.scoring_file import read_scoring_file
 from crosspgs.notes import Notes
 from crosspgs.prediction.validation import Tuning
-from crosspgs.simulation.cohort import Design, write_cohort
+from crosspgs.simulation.bed import MAGIC, pack
+from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.weights.training import check_strangers, squared_differences
 from methods_experiments import on_own_folds
 from weighting import run_weights
@@ -68,6 +70,33 @@ def test_new_people_are_predicted_as_promised_and_as_by_plink(trained, oracle):
     assert sums.std() == pytest.approx(float(header["score_sd"]), abs=0.05)
     by_plink = plink_sums(oracle, trained.folder / "new", trained.file, "6")
     assert np.allclose(by_plink[:, 0], sums, atol=1e-4)
+
+
+def test_pgscatalog_core_loads_them(trained):
+    own = pd.read_csv(trained.file, sep="\t", comment="#")
+    theirs = list(ScoringFile(trained.file).normalise())
+    assert [float(term.effect_weight) for term in theirs] == pytest.approx(list(own.effect_weight))
+    assert [str(term.effect_allele) for term in theirs] == list(own.effect_allele)
+
+
+def test_dotted_names_repeated_ids_and_constant_variants_go_there_and_back(tmp_path):
+    design = Design(people=600, variants=400, traits=2, pcs=1, causal=20, folds=2)
+    write_cohort(design, tmp_path / "old")
+    new = write_cohort(replace(design, seed=2), tmp_path / "new")
+    dosages = simulate_cohort(design)[1]
+    dosages[0], dosages[1] = -1, 2
+    (tmp_path / "old.bed").write_bytes(MAGIC + pack(dosages).tobytes())
+    bim = pd.read_csv(tmp_path / "old.bim", sep="\t", header=None)
+    bim[1] = [f"rs{number // 2}" for number in range(400)]
+    for name in ("old.bim", "new.bim"):
+        bim.to_csv(tmp_path / name, sep="\t", header=False, index=False)
+    pheno = tmp_path / "old.pheno.tsv"
+    pheno.write_text(pheno.read_text().replace("Q1", "f.50.0.0").replace("Q2", "f.21001.0.0"))
+    files = sorted(on_own_folds(tmp_path, tmp_path / "old").folder.glob("weights/*.gz"))
+    assert "rs0" not in set(pd.read_csv(files[0], sep="\t", comment="#")["rsID"])
+    scores = run_weights(tmp_path, [tmp_path / "new.bed"], files)[0]
+    assert scores.filter(like="f_50_0_0").squeeze().corr(new.genetic["Q1"]) > 0.6
+    assert scores.filter(like="f_21001").squeeze().corr(new.genetic["Q2"]) > 0.6
 
 
 def test_the_halves_rebuild_the_recommended_score(trained, oracle):

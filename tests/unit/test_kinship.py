@@ -154,3 +154,26 @@ def test_families_stay_whole_and_cases_even(seed):
     assert np.ptp(np.bincount(dealt, cases[:, 1])) <= 4
     order = rng.permutation(people)
     assert (deal_halves(lot[order], family[order], cases[order], halves) == dealt[order]).all()
+
+
+@pytest.mark.parametrize("lines", [300, 2800], ids=["few lines", "mostly lines"])
+def test_inbred_lines_among_outbred_people(lines):
+    rng, half = np.random.default_rng(0), lines // 2
+    frequency = rng.uniform(0.1, 0.9, (6000, 1))
+    dosages = rng.binomial(2, frequency, (6000, 3100)).astype(np.int8)
+    parents = 2 * (rng.random((2, 6000, half)) < frequency)
+    for first in (0, half):
+        from_one = np.repeat(rng.random((120, half)) < 0.5, 50, axis=0)
+        dosages[:, first : first + half] = np.where(from_one, *parents)
+    order = rng.permutation(3100)
+    found = as_set(find_pairs(*search_in(dosages[:, order])))
+    siblings = as_set(np.argsort(order)[np.arange(lines).reshape(2, -1).T])
+    assert siblings <= found and len(found - siblings) < 100
+
+
+def test_duplicates_are_found_however_high_the_cutoff():
+    _, dosages = simulate_cohort(Design(people=600, variants=150, chromosomes=1, missing=0))
+    dosages[:, 300:] = dosages[:, :300]
+    search, planes = search_in(dosages, spacing=4000)
+    assert search.cutoff > 0.45
+    assert as_set(np.arange(600).reshape(2, -1).T) <= as_set(find_pairs(search, planes))

@@ -134,7 +134,7 @@ def test_firth_maximises_the_penalised_likelihood():
         likelihood = case @ log_odds - np.logaddexp(0, log_odds).sum()
         return -likelihood - np.linalg.slogdet(x.T * weight @ x)[1] / 2
 
-    expected = minimize(loss, np.zeros(3)).x
+    expected = minimize(loss, np.zeros(3), jac="3-point", tol=1e-9).x
     assert fit_logistic(x, case, firth=True).coefficients == pytest.approx(expected, abs=1e-3)
 
 

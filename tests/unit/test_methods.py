@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from crosspgs.errors import InputError
 from crosspgs.simulation.cohort import Design, write_cohort
@@ -32,9 +33,9 @@ def test_the_new_methods_beat_clumping_and_the_ensemble_is_recommended(run):
     assert r2.drop(columns="ct").gt(1.1 * r2["ct"], axis=0).all(axis=None)
     assert (r2["ensemble"] > r2.max(axis=1) - 0.01).all()
     assert run.scores["B1"].equals(run.scores["B1.cohort.ensemble"])
-    assert run.table("heritability.tsv").set_index("trait").loc["Q1", "h2"] == pytest.approx(
-        0.5, abs=0.1
-    )
+    h2 = run.table("heritability.tsv").set_index("trait")["h2"]
+    half_cases = 0.5 * (stats.norm.pdf(stats.norm.ppf(0.3)) / (2 * 0.3 * 0.7)) ** 2  # Lee 2011
+    assert h2[["Q1", "B1"]].tolist() == pytest.approx([0.5, half_cases], abs=0.1)
     assert "polygenicity" in (run.folder / "15_methods.html").read_text()
 
 
@@ -73,14 +74,47 @@ def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch):
     pheno.loc[victims, "B1"] = np.random.default_rng(2).choice([1, 2, np.nan], victims.sum())
     pheno.to_csv(prefix.parent / "noisy.tsv", sep="\t", index=False, na_rep="NA")
     before, after = (
-        on_own_folds(prefix.parent, prefix, ld_people=700, **given)
+        on_own_folds(prefix.parent, prefix, ld_people=700, negative_control=False, **given)
         for given in ({}, {"pheno": prefix.parent / "noisy.tsv"})
     )
-    weights = [(one.folder / "fold2.from0/dense.float32").read_bytes() for one in (before, after)]
-    assert weights[0] == weights[1]
+    weights = [
+        np.fromfile(one.folder / "fold2.from0/dense.float32", "u4") for one in (before, after)
+    ]
+    np.testing.assert_array_equal(*weights)
     change = (before.scores.iloc[:, 4:] - after.scores.iloc[:, 4:]).abs()
-    assert "B1.cohort.ridge" in change
+    assert "B1.cohort.sample_ridge" in change
     assert change[victims].max().max() == 0 and change[folds["fold"] != 2].max().min() > 0.01
+
+
+def test_a_rare_diseases_heritability_is_that_of_a_study_with_half_cases(tmp_path):
+    rare = {"people": 20_000, "variants": 300, "traits": 0, "prevalence": 0.05, "h2": 0.2}
+    write_cohort(Design(**SHAPE | rare), tmp_path / "c")
+    run = on_own_folds(tmp_path, tmp_path / "c", methods="bayes", negative_control=False)
+    expected = 0.2 * (stats.norm.pdf(stats.norm.ppf(0.05)) / (2 * 0.05 * 0.95)) ** 2
+    assert run.table("heritability.tsv")["h2"].item() == pytest.approx(expected, rel=0.25)
+
+
+def test_people_outside_train_keep_cost_the_trainers_no_accuracy(tmp_path):
+    mixed = {"people": 6000, "traits": 2, "binary_traits": 0, "minority": 0.25, "fst": 0.15}
+    cohort = write_cohort(Design(**SHAPE | mixed), tmp_path / "c")
+    minority = cohort.people.loc[cohort.people["minority"], ["FID", "IID"]]
+    minority.to_csv(listed := tmp_path / "minority.txt", sep="\t", index=False)
+    truth, r2 = cohort.genetic.set_axis(cohort.people["IID"]).loc[minority["IID"]], []
+    for option in ("keep", "train_keep"):
+        run = on_own_folds(tmp_path, tmp_path / "c", methods="bayes", pcs="PC1", **{option: listed})
+        r2.append((truth.corrwith(run.scores.set_index("IID")[list(truth)]) ** 2).mean())
+    assert r2[1] > r2[0] - 0.02
+
+
+def test_every_method_holds_its_error_rate(tmp_path):
+    write_cohort(Design(people=600, variants=200, pcs=0, folds=3), tmp_path / "c")
+    values = np.random.default_rng(1).standard_normal((600, 100))
+    values[:, 50:] = values[:, 50:] > 0.5
+    run = on_own_folds(tmp_path, tmp_path / "c", pheno=with_traits(tmp_path / "c", values))
+    p, r = by_method(run, "p"), by_method(run, "r")
+    assert p.shape == (100, 4)
+    assert (p < 0.05).sum().max() <= stats.binom.ppf(0.95, 100, 0.05)
+    assert (r.mean() / r.sem()).abs().max() < 3
 
 
 def test_mice_get_exact_ridge_regression(public_data, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from crosspgs.errors import InputError
 from crosspgs.io.results import write_tsv
-from crosspgs.population import panel
+from crosspgs.population import pairs, panel
 from crosspgs.population.quality import missing_calls, off_hardy_weinberg
 from crosspgs.simulation.bed import MAGIC, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
@@ -205,6 +205,26 @@ def test_kinship_tables_are_read(tmp_path, dialect):
     (tmp_path / "remove.txt").write_text("f 1\n")
     cohort = prepared_with(tmp_path, TABLES[dialect], remove=tmp_path / "remove.txt")
     assert cohort.relatives.values.tolist() == [[0, 1, 0.25, "table"]]
+
+
+def test_a_table_with_another_projects_ids_does_not_turn_the_search_off(tmp_path, small):
+    cohort, files = small
+    ids = [*cohort.people["IID"][:2], *(f"other{number}" for number in range(98))]
+    wrong = write_table(tmp_path / "kin.tsv", ID1=ids[::2], ID2=ids[1::2], Kinship=0.25)
+    folder, notes = surveyed(tmp_path, **files, relatives=wrong)
+    assert not np.diff(halves_of(folder)[cohort.siblings]).any()
+    assert "98% of its related pairs" in notes.warnings[0]
+
+
+def test_the_runs_own_table_keeps_pairs_just_under_the_usual_cutoff(tmp_path):
+    cohort = prepared_with(tmp_path, "IID1 IID2 KINSHIP same_half\n01 3 .04 yes\n")
+    assert len(cohort.relatives) == 1
+
+
+def test_pcs_need_no_list_of_pairs(tmp_path, small, monkeypatch):
+    monkeypatch.setattr(pairs, "MAX_PAIRS", 10)
+    folder, _ = surveyed(tmp_path, **small[1], relatives="ignore")
+    assert abs(table(folder, "pcs.tsv")["PC1"].corr(small[0].people["minority"])) > 0.95
 
 
 def test_a_table_may_list_no_pair(tmp_path):

@@ -32,6 +32,7 @@ class Layout:
     pcs: list[str]  # the covariates that measure ancestry
     human: bool = True  # if so, chromosomes 23 to 26 of any file are X, Y, XY and MT
     shuffled: str | None = None  # the trait of which CONTROL is a shuffled copy
+    doubtful_relatives: bool = False  # most pairs of the kinship table are strangers
 
     @property
     def trained(self) -> list[str]:

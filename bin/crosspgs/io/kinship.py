@@ -19,8 +19,8 @@ MEASURES = {"Kinship": 1.0, "kin": 1.0, "PropIBD": 0.5, "PI_HAT": 0.5}
 SIDES = (1, 2)
 
 
-def read_kinship(path: Path, people: Ids, notes: Notes) -> pd.DataFrame:
-    """The pairs of `people` whose kinship is above the third-degree cut-off."""
+def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, int]:
+    """The pairs of `people` above the third-degree cut-off, and how many others it lists."""
     header = find_header(path, [*MEASURES, *(n for side in SIDES for n in _id_names(side))])
     measure = next((name for name in MEASURES if header.find(name)), None)
     if measure is None or not all(header.find(*_id_names(side)) for side in SIDES):
@@ -29,13 +29,14 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> pd.DataFrame:
             f"and UK Biobank write them. Its columns are {listing(header.columns)}."
         )
     strangers: list[Ids] = []
+    cutoff = 0 if header.find("same_half") else RELATED  # relatives.tsv has had its own cut-off
 
     def pairs() -> Iterator[pd.DataFrame]:
         with suppress(EmptyTable):  # a search that found nobody
             for table in stream_table(header):
                 kinship = table.numbers(measure, lenient=True) * MEASURES[measure]
                 _check_values(table, measure, kinship)
-                if (related := kinship > RELATED).any():
+                if (related := kinship > cutoff).any():
                     sides = [_ids(header, table.take(related), side) for side in SIDES]
                     one, other = np.split(locate(_both(sides), people, notes, required=False), 2)
                     known = (one >= 0) & (other >= 0)
@@ -51,7 +52,7 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> pd.DataFrame:
         )
     unknown = sum(len(ids.own) for ids in strangers)
     notes.count(header.name, "pairs", "ignored: not in the genotypes", unknown)
-    return found
+    return found, unknown
 
 
 def _check_values(table: Table, measure: str, kinship: np.ndarray) -> None:

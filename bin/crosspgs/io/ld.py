@@ -9,7 +9,8 @@ from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.ld_sample import AdjustedSample
 
 
-def save_band(folder: Path, band: Band) -> None:
+def save_band(folder: Path, band: Band, sd: np.ndarray) -> None:
+    np.save(folder / "sd.npy", sd)
     np.save(folder / "band.npy", band.values)
     np.savez(folder / "band.npz", **{k: v for k, v in vars(band).items() if k != "values"})
 
@@ -18,6 +19,11 @@ def load_band(folder: Path) -> Band:
     """Its values are mapped, so the tasks on a node share them."""
     with np.load(folder / "band.npz") as saved:
         return Band(values=np.asarray(np.load(folder / "band.npy", mmap_mode="r")), **saved)
+
+
+def load_sd(folder: Path) -> np.ndarray:
+    """Of the dosages of the band's variants, among the people who train."""
+    return np.load(folder / "sd.npy")
 
 
 def save_related(

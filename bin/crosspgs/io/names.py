@@ -11,9 +11,9 @@ ORDINARY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 DERIVED = re.compile(r"(.+)\.(cohort|external|meta)\.\w+")
 
 
-def file_stem(name: str) -> str:
+def file_stem(name: str, dots: bool = True) -> str:
     """`name` if it is safe in a path or a command; else its safe part, `~` and a digest."""
-    if ORDINARY.fullmatch(name):
+    if ORDINARY.fullmatch(name) and (dots or "." not in name):
         return name
     safe = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:60] or "name"
     return f"{safe}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -57,13 +57,19 @@ def screen_pairs(
 
 @kernel
 def estimate_kinship(
-    people: Word3, others: Word3, pairs: Int2, bounds: Double1, floor: float, kinship: Double1
+    people: Word3,
+    others: Word3,
+    pairs: Int2,
+    bounds: Double1,
+    floors: Double1,
+    other_floors: Double1,
+    kinship: Double1,
 ) -> None:
     """KING-robust kinship, over the variants that both people have a call at.
 
     People are (stages x planes) x words. A pair is given up once its estimate is under the
     bound for that many stages. Stage 0 comes last, since the pairs were chosen for looking alike
-    there. Heterozygosity counts as at least `floor`.
+    there. A person's heterozygosity counts as at least their floor.
     """
     for pair in range(len(pairs)):
         one, other = pairs[pair, 0], pairs[pair, 1]
@@ -81,7 +87,10 @@ def estimate_kinship(
                 one_heterozygous += count_bits(both & ~one_same)
                 other_heterozygous += count_bits(both & ~other_same)
                 called += count_bits(both)
-            fewer = max(min(one_heterozygous, other_heterozygous), floor * called)
+            fewer = min(
+                max(one_heterozygous, floors[one] * called),
+                max(other_heterozygous, other_floors[other] * called),
+            )
             kinship[pair] = 0.5 - distance / (4 * fewer)
             if kinship[pair] < bounds[step]:
                 kinship[pair] = -np.inf

@@ -21,7 +21,9 @@ from crosspgs.progress import chunks
 FALSE_PAIRS_A_PERSON = 0.01  # what noise alone may put above the cut-off
 SCREEN_MARGIN, STAGE_MARGIN = 1.2, 3.0  # in standard errors below the cut-off
 LEAST_PEOPLE_TO_SCREEN = 3000
-INBRED = 0.4  # above this inbreeding, heterozygotes no longer measure diversity
+# Above this inbreeding, heterozygotes no longer measure diversity. A person's varies more.
+INBRED_COHORT, INBRED_PERSON = 0.4, 0.6
+IDENTICAL = 0.49  # no cut-off is higher, unless the variants are too few to tell people apart
 GENOME_PARTS = 16  # alternate parts give two independent estimates
 LEAST_MEGABASES = 20  # in fewer, LD joins the parts, so all spread among pairs counts as noise
 HOMOZYGOSITY_RANGE = 0.03  # beyond this, a person differs by ancestry and not by chance
@@ -29,11 +31,27 @@ PEOPLE_A_STRIP = 512
 
 
 @dataclass(frozen=True)
+class Diversity:
+    """The heterozygosity that random mating would give."""
+
+    in_screen: float
+    overall: float
+    inbred: bool  # whether the typical person is
+
+    def floors(self, planes: np.ndarray) -> np.ndarray:
+        """For inbred people the variance of their genotypes, which KING needs; 0 for others."""
+        homozygous, called = _tally(planes[:, :2])
+        own = 1 - (called - homozygous) / np.maximum(called, 1) / max(self.in_screen, 1e-9)
+        inbred = (called > 0) & (self.inbred | (own > INBRED_PERSON))
+        return np.where(inbred, self.overall * (1 + own), 0)
+
+
+@dataclass(frozen=True)
 class Search:
     variants: np.ndarray  # rows of the panel, the screen's first
     cutoff: float
     bounds: np.ndarray  # the estimate that a pair must keep up, by stage
-    floor: float  # of heterozygosity
+    diversity: Diversity
     homozygosity: float  # of a typical person, in the screen
     screen_limit: float  # of opposite homozygotes, between typical people with every call
 
@@ -52,8 +70,9 @@ def plan_search(
     best[np.argsort(-heterozygosity, kind="stable")[:STAGE]] = True
     rest = np.random.default_rng(0).permutation(usable[~best])
     variants = np.r_[usable[best], rest]
-    inbred = np.nanmedian(inbreeding(panel.iloc[usable])) > INBRED
-    floor = float((panel["sd"].iloc[usable] ** 2).mean()) if inbred else 0.0
+    inbred = bool(np.nanmedian(inbreeding(panel.iloc[usable])) > INBRED_COHORT)
+    expected = (2 * panel["frequency"] * (1 - panel["frequency"])).iloc[usable]
+    diversity = Diversity(expected[best].mean(), expected.mean(), inbred)
 
     pairs = np.argwhere(np.tri(passed.sum(), k=-1)).astype(np.int32, order="C")
 
@@ -61,9 +80,10 @@ def plan_search(
         return bit_planes(pilot, chosen, len(passed))[passed]
 
     def kinship(planes: np.ndarray, stages: int) -> np.ndarray:
-        return _kinship(planes, planes, pairs, np.full(stages, -np.inf), floor)
+        return _kinship(planes, planes, pairs, np.full(stages, -np.inf), floors, floors)
 
     planes = planes_of(variants)
+    floors = diversity.floors(planes)
     by_stage = np.array([kinship(planes, stage + 1) for stage in range(planes.shape[1] // 2)])
     typical = _median(by_stage[-1])
     alike = by_stage[-1] >= typical  # leaves out pairs of different ancestry
@@ -73,7 +93,9 @@ def plan_search(
     noise = _spread((one - other)[alike]) / 2
     if np.count_nonzero(panel["megabase"].diff()) < LEAST_MEGABASES:
         noise = max(noise, np.sqrt(np.nanmean((by_stage[-1][alike] - typical) ** 2)))
-    cutoff = max(RELATED - noise * thinned, min(bias + z * noise, 0.5))
+    twins_a_person = np.mean(by_stage[-1] > IDENTICAL) * people
+    highest = IDENTICAL if twins_a_person < 4 else 0.5
+    cutoff = max(RELATED - noise * thinned, min(bias + z * noise, highest))
     drift = np.array([_spread((estimate - by_stage[-1])[alike]) for estimate in by_stage])
 
     homozygous, called = _tally(planes[:, :2])
@@ -81,11 +103,12 @@ def plan_search(
     limit = np.inf
     if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(usable) > STAGE:
         scale = _scales(planes[:, :2], homozygosity)[pairs].prod(axis=1).clip(1e-9)
+        scale[floors[pairs].any(axis=1)] = np.nan
         one, other = (_opposite(planes_of(half), pairs) / scale for half in _halves(usable[best]))
         # Kinship k spares a share 4k of the genome from opposite homozygotes.
         limit = _median(one + other) * max(1 - 4 * (max(cutoff, RELATED) - bias), 0.25)
         limit += SCREEN_MARGIN * _spread((one - other)[alike]) + 1
-    return Search(variants, cutoff, cutoff - STAGE_MARGIN * drift, floor, homozygosity, limit)
+    return Search(variants, cutoff, cutoff - STAGE_MARGIN * drift, diversity, homozygosity, limit)
 
 
 def find_pairs(
@@ -103,27 +126,36 @@ def _strips_of_pairs(
     padding = -len(others) % LANES
     screen = np.pad(others[:, :2].reshape(len(others), -1), ((0, padding), (0, 0)))
     groups = screen.reshape(-1, LANES, screen.shape[1]).transpose(0, 2, 1).copy()
-    scales = np.pad(_scales(others[:, :2], search.homozygosity), (0, padding))
+    floors = search.diversity.floors(people), search.diversity.floors(others)
+    own_scales, scales = (  # inbred people have too many opposite homozygotes to be screened
+        np.where(floor > 0, np.inf, _scales(planes[:, :2], search.homozygosity))
+        for floor, planes in zip(floors, (people, others), strict=True)
+    )
+    scales = np.pad(scales, (0, padding))
     found = np.empty((PEOPLE_A_STRIP * len(scales), 2), np.int32)
     for strip in chunks(len(people), PEOPLE_A_STRIP):
         own = people[strip, :2].copy()
-        limits = search.screen_limit * _scales(own, search.homozygosity).clip(1e-9)
+        limits = search.screen_limit * own_scales[strip].clip(1e-9)
         needed = groups[: -(-strip.stop // LANES)] if within else groups
         pairs = found[: screen_pairs(own, limits, needed, scales, found)]
         pairs[:, 0] += strip.start
         if within:
             pairs = pairs[pairs[:, 1] < pairs[:, 0]]
-        kinship = _kinship(people, others, pairs, search.bounds, search.floor)
+        kinship = _kinship(people, others, pairs, search.bounds, *floors)
         related = kinship > search.cutoff
         one, other = pairs[related].T
         yield pair_table(one, other if within else other + len(people), kinship[related])
 
 
 def _kinship(
-    people: np.ndarray, others: np.ndarray, pairs: np.ndarray, bounds: np.ndarray, floor: float
+    people: np.ndarray,
+    others: np.ndarray,
+    pairs: np.ndarray,
+    bounds: np.ndarray,
+    *floors: np.ndarray,
 ) -> np.ndarray:
     kinship = np.full(len(pairs), np.nan)
-    estimate_kinship(people, others, pairs, bounds, floor, kinship)
+    estimate_kinship(people, others, pairs, bounds, floors[0], floors[1], kinship)
     return np.where(np.isfinite(kinship), kinship, np.nan)
 
 

@@ -12,6 +12,10 @@ RELATED = DEGREES["third"]
 MAX_PAIRS = 20_000_000
 
 
+class TooManyPairs(InputError):
+    pass
+
+
 def pair_table(one: np.ndarray, other: np.ndarray, kinship: np.ndarray | float) -> pd.DataFrame:
     low, high = np.sort(np.array([one, other], np.int32), axis=0)
     table = pd.DataFrame({"one": low, "other": high}).assign(kinship=kinship)
@@ -25,7 +29,7 @@ def join_pairs(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
         parts.append(table)
         count += len(table)
         if count > MAX_PAIRS:
-            raise InputError(
+            raise TooManyPairs(
                 f"There are over {MAX_PAIRS:,} related pairs, the limit. Put whole families or "
                 "herds in the half-folds of a --fold_file."
             )

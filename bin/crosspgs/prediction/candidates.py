@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 SOURCES_BY_PREFERENCE = ("meta", "cohort", "external")
-METHODS_BY_PREFERENCE = ("ensemble", "ridge", "bayes", "lassosum", "ct")
+METHODS_BY_PREFERENCE = ("ensemble", "ridge", "bayes", "lassosum", "ct", "sample_ridge")
 MOST_DENSE = {"lassosum": 15, "bayes": 1, "ridge": 4}  # candidates for a trait and source
 
 # The p-value thresholds of clumping and thresholding.

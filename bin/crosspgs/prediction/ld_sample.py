@@ -6,7 +6,9 @@ import numpy as np
 
 from crosspgs.prediction.adjust import NEGLIGIBLE, residuals, sums_of_squares
 from crosspgs.prediction.blocks import DOSAGES_OF_BYTE, Sample, dosages
+from crosspgs.progress import chunks
 
+VARIANTS_AT_ONCE = 256
 ROUNDING = 1e4 * NEGLIGIBLE  # in float32
 FEW_BYTES = 64  # of four people each
 
@@ -25,6 +27,12 @@ class AdjustedSample:
 
     def rows(self, variants: np.ndarray) -> np.ndarray:
         return self.rows_and_scales(variants)[0]
+
+    def spread(self, variants: np.ndarray) -> np.ndarray:
+        """The SD of each variant's dosage."""
+        parts = chunks(len(variants), VARIANTS_AT_ONCE)
+        scale = np.concatenate([self.rows_and_scales(variants[part])[1] for part in parts])
+        return 1 / np.where(scale > 0, scale, np.inf) / np.sqrt(self.freedom)
 
     def rows_and_scales(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows of length 1, or of zeros for a constant, and what each dosage was multiplied by."""

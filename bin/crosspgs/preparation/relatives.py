@@ -14,14 +14,27 @@ from crosspgs.preparation.people import Roster
 NO_PARENT = ["0", "-9", "-1", "NA", ".", ""]
 
 
-def known_relatives(tables: list[Path], roster: Roster, ignore: bool, notes: Notes) -> pd.DataFrame:
-    """Pairs of the cohort's rows, with their `source`; a table's come before the pedigree's."""
-    listed = join_pairs(read_kinship(table, roster.ids, notes) for table in tables)
+def known_relatives(
+    tables: list[Path], roster: Roster, ignore: bool, notes: Notes
+) -> tuple[pd.DataFrame, bool]:
+    """Pairs of the cohort's rows with their `source`, and whether the tables are in doubt.
+
+    A table with another project's IDs matches a few pairs by chance, as that of a far larger
+    cohort does by right.
+    """
+    read = [read_kinship(table, roster.ids, notes) for table in tables]
+    listed, unknown = join_pairs(pairs for pairs, _ in read), sum(count for _, count in read)
+    if doubtful := unknown > len(listed):
+        notes.warn(
+            f"--relatives: {unknown / (unknown + len(listed)):.0%} of its related pairs are not in "
+            "the genotypes, so its IDs may be another project's. Unless there is a --fold_file, "
+            "the genotypes are searched for relatives too."
+        )
     declared = join_pairs([]) if ignore else _declared(roster)
     pairs = pd.concat([listed.assign(source="table"), declared.assign(source="pedigree")])
     pairs = pairs[roster.kept[pairs["one"]] & roster.kept[pairs["other"]]]
     row = np.cumsum(roster.kept, dtype=np.int32) - 1
-    return pairs.assign(one=row[pairs["one"]], other=row[pairs["other"]])
+    return pairs.assign(one=row[pairs["one"]], other=row[pairs["other"]]), doubtful
 
 
 def _declared(roster: Roster) -> pd.DataFrame:

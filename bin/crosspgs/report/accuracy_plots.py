@@ -10,7 +10,14 @@ from crosspgs.report.figures import COLOURS, GREY
 from crosspgs.report.panels import MOST_PANELS, panel_each, row_each
 
 SOURCES = {"cohort": (COLOURS[0], "-"), "external": (COLOURS[1], ":"), "meta": (COLOURS[2], "--")}
-MARKERS = {"ct": "o", "lassosum": "^", "bayes": "s", "ridge": "v", "ensemble": "D"}
+MARKERS = {
+    "ct": "o",
+    "lassosum": "^",
+    "bayes": "s",
+    "ridge": "v",
+    "sample_ridge": "v",
+    "ensemble": "D",
+}
 TICKS = {1e-20: "1e-20", 1e-10: "1e-10", 0.01: "0.01", 0.25: "0.25", 0.5: "0.5", 1: "1"}
 CORRELATION = "covariate-adjusted correlation with the trait"
 

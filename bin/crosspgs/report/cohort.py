@@ -30,6 +30,11 @@ class Kin:
 def note_relatives(kin: Kin, notes: Notes) -> None:
     apart = kin.pairs["kinship"][kin.pairs["apart"]]
     related = "possibly related" if kin.noisy else "related"
+    notes.facts |= {
+        "searched": bool(kin.search),
+        "pairs": len(kin.pairs),
+        "pairs_apart": len(apart),
+    }
     notes.count("cohort", "pairs", related, len(kin.pairs))
     notes.count("cohort", "pairs", f"{related}, in different half-folds", len(apart))
     if len(apart):

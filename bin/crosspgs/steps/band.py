@@ -42,7 +42,10 @@ def measure_band(
     sample = AdjustedSample(samples, statistics["mean"].to_numpy(), ancestry)
     chromosomes = [own.index.to_numpy() for _, own in usable.groupby("chrom")]
     band = build_band(sample.rows, chromosomes, sample.freedom, threads)
-    save_band(folder, band)
+    sd = statistics["sd"].to_numpy()[band.variants]
+    if len(cohort.trainers) < len(cohort.people):  # the others may be of another ancestry
+        sd = sample.spread(band.variants)
+    save_band(folder, band, sd)
     width = round(len(band.values) / len(usable))
     notes.count("cohort", "variants", "in the LD window of a variant, on average", width)
 

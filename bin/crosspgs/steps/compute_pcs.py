@@ -9,6 +9,7 @@ from crosspgs.errors import InputError
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.panel import PCA, Panel, block_name
 from crosspgs.population.families import unrelated_people
+from crosspgs.population.pairs import TooManyPairs
 from crosspgs.population.panel import people_blocks
 from crosspgs.population.pca import Standardised, fit_components, principal_axes, project
 from crosspgs.population.pruning import in_long_range_ld, prune
@@ -85,7 +86,10 @@ def _people_to_fit(calls: Panel, passed: np.ndarray) -> tuple[np.ndarray, bool]:
     The sample has a search of its own, so that the PCs are the same with and without a fold file.
     """
     drawn = calls.groups[PCA]
-    pairs = pairs_among(calls, [PCA], calibrated_search(calls, passed, len(drawn)), passed)
+    try:
+        pairs = pairs_among(calls, [PCA], calibrated_search(calls, passed, len(drawn)), passed)
+    except TooManyPairs:
+        return np.flatnonzero(passed[drawn]), False
     turn = np.zeros(len(passed), int)
     turn[drawn] = np.arange(len(drawn))
     unrelated = (unrelated_people(pairs, turn) & passed)[drawn]

@@ -8,7 +8,7 @@ from scipy.special import ndtri_exp
 from scipy.stats import t as student
 
 from crosspgs.io.cohort import Cohort
-from crosspgs.io.ld import load_band
+from crosspgs.io.ld import load_band, load_sd
 from crosspgs.io.p_values import p_text
 from crosspgs.io.results import write_tsv
 from crosspgs.io.work import load_dense, load_statistics
@@ -19,13 +19,13 @@ from crosspgs.prediction.correlation import FEWEST_BLOCKS, genome_blocks, score_
 def correlate(cohort: Path, statistics: Path, ld: Path, fitted: Path, out: Path = Path()) -> None:
     """Write score_correlations.tsv. `fitted` holds a folder for each half and batch of traits."""
     traits, band, notes = Cohort(cohort).layout.traits, load_band(ld), Notes()
-    sd = load_statistics(statistics)["sd"].to_numpy()
+    variants, sd = len(load_statistics(statistics)), load_sd(ld)
     effects = np.empty((2, len(traits), len(band.variants)), np.float32)
     for half in (0, 1):
         for folder in fitted.glob(f"fold{half + 1}.*"):
-            for name, own in load_dense(folder, len(sd)).items():
+            for name, own in load_dense(folder, variants).items():
                 if name.trait in traits:
-                    effects[half, traits.index(name.trait)] = (own.weights[0] * sd)[band.variants]
+                    effects[half, traits.index(name.trait)] = own.weights[0, band.variants] * sd
 
     blocks = genome_blocks(band)
     r, se = score_correlations(effects, band, blocks)

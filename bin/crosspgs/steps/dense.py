@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.io.cohort import Cohort
-from crosspgs.io.ld import load_band, load_related
+from crosspgs.io.ld import load_band, load_related, load_sd
 from crosspgs.notes import Notes
 from crosspgs.prediction.bayes import bayes
 from crosspgs.prediction.candidates import DenseCandidates, ScoreName
@@ -16,8 +16,10 @@ from crosspgs.prediction.lassosum import GRID, lassosum
 from crosspgs.prediction.validation import Tuning
 from crosspgs.progress import in_threads, log
 from crosspgs.steps.choices import dense_methods, methods
+from crosspgs.steps.sources import case_balance
 from crosspgs.task import Settings
 
+MOST_OF = 0.8  # on a smaller share of those who train, ridge is no longer the favourite
 MISMATCH = "Its GWAS disagrees with the cohort's LD: check its ancestry and its sample sizes."
 
 
@@ -27,7 +29,7 @@ class DenseFitter:
     def __init__(self, settings: Settings, ld: Path, statistics: pd.DataFrame) -> None:
         self.settings, self.ld, self.statistics = settings, ld, statistics
         self.band = load_band(ld)
-        self.sd = statistics["sd"].to_numpy()[self.band.variants]
+        self.sd = load_sd(ld)
         self.marginals: dict[ScoreName, tuple[np.ndarray, np.ndarray]] = {}
 
     def add(self, trait: str, sources: Mapping[str, Gwas]) -> None:
@@ -42,6 +44,8 @@ class DenseFitter:
         names = list(self.marginals)
         fits = dict(zip(names, in_threads(self._fit, names, threads), strict=True))
         for name, own in fits.items():
+            if "h2" in own.settings and name.source == "cohort":
+                own.settings["h2"] /= case_balance(cohort, name.trait, training)
             trust = own.settings["ld_trust"].min()
             if trust == 0:
                 notes.warn(f"{name} diverged, and the fits that did were left out. {MISMATCH}")
@@ -79,8 +83,9 @@ class DenseFitter:
         ]
         table = pd.DataFrame({"penalty": PENALTIES})
         weights = ridge(sample, self.band.variants, related, groups)
+        method = "ridge" if len(people) >= MOST_OF * len(cohort.trainers) else "sample_ridge"
         return {
-            ScoreName(trait, "cohort", "ridge"): self._candidates(table, own)
+            ScoreName(trait, "cohort", method): self._candidates(table, own)
             for trait, own in zip(traits, weights, strict=True)
         }
 

@@ -32,6 +32,7 @@ class WeightsExporter:
             notes.warn(f"{trait}: no variant got a weight, so there is no file in weights/.")
             return
         weights = average_model(halves, self.calls, self.mean, self.stretches)[used]
-        variants, stem = self.variants.iloc[used], file_stem(trait)
+        # --weights names a score as its file, up to the first dot.
+        variants, stem = self.variants.iloc[used], file_stem(trait, dots=False)
         write_weights(self.folder / f"{stem}.txt.gz", trait, variants, weights, self.people)
         write_half_weights(self.folder / "halves" / f"{stem}.tsv.gz", variants, halves[:, used])

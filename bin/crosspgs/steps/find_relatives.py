@@ -27,7 +27,7 @@ def find_relatives(
     pairs.attrs = {
         "cutoff": search.cutoff,
         "variants": len(search.variants),
-        "inbred": search.floor > 0,
+        "inbred": search.diversity.inbred,
     }
     pairs.to_parquet(out / f"pairs_{'_'.join(map(str, blocks))}.parquet", index=False)
 

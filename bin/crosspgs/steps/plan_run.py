@@ -23,7 +23,8 @@ def plan_run(settings: Settings, cohort: Path, out: Path = Path()) -> None:
     lot, trainers = lots(people[["FID", "IID"]], settings["seed"], "LD"), prepared.trainers
     np.save(out / "ld_people.npy", trainers[draw_sample(lot[trainers], settings["ld_people"])])
 
-    search = settings["relatives"] == "estimate" and "fold" not in people
+    unknown = settings["relatives"] == "estimate" or layout.doubtful_relatives
+    search = unknown and "fold" not in people
     pcs = not settings["pcs"] and not layout.pcs
     groups, blocks = {}, range(0)
     if search or pcs:

@@ -54,7 +54,8 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
     phenotypes = _phenotypes(given.get("pheno"), roster, complete, options, notes)
     check_phenotypes(phenotypes, covariates, people["trains"].to_numpy(), options.folds, halves)
     ignore = not phenotypes.traits or settings.get("relatives") == "ignore"
-    relatives = known_relatives(sorted(inputs.glob("relatives/*/*")), roster, ignore, notes)
+    tables = sorted(inputs.glob("relatives/*/*"))
+    relatives, doubtful = known_relatives(tables, roster, ignore, notes)
 
     variants = select_variants(catalogue, names, given.get("extract"), given.get("exclude"), notes)
     if (variants.chrom == "X").any():
@@ -73,6 +74,7 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         covariates.pcs,
         catalogue.human,
         _to_shuffle(phenotypes) if settings.get("negative_control") else None,
+        doubtful,
     )
     save_cohort(
         out,

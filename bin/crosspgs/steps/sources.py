@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.cohort import Cohort
+from crosspgs.io.cohort import CONTROL, Cohort
 from crosspgs.io.external import load_external
 from crosspgs.io.work import load_gwas
 from crosspgs.prediction.effects import Gwas
@@ -27,9 +27,14 @@ def training_sources(
     outside = load_external(external, trait)
     if outside is None:
         return {"cohort": own}
-    size, name = own.n, cohort.layout.trained[trait]
-    if name in cohort.layout.binary:
-        case_share = np.nanmean(cohort.phenotypes([name])[training])
-        size = effective_size(size * case_share, size * (1 - case_share))
+    size = own.n * case_balance(cohort, cohort.layout.trained[trait], training)
     alone, meta = combine(own, size, statistics["sd"].to_numpy(), outside, settings["shared_only"])
     return {"cohort": own, "external": alone, "meta": meta}
+
+
+def case_balance(cohort: Cohort, trait: str, training: np.ndarray) -> float:
+    """What a person of the training set is worth, against one of a study with half cases."""
+    if (cohort.layout.shuffled if trait == CONTROL else trait) not in cohort.layout.binary:
+        return 1.0
+    case_share = np.nanmean(cohort.phenotypes([trait])[training])
+    return float(effective_size(case_share, 1 - case_share))

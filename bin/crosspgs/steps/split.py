@@ -52,7 +52,7 @@ def split_cohort(
     if not passed.all():
         write_tsv(ids.join(rates["missing"].astype(np.float32))[~passed], out / "low_call_rate.tsv")
     if pcs is not None:
-        write_tsv(ids.join(pcs)[passed], out / "pcs.tsv")
+        write_tsv(ids.join(pcs), out / "pcs.tsv")
         note_pcs(pcs, settings["pc_count"], notes)
     note_relatives(kin, notes)
     notes.save(out / "split.notes.json")
