@@ -137,7 +137,7 @@ def frequencies_apart(people, shared, variance=1):
 
 def test_a_small_part_of_a_large_cohort_is_refused_or_said_to_be_out_of_sight():
     notes = Notes()
-    with pytest.raises(InputError, match=r"about (1,[89]|2,0)\d\d of them"):
+    with pytest.raises(InputError, match="must be in the cohort that trained it"):
         check_strangers("w.txt", frequencies_apart(2000, 2000), 2000, 100_000, notes)
     check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
     assert "cannot tell" in notes.warnings[0]

@@ -94,7 +94,7 @@ def test_only_train_keep_trains_but_everyone_is_scored_and_measured(tmp_path, sm
     cohort, files = small
     people, outside = cohort.people, cohort.people["minority"].to_numpy()
     write_tsv(people.loc[~outside, ["FID", "IID"]], tmp_path / "train.txt")
-    group = np.where(outside, np.where(people.index % 2, "AFR", "afr"), "EUR")
+    group = np.where(outside, np.where(people.index % 3, "AFR", "afr"), "EUR")
     options = QUICK | {"train_keep": tmp_path / "train.txt", "ancestry": "Group"}
     runs = []
     for trait in (cohort.phenotypes["Q1"], cohort.phenotypes["Q1"].mask(outside, people.index % 7)):
