@@ -6,9 +6,9 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from multiprocessing import Process
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from crosspgs.simulation.cohort import Design, write_cohort
@@ -24,7 +24,9 @@ def cohort(folder: Path, people: int, variants: int, traits: int = 6) -> Path:
     if not Path(f"{prefix}.folds.tsv").exists():
         folder.mkdir(parents=True, exist_ok=True)
         design = Design(people=people, variants=variants, chromosomes=1, traits=traits)
-        write_cohort(design, prefix)
+        writer = Process(target=write_cohort, args=(design, prefix))
+        writer.start()  # apart, or later runs would inherit this process's peak memory
+        writer.join()
     return prefix
 
 
@@ -33,7 +35,7 @@ def first_variants(prefix: Path, count: int) -> Path:
     short = Path(f"{prefix}_first{count}")
     if not Path(f"{short}.bim").exists():
         row_bytes = -(-len(Path(f"{prefix}.fam").read_text().splitlines()) // 4)
-        np.fromfile(f"{prefix}.bed", np.uint8, 3 + count * row_bytes).tofile(f"{short}.bed")
+        os.truncate(shutil.copy(f"{prefix}.bed", f"{short}.bed"), 3 + count * row_bytes)
         for suffix in ("fam", *TABLES):
             os.link(f"{prefix}.{suffix}", f"{short}.{suffix}")
         lines = Path(f"{prefix}.bim").read_text().splitlines(keepends=True)
@@ -46,11 +48,8 @@ class Cost:
     cpu: float  # seconds, of Nextflow and everything that it started
     wall: float
     work_gb: float
-    tasks: pd.DataFrame  # by process: tasks, CPU seconds and the largest memory in GB
-
-    @property
-    def memory_gb(self) -> float:
-        return self.tasks["memory_gb"].max()
+    memory_gb: float  # the peak of the largest process, be it a task or Nextflow
+    tasks: pd.DataFrame  # by process: tasks, CPU seconds and the memory that Nextflow sampled
 
 
 def run_pipeline(prefix: Path, **options: object) -> Cost:
@@ -62,14 +61,17 @@ def run_pipeline(prefix: Path, **options: object) -> Cost:
     inputs = {"genotypes": f"{prefix}.bed"} | {name: f"{prefix}.{end}" for name, end in tables}
     words = [f"--{name}={value}" for name, value in (inputs | {"methods": "ct"} | options).items()]
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    cpu, wall = sum(os.times()[2:4]), time.monotonic()
     command = [sys.executable, "-m", "crosspgs.launcher", "run", str(ROOT), *words]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    cpu, wall = sum(os.times()[2:4]) - cpu, time.monotonic() - wall
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
+    start = time.monotonic()
+    with (folder / "log").open("w") as log:
+        nextflow = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+    _, status, usage = os.wait4(nextflow.pid, 0)
+    cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - start
+    if status:
+        sys.exit((folder / "log").read_text())
     files = [path for path in (folder / "work").rglob("*") if not path.is_symlink()]
-    return Cost(cpu, wall, sum(path.stat().st_size for path in files) / 1e9, _by_process(folder))
+    work = sum(path.stat().st_size for path in files)
+    return Cost(cpu, wall, work / 1e9, usage.ru_maxrss * 1024 / 1e9, _by_process(folder))
 
 
 def _by_process(folder: Path) -> pd.DataFrame:

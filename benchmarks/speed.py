@@ -114,7 +114,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=("runs", "kernels"))
     arguments = parser.parse_args()
     simulated = cohort(arguments.folder.resolve(), PAPER_PEOPLE, VARIANTS)
-    if arguments.only != "runs":
-        kernels(simulated)
     if arguments.only != "kernels":
         whole_runs(simulated)
+    if arguments.only != "runs":
+        kernels(simulated)

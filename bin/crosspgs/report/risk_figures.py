@@ -1,6 +1,7 @@
 """The figures of the risk section. Each takes rows of one published table."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from math import ceil
 from typing import Any
 
@@ -15,6 +16,7 @@ from crosspgs.report.figures import COLOURS, GREY, new_figure
 
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
 POINTS: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "linewidth": 1}
+MARKERS, LINES = "osD^v", ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)))  # for print in grey
 BOX = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
 
 
@@ -28,7 +30,8 @@ def forest(calibration: pd.DataFrame) -> Figure:
     for axes, horizon, rows in panels:
         for k, (model, own) in enumerate(rows.groupby("model", sort=False)):
             y = own["place"] + 0.7 * ((k + 0.5) / models - 0.5)
-            axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=f" {model}", **POINTS)
+            style = POINTS | {"fmt": MARKERS[k % len(MARKERS)]}
+            axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=f" {model}", **style)
         axes.axvline(1, **GUIDE)
         axes.set(title=f"{horizon:g} years", xlabel="Expected / observed", xscale="log")
         axes.set_xlim(_ratio_axis(axes.xaxis, calibration[["eo_low", "eo_high"]]))
@@ -72,8 +75,8 @@ def risk_by_age(table: pd.DataFrame) -> Figure:
         table, "panel", 2.6, sharey="row" if table["sex"].nunique() > 1 else False, across=2
     )
     for axes, title, rows in panels:
-        for percentile, own in rows.groupby("percentile"):
-            axes.plot(own["age"], own["risk"], label=f"percentile {percentile}")
+        for (percentile, own), line in zip(rows.groupby("percentile"), cycle(LINES)):
+            axes.plot(own["age"], own["risk"], linestyle=line, label=f"percentile {percentile}")
         axes.set(title=title, xlabel="Age", ylabel="Absolute risk")
         _percent(axes.yaxis)
     return _with_legend(figure)
@@ -82,8 +85,10 @@ def risk_by_age(table: pd.DataFrame) -> Figure:
 def decision_curves(table: pd.DataFrame) -> Figure:
     figure, panels = _panels(table, "horizon", 3.0)
     for axes, horizon, rows in panels:
-        for model, own in rows.groupby("model", sort=False):
-            axes.plot(own["threshold"], 1000 * own["net_benefit"], label=f" {model}")
+        for (model, own), line in zip(rows.groupby("model", sort=False), cycle(LINES)):
+            axes.plot(
+                own["threshold"], 1000 * own["net_benefit"], linestyle=line, label=f" {model}"
+            )
         axes.plot(own["threshold"], 1000 * own["treat_all"], label="act on all", **GUIDE)
         axes.axhline(0, color=GREY, linewidth=0.8, label="act on none")
         top = 1000 * max(rows["net_benefit"].max(), 1e-6)
