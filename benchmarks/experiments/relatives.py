@@ -9,17 +9,20 @@ from matplotlib.figure import Figure
 from crosspgs.report.figures import GREY, new_figure
 from experiments.common import mean_and_error, recommended, run, simulate
 
-RUNS = 20
+RUNS = 100
 WAYS = {"ignore": "--relatives ignore", "estimate": "default: families kept together"}
 
 
 def measure(folder: Path) -> pd.DataFrame:
     family = {"sibling_pairs": 2000, "shared_environment": 0.4, "spacing": 100_000}
-    simulate(folder, people=10_000, variants=10_000, traits=0, null_traits=RUNS, **family)
-    return pd.concat(
-        recommended(run(folder, relatives=relatives)[1]).assign(relatives=way)
-        for relatives, way in WAYS.items()
-    )
+    cohort = simulate(folder, people=10_000, variants=10_000, traits=0, null_traits=RUNS, **family)
+    tables = []
+    for relatives, way in WAYS.items():
+        scores, metrics = run(folder, relatives=relatives)
+        halves = (2 * scores["fold"] + scores["half"]).to_numpy()
+        parted = np.count_nonzero(np.diff(halves[cohort.siblings]))
+        tables.append(recommended(metrics).assign(relatives=way, parted=parted))
+    return pd.concat(tables)
 
 
 def draw(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
@@ -31,6 +34,7 @@ def draw(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     panel.set_yticks([0, 1], WAYS.values())
     panel.set(xlabel="correlation of score and trait", ylim=(1.5, -0.5))
     columns = {
+        "pairs parted": ("parted", "first"),
         "mean r": ("r", mean_and_error),
         "p < 0.05": ("p", lambda p: f"{(p < 0.05).sum()} of {RUNS}"),
     }

@@ -55,7 +55,7 @@ def write_half_weights(path: Path, variants: pd.DataFrame, halves: np.ndarray) -
 def _write(
     path: Path, header: list[str], variants: pd.DataFrame, weights: Mapping[str, np.ndarray]
 ) -> None:
-    table = variants[list(SITE)].rename(columns=SITE).assign(**weights)
+    table = variants[list(SITE)].rename(columns=SITE).join(pd.DataFrame(weights, variants.index))
     table[FREQUENCY] = variants["frequency"].astype(np.float32)
     plain = path.with_suffix("")
     write_tsv(table, plain)
