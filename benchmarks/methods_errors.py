@@ -34,24 +34,33 @@ def score_tests(folder: Path, people: int, null: int, weak: int) -> None:
     print(f"{null} null and {weak} weak traits\n{pd.DataFrame(found).round(3)}", flush=True)
 
 
-def correlations(folder: Path, null: int, apart: int, alike: int) -> None:
-    """Three groups of traits, whose environments all correlate at 0.5."""
-    design = Design(people=4000, variants=6000, traits=apart + alike + 1, causal=300, pcs=0)
+def correlations(folder: Path, groups: int, size: int) -> None:
+    """Groups of traits whose environments correlate at 0.5. Pairs are taken within a group."""
+    kinds = np.resize(["no heritability", "genetic correlation 0"], groups).astype(object)
+    kinds[-1] = "genetic correlation 0.5"
+    design = Design(
+        people=4000,
+        variants=6000,
+        traits=groups * size + 1,
+        causal=300,
+        pcs=0,
+        seed=3,
+        panel_seed=3,
+    )
     genetic = write_cohort(design, folder / "pairs").genetic.to_numpy()
-    shared = (genetic[:, apart:-1] + genetic[:, -1:]) / np.sqrt(2)
-    values = np.hstack([np.zeros((design.people, null)), genetic[:, :apart], shared])
-    values += shared_noise(np.random.default_rng(2), *values.shape) * np.sqrt(1 - design.h2)
+    values = genetic[:, :-1] * np.repeat(kinds != "no heritability", size)
+    values[:, -size:] = (values[:, -size:] + genetic[:, -1:]) / np.sqrt(2)
+    rng = np.random.default_rng(3)
+    noise = np.hstack([shared_noise(rng, design.people, size) for _ in kinds])
+    pheno = with_traits(folder / "pairs", values + noise * np.sqrt(1 - design.h2))
     options = PLAIN | {"methods": "bayes", "correlate": True, "folds": 2}
-    pheno = with_traits(folder / "pairs", values)
     run = cross_predict(folder, [folder / "pairs.bed"], pheno=pheno, **options)
     pairs, plain = run.table("score_correlations.tsv"), run.scores.iloc[:, 4:].corr()
     pairs["plain"] = [plain.loc[a, b] for a, b in zip(pairs.trait_a, pairs.trait_b, strict=True)]
-    labels = ["no heritability", "genetic correlation 0", "genetic correlation 0.5"]
-    group = np.repeat(labels, [null, apart, alike])
-    a, b = (group[pairs[side].str[1:].astype(int)] for side in ("trait_a", "trait_b"))
+    a, b = (pairs[side].str[1:].astype(int) // size for side in ("trait_a", "trait_b"))
     summary = (
-        pairs.assign(significant=pairs["p"] < 0.05)[a == b]
-        .groupby(a[a == b])
+        pairs.assign(significant=pairs["p"] < 0.05, kind=kinds[a])[a == b]
+        .groupby("kind")
         .agg({"plain": "mean", "r": ["size", "mean", "std"], "se": "mean", "significant": "mean"})
     )
     print(summary.round(3).to_string(), flush=True)
@@ -68,7 +77,7 @@ def main() -> None:
             band.LONG_LD = 0  # as if all LD were distant
             score_tests(Path(folder), people=400, null=80, weak=1)
         else:
-            correlations(Path(folder), null=16, apart=40, alike=6)
+            correlations(Path(folder), groups=41, size=6)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,11 @@ def genome_blocks(band: Band) -> list[slice]:
     return shares(len(band.variants), int(np.clip(len(band.variants) / reach, 1, MOST_BLOCKS)))
 
 
+def freedom(blocks: list[slice]) -> float:
+    """Of the standard error, which sums three products for each block."""
+    return (len(blocks) - 1) / 3
+
+
 def score_correlations(
     effects: np.ndarray, band: Band, blocks: list[slice]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -43,5 +48,8 @@ def score_correlations(
     covariance = covariances.sum(axis=-1, keepdims=True, dtype=float)
     variance = variances.sum(axis=-1, keepdims=True)
     left_out = correlations(covariance - covariances, variance - variances)
-    se = np.sqrt((len(blocks) - 1) * left_out.var(axis=-1))
+    shifts = left_out - left_out.mean(axis=-1, keepdims=True)
+    # LD crosses the edges of blocks, so neighbours vary together (Newey and West).
+    together = (shifts[..., 1:] * shifts[..., :-1]).sum(axis=-1).clip(0)
+    se = np.sqrt((1 - 1 / len(blocks)) * ((shifts**2).sum(axis=-1) + 2 * together))
     return correlations(covariance, variance)[..., 0], se

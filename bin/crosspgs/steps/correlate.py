@@ -13,7 +13,12 @@ from crosspgs.io.p_values import p_text
 from crosspgs.io.results import write_tsv
 from crosspgs.io.work import load_dense, load_statistics
 from crosspgs.notes import Notes
-from crosspgs.prediction.correlation import FEWEST_BLOCKS, genome_blocks, score_correlations
+from crosspgs.prediction.correlation import (
+    FEWEST_BLOCKS,
+    freedom,
+    genome_blocks,
+    score_correlations,
+)
 
 
 def correlate(cohort: Path, statistics: Path, ld: Path, fitted: Path, out: Path = Path()) -> None:
@@ -38,7 +43,7 @@ def correlate(cohort: Path, statistics: Path, ld: Path, fitted: Path, out: Path 
     for trait in np.array(traits)[~effects.any(axis=2).all(axis=0)]:
         notes.warn(f"--correlate: {trait} has no score in one half of the cohort, so its r is NA.")
     a, b = np.triu_indices(len(traits), 1)
-    z = ndtri_exp(student.logsf(np.abs(r / se)[a, b], len(blocks) - 1))
+    z = ndtri_exp(student.logsf(np.abs(r / se)[a, b], freedom(blocks)))
     table = pd.DataFrame(
         {
             "trait_a": np.take(traits, a),
