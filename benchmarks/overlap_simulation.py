@@ -34,7 +34,7 @@ SETTINGS = {
 
 
 def report(setting, world, cohort, options, traits):
-    counts = sorted({0, 1500, min(cohort, 6000)})
+    counts = [count for count in (0, 1500, 3000, 6000) if count <= cohort]
     results = world.test(cohort, STUDY, counts, **options)
     for name, trait in traits.items():
         shares = {count: np.mean([r.found for r in results[trait, count][1]]) for count in counts}

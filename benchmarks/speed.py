@@ -2,7 +2,8 @@
 
 PLINK would take hours, so it runs one fold on two slices of variants. Its cost is then
 5 x (the larger slice + the GWAS's cost per further variant x the remaining variants). That
-leaves out the growth of its clumping and scoring, which favours PLINK.
+leaves out the growth of its clumping and scoring, which favours PLINK. Debian's PLINK uses the
+system's BLAS, so install OpenBLAS for a fair race.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from crosspgs.prediction.clumping import ld_graph, linked_pairs, threshold_candi
 from crosspgs.prediction.linear import linear_gwas
 from crosspgs.prediction.scoring import score, step_terms
 from crosspgs.prediction.survey import frequencies, survey
-from measure import PAPER_PEOPLE, ROOT, cohort, first_variants, run_pipeline
+from measure import PAPER_PEOPLE, ROOT, Cost, cohort, first_variants, run_pipeline
 from plink_loop import plink_loop
 
 VARIANTS, FEWER_VARIANTS, KERNEL_VARIANTS, FOLDS = 40_000, 8_000, 8_192, 5
@@ -51,16 +52,21 @@ def with_gaps(prefix: Path) -> Path:
     return path
 
 
+def best_run(prefix: Path, **options: object) -> Cost:
+    """Of two, since the first may have to fill the page cache."""
+    return min((run_pipeline(prefix, **options) for _ in range(2)), key=lambda cost: cost.cpu)
+
+
 def whole_runs(prefix: Path) -> None:
-    full = run_pipeline(prefix)
+    full = best_run(prefix)
     print(full.tasks)
     show("crosspgs, whole run, CPU s", full.cpu)
     show("  wall s", full.wall)
     show("  largest task, GB", full.memory_gb, "at most 4")
-    fewer = run_pipeline(first_variants(prefix, FEWER_VARIANTS))
+    fewer = best_run(first_variants(prefix, FEWER_VARIANTS))
     per_variant = (full.cpu - fewer.cpu) / (VARIANTS - FEWER_VARIANTS)
     show("  each further genotype, ns", per_variant / PAPER_PEOPLE * 1e9)
-    gaps = run_pipeline(prefix, pheno=with_gaps(prefix))
+    gaps = best_run(prefix, pheno=with_gaps(prefix))
     show("  with missing phenotypes, times the cost", gaps.cpu / full.cpu, "at most 2.5")
     show("  with missing phenotypes, largest task, GB", gaps.memory_gb, "at most 4")
     for exact, name in ((True, "exact"), (False, "regress-first")):
