@@ -109,7 +109,7 @@ def helpText() {
         def entries = group.properties.collect { name, rule ->
             def text = rule.description + (rule.containsKey('default') ? " Default: ${rule['default']}." : '')
             def lines = text.replace('`', '').findAll('\\S.{0,75}(?=\\s|$)')
-            "  --${name.padRight(17)}${lines.join('\n' + ' ' * 21)}"
+            "  --${name.padRight(20)}${lines.join('\n' + ' ' * 24)}"
         }
         "${group.title}\n${entries.join('\n')}"
     }

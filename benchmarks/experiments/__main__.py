@@ -36,5 +36,5 @@ for name in arguments.only:
     figure.savefig(numbers.with_suffix(".png"), dpi=110)
     page = DOCS / "experiments.md"
     between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-    page.write_text(re.sub(between_marks, f"\n{markdown(summary)}\n", page.read_text()))
+    page.write_text(re.sub(between_marks, f"\n{markdown(summary)}\n", page.read_text(), count=1))
     print(f"{name}: {time.process_time() - start:.0f} CPU s\n{markdown(summary)}", flush=True)

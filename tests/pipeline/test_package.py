@@ -70,4 +70,4 @@ def test_pip_installs_from_git_and_uses_the_users_nextflow(
 def test_nextflow_runs_a_git_url(tmp_path, repository, small_job, small_run):
     options = {"pipeline": f"file:{repository}", "env": {"NXF_HOME": str(tmp_path / "home")}}
     run = run_pipeline(tmp_path, "-r", "main", **options, **small_job)
-    assert_ran_from(f"file:{repository.parent}", run, small_run)
+    assert_ran_from(repository.parent, run, small_run)

@@ -15,7 +15,7 @@ PATHS = {
 GRID = [(ridge, threshold) for ridge, path in PATHS.items() for threshold in path]
 MOST_SWEEPS = 100
 SETTLED = 1e-5  # squared changes in a sweep, over squared effects
-SMALLEST_CHANGE = 1e-3  # in standard errors
+SMALLEST_CHANGE = 2e-5  # in standard errors: a skip hangs on rounding, so it must not show
 
 
 def lassosum(band: Band, marginal: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
