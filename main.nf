@@ -33,6 +33,7 @@ workflow {
     def sheet = { parameter -> inputs.map { found -> found[parameter] ? found[parameter][0] : [] } }
 
     def settings = taskSettings(parameters)
+    settings.external = settings.sumstats != null
     settings.weights_columns = given.weights.collect { path -> stageable(path).name.tokenize('.')[0] }
 
     def outputs = []

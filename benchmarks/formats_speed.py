@@ -18,7 +18,7 @@ from pgenlib import PgenWriter
 
 import crosspgs.kernels.dosages  # noqa: F401
 import in_process
-from crosspgs.progress import chunks
+from crosspgs.parallel import chunks
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import AS_PLINK, cross_predict
 from plink_loop import plink, plink_loop

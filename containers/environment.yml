@@ -6,4 +6,26 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - -r requirements.lock
+      - "bgen==1.10.3"
+      - "contourpy==1.3.3"
+      - "cycler==0.12.1"
+      - "fonttools==4.69.1"
+      - "jinja2==3.1.6"
+      - "kiwisolver==1.5.1"
+      - "llvmlite==0.50.0"
+      - "markupsafe==3.0.4"
+      - "matplotlib==3.11.2"
+      - "numba==0.68.1"
+      - "numpy==2.4.6 ; python_full_version < '3.15'"
+      - "numpy==2.5.5 ; python_full_version >= '3.15'"
+      - "packaging==26.4"
+      - "pandas==3.1.2"
+      - "pgenlib==0.95.1"
+      - "pillow==13.0.0"
+      - "pyarrow==27.0.0"
+      - "pyparsing==3.3.4"
+      - "python-dateutil==4.0.0"
+      - "pyyaml==6.0.5"
+      - "scipy==1.17.1"
+      - "threadpoolctl==3.8.0"
+      - "tzdata==2026.6"

@@ -38,6 +38,9 @@ def withHome(name) {
 // a file is staged from a hard link, or a copy, under a plain path.
 def stageable(path) {
     def unsafe = '[$*?\\[\\]{}#,\\p{Cntrl}]|["\'`\\\\]'
+    if (path.scheme != 'file' && path.toUriString() =~ '[$\\p{Cntrl}"\'`\\\\]') {
+        error("${path.toUriString()}: the name of a remote file may hold no quote, backslash or dollar sign. Rename it.")
+    }
     if (path.scheme != 'file' || !("${path.toRealPath()}${path.name}" =~ unsafe)) {
         return path
     }

@@ -2,8 +2,6 @@ include { json } from './functions'
 
 // A task of its own, so that a changed --prevalence reruns nothing heavy.
 process CHECK_PREVALENCE {
-    label 'small'
-
     input:
     val settings
     path cohort

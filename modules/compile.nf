@@ -1,7 +1,5 @@
 // Compiles the kernels that `modules` import, once for all tasks, and adds them to any `earlier` ones.
 process COMPILE {
-    label 'small'
-
     input:
     val modules
     path earlier, stageAs: 'earlier.tar'

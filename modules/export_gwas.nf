@@ -11,7 +11,7 @@ process EXPORT_GWAS {
     val code
 
     output:
-    path 'gwas'
+    path 'gwas', optional: true // the negative control may be alone in its batch
 
     script:
     """

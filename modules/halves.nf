@@ -1,7 +1,5 @@
 // The cohort's two halves as folds, for GWAS that share nobody.
 process HALVES {
-    label 'small'
-
     input:
     path split
     val code

@@ -2,8 +2,6 @@ include { json } from './functions'
 
 // Cuts the run into tasks, and draws the samples for LD, kinship and PCs.
 process PLAN_RUN {
-    label 'small'
-
     input:
     val settings
     path cohort

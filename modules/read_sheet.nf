@@ -2,8 +2,6 @@ include { json } from './functions'
 
 // The --sumstats sheet, however it was saved, becomes JSON.
 process READ_SHEET {
-    label 'small'
-
     input:
     val settings
     path sheet, stageAs: 'sheet/*'

@@ -2,8 +2,6 @@ include { json } from './functions'
 
 // Joins the workflows' sections and notes into one page.
 process REPORT {
-    label 'small'
-
     input:
     val settings
     path provenance

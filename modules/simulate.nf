@@ -1,7 +1,5 @@
 // The toy data of -profile test.
 process SIMULATE {
-    label 'small'
-
     input:
     val code
 

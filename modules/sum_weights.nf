@@ -2,8 +2,6 @@ include { json } from './functions'
 
 // Adds the genotype files' parts up to one column for each scoring file.
 process SUM_WEIGHTS {
-    label 'small'
-
     input:
     val settings
     path cohort

@@ -1,7 +1,5 @@
 // The software that tasks run with, which may be an image's and not the launching machine's.
 process VERSIONS {
-    label 'small'
-
     input:
     val code
 

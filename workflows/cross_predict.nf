@@ -27,10 +27,8 @@ workflow CROSS_PREDICT {
     code
 
     main:
-    def some = { names -> (settings + [external: settings.sumstats != null]).subMap(names) }
-
     if (settings.prevalence) {
-        CHECK_PREVALENCE(some.call(['prevalence']), prepared, code)
+        CHECK_PREVALENCE(settings.subMap(['prevalence']), prepared, code)
     }
     SURVEY_COHORT(settings, prepared, genotypes, kernels, code)
     def surveyed = SURVEY_COHORT.out
@@ -50,11 +48,11 @@ workflow CROSS_PREDICT {
 
     COMPILE_METHODS(dims.filter { n -> n.dense }.map { _n -> ['kernels.band', 'kernels.dense'] }, kernels, code)
     def method_kernels = COMPILE_METHODS.out.concat(kernels).first()
-    LD(some.call(['methods', 'clump_r2', 'clump_kb']), dims, cohort, statistics, ld_people, gathered(surveyed.samples), method_kernels, code)
+    LD(settings.subMap(['methods', 'clump_r2', 'clump_kb']), dims, cohort, statistics, ld_people, gathered(surveyed.samples), method_kernels, code)
 
     COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> ['prediction.logistic'] }, kernels, code)
     def gwas_kernels = COMPILE_LOGISTIC.out.concat(kernels).first()
-    GWAS(some.call(['regression']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
+    GWAS(settings.subMap(['regression']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
     def training = byFold(GWAS.out.training) // [batch, fold, files]
     DESCRIBE_GWAS(dims, gathered(GWAS.out.everyone), cohort, code)
 
@@ -77,7 +75,7 @@ workflow CROSS_PREDICT {
     def sources = training
         .combine(external)
         .map { batch, fold, files, aligned -> [batch, fold, files, aligned.subMap(batch).values().toList()] }
-    CLUMP(some.call(['methods', 'seed', 'shared_only']), dims, sources, cohort, split, statistics, LD.out.ld, method_kernels, code)
+    CLUMP(settings.subMap(['methods', 'seed', 'shared_only']), dims, sources, cohort, split, statistics, LD.out.ld, method_kernels, code)
     def candidates = CLUMP.out.candidates // [batch, fold, folder]
 
     def groups = grouped
@@ -86,14 +84,14 @@ workflow CROSS_PREDICT {
     def all_folds = candidates.groupTuple().map { batch, folds, folders -> [batch, folds.toSorted().collect { fold -> folders[folds.indexOf(fold)] }] }
     SCORE(dims, all_folds.combine(groups), cohort, split, statistics, method_kernels, code)
 
-    SPLIT_VALIDATE(some.call(['validation', 'ensemble']), dims, candidates.join(byFold(SCORE.out), by: [0, 1]), cohort, split, code)
-    STACK(some.call(['validation']), dims, gathered(SPLIT_VALIDATE.out), cohort, split, statistics, LD.out.few_calls, code)
-    EVALUATE(some.call(['validation', 'prevalence']), dims, cohort, STACK.out.scores, STACK.out.candidates, outside_scores, code)
+    SPLIT_VALIDATE(settings.subMap(['validation', 'ensemble']), dims, candidates.join(byFold(SCORE.out), by: [0, 1]), cohort, split, code)
+    STACK(settings.subMap(['validation']), dims, gathered(SPLIT_VALIDATE.out), cohort, split, statistics, LD.out.few_calls, code)
+    EVALUATE(settings.subMap(['validation', 'prevalence']), dims, cohort, STACK.out.scores, STACK.out.candidates, outside_scores, code)
 
     def all_notes = surveyed.notes.mix(LD.out.notes, CLUMP.out.notes, STACK.out.notes, EVALUATE.out.notes, told.notes)
     if (settings.correlate) {
         def halves = HALVES(split, code)
-        HALF_GWAS(some.call(['regression']), dims, batches.combine(beds), cohort, halves, statistics, gwas_kernels, code)
+        HALF_GWAS(settings.subMap(['regression']), dims, batches.combine(beds), cohort, halves, statistics, gwas_kernels, code)
         def by_half = byFold(HALF_GWAS.out.training).map { batch, half, files -> [batch, half, files, []] }
         FIT_HALVES([methods: 'bayes', seed: settings.seed], dims, by_half, cohort, halves, statistics, LD.out.ld, method_kernels, code)
         def fitted = gathered(FIT_HALVES.out.candidates.map { _batch, _half, folder -> folder })

@@ -17,17 +17,15 @@ workflow SURVEY_COHORT {
     code
 
     main:
-    def some = { names -> (settings + [external: settings.sumstats != null]).subMap(names) }
-
-    PLAN_RUN(some.call(['methods', 'correlate', 'folds', 'seed', 'ld_people', 'regression', 'external', 'relatives', 'pcs', 'pc_count']), prepared, code)
+    PLAN_RUN(settings.subMap(['methods', 'correlate', 'folds', 'seed', 'ld_people', 'regression', 'external', 'relatives', 'pcs', 'pc_count']), prepared, code)
     plan = PLAN_RUN.out.plan.map { json -> new groovy.json.JsonSlurperClassic().parseText(json.text) }
     def dims = plan.map { p -> p.size }
     def groups = PLAN_RUN.out.panel_groups
     def in_use = plan.flatMap { p -> p.groups.flatten().collect { index -> [index] } }.join(genotypes)
 
-    SURVEY(some.call(['maf', 'max_missing', 'min_info', 'seed', 'external']), dims, in_use, prepared, PLAN_RUN.out.ld_people, groups, kernels, code)
+    SURVEY(settings.subMap(['maf', 'max_missing', 'min_info', 'seed', 'external']), dims, in_use, prepared, PLAN_RUN.out.ld_people, groups, kernels, code)
     def counted = gathered(SURVEY.out.statistics.mix(SURVEY.out.missing))
-    QUALITY_CONTROL(some.call(['maf', 'max_missing', 'min_info', 'max_person_missing', 'hwe']), dims, counted, code)
+    QUALITY_CONTROL(settings.subMap(['maf', 'max_missing', 'min_info', 'max_person_missing', 'hwe']), dims, counted, code)
     statistics = QUALITY_CONTROL.out.statistics
     def call_rates = QUALITY_CONTROL.out.call_rates
 
@@ -40,10 +38,10 @@ workflow SURVEY_COHORT {
     def searches = panel.flatMap { p, files -> p.searches.collect { blocks -> [blocks, panelOf(files, blocks)] } }
     FIND_RELATIVES(dims, searches, groups, statistics, call_rates, kinship_kernels, code)
     def whole = panel.filter { p, _files -> p.compute_pcs }.map { _p, files -> files }
-    COMPUTE_PCS(some.call(['pc_count']), dims, prepared, whole, groups, statistics, call_rates, kinship_kernels, code)
+    COMPUTE_PCS(settings.subMap(['pc_count']), dims, prepared, whole, groups, statistics, call_rates, kinship_kernels, code)
 
     def found = FIND_RELATIVES.out.mix(COMPUTE_PCS.out).toList().map { files -> byName(files) }
-    SPLIT_FOLDS(some.call(['folds', 'seed', 'balance_cases', 'relatives', 'pc_count']), prepared, call_rates, found, code)
+    SPLIT_FOLDS(settings.subMap(['folds', 'seed', 'balance_cases', 'relatives', 'pc_count']), prepared, call_rates, found, code)
 
     cohort = SPLIT_FOLDS.out.cohort // the same people, with any computed PCs
     split = SPLIT_FOLDS.out.split

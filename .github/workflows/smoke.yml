@@ -23,13 +23,17 @@ jobs:
       - run: make lint
       - run: make demo
 
-  latest-nextflow:
+  newer-nextflow:
+    strategy:
+      matrix:
+        version: ["25.10.0", "26.04.6", latest-stable]
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
       - uses: nf-core/setup-nextflow@v2
         with:
-          version: latest-stable
+          version: ${{ matrix.version }}
+      - run: nextflow lint main.nf nextflow.config conf functions modules workflows
       - run: make image
       - run: nextflow run . -profile test,docker --container crosspgs:local

@@ -4,7 +4,7 @@ import numpy as np
 
 from crosspgs.simulation.cohort import Design, write_cohort
 from preparing import write_table
-from running import run_pipeline
+from running import copy_checkout, run_pipeline
 
 GENOME = {"variants": 1500, "chromosomes": 3, "spacing": 900_000}
 DESIGN = Design(people=800, **GENOME, traits=2, pcs=0, sibling_pairs=100, minority=0.25)
@@ -33,3 +33,13 @@ def test_pcs_kinship_tables_train_keep_and_correlate(tmp_path):
     pair = run.table("score_correlations.tsv").squeeze()
     assert (pair["trait_a"], pair["trait_b"]) == ("Q1", "Q2") and abs(pair["r"]) < 0.3
     assert "--train_keep" in (run.results / "report.html").read_text()
+
+
+def test_the_negative_control_may_be_alone_in_its_batch(tmp_path, small_job):
+    pipeline = copy_checkout(tmp_path / "pipeline")
+    with (pipeline / "bin/crosspgs/prediction/plan.py").open("a") as plan:
+        plan.write("MOST_TRAITS_A_BATCH = 2\n")
+    run = run_pipeline(tmp_path, pipeline=pipeline, **small_job)
+    assert run.trace()["process"].str.endswith("EXPORT_GWAS").sum() == 2
+    assert len(list(run.results.glob("gwas/*"))) == 4
+    assert "Negative control" in (run.results / "report.html").read_text()

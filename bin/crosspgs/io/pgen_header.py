@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from crosspgs.errors import InputError
-from crosspgs.progress import chunks
+from crosspgs.parallel import chunks
 
 START = struct.Struct("<2sBIIB")  # magic, storage mode, variants, people, header format
 MAGIC = b"\x6c\x1b"

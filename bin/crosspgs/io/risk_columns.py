@@ -9,10 +9,10 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.io import spellings
 from crosspgs.io.ids import Ids
+from crosspgs.io.missing_codes import PLINK_CODE, read_measurements
+from crosspgs.io.spellings import is_none
 from crosspgs.io.tables import Table
 from crosspgs.notes import Notes
-from crosspgs.preparation.missing_codes import PLINK_CODE, read_measurements
-from crosspgs.preparation.options import is_none
 from crosspgs.risk import SCORE
 
 OLDEST = 125

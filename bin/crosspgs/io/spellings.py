@@ -58,3 +58,7 @@ def with_decimal_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def is_number(text: str) -> bool:
     return re.fullmatch(NUMBER, text) is not None
+
+
+def is_none(items: list[str]) -> bool:
+    return [item.lower() for item in items] == ["none"]

@@ -22,7 +22,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Bool1 = Annotated[np.ndarray, nb.boolean[::1]]
 Int1 = Annotated[np.ndarray, nb.int32[::1]]
 Int2 = Annotated[np.ndarray, nb.int32[:, ::1]]
-Int3 = Annotated[np.ndarray, nb.int32[:, :, ::1]]
 Long1 = Annotated[np.ndarray, nb.int64[::1]]
 Word1 = Annotated[np.ndarray, nb.uint64[::1]]
 Word2 = Annotated[np.ndarray, nb.uint64[:, ::1]]

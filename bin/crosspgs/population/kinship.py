@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, LANES, estimate_kinship, screen_pairs
+from crosspgs.parallel import chunks
 from crosspgs.population.pairs import RELATED, join_pairs, pair_table
 from crosspgs.population.planes import STAGE, bit_planes
 from crosspgs.population.quality import inbreeding
-from crosspgs.progress import chunks
 
 FALSE_PAIRS_A_PERSON = 0.01  # what noise alone may put above the cut-off
 SCREEN_MARGIN, STAGE_MARGIN = 1.2, 3.0  # in standard errors below the cut-off

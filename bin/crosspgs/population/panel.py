@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.kernels.layout import TILE
-from crosspgs.progress import chunks, shares
+from crosspgs.parallel import chunks, shares
 
 PANEL_VARIANTS = 32_768
 CALL_RATE_VARIANTS = 16_384

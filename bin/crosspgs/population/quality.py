@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.kernels.layout import WORD
-from crosspgs.progress import chunks
+from crosspgs.parallel import chunks
 
 BYTE_BITS = np.uint64(0x0101_0101_0101_0101)
 # How far a variant's inbreeding coefficient must lie from 0: at least this far, and this many

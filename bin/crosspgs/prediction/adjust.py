@@ -1,8 +1,11 @@
 """Takes covariates out of scores and traits. Scores are rows here, and people columns."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 NEGLIGIBLE = 1e-10  # of a sum of squares: what is left is rounding
+LEAST_NEW_VARIANCE = 1e-8  # the share of a row that earlier ones must leave unexplained
 
 
 def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
@@ -11,6 +14,18 @@ def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
     sizes, directions = np.linalg.eigh(design.T @ design)
     kept = sizes > NEGLIGIBLE * sizes[-1]
     return design @ (directions[:, kept] / np.sqrt(sizes[kept]))
+
+
+def independent_rows(rows: np.ndarray, order: Iterable[int]) -> list[int]:
+    """Go through `rows` in `order`, keeping those that vary and that the kept do not explain."""
+    varies, centred = np.ptp(rows, axis=1) > 0, rows - rows.mean(axis=1, keepdims=True)
+    left, kept = centred @ centred.T, []
+    squares = left.diagonal().copy()
+    for row in order:
+        if varies[row] and left[row, row] > LEAST_NEW_VARIANCE * squares[row]:
+            kept.append(row)
+            left -= np.outer(left[row], left[row] / left[row, row])
+    return sorted(kept)
 
 
 def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:

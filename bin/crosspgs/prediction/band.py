@@ -12,9 +12,10 @@ from functools import lru_cache
 import numpy as np
 
 from crosspgs.kernels.band import UNIT, multiply
+from crosspgs.parallel import chunks, in_threads
 from crosspgs.prediction.effects import Gwas
 from crosspgs.prediction.plan import MOST_BAND_ENTRIES, WIDEST_WINDOW
-from crosspgs.progress import Progress, chunks, in_threads
+from crosspgs.progress import Progress
 
 Rows = Callable[[np.ndarray], np.ndarray]  # variants -> their genotypes, centred, of length 1
 

@@ -17,7 +17,7 @@ from crosspgs.kernels.layout import (
     row_words,
 )
 from crosspgs.kernels.tiles import gather_plan, regroup, swap_alleles
-from crosspgs.progress import chunks
+from crosspgs.parallel import chunks
 
 STRIP_BYTES = 1 << 18  # rows read at once, if more than 32 fit: they should stay in cache
 DOSAGE_OF_CALL = np.array([2, np.nan, 1, 0], np.float32)

@@ -7,10 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from crosspgs.kernels.ld import bit_planes, find_links, take_greedily
+from crosspgs.parallel import chunks, in_threads
 from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.candidates import THRESHOLDS, Candidates
 from crosspgs.prediction.effects import Gwas
-from crosspgs.progress import chunks, in_threads
 
 VARIANTS_A_BLOCK = 4096
 

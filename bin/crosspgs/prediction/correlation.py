@@ -7,8 +7,8 @@ the other half, and then the other way round.
 
 import numpy as np
 
+from crosspgs.parallel import shares
 from crosspgs.prediction.band import Band
-from crosspgs.progress import shares
 
 FEWEST_BLOCKS, MOST_BLOCKS = 8, 100
 

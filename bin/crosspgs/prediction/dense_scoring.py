@@ -8,9 +8,9 @@ import numpy as np
 from crosspgs.kernels.dense import SLOT_OF_PLACE, SPAN, TABLES, add_dense_scores
 from crosspgs.kernels.layout import PANEL, TILE, WORD, aligned_zeros, round_up
 from crosspgs.kernels.scores import lane_order
+from crosspgs.parallel import chunks, in_threads
 from crosspgs.prediction.blocks import Slots, decode, holds_dosages
 from crosspgs.prediction.scoring import centred_values
-from crosspgs.progress import chunks, in_threads
 
 PERSON_OF_PLACE = lane_order(np.arange(TILE))[SLOT_OF_PLACE]  # within a tile
 DOSAGE_TILES = 2  # decoded at once

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosspgs.parallel import chunks
 from crosspgs.prediction.adjust import NEGLIGIBLE, residuals, sums_of_squares
 from crosspgs.prediction.blocks import DOSAGES_OF_BYTE, Sample, dosages
-from crosspgs.progress import chunks
 
 VARIANTS_AT_ONCE = 256
 ROUNDING = 1e4 * NEGLIGIBLE  # in float32

@@ -12,11 +12,12 @@ import numpy as np
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, WORD, aligned_zeros, round_up
 from crosspgs.kernels.missing import GATHERED, ROWS_AT_ONCE, add_missing_products
 from crosspgs.kernels.solve import regress
+from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.prediction.adjust import uncorrelated
 from crosspgs.prediction.block_sums import add_block_products
 from crosspgs.prediction.blocks import BlockFiller, Genotypes, Slots, tiler_for
 from crosspgs.prediction.effects import Gwas, normal_deviate
-from crosspgs.progress import Progress, chunks, in_threads, shares
+from crosspgs.progress import Progress
 
 BLOCK_BYTES = 384 << 20  # per thread
 MOST_VARIANTS_A_BLOCK = 4096

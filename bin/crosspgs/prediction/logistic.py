@@ -8,13 +8,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from crosspgs.kernels.layout import PANEL, WORD
+from crosspgs.parallel import chunks, in_threads
 from crosspgs.prediction.blocks import Genotypes, decode, tiler_for
 from crosspgs.prediction.effects import Gwas
 from crosspgs.prediction.logistic_refit import refit
 from crosspgs.prediction.logistic_screen import screen
 from crosspgs.prediction.logistic_sums import training_sums
 from crosspgs.prediction.null_models import Design, NullModel
-from crosspgs.progress import Progress, chunks, in_threads
+from crosspgs.progress import Progress
 
 BLOCK_BYTES = 256 << 20  # per thread, as is the next
 DECODED_BYTES = 64 << 20

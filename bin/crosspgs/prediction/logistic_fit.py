@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.progress import chunks
+from crosspgs.parallel import chunks
 
 MOST_STEPS = 200
 LONGEST_STEP, SATURATED = 4.0, 12.0  # in log odds

@@ -6,11 +6,11 @@ import numpy as np
 
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros, round_up
 from crosspgs.kernels.logistic import add_missing_terms
+from crosspgs.parallel import chunks
 from crosspgs.prediction.block_sums import add_block_products
 from crosspgs.prediction.blocks import holds_dosages
 from crosspgs.prediction.logistic_fit import risk_and_weight
 from crosspgs.prediction.null_models import Design, NullModel
-from crosspgs.progress import chunks
 
 SPAN = 16  # tiles summed in float32, whose rows stay in cache while every variant visits them
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosspgs.progress import chunks, shares
+from crosspgs.parallel import chunks, shares
 
 MOST_TRAITS_A_BATCH = 32  # the GWAS gains little from more
 SCORE_BYTES = 1.7e9  # people x candidates, held while scoring

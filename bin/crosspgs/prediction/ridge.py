@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from crosspgs.parallel import chunks
 from crosspgs.prediction.adjust import residuals
 from crosspgs.prediction.ld_sample import AdjustedSample
 from crosspgs.prediction.validation import Tuning
-from crosspgs.progress import chunks
 
 PENALTIES = (10.0, 3.0, 1.0, 0.3)  # (1 - h2) / h2, for heritabilities from 0.09 to 0.77
 VARIANTS_A_BLOCK = 1024

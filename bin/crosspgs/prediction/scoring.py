@@ -8,6 +8,7 @@ import numpy as np
 
 from crosspgs.kernels.layout import MISSING, TILE, WORD, aligned_zeros
 from crosspgs.kernels.scores import add_scores, lane_order
+from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.prediction.blocks import (
     DOSAGE_OF_CALL,
     BlockFiller,
@@ -18,7 +19,7 @@ from crosspgs.prediction.blocks import (
     tiler_for,
 )
 from crosspgs.prediction.candidates import Candidates
-from crosspgs.progress import Progress, chunks, in_threads, shares
+from crosspgs.progress import Progress
 
 # Every score is read and written once per block, so large blocks are faster.
 BLOCK_BYTES = 768 << 20

@@ -15,8 +15,9 @@ from crosspgs.kernels.layout import (
     row_words,
 )
 from crosspgs.kernels.tiles import count_calls
+from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.prediction.blocks import Dosages, Genotypes, Sample, Slots, Tiler, strips
-from crosspgs.progress import Progress, chunks, in_threads, shares
+from crosspgs.progress import Progress
 
 VARIANTS_A_BLOCK = 32 * WORD
 

@@ -10,15 +10,16 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.io.header import Header, column_key, find_header, listing
 from crosspgs.io.ids import Ids
+from crosspgs.io.missing_codes import read_measurements
+from crosspgs.io.spellings import is_none
 from crosspgs.notes import Notes
-from crosspgs.preparation.missing_codes import read_measurements
-from crosspgs.preparation.options import Options, data_columns, is_none, named_columns
+from crosspgs.prediction.adjust import independent_rows
+from crosspgs.preparation.options import Options, data_columns, named_columns
 from crosspgs.preparation.records import Records, read_records
 
 PC_NAME = re.compile(r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+")
 MAX_COVARIATES = 500
 MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly categories
-LEAST_NEW_VARIANCE = 1e-8  # the share of a column that earlier ones must leave unexplained
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,10 @@ def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, n
 
 def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Covariates:
     """Keep `people` (a mask), drop redundant columns, and fill what is missing with the mean."""
-    names, kept = covariates.names, _needed(covariates)
+    names = covariates.names
+    pcs_first = sorted(range(len(names)), key=lambda row: names[row] not in covariates.pcs)
+    # Only those with every covariate enter a regression, so the rank among them is what counts.
+    kept = independent_rows(covariates.values.compress(covariates.complete, axis=1), pcs_first)
     if redundant := [name for row, name in enumerate(names) if row not in kept]:
         notes.count("cohort", "covariates", "left out: redundant", len(redundant))
         notes.warn(f"Covariates left out as constant or redundant: {listing(redundant, 50)}.")
@@ -146,18 +150,3 @@ def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Cov
         row /= row.std()
     names = [names[row] for row in kept]
     return Covariates(covariates.columns, names, [n for n in names if n in covariates.pcs], values)
-
-
-def _needed(covariates: Covariates) -> list[int]:
-    """Go through the covariates, PCs first, keeping those that the kept ones do not explain."""
-    # Only those with every covariate enter a regression, so the rank among them is what counts.
-    known = covariates.values.compress(covariates.complete, axis=1)
-    varying = np.flatnonzero(np.ptp(known, axis=1) > 0).tolist()
-    known -= known.mean(axis=1, keepdims=True)
-    left, kept = known @ known.T, []
-    squares = left.diagonal().copy()
-    for row in sorted(varying, key=lambda row: covariates.names[row] not in covariates.pcs):
-        if left[row, row] > LEAST_NEW_VARIANCE * squares[row]:
-            kept.append(row)
-            left -= np.outer(left[row], left[row] / left[row, row])
-    return sorted(kept)

@@ -1,10 +1,9 @@
 """The parameters that say which columns to use and how to read them."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 from crosspgs.io.header import FID_NAMES, IID_NAMES, Header, column_key
-from crosspgs.task import Settings
 
 ID_KEYS = {column_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID")}
 PARENTS = {"pat", "mat"}  # as in plink2's tables; one alone is more likely a measurement
@@ -25,7 +24,7 @@ class Options:
     ancestry: list[str]
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
+    def of(cls, settings: dict[str, Any]) -> Self:
         lists = {
             f.name: split_list(settings.get(f.name)) for f in fields(cls) if f.type == list[str]
         }
@@ -35,10 +34,6 @@ class Options:
 def split_list(value: object) -> list[str]:
     items = [] if value is None else str(value).split(",")
     return list(dict.fromkeys(item.strip() for item in items if item.strip()))
-
-
-def is_none(items: list[str]) -> bool:
-    return [item.lower() for item in items] == ["none"]
 
 
 def data_columns(header: Header) -> list[str]:

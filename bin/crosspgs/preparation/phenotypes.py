@@ -10,10 +10,10 @@ import numpy as np
 from crosspgs.errors import InputError
 from crosspgs.io.header import Header, find_header, listing
 from crosspgs.io.ids import Ids
+from crosspgs.io.missing_codes import read_measurements
 from crosspgs.io.names import check_names
 from crosspgs.io.spellings import ANSWERS
 from crosspgs.notes import Notes
-from crosspgs.preparation.missing_codes import read_measurements
 from crosspgs.preparation.options import Options, data_columns, named_columns
 from crosspgs.preparation.records import Records, read_records
 

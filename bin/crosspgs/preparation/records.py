@@ -7,10 +7,10 @@ import numpy as np
 from crosspgs.errors import InputError
 from crosspgs.io.header import Header
 from crosspgs.io.ids import Ids, locate
-from crosspgs.io.spellings import is_number
+from crosspgs.io.spellings import is_none, is_number
 from crosspgs.io.tables import Table, read_table
 from crosspgs.notes import Notes
-from crosspgs.preparation.options import Options, is_none
+from crosspgs.preparation.options import Options
 
 MAX_VALUES = 500_000_000
 

@@ -30,7 +30,7 @@ def forest(calibration: pd.DataFrame) -> Figure:
     for axes, horizon, rows in panels:
         for k, (model, own) in enumerate(rows.groupby("model", sort=False)):
             y = own["place"] + 0.7 * ((k + 0.5) / models - 0.5)
-            style = POINTS | {"fmt": MARKERS[k % len(MARKERS)]}
+            style: dict[str, Any] = POINTS | {"fmt": MARKERS[k % len(MARKERS)]}
             axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=f" {model}", **style)
         axes.axvline(1, **GUIDE)
         axes.set(title=f"{horizon:g} years", xlabel="Expected / observed", xscale="log")

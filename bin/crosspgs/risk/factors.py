@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.preparation.covariates import Covariates, standardise
+from crosspgs.prediction.adjust import independent_rows
 from crosspgs.risk import SCORE
 
 MAX_LEVELS = 100
@@ -93,5 +93,4 @@ def design(factors: Iterable[Factor], people: pd.DataFrame) -> pd.DataFrame:
 
 def independent_columns(table: pd.DataFrame) -> list[str]:
     """The columns that vary and are no combination of those before them."""
-    columns = Covariates([], list(table), [], table.to_numpy(float).T)
-    return standardise(columns, np.ones(len(table), bool), Notes()).names
+    return list(table.columns[independent_rows(table.to_numpy(float).T, range(table.shape[1]))])

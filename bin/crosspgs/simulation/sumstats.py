@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from crosspgs.io.results import write_tsv
-from crosspgs.progress import chunks
+from crosspgs.parallel import chunks
 from crosspgs.simulation.bed import MISSING
 
 BLOCK_VARIANTS = 256

@@ -16,7 +16,7 @@ from crosspgs.population.pruning import in_long_range_ld, prune
 from crosspgs.population.quality import inbreeding
 from crosspgs.prediction.blocks import Sample
 from crosspgs.prediction.survey import sample_rows
-from crosspgs.steps.find_relatives import calibrated_search, pairs_among, passed_people
+from crosspgs.steps.kinship_search import calibrated_search, pairs_among, passed_people
 from crosspgs.task import Settings
 
 PRUNING_PEOPLE = 2000

@@ -9,12 +9,13 @@ import pandas as pd
 from crosspgs.io.cohort import Cohort
 from crosspgs.io.ld import load_band, load_related, load_sd
 from crosspgs.notes import Notes
+from crosspgs.parallel import in_threads
 from crosspgs.prediction.bayes import bayes
 from crosspgs.prediction.candidates import DenseCandidates, ScoreName
 from crosspgs.prediction.effects import Gwas
 from crosspgs.prediction.lassosum import GRID, lassosum
 from crosspgs.prediction.validation import Tuning
-from crosspgs.progress import in_threads, log
+from crosspgs.progress import log
 from crosspgs.steps.choices import dense_methods, methods
 from crosspgs.steps.sources import case_balance
 from crosspgs.task import Settings

@@ -6,7 +6,7 @@ from crosspgs.io.cohort import Cohort
 from crosspgs.io.glm import variant_columns, write_glm
 from crosspgs.io.names import file_stem
 from crosspgs.io.work import load_gwas, load_statistics
-from crosspgs.progress import in_threads
+from crosspgs.parallel import in_threads
 
 
 def export_gwas(

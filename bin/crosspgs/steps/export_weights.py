@@ -10,8 +10,8 @@ from crosspgs.io.names import file_stem
 from crosspgs.io.variants import chromosome_order
 from crosspgs.io.work import load_statistics
 from crosspgs.notes import Notes
+from crosspgs.parallel import chunks
 from crosspgs.prediction.averaging import STRETCH, average_model
-from crosspgs.progress import chunks
 
 
 class WeightsExporter:

@@ -30,6 +30,7 @@ def plan_tasks(settings: Settings, layout: Layout, people: int, folds: int) -> d
             "people": people,
             "variants": sum(variants),
             "file_variants": max(variants),
+            "ld_people": min(people, settings["ld_people"]),
             "covariates": len(layout.covariates),
             "folds": folds,
             "traits": len(layout.traits),

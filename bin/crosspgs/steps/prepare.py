@@ -9,11 +9,12 @@ from crosspgs.errors import InputError
 from crosspgs.io.cohort import GenotypeFile, Layout, save_cohort
 from crosspgs.io.lists import listed_people, read_folds
 from crosspgs.io.plink import check_bed_size
+from crosspgs.io.spellings import is_none
 from crosspgs.notes import Notes
 from crosspgs.preparation.checks import check_phenotypes, half_folds
 from crosspgs.preparation.covariates import Covariates, read_covariates, standardise
 from crosspgs.preparation.groups import read_groups
-from crosspgs.preparation.options import Options, is_none
+from crosspgs.preparation.options import Options
 from crosspgs.preparation.people import Roster, read_roster
 from crosspgs.preparation.phenotypes import Phenotypes, read_phenotypes
 from crosspgs.preparation.relatives import known_relatives

@@ -14,7 +14,7 @@ from crosspgs.steps.choices import STACK_WARNING
 from crosspgs.task import Settings
 
 LIBRARIES = ("python", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
-NOT_PARAMETERS = ("version", "nextflow", "weights_columns")
+NOT_PARAMETERS = ("version", "nextflow", "weights_columns", "external")
 
 
 def write_report(

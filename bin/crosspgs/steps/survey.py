@@ -11,12 +11,12 @@ from crosspgs.io.external import save_overlap_sample
 from crosspgs.io.genotypes import open_genotypes
 from crosspgs.io.panel import load_groups, save_panel
 from crosspgs.kernels.layout import MISSING, ONE_A1, TWO_A1
+from crosspgs.parallel import chunks
 from crosspgs.population.panel import CALL_RATE_VARIANTS, PANEL_VARIANTS, spread_variants
 from crosspgs.population.quality import missing_calls
 from crosspgs.prediction.blocks import Genotypes, Slots, strips
 from crosspgs.prediction.overlap_sample import choose_people, choose_windows
 from crosspgs.prediction.survey import frequencies, sample_rows, survey
-from crosspgs.progress import chunks
 from crosspgs.task import Settings
 
 ROUNDING = 1e-12  # a variant that stands exactly on a limit passes

@@ -3,10 +3,9 @@
 import numpy as np
 
 from crosspgs.io.header import listing
-from crosspgs.io.spellings import is_number
+from crosspgs.io.spellings import is_none, is_number
 from crosspgs.io.tables import Table
 from crosspgs.notes import Notes
-from crosspgs.preparation.options import is_none
 
 PLINK_CODE = -9
 UK_BIOBANK_CODES = (-1, -3)  # "do not know" and "prefer not to answer"

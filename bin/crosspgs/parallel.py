@@ -1,0 +1,22 @@
+"""Cuts work into parts, and shares them among threads."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
+
+
+def shares(count: int, parts: int, unit: int = 1) -> list[slice]:
+    """Cut range(count) into at most `parts` even slices that start at multiples of `unit`."""
+    return chunks(count, max(1, -(-count // (parts * unit))) * unit)
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
