@@ -90,7 +90,8 @@ workflow {
     }
 
     if (settings.followup) {
-        VALIDATE_RISK(settings, staged.call('followup'), staged.call('development'), staged.call('rates'), sheet.call('risk_models'), scores, cohort, code)
+        def weights_summary = settings.weights ? APPLY_WEIGHTS.out.summary : []
+        VALIDATE_RISK(settings, staged.call('followup'), staged.call('development'), staged.call('rates'), sheet.call('risk_models'), scores, weights_summary, cohort, code)
         outputs << VALIDATE_RISK.out
         used << VALIDATE_RISK.out.inputs
     }

@@ -12,6 +12,7 @@ process ASSESS_RISK {
     path risk_models, stageAs: 'inputs/risk_models/*'
     tuple val(saved_models), path(saved_files, stageAs: 'inputs/saved/????/*')
     path scores, stageAs: 'inputs/scores/*'
+    path weights_summary, stageAs: 'inputs/weights/*'
     val code
 
     output:

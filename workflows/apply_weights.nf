@@ -23,12 +23,14 @@ workflow APPLY_WEIGHTS {
     SUM_WEIGHTS(settings.subMap(['min_match']), cohort, MATCH_WEIGHTS.out.summary, parts, code)
 
     scores = SUM_WEIGHTS.out.scores // parquet: FID, IID and a raw sum for each file, in the cohort's order
+    summary = MATCH_WEIGHTS.out.summary
     notes = MATCH_WEIGHTS.out.notes.mix(SUM_WEIGHTS.out.notes)
     sections = SUM_WEIGHTS.out.section
     results = MATCH_WEIGHTS.out.results
 
     emit:
     scores
+    summary
     notes
     sections
     results

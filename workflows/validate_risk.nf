@@ -12,6 +12,7 @@ workflow VALIDATE_RISK {
     rates
     risk_models
     scores
+    weights_summary
     cohort
     code
 
@@ -26,7 +27,7 @@ workflow VALIDATE_RISK {
         CHECK_RISK(own, followup, development, rates, models, saved, cohort, code)
     }
     // Without --risk_score there is nothing to wait for, so this step is its own early check.
-    ASSESS_RISK(own, followup, development, rates, models, saved, settings.risk_score ? scores : [], code)
+    ASSESS_RISK(own, followup, development, rates, models, saved, settings.risk_score ? scores : [], settings.risk_score ? weights_summary : [], code)
 
     notes = ASSESS_RISK.out.notes
     sections = ASSESS_RISK.out.section

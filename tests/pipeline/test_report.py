@@ -46,7 +46,7 @@ def test_the_report_opens_with_the_answer_and_names_nobody(toy_run, shown):
     row = toy_run.table("metrics.tsv").query("score == 'Q1' and group == 'all'").iloc[0]
     answer = f"{row.r:.3f} ({row.r_low:.3f} to {row.r_high:.3f})"
     assert text.index(answer) < text.index("Negative control") < text.index("Absolute risk")
-    assert "3,000 people were built by cross-prediction [1] in" in text
+    assert "Q1 and B1 for 3,000 people were built by cross-prediction [1] in" in text
     people = {*toy_run.table("scores.tsv")["IID"], *toy_run.table("risk/predictions.tsv")["IID"]}
     assert not people & set(text.split())
 

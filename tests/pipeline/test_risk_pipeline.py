@@ -1,11 +1,14 @@
 """The risk workflow in the real Nextflow, with every kind of model."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.io.saved_model import save_model
+from crosspgs.simulation.cohort import Design, write_cohort
+from crosspgs.simulation.gera import Population, smooth_rates
 from risk_examples import FULL, Run, example, stage
 from running import ROOT, run_pipeline
 
@@ -40,3 +43,29 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
     assert (run.results / "risk" / "models" / "given.json").exists()
     assert (run.results / "plots" / "risk_calibration.pdf").exists()
     assert "Absolute risk" in (run.results / "report.html").read_text()
+
+
+def test_a_runs_weights_and_saved_model_are_calibrated_in_new_people(tmp_path):
+    design = Design(people=3000, variants=200, causal=40, pcs=2, folds=2, panel_seed=5)
+    rng, population = np.random.default_rng(1), Population(smooth_rates(15))
+    for name, seed in (("old", 1), ("new", 2)):
+        cohort = write_cohort(replace(design, seed=seed), tmp_path / name)
+        followup = population.cohort(rng, cohort.genetic["Q1"].to_numpy() / design.h2**0.5)
+        followup = followup.drop(columns="score").assign(IID=cohort.people["IID"])
+        followup.to_csv(tmp_path / f"{name}.followup.tsv", sep="\t", index=False)
+    old = {name: f"old.{name}.tsv" for name in ("pheno", "covar", "followup")}
+    quick = {"methods": "ct", "fold_file": "old.folds.tsv", "outdir": "first"}
+    run_pipeline(tmp_path, genotypes="old.bed", risk_score="Q1", **old, **quick)
+    saved = {
+        "weights": "first/weights/Q1.txt.gz",
+        "risk_models": "first/risk/models/score.json",
+    }
+    run = run_pipeline(
+        tmp_path, genotypes="new.bed", followup="new.followup.tsv", risk_score="Q1", **saved
+    )
+
+    assert abs(run.table("scores.tsv")["Q1"].mean()) > 0.5  # which the model must not see
+    overall = run.table("risk/calibration.tsv").query("group == 'all'").squeeze()
+    assert 0.85 < overall["eo"] < 1.15
+    pages = [(tmp_path / out / "report.html").read_text() for out in ("first", "results")]
+    assert ["its validation is internal" in page for page in pages] == [True, False]

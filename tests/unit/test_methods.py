@@ -121,6 +121,7 @@ def test_mice_get_exact_ridge_regression(public_data, tmp_path):
     run = mice(tmp_path, public_data / "genotypes/mouse_hs1940/mouse_hs1940.bed")
     assert by_method(run).loc["CD8", "ridge"] == pytest.approx(0.497, abs=0.01)
     assert run.metrics.loc["CD8", "r2"] > 0.45
+    assert run.table("heritability.tsv")["h2"].isna().all()
     assert any("distant variants" in warning for warning in run.notes.warnings)
 
 

@@ -80,3 +80,11 @@ def test_small_counts_cannot_be_had_by_subtraction(tmp_path):
     for name in ("deciles", "relative_risk"):
         assert not shown[name]["cases"].between(1, 4).any()
     assert shown["flow"]["people"][:3].tolist() == ["about 3,000", "<5", "2,998"]
+
+
+def test_sparse_deciles_are_pooled_and_not_dropped(tmp_path):
+    tables = Run(tmp_path, example(people=900)).tables()
+    plain, pooled = tables["deciles"], withhold(tables)["deciles"]
+    assert plain["cases"].between(1, 4).any() and pooled["cases"].min() >= 5
+    assert pooled["observed"].notna().all()
+    assert pooled[["n", "cases"]].sum().tolist() == plain[["n", "cases"]].sum().tolist()

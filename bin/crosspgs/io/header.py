@@ -90,7 +90,9 @@ class Header:
         """Like `find`, but a missing column is refused; `option` is where the user named it."""
         if found := self.find(*names):
             return found
-        close = difflib.get_close_matches(column_key(names[0]), self._by_key, n=1)
+        wanted = column_key(names[0])
+        close = difflib.get_close_matches(wanted, self._by_key, n=1)
+        close = close or [key for key in self._by_key if len(wanted) > 2 and wanted in key]
         raise InputError(
             f'{self.name}: it has no column "{names[0]}"'
             + (f", which {option} names." if option else ".")

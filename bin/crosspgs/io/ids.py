@@ -28,7 +28,8 @@ class Ids:
         if not (fid or iid):
             raise InputError(
                 f"{header.name}: no column is named IID (the first line has "
-                f"{listing(header.columns, 6)}). Add a header line, or rename the ID column."
+                f"{listing(header.columns, 6)}). A table needs a header line, and each person's ID "
+                "in a column IID. Head a .fam with `FID IID PAT MAT SEX` and its traits' names."
             )
         return fid, iid
 

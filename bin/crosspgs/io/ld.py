@@ -26,6 +26,15 @@ def load_sd(folder: Path) -> np.ndarray:
     return np.load(folder / "sd.npy")
 
 
+def mark_distant(folder: Path) -> None:
+    """Record that the band misses much of the LD."""
+    (folder / "distant").touch()
+
+
+def is_distant(folder: Path) -> bool:
+    return (folder / "distant").exists()
+
+
 def save_related(
     folder: Path, people: np.ndarray, sample: AdjustedSample, related: np.ndarray
 ) -> None:

@@ -31,7 +31,7 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
     apart = kin.pairs["kinship"][kin.pairs["apart"]]
     related = "possibly related" if kin.noisy else "related"
     notes.facts |= {
-        "searched": bool(kin.search),
+        "searched": kin.search and kin.search["cutoff"],
         "pairs": len(kin.pairs),
         "pairs_apart": len(apart),
     }
@@ -39,12 +39,13 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
     notes.count("cohort", "pairs", f"{related}, in different half-folds", len(apart))
     if len(apart):
         close = (apart > DEGREES["first"]).sum()
+        alike = "" if kin.noisy else f"; {close:,} of these are as alike as siblings"
         cause = (
             "--fold_file parts them" if kin.folds_given else "a family is larger than a half-fold"
         )
         notes.warn(
             f"{len(apart):,} of {len(kin.pairs):,} {related} pairs are in different half-folds, "
-            f"since {cause}; {close:,} of these are as alike as siblings. The "
+            f"since {cause}{alike}. The "
             "accuracy may be higher than in unrelated people. See relatives.tsv."
         )
     if kin.search and kin.noisy:
@@ -53,12 +54,14 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
         notes.warn(
             f"With {kin.search['variants']:,} variants, kinship is too noisy for the usual cut-off "
             f"of {RELATED:.4f}, so it was raised to {cutoff:.3g}. {missed} may be in different "
-            "folds. Give more variants, or a table in --relatives."
+            "folds, unless the genotype files name their parents. Give more variants, or a table "
+            "in --relatives."
         )
 
 
 def note_pcs(pcs: pd.DataFrame, wanted: int, notes: Notes) -> None:
     count, variants = pcs.shape[1], pcs.attrs["variants"]
+    notes.facts["computed_pcs"] = True
     notes.count("cohort", "covariates", "computed: ancestry PCs", count)
     notes.count("cohort", "covariates", "not computed: too few people or variants", wanted - count)
     notes.count("cohort", "variants", "used for the PCs", variants)

@@ -21,6 +21,7 @@ WITHHELD = "withheld"
 
 def risk_section(study: Study, tables: dict[str, pd.DataFrame], plots: Path) -> str:
     shown = withhold(tables)
+    off = shown["calibration"].query("group == @ALL and (eo_low > 1 or eo_high < 1)")
     caveats = {
         f"{name}: {text}": None
         for name, applied in study.applied.items()
@@ -59,18 +60,22 @@ def risk_section(study: Study, tables: dict[str, pd.DataFrame], plots: Path) -> 
         tables=_readable(shown),
         caveats=list(caveats),
         internal=internal,
+        miscalibrated=off[["model", "horizon", "eo"]].itertuples(index=False),
         cross_predicted=study.plan.cross_predicted,
     )
 
 
 def withhold(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Blank whatever shows a count of 1 to 4, or would give one away by subtraction."""
+    tables = dict(tables, deciles=tables["deciles_pooled"])
     shown = dict(tables, flow=_flow_text(tables["flow"]))
     calibration = tables["calibration"]
     hidden = _to_hide(calibration, "observed", ["model", "horizon", "group"])
     groups = pd.MultiIndex.from_frame(calibration.loc[hidden, GROUP])
     for name in {"calibration", "discrimination", "auc_differences"} & set(tables):
         table = tables[name]
+        levels = table.groupby("group")["level"].transform("nunique")
+        table = table[(levels > 1) | (table["group"] == ALL)]  # a lone level repeats everybody
         shown[name] = _blank(table, pd.MultiIndex.from_frame(table[GROUP]).isin(groups), GROUP)
     for name, by, keep in (
         ("deciles", ["model", "horizon"], ["horizon", "decile", "predicted"]),

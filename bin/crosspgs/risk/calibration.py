@@ -49,16 +49,18 @@ def equal_groups(values: np.ndarray, groups: int) -> np.ndarray:
 
 
 def deciles(
-    risk: np.ndarray, time: np.ndarray, status: np.ndarray, horizon: float
+    risk: np.ndarray, time: np.ndarray, status: np.ndarray, horizon: float, fewest: int = 0
 ) -> Iterator[Row]:
-    decile = equal_groups(risk, 10)
-    for number in np.unique(decile):
-        rows = np.flatnonzero(decile == number)
+    """If any has some cases, but under `fewest`, neighbours are pooled until each has so many."""
+    decile, case = equal_groups(risk, 10), (status == DISEASE) & (time <= horizon)
+    for numbers in _pools(pd.Series(case).groupby(decile).sum(), fewest):
+        rows = np.flatnonzero(np.isin(decile, numbers))
         observed = aalen_johansen(time[rows], status[rows], horizon)
         low, high = observed.interval()
-        cases = np.count_nonzero((status[rows] == DISEASE) & (time[rows] <= horizon))
+        cases = np.count_nonzero(case[rows])
+        span = f"{numbers[0]}-{numbers[-1]}" if numbers[1:] else str(numbers[0])
         yield {
-            "decile": number,
+            "decile": span if fewest else numbers[0],
             "n": len(rows),
             "predicted": risk[rows].mean(),
             "observed": observed.estimate,
@@ -67,6 +69,17 @@ def deciles(
             "cases": cases,
             "note": NOT_FOLLOWED if np.isnan(observed.estimate) else "" if cases else NO_CASES,
         }
+
+
+def _pools(cases: pd.Series, fewest: int) -> list[list[int]]:
+    if not cases.between(1, fewest - 1).any():
+        return [[number] for number in cases.index]
+    pools: list[list[int]] = [[]]
+    for number in cases.index:
+        if min(cases[pools[-1]].sum(), cases.loc[number:].sum()) >= fewest:
+            pools.append([])
+        pools[-1].append(number)
+    return pools
 
 
 def relative_risks(

@@ -16,6 +16,7 @@ from crosspgs.risk.study import Study
 from crosspgs.risk.validation import Validation
 
 PERCENTILES = (1, 10, 50, 90, 99)
+CASES_A_POOL = 5  # the report shows nothing that rests on fewer
 UNCOVERED = "ages beyond the rates"
 HEAVY_WEIGHT = 0.02  # of all the weight, on one person
 
@@ -28,6 +29,7 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
         single, paired = validation.discrimination()
         rows["calibration"] += validation.calibration()
         rows["deciles"] += validation.deciles()
+        rows["deciles_pooled"] += validation.deciles(CASES_A_POOL)
         rows["discrimination"] += single
         rows["auc_differences"] += paired
         rows["classification"] += validation.classification()

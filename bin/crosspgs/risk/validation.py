@@ -47,9 +47,9 @@ class Validation:
                     gera = forecast.risk_so_far[self.kept[rows]].sum()
                 yield row | calibration.ratio_to_count(gera, observed, "_gera") | {"note": note}
 
-    def deciles(self) -> Iterator[Row]:
+    def deciles(self, fewest: int = 0) -> Iterator[Row]:
         for name, risk in self.risks.items():
-            for row in calibration.deciles(risk, self.time, self.status, self.horizon):
+            for row in calibration.deciles(risk, self.time, self.status, self.horizon, fewest):
                 yield {"model": name, "horizon": self.horizon} | row
 
     def discrimination(self) -> tuple[list[Row], list[Row]]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.io.cohort import Cohort
-from crosspgs.io.ld import save_band, save_related
+from crosspgs.io.ld import mark_distant, save_band, save_related
 from crosspgs.notes import Notes
 from crosspgs.prediction.adjust import orthonormal_basis
 from crosspgs.prediction.band import build_band, share_outside
@@ -52,6 +52,7 @@ def measure_band(
     outside = share_outside(band, sample.rows, sample.freedom)
     if outside < LONG_LD:
         return
+    mark_distant(folder)
     remedy = ""
     if ridge_fits(len(people), len(cohort.trainers)) and len(methods(settings)) > 1:
         from crosspgs.prediction.ridge import relationships
@@ -61,5 +62,5 @@ def measure_band(
     notes.warn(
         f"{outside:.0%} of the cohort's LD is between distant variants, as it is among relatives "
         "or with ancestry that the PCs miss. lassosum and bayes see only nearby LD, so they "
-        f"predict less well and any heritability that they report is too high.{remedy}"
+        f"predict less well and cannot measure heritability.{remedy}"
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.io.cohort import Cohort
-from crosspgs.io.ld import load_band, load_related, load_sd
+from crosspgs.io.ld import is_distant, load_band, load_related, load_sd
 from crosspgs.notes import Notes
 from crosspgs.parallel import in_threads
 from crosspgs.prediction.bayes import bayes
@@ -62,6 +62,8 @@ class DenseFitter:
             table = pd.DataFrame(
                 [{"h2": found.h2, "polygenicity": found.polygenicity, "ld_trust": found.trust}]
             )
+            if is_distant(self.ld):  # it would count each effect many times
+                table[["h2", "polygenicity"]] = np.nan
         else:
             effects, diverged = lassosum(self.band, *self.marginals[name])
             table = pd.DataFrame(GRID, columns=["penalty", "threshold"])

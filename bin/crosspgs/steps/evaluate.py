@@ -69,12 +69,16 @@ def evaluate(
     for name, page in accuracy_sections(metrics, tried, details, overfit, out / "plots").items():
         (out / name).write_text(page, encoding="utf-8")
 
+    besides_pcs = [name for name in layout.covariates if name not in layout.pcs]
     facts = {
         "people": int(prepared.people["passed"].sum()),
         "folds": int(fold.max()),
-        "covariates": [name for name in layout.covariates if name not in layout.pcs],
+        "trainers": len(prepared.trainers),
+        "traits": layout.traits,
+        "measured": metrics.query("score == trait and group == 'all'")["n"].tolist(),
+        "covariates": list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs)),
         "pcs": len(layout.pcs),
-        "binary": bool(set(layout.binary) & set(layout.traits)),
+        "binary": len(set(layout.binary) & set(layout.traits)),
         "methods": names["method"].unique().tolist(),
     }
     Notes(facts=facts).save(out / "evaluate.notes.json")

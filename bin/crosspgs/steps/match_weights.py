@@ -76,6 +76,7 @@ def _summarise(name: str, file: ScoringFile, placed: Placed, notes: Notes) -> Su
         "ID" if by_id else "position" if placed.build == "NR" else f"position ({placed.build})",
         "taken as written" if placed.keep_ambiguous else "left out",
         file.trained_on,
+        float(2 * (used.frequency * used.one).sum()) if file.trained_on else 0.0,
     )
 
 

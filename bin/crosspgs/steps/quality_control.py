@@ -51,6 +51,7 @@ def _filter_variants(settings: Settings, statistics: pd.DataFrame, notes: Notes)
         )
     for reason, count in lost.items():
         notes.count("cohort", "variants", f"left out: {reason}", count)
+    notes.facts |= {"variants": int(statistics["usable"].sum()), "hwe": hwe}
     notes.count("cohort", "variants", "used for training", statistics["usable"].sum())
 
 

@@ -1,5 +1,6 @@
 """Loads what the risk steps need, and joins this run's score to it."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -97,10 +98,11 @@ def load_risk_inputs(settings: Settings, inputs: Path, notes: Notes, early: bool
         )
     followup, plan = cohort_from(table, models, needed, plan, factors)
 
-    scores = None
+    scores, centre = None, 0.0
     if column and not early:
         scores = _read_scores(given.get("scores"), column)
-        followup[SCORE] = _joined(table, scores, column, notes)
+        centre = _trained_mean(given.get("weights"), scores.require(column), notes)
+        followup[SCORE] = _joined(table, scores, column, notes) - centre
         from_weights = scores.require(column) in (settings.get("weights_columns") or [])
         crossed = bool(scores.find("fold")) and not from_weights
         plan = replace(plan, cross_predicted=crossed)
@@ -120,7 +122,7 @@ def load_risk_inputs(settings: Settings, inputs: Path, notes: Notes, early: bool
         own = [c for c in dict.fromkeys(wanted) if not (scored and c == SCORE)]
         development = parse_development(other, own, factors)
         if scores is not None and scored:
-            development[SCORE] = _joined(other, scores, str(column), notes)
+            development[SCORE] = _joined(other, scores, str(column), notes) - centre
     return RiskInputs(models, followup, development, rates, plan)
 
 
@@ -223,6 +225,19 @@ def _read_scores(path: Path | None, column: str) -> Table:
         )
     find_header(path).require(column, option="--risk_score")
     return _read(path, [column, "fold"])
+
+
+def _trained_mean(summary: Path | None, column: str, notes: Notes) -> float:
+    """What to take off a sum of exported weights, so that it stands where its run's scores did."""
+    listed = json.loads(summary.read_text()) if summary else []
+    mean = next((own["trained_mean"] for own in listed if own["score"] == column), 0.0)
+    if mean:
+        notes.warn(
+            f"For the risk models, {mean:.4g} was taken off {column}: its mean in the cohort that "
+            "trained it. That is the scale of that run's scores.tsv and saved models. A `score` "
+            "column in --development, or a score_mean, must be on it too."
+        )
+    return mean
 
 
 def _joined(table: Table, scores: Table, column: str, notes: Notes) -> np.ndarray:

@@ -7,15 +7,19 @@ from crosspgs.io.results import write_tsv
 from crosspgs.io.saved_model import save_model
 from crosspgs.notes import Notes
 from crosspgs.report.risk_section import risk_section
+from crosspgs.risk.development import INTERNAL
+from crosspgs.risk.model import Given, Outside, RiskModel, ToFit
 from crosspgs.risk.results import predictions, tabulate
-from crosspgs.steps.risk_inputs import load_risk_inputs
+from crosspgs.risk.study import Study
+from crosspgs.steps.risk_inputs import RiskInputs, load_risk_inputs
 from crosspgs.task import Settings
 
 
 def validate_risk(settings: Settings, inputs: Path, out: Path) -> None:
     """Turn risk factors into absolute risks and compare them with the follow-up."""
     notes = Notes()
-    study = load_risk_inputs(settings, inputs, notes, early=False).conduct(notes)
+    loaded = load_risk_inputs(settings, inputs, notes, early=False)
+    study = loaded.conduct(notes)
     tables = tabulate(study, notes)
     for name, table in tables.items():
         write_tsv(table, out / "risk" / f"{name}.tsv")
@@ -24,6 +28,23 @@ def validate_risk(settings: Settings, inputs: Path, out: Path) -> None:
         save_model(applied.model, out / "risk" / "models" / f"{file_stem(name)}.json")
         if applied.model.warning:
             notes.warn(f"Risk model '{name}' is {applied.model.warning}.")
+    notes.facts["risk"] = _facts(loaded, study)
+    if loaded.rates is None and any(own.label == INTERNAL for own in study.applied.values()):
+        notes.warn(
+            "Without --rates, baseline hazards come from this cohort's own events by age, so "
+            "risks jump from one age to the next by chance. Give --rates before using the models."
+        )
     section = risk_section(study, tables, out / "plots")
     (out / "60_risk.html").write_text(section, encoding="utf-8")
     notes.save(out / "risk.notes.json")
+
+
+def _facts(loaded: RiskInputs, study: Study) -> dict[str, object]:
+    """For the methods paragraph."""
+    fitted = "internal" if loaded.development is None else "developed"
+    kinds = {ToFit: fitted, Given: "given", RiskModel: "saved", Outside: "outside"}
+    models = [
+        {"name": name, "kind": kinds[type(model)], "terms": model.terms}
+        for name, model in study.specifications.items()
+    ]
+    return {"people": len(study.people), "models": models, "rates": loaded.rates is not None}

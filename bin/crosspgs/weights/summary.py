@@ -16,6 +16,7 @@ class Summary:
     matched_by: str
     ambiguous: str  # what became of A/T and C/G variants
     trained_on: int  # people, if crosspgs exported the file
+    trained_mean: float  # and then the mean of the used terms' sum among those people
 
     def require(self, min_match: float, cause: str) -> None:
         if self.used == 0 or self.used / self.variants < min_match:
