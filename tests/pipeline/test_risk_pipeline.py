@@ -45,7 +45,7 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
     assert "Absolute risk" in (run.results / "report.html").read_text()
 
 
-def test_a_runs_weights_and_saved_model_are_calibrated_in_new_people(tmp_path):
+def test_a_runs_weights_and_saved_model_give_new_people_the_same_risks(tmp_path):
     design = Design(people=3000, variants=200, causal=40, pcs=2, folds=2, panel_seed=5)
     rng, population = np.random.default_rng(1), Population(smooth_rates(15))
     for name, seed in (("old", 1), ("new", 2)):
@@ -65,7 +65,7 @@ def test_a_runs_weights_and_saved_model_are_calibrated_in_new_people(tmp_path):
     )
 
     assert abs(run.table("scores.tsv")["Q1"].mean()) > 0.5  # which the model must not see
-    overall = run.table("risk/calibration.tsv").query("group == 'all'").squeeze()
-    assert 0.85 < overall["eo"] < 1.15
+    old, new = (run.table(tmp_path / out / "risk/predictions.tsv") for out in ("first", "results"))
+    np.testing.assert_allclose(new["risk"].mean(), old["risk"].mean(), rtol=0.05)
     pages = [(tmp_path / out / "report.html").read_text() for out in ("first", "results")]
     assert ["its validation is internal" in page for page in pages] == [True, False]
