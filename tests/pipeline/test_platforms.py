@@ -1,6 +1,7 @@
 """The toy run in Podman, on Slurm and with cloud-like staging. `.ci/platforms` sets them up."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -73,9 +74,17 @@ def attempts(run, process):
     return trace[trace["process"].str.split(":").str[-1] == process]
 
 
-def test_podman_without_root_under_the_strict_parser_survives_lack_of_memory(tmp_path, toy_run):
+@pytest.fixture
+def open_folder():
+    """Another user cannot enter pytest's own folders, should Nextflow mount a parent of them."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+
+
+def test_podman_without_root_under_the_strict_parser_survives_lack_of_memory(open_folder, toy_run):
     image = provided("CROSSPGS_TEST_IMAGE")
-    run = run_toy(tmp_path, "podman", PODMAN, container=image, env={"NXF_SYNTAX_PARSER": "v2"})
+    run = run_toy(open_folder, "podman", PODMAN, container=image, env={"NXF_SYNTAX_PARSER": "v2"})
     assert_same_scores(run, toy_run)
     assert (run.toy / "cohort.pheno.tsv").stat().st_uid == 65534
     tried = attempts(run, "SIMULATE")
