@@ -3,7 +3,6 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from crosspgs.simulation.cohort import Design, SimulatedCohort, write_cohort
@@ -37,8 +36,3 @@ def recommended(metrics: pd.DataFrame) -> pd.DataFrame:
 
 def mean_and_error(values: pd.Series, digits: int = 3) -> str:
     return f"{values.mean():.{digits}f} ± {values.sem():.{digits}f}"
-
-
-def adjusted(values: np.ndarray, covariates: pd.DataFrame) -> np.ndarray:
-    design = np.column_stack([np.ones(len(values)), covariates.select_dtypes("number")])
-    return values - design @ np.linalg.lstsq(design, values)[0]

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
+from crosspgs.prediction.adjust import orthonormal_basis, residuals
 from crosspgs.prediction.inference import VARIANCE_FACTOR
 from crosspgs.report.figures import COLOURS, GREY, new_figure
-from experiments.common import adjusted, mean_and_error, run, simulate
+from experiments.common import mean_and_error, run, simulate
 
 PEOPLE, RUNS = 10_000, 100
 WAYS = ("without split-validation", "with split-validation", "in an external cohort")
@@ -20,9 +21,8 @@ def measure(folder: Path) -> pd.DataFrame:
     cohort = simulate(folder, people=2 * PEOPLE, variants=5000, traits=0, null_traits=RUNS)
     cohort.people[["FID", "IID"]][:PEOPLE].to_csv(folder / "inside.txt", sep="\t", index=False)
     names = [f"N{run + 1}" for run in range(RUNS)]
-    traits = pd.DataFrame(
-        adjusted(cohort.phenotypes[names].to_numpy(), cohort.covariates), columns=names
-    )
+    basis = orthonormal_basis(cohort.covariates.to_numpy())
+    traits = pd.DataFrame(residuals(cohort.phenotypes[names].to_numpy().T, basis).T, columns=names)
     stack, split = (
         run(folder, train_keep=folder / "inside.txt", validation=validation)[0]
         for validation in ("stack", "split")

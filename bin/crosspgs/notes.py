@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+SMALLEST_SHOWN_COUNT = 5  # smaller counts could identify a person
+
 
 @dataclass(frozen=True)
 class Count:

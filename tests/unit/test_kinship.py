@@ -29,7 +29,6 @@ def search_in(dosages, spacing=180_000):
             "frequency": np.nanmean(known, axis=1) / 2,
             "heterozygosity": (dosages == 1).sum(axis=1) / (dosages >= 0).sum(axis=1),
             "megabase": np.arange(len(dosages)) * spacing // 1_000_000,
-            "sd": np.nanstd(known, axis=1),
         }
     )
     pilot, people = dosages[:, :200], dosages.shape[1]

@@ -152,10 +152,11 @@ def _kinship(
     others: np.ndarray,
     pairs: np.ndarray,
     bounds: np.ndarray,
-    *floors: np.ndarray,
+    floors: np.ndarray,
+    other_floors: np.ndarray,
 ) -> np.ndarray:
     kinship = np.full(len(pairs), np.nan)
-    estimate_kinship(people, others, pairs, bounds, floors[0], floors[1], kinship)
+    estimate_kinship(people, others, pairs, bounds, floors, other_floors, kinship)
     return np.where(np.isfinite(kinship), kinship, np.nan)
 
 

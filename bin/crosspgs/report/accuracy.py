@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.prediction.candidates import ScoreName, recommended
 from crosspgs.report import accuracy_plots as draw
 from crosspgs.report.figures import save_figure
 from crosspgs.report.panels import MOST_PANELS
-from crosspgs.report.render import SMALLEST_SHOWN_COUNT, render, show
+from crosspgs.report.render import render, show
 
 
 @dataclass

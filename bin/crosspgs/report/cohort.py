@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.io.cohort import Cohort
-from crosspgs.notes import Notes
+from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.population.pairs import DEGREES, RELATED, degree_names
-from crosspgs.report.render import SMALLEST_SHOWN_COUNT, render, show_people
+from crosspgs.report.render import render, show_people
 
 FEW_VARIANTS = 1000  # for PCs
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-SMALLEST_SHOWN_COUNT = 5  # smaller counts could identify a person
+from crosspgs.notes import SMALLEST_SHOWN_COUNT
 
 
 def show(value: object) -> str:

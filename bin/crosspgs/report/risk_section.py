@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from crosspgs.io.names import file_stem
+from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.report import risk_figures
 from crosspgs.report.figures import COLOURS, save_figure
-from crosspgs.report.render import SMALLEST_SHOWN_COUNT, render, show, show_people
+from crosspgs.report.render import render, show, show_people
 from crosspgs.risk import ALL
 from crosspgs.risk.calibration import REFERENCE_STRATUM
 from crosspgs.risk.development import INTERNAL

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.notes import Notes
+from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.risk import ALL, DEATH, SCORE, calibration
 from crosspgs.risk.calibration import Row
 from crosspgs.risk.groups import labels_of, levels
@@ -16,7 +16,6 @@ from crosspgs.risk.study import Study
 from crosspgs.risk.validation import Validation
 
 PERCENTILES = (1, 10, 50, 90, 99)
-CASES_A_POOL = 5  # the report shows nothing that rests on fewer
 UNCOVERED = "ages beyond the rates"
 HEAVY_WEIGHT = 0.02  # of all the weight, on one person
 
@@ -29,7 +28,7 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
         single, paired = validation.discrimination()
         rows["calibration"] += validation.calibration()
         rows["deciles"] += validation.deciles()
-        rows["deciles_pooled"] += validation.deciles(CASES_A_POOL)
+        rows["deciles_pooled"] += validation.deciles(SMALLEST_SHOWN_COUNT)
         rows["discrimination"] += single
         rows["auc_differences"] += paired
         rows["classification"] += validation.classification()
