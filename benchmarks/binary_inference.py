@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from binary_experiments import rates, replicate
-from crosspgs.prediction.inference import VARIANCE_FACTOR
+from crosspgs.stats.inference import VARIANCE_FACTOR
 
 DISEASES_A_COHORT = 50
 SCENARIOS = {

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspgs.io.genotypes import open_genotypes
-from crosspgs.prediction.blocks import dosages
-from crosspgs.prediction.logistic import logistic_gwas
-from crosspgs.prediction.survey import frequencies, survey
+from crosspgs.genotypes.blocks import dosages
+from crosspgs.genotypes.counts import frequencies, survey
+from crosspgs.genotypes.formats.source import open_genotypes
+from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.simulation.cohort import Design, write_cohort
 from logistic_examples import plink_gwas, write_for_plink
 from preparing import run_prepare

@@ -16,15 +16,15 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from crosspgs.io.genotypes import open_genotypes
-from crosspgs.io.work import load_gwas, load_split, load_statistics
-from crosspgs.prediction.adjust import orthonormal_basis
-from crosspgs.prediction.band import build_band
-from crosspgs.prediction.bayes import bayes
-from crosspgs.prediction.blocks import Sample, dosages
-from crosspgs.prediction.lassosum import lassosum
-from crosspgs.prediction.ld_sample import AdjustedSample
-from crosspgs.prediction.validation import Tuning
+from crosspgs.genotypes.blocks import Sample, dosages
+from crosspgs.genotypes.formats.source import open_genotypes
+from crosspgs.ld.band import build_band
+from crosspgs.ld.sample import AdjustedSample
+from crosspgs.methods.bayes import bayes
+from crosspgs.methods.lassosum import lassosum
+from crosspgs.stats.adjust import orthonormal_basis
+from crosspgs.stats.tuning import Tuning
+from crosspgs.work import load_gwas, load_split, load_statistics
 from methods_experiments import on_own_folds
 
 FOLDS = 5

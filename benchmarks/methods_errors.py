@@ -10,8 +10,8 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from crosspgs.ld import band_step as band
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.steps import band
 from in_process import cross_predict
 from methods_experiments import PLAIN, by_method, shared_noise, with_traits
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.results import write_tsv
+from crosspgs.tables.write import write_tsv
 
 PEOPLE, FILES, VARIANTS_PER_FILE = 353_465, 22, 33_384
-SCRIPT = Path(__file__).parents[1] / "bin" / "crosspgs_prepare.py"
+SCRIPT = Path(__file__).parents[1] / "bin" / "crosspgs_step.py"
 
 
 def write_inputs(inputs, traits):

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
-from crosspgs.risk.baseline import apply_par, bruzzi
-from crosspgs.risk.hazards import Hazards, Rates
+from crosspgs.risk.models.baseline import apply_par, bruzzi
+from crosspgs.risk.models.hazards import Hazards, Rates
 
 LOG_RR, YEARS = 0.45, 10
 AGES = np.arange(40, 95)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspgs.io.results import write_tsv
 from crosspgs.simulation.gera import ANCESTRIES, MODELS, Population, lose, smooth_rates
+from crosspgs.tables.write import write_tsv
 
 STEP = Path(__file__).parents[1] / "bin" / "crosspgs_validate_risk.py"
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from crosspgs.prediction.inference import VARIANCE_FACTOR
 from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.stats.inference import VARIANCE_FACTOR
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import risk_experiments as experiments

@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.prediction.blocks import Sample
-from crosspgs.prediction.clumping import ld_graph, linked_pairs, threshold_candidates
-from crosspgs.prediction.linear import linear_gwas
-from crosspgs.prediction.scoring import score, step_terms
-from crosspgs.prediction.survey import frequencies, survey
+from crosspgs.genotypes.blocks import Sample
+from crosspgs.genotypes.counts import frequencies, survey
+from crosspgs.gwas.linear import linear_gwas
+from crosspgs.methods.clumping import ld_graph, linked_pairs, threshold_candidates
+from crosspgs.scoring.sparse import score, step_terms
 from measure import PAPER_PEOPLE, ROOT, Cost, cohort, first_variants, run_pipeline
 from plink_loop import plink_loop
 

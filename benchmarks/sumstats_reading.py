@@ -18,10 +18,10 @@ import pyarrow as pa
 import pyarrow.csv
 from scipy.special import ndtr
 
-from crosspgs.io.cohort import Layout, save_cohort
+from crosspgs.cohort.cohort import Layout, save_cohort
 from crosspgs.notes import Notes
 
-TASK = Path(__file__).parents[1] / "bin" / "crosspgs_match_sumstats.py"
+TASK = Path(__file__).parents[1] / "bin" / "crosspgs_step.py"
 CHROMOSOMES = 22
 BASES = pa.array(list("ACGT"))
 

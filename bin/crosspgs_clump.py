@@ -1,5 +1,4 @@
 #!/usr/bin/env python3
-from crosspgs.steps.clump import clump_fold
 from crosspgs.task import run_task
 
-run_task(clump_fold)
+run_task("clump")

@@ -1,5 +1,4 @@
 #!/usr/bin/env python3
-from crosspgs.steps.split import split_cohort
 from crosspgs.task import run_task
 
-run_task(split_cohort)
+run_task("split")

@@ -16,6 +16,6 @@ process ALIGN_SUMSTATS {
 
     script:
     """
-    crosspgs_align_sumstats.py --cohort ${cohort} --statistics ${statistics} --matched ${matched}
+    crosspgs_step.py align_sumstats --cohort ${cohort} --statistics ${statistics} --matched ${matched}
     """
 }

@@ -9,6 +9,6 @@ process CHECK_PREVALENCE {
 
     script:
     """
-    crosspgs_check_prevalence.py --settings ${json(settings)} --cohort ${cohort}
+    crosspgs_step.py check_prevalence --settings ${json(settings)} --cohort ${cohort}
     """
 }

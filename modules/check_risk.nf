@@ -19,7 +19,7 @@ process CHECK_RISK {
 
     script:
     """
-    crosspgs_check_risk.py --settings ${json(settings + [saved_models: saved_models])} \\
+    crosspgs_step.py check_risk --settings ${json(settings + [saved_models: saved_models])} \\
         --inputs inputs --cohort cohort
     """
 }

@@ -22,7 +22,7 @@ process CHECK_SUMSTATS {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_check_sumstats.py --settings ${json(settings)} --cohort ${cohort} --external external \\
+    crosspgs_step.py check_sumstats --settings ${json(settings)} --cohort ${cohort} --external external \\
         --gwas gwas --samples samples
     """
 }

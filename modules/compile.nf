@@ -11,13 +11,13 @@ process COMPILE {
     script:
     """
     ${earlier ? 'tar -xf earlier.tar' : ''}
-    crosspgs_compile.py --modules ${modules.join(' ')} --out kernels.tar
+    crosspgs_step.py compile --modules ${modules.join(' ')} --out kernels.tar
     """
 }
 
 // The modules that nearly every run with genotypes needs.
 def commonKernels() {
-    ['prediction.survey', 'prediction.linear', 'prediction.clumping', 'prediction.scoring']
+    ['genotypes.counts', 'gwas.linear', 'methods.clumping', 'scoring.sparse']
 }
 
 // Those for .pgen and .bgen files, if there are any.

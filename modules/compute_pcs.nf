@@ -22,7 +22,7 @@ process COMPUTE_PCS {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_compute_pcs.py --settings ${json(settings)} --cohort ${cohort} --panel panel \\
+    crosspgs_step.py compute_pcs --settings ${json(settings)} --cohort ${cohort} --panel panel \\
         --panel-groups ${panel_groups} --statistics ${statistics} --call-rates ${call_rates}
     """
 }

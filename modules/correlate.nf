@@ -20,6 +20,6 @@ process CORRELATE {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_correlate.py --cohort ${cohort} --statistics ${statistics} --ld ${ld} --fitted fitted
+    crosspgs_step.py correlate --cohort ${cohort} --statistics ${statistics} --ld ${ld} --fitted fitted
     """
 }

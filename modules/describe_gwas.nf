@@ -14,6 +14,6 @@ process DESCRIBE_GWAS {
 
     script:
     """
-    crosspgs_describe_gwas.py --cohort ${cohort} --gwas everyone
+    crosspgs_step.py describe_gwas --cohort ${cohort} --gwas everyone
     """
 }

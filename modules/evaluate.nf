@@ -21,7 +21,7 @@ process EVALUATE {
 
     script:
     """
-    crosspgs_evaluate.py --settings ${json(settings)} --cohort ${cohort} --scores ${scores} \\
+    crosspgs_step.py evaluate --settings ${json(settings)} --cohort ${cohort} --scores ${scores} \\
         --candidates ${candidates} --published ${published}
     """
 }

@@ -15,7 +15,7 @@ process EXPORT_GWAS {
 
     script:
     """
-    crosspgs_export_gwas.py --cohort ${cohort} --statistics ${statistics} --gwas training \\
+    crosspgs_step.py export_gwas --cohort ${cohort} --statistics ${statistics} --gwas training \\
         --traits ${batch.join(' ')} --folds ${dims.folds} --threads ${task.cpus}
     """
 }

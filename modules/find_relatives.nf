@@ -20,7 +20,7 @@ process FIND_RELATIVES {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_find_relatives.py --panel panel --panel-groups ${panel_groups} --statistics ${statistics} \\
+    crosspgs_step.py find_relatives --panel panel --panel-groups ${panel_groups} --statistics ${statistics} \\
         --call-rates ${call_rates} --blocks ${blocks.join(' ')}
     """
 }

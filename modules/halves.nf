@@ -9,6 +9,6 @@ process HALVES {
 
     script:
     """
-    crosspgs_halves.py --split ${split}
+    crosspgs_step.py halves --split ${split}
     """
 }

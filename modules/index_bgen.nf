@@ -12,6 +12,6 @@ process INDEX_BGEN {
 
     script:
     """
-    crosspgs_index_bgen.py --bgen genotypes/* --sample ${sample ? 'sample/*' : ''} --out .
+    crosspgs_step.py index_bgen --bgen genotypes/* --sample ${sample ? 'sample/*' : ''} --out .
     """
 }

@@ -23,7 +23,7 @@ process LD {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_ld.py --settings ${json(settings)} --cohort ${cohort} --statistics ${statistics} \\
+    crosspgs_step.py ld --settings ${json(settings)} --cohort ${cohort} --statistics ${statistics} \\
         --ld-people ${ld_people} --samples samples --threads ${task.cpus}
     """
 }

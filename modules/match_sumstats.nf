@@ -15,6 +15,6 @@ process MATCH_SUMSTATS {
 
     script:
     """
-    crosspgs_match_sumstats.py --study ${json(study)} --cohort ${cohort} --files parts/*/*
+    crosspgs_step.py match_sumstats --study ${json(study)} --cohort ${cohort} --files parts/*/*
     """
 }

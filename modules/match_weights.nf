@@ -19,6 +19,6 @@ process MATCH_WEIGHTS {
 
     script:
     """
-    crosspgs_match_weights.py --settings ${json(settings)} --cohort ${cohort} --inputs inputs --out .
+    crosspgs_step.py match_weights --settings ${json(settings)} --cohort ${cohort} --inputs inputs --out .
     """
 }

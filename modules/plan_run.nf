@@ -14,6 +14,6 @@ process PLAN_RUN {
 
     script:
     """
-    crosspgs_plan_run.py --settings ${json(settings)} --cohort ${cohort}
+    crosspgs_step.py plan_run --settings ${json(settings)} --cohort ${cohort}
     """
 }

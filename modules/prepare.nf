@@ -26,7 +26,7 @@ process PREPARE {
 
     script:
     """
-    crosspgs_prepare.py --settings ${json(settings + [genotype_files: genotype_files])} \\
+    crosspgs_step.py prepare --settings ${json(settings + [genotype_files: genotype_files])} \\
         --inputs inputs --out cohort --notes-file prepare.notes.json
     """
 }

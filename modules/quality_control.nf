@@ -17,6 +17,6 @@ process QUALITY_CONTROL {
 
     script:
     """
-    crosspgs_quality_control.py --settings ${json(settings)} --parts parts
+    crosspgs_step.py quality_control --settings ${json(settings)} --parts parts
     """
 }

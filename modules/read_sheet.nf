@@ -14,6 +14,6 @@ process READ_SHEET {
 
     script:
     """
-    crosspgs_read_sheet.py --settings ${json(settings)} --cohort ${cohort} --sheet sheet/*
+    crosspgs_step.py read_sheet --settings ${json(settings)} --cohort ${cohort} --sheet sheet/*
     """
 }

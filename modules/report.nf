@@ -15,7 +15,7 @@ process REPORT {
 
     script:
     """
-    crosspgs_report.py --settings ${json(settings)} --versions ${provenance}/versions.tsv \\
+    crosspgs_step.py report --settings ${json(settings)} --versions ${provenance}/versions.tsv \\
         --notes ${notes} --sections ${sections}
     """
 }

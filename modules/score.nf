@@ -20,7 +20,7 @@ process SCORE {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_score.py --cohort ${cohort} --split ${split} --statistics ${statistics} \\
+    crosspgs_step.py score --cohort ${cohort} --split ${split} --statistics ${statistics} \\
         --candidates ${candidates} --beds ${beds} --files ${indices.join(' ')} --threads ${task.cpus}
     """
 }

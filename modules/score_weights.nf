@@ -17,7 +17,7 @@ process SCORE_WEIGHTS {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_score_weights.py --cohort ${cohort} --bed ${bed} --index ${index} --terms ${terms} \\
+    crosspgs_step.py score_weights --cohort ${cohort} --bed ${bed} --index ${index} --terms ${terms} \\
         --threads ${task.cpus} --out part${index}.npz
     """
 }

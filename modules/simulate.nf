@@ -8,6 +8,6 @@ process SIMULATE {
 
     script:
     """
-    crosspgs_simulate.py --out toy
+    crosspgs_step.py simulate --out toy
     """
 }

@@ -16,7 +16,7 @@ process SUM_WEIGHTS {
 
     script:
     """
-    crosspgs_sum_weights.py --settings ${json(settings)} --cohort ${cohort} --summary ${summary} \\
+    crosspgs_step.py sum_weights --settings ${json(settings)} --cohort ${cohort} --summary ${summary} \\
         --parts parts --out .
     """
 }

@@ -26,7 +26,7 @@ process SURVEY {
     script:
     """
     ${unpackKernels(kernels)}
-    crosspgs_survey.py --settings ${json(settings)} --cohort ${cohort} --bed ${bed} --file ${index} \\
+    crosspgs_step.py survey --settings ${json(settings)} --cohort ${cohort} --bed ${bed} --file ${index} \\
         --ld-people ${ld_people} --panel-groups ${panel_groups} --threads ${task.cpus}
     """
 }

@@ -8,6 +8,6 @@ process VERSIONS {
 
     script:
     """
-    crosspgs_versions.py --out provenance/versions.tsv
+    crosspgs_step.py versions --out provenance/versions.tsv
     """
 }

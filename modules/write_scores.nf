@@ -14,6 +14,6 @@ process WRITE_SCORES {
 
     script:
     """
-    crosspgs_write_scores.py --settings ${json(settings)} --parts ${parts}
+    crosspgs_step.py write_scores --settings ${json(settings)} --parts ${parts}
     """
 }

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from crosspgs.auc import weighted_auc
-from crosspgs.prediction.adjust import orthonormal_basis, standardise
-from crosspgs.prediction.binary_metrics import binary_metrics
-from crosspgs.prediction.inference import VARIANCE_FACTOR, accuracy
-from crosspgs.prediction.logistic_fit import fit_logistic
 from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.simulation.traits import COVARIATE_VARIANCE
+from crosspgs.stats.adjust import orthonormal_basis, standardise
+from crosspgs.stats.auc import weighted_auc
+from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy
+from crosspgs.stats.logistic import fit_logistic
+from crosspgs.traits.binary_metrics import binary_metrics
 from in_process import cross_predict, files_of
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from bgen import BgenWriter
 from pgenlib import PgenWriter
 
-from crosspgs.io.genotypes import open_genotypes
-from crosspgs.prediction.blocks import Slots, decode, tiler_for
+from crosspgs.genotypes.blocks import Slots, decode, tiler_for
+from crosspgs.genotypes.formats.source import open_genotypes
 from preparing import run_prepare
 
 

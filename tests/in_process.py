@@ -9,22 +9,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from crosspgs.io.cohort import Cohort
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.external.steps.align import align_sumstats
+from crosspgs.external.steps.check import check_sumstats
+from crosspgs.external.steps.match import match_sumstats
+from crosspgs.external.steps.read_sheet import plan_studies
+from crosspgs.gwas.steps.export import export_gwas
+from crosspgs.gwas.steps.run import run_gwas
+from crosspgs.ld.step import build_ld
+from crosspgs.methods.step import clump_fold
 from crosspgs.notes import Notes
-from crosspgs.steps.align_sumstats import align_sumstats
-from crosspgs.steps.check_sumstats import check_sumstats
-from crosspgs.steps.clump import clump_fold
-from crosspgs.steps.correlate import correlate
-from crosspgs.steps.evaluate import evaluate
-from crosspgs.steps.export_gwas import export_gwas
-from crosspgs.steps.gwas import run_gwas
-from crosspgs.steps.halves import split_by_half
-from crosspgs.steps.ld import build_ld
-from crosspgs.steps.match_sumstats import match_sumstats
-from crosspgs.steps.read_sheet import plan_studies
-from crosspgs.steps.score import score_files
-from crosspgs.steps.stack import stack_folds
-from crosspgs.steps.validate import validate_fold
+from crosspgs.population.steps.halves import split_by_half
+from crosspgs.scoring.step import score_files
+from crosspgs.validation.steps.correlate import correlate
+from crosspgs.validation.steps.evaluate import evaluate
+from crosspgs.validation.steps.stack import stack_folds
+from crosspgs.validation.steps.validate import validate_fold
 from preparing import DEFAULTS, run_prepare
 from surveying import survey_cohort
 

@@ -5,12 +5,12 @@ import subprocess
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.results import write_tsv
+from crosspgs.genotypes.blocks import Sample
+from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.kernels.layout import TILE
-from crosspgs.prediction.blocks import Sample
-from crosspgs.prediction.logistic import logistic_gwas
 from crosspgs.simulation.bed import MAGIC, MISSING, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
+from crosspgs.tables.write import write_tsv
 
 
 def example(**design):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from crosspgs.genotypes.blocks import Sample
 from crosspgs.kernels.layout import row_words
-from crosspgs.prediction.blocks import Sample
 
 
 def as_sample(dosages):

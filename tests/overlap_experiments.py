@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from crosspgs.external.overlap.sample import choose_people, choose_windows
+from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.parallel import chunks
-from crosspgs.prediction.overlap_sample import choose_people, choose_windows
-from crosspgs.prediction.overlap_scan import scan_overlap
 from crosspgs.simulation.cohort import Design, simulate_cohort
 
 BLOCK = 500

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.cohort import Cohort
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.prepare import prepare
+from crosspgs.genotypes.formats.index_step import index_bgen
 from crosspgs.notes import Notes
 from crosspgs.simulation.bed import MAGIC, pack
-from crosspgs.steps.index_bgen import index_bgen
-from crosspgs.steps.prepare import prepare
 
 FILE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "fold_file", "train_keep")
 SCHEMA = json.loads((Path(__file__).parents[1] / "nextflow_schema.json").read_text())

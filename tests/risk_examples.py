@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.results import write_tsv
 from crosspgs.notes import Notes
+from crosspgs.risk.inputs.load import load_risk_inputs
 from crosspgs.risk.results import predictions, tabulate
 from crosspgs.simulation.gera import Population, lose, smooth_rates
-from crosspgs.steps.risk_inputs import load_risk_inputs
+from crosspgs.tables.write import write_tsv
 
 FULL = (
     "full: {terms: [score, family_history, endoscopy], adjust: [age, sex], "

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
-from crosspgs.risk.factors import Factor
-from crosspgs.risk.hazards import Hazards, Rates
-from crosspgs.risk.model import Given, RiskModel, ToFit
+from crosspgs.risk.measures.validation import Validation
+from crosspgs.risk.models.factors import Factor
+from crosspgs.risk.models.hazards import Hazards, Rates
+from crosspgs.risk.models.model import Given, RiskModel, ToFit
 from crosspgs.risk.study import Plan, conduct
-from crosspgs.risk.validation import Validation
 from crosspgs.simulation.gera import LOG_RR, SEXES, lose
 
 FULL = ToFit(tuple(LOG_RR), ("age", "sex"), ("family_history", "endoscopy"))

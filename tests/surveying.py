@@ -3,12 +3,12 @@
 import json
 
 from crosspgs.notes import Notes
-from crosspgs.steps.compute_pcs import compute_pcs
-from crosspgs.steps.find_relatives import find_relatives
-from crosspgs.steps.plan_run import plan_run
-from crosspgs.steps.quality_control import control_quality
-from crosspgs.steps.split import split_cohort
-from crosspgs.steps.survey import survey_file
+from crosspgs.population.steps.compute_pcs import compute_pcs
+from crosspgs.population.steps.find_relatives import find_relatives
+from crosspgs.population.steps.plan_run import plan_run
+from crosspgs.population.steps.quality_control import control_quality
+from crosspgs.population.steps.split import split_cohort
+from crosspgs.population.steps.survey import survey_file
 from preparing import DEFAULTS, run_prepare
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from crosspgs.notes import Notes
-from crosspgs.steps.match_weights import match_weights
-from crosspgs.steps.score_weights import score_weights
-from crosspgs.steps.sum_weights import sum_weights
+from crosspgs.weights.steps.match import match_weights
+from crosspgs.weights.steps.score import score_weights
+from crosspgs.weights.steps.total import sum_weights
 from preparing import run_prepare
 
 

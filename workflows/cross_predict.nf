@@ -50,7 +50,7 @@ workflow CROSS_PREDICT {
     def method_kernels = COMPILE_METHODS.out.concat(kernels).first()
     LD(settings.subMap(['methods', 'clump_r2', 'clump_kb']), dims, cohort, statistics, ld_people, gathered(surveyed.samples), method_kernels, code)
 
-    COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> ['prediction.logistic'] }, kernels, code)
+    COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> ['gwas.logistic.scan'] }, kernels, code)
     def gwas_kernels = COMPILE_LOGISTIC.out.concat(kernels).first()
     GWAS(settings.subMap(['regression']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
     def training = byFold(GWAS.out.training) // [batch, fold, files]

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
-from crosspgs.prediction.adjust import orthonormal_basis, residuals
-from crosspgs.prediction.inference import VARIANCE_FACTOR
 from crosspgs.report.figures import COLOURS, GREY, new_figure
+from crosspgs.stats.adjust import orthonormal_basis, residuals
+from crosspgs.stats.inference import VARIANCE_FACTOR
 from experiments.common import mean_and_error, run, simulate
 
 PEOPLE, RUNS = 10_000, 100

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crosspgs.prediction.adjust import orthonormal_basis
-from crosspgs.prediction.blocks import Sample
-from crosspgs.prediction.clumping import ld_graph, linked_pairs, threshold_candidates
-from crosspgs.prediction.effects import Gwas, normal_deviate
-from crosspgs.prediction.inference import VARIANCE_FACTOR, accuracy
-from crosspgs.prediction.scoring import score, step_terms
-from crosspgs.prediction.survey import frequencies, survey
-from crosspgs.prediction.validation import Tuning, best_candidate
+from crosspgs.genotypes.blocks import Sample
+from crosspgs.genotypes.counts import frequencies, survey
+from crosspgs.gwas.effects import Gwas, normal_deviate
+from crosspgs.methods.clumping import ld_graph, linked_pairs, threshold_candidates
 from crosspgs.report.figures import COLOURS, new_figure
+from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.simulation.bed import BedWriter, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.simulation.sumstats import summary_statistics
+from crosspgs.stats.adjust import orthonormal_basis
+from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy
+from crosspgs.stats.tuning import Tuning, best_candidate
 from experiments.common import run
 
 COHORT, TUNING, EXTERNAL, VARIANTS = 20_000, 10_000, 20_000, 10_000

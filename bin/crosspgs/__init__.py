@@ -9,7 +9,7 @@ _API = {
     "Design": "crosspgs.simulation.design",
     "simulate_cohort": "crosspgs.simulation.cohort",
     "write_cohort": "crosspgs.simulation.cohort",
-    "expected_observed": "crosspgs.steps.expected_observed",
+    "expected_observed": "crosspgs.risk.expected_observed",
 }
 __all__ = list(_API)
 

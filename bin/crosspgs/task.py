@@ -7,10 +7,10 @@ import json
 import logging
 import sys
 import typing
-from collections.abc import Callable
 from typing import Any
 
 from crosspgs.errors import InputError
+from crosspgs.steps import find_step
 
 BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
 OUT_OF_MEMORY = 137  # as if killed for it, so that it is retried with more
@@ -18,8 +18,11 @@ OUT_OF_MEMORY = 137  # as if killed for it, so that it is retried with more
 Settings = dict[str, Any]
 
 
-def run_task(step: Callable[..., None]) -> None:
-    """Call `step` with one command-line option per parameter, typed by its annotation."""
+def run_task(name: str) -> None:
+    """Call a step with one command-line option per parameter, typed by its annotation."""
+    # At its usual pace the collector takes a third of the time that a task spends on imports.
+    gc.set_threshold(200_000)
+    step = find_step(name)
     parser = argparse.ArgumentParser(description=step.__doc__)
     for name, parameter in inspect.signature(step, eval_str=True).parameters.items():
         kind, container = parameter.annotation, typing.get_origin(parameter.annotation)

@@ -3,7 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from crosspgs.prediction.binary_metrics import binary_metrics
+from crosspgs.traits.binary_metrics import binary_metrics
 
 SCRIPT = """
 d <- setNames(read.table("people.txt"), c("case", "score", "age", "centre"))

@@ -12,11 +12,11 @@ import pytest
 from pgscatalog.core import ScoringFile
 
 from crosspgs.errors import InputError
-from crosspgs.io.scoring_file import read_scoring_file
 from crosspgs.notes import Notes
-from crosspgs.prediction.validation import Tuning
 from crosspgs.simulation.bed import MAGIC, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.stats.tuning import Tuning
+from crosspgs.weights.scoring_file import read_scoring_file
 from crosspgs.weights.training import check_strangers, squared_differences
 from methods_experiments import on_own_folds
 from weighting import run_weights

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.pairs import RELATED
 from crosspgs.errors import InputError
-from crosspgs.io.cohort import Cohort
-from crosspgs.population.pairs import RELATED
 from preparing import counts, write_table
 from surveying import surveyed
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosspgs.risk.incidence import aalen_johansen
+from crosspgs.risk.measures.incidence import aalen_johansen
 from risk_examples import FULL, Run, example
 
 PRELUDE = """

@@ -8,10 +8,10 @@ from html import unescape
 import pandas as pd
 import pytest
 
+from crosspgs.gwas.steps.describe import describe_gwas
+from crosspgs.report.page import write_report
+from crosspgs.report.versions import versions
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.steps.describe_gwas import describe_gwas
-from crosspgs.steps.report import write_report
-from crosspgs.steps.versions import versions
 from in_process import DEFAULTS, cross_predict, files_of
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -77,7 +77,7 @@ def test_an_analysis_from_crash_to_second_thoughts(tmp_path, small_job, small_ru
     assert (run.results / "notes.txt").read_text() == "mine"
     assert (run.results / "folds.tsv").read_text() == folds
 
-    with (pipeline / "bin/crosspgs/io/results.py").open("a") as library:
+    with (pipeline / "bin/crosspgs/tables/write.py").open("a") as library:
         library.write("_write = write_tsv\n")
         library.write("def write_tsv(table, path): _write(table[:100], path)\n")
     run = run_pipeline(folder, "-resume", **job)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.saved_model import save_model
+from crosspgs.risk.inputs.saved_model import save_model
 from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.simulation.gera import Population, smooth_rates
 from risk_examples import FULL, Run, example, stage

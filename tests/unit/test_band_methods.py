@@ -7,22 +7,22 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
+from crosspgs.genotypes.blocks import Sample
 from crosspgs.kernels.band import UNIT, draw_effects
 from crosspgs.kernels.layout import row_words
-from crosspgs.prediction.adjust import orthonormal_basis
-from crosspgs.prediction.band import Band, build_band, choose_windows, share_outside
-from crosspgs.prediction.bayes import NORMAL, bayes
-from crosspgs.prediction.blocks import Sample
-from crosspgs.prediction.dense_scoring import DenseScorer
-from crosspgs.prediction.ensemble import blend
-from crosspgs.prediction.lassosum import GRID, lassosum
-from crosspgs.prediction.ld_sample import AdjustedSample
-from crosspgs.prediction.ridge import PENALTIES, relationships, ridge
-from crosspgs.prediction.scoring import score
-from crosspgs.prediction.validation import Tuning
+from crosspgs.ld.band import Band, build_band, choose_windows, share_outside
+from crosspgs.ld.sample import AdjustedSample
+from crosspgs.methods.bayes import NORMAL, bayes
+from crosspgs.methods.lassosum import GRID, lassosum
+from crosspgs.methods.ridge import PENALTIES, relationships, ridge
+from crosspgs.scoring.dense import DenseScorer
+from crosspgs.scoring.sparse import score
+from crosspgs.scoring.step import NO_TERMS
 from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
-from crosspgs.steps.score import NO_TERMS
+from crosspgs.stats.adjust import orthonormal_basis
+from crosspgs.stats.tuning import Tuning
+from crosspgs.validation.ensemble import blend
 
 
 def sample_of(calls, pcs=None):

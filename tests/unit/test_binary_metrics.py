@@ -3,7 +3,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from crosspgs.prediction.binary_metrics import (
+from crosspgs.traits.binary_metrics import (
     FEWEST,
     METRICS,
     binary_metrics,

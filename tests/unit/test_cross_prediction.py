@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 import naive
+from crosspgs import plan
 from crosspgs.errors import InputError
-from crosspgs.prediction import plan
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.steps.evaluate import evaluate
+from crosspgs.validation.steps.evaluate import evaluate
 from in_process import AS_PLINK, DEFAULTS, cross_predict, files_of
 
 SMALL = {"people": 1200, "variants": 600, "chromosomes": 3, "traits": 2, "causal": 20, "pcs": 2}

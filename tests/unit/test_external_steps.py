@@ -10,13 +10,13 @@ import pytest
 from bed_reader import open_bed
 
 from crosspgs.errors import InputError
-from crosspgs.io.external import load_external
+from crosspgs.external.files import load_external
+from crosspgs.external.steps import align as aligning
+from crosspgs.external.steps.match import match_sumstats
+from crosspgs.external.steps.read_sheet import plan_studies
 from crosspgs.notes import Notes
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics
-from crosspgs.steps import align_sumstats as aligning
-from crosspgs.steps.match_sumstats import match_sumstats
-from crosspgs.steps.read_sheet import plan_studies
 from preparing import counts, run_prepare, write_table
 from sumstats_examples import disguised
 

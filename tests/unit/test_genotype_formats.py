@@ -13,9 +13,9 @@ from pgenlib import PgenWriter
 
 import naive
 from crosspgs.errors import InputError
-from crosspgs.io.genotypes import open_genotypes
-from crosspgs.prediction.blocks import Dosages, dosages
-from crosspgs.prediction.survey import frequencies, survey
+from crosspgs.genotypes.blocks import Dosages, dosages
+from crosspgs.genotypes.counts import frequencies, survey
+from crosspgs.genotypes.formats.source import open_genotypes
 from genotype_files import blurred, read_all, write_bgen, write_pgen, write_sample
 from preparing import counts, run_prepare, write_genotypes
 
@@ -236,7 +236,7 @@ def test_a_bgen_needs_its_own_people_in_order(tmp_path):
 
 
 def test_a_bed_loads_nothing_for_other_formats():
-    code = "import sys, crosspgs.steps.gwas, crosspgs.steps.score; print(*sys.modules)"
+    code = "import sys, crosspgs.gwas.steps.run, crosspgs.scoring.step; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pgenlib", "bgen", "crosspgs.kernels.dosages"} & set(loaded)
 

@@ -3,10 +3,10 @@
 import pytest
 
 from crosspgs.errors import InputError
-from crosspgs.io.ids import Ids, rows_of
-from crosspgs.io.names import check_names, file_stem
-from crosspgs.io.tables import read_table
 from crosspgs.notes import Notes
+from crosspgs.tables.ids import Ids, rows_of
+from crosspgs.tables.names import check_names, file_stem
+from crosspgs.tables.table import read_table
 
 
 @pytest.fixture

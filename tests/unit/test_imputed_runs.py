@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import naive
-from crosspgs.io.genotypes import open_genotypes
-from crosspgs.prediction import linear, scoring
-from crosspgs.prediction.sex import adjust_for_sex
+from crosspgs.genotypes.formats.source import open_genotypes
+from crosspgs.gwas import linear
+from crosspgs.gwas.sex import adjust_for_sex
+from crosspgs.scoring import sparse as scoring
 from crosspgs.simulation.cohort import Design, write_cohort
 from genotype_files import blurred, lists_of_bed, read_all, write_bgen, write_pgen
 from in_process import cross_predict, files_of

@@ -9,12 +9,13 @@ import pytest
 from scipy import stats
 
 import naive
-from crosspgs.prediction import linear, scoring
-from crosspgs.prediction.blocks import dosages
-from crosspgs.prediction.clumping import clump, ld_graph, linked_pairs
-from crosspgs.prediction.effects import normal_deviate
-from crosspgs.prediction.scoring import Terms, score
-from crosspgs.prediction.survey import frequencies, survey
+from crosspgs.genotypes.blocks import dosages
+from crosspgs.genotypes.counts import frequencies, survey
+from crosspgs.gwas import linear
+from crosspgs.gwas.effects import normal_deviate
+from crosspgs.methods.clumping import clump, ld_graph, linked_pairs
+from crosspgs.scoring import sparse as scoring
+from crosspgs.scoring.sparse import Terms, score
 
 
 def gwas_of(calls, traits, covariates, fold, threads=1):

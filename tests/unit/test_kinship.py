@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs.cohort import pairs as pairs_module
+from crosspgs.cohort.families import find_families, pedigree_pairs, unrelated_people
+from crosspgs.cohort.pairs import RELATED, join_pairs, pair_table
 from crosspgs.errors import InputError
 from crosspgs.kernels.layout import row_words
-from crosspgs.population import pairs as pairs_module
-from crosspgs.population.families import find_families, pedigree_pairs, unrelated_people
+from crosspgs.population.folds import deal_halves
 from crosspgs.population.kinship import find_pairs, plan_search
-from crosspgs.population.pairs import RELATED, join_pairs, pair_table
 from crosspgs.population.planes import bit_planes
-from crosspgs.prediction.folds import deal_halves
 from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
 

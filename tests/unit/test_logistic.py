@@ -3,10 +3,10 @@ import pytest
 import statsmodels.api as sm
 from scipy.optimize import minimize
 
-from crosspgs.prediction import logistic
-from crosspgs.prediction.logistic_fit import fit_logistic
-from crosspgs.prediction.logistic_refit import Start, refit
-from crosspgs.prediction.null_models import Design, NullModel
+from crosspgs.gwas.logistic import scan as logistic
+from crosspgs.gwas.logistic.null_models import Design, NullModel
+from crosspgs.gwas.logistic.refit import Start, refit
+from crosspgs.stats.logistic import fit_logistic
 from logistic_examples import example, run_gwas
 
 

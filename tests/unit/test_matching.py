@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosspgs.matching import Reason, VariantIndex
+from crosspgs.genotypes.matching import Reason, VariantIndex
 
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 ROW = ["chrom", "pos", "id", "effect_allele", "other_allele"]

@@ -4,11 +4,11 @@ import pytest
 from scipy.signal import lfilter
 from statsmodels.stats.meta_analysis import combine_effects
 
-from crosspgs.prediction.direction import REVERSED, agreement
-from crosspgs.prediction.effects import Gwas
-from crosspgs.prediction.external_checks import compare_frequencies, compare_precision
-from crosspgs.prediction.external_size import Size, disease_size, stated_size
-from crosspgs.prediction.meta import ExternalGwas, combine
+from crosspgs.external.checks import compare_frequencies, compare_precision
+from crosspgs.external.direction import REVERSED, agreement
+from crosspgs.external.meta import ExternalGwas, combine
+from crosspgs.external.size import Size, disease_size, stated_size
+from crosspgs.gwas.effects import Gwas
 
 NAN = np.nan
 SD = np.array([0.5, 0.7, 0.3, 0.6, 0.0])

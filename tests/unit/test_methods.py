@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from crosspgs.errors import InputError
+from crosspgs.ld import band_step
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.steps import band as band_step
 from in_process import cross_predict, files_of
 from methods_experiments import by_method, mice, on_own_folds, shared_noise, with_traits
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from crosspgs.prediction.ld_directions import Directions, covariate_basis, window_ld
-from crosspgs.prediction.overlap import estimate_overlap
-from crosspgs.prediction.overlap_sample import MOST_VARIANTS, choose_people, choose_windows
-from crosspgs.prediction.overlap_scan import scan_overlap, share_variants
+from crosspgs.external.overlap.directions import Directions, covariate_basis, window_ld
+from crosspgs.external.overlap.intercept import estimate_overlap
+from crosspgs.external.overlap.sample import MOST_VARIANTS, choose_people, choose_windows
+from crosspgs.external.overlap.scan import scan_overlap, share_variants
 from overlap_experiments import Trait, World
 
 NULL, USUAL, DISEASE = Trait(0), Trait(0.3), Trait(0.3, prevalence=0.2)

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs.cohort import pairs
 from crosspgs.errors import InputError
-from crosspgs.io.results import write_tsv
-from crosspgs.population import pairs, panel
+from crosspgs.population import panel
 from crosspgs.population.quality import missing_calls, off_hardy_weinberg
+from crosspgs.population.steps import survey
 from crosspgs.simulation.bed import MAGIC, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
-from crosspgs.steps import survey
-from crosspgs.steps.write_scores import write_scores
+from crosspgs.tables.write import write_tsv
+from crosspgs.validation.steps.write_scores import write_scores
 from in_process import AS_PLINK, cross_predict, files_of
 from preparing import counts, run_prepare, write_genotypes, write_table
 from surveying import surveyed

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs.cohort.cohort import Layout
 from crosspgs.errors import InputError
-from crosspgs.io.cohort import Layout
-from crosspgs.io.saved_model import load_model, save_model
-from crosspgs.risk.sketch import overlaps, sketch
-from crosspgs.steps.check_risk import check_risk
-from crosspgs.steps.expected_observed import expected_observed
+from crosspgs.risk.check_step import check_risk
+from crosspgs.risk.expected_observed import expected_observed
+from crosspgs.risk.inputs.saved_model import load_model, save_model
+from crosspgs.risk.models.sketch import overlaps, sketch
 from risk_examples import FULL, Run, example, stage
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "risk_model_v1.json"

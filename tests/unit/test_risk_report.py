@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosspgs.report.risk_section import withhold
-from crosspgs.steps.validate_risk import validate_risk
+from crosspgs.risk.report.section import withhold
+from crosspgs.risk.validate_step import validate_risk
 from risk_examples import Run, example, stage
 
 NAME = "<b>$x/../y"

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import risk_experiments as experiments
-from crosspgs.risk.model import ToFit
-from crosspgs.risk.validation import Validation
+from crosspgs.risk.measures.validation import Validation
+from crosspgs.risk.models.model import ToFit
 from crosspgs.simulation.gera import LOG_RR, Population, lose, smooth_rates
 
 COMMON = Population(smooth_rates(10))

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from crosspgs.risk.calibration import equal_groups
-from crosspgs.risk.censoring import Censoring, Outcomes
-from crosspgs.risk.decisions import classify, net_benefit
-from crosspgs.risk.discrimination import auc, auc_difference
-from crosspgs.risk.hazards import Hazards, average, merge_sparse_bands
-from crosspgs.risk.incidence import aalen_johansen
+from crosspgs.risk.measures.calibration import equal_groups
+from crosspgs.risk.measures.censoring import Censoring, Outcomes
+from crosspgs.risk.measures.decisions import classify, net_benefit
+from crosspgs.risk.measures.discrimination import auc, auc_difference
+from crosspgs.risk.measures.incidence import aalen_johansen
+from crosspgs.risk.models.hazards import Hazards, average, merge_sparse_bands
 
 EDGES = np.array([40.0, 41, 45, 50, 62, 63, 80, 90])
 

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import log_ndtr
 
 from crosspgs.errors import InputError
-from crosspgs.io.sumstats import reader
-from crosspgs.io.sumstats.formats import find_format
+from crosspgs.external import reader
+from crosspgs.external.formats import find_format
 
 # The first row of each file, read by eye: chromosome, position, effect and other allele, z.
 PUBLIC = {
@@ -190,7 +190,7 @@ def test_a_truncated_file_is_refused(tmp_path, name, data):
 
 
 def test_batches_are_filtered_and_joined(tmp_path, monkeypatch):
-    monkeypatch.setattr("crosspgs.io.text.BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr("crosspgs.tables.text.BLOCK_CHARACTERS", 500)
     monkeypatch.setattr(reader, "BATCH_ROWS", 100)
     (tmp_path / "a.txt").write_text(TEXT)
     rows = reader.read_rows(find_format(tmp_path / "a.txt", {}), lambda r: r.pos.values % 50 == 0)

@@ -1,7 +1,7 @@
 import pytest
 
 from crosspgs.errors import InputError
-from crosspgs.io.sumstats.sheet import Study, read_sheet
+from crosspgs.external.sheet import Study, read_sheet
 
 TRAITS = ["Height", "cad"]
 EXPECTED = (

@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from crosspgs.errors import InputError
-from crosspgs.io import text
-from crosspgs.io.header import find_header
-from crosspgs.io.tables import read_table, stream_table
+from crosspgs.tables import text
+from crosspgs.tables.header import find_header
+from crosspgs.tables.table import read_table, stream_table
 
 CLEAN = "IID,height,site\n007,1.5,Leeds\n8,NA,York\n9,-20,Leeds\n"
 FORMS = {

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import naive
-from crosspgs.io.p_values import p_text
-from crosspgs.prediction.adjust import orthonormal_basis, partial_correlations, standardise
-from crosspgs.prediction.candidates import THRESHOLDS
-from crosspgs.prediction.clumping import ld_graph, threshold_candidates
-from crosspgs.prediction.effects import Gwas
-from crosspgs.prediction.plan import scoring_groups, trait_batches
-from crosspgs.prediction.validation import best_candidate
+from crosspgs.gwas.effects import Gwas
+from crosspgs.methods.candidates import THRESHOLDS
+from crosspgs.methods.clumping import ld_graph, threshold_candidates
+from crosspgs.plan import scoring_groups, trait_batches
+from crosspgs.stats.adjust import orthonormal_basis, partial_correlations, standardise
+from crosspgs.stats.p_values import p_text
+from crosspgs.stats.tuning import best_candidate
 
 
 def test_partial_correlations_allow_redundant_covariates():

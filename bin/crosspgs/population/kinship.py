@@ -12,9 +12,9 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.pairs import RELATED, join_pairs, pair_table
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, LANES, estimate_kinship, screen_pairs
 from crosspgs.parallel import chunks
-from crosspgs.population.pairs import RELATED, join_pairs, pair_table
 from crosspgs.population.planes import STAGE, bit_planes
 from crosspgs.population.quality import inbreeding
 

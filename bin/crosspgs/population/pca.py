@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE
 from crosspgs.parallel import chunks
-from crosspgs.prediction.blocks import DOSAGES_OF_BYTE
 
 VARIANTS_A_PRODUCT = 128
 SPARE_DIRECTIONS = 12

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
-from crosspgs.risk import ALL, DEATH, SCORE, calibration
-from crosspgs.risk.calibration import Row
-from crosspgs.risk.groups import labels_of, levels
-from crosspgs.risk.model import RiskModel, linear_predictor
+from crosspgs.risk import ALL, DEATH, SCORE
+from crosspgs.risk.measures import calibration
+from crosspgs.risk.measures.calibration import Row
+from crosspgs.risk.measures.groups import labels_of, levels
+from crosspgs.risk.measures.validation import Validation
+from crosspgs.risk.models.model import RiskModel, linear_predictor
 from crosspgs.risk.study import Study
-from crosspgs.risk.validation import Validation
 
 PERCENTILES = (1, 10, 50, 90, 99)
 UNCOVERED = "ages beyond the rates"

@@ -8,13 +8,13 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.prediction.inference import VARIANCE_FACTOR
 from crosspgs.risk import DEATH, SCORE
-from crosspgs.risk.development import Applied, Developer, random_folds
 from crosspgs.risk.followup import Flow, eligible, reach
-from crosspgs.risk.hazards import Hazards, Rates
-from crosspgs.risk.incidence import followed_to
-from crosspgs.risk.model import Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.measures.incidence import followed_to
+from crosspgs.risk.models.development import Applied, Developer, random_folds
+from crosspgs.risk.models.hazards import Hazards, Rates
+from crosspgs.risk.models.model import Outside, RiskModel, Specification, ToFit
+from crosspgs.stats.inference import VARIANCE_FACTOR
 
 
 @dataclass(frozen=True)

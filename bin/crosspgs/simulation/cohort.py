@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.results import write_tsv
 from crosspgs.simulation.bed import MISSING, BedWriter
 from crosspgs.simulation.design import Design
 from crosspgs.simulation.genotypes import Block, draw_blocks, draw_variants, pick
 from crosspgs.simulation.pedigree import draw_pedigree
 from crosspgs.simulation.traits import draw_covariates, draw_effects, draw_phenotypes
+from crosspgs.tables.write import write_tsv
 
 __all__ = ["Design", "SimulatedCohort", "simulate_cohort", "write_cohort"]
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from crosspgs.io.results import write_tsv
+from crosspgs.tables.write import write_tsv
 
 LOG_RR = {"score": 0.45, "family_history": 0.5, "endoscopy": -0.7}
 FAMILY_HISTORY = 0.12

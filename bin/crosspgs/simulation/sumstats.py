@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from crosspgs.io.results import write_tsv
 from crosspgs.parallel import chunks
 from crosspgs.simulation.bed import MISSING
+from crosspgs.tables.write import write_tsv
 
 BLOCK_VARIANTS = 256
 

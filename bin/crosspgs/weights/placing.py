@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.scoring_file import VALUES, ScoringFile
-from crosspgs.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
+from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
 from crosspgs.weights.proxies import choose_proxies
+from crosspgs.weights.scoring_file import VALUES, ScoringFile
 
 MOST_FLIPPED_SHARE = 0.001  # of the other variants, for A/T and C/G ones to be taken as written
 KEYS = ["id", "chrom", "pos", "effect_allele", "other_allele"]

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.io.variants import normalise_chromosomes
-from crosspgs.matching import VariantIndex
+from crosspgs.genotypes.chromosomes import normalise_chromosomes
+from crosspgs.genotypes.matching import VariantIndex
 
 USED = "used through a proxy"
 UNPAIRED = "left out: --proxies pairs other alleles than the score's"

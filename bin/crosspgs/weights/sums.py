@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.counts import called_counts
 from crosspgs.kernels.layout import NO_A1, ONE_A1, TWO_A1
-from crosspgs.prediction.blocks import Genotypes
-from crosspgs.prediction.scoring import Terms, score
-from crosspgs.prediction.survey import called_counts
+from crosspgs.scoring.sparse import Terms, score
 
 CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]
 

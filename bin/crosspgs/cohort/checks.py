@@ -1,0 +1,117 @@
+"""Refuses, before any heavy work, a cohort that cross-prediction could not handle."""
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.covariates import Covariates
+from crosspgs.cohort.phenotypes import Phenotypes
+from crosspgs.errors import InputError
+from crosspgs.tables.header import column_key
+
+LEAST_PEOPLE_PER_HALF = 10
+LEAST_CASES_PER_HALF = 5
+SPARE_PEOPLE = 5  # beyond one for each covariate
+UNEVEN = 4  # families and chance may leave one half-fold this many times short
+COPY_SAMPLE = 2000  # people enough to see that the covariates determine a phenotype
+
+
+def half_folds(people: pd.DataFrame, file: str) -> np.ndarray:
+    """Number a fold file's half-folds from 0, once it is clear that none is empty."""
+    halves = (2 * (people.fold - 1) + people.half - 1).to_numpy()
+    sizes = np.bincount(halves, minlength=2 * max(people.fold.max(), 2))
+    if sizes.min() == 0:
+        raise InputError(
+            f"{file}: nobody in the cohort is in {_half_name(int(sizes.argmin()))}. There must be "
+            "at least two folds, numbered from 1 without gaps, each with halves 1 and 2."
+        )
+    return halves
+
+
+def check_phenotypes(
+    phenotypes: Phenotypes,
+    covariates: Covariates,
+    trains: np.ndarray,
+    folds: int,
+    halves: np.ndarray | None,
+) -> None:
+    """`halves` comes from `half_folds`; without it, the `folds` folds are taken to be even."""
+    covariate_keys = set(map(column_key, covariates.columns))
+    least_people = max(LEAST_PEOPLE_PER_HALF, len(covariates.names) + SPARE_PEOPLE)
+    for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
+        place, known = f"{phenotypes.file}, column {name}", ~np.isnan(values)
+        remedy = "Leave it out of --traits and --outcomes."
+        if not known.any():
+            who = "a value and all the covariates" if covariates.names else "a value"
+            raise InputError(f"{place}: it is empty: nobody in the cohort has {who}. {remedy}")
+        if np.ptp(values[known]) == 0:
+            raise InputError(f"{place}: it is constant in the cohort. {remedy}")
+        if name in phenotypes.traits:
+            among = "" if trains.all() else " in --train_keep"
+            for what, counted, least in _needs(values, name in phenotypes.binary, least_people):
+                _check_enough(place, what + among, counted & trains, least, folds, halves)
+        if column_key(name) in covariate_keys or _determined(values, covariates.values):
+            raise InputError(
+                f"{place}: it is also a covariate, or follows from them, so adjusting would leave "
+                "nothing to predict. Choose the columns with --traits and --covar_cols."
+            )
+
+
+def check_split(cohort: Cohort, halves: np.ndarray) -> None:
+    """Check again, now that some people have failed, PCs are added and families are placed."""
+    layout, count = cohort.layout, halves.max() + 1
+    least_people = max(LEAST_PEOPLE_PER_HALF, len(layout.covariates) + SPARE_PEOPLE)
+    for name in layout.traits:
+        values = cohort.phenotypes([name])[:, 0]
+        for what, who, least in _needs(values, name in layout.binary, least_people):
+            counts = np.bincount(halves[who], minlength=count)
+            if counts.mean() < least or counts.min() < least // UNEVEN:
+                raise InputError(
+                    f"{name}: too few {what} after quality control. With "
+                    f"{len(layout.covariates)} covariates, each half of a fold needs {least}, and "
+                    f"{_half_name(int(counts.argmin()))} has {counts.min()}. Use fewer --folds "
+                    "or a lower --pc_count, or leave it out of --traits."
+                )
+
+
+def _needs(values: np.ndarray, binary: bool, people: int) -> list[tuple[str, np.ndarray, int]]:
+    """Whom each half-fold needs for a trait, and how many."""
+    kinds = [("cases", 1), ("controls", 0)] if binary else []
+    needs = [(what, values == code, LEAST_CASES_PER_HALF) for what, code in kinds]
+    return [("people with a value", ~np.isnan(values), people), *needs]
+
+
+def _check_enough(
+    place: str, what: str, who: np.ndarray, least: int, folds: int, halves: np.ndarray | None
+) -> None:
+    if halves is None:
+        if who.sum() >= 2 * folds * least:
+            return
+        found = f"it has {who.sum():,} for {folds} folds"
+    else:
+        counts = np.bincount(halves[who], minlength=halves.max() + 1)
+        if counts.min() >= least:
+            return
+        found = f"{_half_name(int(counts.argmin()))} has {counts.min()}"
+    raise InputError(
+        f"{place}: too few {what}. Each half of a fold needs {least}, and {found}. "
+        "Use fewer folds, or leave it out of --traits."
+    )
+
+
+def _half_name(half: int) -> str:
+    return f"half {half % 2 + 1} of fold {half // 2 + 1}"
+
+
+def _determined(values: np.ndarray, covariates: np.ndarray) -> bool:
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) < len(covariates) + SPARE_PEOPLE:
+        return False
+    # A sample settles it quickly for nearly every phenotype; only a suspect needs everybody.
+    for people in (known[:: len(known) // COPY_SAMPLE + 1], known):
+        x, y = covariates[:, people], values[people] - values[people].mean()
+        x -= x.mean(axis=1, keepdims=True)
+        residual = y - np.linalg.lstsq(x @ x.T, x @ y)[0] @ x
+        if residual @ residual > 1e-8 * (y @ y):
+            return False
+    return True

@@ -1,0 +1,152 @@
+"""Builds the covariate matrix: numbers and indicators, standardised and of full rank."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.options import Options, data_columns, named_columns
+from crosspgs.cohort.records import Records, read_records
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.stats.adjust import independent_rows
+from crosspgs.tables.header import Header, column_key, find_header, listing
+from crosspgs.tables.ids import Ids
+from crosspgs.tables.missing_codes import read_measurements
+from crosspgs.tables.spellings import is_none
+
+PC_NAME = re.compile(r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+")
+MAX_COVARIATES = 500
+MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly categories
+
+
+@dataclass(frozen=True)
+class Covariates:
+    columns: list[str]  # of the user's table
+    names: list[str]  # of the rows of `values`
+    pcs: list[str]
+    values: np.ndarray  # covariates x people
+
+    @property
+    def has_pcs(self) -> np.ndarray:
+        return ~np.isnan(self.values[np.isin(self.names, self.pcs)]).any(axis=0)
+
+    @property
+    def complete(self) -> np.ndarray:
+        return ~np.isnan(self.values).any(axis=0)
+
+
+def read_covariates(path: Path, people: Ids, options: Options, notes: Notes) -> Covariates:
+    """Read the covariates as they are, with NaN where a person lacks one."""
+    header = find_header(path, [*options.covar_cols, *options.categorical])
+    Ids.columns(header)
+    columns = named_columns(header, options.covar_cols, "--covar_cols") or data_columns(header)
+    categorical = named_columns(header, options.categorical, "--categorical")
+    pcs = _pc_columns(header, columns, options)
+    columns = list(dict.fromkeys([*columns, *categorical, *pcs]))
+    if not columns:
+        raise InputError(f"{header.name}: it has no column besides the IDs.")
+    _check_count(header.name, len(columns))
+    if both := set(pcs) & set(categorical):
+        raise InputError(f"--categorical names {listing(sorted(both))}, but a PC is a measurement.")
+
+    records = read_records("--covar", header, columns, people, options, notes)
+    table = records.table
+    values: dict[str, np.ndarray] = {}
+    for column in columns:
+        if table.text(column).isna().all():
+            raise InputError(
+                f"{header.name}, column {column}: nobody in the cohort has a value. "
+                "Leave it out with --covar_cols."
+            )
+        if column in categorical or not (column in pcs or table.has_numbers(column)):
+            labels = _labels(records, column, categorical, options, notes)
+            _check_count(f"{header.name}, column {column}", len(values) + labels.nunique() - 1)
+            made = _indicators(records, column, labels)
+        else:
+            made = {column: records.by_person(_numbers(records, column, options, notes))}
+        lacking = np.isnan(next(iter(made.values())))[records.person]
+        notes.count("--covar", "people", f"lack {column}", len(set(records.person[lacking])))
+        values |= made
+    return Covariates(columns, list(values), pcs, np.array(list(values.values())))
+
+
+def _pc_columns(header: Header, columns: list[str], options: Options) -> list[str]:
+    if not options.pcs:
+        return [column for column in columns if PC_NAME.fullmatch(column_key(column))]
+    return [] if is_none(options.pcs) else named_columns(header, options.pcs, "--pcs")
+
+
+def _check_count(place: str, count: int) -> None:
+    if count > MAX_COVARIATES:
+        raise InputError(
+            f"{place}: that makes {count:,} covariates, counting one for each level of a text "
+            f"column; the limit is {MAX_COVARIATES}. Choose the columns with --covar_cols."
+        )
+
+
+def _numbers(records: Records, column: str, options: Options, notes: Notes) -> np.ndarray:
+    try:
+        values = read_measurements(records.table, column, options.missing_codes, notes)
+    except InputError as error:
+        if PC_NAME.fullmatch(column_key(column)):
+            raise
+        raise InputError(f"{error} If it holds categories, name it in --categorical.") from None
+    if column_key(column) == "sex" and 2 in values:
+        values[values == 0] = np.nan  # PLINK's unknown sex
+    return values
+
+
+def _labels(
+    records: Records, column: str, categorical: list[str], options: Options, notes: Notes
+) -> pd.Series:
+    table = records.table
+    text = table.text(column)
+    if text.dropna().str.fullmatch(r"-?\d+(\.\d*)?").all():
+        values = read_measurements(table, column, options.missing_codes, notes, categorical=True)
+        return pd.Series(values)
+    labels = table.labels(column).str.lower()
+    levels = labels.dropna().drop_duplicates()
+    numeric = levels.str.match(r"\W{0,2}\d").sum() > MOST_NUMERIC_LEVELS
+    if column not in categorical and (numeric or 2 * len(levels) > len(labels)):
+        raise InputError(
+            f"{table.name}, column {column}: it has {len(levels):,} different texts, such as "
+            f'"{levels.iloc[0][:60]}". Write plain numbers, leave it out with --covar_cols, or '
+            "name it in --categorical."
+        )
+    return labels
+
+
+def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, np.ndarray]:
+    """One indicator for each level but the commonest; a lone level is dropped later, by name."""
+    index, levels = pd.factorize(labels, sort=True)
+    counts = np.bincount(index[index >= 0], minlength=len(levels))
+    return {
+        f"{column}={str(level).removesuffix('.0')}": records.by_person(
+            np.where(index < 0, np.nan, index == number)
+        )
+        for number, level in enumerate(levels)
+        if number != counts.argmax() or len(levels) == 1
+    } or {column: np.full(records.people, np.nan)}
+
+
+def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Covariates:
+    """Keep `people` (a mask), drop redundant columns, and fill what is missing with the mean."""
+    names = covariates.names
+    pcs_first = sorted(range(len(names)), key=lambda row: names[row] not in covariates.pcs)
+    # Only those with every covariate enter a regression, so the rank among them is what counts.
+    kept = independent_rows(covariates.values.compress(covariates.complete, axis=1), pcs_first)
+    if redundant := [name for row, name in enumerate(names) if row not in kept]:
+        notes.count("cohort", "covariates", "left out: redundant", len(redundant))
+        notes.warn(f"Covariates left out as constant or redundant: {listing(redundant, 50)}.")
+
+    values = covariates.values[np.ix_(np.array(kept, int), people)]
+    for row in values:
+        missing = np.isnan(row)
+        row -= row[~missing].mean()
+        row[missing] = 0
+        row /= row.std()
+    names = [names[row] for row in kept]
+    return Covariates(covariates.columns, names, [n for n in names if n in covariates.pcs], values)

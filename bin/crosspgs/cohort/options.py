@@ -1,0 +1,55 @@
+"""The parameters that say which columns to use and how to read them."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key
+
+ID_KEYS = {column_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID")}
+PARENTS = {"pat", "mat"}  # as in plink2's tables; one alone is more likely a measurement
+
+
+@dataclass(frozen=True)
+class Options:
+    traits: list[str]
+    outcomes: list[str]
+    binary: list[str]
+    quantitative: list[str]
+    covar_cols: list[str]
+    categorical: list[str]
+    pcs: list[str]
+    missing_codes: list[str]
+    average: bool
+    folds: int
+    ancestry: list[str]
+
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> Self:
+        lists = {
+            f.name: split_list(settings.get(f.name)) for f in fields(cls) if f.type == list[str]
+        }
+        return cls(**lists, average=bool(settings.get("average")), folds=settings.get("folds") or 5)
+
+
+def split_list(value: object) -> list[str]:
+    items = [] if value is None else str(value).split(",")
+    return list(dict.fromkeys(item.strip() for item in items if item.strip()))
+
+
+def data_columns(header: Header) -> list[str]:
+    keys = {column: column_key(column) for column in header.columns}
+    ids = ID_KEYS | PARENTS if PARENTS.issubset(keys.values()) else ID_KEYS
+    return [column for column, key in keys.items() if key not in ids]
+
+
+def named_columns(header: Header, names: list[str], option: str) -> list[str]:
+    """The columns that an option names; `PC1-PC10` is those two and all that stand between."""
+    columns: list[str] = []
+    for name in names:
+        ends = [header.find(end) for end in name.split("-")] if not header.find(name) else []
+        places = [header.columns.index(end) for end in ends if end]
+        if len(ends) == len(places) == 2 and places[0] < places[1]:
+            columns += header.columns[places[0] : places[1] + 1]
+        else:
+            columns.append(header.require(name, option=option))
+    return list(dict.fromkeys(columns))

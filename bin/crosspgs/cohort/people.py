@@ -1,0 +1,80 @@
+"""Decides who is in the cohort, and finds each of them in every genotype file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.genotypes.formats.filesets import read_people
+from crosspgs.notes import Notes
+from crosspgs.tables.ids import Ids, rows_of
+
+MAX_PEOPLE = 5_000_000
+
+
+@dataclass
+class Roster:
+    """The people of the first autosomal file, of whom `kept` marks the cohort so far."""
+
+    ids: Ids
+    sex: np.ndarray
+    father: pd.Series
+    mother: pd.Series
+    places: np.ndarray  # files x people; -1 where a file lacks the person
+    sizes: list[int]  # of the files, in people
+    kept: np.ndarray
+    notes: Notes
+
+    def leave_out(self, unwanted: np.ndarray, reason: str) -> None:
+        self.notes.count("cohort", "people", f"left out: {reason}", (self.kept & unwanted).sum())
+        before, self.kept = self.kept.sum(), self.kept & ~unwanted
+        if not self.kept.any():
+            raise InputError(
+                f"{self.ids.name}: nobody is left in the cohort. The last {before:,} people were "
+                f"left out for this reason: {reason}."
+            )
+
+    def table(self) -> pd.DataFrame:
+        ids, sex = self.ids.take(self.kept), self.sex[self.kept]
+        return pd.DataFrame({"FID": ids.fid, "IID": ids.iid, "male": sex == 1, "female": sex == 2})
+
+
+def read_roster(fams: list[Path], optional: np.ndarray, notes: Notes) -> Roster:
+    """Start from those who have not withdrawn and are in every file but the `optional` ones."""
+    required = ~optional | optional.all()
+    main = fams[required.argmax()]
+    people = read_people(main)
+    ids, sex = people.ids, people.sex
+    size = len(sex)
+    if size > MAX_PEOPLE:
+        raise InputError(f"{ids.name}: it has {size:,} people; the limit is {MAX_PEOPLE:,}.")
+    withdrawn = ids.withdrawn
+    present = ids.take(~withdrawn)
+    present.refuse_repeats("Give each person an ID of their own.")
+
+    places = np.tile(np.arange(size, dtype=np.int32), (len(fams), 1))
+    sizes, strangers = [size] * len(fams), []
+    first = main.read_bytes()
+    for file, fam in enumerate(fams):
+        if fam.read_bytes() != first:
+            listed = read_people(fam)
+            others = listed.ids
+            sizes[file] = len(others.own)
+            rows = rows_of(present, others, notes)
+            places[file, ~withdrawn] = rows
+            sex = np.where((sex == 0) & (places[file] >= 0), listed.sex[places[file]], sex)
+            extra = ~others.withdrawn
+            extra[rows[rows >= 0]] = False
+            strangers.append(others.take(extra).full)
+
+    elsewhere = pd.concat(strangers).nunique() if strangers else 0
+    notes.count("cohort", "people", "in the genotypes", size + elsewhere)
+    notes.count("cohort", "people", "left out: not in the first genotype file", elsewhere)
+    roster = Roster(
+        ids, sex, people.father, people.mother, places, sizes, np.ones(size, bool), notes
+    )
+    roster.leave_out(withdrawn, "withdrawn (a negative ID)")
+    roster.leave_out(places[required].min(axis=0) < 0, "not in every genotype file")
+    return roster

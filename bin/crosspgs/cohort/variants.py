@@ -1,0 +1,112 @@
+"""Decides which variants of the genotype files are used, and in what order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.genotypes.chromosomes import chromosome_order, looks_human, normalise_chromosomes
+from crosspgs.genotypes.formats.filesets import read_sites
+from crosspgs.notes import Notes
+from crosspgs.tables.ids import index_in
+from crosspgs.tables.lists import listed_variants, read_variant_list
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    variants: pd.DataFrame  # as from `read_sites`, with each one's `file`
+    skipped: int  # the variants that were not even kept here, being absent from --extract
+    sites: list[int]  # in each file
+    human: bool
+
+    def on_sex_chromosomes(self) -> np.ndarray:
+        """Mask the files that have no autosome. Biobanks deliver those with fewer people."""
+        autosomal = ~self.variants.chrom.isin(["X", "XY", "Y", "MT"])
+        return ~autosomal.groupby(self.variants.file).any().to_numpy()
+
+
+def read_variants(lists: list[Path], extract: Path | None) -> Catalogue:
+    """Imputed files list a hundred million variants, so each is thinned as soon as it is read."""
+    wanted = read_variant_list(extract) if extract else None
+    tables, sites, total = [], [], 0
+    for file, path in enumerate(lists):
+        table = read_sites(path)
+        sites.append(int((table.allele == 1).sum()))
+        total += len(table)
+        if wanted is not None:  # those without an ID get one below; each chromosome must show
+            listed = index_in(table.id, wanted) >= 0
+            table = table[listed | (table.id == ".") | ~table.chrom.duplicated()]
+        tables.append(table.assign(file=file))
+    variants = pd.concat(tables, ignore_index=True)
+    human = looks_human(variants.chrom)
+    variants["chrom"] = normalise_chromosomes(variants.chrom, human)
+    unnamed = variants[variants.id == "."]
+    variants.loc[unnamed.index, "id"] = (
+        unnamed.chrom + ":" + unnamed.pos.astype("str") + ":" + unnamed.a2 + ":" + unnamed.a1
+    )
+    return Catalogue(variants, total - len(variants), sites, human)
+
+
+def select_variants(
+    catalogue: Catalogue,
+    files: list[str],
+    extract: Path | None,
+    exclude: Path | None,
+    notes: Notes,
+) -> pd.DataFrame:
+    """The variants in use, by file, chromosome and position."""
+    variants, skipped = catalogue.variants, catalogue.skipped
+    total = len(variants) + skipped
+    notes.count("cohort", "variants", "in the genotypes", total)
+    further = total - sum(catalogue.sites)
+    notes.count("cohort", "variants", "of those, further alleles of multi-allelic sites", further)
+    unwanted = {}
+    if extract:
+        unwanted["not in --extract"] = ~listed_variants(extract, variants.id, notes, required=True)
+    if exclude:
+        unwanted["in --exclude"] = listed_variants(exclude, variants.id, notes, required=False)
+    unwanted["no position"] = ((variants.pos <= 0) | variants.chrom.isin(["0", "."])).to_numpy()
+    unwanted["on chromosome Y or MT"] = variants.chrom.isin(["Y", "MT"]).to_numpy()
+
+    kept = np.ones(len(variants), bool)
+    for reason, mask in unwanted.items():
+        notes.count("cohort", "variants", f"left out: {reason}", (kept & mask).sum() + skipped)
+        if not np.any(kept & ~mask):
+            raise InputError(
+                f"{files[0]}: no variant is left. The last {kept.sum():,} were left out for this "
+                f"reason: {reason}."
+            )
+        kept, skipped = kept & ~mask, 0
+
+    variants = variants[kept]
+    _refuse_spread(variants, files)
+    order = sorted(variants.chrom.unique(), key=chromosome_order)
+    rank = pd.Categorical(variants.chrom, order).codes
+    variants = variants.iloc[np.lexsort((variants.pos, rank, variants.file))]
+    repeated = _repeated(variants.reset_index(drop=True))
+    notes.count("cohort", "variants", "left out: repeats a position and alleles", repeated.sum())
+    notes.count("cohort", "variants", "in use", (~repeated).sum())
+    return variants[~repeated]
+
+
+def _refuse_spread(variants: pd.DataFrame, files: list[str]) -> None:
+    homes = variants.groupby("chrom").file.agg(["min", "max"])
+    for chrom, first, last in homes[homes["min"] != homes["max"]].itertuples():
+        raise InputError(
+            f"{files[first]} and {files[last]} both hold chromosome {chrom}. Make --genotypes "
+            "match one file, or one for each chromosome; merge the parts of a chromosome."
+        )
+
+
+def _repeated(variants: pd.DataFrame) -> np.ndarray:
+    """Mask all but the first of sorted variants that have the same site and pair of alleles."""
+    shared = variants[(variants.pos.diff() == 0) | (variants.pos.diff(-1) == 0)]
+    ordered = shared.a1 < shared.a2
+    keys = shared[["chrom", "pos"]].assign(
+        low=shared.a1.where(ordered, shared.a2), high=shared.a2.where(ordered, shared.a1)
+    )
+    repeated = np.zeros(len(variants), bool)
+    repeated[shared.index] = keys.duplicated()
+    return repeated

@@ -1,0 +1,1 @@
+"""Published GWAS: reading them, checking them against the cohort, and meta-analysis."""

@@ -1,0 +1,1 @@
+"""The test for people shared with an external GWAS."""

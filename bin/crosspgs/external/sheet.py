@@ -1,0 +1,110 @@
+"""The --sumstats sheet: which file is each trait's external GWAS, and how to read it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+from crosspgs.errors import InputError
+from crosspgs.external.formats import FIELDS
+from crosspgs.tables.header import column_key, listing
+from crosspgs.tables.table import Table, read_table
+
+SIZES = ["n", "n_cases", "n_controls"]
+COLUMNS = ["trait", "file", *SIZES, "columns", "overlap", "reverse"]
+SYNONYMS = {"variant_id": "rsid"}
+
+
+@dataclass(frozen=True)
+class Study:
+    trait: str
+    file: str  # a path or glob, relative to the sheet
+    sizes: dict[str, float] = field(default_factory=dict)  # those of SIZES that are given
+    columns: dict[str, str] = field(default_factory=dict)
+    reverse: bool = False  # the study's trait runs against the cohort's
+
+
+def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[str]]:
+    """Return the studies, and the traits whose study the user declares free of overlap.
+
+    A study's trait is spelt as in `traits`, if it is there.
+    """
+    table = read_table(path, expected=COLUMNS)
+    if not (table.find("trait") and table.find("file")):
+        raise InputError(
+            f"{table.name}: --sumstats takes a table with the columns trait and file, which names "
+            f"the GWAS files. This one has {listing(table.columns)}."
+        )
+    if unknown := [name for name in table.columns if column_key(name) not in COLUMNS]:
+        _refuse_misspelt(table, unknown)
+    for column in ("trait", "file"):
+        table.refuse(column, (table.raw(column) == "").to_numpy(), "is empty. Fill it in.")
+    spelt = {column_key(trait): trait for trait in traits}
+    names = [n if n in traits else spelt.get(column_key(n), n) for n in table.raw("trait")]
+    repeated = np.array([name in names[:row] for row, name in enumerate(names)])
+    advice = "has a second row. Meta-analyse several studies first; give a study's parts as a glob."
+    table.refuse("trait", repeated, advice)
+
+    sizes = _sizes(table)
+    none = np.zeros(len(table))
+    reverse = table.flags("reverse") if table.find("reverse") else none
+    overlap = {"none": 1.0, "test": 0.0}
+    declared = table.coded("overlap", overlap, "a choice") if table.find("overlap") else none
+    studies = [
+        Study(
+            name,
+            file,
+            {size: float(values[row]) for size, values in sizes.items() if values[row] > 0},
+            _column_map(table.take(np.array([row]))),
+            bool(reverse[row] == 1),
+        )
+        for row, (name, file) in enumerate(zip(names, table.raw("file"), strict=True))
+    ]
+    return studies, [name for name, flag in zip(names, declared, strict=True) if flag == 1]
+
+
+def _refuse_misspelt(table: Table, unknown: list[str]) -> None:
+    """Columns of remarks are welcome, but `ncases` or `column` must not be passed over."""
+    lacking = [column for column in COLUMNS if not table.find(column)]
+    for name in unknown:
+        key = column_key(name)
+        if close := get_close_matches(key, lacking, 1, 0.75):
+            raise InputError(
+                f'{table.name}: the column "{name}" is not known. Did you mean "{close[0]}"? '
+                "If it holds remarks, call it notes."
+            )
+
+
+def _sizes(table: Table) -> dict[str, np.ndarray]:
+    # People are whole, so 250,000 is not ambiguous.
+    plain = {c: pc.replace_substring_regex(v, r",(\d{3})", r"\1") for c, v in table.cells.items()}
+    sizes = {s: replace(table, cells=plain).numbers(s) for s in SIZES if table.find(s)}
+    for size, values in sizes.items():
+        # 250.000 is a quarter of a million in much of Europe.
+        grouped = table.raw(size).str.fullmatch(r"\d{1,3}\.\d{3}").to_numpy() & (values < 1000)
+        table.refuse(size, (values < 1) | grouped, "is not a number of people. Write it as 250000.")
+    cases, controls = (sizes.get(size, np.zeros(len(table))) > 0 for size in SIZES[1:])
+    total = sizes.get("n", np.zeros(len(table)))
+    for size in sizes.keys() - {"n"}:
+        alone = (sizes[size] > 0) & (cases != controls) & ~(total > sizes[size])
+        table.refuse(size, alone, "needs its counterpart. Give both n_cases and n_controls.")
+    return sizes
+
+
+def _column_map(row: Table) -> dict[str, str]:
+    if not row.find("columns") or row.text("columns").isna().all():
+        return {}
+    mapping = {}
+    for item in filter(str.strip, re.split("[,;]", row.raw("columns")[0])):
+        key, equals, name = item.partition("=")
+        key = SYNONYMS.get(column_key(key), column_key(key))
+        advice = (
+            f"is not a list such as effect_allele=EA,beta=B. The names are {listing(FIELDS, 30)}."
+        )
+        row.refuse("columns", np.array([not equals or key not in FIELDS]), advice)
+        mapping[key] = name.strip()
+    return mapping

@@ -1,0 +1,112 @@
+"""Holds each external GWAS against the cohort's genotypes, and keeps the estimates that fit."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
+from crosspgs.external.checks import Precision, compare_frequencies, compare_precision
+from crosspgs.external.files import Origin, load_matched, save_external
+from crosspgs.external.meta import ExternalGwas
+from crosspgs.external.section import Review, external_section, thinned
+from crosspgs.external.size import Size, disease_size, stated_size
+from crosspgs.external.steps.match import NO_SIZE
+from crosspgs.notes import Notes
+from crosspgs.tables.header import listing
+from crosspgs.work import load_statistics
+
+OTHER_ANCESTRY_GAP = 0.08  # typical gap in frequency; within Europe it is below 0.05
+FEW_COVERED = 0.5
+
+
+def align_sumstats(cohort: Path, statistics: Path, matched: list[Path], out: Path = Path()) -> None:
+    """Write each study's z and effective size over the cohort's variants. Reads no phenotype."""
+    prepared, notes, reviews = Cohort(cohort), Notes(), []
+    variants = load_statistics(statistics).assign(chrom=prepared.variants(["chrom"]).chrom.array)
+    for number, rows, origin in load_matched(matched):
+        trait = prepared.layout.traits[number]
+        gwas, review = _align(trait, trait in prepared.layout.binary, rows, origin, variants, notes)
+        _warn_of_gaps(origin.name, variants, np.isfinite(gwas.z), notes)
+        save_external(out, number, gwas)
+        reviews.append(review)
+    section = external_section(reviews, out / "plots")
+    (out / "20_external.html").write_text(section, encoding="utf-8")
+    notes.save(out / "sumstats_aligned.notes.json")
+
+
+def _align(
+    trait: str,
+    binary: bool,
+    rows: pd.DataFrame,
+    origin: Origin,
+    variants: pd.DataFrame,
+    notes: Notes,
+) -> tuple[ExternalGwas, Review]:
+    def count(what: str, mask: np.ndarray) -> None:
+        notes.count(trait, "external GWAS rows", what, int(mask.sum()))
+
+    usable = (variants.usable & (variants.sd > 0)).to_numpy()[rows.index]
+    count("matched, but left out: the cohort's variant is filtered out", ~usable)
+    if not usable.any():
+        raise InputError(f"{origin.name}: none of its variants passes --maf and --max_missing.")
+    rows = rows[usable]
+    sd, frequency = variants.sd.to_numpy()[rows.index], variants["mean"].to_numpy()[rows.index] / 2
+
+    size = stated_size(rows, origin.sizes)
+    precision = compare_precision(rows.se.to_numpy(), size.n, sd)
+    size = _effective(size, precision, binary, origin, notes)
+    frequencies = compare_frequencies(
+        rows.frequency.to_numpy(), frequency, origin.minor_frequencies
+    )
+    if frequencies.typical_gap > OTHER_ANCESTRY_GAP:
+        notes.warn(
+            f"{origin.name}: its allele frequencies differ from the cohort's by about "
+            f"{frequencies.typical_gap:.2f}. If it is of another ancestry, it will predict less."
+        )
+    if frequencies.of_other_allele:
+        notes.warn(
+            f"{origin.name}: its frequencies are those of the other allele. Either they or the "
+            f"effect allele ({origin.effect_allele}) are mislabelled; see the direction of effects."
+        )
+    count("matched, but left out: frequency far from the cohort's", frequencies.far)
+    odd = precision.implausible & ~frequencies.far
+    count("matched, but left out: standard error does not fit the sample size", odd)
+    kept = ~frequencies.far & ~odd
+    count("used", kept)
+
+    z, n = np.full((2, len(variants)), np.nan)
+    z[rows.index[kept]], n[rows.index[kept]] = rows.z[kept], (size.n * precision.share)[kept]
+    implied = np.where(rows.se.notna(), sd * np.sqrt(precision.share), np.nan)
+    points = {"frequency": frequency, "study_frequency": rows.frequency.to_numpy()}
+    points |= {"sd": sd, "study_sd": implied, "kept": kept}
+    median = round(float(np.median(size.n)))
+    review = Review(trait, origin, int(kept.sum()), median, size.source, thinned(points))
+    return ExternalGwas(z, n, frequencies.of_other_allele), review
+
+
+def _effective(
+    size: Size, precision: Precision, binary: bool, origin: Origin, notes: Notes
+) -> Size:
+    implied = precision.log_odds_size
+    if not size.source and not (origin.log_odds and np.isfinite(implied)):
+        raise InputError(f"{origin.name}: {NO_SIZE}")
+    if size.effective or not (binary or origin.log_odds):
+        return size
+    size = disease_size(size, implied)
+    if not size.effective:
+        notes.warn(
+            f"{origin.name}: its n is taken as the effective sample size. If it counts cases and "
+            "controls together, the study weighs too much: give n_cases and n_controls."
+        )
+    return size
+
+
+def _warn_of_gaps(name: str, variants: pd.DataFrame, used: np.ndarray, notes: Notes) -> None:
+    covered = pd.Series(used, variants.index)[variants.usable]
+    by_chromosome = covered.groupby(variants.chrom, sort=False).any()
+    if lacking := [chrom for chrom in by_chromosome.index[~by_chromosome] if chrom.isdecimal()]:
+        notes.warn(f"{name}: it has nothing on chromosome {listing(lacking)}. Is it complete?")
+    elif covered.mean() < FEW_COVERED:
+        notes.warn(f"{name}: it covers only {covered.mean():.0%} of the cohort's variants.")

@@ -1,0 +1,159 @@
+"""Stops the run if an external GWAS contains the cohort, or its effects run the other way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
+from crosspgs.external.direction import REVERSED, SUSPECT, agreement
+from crosspgs.external.files import load_external, overlap_samples
+from crosspgs.external.meta import effective_size
+from crosspgs.external.overlap.intercept import Overlap
+from crosspgs.external.overlap.scan import scan_overlap
+from crosspgs.external.section import overlap_section
+from crosspgs.genotypes.blocks import Sample, dosages
+from crosspgs.notes import Notes
+from crosspgs.tables.write import write_tsv
+from crosspgs.task import Settings
+from crosspgs.work import load_gwas
+
+LEAST_SIZE_SHARE = 0.5  # a variant that much of a meta-analysis lacks has other noise
+
+
+@dataclass(frozen=True)
+class Comparison:
+    trait: str
+    agreement: float
+    people: int  # of the cohort, with the trait
+    size_ratio: float  # the study's effective size over the cohort's
+
+    def shared(self, intercept: float) -> float:
+        """The people of the cohort, taken at random, who would give this intercept."""
+        return float(np.round(intercept * np.sqrt(self.size_ratio) * self.people))
+
+    @property
+    def most_shared(self) -> float:
+        return self.people * min(1, self.size_ratio)
+
+
+def check_sumstats(
+    settings: Settings, cohort: Path, external: Path, gwas: Path, samples: Path, out: Path = Path()
+) -> None:
+    """Compare each study with the whole cohort's GWAS. This may stop a run but changes no score."""
+    prepared, notes = Cohort(cohort), Notes()
+    people, windows, packed = overlap_samples(samples.iterdir())
+    places = np.concatenate([np.arange(0), *windows])
+    sites = prepared.variants(["chrom", "pos"])
+    chrom, pos = pd.factorize(sites.chrom)[0], sites.pos.to_numpy()
+
+    comparisons, own_z, other_z = [], [], []
+    for number, trait in enumerate(prepared.layout.traits):
+        if (study := load_external(external, number)) is None:
+            continue
+        own = load_gwas(gwas.iterdir(), number)
+        direction = agreement(own.z, study.z, chrom, pos)
+        _judge_direction(trait, direction, study.mirrored_frequencies, notes)
+        count, size = _cohort_size(prepared, trait)
+        study_size = float(np.nanmedian(study.n))
+        comparisons.append(Comparison(trait, direction, count, study_size / size))
+        own_z.append(own.z[places])
+        other_z.append(np.where(study.n >= LEAST_SIZE_SHARE * study_size, study.z, np.nan)[places])
+
+    overlaps = scan_overlap(
+        decoded(packed, len(people)),
+        prepared.covariates[people],
+        len(prepared.trainers),
+        np.array(own_z),
+        np.array(other_z),
+    )
+    pairs = list(zip(comparisons, overlaps, strict=True))
+    declared = settings["no_overlap"]
+    _refuse_overlaps([(c, o) for c, o in pairs if o.found and c.trait not in declared])
+    table = pd.DataFrame(_describe(c, o, c.trait in declared, notes) for c, o in pairs)
+    write_tsv(table, out / "external_checks.tsv")
+    (out / "21_overlap.html").write_text(overlap_section(table), encoding="utf-8")
+    notes.save(out / "sumstats_checked.notes.json")
+
+
+def decoded(packed: list[np.ndarray], people: int) -> Iterator[np.ndarray]:
+    for rows in packed:
+        yield dosages(Sample(rows, range(len(rows)), people), np.arange(len(rows)))
+
+
+def _cohort_size(cohort: Cohort, trait: str) -> tuple[int, float]:
+    """The people who have the trait, and their effective number."""
+    values = cohort.phenotypes([trait])[:, 0]
+    count = int(np.isfinite(values).sum())
+    if trait in cohort.layout.binary:
+        return count, float(effective_size((values == 1).sum(), (values == 0).sum()))
+    return count, count
+
+
+def _judge_direction(trait: str, direction: float, mirrored: bool, notes: Notes) -> None:
+    advice = (
+        "If its trait is coded the other way round, or its effects are the other allele's, put "
+        "yes in a column `reverse` of the --sumstats sheet, then add -resume."
+    )
+    against = f"{trait}: the external GWAS's effects run against the cohort's (z = {direction:.1f})"
+    if direction < REVERSED or (mirrored and direction < SUSPECT):
+        raise InputError(f"{against}: its alleles or its trait are reversed. {advice}")
+    if direction < SUSPECT:
+        notes.warn(f"{against}, by chance or because it is reversed. {advice}")
+
+
+def _size_in_words(comparison: Comparison, overlap: Overlap) -> str:
+    shared = min(comparison.shared(overlap.estimate), comparison.most_shared)
+    return (
+        f"about {shared:,.0f} people (SE {comparison.shared(overlap.se):,.0f}), "
+        f"{shared / comparison.people:.0%} of the cohort"
+    )
+
+
+def _refuse_overlaps(found: list[tuple[Comparison, Overlap]]) -> None:
+    if found:
+        sizes = "; ".join(f"{c.trait}: {_size_in_words(c, overlap)}" for c, overlap in found)
+        raise InputError(
+            f"An external GWAS seems to contain the cohort. Estimated overlap for {sizes}. Their "
+            "scores would overfit. Use a version of the GWAS that leaves this cohort out, or take "
+            "its row out of the --sumstats sheet. If you know that no one is in both, put none in "
+            "the sheet's column `overlap`. Then add -resume, which keeps the finished work."
+        )
+
+
+def _describe(comparison: Comparison, overlap: Overlap, declared: bool, notes: Notes) -> dict:
+    """A row of external_checks.tsv."""
+    trait, seen = comparison.trait, comparison.shared(overlap.smallest_seen)
+    powerless = not seen <= comparison.most_shared
+    verdict = "no power" if powerless else "none found"
+    if declared:
+        verdict = f"declared none ({'found' if overlap.found else verdict} by the test)"
+    if declared and overlap.found:
+        notes.warn(
+            f"{trait}: the sheet overrides the overlap test, which finds "
+            f"{_size_in_words(comparison, overlap)} in the external GWAS. If the test is right, "
+            "the external and meta scores overfit."
+        )
+    elif powerless and not declared:
+        notes.warn(
+            f"{trait}: the overlap test has no power here: it could miss even a complete overlap. "
+            "Check in the external GWAS's paper that it leaves this cohort out."
+        )
+    people = {
+        "shared_people": comparison.shared(overlap.estimate),
+        "shared_people_se": comparison.shared(overlap.se),
+        "smallest_detectable": seen,
+    }
+    return {
+        "trait": trait,
+        "direction_z": round(comparison.agreement, 1),
+        "overlap": verdict,
+        "cohort_people": comparison.people,
+        **{name: pd.NA if powerless else int(count) for name, count in people.items()},
+        "intercept": round(overlap.estimate, 4),
+        "intercept_se": round(overlap.se, 4),
+        "intercept_limit": round(overlap.limit, 4),
+    }

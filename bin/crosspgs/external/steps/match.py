@@ -1,0 +1,108 @@
+"""Reads one external GWAS and turns its rows towards the cohort's variants and alleles."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
+from crosspgs.external.files import Origin, save_matched
+from crosspgs.external.formats import Format, find_format
+from crosspgs.external.reader import read_rows
+from crosspgs.external.sheet import Study
+from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
+from crosspgs.notes import Notes
+from crosspgs.tables.header import listing
+from crosspgs.task import Settings
+
+LEAST_MATCHED = 0.05  # of the file's rows or the cohort's variants, whichever are fewer
+NO_SIZE = (
+    "nothing gives its sample size, which is its weight in the meta-analysis. "
+    "Put n, or n_cases and n_controls, in the --sumstats sheet."
+)
+
+
+def match_sumstats(study: Settings, cohort: Path, files: list[Path], out: Path = Path()) -> None:
+    """Write the matched rows. No phenotype or genotype is needed, so a bad file fails early."""
+    entry, prepared, notes = Study(**study), Cohort(cohort), Notes()
+    name = files[0].name if len(files) == 1 else Path(entry.file).name
+    formats = [find_format(path, entry.columns) for path in files]
+    if not (entry.sizes or all(map(_tells_size, formats))):
+        raise InputError(f"{name}: {NO_SIZE}")
+
+    variants = prepared.variants()
+    index = VariantIndex(variants)
+    parts = [read_rows(found, index.near, prepared.layout.human) for found in formats]
+    near = pd.concat([part.kept for part in parts], ignore_index=True)
+    rows = near[near.z.notna()]
+    matches = index.match(rows)
+
+    read, other_tests = sum(part.read for part in parts), sum(part.other_tests for part in parts)
+    counts = {"in the file": read} | matches.counts()
+    counts[f"left out: {Reason.ABSENT.value}"] += read - other_tests - len(near)
+    counts["left out: not the additive test"] = other_tests
+    counts["left out: no usable effect, standard error or p-value"] = len(near) - len(rows)
+    _require_matches(name, formats, variants, matches, counts, read - other_tests)
+    for what, count in counts.items():
+        notes.count(entry.trait, "external GWAS rows", what, count)
+    if matches.other_build and formats[0].has("base_pair_location"):
+        notes.warn(f"{name}: its positions are on another genome build, so only IDs were matched.")
+
+    matched = _turned(rows, matches, entry.reverse)
+    origin = Origin(
+        name,
+        formats[0].name,
+        formats[0].columns["effect_allele"],
+        read,
+        entry.sizes,
+        log_odds=all(part.log_odds for part in parts),
+        minor_frequencies=bool(near.frequency.max() <= 0.5),
+    )
+    trait = prepared.layout.traits.index(entry.trait)
+    save_matched(out, trait, matched, origin)
+    notes.save(out / f"sumstats_{trait:03}.notes.json")
+
+
+def _tells_size(found: Format) -> bool:
+    log_odds = found.log_odds or found.has("odds_ratio", "hazard_ratio")
+    return found.has("n", "n_effective", "n_cases") or (log_odds and found.has("standard_error"))
+
+
+def _turned(rows: pd.DataFrame, matches: Matches, reverse: bool) -> pd.DataFrame:
+    """The matched rows' statistics for a1, indexed and sorted by the cohort's variant."""
+    table = rows.select_dtypes(np.float32).set_axis(matches.variant)
+    table["z"] *= matches.sign * (-1 if reverse else 1)
+    table["frequency"] = np.where(matches.sign < 0, 1 - table.frequency, table.frequency)
+    return table[matches.matched].sort_index()
+
+
+def _require_matches(
+    name: str,
+    formats: Sequence[Format],
+    variants: pd.DataFrame,
+    matches: Matches,
+    counts: dict[str, int],
+    tested: int,
+) -> None:
+    if counts["matched"] >= max(1, LEAST_MATCHED * min(tested, len(variants))):
+        return
+    reasons = {what: count for what, count in counts.items() if what.startswith("left out")}
+    commonest = max(reasons, key=reasons.__getitem__)
+    if not (matches.other_build or Reason.ABSENT.value in commonest):
+        advice = "Check its columns: " + listing(f"{f}={c}" for f, c in formats[0].columns.items())
+    elif formats[0].has("base_pair_location"):
+        advice = (
+            "It is probably on another genome build than the genotypes, or counts positions from "
+            "0. Lift it over, or give it and the genotypes rsIDs, which match across builds"
+        )
+    else:
+        advice = (
+            f"It has no positions, and the genotypes' IDs ({listing(variants.id[:3])}) are "
+            "not its own. Add positions on the genotypes' genome build"
+        )
+    raise InputError(
+        f"{name}: only {counts['matched']:,} of its {counts['in the file']:,} rows match one of "
+        f"the cohort's {len(variants):,} variants ({reasons[commonest]:,} {commonest}). {advice}."
+    )

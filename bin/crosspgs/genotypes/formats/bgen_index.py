@@ -1,0 +1,132 @@
+"""Lists a .bgen's variants and people, without decoding a genotype."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bgen.reader import BgenReader, BgenVar
+
+from crosspgs.errors import InputError
+from crosspgs.genotypes.formats.plink import People
+from crosspgs.tables.header import find_header
+from crosspgs.tables.ids import Ids, index_in
+from crosspgs.tables.table import read_table
+
+COLUMNS = ["chrom", "pos", "id", "a1", "a2", "row", "allele", "alleles"]
+SITES_AT_ONCE = 100_000  # as Python objects, which take far more memory than a table's rows
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, IndexError, RuntimeError, OverflowError, MemoryError) as error:
+        raise InputError(
+            f"{name} cannot be read as a .bgen ({error}). If it is truncated or damaged, "
+            "copy it again."
+        ) from None
+
+
+def open_bgen(path: Path, name: str) -> BgenReader:
+    with refusing_damage(name):
+        return BgenReader(path, delay_parsing=True)
+
+
+def list_sites(reader: BgenReader, name: str, size: int) -> pd.DataFrame:
+    """Every allele but the first of each site, as written; see `read_sites`."""
+    parts, end = [], 0
+    with refusing_damage(name):
+        sites = islice(reader, reader.header.nvariants)
+        while batch := list(islice(sites, SITES_AT_ONCE)):
+            parts.append(
+                pd.DataFrame([v for site in batch for v in _variants(site)], None, COLUMNS)
+            )
+            end = batch[-1].next_variant_offset
+    if not parts:
+        raise InputError(f"{name}: it holds no variants.")
+    if size != end:
+        raise InputError(
+            f"{name}: it has {size:,} bytes, but its {reader.header.nvariants:,} variants take "
+            f"{end:,}. It is truncated or damaged; copy it again."
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def _variants(site: BgenVar) -> list[tuple[object, ...]]:
+    if not (alleles := site.alleles):
+        raise ValueError(f"the variant at byte {site.fileoffset:,} has no alleles")
+    chrom = "0" if site.chrom in ("", "NA") else site.chrom
+    name = site.rsid if site.rsid not in ("", ".") else site.varid or "."
+    return [
+        (chrom, site.pos, name, alleles[allele], alleles[0], site.fileoffset, allele, len(alleles))
+        for allele in range(1, len(alleles))
+    ]
+
+
+def list_people(reader: BgenReader, name: str, sample: Path | None) -> People:
+    """From the .sample if there is one, and otherwise from the file itself."""
+    embedded = _embedded_ids(reader, name)
+    if sample is None:
+        if embedded is None:
+            raise InputError(
+                f"{name} holds no IDs of people. Put {Path(name).stem}.sample beside it, or name "
+                "its .sample with --sample."
+            )
+        return _people_of(embedded, name)
+    people = _read_sample(sample)
+    if len(people.sex) != reader.header.nsamples:
+        raise InputError(
+            f"{name}: it has {reader.header.nsamples:,} people, but {sample.name} lists "
+            f"{len(people.sex):,}. Put the .sample that came with it beside it, as "
+            f"{Path(name).stem}.sample."
+        )
+    if embedded is not None:
+        _refuse_other_order(embedded, people.ids, name)
+    return people
+
+
+def _embedded_ids(reader: BgenReader, name: str) -> pd.Series | None:
+    """None if the file has no IDs, or only placeholders."""
+    if not reader.header.has_sample_ids:
+        return None
+    with refusing_damage(name):
+        ids = pd.Series(reader.samples, dtype="str")
+    return None if ids.str.match(r"\(?anonymous_sample").all() else ids
+
+
+def _people_of(embedded: pd.Series, name: str) -> People:
+    """plink2 writes FID_IID, which can be told from a plain ID where FID is the IID or 0."""
+    unknown = pd.Series("0", embedded.index)
+    halves = pd.Series([joined[: len(joined) // 2] for joined in embedded], dtype="str")
+    if (halves + "_" + halves == embedded).all():
+        ids = Ids(name, halves, halves)
+    elif embedded.str.startswith("0_").all():
+        ids = Ids(name, unknown, embedded.str.removeprefix("0_"))
+    else:
+        ids = Ids(name, unknown, embedded)
+    return People(ids, np.zeros(len(embedded), np.int64), unknown, unknown)
+
+
+def _read_sample(path: Path) -> People:
+    header = find_header(path)
+    table = read_table(header, filter(None, map(header.find, ["sex", "father", "mother"])))
+    ids = Ids.of(table)
+    has_types = ids.own.iloc[0] in ("0", "D") and (ids.fid is None or ids.fid.iloc[0] == "0")
+    return People.of(table.take(np.arange(int(has_types), len(table))))
+
+
+def _refuse_other_order(embedded: pd.Series, listed: Ids, name: str) -> None:
+    """A .sample may rename the people, but where it uses their names it must keep their order."""
+    assert listed.fid is not None
+    for names in (listed.own, listed.fid + "_" + listed.own):
+        shared = index_in(embedded, names) >= 0
+        moved = np.flatnonzero(shared & (embedded != names).to_numpy())
+        if shared.mean() > 0.5 and len(moved):
+            raise InputError(
+                f'{name}: its person {moved[0] + 1:,} is "{embedded.iloc[moved[0]]}", where '
+                f'{listed.name} has "{names.iloc[moved[0]]}". A .sample must keep the order of '
+                "its .bgen: use the one that came with it."
+            )

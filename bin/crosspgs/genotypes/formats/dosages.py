@@ -1,0 +1,55 @@
+"""What the readers of imputed genotypes share."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.genotypes.blocks import DosageSums
+from crosspgs.genotypes.formats.source import Source
+from crosspgs.kernels.dosage_layout import NO_DOSAGE
+from crosspgs.kernels.dosages import pack_counts, round_to_counts, sum_dosages, to_steps
+from crosspgs.kernels.layout import TILE, round_up
+
+
+class DosageSource(Source):
+    """A genotype file as a `Dosages`. Its calls are the nearest to the dosages."""
+
+    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
+        super().__init__(path, cohort, index)
+        males = cohort.people["male"].to_numpy()[self.places < self.file.people]
+        self.haploid_share = males.mean() * self.on_x
+        self._strangers = np.full(self.width, NO_DOSAGE, np.uint16)
+        self._strangers[self.places] = 0
+        self._sums = np.full((len(self.variants), len(DosageSums._fields)), np.nan)
+
+    def dosage_rows(self, variants: np.ndarray) -> Iterator[np.ndarray]:
+        row = np.zeros(round_up(self.width + 1, TILE), np.uint16)
+        row[: self.width] = NO_DOSAGE
+        for values in self._decode(variants - self.variants.start):
+            to_steps(values, row)
+            yield row
+
+    def sums(self, variants: np.ndarray) -> DosageSums:
+        """Those of variants whose calls were read are known, which spares a second decoding."""
+        local = variants - self.variants.start
+        for _ in self._summed_rows(local[np.isnan(self._sums[local, 0])]):
+            pass
+        return DosageSums(*self._sums[local].T)
+
+    def _read(self, local: np.ndarray, rows: np.ndarray) -> None:
+        counts = np.empty(round_up(self.width, TILE), np.uint8)
+        for row, calls in zip(self._summed_rows(local), rows.view(np.uint8), strict=False):
+            round_to_counts(row, counts)
+            pack_counts(counts, calls)
+
+    def _summed_rows(self, local: np.ndarray) -> Iterator[np.ndarray]:
+        for variant, row in zip(local, self.dosage_rows(local + self.variants.start), strict=True):
+            if np.isnan(self._sums[variant, 0]):
+                sum_dosages(row, self._strangers, self._sums[variant])
+            yield row
+
+    def _decode(self, local: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the float32 a1 dosages of the file's people: 0 to 2, else negative or NaN."""
+        raise NotImplementedError

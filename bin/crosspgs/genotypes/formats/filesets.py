@@ -1,0 +1,46 @@
+"""The lists of variants and people that go with a genotype file, whatever its format.
+
+A .bgen's lists are in the file itself, so a task of its own saves them here first.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from crosspgs.genotypes.formats.plink import People, read_bim, read_fam, read_psam, read_pvar
+from crosspgs.tables.ids import Ids
+
+SAVED_SITES, SAVED_PEOPLE = ".variants.parquet", ".people.parquet"
+
+
+def read_sites(path: Path) -> pd.DataFrame:
+    """`chrom pos id a1 a2 row allele alleles`, with a variant for each allele but a site's first.
+
+    `row` is the site's number, or in a .bgen its offset in bytes. Of its `alleles`, a2 is number 0
+    and a1 is number `allele`.
+    """
+    if path.name.endswith(SAVED_SITES):
+        sites = pd.read_parquet(path)
+    else:
+        sites = read_bim(path) if path.suffix == ".bim" else read_pvar(path)
+    a1, a2 = sites.a1.str.upper(), sites.a2.str.upper()
+    by_case = (a1 == a2) & (sites.a1 != sites.a2)  # PLINK's simulated alleles are D and d
+    sites = sites.assign(a1=a1.mask(by_case, sites.a1), a2=a2.mask(by_case, sites.a2))
+    return sites.astype({"allele": "uint16", "alleles": "uint16"})
+
+
+def read_people(path: Path) -> People:
+    if not path.name.endswith(SAVED_PEOPLE):
+        return read_psam(path) if path.suffix == ".psam" else read_fam(path)
+    saved = pd.read_parquet(path)
+    ids = Ids(path.name.removesuffix(SAVED_PEOPLE), saved.FID, saved.IID)
+    return People(ids, saved.sex.to_numpy(), saved.father, saved.mother)
+
+
+def save_lists(folder: Path, name: str, sites: pd.DataFrame, people: People) -> None:
+    """Each is named after the file that it came from, which messages cite."""
+    folder.mkdir(exist_ok=True)
+    sites.to_parquet(folder / (name + SAVED_SITES))
+    columns = {"FID": people.ids.fid, "IID": people.ids.iid, "sex": people.sex}
+    table = pd.DataFrame(columns).assign(father=people.father, mother=people.mother)
+    table.to_parquet(folder / (people.ids.name + SAVED_PEOPLE))

@@ -1,0 +1,1 @@
+"""The cohort's own GWAS, for every training set at once."""

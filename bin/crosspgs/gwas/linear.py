@@ -1,0 +1,193 @@
+"""The linear GWAS of every fold and trait, from one pass over the genotypes.
+
+A regression needs only cross-products, and a training set's are the sum of its folds'. They are
+taken once over everyone. Those of the people who lack a trait, or a call, are then subtracted,
+which gives the complete-case result that PLINK does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosspgs.genotypes.block_sums import add_block_products
+from crosspgs.genotypes.blocks import BlockFiller, Genotypes, Slots, tiler_for
+from crosspgs.gwas.effects import Gwas, normal_deviate
+from crosspgs.kernels.layout import NOBODY, PANEL, TILE, WORD, aligned_zeros, round_up
+from crosspgs.kernels.missing import GATHERED, ROWS_AT_ONCE, add_missing_products
+from crosspgs.kernels.solve import regress
+from crosspgs.parallel import chunks, in_threads, shares
+from crosspgs.progress import Progress
+from crosspgs.stats.adjust import uncorrelated
+
+BLOCK_BYTES = 384 << 20  # per thread
+MOST_VARIANTS_A_BLOCK = 4096
+
+
+def linear_gwas(
+    genotypes: Genotypes,
+    variants: np.ndarray,
+    mean_dosage: np.ndarray,
+    traits: np.ndarray,
+    covariates: np.ndarray,
+    fold: np.ndarray,
+    threads: int = 1,
+) -> Gwas:
+    """Regress `traits` (people x traits, NaN if missing) on each of `variants`.
+
+    The result's arrays are (folds + 1) x traits x variants. Entry k leaves out fold k, counted
+    from 0; the last leaves out nobody.
+    """
+    design = _Design(traits, covariates, fold)
+    tiler = tiler_for(genotypes, design.slots.people)
+    results = np.empty((4, design.folds + 1, traits.shape[1], len(variants)), np.float32)
+    swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
+    progress = Progress("GWAS", len(variants))
+
+    def analyse(share: slice) -> None:
+        size = min(design.variants_a_block(tiler), share.stop - share.start)
+        block = tiler.empty_block(size)
+        room = aligned_zeros((2, size * design.folds * design.rows * design.width), np.float32)
+        for part in chunks(share.stop - share.start, size):
+            part = slice(share.start + part.start, share.start + part.stop)
+            tiler.fill(variants[part], block, swapped=swapped[part])
+            design.analyse(block, room, results[..., part])
+            progress.advance(part.stop - part.start)
+
+    in_threads(analyse, shares(len(variants), threads, WORD), threads)
+    beta, se, people, freedom = results
+    beta[..., swapped] *= -1
+    z = np.empty_like(beta)
+    for training in range(len(z)):
+        z[training] = normal_deviate(beta[training] / se[training], freedom[training])
+    return Gwas(beta, se, people, z)
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    """Traits that the same people have.
+
+    In each fold it sums over the smaller of two groups: the people who have the traits, or those
+    who `lack` them, who are then subtracted from everyone.
+    """
+
+    traits: list[int]
+    lack: list[bool]
+    groups: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """A block's cross-products by fold, as the kernels lay them out."""
+
+    missing: np.ndarray
+    products: np.ndarray
+    pairs: np.ndarray
+
+
+class _Design:
+    """The people and columns to sum over: intercept, covariates, then traits."""
+
+    def __init__(self, traits: np.ndarray, covariates: np.ndarray, fold: np.ndarray) -> None:
+        self.folds = int(fold.max()) + 1
+        self.covariates = 1 + covariates.shape[1]
+        self.rows = round_up(self.covariates, ROWS_AT_ONCE) + 1
+        self.width = round_up(self.covariates + traits.shape[1], PANEL)
+        seen = ~np.isnan(traits)
+        phenotyped = seen.any(axis=1)
+        everyone = [np.flatnonzero(phenotyped & (fold == k)) for k in range(self.folds)]
+        self.patterns = _patterns(seen, everyone)
+        self.slots = Slots(everyone + [group for p in self.patterns for group in p.groups])
+
+        columns = np.zeros((len(fold) + 1, self.width), np.float32)  # the last row is NOBODY's
+        columns[:NOBODY, 0] = 1
+        columns[:NOBODY, 1 : self.covariates] = uncorrelated(covariates)
+        own = slice(self.covariates, self.covariates + traits.shape[1])
+        self.means = np.zeros((self.folds, self.width))
+        for k, people in enumerate(everyone):  # by fold, so that no fold's mean touches another
+            values, known = traits[people], seen[people]
+            self.means[k, own] = np.nansum(values, axis=0) / known.sum(axis=0).clip(1)
+            columns[people, own] = np.where(known, values - self.means[k, own], 0)
+        self.matrix = aligned_zeros((len(self.slots.people), self.width), np.float32)
+        columns.take(self.slots.people, axis=0, out=self.matrix, mode="wrap")
+
+        totals = np.array([self._cross_products(tiles) for tiles in self.slots.tiles])
+        whole, *parts = totals.reshape(-1, self.folds, self.rows, self.width)
+        self.complete = [
+            np.where(np.array(pattern.lack)[:, None, None], whole - part, part)
+            for pattern, part in zip(self.patterns, parts, strict=True)
+        ]
+
+    def variants_a_block(self, tiler: BlockFiller) -> int:
+        sums = 2 * self.folds * (self.rows + 1) * self.width * 4
+        fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + sums)
+        return min(round_up(fitting + 1, WORD), MOST_VARIANTS_A_BLOCK)
+
+    def analyse(self, block: np.ndarray, room: np.ndarray, results: np.ndarray) -> None:
+        """`room` holds the largest sums, since clearing memory is cheaper than getting it anew."""
+        variants = results.shape[-1]
+        everyone = self._sum(block, variants, 0, room[0])
+        for index, pattern in enumerate(self.patterns):
+            sums = everyone
+            if not all(pattern.lack) or any(map(len, pattern.groups)):
+                sums = self._sum(block, variants, (index + 1) * self.folds, room[1])
+                for whole, part in zip(vars(everyone).values(), vars(sums).values(), strict=True):
+                    for k in np.flatnonzero(pattern.lack):
+                        np.subtract(whole[k], part[k], out=part[k])
+            own = np.empty((4, self.folds + 1, len(pattern.traits), variants), np.float32)
+            regress(
+                self.complete[index],
+                sums.missing,
+                sums.products,
+                sums.pairs,
+                self.means,
+                self._covariate_sizes(self.complete[index]),
+                self.covariates,
+                np.array(pattern.traits, np.int32) + self.covariates,
+                own,
+            )
+            results[:, :, pattern.traits] = own
+
+    def _matrix_of(self, tiles: slice) -> np.ndarray:
+        return self.matrix[tiles.start * TILE : tiles.stop * TILE]
+
+    def _cross_products(self, tiles: slice) -> np.ndarray:
+        matrix = self._matrix_of(tiles).astype(np.float64)
+        square = matrix.T @ matrix
+        return np.vstack([square[: self.rows - 1], np.diag(square)])
+
+    def _covariate_sizes(self, complete: np.ndarray) -> np.ndarray:
+        """What rounding errors scale with, for each training set and covariate."""
+        squares = np.maximum(complete[:, -1, : self.covariates], complete[:, -1, :1])
+        training = ~np.eye(self.folds + 1, self.folds, dtype=bool)
+        return np.array([squares[folds].sum(axis=0) for folds in training])
+
+    def _sum(self, block: np.ndarray, variants: int, first_group: int, room: np.ndarray) -> _Sums:
+        missing = room[: self.folds * variants * self.rows * self.width]
+        missing.fill(0)
+        sums = _Sums(
+            missing.reshape(self.folds, variants, self.rows, self.width),
+            aligned_zeros((self.folds, self.width // PANEL, variants, PANEL), np.float32),
+            np.zeros((self.folds, variants)),
+        )
+        gathered = aligned_zeros((GATHERED, self.width), np.float32)
+        for k, tiles in enumerate(self.slots.tiles[first_group : first_group + self.folds]):
+            matrix = self._matrix_of(tiles)
+            sums.pairs[k] = add_block_products(block[tiles], matrix, sums.products[k])
+            add_missing_products(block[tiles], matrix, gathered, sums.missing[k])
+        return sums
+
+
+def _patterns(seen: np.ndarray, everyone: list[np.ndarray]) -> list[_Pattern]:
+    alike: dict[bytes, list[int]] = {}
+    for trait, column in enumerate(seen.T):
+        alike.setdefault(column.tobytes(), []).append(trait)
+    patterns = []
+    for traits in alike.values():
+        have = [seen[people, traits[0]] for people in everyone]
+        lack = [2 * own.sum() >= len(own) for own in have]
+        groups = [
+            people[own != inverted]
+            for people, own, inverted in zip(everyone, have, lack, strict=True)
+        ]
+        patterns.append(_Pattern(traits, lack, groups))
+    return patterns

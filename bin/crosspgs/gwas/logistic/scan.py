@@ -1,0 +1,94 @@
+"""The logistic GWAS of every fold and trait, from one pass over the genotypes.
+
+Every variant is screened under each training set's own null model, and refitted where that
+approximation is poor. docs/binary-traits.md gives the method and its accuracy.
+"""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from crosspgs.genotypes.blocks import Genotypes, decode, tiler_for
+from crosspgs.gwas.effects import Gwas
+from crosspgs.gwas.logistic.null_models import Design, NullModel
+from crosspgs.gwas.logistic.refit import refit
+from crosspgs.gwas.logistic.screen import screen
+from crosspgs.gwas.logistic.sums import training_sums
+from crosspgs.kernels.layout import PANEL, WORD
+from crosspgs.parallel import chunks, in_threads
+from crosspgs.progress import Progress
+
+BLOCK_BYTES = 256 << 20  # per thread, as is the next
+DECODED_BYTES = 64 << 20
+MOST_VARIANTS_A_BLOCK = 2048
+
+
+@threadpool_limits.wrap(limits=1)  # a threaded BLAS rounds by its number of threads
+def logistic_gwas(
+    genotypes: Genotypes,
+    variants: np.ndarray,
+    mean_dosage: np.ndarray,
+    traits: np.ndarray,
+    covariates: np.ndarray,
+    fold: np.ndarray,
+    threads: int = 1,
+) -> Gwas:
+    """Regress `traits` (people x traits: 0, 1 or NaN) on each of `variants`.
+
+    The result's arrays are (folds + 1) x traits x variants. Entry k leaves out fold k, counted
+    from 0; the last leaves out nobody.
+    """
+    design = Design(traits, covariates, fold)
+    models = [
+        in_threads(lambda k: NullModel(design, trait, k), range(design.folds + 1), threads)  # noqa: B023
+        for trait in range(traits.shape[1])
+    ]
+    tiler = tiler_for(genotypes, design.slots.people)
+    shape = design.folds + 1, traits.shape[1], len(variants)
+    beta, se, people = np.empty((3, *shape), np.float32)
+    gwas = Gwas(beta, se, people, np.empty_like(beta), np.zeros(shape, np.bool_))
+    swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
+    progress = Progress("Logistic GWAS", len(variants))
+
+    def analyse(part: slice) -> None:
+        swap = swapped[part]
+        block = tiler.empty_block(len(swap))
+        tiler.fill(variants[part], block, swapped=swap)
+        for trait, own in enumerate(models):
+            _analyse(design, own, block, gwas[:, trait, part])
+        progress.advance(len(swap))
+
+    size = _variants_a_block(design, tiler.bytes_of(len(fold)))
+    in_threads(analyse, chunks(len(variants), size), threads)
+    beta[..., swapped] *= -1
+    np.divide(beta, se, out=gwas.z)
+    return gwas
+
+
+def _variants_a_block(design: Design, variant_bytes: int) -> int:
+    """It depends on neither threads nor phenotypes, so no rounding does."""
+    sums = 10 * design.folds * (design.columns + PANEL) * 4
+    fitting = BLOCK_BYTES // (variant_bytes + sums)
+    return min(max(1, fitting // WORD) * WORD, MOST_VARIANTS_A_BLOCK)
+
+
+def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: Gwas) -> None:
+    """Fill one trait's `gwas`, which is training sets x the block's variants."""
+    assert gwas.firth is not None
+    screened = []
+    for k, sums in enumerate(training_sums(design, models, block, gwas.beta.shape[1])):
+        screened.append(screen(models[k], sums))
+        gwas.beta[k], gwas.se[k] = screened[k].beta, screened[k].se
+        gwas.n[k] = models[k].people - sums.missing_people
+    poor = np.array([own.poor for own in screened])
+    separated = [model.separated for model in models]
+    poor[[*separated[:-1], any(separated)]] = True  # everybody's sums pool the others'
+
+    wanted = np.flatnonzero(poor.any(axis=0))
+    for batch in chunks(len(wanted), max(1, DECODED_BYTES // (1 + 4 * len(design.x)))):
+        chosen = wanted[batch]
+        dosages = decode(block, chosen)
+        for k in np.flatnonzero(poor[:, chosen].any(axis=1)).tolist():
+            rows = np.flatnonzero(poor[k, chosen])
+            at = chosen[rows]
+            fits = refit(models[k], dosages, rows, screened[k].start[at])
+            gwas.beta[k, at], gwas.se[k, at], gwas.firth[k, at] = fits

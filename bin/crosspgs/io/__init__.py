@@ -1,1 +1,0 @@
-"""File formats: what users bring, what tasks pass on, and what a run publishes."""

@@ -1,1 +1,0 @@
-"""Published GWAS: the sheet that names them, their formats and their rows."""

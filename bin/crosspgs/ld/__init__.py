@@ -1,0 +1,1 @@
+"""Linkage disequilibrium, measured once for every fold, trait and source."""

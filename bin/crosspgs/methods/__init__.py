@@ -1,0 +1,1 @@
+"""The prediction methods, which turn a training set into candidate scores."""

@@ -1,0 +1,119 @@
+"""What the user is told about relatives, ancestry and quality control."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.pairs import DEGREES, RELATED, degree_names
+from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
+from crosspgs.report.render import render, show_people
+
+FEW_VARIANTS = 1000  # for PCs
+
+
+@dataclass(frozen=True)
+class Kin:
+    pairs: pd.DataFrame  # with `kinship`, and whether they are `apart`
+    search: dict[str, Any] | None  # its cutoff, variants, and whether the cohort is inbred
+    folds_given: bool
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the search's pairs may be alike by chance."""
+        return self.search is not None and self.search["cutoff"] > RELATED
+
+
+def note_relatives(kin: Kin, notes: Notes) -> None:
+    apart = kin.pairs["kinship"][kin.pairs["apart"]]
+    related = "possibly related" if kin.noisy else "related"
+    notes.facts |= {
+        "searched": kin.search and kin.search["cutoff"],
+        "pairs": len(kin.pairs),
+        "pairs_apart": len(apart),
+    }
+    notes.count("cohort", "pairs", related, len(kin.pairs))
+    notes.count("cohort", "pairs", f"{related}, in different half-folds", len(apart))
+    if len(apart):
+        close = (apart > DEGREES["first"]).sum()
+        alike = "" if kin.noisy else f"; {close:,} of these are as alike as siblings"
+        cause = (
+            "--fold_file parts them" if kin.folds_given else "a family is larger than a half-fold"
+        )
+        notes.warn(
+            f"{len(apart):,} of {len(kin.pairs):,} {related} pairs are in different half-folds, "
+            f"since {cause}{alike}. The "
+            "accuracy may be higher than in unrelated people. See relatives.tsv."
+        )
+    if kin.search and kin.noisy:
+        cutoff = kin.search["cutoff"]
+        missed = "Even siblings" if cutoff > DEGREES["first"] else "More distant relatives"
+        notes.warn(
+            f"With {kin.search['variants']:,} variants, kinship is too noisy for the usual cut-off "
+            f"of {RELATED:.4f}, so it was raised to {cutoff:.3g}. {missed} may be in different "
+            "folds, unless the genotype files name their parents. Give more variants, or a table "
+            "in --relatives."
+        )
+
+
+def note_pcs(pcs: pd.DataFrame, wanted: int, notes: Notes) -> None:
+    count, variants = pcs.shape[1], pcs.attrs["variants"]
+    notes.facts["computed_pcs"] = True
+    notes.count("cohort", "covariates", "computed: ancestry PCs", count)
+    notes.count("cohort", "covariates", "not computed: too few people or variants", wanted - count)
+    notes.count("cohort", "variants", "used for the PCs", variants)
+    if variants < FEW_VARIANTS:
+        notes.warn(
+            f"The PCs come from only {variants} independent variants. They miss fine ancestry and "
+            "take some of the scores' signal. If you have PCs from more, give them in --covar."
+        )
+
+
+def cohort_section(
+    kin: Kin,
+    relatives: str,
+    pcs: pd.DataFrame | None,
+    passed: np.ndarray,
+    cohort: Cohort,
+    plots: Path,
+) -> str:
+    degree = pd.Categorical(degree_names(kin.pairs["kinship"].to_numpy()), list(DEGREES))
+    by_degree = kin.pairs["apart"].groupby(degree, observed=True).agg(["size", "sum"])
+    table = by_degree.map(show_people).reset_index()
+    if kin.noisy:
+        table = pd.DataFrame([["unknown", *by_degree.sum().map(show_people)]])[: len(table)]
+    table.columns = ["Degree", "Pairs", "In different half-folds"]
+    return render(
+        "cohort.html",
+        kin=kin,
+        relatives=relatives,
+        degrees=table,
+        fit=None if pcs is None else pcs.attrs,
+        picture=None if pcs is None else _draw_pcs(pcs[passed], plots),
+        pcs=cohort.layout.pcs,
+        failed=int((~passed).sum()),
+        people=int(passed.sum()),
+        trainers=int((cohort.people["trains"] & passed).sum()),
+    )
+
+
+def _draw_pcs(pcs: pd.DataFrame, plots: Path) -> str:
+    from crosspgs.report.figures import new_figure, save_figure  # slow to load, and seldom needed
+
+    planes = [pcs.columns[first : first + 2] for first in (0, 2) if first + 1 < pcs.shape[1]]
+    figure, (axes,) = new_figure(1, 1 + len(planes), (3.0 * (1 + len(planes)), 2.8))
+    numbers = np.arange(1, pcs.shape[1] + 1)
+    axes[0].bar(numbers, 100 * np.array(pcs.attrs["variance"]))
+    axes[0].set(
+        xlabel="PC", ylabel="Variance explained (%)", xticks=numbers[:: -(-len(numbers) // 7)]
+    )
+    for axis, names in zip(axes[1:], planes, strict=True):
+        bins = int(np.clip(np.sqrt(len(pcs)) / 2, 10, 60))
+        counts, *edges = np.histogram2d(pcs[names[0]], pcs[names[1]], bins)
+        shown = np.ma.log(np.ma.masked_less(counts.T, SMALLEST_SHOWN_COUNT))
+        axis.pcolormesh(*edges, shown, cmap="Blues", vmin=0)
+        axis.set(xlabel=names[0], ylabel=names[1])
+    return save_figure(figure, plots, "pcs")

@@ -1,0 +1,26 @@
+"""Searches for relatives within one block of people, or between two."""
+
+from pathlib import Path
+
+from crosspgs.population.kinship_search import calibrated_search, pairs_among, passed_people
+from crosspgs.population.panel_files import Panel, block_name
+
+
+def find_relatives(
+    panel: Path,
+    panel_groups: Path,
+    statistics: Path,
+    call_rates: Path,
+    blocks: list[int],
+    out: Path = Path(),
+) -> None:
+    """Write the pairs, with how they were found as the table's attributes."""
+    calls, passed = Panel(panel, panel_groups, statistics), passed_people(call_rates)
+    search = calibrated_search(calls, passed, len(passed))
+    pairs = pairs_among(calls, [block_name(block) for block in blocks], search, passed)
+    pairs.attrs = {
+        "cutoff": search.cutoff,
+        "variants": len(search.variants),
+        "inbred": search.diversity.inbred,
+    }
+    pairs.to_parquet(out / f"pairs_{'_'.join(map(str, blocks))}.parquet", index=False)

@@ -1,0 +1,100 @@
+"""Reads a genotype file once for what needs no phenotype: frequencies and samples."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.external.files import save_overlap_sample
+from crosspgs.external.overlap.sample import choose_people, choose_windows
+from crosspgs.genotypes.blocks import Genotypes, Slots, strips
+from crosspgs.genotypes.counts import frequencies, sample_rows, survey
+from crosspgs.genotypes.formats.source import open_genotypes
+from crosspgs.kernels.layout import MISSING, ONE_A1, TWO_A1
+from crosspgs.parallel import chunks
+from crosspgs.population.panel import CALL_RATE_VARIANTS, PANEL_VARIANTS, spread_variants
+from crosspgs.population.panel_files import load_groups, save_panel
+from crosspgs.population.quality import missing_calls
+from crosspgs.task import Settings
+
+ROUNDING = 1e-12  # a variant that stands exactly on a limit passes
+PANEL_ROWS_AT_ONCE = 1024
+
+
+def survey_file(
+    settings: Settings,
+    cohort: Path,
+    bed: Path,
+    file: int,
+    ld_people: Path,
+    panel_groups: Path,
+    threads: int = 1,
+    out: Path = Path(),
+) -> None:
+    """Write the file's statistics of variants and people, and the samples that the run needs."""
+    prepared = Cohort(cohort)
+    genotypes = open_genotypes(bed, prepared, file)
+    held, sites = np.array(genotypes.variants), prepared.variants(["chrom", "pos"])
+    every_chrom, chrom = sites["chrom"], sites["chrom"].iloc[held]
+    counts, sample = survey(genotypes, np.load(ld_people), threads)
+    np.save(out / f"sample_{file}.npy", sample.rows)
+
+    statistics = _statistics(settings, counts, genotypes).assign(autosomal=chrom != "X")
+    fit = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
+    autosomal = max((every_chrom != "X").sum(), 1)
+    diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
+    merit = fit * np.where(diversity > 0, diversity * statistics["called"], np.nan)
+    merit *= statistics["info"].clip(upper=1).to_numpy() ** 4  # rounding spoils uncertain dosages
+    statistics["in_panel"] = spread_variants(chrom, merit, PANEL_VARIANTS / autosomal)
+    statistics["megabase"] = sites["pos"].iloc[held] // 1_000_000
+    statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
+    statistics.to_parquet(out / f"statistics_{file}.parquet")
+
+    missing = np.zeros(genotypes.width, np.int32)
+    for part, rows in strips(genotypes, held[statistics["rates_people"]]):
+        missing += missing_calls(rows[: part.stop - part.start])[: len(missing)]
+    np.save(out / f"missing_{file}.npy", missing[genotypes.places])
+
+    if groups := load_groups(panel_groups):
+        people = Slots(list(groups.values())).people
+        parts = _in_parts(genotypes, held[statistics["in_panel"]], people, threads)
+        save_panel(out, file, groups, parts)
+
+    if settings["external"]:
+        places = choose_windows(chrom.to_numpy(), statistics["usable"].to_numpy(), len(every_chrom))
+        windows = [held[window] for window in places]
+        people = prepared.trainers[choose_people(len(prepared.trainers), settings["seed"])]
+        rows = sample_rows(genotypes, np.concatenate([*windows, np.arange(0)]), people, threads)
+        save_overlap_sample(out / f"overlap_{file}.npz", people, windows, rows)
+
+
+def _statistics(settings: Settings, counts: np.ndarray, genotypes: Genotypes) -> pd.DataFrame:
+    """Each variant fails one filter at most. `frequency` and what follows are of hard calls."""
+    found = frequencies(counts, genotypes)
+    mean = np.nan_to_num(found.mean)
+    statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
+    usable = np.ones(len(mean), bool)
+    for name, fails in {
+        "often_missing": found.missing > settings["max_missing"] + ROUNDING,
+        "rare": np.minimum(mean, 2 - mean) / 2 < settings["maf"] - ROUNDING,
+        "poorly_imputed": found.info < settings["min_info"] - ROUNDING,
+    }.items():
+        statistics[name] = usable & fails
+        usable = usable & ~fails
+    called = pd.Series(counts.sum(axis=1) - counts[:, MISSING], statistics.index)
+    return statistics.assign(
+        usable=usable,
+        info=found.info,
+        frequency=(counts[:, TWO_A1] + counts[:, ONE_A1] / 2) / called,
+        heterozygosity=counts[:, ONE_A1] / called,
+        called=called,
+    )
+
+
+def _in_parts(
+    genotypes: Genotypes, variants: np.ndarray, people: np.ndarray, threads: int
+) -> Iterator[np.ndarray]:
+    for part in chunks(len(variants), PANEL_ROWS_AT_ONCE):
+        yield sample_rows(genotypes, variants[part], people, threads)

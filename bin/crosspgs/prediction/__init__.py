@@ -1,1 +1,0 @@
-"""The statistics of cross-prediction: arrays in, arrays out."""

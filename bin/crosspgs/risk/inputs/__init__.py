@@ -1,0 +1,1 @@
+"""The tables and files that a risk analysis reads."""

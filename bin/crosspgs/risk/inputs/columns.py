@@ -1,0 +1,90 @@
+"""The columns that follow-up and development tables share: IDs, age, sex and risk factors."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.risk import SCORE
+from crosspgs.tables import spellings
+from crosspgs.tables.ids import Ids
+from crosspgs.tables.missing_codes import PLINK_CODE, read_measurements
+from crosspgs.tables.spellings import is_none
+from crosspgs.tables.table import Table
+
+OLDEST = 125
+# UK Biobank's field 31, in which 1 is male.
+UK_BIOBANK_SEX = ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
+SEX_NAMES = ("sex", "gender", "male", "female", *UK_BIOBANK_SEX)
+
+
+def identities(table: Table) -> pd.DataFrame:
+    """IID and `withdrawn`; also FID where it takes both to tell people apart."""
+    ids = Ids.of(table)
+    ids.take(~ids.withdrawn).refuse_repeats()
+    people = pd.DataFrame({"IID": ids.own, "withdrawn": ids.withdrawn})
+    if not ids.own[~ids.withdrawn].is_unique:
+        people.insert(0, "FID", ids.fid)
+    return people
+
+
+def ages(table: Table, column: str) -> np.ndarray:
+    age = table.numbers(column)
+    age[age == PLINK_CODE] = np.nan
+    table.refuse(column, (age < 0) | (age > OLDEST), "is not an age in years.")
+    return age
+
+
+def sexes(table: Table) -> pd.Series:
+    """From words, PLINK's 1 and 2, or 1 and 0 where the column's name says what 1 means."""
+    column = table.require(*SEX_NAMES)
+    if column == table.find("female"):
+        male = 1 - table.flags(column)
+    elif column == table.find("male"):
+        male = table.flags(column)
+    elif column == table.find(*UK_BIOBANK_SEX):
+        male = table.coded(column, spellings.MALE | {"1": 1.0, "0": 0.0}, "a sex")
+    else:
+        male = table.male(column)
+    return pd.Series(male).map({1: "male", 0: "female"}).astype(str)
+
+
+@dataclass(frozen=True)
+class FactorReader:
+    categorical: Collection[str]  # even if they hold numbers
+    missing_codes: list[str]
+    notes: Notes
+
+    def read(self, table: Table, columns: Iterable[str]) -> dict[str, np.ndarray | pd.Series]:
+        return {column: self._column(table, column) for column in columns}
+
+    def without_codes(self, table: Table, numbers: bool = True) -> Table:
+        """The table with the words of --missing_codes, and perhaps its numbers, made missing."""
+        codes = [] if is_none(self.missing_codes) else self.missing_codes
+        unwanted = [code for code in codes if not spellings.is_number(code)]
+        if numbers:
+            values = [float(code) for code in codes if spellings.is_number(code)]
+            unwanted += codes + [f"{v:g}{end}" for v in values for end in ("", ".0", ",0", ".00")]
+        return table.blank(unwanted) if unwanted else table
+
+    def _column(self, table: Table, column: str) -> np.ndarray | pd.Series:
+        """Numbers, yes and no as 1 and 0, or lower-case categories."""
+        found = table.require(column, option="a risk model")
+        known = self.without_codes(table)
+        text = known.text(found).dropna()
+        if text.empty:
+            raise InputError(f"{table.name}: the column {found} is empty, but a model needs it.")
+        categorical = found in map(table.find, self.categorical)
+        answers = text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all() and not categorical
+        named = categorical or 2 * np.isfinite(known.numbers(found, lenient=True)).sum() < len(text)
+        measured = column == SCORE or not (answers or named)
+        if measured:  # a number among measurements may be one of them
+            known = self.without_codes(table, numbers=False)
+        blanked = table.text(found).count() - known.text(found).count()
+        self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
+        if measured:
+            return read_measurements(known, found, self.missing_codes, self.notes)
+        return known.flags(found) if answers else known.labels(found).str.lower()

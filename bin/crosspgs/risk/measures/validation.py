@@ -1,0 +1,134 @@
+"""Checks every model of a study at one horizon, on the same people."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.risk import DISEASE
+from crosspgs.risk.followup import reach
+from crosspgs.risk.measures import calibration, decisions
+from crosspgs.risk.measures.calibration import NO_CASES, NOT_FOLLOWED, Row
+from crosspgs.risk.measures.censoring import Censoring, Outcomes
+from crosspgs.risk.measures.discrimination import auc, auc_difference, brier
+from crosspgs.risk.measures.groups import Group, groups
+from crosspgs.risk.measures.incidence import aalen_johansen, followed_to
+from crosspgs.risk.models.factors import Factor, design, independent_columns
+from crosspgs.risk.models.model import Outside
+from crosspgs.risk.study import Study
+
+
+class Validation:
+    def __init__(self, study: Study, horizon: float) -> None:
+        self.study, self.horizon = study, horizon
+        self.kept = np.flatnonzero(study.covered(horizon))
+        self.people = study.people.iloc[self.kept].reset_index(drop=True)
+        self.time, self.status = reach(self.people, horizon), self.people["status"].to_numpy()
+        self.case = (self.status == DISEASE) & (self.time <= horizon)
+        self.risks = {name: f.risk[self.kept] for name, f in study.forecasts[horizon].items()}
+        self.groups = groups(self.people, study.plan.age_groups, study.plan.subgroups)
+
+    def calibration(self) -> Iterator[Row]:
+        for name, forecast in self.study.forecasts[self.horizon].items():
+            for group in self.groups:
+                rows, observed = group.rows, int(self.case[group.rows].sum())
+                row = self._place(group, model=name) | {"n": len(rows), "observed": observed}
+                note = "" if observed else NO_CASES
+                if forecast.hazard_so_far is None or forecast.risk_so_far is None:
+                    incidence = aalen_johansen(self.time[rows], self.status[rows], self.horizon)
+                    mean_risk = self.risks[name][rows].mean()
+                    row |= calibration.ratio_to_incidence(mean_risk, observed, incidence)
+                    gera = np.nan
+                    note = self._why_not(rows) or "mean risk / Aalen-Johansen"
+                else:
+                    expected = forecast.hazard_so_far[self.kept[rows]].sum()
+                    row |= calibration.ratio_to_count(expected, observed)
+                    gera = forecast.risk_so_far[self.kept[rows]].sum()
+                yield row | calibration.ratio_to_count(gera, observed, "_gera") | {"note": note}
+
+    def deciles(self, fewest: int = 0) -> Iterator[Row]:
+        for name, risk in self.risks.items():
+            for row in calibration.deciles(risk, self.time, self.status, self.horizon, fewest):
+                yield {"model": name, "horizon": self.horizon} | row
+
+    def discrimination(self) -> tuple[list[Row], list[Row]]:
+        """Each model's AUC and Brier score, and the difference in AUC of each pair."""
+        single: list[Row] = []
+        paired: list[Row] = []
+        for group in self.groups:
+            aucs, note = {}, self._why_not(group.rows)
+            outcomes = None if note else self.censoring.outcomes(group.rows)
+            for name, risk in self.risks.items():
+                values = [np.nan] * 4
+                if outcomes is not None:
+                    risk = risk[group.rows]
+                    aucs[name] = area = auc(risk, outcomes, self.study.variance_factor(name))
+                    values = [area.estimate, *area.interval(), brier(risk, outcomes)]
+                measures = dict(zip(("auc", "auc_low", "auc_high", "brier"), values, strict=True))
+                single.append(self._place(group, model=name) | measures | {"note": note})
+            for a, b in combinations(self.risks, 2):
+                test = auc_difference(aucs[a], aucs[b]) if aucs else (np.nan,) * 4
+                columns = ("difference", "difference_low", "difference_high", "p")
+                measures = dict(zip(columns, test, strict=True))
+                paired.append(self._place(group, model=b, against=a) | measures | {"note": note})
+        return single, paired
+
+    def classification(self) -> Iterator[Row]:
+        if self.outcomes is None:
+            return
+        average = float(f"{np.average(self.case, weights=self.outcomes.weight):.2g}")
+        for name, risk in self.risks.items():
+            for threshold in self.study.plan.thresholds or [average]:
+                factor = self.study.variance_factor(name)
+                row = decisions.classify(risk, self.outcomes, threshold, factor)
+                yield {"model": name, "horizon": self.horizon, **row, "note": ""}
+
+    def decision_curves(self) -> Iterator[Row]:
+        if self.outcomes is None:
+            return
+        thresholds = decisions.curve_thresholds(list(self.risks.values()))
+        everybody = decisions.net_benefit(np.ones(len(self.time)), self.outcomes, thresholds)
+        for name, risk in self.risks.items():
+            benefits = decisions.net_benefit(risk, self.outcomes, thresholds)
+            for threshold, benefit, of_all in zip(thresholds, benefits, everybody, strict=True):
+                values = {"threshold": threshold, "net_benefit": benefit, "treat_all": of_all}
+                yield {"model": name, "horizon": self.horizon, **values, "note": ""}
+
+    @cached_property
+    def outcomes(self) -> Outcomes | None:
+        """Everybody's, unless they allow no comparison of cases and non-cases."""
+        everybody = self.groups[0].rows
+        return None if self._why_not(everybody) else self.censoring.outcomes(everybody)
+
+    @cached_property
+    def censoring(self) -> Censoring:
+        screened = self.people["screened"].to_numpy()
+        return Censoring(self.time, self.status, screened, self._risk_factors(), self.horizon)
+
+    def _risk_factors(self) -> np.ndarray:
+        """Age, sex and whatever any model knows. Screening starts at round ages, hence decades."""
+        known = {c: self.people[c] for c in ("age", "sex") if c in self.people}
+        known = {c: values for c, values in known.items() if values.notna().all()}
+        if "age" in known:
+            known["decade of age"] = (known["age"] // 10).astype(int).astype(str)
+        for name, wanted in self.study.specifications.items():
+            if isinstance(wanted, Outside):
+                known[f"rank in {name}"] = pd.Series(self.risks[name]).rank()
+            else:
+                known |= {column: self.people[column] for column in wanted.terms}
+        people = pd.DataFrame(known)
+        terms = design([Factor.describe(people[column]) for column in people], people)
+        return terms[independent_columns(terms)].to_numpy(float)
+
+    def _why_not(self, rows: np.ndarray) -> str:
+        if not followed_to(self.time[rows], self.status[rows], self.horizon):
+            return NOT_FOLLOWED
+        if not self.case[rows].any():
+            return NO_CASES
+        known = (self.time[rows] >= self.horizon) | (self.status[rows] > DISEASE)
+        return "" if (known & ~self.case[rows]).any() else "only cases"
+
+    def _place(self, group: Group, **models: str) -> Row:
+        return {**models, "horizon": self.horizon, "group": group.group, "level": group.level}

@@ -1,0 +1,1 @@
+"""Risk models: how they are fitted, and the risks that they give."""

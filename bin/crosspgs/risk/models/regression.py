@@ -1,0 +1,122 @@
+"""Log relative risks: logistic from case-control data, or Cox from a cohort's follow-up."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.risk import DISEASE
+from crosspgs.risk.models.cox import Fit, RiskSets, fit_cox
+from crosspgs.risk.models.factors import Factor, design, independent_columns
+from crosspgs.risk.models.model import ToFit
+from crosspgs.stats.logistic import fit_logistic, risk_and_weight
+
+FEWEST_CASES = 10
+SETTLED = 0.01  # in log odds; under separation, each step moves somebody by about 1
+IN_CASE_CONTROL = " in case-control studies"
+
+
+@dataclass(frozen=True)
+class Effects:
+    log_rr: dict[str, float]
+    se: dict[str, float]
+    inflation: dict[str, float] = field(default_factory=dict)  # in case-control studies
+
+
+def fit_case_control(
+    name: str, wanted: ToFit, factors: tuple[Factor, ...], people: pd.DataFrame, notes: Notes
+) -> Effects:
+    """The cohort studies' effects, from a regression in which chosen terms vary by study type."""
+    case = people["case"].to_numpy(bool)
+    _require_cases(name, min(case.sum(), (~case).sum()), "cases or controls in --development")
+    case_control = 1.0 - people["cohort_study"]
+    if wanted.by_study_type and case_control.all():
+        raise InputError(
+            f"Model '{name}': by_study_type asks for the cohort studies' effects, but nobody in "
+            "--development has study_type 'cohort'. Add that column, or remove by_study_type."
+        )
+    terms = design(factors, people)
+    varying = design([f for f in factors if f.column in wanted.by_study_type], people)
+    nuisance = _adjustment(wanted.adjust, people)
+    if case_control.any():
+        interactions = varying.mul(case_control, axis=0).add_suffix(IN_CASE_CONTROL)
+        nuisance = nuisance.join(interactions)
+        if not case_control.all():
+            nuisance.insert(0, "study type", case_control)
+    table = _estimable(name, nuisance, terms, notes)
+    log_rr, se = _finite(name, _logistic(table.to_numpy(float), case), table)
+    return Effects(
+        {term: log_rr[term] for term in terms},
+        {term: se[term] for term in terms},
+        {term: log_rr.get(term + IN_CASE_CONTROL, 0.0) for term in terms},
+    )
+
+
+def fit_followup(
+    name: str, wanted: ToFit, factors: tuple[Factor, ...], people: pd.DataFrame, notes: Notes
+) -> Effects:
+    """Cox regression with age as its time scale, which is the scale of the baseline hazard."""
+    entry = people["age"].to_numpy()
+    leaving = np.maximum(entry + people["time"].to_numpy(), np.nextafter(entry, np.inf))
+    case = people["status"].to_numpy() == DISEASE
+    _require_cases(name, case.sum(), "incident cases in the folds that train it")
+    terms = design(factors, people)
+    nuisance = _adjustment(tuple(c for c in wanted.adjust if c != "age"), people)
+    table = _estimable(name, nuisance, terms, notes)
+    log_rr, se = _finite(
+        name, fit_cox(table.to_numpy(float), RiskSets(leaving, case, entry)), table
+    )
+    return Effects({term: log_rr[term] for term in terms}, {term: se[term] for term in terms})
+
+
+def _require_cases(name: str, count: int, what: str) -> None:
+    if count < FEWEST_CASES:
+        raise InputError(f"Model '{name}' cannot be fitted with fewer than {FEWEST_CASES} {what}.")
+
+
+def _adjustment(columns: tuple[str, ...], people: pd.DataFrame) -> pd.DataFrame:
+    return design([Factor.describe(people[column]) for column in columns], people)
+
+
+def _estimable(
+    name: str, nuisance: pd.DataFrame, terms: pd.DataFrame, notes: Notes
+) -> pd.DataFrame:
+    """Drop redundant adjustments; a redundant term is an error, since prediction needs it."""
+    table = nuisance.join(terms)
+    kept = independent_columns(table)
+    for column in table.columns.difference(kept):
+        if column in terms:
+            raise InputError(
+                f"Model '{name}': the effect of '{column}' cannot be estimated, because it is "
+                "constant or follows from the model's other columns (with by_study_type, among "
+                "the cohort studies). Remove it from the terms."
+            )
+        notes.count(name, "columns", f"left out as redundant: {column}", 1)
+    return table[kept]
+
+
+def _logistic(x: np.ndarray, case: np.ndarray) -> Fit:
+    scale = x.std(axis=0)
+    x = np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / scale])
+    fit = fit_logistic(x, case)
+    step = fit.covariance @ ((case - risk_and_weight(fit.log_odds)[0]) @ x)
+    # The covariance leaves out a direction in which separation has left no information.
+    estimable = np.trace(fit.covariance @ fit.information) > x.shape[1] - 0.5
+    converged = bool(fit.converged and estimable and np.abs(x @ step).max() < SETTLED)
+    se = np.sqrt(np.diag(fit.covariance))
+    return Fit((fit.coefficients + step)[1:] / scale, se[1:] / scale, converged)
+
+
+def _finite(name: str, fit: Fit, table: pd.DataFrame) -> tuple[dict[str, float], dict[str, float]]:
+    if not fit.converged:
+        worst = table.columns[np.argmax(np.abs(fit.coefficients) * (table.max() - table.min()))]
+        raise InputError(
+            f"Model '{name}': '{worst}' separates cases from non-cases perfectly, so its relative "
+            "risk has no finite estimate. Remove it, or merge its rare categories."
+        )
+    return (
+        dict(zip(table, fit.coefficients.tolist(), strict=True)),
+        dict(zip(table, fit.se.tolist(), strict=True)),
+    )

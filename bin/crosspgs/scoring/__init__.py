@@ -1,0 +1,1 @@
+"""Scores people with every candidate in one pass over the genotypes."""

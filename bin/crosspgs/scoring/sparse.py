@@ -1,0 +1,139 @@
+"""Scores people in one pass over the genotypes, however many scores are wanted."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from crosspgs.genotypes.blocks import (
+    DOSAGE_OF_CALL,
+    BlockFiller,
+    Dosages,
+    Genotypes,
+    Slots,
+    holds_dosages,
+    tiler_for,
+)
+from crosspgs.kernels.layout import MISSING, TILE, WORD, aligned_zeros
+from crosspgs.kernels.scores import add_scores, lane_order
+from crosspgs.methods.candidates import Candidates
+from crosspgs.parallel import chunks, in_threads, shares
+from crosspgs.progress import Progress
+
+# Every score is read and written once per block, so large blocks are faster.
+BLOCK_BYTES = 768 << 20
+MOST_VARIANTS_A_BLOCK = 8192  # of calls; dosages get the same room
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Scores as a list of terms: each adds a value, which depends on the call, to one column."""
+
+    columns: int
+    column: np.ndarray
+    variant: np.ndarray
+    values: np.ndarray  # terms x 4, by call: two copies of a1, missing, one copy, none
+
+
+def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The values of additive terms, less their mean: a missing call takes the mean dosage."""
+    values = (DOSAGE_OF_CALL - mean[:, None].astype(np.float32)) * weight[:, None]
+    values[:, MISSING] = 0
+    return values.astype(np.float32, copy=False)
+
+
+def step_terms(paths: Collection[Candidates], mean: np.ndarray) -> Terms:
+    """One column for each step of each path, in their order."""
+    starts = np.cumsum([0, *(len(path.settings) for path in paths)])
+    column = np.concatenate([path.step + start for path, start in zip(paths, starts, strict=False)])
+    variant = np.concatenate([path.variant for path in paths])
+    values = centred_values(np.concatenate([path.weight for path in paths]), mean[variant])
+    return Terms(int(starts[-1]), column.astype(np.int32), variant, values)
+
+
+@dataclass(frozen=True)
+class Scores:
+    tiles: np.ndarray  # tiles x columns x 256, as the kernel leaves them
+    people: int
+
+    def columns(self, chosen: slice = slice(None)) -> np.ndarray:
+        """Return columns x people."""
+        by_column = self.tiles[:, chosen].transpose(1, 0, 2)
+        return np.ascontiguousarray(by_column.reshape(len(by_column), -1)[:, : self.people])
+
+
+class Rider(Protocol):
+    """Other work on the blocks that scoring reads anyway."""
+
+    @property
+    def variants(self) -> np.ndarray: ...
+
+    def add(self, block: np.ndarray, variants: np.ndarray, threads: int) -> None:
+        """The slots of a block of calls are in `lane_order`, and those with dosages in order."""
+
+
+def score(
+    sources: Sequence[Genotypes],
+    groups: Sequence[np.ndarray],
+    terms: Sequence[Terms],
+    threads: int = 1,
+    rider: Rider | None = None,
+) -> list[Scores]:
+    """Score each group of people with its own terms. Variants that no source holds add nothing."""
+    slots = Slots(groups)
+    scores = [
+        Scores(aligned_zeros((tiles.stop - tiles.start, own.columns, TILE), np.float32), len(group))
+        for group, own, tiles in zip(groups, terms, slots.tiles, strict=True)
+    ]
+    by_variant = [np.argsort(own.variant, kind="stable") for own in terms]
+    in_order = [own.variant[order] for own, order in zip(terms, by_variant, strict=True)]
+    used = np.flatnonzero(
+        np.bincount(np.concatenate(in_order + ([rider.variants] if rider else [])))
+    )
+    held = [used[(used >= s.variants.start) & (used < s.variants.stop)] for s in sources]
+    progress = Progress("Scoring", sum(map(len, held)))
+
+    def add_block(tiler: BlockFiller, block: np.ndarray, variants: np.ndarray) -> None:
+        parts = shares(len(variants), threads, WORD)
+        in_threads(lambda part: tiler.fill(variants[part], block, part.start), parts, threads)
+        jobs = []
+        for group, own in enumerate(terms):
+            start, stop = np.searchsorted(in_order[group], [variants[0], variants[-1] + 1])
+            arguments = _by_column(own, by_variant[group][start:stop], variants)
+            tiles, sums = block[slots.tiles[group]], scores[group].tiles
+            jobs += [(tiles[part], *arguments, sums[part]) for part in shares(len(tiles), threads)]
+        in_threads(lambda job: _add_scores(*job), jobs, threads)
+        if rider:
+            rider.add(block, variants, threads)
+        progress.advance(len(variants))
+
+    block = np.empty((0, 0, 0))
+    for source, variants in zip(sources, held, strict=True):
+        people = slots.people if isinstance(source, Dosages) else lane_order(slots.people)
+        tiler = tiler_for(source, people)
+        size = tiler.variants_in(min(BLOCK_BYTES, MOST_VARIANTS_A_BLOCK * tiler.slots // 4))
+        if block.shape[2] != tiler.words:
+            block = tiler.empty_block(min(size, max(map(len, held))))
+        for part in shares(len(variants), len(chunks(len(variants), size)) or 1, WORD):
+            add_block(tiler, block, variants[part])
+    return scores
+
+
+def _add_scores(block: np.ndarray, *arguments: np.ndarray) -> None:
+    if holds_dosages(block):
+        from crosspgs.kernels.dosages import add_dosage_scores  # compiled only where needed
+
+        add_dosage_scores(block.view(np.uint16), *arguments)
+    else:
+        add_scores(block.view(np.uint32), *arguments)
+
+
+def _by_column(
+    terms: Terms, chosen: np.ndarray, block_variants: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Arrange the chosen terms as the kernel takes them."""
+    in_block = np.searchsorted(block_variants, terms.variant[chosen]).astype(np.int32)
+    order = np.argsort(terms.column[chosen], kind="stable")
+    bounds = np.searchsorted(terms.column[chosen[order]], np.arange(terms.columns + 1))
+    return bounds, in_block[order], terms.values[chosen[order]].astype(np.float32, copy=False)

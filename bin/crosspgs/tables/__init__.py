@@ -1,0 +1,1 @@
+"""Users' tables in, and published tables out."""

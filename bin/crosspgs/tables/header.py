@@ -1,0 +1,181 @@
+"""Finds a table's separator and header line, and its columns by name."""
+
+import csv
+import difflib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from crosspgs.errors import InputError
+from crosspgs.tables.text import open_text, read_line
+
+WHITESPACE = " "  # as a separator: any run of spaces and tabs
+SEPARATORS = ("\t", ",", ";", "|", WHITESPACE)
+SAMPLE_LINES = 60
+MAX_COLUMNS = 100_000
+WORDS = re.compile(r"[^\d-].{0,60}|\d+[^\d.].{0,60}")
+COMMENT = re.compile(r"##|#\s*$|#\w+=")
+
+IID_NAMES = ["IID", "eid", "f.eid", "participant.eid", "ID_2", "ID", "sample_id", "sampleid"]
+IID_NAMES += ["participant_id", "person_id", "subject_id", "individual_id", "patient_id", "sample"]
+FID_NAMES = ["FID", "FamID", "family_id", "ID_1"]
+
+
+class EmptyTable(InputError):
+    """A file with no rows, which some lists may be."""
+
+
+def column_key(name: str) -> str:
+    """The form in which column names are compared: `#Entry Date` is `entry_date`."""
+    return re.sub(r"[\s._-]+", "_", name.lstrip("#").strip().lower())
+
+
+def listing(names: Iterable[object], limit: int = 12) -> str:
+    """The first few of some names, for a message."""
+    shown = [str(name)[:60] for name in names]
+    more = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + more
+
+
+@dataclass(frozen=True)
+class Header:
+    path: Path
+    separator: str
+    titles: tuple[str, ...]  # one for each cell of a row, as written; "" over an unnamed column
+    skip: int = 0  # the lines before the first row
+    preamble: tuple[str, ...] = ()  # the lines above the header
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Where each named column stands. Repeated names are told apart by their number."""
+        repeats = Counter(self.titles)
+        return {
+            title if repeats[title] == 1 else f"{title} (column {place + 1})": place
+            for place, title in enumerate(self.titles)
+            if title
+        }
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.places)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key = defaultdict(list)
+        for column, place in self.places.items():
+            by_key[column_key(self.titles[place])].append(column)
+        return dict(by_key)
+
+    def find(self, *names: str) -> str | None:
+        """The column called by the first of `names` that the table has, in any letter case."""
+        for name in names:
+            found = [name] if name in self.places else self._by_key.get(column_key(name), [])
+            if len(found) > 1:
+                raise InputError(
+                    f'{self.name}: "{name}" could be any of the columns {listing(found)}. '
+                    "Give each column a name of its own."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str, option: str = "") -> str:
+        """Like `find`, but a missing column is refused; `option` is where the user named it."""
+        if found := self.find(*names):
+            return found
+        wanted = column_key(names[0])
+        close = difflib.get_close_matches(wanted, self._by_key, n=1)
+        close = close or [key for key in self._by_key if len(wanted) > 2 and wanted in key]
+        raise InputError(
+            f'{self.name}: it has no column "{names[0]}"'
+            + (f", which {option} names." if option else ".")
+            + (f' Did you mean "{self._by_key[close[0]][0]}"?' if close else "")
+            + f" Its columns are {listing(self.columns)}."
+        )
+
+
+def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False) -> Header:
+    """Find the header below any titles and comments, from the first lines alone.
+
+    `expected` holds names that the header may have, besides those of ID columns. With `optional`,
+    a file that shows none of them has no header, and its columns are called 1, 2, ...
+    """
+    lines, sample = _first_lines(path)
+    keys = {column_key(name) for name in (*expected, *IID_NAMES, *FID_NAMES)}
+    readings = [reading for sep in SEPARATORS for reading in _readings(sample, sep, keys)]
+    if not readings:
+        raise EmptyTable(f"{path.name}: the file is empty.")
+    best = max(readings, key=lambda reading: reading.merit)
+    if len(best.cells) > MAX_COLUMNS:
+        raise InputError(f"{path.name}: it has over {MAX_COLUMNS:,} columns, the limit.")
+    if optional and not best.known:
+        first = next((n for n, line in sample.items() if not line.startswith("#")), best.line)
+        numbers = tuple(str(place + 1) for place in range(len(best.cells)))
+        return Header(path, best.separator, numbers, first)
+    titles = (best.cells[0].lstrip("#").strip(), *best.cells[1:])
+    return Header(path, best.separator, titles, best.line + 1, tuple(lines[: best.line]))
+
+
+def _first_lines(path: Path) -> tuple[list[str], dict[int, str]]:
+    """The first lines, and by their index those that are neither blank nor plainly comments."""
+    lines: list[str] = []
+    sample: dict[int, str] = {}
+    with open_text(path) as stream:
+        while len(sample) < SAMPLE_LINES and (line := read_line(stream, path.name)):
+            if "\0" in line:
+                raise InputError(f"{path.name}: it is not UTF-8 text. Save it as text.")
+            if line.strip(' \t\n,;"') and not COMMENT.match(line):
+                sample[len(lines)] = line.rstrip("\n")
+            lines.append(line.rstrip("\n"))
+    return lines, sample
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One line taken as the header, under one separator."""
+
+    separator: str
+    line: int
+    cells: list[str]
+    known: int
+    merit: tuple[int, ...]
+
+
+def _readings(sample: dict[int, str], separator: str, keys: set[str]) -> list[_Reading]:
+    rows = {number: _split(line, separator) for number, line in sample.items()}
+    extents = [(_last_filled(cells), len(cells)) for cells in rows.values()]
+    readings = []
+    for rank, (number, cells) in enumerate(rows.items()):
+        named, below = extents[rank][0], extents[rank + 1 :]
+        widths = [width for filled, width in below if filled <= named <= width]
+        known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
+        fits = 2 * len(widths) > len(below)
+        full = 2 * sum(map(bool, cells)) > len(cells)  # spreadsheets pad a title with empty cells
+        remark = sample[number].startswith("# ")
+        merit = (known > 0, fits, known, full, named > 1, not remark, len(widths))
+        width = Counter(widths).most_common(1)[0][0] if widths else len(cells)
+        titles = cells[:named] + [""] * (width - named)
+        if named:
+            readings.append(_Reading(separator, number, titles, known, merit))
+    return readings
+
+
+def _last_filled(cells: list[str]) -> int:
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
+        line = " ".join(line.removeprefix("# ").split())
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # a cell too long to be one: this is not the separator
+        return []
+    return [cell.strip() for cell in cells]

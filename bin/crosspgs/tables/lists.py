@@ -1,0 +1,87 @@
+"""Lists of people and of variants, and the fold file."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.tables.header import EmptyTable, find_header
+from crosspgs.tables.ids import Ids, index_in, locate, rows_of
+from crosspgs.tables.table import read_table
+from crosspgs.tables.text import open_text
+
+MAX_FOLDS = 100
+
+
+def listed_people(path: Path, people: Ids, notes: Notes, required: bool = True) -> np.ndarray:
+    """Mask the people whom a list names. Without a header, its columns are IID or FID IID.
+
+    Unless `required`, the list may name none of them, as an old list of withdrawals does.
+    """
+    listed = np.zeros(len(people.own), bool)
+    try:
+        ids = _read_people(path)
+    except EmptyTable:
+        if required:
+            raise
+        notes.warn(f"{path.name}: the list is empty.")
+        return listed
+    found = locate(ids, people, notes, required)
+    if found.max() < 0:
+        parts = ids.full.str.split(r"[\s_:]", regex=True).explode().astype("str")
+        if ids.own.isin(people.own).sum() == 0 and parts.isin(people.own).any():
+            locate(ids, people)  # refuses: these are our people, in another form
+        notes.warn(f'{path.name}: none of its IDs, such as "{ids.full.iloc[0]}", is genotyped.')
+    notes.count(path.name, "rows", "ignored: not in the genotypes", (found < 0).sum())
+    listed[found[found >= 0]] = True
+    return listed
+
+
+def _read_people(path: Path) -> Ids:
+    header = find_header(path, optional=True)
+    if header.columns[0] != "1":
+        return Ids.of(read_table(header, []))
+    table = read_table(header, header.columns[:2])
+    *family, own = map(table.raw, table.columns)
+    return Ids(path.name, family[0] if family else None, own)
+
+
+def read_variant_list(path: Path) -> pd.Series:
+    """Every word is an ID, which is how PLINK reads a list."""
+    with open_text(path) as stream:
+        text = stream.read().replace('"', " ")
+    words = text.split()
+    if "," in text or ";" in text:  # either separators or part of an ID
+        words += re.sub("[,;]", " ", text).split()
+    return pd.Series(words, dtype="str")
+
+
+def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) -> np.ndarray:
+    """Mask the `ids` that a list names."""
+    words = read_variant_list(path)
+    listed = index_in(ids, words) >= 0
+    if not listed.any():
+        message = (
+            f"{path.name}: it names no variant of the genotypes (it has "
+            f'"{words.iloc[-1][:60] if len(words) else ""}"; the genotypes have "{ids.iloc[0]}").'
+        )
+        if required:
+            raise InputError(f"{message} Use the IDs of the genotypes.")
+        notes.warn(message)
+    return listed
+
+
+def read_folds(path: Path, people: Ids, notes: Notes) -> pd.DataFrame:
+    """Each person's `fold` and `half`, counted from 1; 0 for those whom the file lacks."""
+    table = read_table(path, ["fold", "half"], expected=["fold", "half"])
+    rows = rows_of(people, Ids.of(table), notes)
+    folds = {}
+    for column, most in (("fold", MAX_FOLDS), ("half", 2)):
+        values = table.numbers(column)
+        bad = ~np.isin(values, np.arange(1, most + 1))
+        table.refuse(column, bad, f"is not a whole number from 1 to {most}.")
+        folds[column] = np.where(rows >= 0, values[rows], 0).astype(np.int64)
+    return pd.DataFrame(folds)

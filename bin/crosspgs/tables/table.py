@@ -1,0 +1,214 @@
+"""The one reader of users' tables. Cells stay text until a column is asked for as something."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosspgs.errors import InputError
+from crosspgs.tables import dates, spellings
+from crosspgs.tables.header import FID_NAMES, IID_NAMES, EmptyTable, Header, find_header, listing
+from crosspgs.tables.rows import read_rows
+
+MAX_ROWS = 100_000_000
+SAMPLE = 1000  # rows enough to show how a column is spelt
+
+
+@dataclass(frozen=True)
+class Table:
+    """Methods take a column's name in any letter case, and refuse a bad cell by its line."""
+
+    header: Header
+    cells: dict[str, pa.ChunkedArray]
+    lines: np.ndarray  # each row's line in the file
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def name(self) -> str:
+        return self.header.name
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    def find(self, *names: str) -> str | None:
+        return self.header.find(*names)
+
+    def require(self, *names: str, option: str = "") -> str:
+        return self.header.require(*names, option=option)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows given by a mask or by their indices."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        cells = {column: values.take(rows) for column, values in self.cells.items()}
+        return Table(self.header, cells, self.lines[rows])
+
+    def blank(self, words: Iterable[str]) -> "Table":
+        """The table with the cells that say one of `words`, in any letter case, made missing."""
+        unwanted = pa.array([word.lower() for word in words], pa.string())
+        cells = {
+            column: pc.if_else(pc.is_in(pc.utf8_lower(values), unwanted), "", values)
+            for column, values in self.cells.items()
+        }
+        return Table(self.header, cells, self.lines)
+
+    def refuse(self, column: str, bad: np.ndarray, problem: str) -> None:
+        """If `bad` marks any row, stop with: file, line, column: "cell" `problem`."""
+        if bad.any():
+            row, column = int(bad.argmax()), self.require(column)
+            cell = self.cells[column][row].as_py()[:60].replace("\n", " ")
+            more = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
+            place = f"{self.name}, line {self.lines[row]}, column {column}{more}"
+            raise InputError(f'{place}: "{cell}" {problem}')
+
+    def raw(self, column: str) -> pd.Series:
+        """The cells as written: `NA` stays text."""
+        return self.cells[self.require(column)].to_pandas()
+
+    def text(self, column: str) -> pd.Series:
+        """The cells as text, NaN where missing."""
+        return self._present(column).to_pandas()
+
+    def labels(self, column: str) -> pd.Series:
+        """Text in which `Asian` and `asian` are one label, as are `1` and `1.0`. -9 is missing."""
+        text = self.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
+        counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        written = counts.index.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+        commonest = pd.Series(written).groupby(written.str.lower()).transform("first")
+        commonest[commonest == "-9"] = np.nan
+        return text.map(dict(zip(counts.index, commonest, strict=True))).astype(str)
+
+    def has_numbers(self, column: str) -> bool:
+        """Whether any cell is a number, however it is spelt."""
+        cells = self._present(column)
+        return any(
+            pc.any(spellings.matches(part, spellings.ANY_NUMBER)).as_py()
+            for part in (cells[:SAMPLE], cells)
+        )
+
+    def numbers(self, column: str, lenient: bool = False) -> np.ndarray:
+        """Floats, NaN where missing. Text and infinities are refused, or NaN if `lenient`."""
+        cells = self._present(column)
+        if spellings.may_have_point_groups(cells[:SAMPLE]) and any(
+            spellings.shows_decimal_commas(other[:SAMPLE]) for other in self.cells.values()
+        ):
+            self.refuse(
+                column,
+                spellings.matches(cells, spellings.POINT_GROUPS).to_numpy(),
+                "is ambiguous: the table has decimal commas, so a point may mark thousands. "
+                "Save it without thousands separators.",
+            )
+        try:
+            values = cells.cast(pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            cells = spellings.with_decimal_points(cells)
+            self.refuse(
+                column,
+                pc.or_(
+                    spellings.matches(cells, spellings.DECIMAL_COMMA),
+                    spellings.matches(cells, spellings.COMMA_GROUPS),
+                ).to_numpy(),
+                "is ambiguous: the column does not show whether a comma marks decimals or "
+                "thousands. Write numbers as 1234.5.",
+            )
+            readable = pc.if_else(spellings.matches(cells, spellings.NUMBER), cells, None)
+            values = readable.cast(pa.float64()).to_numpy()
+        finite = np.isfinite(values)
+        if not lenient:
+            bad = ~finite & cells.is_valid().to_numpy()
+            self.refuse(column, bad, "is not a number. Correct it, or write NA if it is missing.")
+        return np.where(finite, values, np.nan)
+
+    def coded(
+        self, column: str, codes: Mapping[str, float], what: str, remedy: str = ""
+    ) -> np.ndarray:
+        """Look cells up in `codes`, whose keys are lower case (`1` serves for 1.0 too)."""
+        index, labels = pd.factorize(self.text(column))
+        labels = labels.str.lower().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+        values = np.array([*(codes.get(label, np.nan) for label in labels), np.nan])[index]
+        known = np.array([*(label in codes for label in labels), True])[index]
+        remedy = remedy or f"Use one of: {listing(codes, 20)}."
+        self.refuse(column, ~known, f"is not {what}. {remedy}")
+        return values
+
+    def flags(self, column: str) -> np.ndarray:
+        """1, 0 or NaN from 1/0, yes/no, TRUE/FALSE or case/control."""
+        return self.coded(column, {"1": 1.0, "0": 0.0} | spellings.ANSWERS, "a yes or a no")
+
+    def male(self, column: str) -> np.ndarray:
+        """1, 0 or NaN from words or PLINK's 1 male, 2 female and 0 unknown.
+
+        A column of 1 and 0 is refused, since studies use it both ways round.
+        """
+        zero, one, two = (
+            self.raw(column).str.fullmatch(f"{digit}([.,]0+)?").to_numpy() for digit in "012"
+        )
+        if two.sum() <= zero.sum():
+            self.refuse(
+                column,
+                zero | one,
+                "is ambiguous: 1 may mean male or female. Write male and female or, if it holds "
+                "only 1 and 0, name the column 'male' or 'female' for what 1 means.",
+            )
+        return self.coded(column, spellings.MALE | {"1": 1.0, "2": 0.0, "0": np.nan}, "a sex")
+
+    def dates(self, column: str) -> np.ndarray:
+        """Days as datetime64[D], NaT where missing. A time of day is ignored."""
+        index, texts = self._distinct_days(column)
+        day_first = dates.day_comes_first(texts)
+        if day_first is None and any(map(dates.YEAR_LAST.fullmatch, texts)):
+            every = (text for other in self.cells for text in self._distinct_days(other)[1])
+            day_first = dates.day_comes_first(every)
+        days = np.full(len(texts) + 1, "NaT", "datetime64[D]")
+        for number, text in enumerate(texts):
+            try:
+                days[number] = dates.parse_date(text, day_first)
+            except ValueError as error:
+                self.refuse(column, index == number, f"{error}. Write dates as 2020-12-31.")
+        return days[index]
+
+    def _distinct_days(self, column: str) -> tuple[np.ndarray, list[str]]:
+        days = pc.replace_substring_regex(self._present(column), dates.TIME_OF_DAY, "")
+        index, texts = pd.factorize(days.to_pandas())
+        return index, texts.tolist()
+
+    def _present(self, column: str) -> pa.ChunkedArray:
+        cells = self.cells[self.require(column)]
+        missing = pc.is_in(cells, spellings.MISSING)
+        return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
+
+
+def stream_table(header: Header, columns: Iterable[str] | None = None) -> Iterator[Table]:
+    """Yield a long table some megabytes at a time, holding only `columns` (default: all)."""
+    names = list(dict.fromkeys(header.columns if columns is None else map(header.require, columns)))
+    rows = 0
+    for cells, lines in read_rows(header, [header.places[name] for name in names]):
+        rows += len(lines)
+        if rows > MAX_ROWS:
+            raise InputError(f"{header.name}: it has over {MAX_ROWS:,} rows, the limit.")
+        if len(lines):
+            chunks = (pa.chunked_array([column]) for column in cells)
+            yield Table(header, dict(zip(names, chunks, strict=True)), lines)
+    if not rows:
+        raise EmptyTable(f"{header.name}: it has no rows of data.")
+
+
+def read_table(
+    source: Path | Header, columns: Iterable[str] | None = None, expected: Iterable[str] = ()
+) -> Table:
+    """Read `columns` (default: all) and any ID columns. `expected` is as for `find_header`."""
+    header = source if isinstance(source, Header) else find_header(source, expected)
+    if columns is not None:
+        columns = [*filter(None, [header.find(*FID_NAMES), header.find(*IID_NAMES)]), *columns]
+    parts = list(stream_table(header, columns))
+    cells = {
+        name: pa.chunked_array([part.cells[name].chunk(0) for part in parts])
+        for name in parts[0].cells
+    }
+    return Table(header, cells, np.concatenate([part.lines for part in parts]))

@@ -1,0 +1,98 @@
+"""How well a score tells cases from controls.
+
+Every measure is of the score with the covariates regressed out. So ancestry or sex can lend it no
+discrimination, and a useless score has an AUC of 0.5 whatever the covariates predict.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from crosspgs.stats.adjust import orthonormal_basis, standardise
+from crosspgs.stats.auc import weighted_auc
+from crosspgs.stats.inference import Z_95
+from crosspgs.stats.logistic import last_effect
+
+METRICS = (
+    "auc",
+    "auc_low",
+    "auc_high",
+    "or_per_sd",
+    "or_per_sd_low",
+    "or_per_sd_high",
+    "r2_liability",
+)
+FEWEST = 5  # cases, and controls: to be measured at all, or to make a segment of a ROC curve
+
+
+def binary_metrics(
+    score: np.ndarray,
+    case: np.ndarray,
+    covariates: np.ndarray,
+    prevalence: float | None,
+    variance_factor: float,
+) -> dict[str, float]:
+    """Return METRICS, with 95% intervals; all NaN for an empty score or too few cases.
+
+    `case` is 0 or 1, never missing. `prevalence` is the population's, by default the sample's.
+    """
+    case = case.astype(np.float64)
+    nothing = dict.fromkeys(METRICS, np.nan)
+    if min(case.sum(), len(case) - case.sum()) < FEWEST:
+        return nothing
+    basis = orthonormal_basis(covariates)
+    adjusted = _adjusted(score, basis)
+    if not adjusted.any():
+        return nothing
+    auc = weighted_auc(adjusted, case, 1 - case, variance_factor)
+    x = np.column_stack([np.ones(len(case)), basis * np.sqrt(len(case)), adjusted])
+    log_or, se, _ = last_effect(x, case)
+    odds_ratios = np.exp(log_or + np.array([0, -1, 1]) * Z_95 * se * np.sqrt(variance_factor))
+    r2 = np.corrcoef(adjusted, case)[0, 1] ** 2
+    liability = liability_r2(r2, case.mean(), prevalence or case.mean())
+    values = auc.estimate, *auc.interval(), *odds_ratios, liability
+    return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
+
+
+def odds_ratio_z(or_per_sd: np.ndarray, or_per_sd_high: np.ndarray) -> np.ndarray:
+    """The test that goes with the odds ratio's interval.
+
+    A partial correlation's test errs where one group has both more cases and more varied scores.
+    """
+    return Z_95 * np.log(or_per_sd) / np.log(or_per_sd_high / or_per_sd)
+
+
+def liability_r2(r2: float, case_share: float, prevalence: float) -> float:
+    """Convert r2 with a 0/1 trait in a sample that may be enriched for cases (Lee et al. 2012)."""
+    threshold = NormalDist().inv_cdf(1 - prevalence)
+    density = NormalDist().pdf(threshold)
+    scale = (prevalence * (1 - prevalence) / density) ** 2 / (case_share * (1 - case_share))
+    shift = density / prevalence * (case_share - prevalence) / (1 - prevalence)
+    denominator = 1 + scale * shift * (shift - threshold) * r2
+    # Beyond 1, the score is better than a normal liability allows: the model does not hold.
+    return scale * r2 / denominator if scale * r2 <= denominator else np.nan
+
+
+def roc_curve(
+    score: np.ndarray, case: np.ndarray, points: int, covariates: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The false and true positive rates at up to `points` cuts, from (0, 0) to (1, 1).
+
+    Every segment pools at least FEWEST cases and as many controls, so none shows an individual.
+    """
+    if covariates is not None:
+        score = _adjusted(score, orthonormal_basis(covariates))
+    _, rank = np.unique(-score, return_inverse=True)
+    above = np.cumsum([np.bincount(rank, 1 - case), np.bincount(rank, case)], axis=1)
+    total, length = above[:, -1], (above / above[:, -1:]).mean(axis=0)
+    kept = [np.zeros(2)]
+    for counts in above.T[np.searchsorted(length, np.linspace(0, 1, points)[1:-1])]:
+        if min(*(counts - kept[-1]), *(total - counts)) >= FEWEST:
+            kept.append(counts)
+    false_positives, true_positives = (np.array([*kept, total]) / total).T
+    return false_positives, true_positives
+
+
+def _adjusted(score: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """At unit variance, and rounded so that people who were tied still are."""
+    return standardise(score.astype(np.float64), basis)[0].round(9)

@@ -1,0 +1,1 @@
+"""Chooses, blends, stacks and measures the candidate scores."""

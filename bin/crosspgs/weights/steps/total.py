@@ -1,0 +1,54 @@
+"""Adds the genotype files' parts up to one score for each scoring file."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.notes import Notes
+from crosspgs.report.render import render
+from crosspgs.task import Settings
+from crosspgs.weights.summary import Summary
+from crosspgs.weights.training import check_strangers
+
+
+def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, out: Path) -> None:
+    """Write weights_scores.parquet, the notes and the report's section."""
+    people, notes = Cohort(cohort).people, Notes()
+    summaries = [Summary(**saved) for saved in json.loads(summary.read_text())]
+    sums, uncalled = np.zeros((len(summaries), len(people))), np.zeros(len(summaries), int)
+    squares: list[list[np.ndarray]] = [[] for _ in summaries]
+    for path in sorted(parts.glob("*.npz")):
+        with np.load(path) as part:
+            sums[part["scores"]] += part["sums"]
+            uncalled[part["scores"]] += part["uncalled"]
+            for number in part["scores"]:
+                squares[number].append(part[str(number)])
+    for one, count, own in zip(summaries, uncalled.tolist(), squares, strict=True):
+        check_strangers(one.file, np.concatenate(own), len(people), one.trained_on, notes)
+        one.used -= count
+        one.require(settings["min_match"], f"Nobody in the cohort has a call at {count:,} of them.")
+        notes.count(one.score, "variants", "left out: nobody has a call", count)
+        notes.count(one.score, "variants", "used", one.used)
+
+    scores = pd.DataFrame(sums.T, columns=[one.score for one in summaries])
+    people[["FID", "IID"]].join(scores).to_parquet(out / "weights_scores.parquet", index=False)
+    notes.save(out / "sum_weights.notes.json")
+    overview = pd.DataFrame(
+        {
+            "Score": one.score,
+            "Trait": one.trait,
+            "Variants": one.variants,
+            "Used": f"{one.used:,} ({one.used / one.variants:.1%})",
+            "Proxies": one.proxies,
+            "Matched by": one.matched_by,
+            "A/T and C/G": one.ambiguous,
+            "Mean": values.mean(),
+            "SD": values.std(),
+        }
+        for one, values in zip(summaries, sums, strict=True)
+    )
+    section = render("weights.html", overview=overview)
+    (out / "40_weights.html").write_text(section, encoding="utf-8")
