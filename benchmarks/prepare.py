@@ -46,7 +46,13 @@ def main():
         writer.join()
         size = 3 + (PEOPLE + 3) // 4 * VARIANTS_PER_FILE
         files = [{"name": f"chr{file + 1}.bed", "bytes": size} for file in range(FILES)]
-        command = [sys.executable, SCRIPT, "--settings", json.dumps({"genotype_files": files})]
+        command = [
+            sys.executable,
+            SCRIPT,
+            "prepare",
+            "--settings",
+            json.dumps({"genotype_files": files}),
+        ]
         command += ["--inputs", "inputs", "--out", "cohort", "--notes-file", "notes.json"]
         _, status, usage = os.wait4(subprocess.Popen(command, cwd=work).pid, 0)
     seconds, gigabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6

@@ -37,7 +37,7 @@ def timed(command, folder):
 
 
 def step(name, folder, **options):
-    command = [sys.executable, ROOT / "bin" / f"crosspgs_{name}.py"]
+    command = [sys.executable, ROOT / "bin" / "crosspgs_step.py", name]
     for option, value in options.items():
         value = json.dumps(value) if isinstance(value, dict) else value
         command += [f"--{option.replace('_', '-')}", *np.atleast_1d(value)]
@@ -62,7 +62,12 @@ class Bench:
             "statistics": "statistics.parquet",
             "call_rates": "call_rates.parquet",
         }
-        step("compile", self.folder, modules=["population.kinship", "steps.survey"], out="kernels")
+        step(
+            "compile",
+            self.folder,
+            modules=["population.kinship", "population.steps.survey"],
+            out="kernels",
+        )
         with_panel = self.survey()
         step("quality_control", self.folder, settings=self.settings, parts=".")
         self.panel_seconds = with_panel - self.survey(relatives="ignore", pcs="none")

@@ -92,6 +92,7 @@ def main():
     command = [
         sys.executable,
         TASK,
+        "match_sumstats",
         "--study",
         study,
         "--cohort",
