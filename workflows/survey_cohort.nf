@@ -41,7 +41,7 @@ workflow SURVEY_COHORT {
     COMPUTE_PCS(settings.subMap(['pc_count']), dims, prepared, whole, groups, statistics, call_rates, kinship_kernels, code)
 
     def found = FIND_RELATIVES.out.mix(COMPUTE_PCS.out).toList().map { files -> byName(files) }
-    SPLIT_FOLDS(settings.subMap(['folds', 'seed', 'balance_cases', 'relatives', 'pc_count']), prepared, call_rates, found, code)
+    SPLIT_FOLDS(settings.subMap(['folds', 'seed', 'balance_cases', 'relatives', 'pc_count', 'transform']), prepared, call_rates, found, code)
 
     cohort = SPLIT_FOLDS.out.cohort // the same people, with any computed PCs
     split = SPLIT_FOLDS.out.split
