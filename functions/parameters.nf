@@ -12,7 +12,10 @@ def parameterRules() {
 // Every parameter as a checked value of its type; null where it is unset and has no default.
 def readParameters(given, strayWords) {
     def rules = parameterRules()
-    given.keySet().findAll { name -> !rules.containsKey(name) }.each { name -> refuseUnknown(name, rules.keySet()) }
+    def config = nextflow.Global.session.config
+    // A site's config sets parameters of its own, and those of other pipelines.
+    def typed = config.process.ext?.typed != null ? config.process.ext.typed : given.keySet()
+    (typed - rules.keySet()).each { name -> refuseUnknown(name, rules.keySet()) }
     if (strayWords) {
         error("\"${strayWords[0]}\" belongs to no parameter. Put quotes around a glob or a path with spaces, as in --genotypes 'chr*.bed', and no spaces in a list.")
     }
@@ -28,14 +31,34 @@ def readParameters(given, strayWords) {
     if (!values.genotypes && !values.followup) {
         error('Nothing to do. Give --genotypes with --pheno or --weights, or --followup. See --help, or try -profile test.')
     }
-    def cloud = workflow.profile.tokenize(',').any { profile -> profile in ['awsbatch', 'googlebatch'] }
-    if ((cloud || workflow.containerEngine) && !workflow.container) {
+    placeTasks(config, values, typed)
+    values
+}
+
+// Gives tasks the parameters that say where they run. A config file cannot set a directive only
+// if a parameter is given, nor only if no earlier file has set it.
+def placeTasks(config, values, typed) {
+    def directives = config.process
+    def isSet = { _name, value -> value != null }
+    directives.putAll([container: values.container, queue: values.queue, clusterOptions: values.cluster_options].findAll(isSet))
+    if (directives.resourceLimits instanceof Map) {
+        directives.resourceLimits += [memory: values.max_memory, time: values.max_time].findAll(isSet)
+    }
+    directives.putIfAbsent('resourceLimits', directives.ext?.limits)
+    if (directives.executor == 'sge') {
+        directives.putIfAbsent('penv', 'smp')
+    }
+    if (workflow.containerEngine == 'docker' && config.docker.runOptions == null) {
+        directives.putIfAbsent('containerOptions', '--user $(id -u):$(id -g)')
+    }
+
+    def needsImage = workflow.containerEngine || directives.executor in ['awsbatch', 'google-batch']
+    if (needsImage && !values.container && !workflow.container) {
         error('This profile needs --container. Build the image with `make image`: see docs/clusters.md.')
     }
-    if (values.container && !cloud && !workflow.containerEngine) {
-        log.warn('--container needs a profile such as docker, podman or apptainer to take effect.')
+    if (values.container && 'container' in typed && !needsImage) {
+        error('--container needs a profile that runs it. Add one, such as -profile apptainer, docker or podman.')
     }
-    values
 }
 
 // Where a run takes place, and where its results go, must change no task.
@@ -48,6 +71,9 @@ def asTyped(name, value) {
     if (value instanceof Number) {
         def typed = (workflow.commandLine =~ "\\s--${name}[ =](-?[0-9.]+)(?=\\s|\$)").collect { match -> match[1] }
         return typed ? typed.last() : value.toString()
+    }
+    if (value instanceof Duration) {
+        return "${value.toMinutes()}m".toString()
     }
     value instanceof List ? value.join(',') : value?.toString()
 }
@@ -86,22 +112,11 @@ def refuseUnknown(name, known) {
         error("--${name} is Nextflow's own option, which takes one dash.")
     }
     def plain = { word -> word.toLowerCase().replace('_', '') }
-    def typed = plain.call(name)
-    def distance = { other -> editDistance(typed.take(50), plain.call(other)) }
-    def closest = known.min(distance)
-    def suggestion = distance.call(closest) <= (typed.size() > 4 ? 2 : 1)
-        ? closest
-        : known.find { other -> typed.size() > 2 && (typed.contains(plain.call(other)) || plain.call(other).contains(typed)) }
+    def typed = plain.call(name).take(50) ?: name
+    def byPlain = known.collectEntries { other -> [plain.call(other), other] }
+    def overlapping = byPlain.keySet().findAll { other -> typed.size() > 2 && (typed.contains(other) || other.contains(typed)) }
+    def suggestion = byPlain[overlapping.min { other -> (other.size() - typed.size()).abs() } ?: byPlain.keySet().closest(typed)[0]]
     error("Unknown parameter --${name}. ${suggestion ? "Did you mean --${suggestion}?" : 'See --help.'}")
-}
-
-def editDistance(one, other) {
-    def lastRow = one.toList().inject((0..other.size()).toList()) { above, letter ->
-        (0..<other.size()).inject([above[0] + 1]) { row, at ->
-            row + [row[at] + 1, above[at + 1] + 1, above[at] + (letter == other[at] ? 0 : 1)].min()
-        }
-    }
-    lastRow.last()
 }
 
 def helpText() {

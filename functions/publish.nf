@@ -105,6 +105,6 @@ def deleteWithEmptyFolders(path, outdir) {
 
 // Nextflow names these by the run's start, and writes this run's timeline only after this.
 def deleteEarlierTraces(folder) {
-    def named = { kind -> folder.list().findAll { name -> name ==~ "${kind}\\.[0-9]{8}-[0-9]{6}\\.(tsv|html)" }.sort() }
+    def named = { kind -> folder.list().findAll { name -> name ==~ "${kind}\\.[0-9]{8}-[0-9]{6}(-[0-9]{3})?\\.(tsv|html)" }.sort() }
     (named.call('trace').dropRight(1) + named.call('timeline')).each { name -> folder.resolve(name).delete() }
 }

@@ -24,6 +24,8 @@ CASES = [
     ({"genotypes": "chr2"}, {"beds": ["chr2.bed"]}),
     ({"genotypes": "odd [1].bed"}, {"beds": ["odd [1].bed"]}),
     ({"phenno": "x"}, "Did you mean --pheno?"),
+    ({"remvoe": "x"}, "Did you mean --remove?"),
+    ({"container": "x.sif"}, "--container needs a profile"),
     ({"foldFile": "x"}, "Did you mean --fold_file?"),
     ({"covariates": "x"}, "Did you mean --covar?"),
     ({"zzzzzz": "x"}, "Unknown parameter --zzzzzz. See --help."),
@@ -123,7 +125,7 @@ def test_a_container_profile_needs_an_image(tmp_path, small_job):
         ("docker,lsf", ["process.executor = 'lsf'", "docker.enabled = true"]),
         ("pbs,conda", ["process.executor = 'pbs'", "conda.enabled = true"]),
         ("awsbatch,paper", ["process.executor = 'awsbatch'", "params.regression = 'linear'"]),
-        ("googlebatch", ["process.executor = 'google-batch'", "params.outdir = 'results'"]),
+        ("googlebatch", ["process.executor = 'google-batch'", "params.help = false"]),
     ],
 )
 def test_profiles_combine(tmp_path, profiles, lines):
