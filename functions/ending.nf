@@ -4,7 +4,7 @@ include { runRecord } from './provenance'
 
 // `made` holds the run's `results`, `notes` and `inputs`.
 def finish(made, parameters, code) {
-    def refusal = workflow.errorMessage?.startsWith('Bad input: ') ? workflow.errorMessage : null
+    def refusal = workflow.errorMessage?.find('(?s)^(Bad input: |The disk ).*')
     if (refusal) {
         fail(refusal - 'Bad input: ')
     }
@@ -15,16 +15,26 @@ def finish(made, parameters, code) {
         return fail('A task failed and your configuration ignored it, so there are no results.')
     }
     def outdir = file(parameters.outdir, glob: false)
+    def logs = ['trace', 'timeline'].findResults { kind -> nextflow.Global.session.config[kind]?.file?.toString()?.find('provenance/[^/]+$') }
+    def aside = null
     try {
-        publish(made.results, ['provenance/run.json': runRecord(parameters, made.inputs, code)], outdir, made.inputs)
+        aside = publish(made.results, ['provenance/run.json': runRecord(parameters, made.inputs, code)], outdir, made.inputs, logs)
     }
     catch (problem) {
-        return fail("Could not write the results to ${outdir.toUriString()} (${rootCause(problem)}). Mend that and add -resume.")
+        def cause = rootCause(problem).toString()
+        return fail(
+            cause =~ 'No space left|[Qq]uota exceeded'
+                ? "The disk that holds ${outdir.toUriString()} is full, or your quota there is used up. Free some space or choose another --outdir, and add -resume."
+                : "Could not write the results to ${outdir.toUriString()} (${cause}). Mend that and add -resume."
+        )
     }
     def warnings = made.notes.collectMany { notes -> new groovy.json.JsonSlurper().parseText(notes.getText('UTF-8')).warnings }.unique().sort()
     warnings.take(20).each { warning -> log.warn(warning) }
     if (warnings.size() > 20) {
         log.warn("report.html has ${warnings.size() - 20} more warnings.")
+    }
+    if (aside) {
+        log.info("Earlier results that differ were moved to ${aside.toUriString()}")
     }
     log.info("Results: ${outdir.toUriString()}")
 }

@@ -1,51 +1,95 @@
-// Puts a finished run's results in --outdir, in place of the last run's.
-// The list in provenance/files.json says which files are ours: no other file is ever deleted.
+// Puts a finished run's results in --outdir, and moves aside whatever they displace.
+// provenance/files.json lists the files of the run that stands there.
 
 // `results` are files and folders, named as they should stand; `texts` are further files, by name.
-// The `inputs` stay as they are.
-def publish(results, texts, outdir, inputs) {
-    def listing = outdir.resolve('provenance/files.json')
-    def earlier = listing.exists() ? new groovy.json.JsonSlurper().parseText(listing.text) : [:]
-    def isInput = inputTest(inputs)
-    def ours = earlier.findAll { name, mark ->
-        def path = outdir.resolve(name)
-        path.normalize().startsWith(outdir) && path.isFile() && fingerprint(path) == mark
+// `logs` are the names of those that Nextflow writes there itself. The `inputs` stay as they are.
+// Returns the folder of the displaced files, if there are any.
+def publish(results, texts, outdir, inputs, logs = []) {
+    def claim = outdir.resolve("provenance/.writing-${java.util.UUID.randomUUID()}")
+    def incoming = outdir.resolve('.incoming')
+    try {
+        awaitTurn(withFolder(claim))
+        incoming.deleteDir()
+        try {
+            return replace(filesByName(results), texts, outdir, inputTest(inputs), logs, claim)
+        }
+        finally {
+            incoming.deleteDir()
+        }
     }
-    def kept = ours.findAll { name, _mark -> isInput.call(outdir.resolve(name)) }
+    finally {
+        claim.delete()
+    }
+}
+
+def replace(sources, texts, outdir, isInput, logs, claim) {
+    def listing = 'provenance/files.json'
+    def at = { name -> outdir.resolve(name) }
+    def listed = at.call(listing).exists() ? new groovy.json.JsonSlurper().parseText(at.call(listing).getText('UTF-8')).keySet() + listing : []
+    def earlier = listed.findAll { name -> at.call(name).normalize().startsWith(outdir.normalize()) && at.call(name).isFile() } - logs
+    def kept = earlier.findAll { name -> isInput.call(at.call(name)) }
+    def wanted = sources.collectEntries { name, source ->
+        [isInput.call(at.call(name)) && !same(source, at.call(name)) ? besideInput(name, outdir) : name, source]
+    }
 
     // Copying takes long and moving does not, so no partial file ever stands under its real name.
-    def incoming = outdir.resolve('.incoming')
-    incoming.deleteDir()
-    def fresh = [:]
-    filesByName(results).each { wanted, source ->
-        def name = isInput.call(outdir.resolve(wanted)) ? besideInput(wanted, source, outdir) : wanted
-        if (name) {
-            incoming.resolve(name).parent.mkdirs()
-            source.copyTo(incoming.resolve(name))
-            fresh[name] = fingerprint(source)
+    def incoming = { name -> withFolder(outdir.resolve(".incoming/${name}")) }
+    def copied = []
+    wanted.each { name, source ->
+        claim.text = ''
+        if (name.startsWith('provenance/') || !same(source, at.call(name))) {
+            source.copyTo(incoming.call(name))
+            copied << name
         }
     }
-    texts.each { name, text ->
-        incoming.resolve(name).parent.mkdirs()
-        incoming.resolve(name).text = text
-        fresh[name] = fingerprint(incoming.resolve(name))
+    def names = (wanted.keySet() + texts.keySet() + kept + logs).collectEntries { name -> [name, true] }
+    def written = [(listing): groovy.json.JsonOutput.prettyPrint(groovy.json.JsonOutput.toJson(names))] + texts
+    written.each { name, text -> incoming.call(name).setText(text, 'UTF-8') }
+
+    def fresh = written.keySet() + copied
+    def displaced = (fresh.findAll { name -> at.call(name).exists() } + (earlier - kept - wanted.keySet())).toSet()
+    // A run that changed no result needs no second record.
+    def onlyRecords = displaced.every { name -> name.startsWith('provenance/') && name in earlier }
+    def aside = onlyRecords ? null : earlierFolder(outdir, listed ? at.call(listing).lastModified() : System.currentTimeMillis())
+    // The old list goes last and the new one comes first, so that a kill leaves no file unlisted.
+    displaced.toSorted { name -> name == listing ? 1 : 0 }.each { name ->
+        claim.text = ''
+        aside ? at.call(name).moveTo(aside.resolve(name)) : at.call(name).delete()
+        deleteIfEmpty(at.call(name).parent, outdir)
     }
-    (ours - kept).each { name, _mark -> deleteWithEmptyFolders(outdir.resolve(name), outdir) }
-    listing.parent.mkdirs()
-    incoming.resolve('files.json').text = groovy.json.JsonOutput.prettyPrint(groovy.json.JsonOutput.toJson(kept + fresh))
-    incoming.resolve('files.json').moveTo(listing)
-    fresh.each { name, _mark ->
-        def target = outdir.resolve(name)
-        if (target.exists()) {
-            def aside = freeName(target, 'old')
-            target.moveTo(aside)
-            log.warn("${target.toUriString()} is not as crosspgs wrote it, so it was kept as ${aside.name}")
+    fresh.each { name ->
+        claim.text = ''
+        incoming.call(name).moveTo(at.call(name))
+    }
+    aside
+}
+
+// Object stores have no locks. So a run leaves a claim, and withdraws it if it sees another.
+// A claim is renewed at every file; one that is five minutes old was left by a killed run.
+def awaitTurn(claim) {
+    (1..Integer.MAX_VALUE).find { attempt ->
+        claim.text = ''
+        def rival = (claim.parent.list().toList() - claim.name).find { name ->
+            name.startsWith('.writing-') && claim.lastModified() - lastRenewed(claim.resolveSibling(name)) < 300_000
         }
-        target.parent.mkdirs()
-        incoming.resolve(name).moveTo(target)
+        if (rival) {
+            claim.delete()
+            if (attempt == 10) {
+                log.info("Waiting for another run to write its results. If there is none, delete ${claim.resolveSibling(rival).toUriString()}")
+            }
+            Thread.sleep(new Random().nextInt(1000))
+        }
+        !rival
     }
-    incoming.deleteDir()
-    deleteEarlierTraces(listing.parent)
+}
+
+def lastRenewed(claim) {
+    try {
+        return java.nio.file.Files.getLastModifiedTime(claim).toMillis()
+    }
+    catch (_withdrawn) {
+        return 0
+    }
 }
 
 def filesByName(results) {
@@ -65,46 +109,38 @@ def filesByName(results) {
     found.sort()
 }
 
+def same(source, target) {
+    target.isFile() && source.size() == target.size() && java.nio.file.Files.mismatch(source, target) < 0
+}
+
 def inputTest(inputs) {
     def real = { path -> path.scheme == 'file' ? path.toRealPath() : path }
-    def paths = inputs.collect(real).toSet()
+    def paths = inputs.findAll { path -> path.exists() }.collect(real).toSet()
     return { path -> path.exists() && real.call(path) in paths }
 }
 
-// Where a result goes whose place an input holds: nowhere, if they are the same.
-def besideInput(name, source, outdir) {
-    def input = outdir.resolve(name)
-    if (java.nio.file.Files.mismatch(source, input) < 0) {
-        return null
-    }
+def besideInput(name, outdir) {
     def other = name.replaceFirst('(\\.[^/]*)?$', '.new$1')
-    log.warn("${input.toUriString()} is an input of this run, so the new one is ${other}")
+    log.warn("${outdir.resolve(name).toUriString()} is an input of this run, so the new one is ${other}")
     other
 }
 
-// Enough to notice an edit, without reading gigabytes of GWAS.
-def fingerprint(path) {
-    def checksum = new java.util.zip.CRC32()
-    path.withInputStream { stream -> checksum.update(stream.readNBytes(16 * 1024 * 1024)) }
-    "${path.size()}:${checksum.value}".toString()
-}
-
-def freeName(path, suffix) {
-    (1..10000).findResult { number ->
-        def other = path.resolveSibling("${path.name}.${suffix}${number}")
-        other.exists() ? null : other
+def earlierFolder(outdir, written) {
+    def stamp = new Date(written).format('yyyyMMdd-HHmmss', TimeZone.getTimeZone('UTC'))
+    (1..Integer.MAX_VALUE).findResult { number ->
+        def folder = outdir.resolve("earlier/${stamp}${number > 1 ? '.' + number : ''}")
+        folder.exists() ? null : folder
     }
 }
 
-def deleteWithEmptyFolders(path, outdir) {
-    path.delete()
-    if (path.parent != outdir && path.parent.exists() && !path.parent.list()) {
-        deleteWithEmptyFolders(path.parent, outdir)
-    }
+def withFolder(path) {
+    java.nio.file.Files.createDirectories(path.parent)
+    path
 }
 
-// Nextflow names these by the run's start, and writes this run's timeline only after this.
-def deleteEarlierTraces(folder) {
-    def named = { kind -> folder.list().findAll { name -> name ==~ "${kind}\\.[0-9]{8}-[0-9]{6}(-[0-9]{3})?\\.(tsv|html)" }.sort() }
-    (named.call('trace').dropRight(1) + named.call('timeline')).each { name -> folder.resolve(name).delete() }
+def deleteIfEmpty(folder, outdir) {
+    if (folder != outdir && folder.exists() && !folder.isLink() && !folder.list()) {
+        folder.delete()
+        deleteIfEmpty(folder.parent, outdir)
+    }
 }

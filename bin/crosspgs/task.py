@@ -5,6 +5,7 @@ import gc
 import inspect
 import json
 import logging
+import re
 import sys
 import typing
 from typing import Any
@@ -13,7 +14,11 @@ from crosspgs.errors import InputError
 from crosspgs.steps import find_step
 
 BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
+DISK_FULL = 74  # EX_IOERR; conf/tasks.config has the message, since a full disk takes none
 OUT_OF_MEMORY = 137  # as if killed for it, so that it is retried with more
+
+# NumPy's errors carry no errno, so a full disk is known by its words.
+NO_SPACE = r"No space left|[Qq]uota exceeded|Not enough free space|\d+ requested and \d+ written"
 
 Settings = dict[str, Any]
 
@@ -40,7 +45,11 @@ def run_task(name: str) -> None:
     logging.getLogger("crosspgs").setLevel(logging.INFO)
     try:
         step(**vars(parser.parse_args()))
-    except InputError as error:
+    except (InputError, OSError) as error:
+        if re.search(NO_SPACE, str(error)):
+            sys.exit(DISK_FULL)
+        if isinstance(error, OSError):
+            raise
         print(f"Bad input: {error}", file=sys.stderr)  # conf/tasks.config looks for these words
         sys.exit(BAD_INPUT)
     except MemoryError:
