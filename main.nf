@@ -34,7 +34,7 @@ workflow {
 
     def settings = taskSettings(parameters)
     settings.external = settings.sumstats != null
-    settings.weights_columns = given.weights.collect { path -> stageable(path).name.tokenize('.')[0] }
+    settings.weights_names = given.weights.collect { path -> stageable(path).name.tokenize('.')[0] }
 
     def outputs = []
     def score_parts = []

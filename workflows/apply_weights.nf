@@ -15,12 +15,12 @@ workflow APPLY_WEIGHTS {
     code
 
     main:
-    MATCH_WEIGHTS(settings.subMap(['min_match', 'ambiguous']), cohort, weights, proxies, code)
+    MATCH_WEIGHTS(settings.subMap(['min_match', 'ambiguous', 'weights_columns']), cohort, weights, proxies, code)
     // A genotype file that holds no variant of any score has no terms, and so no task.
     def terms = MATCH_WEIGHTS.out.terms.flatten().map { folder -> tuple(folder.name.toInteger(), folder) }
     SCORE_WEIGHTS(genotypes.join(terms), cohort, kernels, code)
     def parts = SCORE_WEIGHTS.out.collect(sort: { part -> part.name })
-    SUM_WEIGHTS(settings.subMap(['min_match']), cohort, MATCH_WEIGHTS.out.summary, parts, code)
+    SUM_WEIGHTS(settings.subMap(['min_match', 'weights_overlap']), cohort, MATCH_WEIGHTS.out.summary, parts, code)
 
     scores = SUM_WEIGHTS.out.scores // parquet: FID, IID and a raw sum for each file, in the cohort's order
     summary = MATCH_WEIGHTS.out.summary

@@ -18,7 +18,7 @@ workflow VALIDATE_RISK {
 
     main:
     def own = settings.subMap(
-        ['rate_per', 'risk_score', 'horizon', 'subgroups', 'age_groups', 'ancestry', 'risk_threshold', 'par_method', 'missing_codes', 'folds', 'seed', 'validation', 'weights_columns']
+        ['rate_per', 'risk_score', 'horizon', 'subgroups', 'age_groups', 'ancestry', 'risk_threshold', 'par_method', 'missing_codes', 'folds', 'seed', 'validation', 'weights_names']
     )
     def models = risk_models.map { yaml -> yaml ? stageable(yaml) : [] }
     def named = risk_models.map { yaml -> savedModels(yaml) }

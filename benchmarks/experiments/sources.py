@@ -96,6 +96,7 @@ def measure(folder: Path) -> pd.DataFrame:
         )
         studies[name].to_csv(folder / f"{name}.tsv", sep="\t", index=False)
     sheet = pd.DataFrame({"trait": list(TRAITS), "file": [f"{name}.tsv" for name in TRAITS]})
+    sheet["overlap"] = "none"
     for name, (_, _, cuts, size) in TRAITS.items():
         if len(cuts) == 1:
             cases = int(traits[name][-size:].sum())

@@ -20,6 +20,7 @@ STEPS = {
     "halves": "population.steps.halves:split_by_half",
     "index_bgen": "genotypes.formats.index_step:index_bgen",
     "ld": "ld.step:build_ld",
+    "list_saved_models": "risk.list_step:list_saved_models",
     "match_sumstats": "external.steps.match:match_sumstats",
     "match_weights": "weights.steps.match:match_weights",
     "plan_run": "population.steps.plan_run:plan_run",

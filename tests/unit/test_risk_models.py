@@ -145,7 +145,7 @@ def test_only_a_cross_predicted_score_widens_intervals(tmp_path):
         "scores": SCORES,
     }
     crossed = Run(tmp_path / "a", files, risk_score="crc")
-    weights = Run(tmp_path / "b", files, risk_score="crc", weights_columns=["crc"])
+    weights = Run(tmp_path / "b", files, risk_score="crc", weights_names=["crc"])
     in_table = Run(tmp_path / "c", FILES | {"risk_models": TWO})
     pd.testing.assert_series_equal(crossed.risks(), in_table.risks())
     wide, plain = (run.tables() for run in (crossed, weights))
@@ -174,12 +174,12 @@ def test_development_people_are_scored_by_the_run_too(tmp_path):
         "development": FILES["development"].drop(columns="score"),
         "scores": everyone.rename(columns={"score": "PGS1"}),
     }
-    run = Run(tmp_path / "a", files, risk_score="PGS1", weights_columns=["PGS1"])
+    run = Run(tmp_path / "a", files, risk_score="PGS1", weights_names=["PGS1"])
     pd.testing.assert_series_equal(run.risks(), Run(tmp_path / "b", FILES).risks())
 
 
 def test_the_early_check_needs_no_score(tmp_path):
-    settings = {"risk_score": "PGS1", "weights_columns": ["PGS1"]}
+    settings = {"risk_score": "PGS1", "weights_names": ["PGS1"]}
     inputs = stage(tmp_path, FILES | {"followup": FOLLOWUP.drop(columns="score")})
     layout = Layout([], ["crc"], [], [], [], [])
     (tmp_path / "layout.json").write_text(json.dumps(asdict(layout)))

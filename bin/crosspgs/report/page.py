@@ -14,7 +14,7 @@ from crosspgs.tables.write import write_tsv
 from crosspgs.task import Settings
 
 LIBRARIES = ("python", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
-NOT_PARAMETERS = ("version", "nextflow", "weights_columns", "external")
+NOT_PARAMETERS = ("version", "nextflow", "weights_names", "external")
 
 
 def write_report(

@@ -15,7 +15,7 @@ def check_risk(settings: Settings, inputs: Path, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
     if cohort.exists():
         traits = Cohort(cohort).layout.traits
-        _check_score_name(settings["risk_score"], traits, settings["weights_columns"])
+        _check_score_name(settings["risk_score"], traits, settings["weights_names"])
     notes = Notes()  # the validation itself reports them
     load_risk_inputs(settings, inputs, notes, early=True).conduct(notes)
 

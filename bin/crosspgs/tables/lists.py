@@ -34,8 +34,10 @@ def listed_people(path: Path, people: Ids, notes: Notes, required: bool = True) 
         parts = ids.full.str.split(r"[\s_:]", regex=True).explode().astype("str")
         if ids.own.isin(people.own).sum() == 0 and parts.isin(people.own).any():
             locate(ids, people)  # refuses: these are our people, in another form
-        notes.warn(f'{path.name}: none of its IDs, such as "{ids.full.iloc[0]}", is genotyped.')
-    notes.count(path.name, "rows", "ignored: not in the genotypes", (found < 0).sum())
+        notes.warn(
+            f'{path.name}: none of its IDs, such as "{ids.full.iloc[0]}", is in {people.name}.'
+        )
+    notes.count(path.name, "rows", f"ignored: not in {people.name}", (found < 0).sum())
     listed[found[found >= 0]] = True
     return listed
 

@@ -9,9 +9,9 @@ from crosspgs.cohort.checks import check_split
 from crosspgs.cohort.cohort import Cohort, amend_cohort
 from crosspgs.cohort.covariates import Covariates, standardise
 from crosspgs.cohort.families import find_families
-from crosspgs.cohort.pairs import join_pairs
 from crosspgs.notes import Notes
 from crosspgs.population.folds import deal_halves, lots
+from crosspgs.population.kin import gather_pairs
 from crosspgs.population.section import Kin, cohort_section, note_pcs, note_relatives
 from crosspgs.tables.write import write_tsv
 from crosspgs.task import Settings
@@ -31,19 +31,17 @@ def split_cohort(
     prepared = _complete(Cohort(cohort), passed, pcs, out / "final_cohort", notes)
     people, ids = prepared.people, prepared.people[["FID", "IID"]]
     searched = [pd.read_parquet(path) for path in found.glob("pairs_*.parquet")]
-    pairs = pd.concat([*(own.assign(source="genotypes") for own in searched), prepared.relatives])
-    pairs = pairs[passed[pairs["one"]] & passed[pairs["other"]]]
+    pairs = gather_pairs(searched, prepared.relatives, passed)
 
     if "fold" in people:
         split = Split(people["fold"].to_numpy() - 1, people["half"].to_numpy() - 1)
     else:
-        split = _draw_split(settings, prepared, join_pairs([pairs]))
+        split = _draw_split(settings, prepared, pairs)
     halves = 2 * split.fold + split.half
     check_split(prepared, halves)
     save_split(out / "split.npy", split)
     rates[["passed"]].to_parquet(out / "passed.parquet")
 
-    pairs = pairs.drop_duplicates(["one", "other"]).sort_values(["one", "other"])
     pairs["apart"] = halves[pairs["one"]] != halves[pairs["other"]]
     kin = Kin(pairs, searched[0].attrs if searched else None, "fold" in people)
     write_tsv(ids.assign(fold=split.fold + 1, half=split.half + 1), out / "folds.tsv")

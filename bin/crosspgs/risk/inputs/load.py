@@ -103,7 +103,7 @@ def load_risk_inputs(settings: Settings, inputs: Path, notes: Notes, early: bool
         scores = _read_scores(given.get("scores"), column)
         centre = _trained_mean(given.get("weights"), scores.require(column), notes)
         followup[SCORE] = _joined(table, scores, column, notes) - centre
-        from_weights = scores.require(column) in (settings.get("weights_columns") or [])
+        from_weights = scores.require(column) in (settings.get("weights_names") or [])
         crossed = bool(scores.find("fold")) and not from_weights
         plan = replace(plan, cross_predicted=crossed)
         if crossed:
