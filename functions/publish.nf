@@ -6,19 +6,21 @@
 // Returns the folder of the displaced files, if there are any.
 def publish(results, texts, outdir, inputs, logs = []) {
     def claim = outdir.resolve("provenance/.writing-${java.util.UUID.randomUUID()}")
-    def incoming = outdir.resolve('.incoming')
-    try {
-        awaitTurn(withFolder(claim))
-        incoming.deleteDir()
-        try {
-            return replace(filesByName(results), texts, outdir, inputTest(inputs), logs, claim)
-        }
-        finally {
-            incoming.deleteDir()
-        }
-    }
-    finally {
+    awaitTurn(withFolder(claim))
+    // The strict syntax has no `finally`.
+    def release = { ->
+        outdir.resolve('.incoming').deleteDir()
         claim.delete()
+    }
+    try {
+        outdir.resolve('.incoming').deleteDir()
+        def aside = replace(filesByName(results), texts, outdir, inputTest(inputs), logs, claim)
+        release.call()
+        return aside
+    }
+    catch (problem) {
+        release.call()
+        throw problem
     }
 }
 

@@ -53,7 +53,8 @@ workflow {
     def asides = ['second', 'again'].collect { record -> put('second', record, out, inputs) }
     file('asides.json').text = groovy.json.JsonOutput.toJson(asides.collect { path -> path?.name })
 
-    def threads = (0..3).collect { n -> Thread.start { put("rival${n}", "${n}", file('shared'), []) } }
+    def shared = file('shared')
+    def threads = (0..3).collect { n -> Thread.start { put("rival${n}", "${n}", shared, []) } }
     threads.each { thread -> thread.join() }
 }
 """
