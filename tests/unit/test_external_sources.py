@@ -54,12 +54,12 @@ def clean(prefix, honest):
     return run(prefix, honest)
 
 
-def recheck(clean, tmp_path, gwas, **columns):
+def recheck(clean, tmp_path, gwas, **cells):
     """Run the external steps alone, on the finished cohort work."""
     for name in ("statistics.parquet", "training", "overlap"):
         (tmp_path / name).unlink(missing_ok=True)
         (tmp_path / name).symlink_to(clean.folder / name)
-    external_gwas({}, clean.cohort.folder, sheet_for(tmp_path, gwas, **columns), tmp_path)
+    external_gwas({}, clean.cohort.folder, sheet_for(tmp_path, gwas, **cells), tmp_path)
     return pd.read_csv(tmp_path / "external_checks.tsv", sep="\t").iloc[0]
 
 
@@ -96,7 +96,28 @@ def test_reversed_effects_stop_the_run_until_the_sheet_says_so(clean, tmp_path, 
     assert recheck(clean, tmp_path, backwards, reverse="yes").direction_z > 4
 
 
-def test_a_small_cohort_in_a_huge_study_is_said_to_have_no_power(clean, tmp_path, honest):
-    checks = recheck(clean, tmp_path, honest, n=5_000_000)
-    assert checks.overlap == "no power" and np.isnan(checks.smallest_detectable)
-    assert "no power" in (tmp_path / "sumstats_checked.notes.json").read_text()
+def test_a_small_cohort_in_a_huge_study_needs_the_sheets_word(clean, tmp_path, honest):
+    huge = honest.assign(n=5_000_000)
+    with pytest.raises(InputError, match=r"no power for Q1.*put none"):
+        recheck(clean, tmp_path, huge)
+    checks = recheck(clean, tmp_path, huge, overlap="none")
+    assert checks.overlap == "declared none (no power by the test)"
+    assert np.isnan(checks.smallest_detectable)
+
+
+def test_the_cohorts_own_top_hits_stop_the_run(clean, tmp_path):
+    own, dosages = simulate_cohort(OWN)
+    gwas = summary_statistics(own.variants, dosages, own.phenotypes.Q1.to_numpy())
+    with pytest.raises(InputError, match="no power for Q1"):
+        recheck(clean, tmp_path, gwas.nsmallest(300, "p_value"))
+
+
+def test_mirrored_frequencies_pass_only_if_the_effects_show_the_allele(clean, tmp_path, honest):
+    mirrored = honest.assign(effect_allele_frequency=1 - honest.effect_allele_frequency)
+    assert recheck(clean, tmp_path, mirrored).direction_z > 4
+    signs = np.random.default_rng(1).choice([-1, 1], len(honest))
+    mute = mirrored.assign(beta=honest.beta * signs * 0.5).drop(columns="p_value")
+    with pytest.raises(InputError, match="frequencies are those of the other allele"):
+        recheck(clean, tmp_path, mute, overlap="none")
+    checks = recheck(clean, tmp_path, mute, overlap="none", columns="effect_allele_frequency=")
+    assert abs(checks.direction_z) < 2.5

@@ -32,13 +32,17 @@ class Genotyped:
         statistics = {"mean": np.nanmean(dosages, axis=0), "sd": np.nanstd(dosages, axis=0)}
         pd.DataFrame(statistics).assign(usable=True).to_parquet(folder / "statistics.parquet")
 
-    def align(self, *parts, trait="Q1", **study):
+    def match(self, *parts, trait="Q1", **study):
         self.out = out = Path(tempfile.mkdtemp(dir=self.folder))
         files = [
             part if isinstance(part, Path) else write_table(out / f"gwas{k}.tsv", **part)
             for k, part in enumerate(parts)
         ]
         match_sumstats({"trait": trait, "file": "gwas*"} | study, self.cohort.folder, files, out)
+
+    def align(self, *parts, trait="Q1", **study):
+        self.match(*parts, trait=trait, **study)
+        out = self.out
         statistics, matched = self.folder / "statistics.parquet", list(out.glob("matched_*"))
         aligning.align_sumstats(self.cohort.folder, statistics, matched, out)
         notes = Notes.load(sorted(out.glob("*.notes.json")))
@@ -131,7 +135,7 @@ def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
     own.align(gwas[gwas.chromosome == "1"])
     assert "nothing on chromosome 2" in own.warnings
     found = own.align(gwas.assign(effect_allele_frequency=1 - gwas.effect_allele_frequency))
-    assert "those of the other allele" in own.warnings and np.isfinite(found.z).all()
+    assert found.mirrored_frequencies and np.isfinite(found.z).all()
 
 
 def test_the_sheets_traits_must_be_the_runs(own, tmp_path):
@@ -160,4 +164,67 @@ def test_real_height_statistics_match_their_genotypes(public_data, tmp_path):
     ambiguous = (published.A1 + published.A2).isin(["AT", "TA", "CG", "GC"]).sum()
     assert real.counts["matched"] == real.counts["in the file"] - ambiguous
     assert used.sum() > 0.999 * real.counts["matched"] and not real.warnings
-    assert "fastGWA" in (real.out / "20_external.html").read_text()
+    page = (real.out / "20_external.html").read_text()
+    assert "fastGWA" in page and "beta=BETA" in page and "effect_allele=A1" in page
+
+
+def log_odds(gwas, effective, **columns):
+    """The GWAS with the standard errors of a logistic regression of this effective size."""
+    p = gwas.effect_allele_frequency
+    se = 2 / np.sqrt(effective * 2 * p * (1 - p))
+    beta = gwas.beta / gwas.standard_error * se
+    return gwas.drop(columns="n").assign(beta=beta, standard_error=se, **columns)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"NEFF": 1800, "NCAS": 1000, "NCON": 9000},
+        {"NEFF": 3600, "NCAS": 1000, "NCON": 9000},
+        {"NEFF": 1800, "NCAS": 1000, "NCON": 90_000},  # a meta-analysis, below its pooled counts
+        {"NEFF": 1800},
+        {"NEFF": 3600},
+        {"Neff_half": 1800},
+        {"NEFFDIV2": 1800},
+        {"NCAS": 10_000, "NCON": 90_000},
+    ],
+    ids=str,
+)
+def test_a_stated_size_is_held_against_the_counts_and_standard_errors(own, gwas, stated):
+    found = own.align(log_odds(gwas, 3600, **stated), trait="B1")
+    assert np.median(found.n) == pytest.approx(3600, rel=0.03)
+
+
+def test_standard_errors_that_fit_no_model_of_the_counts_stop_the_run(own, gwas):
+    with pytest.raises(InputError, match="standard errors do not fit the file's cases"):
+        own.align(log_odds(gwas, 3600, NCAS=10, NCON=10), trait="B1")
+    linear = log_odds(gwas, 4 * 10_000 / 0.09, NCAS=1000, NCON=9000)
+    assert np.median(own.align(linear, trait="B1").n) == pytest.approx(3600, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("file", "study", "message"),
+    [
+        ({"n": np.nan}, {}, "nothing gives its sample size"),
+        ({"n": 0.98}, {}, "n is typically 0.98, which is not a number of people"),
+        ({"n": 3e9}, {}, "not a number of people"),
+        ({}, {"sizes": {"n": 300_000}}, "300,000 by the sheet's n, but .* put n= in"),
+        ({}, {"sizes": {"n_cases": 10, "n_controls": 90}}, "by the sheet's cases and controls"),
+        ({"n_cases": 10, "n_controls": 90}, {}, "does not fit its 10 cases and 90 controls"),
+        ({"n_cases": 30_000}, {}, "n_cases is larger than its n"),
+        ({"n_cases": 100, "Neff": 3000}, {}, "n_effective of 3,000 does not fit"),
+        ({"standard_error": np.nan, "n_cases": 1500, "Neff": 1000}, {}, "n_effective of 1,000"),
+        ({"standard_error": np.nan}, {"trait": "B1"}, "may count cases and controls together"),
+        ({"base_pair_location": 1, "rsid": "x"}, {}, "another genome build"),
+    ],
+)
+def test_what_a_file_alone_can_show_is_refused_before_any_genotype(own, gwas, file, study, message):
+    with pytest.raises(InputError, match=message):
+        own.match(gwas.assign(**file), **study)
+
+
+def test_the_remedies_for_a_doubtful_size_work(own, gwas):
+    found = own.align(gwas, sizes={"n": 300_000}, columns={"n": ""})
+    assert np.median(found.n) == pytest.approx(300_000, rel=0.01)
+    found = own.align(gwas.drop(columns="standard_error"), trait="B1", sizes={"n_effective": 900})
+    assert found.n.max() == pytest.approx(900, rel=0.01)

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crosspgs.genotypes.matching import Reason, VariantIndex
 
@@ -124,3 +126,65 @@ def test_a_lone_complement_without_the_other_allele_is_a_third_allele(panel):
 def test_near_keeps_what_a_position_or_an_id_could_match():
     rows = [("1", 100, "x", "A", "C"), ("1", 5, "rs2", "A", "T"), ("3", 100, ".", "A", "G")]
     assert list(VariantIndex(VARIANTS).near(pd.DataFrame(rows, columns=ROW))) == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("effect", "other", "fate"),
+    [
+        ("A", "G", (0, 1)),
+        ("G", "A", (0, -1)),
+        ("C", "T", (0, -1)),
+        ("GA", "G", (0, 1)),
+        ("A", None, (0, 1)),
+        ("G", None, (0, -1)),
+        ("C", "G", Reason.AMBIGUOUS),
+        ("A", "T", Reason.ALLELES),
+    ],
+)
+@pytest.mark.parametrize("unseen", "0.")
+def test_an_allele_that_nobody_has_is_the_rows(unseen, effect, other, fate):
+    index = VariantIndex(VARIANTS[:1].assign(a1=unseen))
+    assert fates(index.match(pd.DataFrame([("1", 100, None, effect, other)], columns=ROW))) == [
+        fate
+    ]
+
+
+QUICK = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+SNPS = [one + two for one in "ACGT" for two in "ACGT" if one != two]
+
+
+def crowded(alleles):
+    """Few places and IDs, so that they often collide."""
+    row = st.tuples(st.sampled_from("12"), st.integers(1, 3), st.sampled_from("abc."), alleles)
+    return st.lists(row.map(lambda row: (*row[:3], *row[3])), min_size=1, max_size=12)
+
+
+@QUICK
+@given(st.lists(st.tuples(st.sampled_from(SNPS), *[st.booleans()] * 4), min_size=1, max_size=25))
+def test_any_spelling_of_a_variant_counts_the_same_allele(spellings):
+    variants, rows, expected = [], [], []
+    for number, (pair, swap, flip, lower, unseen) in enumerate(spellings):
+        variants.append(("1", number + 1, ".", "0" if unseen else pair[0], pair[1]))
+        written = pair[:: -1 if swap else 1].translate(COMPLEMENT if flip else {})
+        rows.append(("1", number + 1, None, *(written.lower() if lower else written)))
+        if pair[0] == pair[1].translate(COMPLEMENT):
+            expected.append(Reason.AMBIGUOUS)
+        else:
+            expected.append((number, -1 if swap else 1))
+    index = VariantIndex(pd.DataFrame(variants, columns=VARIANTS.columns))
+    assert fates(index.match(pd.DataFrame(rows, columns=ROW))) == expected
+
+
+@QUICK
+@given(
+    crowded(st.sampled_from([*SNPS[:5], ("AT", "A"), "0A"])),
+    crowded(st.sampled_from([*SNPS[:6], ("A", "AT"), ("A", None), "ID"])),
+)
+def test_each_row_has_one_fate_and_order_decides_nothing(variants, rows):
+    index = VariantIndex(pd.DataFrame(variants, columns=VARIANTS.columns))
+    table = pd.DataFrame(rows, columns=ROW).drop_duplicates()
+    found = index.match(table)
+    assert (found.matched + np.sum(list(found.unmatched.values()), axis=0) == 1).all()
+    assert len(set(found.variant[found.matched])) == found.matched.sum()
+    assert not found.matched[~index.near(table)].any()
+    assert fates(index.match(table[::-1])) == fates(found)[::-1]

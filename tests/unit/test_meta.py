@@ -34,24 +34,26 @@ def test_shared_only():
     ("file", "sheet", "n", "effective"),
     [
         ({"n": [100, 100, 50, NAN]}, {}, [100, 100, 50, 100], False),
-        ({"n": [100, 100, 50, 100]}, {"n": 200}, [200, 200, 100, 200], False),
+        ({"n": [100, 100, 50, 100]}, {"n": 120}, [120, 120, 60, 120], False),
+        ({"n": [100, 100, 50, 1e12]}, {}, [100, 100, 50, 100], False),
         ({"n": 1000, "n_cases": 100}, {"n": 1000}, 360, True),
-        ({"n": 7}, {"n_cases": 100, "n_controls": 900}, 360, True),
+        ({"n": 1000}, {"n_cases": 100, "n_controls": 900}, 360, True),
         ({}, {"n": 1000, "n_cases": 100}, 360, True),
         ({"n_effective": 300, "n_cases": 100, "n_controls": 900}, {}, 300, True),
     ],
 )
 def test_stated_size(file, sheet, n, effective):
     rows = pd.DataFrame(file, range(4), ["n", "n_cases", "n_controls", "n_effective"], float)
-    size = stated_size(rows, sheet)
-    assert size.n == pytest.approx(np.broadcast_to(n, 4)) and size.effective == effective
+    size, relative = stated_size("a", rows, sheet, errors=True)
+    assert size.n * relative == pytest.approx(np.broadcast_to(n, 4)) and size.effective == effective
 
 
 @pytest.mark.parametrize("scale", ["log odds", "linear"])
 def test_a_disease_studys_effective_size_follows_from_its_standard_errors(scale):
     n, variance, sd = np.full(50, 10_000), 0.05 * 0.95, np.linspace(0.2, 0.7, 50)
     se = np.sqrt((variance if scale == "linear" else 1 / variance) / n) / sd
-    size = disease_size(Size(n, "the file", False), compare_precision(se, n, sd).log_odds_size)
+    implied = compare_precision(se, n, sd).log_odds_size
+    size = disease_size("a", Size(10_000, "the file's n", False), implied, log_odds=False)
     assert size.effective and size.n == pytest.approx(4 / (1 / 500 + 1 / 9500))
 
 

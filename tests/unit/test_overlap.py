@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from crosspgs.external.overlap.directions import Directions, covariate_basis, window_ld
+from crosspgs.external.overlap.directions import Directions, window_ld
 from crosspgs.external.overlap.intercept import estimate_overlap
 from crosspgs.external.overlap.sample import MOST_VARIANTS, choose_people, choose_windows
 from crosspgs.external.overlap.scan import scan_overlap, share_variants
+from crosspgs.stats.adjust import orthonormal_basis
 from overlap_experiments import Trait, World
 
 NULL, USUAL, DISEASE = Trait(0), Trait(0.3), Trait(0.3, prevalence=0.2)
@@ -88,7 +89,7 @@ def test_ld_is_of_imputed_and_adjusted_dosages():
     filled = np.where(np.isnan(dosages), np.nanmean(dosages, axis=1, keepdims=True), dosages)
     for group in (ancestry == 0, ancestry == 1):
         filled[:, group] -= filled[:, group].mean(axis=1, keepdims=True)
-    ld = window_ld(dosages, covariate_basis(np.column_stack([ancestry, 2 * ancestry])))
+    ld = window_ld(dosages, orthonormal_basis(np.column_stack([ancestry, 2 * ancestry])))
     assert ld.matrices.mean(axis=0) == pytest.approx(np.corrcoef(filled), abs=1e-5)
 
 

@@ -202,3 +202,49 @@ def test_p_refines_a_coarsely_rounded_effect(read):
     rows = read(header, "1 1 A G 1.01 0.006 0.0214482", "1 2 A G 1.01 0.006 1e-9")
     beyond_rounding = np.log(1.01) / 0.006
     assert rows.z.tolist() == pytest.approx([2.3, beyond_rounding], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "question", "answer", "z"),
+    [
+        ("beta Effect SE", "1 3 1", "beta could be beta or Effect", {"beta": "Effect"}, 3),
+        ("Z mtag_beta mtag_z", "1 2 3", "beta could be Z or mtag_beta", {"z": "mtag_z"}, 3),
+        ("b se bJ", "1 1 3", "beta could be b or bJ", {"beta": "bJ"}, 3),
+        ("beta P pval", "1 .5 .05", "p_value could be P or pval", {"p_value": "pval"}, 1.959964),
+        (
+            "beta se beta_male se_male",
+            "1 1 6 2",
+            "as in beta=beta_male,standard_error=se_male",
+            {"beta": "beta_male", "standard_error": "se_male"},
+            3,
+        ),
+    ],
+)
+def test_two_candidates_for_a_role_are_a_question(read, columns, cells, question, answer, z):
+    lines = f"SNP A1 A2 {columns}", f"rs1 A G {cells}"
+    with pytest.raises(InputError, match=question):
+        read(*lines)
+    assert read(*lines, **answer).z[0] == pytest.approx(z)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("SNP A1 A2 beta Effect SE", "rs1 A G 2 2 1"),
+        ("SNP A1 A2 beta Effect SE", "rs1 A G NA 2 1"),
+        ("SNP rsid A1 A2 beta SE beta_lower effect_type", "1:5 rs1 A G 2 1 0 missense"),
+        ("SNP A1 A2 beta OR OR_95L OR_se SE", "rs1 A G 2 7.39 1 NA 1"),
+        (f"{PLACE} beta standard_error effect_allele_frequency beta_male", "1 5 A G 2 1 .5 9"),
+    ],
+)
+def test_copies_blanks_and_what_the_format_settles_are_no_question(read, columns, cells):
+    assert read(columns, cells).z[0] == 2
+
+
+def test_the_neale_labs_effect_allele_is_the_last_of_the_variant(read):
+    lines = ("variant minor_allele minor_AF n_complete_samples beta se", "X:5:AT:G AT .1 500 2 1")
+    row = read(*lines).iloc[0]
+    assert list(row[["chrom", "pos", "effect_allele", "other_allele"]]) == ["X", 5, "G", "AT"]
+    assert (row.z, row.n) == (2, 500)
+    with pytest.raises(InputError, match="effect allele is the last in the column variant"):
+        read(*lines, effect_allele="minor_allele")

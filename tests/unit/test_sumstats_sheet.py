@@ -41,6 +41,8 @@ def test_a_sheet_as_typed_or_saved(tmp_path, text):
         ("trait,file\ncad,a\nCAD,b\n", "line 3.*second row"),
         ("trait,file\ncad,\n", "line 2, column file.*empty"),
         ("trait,file,n\ncad,a,-5\n", "not a number of people"),
+        ("trait,file,n\ncad,a,2.5\n", "not a number of people"),
+        ("trait,file,n\ncad,a,1e12\n", "not a number of people"),
         ("trait;file;n\ncad;a;250.000\n", "Write it as 250000"),
         ("trait,file,n_cases\ncad,a,50\n", "both n_cases and n_controls"),
         ("trait,file,ncases\ncad,a,50\n", 'Did you mean "n_cases"'),

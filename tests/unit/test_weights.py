@@ -112,7 +112,7 @@ def test_ambiguous_variants_count_only_where_the_others_show_the_strand(apply):
     alone = rows(31, effect_allele=list("T" + "A" * 30), other_allele=None)
     close(apply(alone)[0], total(range(1, 30)))
     few = pd.DataFrame(rows(31)).tail(5).to_dict("list")
-    close(apply(few)[0], total(range(26, 30)))
+    close(apply(few, min_match=0)[0], total(range(26, 30)))
 
 
 def test_every_unused_row_is_counted_once(apply):
@@ -122,11 +122,65 @@ def test_every_unused_row_is_counted_once(apply):
         "other_allele": list("GGGGCGGG"),
         "effect_weight": [1, 1, 1, 2, 1, 1, 1, 1],
     }
-    score, notes = apply(columns, "#variants_number=9\n", min_match=0.2)
+    score, notes = apply(columns, "#variants_number=8\n", min_match=0.2)
     close(score, term(0) + term(3))
     left_out = [n for what, n in counts(notes, "pgs").items() if what.startswith("left out")]
     assert (sorted(left_out), counts(notes, "pgs")["used"]) == ([1, 1, 1, 1, 2], 2)
-    assert "says 9 variants, but it has 8" in notes.warnings[0]
+
+
+def test_a_file_shorter_than_its_header_says_is_refused(apply):
+    with pytest.raises(InputError, match="says 31 variants, but it has 30, so it is truncated"):
+        apply(rows(), "#variants_number=31\n")
+
+
+@pytest.mark.parametrize(("chrom", "stated"), [(1, 1000), (22, 100)])
+def test_only_a_small_part_on_the_cohorts_one_chromosome_is_an_excerpt(tmp_path, chrom, stated):
+    def run(chrom, stated):
+        variants = [f"{chrom} {variant.partition(' ')[2]}" for variant in VARIANTS]
+        bed = write_genotypes(tmp_path / "g.bed", PEOPLE, variants, CALLS)
+        path = write_table(tmp_path / "pgs.txt", **rows(chr_name=chrom))
+        path.write_text(f"#variants_number={stated}\n" + path.read_text())
+        return run_weights(tmp_path, [bed], [path])[0].pgs
+
+    close(run(22, 1000), total(range(30)))
+    with pytest.raises(InputError, match="truncated"):
+        run(chrom, stated)
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"), [("rs999", r"Line 31 \(rs999\) alone has 78%"), ("rs31", "has a call")]
+)
+def test_losing_one_large_variant_stops_the_run(apply, lost, message):
+    columns = {"rsID": [*rows(29)["rsID"], lost], "effect_allele": "A"}
+    columns["effect_weight"] = [1] * 29 + [10]
+    with pytest.raises(InputError, match=rf"29 of its 30 .* carry 22\.5% .*{message}"):
+        apply(columns)
+    rare = columns | {"allelefrequency_effect": [0.3] * 29 + [0.001]}
+    close(apply(rare)[0], sum(map(term, range(29))))
+
+
+def test_two_columns_of_weights_are_a_question(apply, tmp_path):
+    columns = rows(effect_weight=None, beta=1, beta_se=2, beta_auto=WEIGHT[:30])
+    with pytest.raises(InputError, match=r"beta or beta_auto.*--weights_columns"):
+        apply(columns)
+    close(apply(columns, weights_columns="effect_weight=beta_auto")[0], total(range(30)))
+    (page,) = tmp_path.glob("*/40_weights.html")
+    assert "effect_weight=beta_auto" in page.read_text()
+    close(apply(rows(beta=1, OR=2))[0], total(range(30)))
+    with pytest.raises(InputError, match=r"--weights_columns: .* is not a list"):
+        apply(columns, weights_columns="beta_auto")
+
+
+def test_an_allele_that_nobody_in_the_batch_has_is_still_scored(tmp_path):
+    variants = [variant.replace(" A G", " 0 G") for variant in VARIANTS[:20]] + VARIANTS[20:]
+    calls = np.vstack([np.zeros_like(CALLS[:20]), CALLS[20:]])
+    bed = write_genotypes(tmp_path / "g.bed", PEOPLE, variants, calls)
+    alleles = {
+        "effect_allele": list("AG" * 10 + "A" * 10),
+        "other_allele": list("GA" * 10 + "G" * 10),
+    }
+    scores = run_weights(tmp_path, [bed], [write_table(tmp_path / "s.txt", **rows(**alleles))])[0]
+    close(scores.s, 2 * WEIGHT[1:20:2].sum() + total(range(20, 30)))
 
 
 @pytest.mark.parametrize(
@@ -174,11 +228,12 @@ def test_proxies(apply, proxies):
     assert counts(notes, "pgs")["used through a proxy"] == 3
 
 
-def test_a_weak_proxy_is_not_used(apply):
-    table = "variant proxy allele proxy_allele r2\nrs100 rs1 C A .01\n"
-    score, notes = apply(ABSENT, proxies=table, min_match=0)
-    close(score, term(0))
-    assert counts(notes, "pgs")["left out: its proxies in the genotypes have an r2 under 0.5"] == 1
+def test_a_weak_proxy_is_used_and_counts_by_its_r2(apply):
+    table = "variant proxy allele proxy_allele r2\nrs100 rs1 C A .4\n"
+    columns = {name: np.broadcast_to(values, 4)[:2] for name, values in ABSENT.items()}
+    close(apply(columns | {"effect_weight": [3, 1]}, proxies=table)[0], 3 * term(0) + term(1))
+    with pytest.raises(InputError, match=r"carry 46\.0% .* proxies count by their r2"):
+        apply(columns | {"effect_weight": [1, 3]}, proxies=table)
 
 
 def test_proxies_need_alleles_that_pair(apply):

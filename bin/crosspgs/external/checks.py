@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LEAST_EVIDENCE = 20  # variants, before anything is concluded about a whole file
+from crosspgs.genotypes.matching import LEAST_EVIDENCE
+
 SD_RATIO = 2  # the implied SD may be this many times larger or smaller than the cohort's
 FREQUENCY_GAP = 0.2  # always allowed, and more if the study's ancestry differs
 TYPICAL_GAPS = 5

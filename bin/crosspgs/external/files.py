@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.external.meta import ExternalGwas
+from crosspgs.external.size import Size
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,9 @@ class Origin:
 
     name: str
     format: str
-    effect_allele: str  # the column
+    columns: dict[str, str]  # role: column
     rows: int
-    sizes: dict[str, float]  # as the sheet gives them
+    size: Size  # as stated; the rows' `n` is relative to it
     log_odds: bool
     minor_frequencies: bool  # none is above one half, so they may be the rarer allele's
 
@@ -32,7 +33,7 @@ def load_matched(paths: Iterable[Path]) -> Iterator[tuple[int, pd.DataFrame, Ori
     """Yield each trait's number and rows, which are indexed by the cohort's variant."""
     for trait, path in sorted((int(path.stem.removeprefix("matched_")), path) for path in paths):
         rows = pd.read_parquet(path)
-        yield trait, rows, Origin(**rows.attrs)
+        yield trait, rows, Origin(**rows.attrs | {"size": Size(**rows.attrs["size"])})
 
 
 def external_file(folder: Path, trait: int) -> Path:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from crosspgs.external.formats import Format
 from crosspgs.external.statistics import read_statistics
+from crosspgs.genotypes.alleles import read_alleles
 from crosspgs.genotypes.chromosomes import normalise_chromosomes
 from crosspgs.tables.table import Table, stream_table
-from crosspgs.weights.scoring_file import read_alleles
 
 # Looking IDs up has a fixed cost per call, which a long batch spreads.
 BATCH_ROWS = 2_000_000
@@ -52,6 +52,8 @@ def read_rows(
     elif "ref" in columns:
         ref, alt = table.text(columns["ref"]), table.text(columns["alt"])
         kept["other_allele"] = ref.where(ref != kept["effect_allele"], alt)
+    for field, pattern in found.within.items():
+        kept[field] = kept[field].str.extract(pattern, expand=False)
     if found.packed:
         table, columns = _unpacked(table, found), columns | found.packed
     statistics, ratios = read_statistics(table, columns)

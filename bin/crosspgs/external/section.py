@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from crosspgs.external.files import Origin
 from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
 from crosspgs.report.render import render
+from crosspgs.tables.layouts import in_words
 
 MOST_POINTS = 3000
 MOST_DRAWN = 6
@@ -37,12 +38,15 @@ def external_section(reviews: Sequence[Review], plots: Path) -> str:
             "trait": review.trait,
             "file": review.origin.name,
             "read as": review.origin.format,
-            "effect allele": review.origin.effect_allele,
             "rows": review.origin.rows,
             "used": review.used,
             "effective N": review.size,
             "N from": review.size_source,
         }
+        for review in reviews
+    )
+    columns = pd.DataFrame(
+        {"trait": review.trait, "columns used": in_words(review.origin.columns)}
         for review in reviews
     )
     drawn = reviews[:MOST_DRAWN]
@@ -51,7 +55,10 @@ def external_section(reviews: Sequence[Review], plots: Path) -> str:
         _draw(left, review, "frequency", "allele frequency")
         _draw(right, review, "sd", "genotype SD")
     picture = save_figure(figure, plots, "external_gwas")
-    return render("external.html", overview=overview, picture=picture, hidden=reviews[MOST_DRAWN:])
+    hidden = reviews[MOST_DRAWN:]
+    return render(
+        "external.html", overview=overview, columns=columns, picture=picture, hidden=hidden
+    )
 
 
 def overlap_section(checks: pd.DataFrame) -> str:

@@ -1,6 +1,5 @@
 """The --sumstats sheet: which file is each trait's external GWAS, and how to read it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -10,13 +9,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
-from crosspgs.external.formats import FIELDS
+from crosspgs.external.formats import GWAS_LAYOUTS
+from crosspgs.external.size import FEWEST_PEOPLE, MOST_PEOPLE, SIZES
 from crosspgs.tables.header import column_key, listing
+from crosspgs.tables.spellings import POINT_GROUPS, matches
 from crosspgs.tables.table import Table, read_table
 
-SIZES = ["n", "n_cases", "n_controls"]
 COLUMNS = ["trait", "file", *SIZES, "columns", "overlap", "reverse"]
-SYNONYMS = {"variant_id": "rsid"}
 
 
 @dataclass(frozen=True)
@@ -85,11 +84,15 @@ def _sizes(table: Table) -> dict[str, np.ndarray]:
     sizes = {s: replace(table, cells=plain).numbers(s) for s in SIZES if table.find(s)}
     for size, values in sizes.items():
         # 250.000 is a quarter of a million in much of Europe.
-        grouped = table.raw(size).str.fullmatch(r"\d{1,3}\.\d{3}").to_numpy() & (values < 1000)
-        table.refuse(size, (values < 1) | grouped, "is not a number of people. Write it as 250000.")
-    cases, controls = (sizes.get(size, np.zeros(len(table))) > 0 for size in SIZES[1:])
+        dotted = matches(table.cells[table.require(size)], POINT_GROUPS).to_numpy()
+        least = FEWEST_PEOPLE if size in ("n", "n_effective") else 1
+        bad = (values < least) | (values > MOST_PEOPLE) | dotted
+        table.refuse(size, bad, "is not a number of people in a GWAS. Write it as 250000.")
+    cases, controls = (
+        sizes.get(size, np.zeros(len(table))) > 0 for size in ("n_cases", "n_controls")
+    )
     total = sizes.get("n", np.zeros(len(table)))
-    for size in sizes.keys() - {"n"}:
+    for size in sizes.keys() & {"n_cases", "n_controls"}:
         alone = (sizes[size] > 0) & (cases != controls) & ~(total > sizes[size])
         table.refuse(size, alone, "needs its counterpart. Give both n_cases and n_controls.")
     return sizes
@@ -98,13 +101,4 @@ def _sizes(table: Table) -> dict[str, np.ndarray]:
 def _column_map(row: Table) -> dict[str, str]:
     if not row.find("columns") or row.text("columns").isna().all():
         return {}
-    mapping = {}
-    for item in filter(str.strip, re.split("[,;]", row.raw("columns")[0])):
-        key, equals, name = item.partition("=")
-        key = SYNONYMS.get(column_key(key), column_key(key))
-        advice = (
-            f"is not a list such as effect_allele=EA,beta=B. The names are {listing(FIELDS, 30)}."
-        )
-        row.refuse("columns", np.array([not equals or key not in FIELDS]), advice)
-        mapping[key] = name.strip()
-    return mapping
+    return GWAS_LAYOUTS.parse_map(row.raw("columns")[0], f"{row.name}, line {row.lines[0]}")

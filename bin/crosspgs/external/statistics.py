@@ -9,6 +9,8 @@ from scipy.special import ndtri, ndtri_exp
 
 from crosspgs.errors import InputError
 from crosspgs.external.formats import MAP_ADVICE
+from crosspgs.external.size import SIZES
+from crosspgs.genotypes.matching import LEAST_EVIDENCE
 from crosspgs.tables.spellings import matches
 from crosspgs.tables.table import Table
 
@@ -16,7 +18,6 @@ INTERVAL_WIDTH = 2 * ndtri(0.975)  # of a 95% interval, in standard errors
 SMALLEST_EXACT_P = 1e-300
 ROUNDED_TO_ZERO = 1e-4  # a p-value written as 0 is taken to be below this at least
 NEGLIGIBLE_Z = 0.05
-LEAST_EVIDENCE = 20  # rows
 MOST_UNREADABLE = 0.01  # of a column's cells
 
 
@@ -67,7 +68,10 @@ def read_statistics(table: Table, columns: dict[str, str]) -> tuple[pd.DataFrame
         "z": z,
         "se": se,
         "frequency": np.where((frequency >= 0) & (frequency <= 1), frequency, np.nan),
-    } | {size: _positive(numbers(size)) for size in ("n", "n_cases", "n_controls", "n_effective")}
+    } | {size: _positive(numbers(size)) for size in SIZES}
+    statistics["n_effective"] = _first(
+        _positive(2 * numbers("n_effective_half")), statistics["n_effective"]
+    )
     return pd.DataFrame(statistics, dtype=np.float32), bool(np.isfinite(ratio).any())
 
 

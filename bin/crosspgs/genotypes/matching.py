@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-BASES = pa.array(list("ACGT"))  # in this order, a base's complement is 3 minus its index
+from crosspgs.genotypes.alleles import BASES, UNSEEN, name_unseen
+
 NO_IDS = ["", ".", "na"]
 LEAST_EVIDENCE = 20  # rows, before anything is concluded about a whole file
 # By chance about half of the variants at a shared position have the same alleles.
@@ -160,6 +161,8 @@ class VariantIndex:
         written = _text(rows, "effect_allele").take(row)
         effect, other = _capitals(written, _text(rows, "other_allele").take(row))
         a1, a2 = self.a1.take(variant), self.a2.take(variant)
+        unseen = _true(pc.or_(pc.is_in(a1, UNSEEN), pc.is_in(a2, UNSEEN)))
+        a1, a2 = name_unseen(a1, a2, effect, other), name_unseen(a2, a1, effect, other)
         sign, flipped, ambiguous = _align(effect, other, a1, a2)
         # A lone base may be a SNP's allele, and only by chance an indel's anchor.
         lone = _true(other.is_null()) & (_places(effect, BASES) >= 0)
@@ -173,6 +176,7 @@ class VariantIndex:
                 "sign": sign,
                 "flipped": flipped,
                 "ambiguous": ambiguous,
+                "unseen": unseen,
                 "lower_case": _true(pc.not_equal(written, effect)),
             }
         )
@@ -228,7 +232,7 @@ def _on_other_build(pairs: pd.DataFrame, placed: np.ndarray) -> bool:
     named = pairs[pairs.same_id & (pairs.sign != 0) & placed[pairs.row]]
     if len(named) and named.same_site.mean() < 0.5:
         return len(named) >= LEAST_EVIDENCE or len(named) >= pairs.same_site.sum()
-    hits = pairs[pairs.same_site]
+    hits = pairs[pairs.same_site & ~pairs.unseen]  # one allele alone fits almost any row
     # Either side may list further alleles at a site, so the side that fits better counts.
     fits = [(hits.sign != 0).groupby(hits[side]).any() for side in ("row", "variant")]
     return all(len(fit) >= LEAST_EVIDENCE and fit.mean() < LEAST_ALLELE_AGREEMENT for fit in fits)
@@ -236,7 +240,7 @@ def _on_other_build(pairs: pd.DataFrame, placed: np.ndarray) -> bool:
 
 def _best(pairs: pd.DataFrame, within: str) -> pd.DataFrame:
     """Keep the pairs with the strongest evidence for each row, or for each variant."""
-    evidence = 4 * pairs.same_site + 2 * ~pairs.flipped + pairs.same_id
+    evidence = 8 * pairs.same_site + 4 * ~pairs.flipped + 2 * pairs.same_id + ~pairs.unseen
     return pairs[evidence == evidence.groupby(pairs[within]).transform("max")]
 
 

@@ -10,13 +10,14 @@ from crosspgs.weights.proxies import choose_proxies
 from crosspgs.weights.scoring_file import VALUES, ScoringFile
 
 MOST_FLIPPED_SHARE = 0.001  # of the other variants, for A/T and C/G ones to be taken as written
+TYPICAL_FREQUENCY = 0.3
 KEYS = ["id", "chrom", "pos", "effect_allele", "other_allele"]
 
 
 @dataclass(frozen=True)
 class Placed:
     # The file's terms with `variant` (-1 if unused), `sign` (-1 if the effect allele is a2),
-    # `proxy` and `fate`.
+    # `proxy`, its `r2`, `fate`, and `share`: its part in the variance of the score.
     terms: pd.DataFrame
     matches: Matches  # before any proxy
     build: str  # whose positions fitted best
@@ -46,7 +47,25 @@ def _match(file: ScoringFile, build: str, index: VariantIndex, ambiguous: str) -
     fate = np.select(list(matches.unmatched.values()), range(1, len(matches.unmatched) + 1))
     fates = pd.array(["used", *(f"left out: {r.value}" for r in matches.unmatched)], dtype="str")
     terms = terms.assign(variant=matches.variant, sign=matches.sign, fate=fates.take(fate))
-    return Placed(terms.assign(proxy=pd.Series(dtype="str")), matches, build, keep)
+    variance = np.where(matches.unmatched[Reason.REPEATED], 0, _variances(terms))
+    share = variance / (variance.sum() or 1)
+    terms = terms.assign(proxy=pd.Series(dtype="str"), r2=np.nan, share=share)
+    return Placed(terms, matches, build, keep)
+
+
+def _variances(terms: pd.DataFrame) -> np.ndarray:
+    """Of each term under Hardy-Weinberg, at the file's frequency or else at a typical one.
+
+    The cohort's frequencies would not do: it has none for the variants that it lacks.
+    """
+    given = terms.frequency.where(terms.frequency.between(0, 1))
+    typical = np.minimum(given, 1 - given).median() if given.notna().any() else TYPICAL_FREQUENCY
+    p = given.fillna(typical).to_numpy()
+    chances, values = (
+        np.column_stack([(1 - p) ** 2, 2 * p * (1 - p), p**2]),
+        terms[VALUES].to_numpy(),
+    )
+    return (chances * (values - (chances * values).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
 
 
 def _same_strand(matches: Matches, no_other_allele: np.ndarray) -> bool:
@@ -76,17 +95,22 @@ def _use_proxies(placed: Placed, index: VariantIndex, proxies: pd.DataFrame) -> 
     chosen = choose_proxies(wanted, proxies, index, placed.keep_ambiguous)
     terms.loc[chosen.index, "fate"] = chosen.fate
     used = chosen[chosen.variant >= 0]
-    for column in ("variant", "sign", "proxy"):
+    for column in ("variant", "sign", "proxy", "r2"):
         terms.loc[used.index, column] = used[column].astype(terms[column].dtype)
 
 
-def by_a1(terms: pd.DataFrame) -> pd.DataFrame:
-    """The used terms' `variant`, `VALUES` by the copies of its a1, and a1's `trained` frequency."""
+def by_a1(terms: pd.DataFrame, exported: bool) -> pd.DataFrame:
+    """The used terms' `variant`, `VALUES` by the copies of its a1, and `share` of the variance.
+
+    A proxy has r2 of its variant's share. `trained` is a1's frequency in an `exported` file.
+    """
     used = terms[terms.variant >= 0]
     values = used[VALUES].to_numpy()
     values = np.where(used.sign.to_numpy()[:, None] > 0, values, values[:, ::-1])
-    frequency = used.reindex(columns=["frequency"]).frequency.where(used.proxy.isna())
+    frequency = used.frequency.where(used.proxy.isna() & exported)
     trained = np.where(used.sign > 0, frequency, 1 - frequency)
     return pd.DataFrame(values, columns=VALUES).assign(
-        variant=used.variant.to_numpy(), trained=trained
+        variant=used.variant.to_numpy(),
+        trained=trained,
+        share=(used.share * used.r2.fillna(1)).to_numpy(),
     )

@@ -9,14 +9,12 @@ from crosspgs.genotypes.matching import VariantIndex
 USED = "used through a proxy"
 UNPAIRED = "left out: --proxies pairs other alleles than the score's"
 UNUSABLE = "left out: no proxy of it matches the genotypes"
-LEAST_R2 = 0.5  # a proxy takes the whole weight, so a weak one adds more noise than signal
-WEAK = f"left out: its proxies in the genotypes have an r2 under {LEAST_R2}"
 
 
 def choose_proxies(
     terms: pd.DataFrame, proxies: pd.DataFrame, index: VariantIndex, keep_ambiguous: bool
 ) -> pd.DataFrame:
-    """`variant sign proxy fate` for the `terms` that `proxies` names, under their index.
+    """`variant sign proxy r2 fate` for the `terms` that `proxies` names, under their index.
 
     The usable proxy with the highest r2 wins; among equals, the first listed.
     """
@@ -30,16 +28,16 @@ def choose_proxies(
     paired = is_effect.astype(int) - is_other
 
     variant, sign = _find(options, index, keep_ambiguous)
-    found = (paired != 0) & (variant >= 0)
-    usable = found & ~(options.r2 < LEAST_R2)
+    usable = (paired != 0) & (variant >= 0)
     options = options.assign(
         variant=np.where(usable, variant, -1),
         sign=sign * paired,
-        fate=np.select([usable, found, paired != 0], [USED, WEAK, UNUSABLE], UNPAIRED),
-        merit=np.select([usable, found, paired != 0], [3, 2, 1]),
+        fate=np.select([usable, paired != 0], [USED, UNUSABLE], UNPAIRED),
+        merit=np.select([usable, paired != 0], [2, 1]),
     )
     ranked = options.sort_values(["merit", "r2", "order"], ascending=[False, False, True])
-    return ranked.drop_duplicates("term").set_index("term")[["variant", "sign", "proxy", "fate"]]
+    best = ranked.drop_duplicates("term").set_index("term")
+    return best[["variant", "sign", "proxy", "r2", "fate"]]
 
 
 def _names(terms: pd.DataFrame) -> pd.DataFrame:

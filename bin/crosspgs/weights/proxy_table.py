@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.alleles import read_alleles
 from crosspgs.tables.table import Table, read_table
-from crosspgs.weights.scoring_file import read_alleles
 
 # Our own name first, then those of PLINK's `--r2 in-phase` and of LDlink's LDproxy.
 VARIANT = ["variant", "rsID", "SNP", "SNP_A", "query_snp"]

@@ -1,6 +1,7 @@
 """PGS Catalog scoring files, raw or harmonised, and plain tables with the same columns."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,21 +9,15 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.alleles import read_alleles
 from crosspgs.genotypes.chromosomes import normalise_chromosomes
 from crosspgs.notes import Notes
-from crosspgs.tables.header import find_header
+from crosspgs.tables.header import listing
+from crosspgs.tables.layouts import Layouts
 from crosspgs.tables.table import Table, read_table
 from crosspgs.weights.exported import FREQUENCY, training_cohort_size
 
-NAMES = {
-    "id": ["rsID", "SNP", "variant_id", "ID"],
-    "chrom": ["chr_name", "chromosome", "chrom", "chr"],
-    "pos": ["chr_position", "base_pair_location", "position", "pos", "bp"],
-    "effect_allele": ["effect_allele", "A1", "EA"],
-    "other_allele": ["other_allele", "reference_allele", "A2", "OA", "NEA"],
-    "weight": ["effect_weight", "weight", "beta"],
-    "ratio": ["OR", "HR", "odds_ratio"],
-}
+WEIGHT_LAYOUTS = Layouts(Path(__file__).with_name("layouts.toml"), "--weights_columns")
 HARMONISED = ["hm_rsID", "hm_chr", "hm_pos", "hm_inferOtherAllele"]
 DOSAGE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
 UNSUPPORTED = ["is_haplotype", "is_diplotype", "is_interaction"]
@@ -36,40 +31,55 @@ VALUES = ["none", "one", "two"]  # what a term adds, by the copies of its effect
 class ScoringFile:
     name: str
     metadata: dict[str, str]
-    terms: pd.DataFrame  # `line id effect_allele other_allele model`, then `VALUES`
+    columns: dict[str, str]  # role: column
+    terms: pd.DataFrame  # `line id effect_allele other_allele frequency model`, then `VALUES`
     sites: dict[str, pd.DataFrame]  # the terms' `chrom pos` on each build that the file has
-    trained_on: int  # if crosspgs exported it, its cohort's size; `terms` then has `frequency`
+    trained_on: int  # if crosspgs exported it, the size of the cohort whose frequencies it has
 
 
 def score_name(path: Path) -> str:
     return path.name.partition(".")[0] or path.name
 
 
-def read_scoring_file(path: Path, human: bool, notes: Notes) -> ScoringFile:
-    header = find_header(path, [name for names in NAMES.values() for name in names])
+def read_scoring_file(
+    path: Path, human: bool, notes: Notes, column_map: Mapping[str, str] | None = None
+) -> ScoringFile:
+    reading = WEIGHT_LAYOUTS.read(path, column_map or {})
+    header, found = reading.header, reading.columns
     pairs = (re.match(r"#(\w+)=(.*?)[\s,;]*$", line.strip('"')) for line in header.preamble)
     metadata = {pair[1].lower(): pair[2] for pair in pairs if pair}
-    found = {role: header.find(*names) for role, names in NAMES.items()}
-    effect_allele = header.require(*NAMES["effect_allele"])
+    if "effect_weight" in found:
+        found.pop("odds_ratio", None)
+    weighted = found.keys() & {"effect_weight", "odds_ratio"} or header.find(*DOSAGE_WEIGHTS)
+    for role, met in {"effect_allele": "effect_allele" in found, "effect_weight": weighted}.items():
+        if not met:
+            raise InputError(
+                f'{path.name}: it has no column "{role}". Its columns are '
+                f"{listing(header.columns, 30)}. Name one with --weights_columns {role}=NAME."
+            )
     trained_on = training_cohort_size(path.name, metadata)
-    further = map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS, FREQUENCY])
-    table = read_table(header, [column for column in (*found.values(), *further) if column])
+    further = [*filter(None, map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS]))]
+    table = read_table(header, [*found.values(), *further])
 
-    terms = pd.DataFrame({"line": table.lines, "effect_allele": read_alleles(table, effect_allele)})
+    terms = pd.DataFrame({"line": table.lines})
+    terms["effect_allele"] = read_alleles(table, found["effect_allele"])
     inferred = read_alleles(table, table.find("hm_inferOtherAllele"))
     inferred = inferred.mask(inferred.str.contains("/"))  # several candidates say nothing
-    terms["other_allele"] = read_alleles(table, found["other_allele"]).fillna(inferred)
+    terms["other_allele"] = read_alleles(table, found.get("other_allele")).fillna(inferred)
     # Merged rsIDs change, so the genotypes may know either name.
-    given, current = _text(table, found["id"]), _text(table, table.find("hm_rsID"))
+    given, current = _text(table, found.get("rsid")), _text(table, table.find("hm_rsID"))
     terms["id"] = (given + "," + current).where(given != current).fillna(given).fillna(current)
+    terms["frequency"] = np.nan
     if trained_on:
         terms["frequency"] = table.numbers(table.require(FREQUENCY))
+    elif FREQUENCY in found:
+        terms["frequency"] = table.numbers(found[FREQUENCY], lenient=True)
     terms["model"], terms[VALUES] = _values(table, _weights(table, found, metadata, notes))
 
     sites: dict[str, pd.DataFrame] = {}
     for build, chrom, pos in (
         (f"harmonised, {metadata.get('hmpos_build', 'NR')}", "hm_chr", "hm_pos"),
-        (metadata.get("genome_build", "NR"), found["chrom"], found["pos"]),
+        (metadata.get("genome_build", "NR"), found.get("chr_name"), found.get("chr_position")),
     ):
         if chrom and pos and table.find(chrom) and table.find(pos):
             names = normalise_chromosomes(table.text(chrom), human)
@@ -77,21 +87,14 @@ def read_scoring_file(path: Path, human: bool, notes: Notes) -> ScoringFile:
             if not any(map(site.equals, sites.values())):
                 sites[build] = site
     if not sites and terms.id.isna().all():
-        raise InputError(f"{path.name}: it needs a column rsID, or chr_name and chr_position.")
-
-    stated = metadata.get("variants_number", "")
-    if stated.isdecimal() and int(stated) > len(terms):
-        notes.warn(
-            f"{path.name}: its header says {int(stated):,} variants, but it has {len(terms):,}. "
-            "It is truncated or an excerpt, so this is not the published score."
+        raise InputError(
+            f"{path.name}: it needs a column rsID, or chr_name and chr_position. "
+            "Name them with --weights_columns."
         )
-    return ScoringFile(path.name, metadata, terms, sites or {"none": terms[[]]}, trained_on)
 
-
-def read_alleles(table: Table, column: str | None) -> pd.Series:
-    """As text, but `-` is an allele: the deletion."""
-    return (
-        _text(table, column).mask(table.raw(column) == "-", "-") if column else _text(table, None)
+    columns = found | {column: column for column in further}
+    return ScoringFile(
+        path.name, metadata, columns, terms, sites or {"none": terms[[]]}, trained_on
     )
 
 
@@ -100,17 +103,18 @@ def _text(table: Table, column: str | None) -> pd.Series:
 
 
 def _weights(
-    table: Table, found: dict[str, str | None], metadata: dict[str, str], notes: Notes
+    table: Table, found: dict[str, str], metadata: dict[str, str], notes: Notes
 ) -> np.ndarray:
     """The weights on an additive scale; NaN where a row has none."""
-    column = found["weight"] or found["ratio"]
-    if table.find(DOSAGE_WEIGHTS[0]) and not found["weight"]:
+    column = found.get("effect_weight") or found.get("odds_ratio")
+    if not column:
         return np.full(len(table), np.nan)
-    column = column or table.require("effect_weight")
     weights = table.numbers(column)
+    if not table.find(*DOSAGE_WEIGHTS):
+        table.refuse(column, np.isnan(weights), "is no weight. Give one, or drop the row.")
     # Some files say OR of what is already its logarithm. True ratios are positive and near 1.
     said = RATIO_TYPE.fullmatch(metadata.get("weight_type", ""))
-    if column == found["ratio"] or (said and weights.min() > 0 and np.median(weights) > 0.7):
+    if "odds_ratio" in found or (said and weights.min() > 0 and np.median(weights) > 0.7):
         table.refuse(column, weights <= 0, "is not a ratio. Give logarithms as effect_weight.")
         notes.warn(f"{table.name}: {column} holds ratios, so their logarithms are the weights.")
         return np.log(weights)
@@ -137,8 +141,5 @@ def _values(table: Table, weights: np.ndarray) -> tuple[pd.Categorical, np.ndarr
         for name, column in zip(DOSAGE_WEIGHTS, by_dosage.T, strict=True):
             table.refuse(name, given & np.isnan(column), "is missing. Give all three weights.")
         values[given], model[given] = by_dosage[given], 3
-    else:
-        column = table.require(*NAMES["weight"], *NAMES["ratio"])
-        table.refuse(column, np.isnan(weights), "is no weight. Give one, or drop the row.")
     models = ["additive", "dominant", "recessive", "weighted by dosage"]
     return pd.Categorical.from_codes(model, models), values

@@ -10,8 +10,10 @@ class Summary:
     score: str
     file: str
     trait: str
+    columns: str  # those that were read
     variants: int
     used: int  # proxies included
+    variance: float  # the share of the score's that the used terms carry
     proxies: int
     matched_by: str
     ambiguous: str  # what became of A/T and C/G variants
@@ -19,10 +21,11 @@ class Summary:
     trained_mean: float  # and then the mean of the used terms' sum among those people
 
     def require(self, min_match: float, cause: str) -> None:
-        if self.used == 0 or self.used / self.variants < min_match:
+        share = self.used / self.variants
+        if self.used == 0 or min(share, round(self.variance, 9)) < min_match:
             lower = " Or lower --min_match, if part of the score will do." if self.used else ""
             raise InputError(
-                f"{self.file}: only {self.used:,} of its {self.variants:,} variants "
-                f"({self.used / self.variants:.1%}) can be used, and --min_match is {min_match:g}. "
-                f"{cause}{lower}"
+                f"{self.file}: only {self.used:,} of its {self.variants:,} variants ({share:.1%}) "
+                f"can be used. They carry {self.variance:.1%} of the score's variance, and "
+                f"--min_match is {min_match:g}. {cause}{lower}"
             )

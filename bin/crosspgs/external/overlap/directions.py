@@ -37,7 +37,7 @@ class WindowLd:
 def window_ld(dosages: np.ndarray, basis: np.ndarray) -> WindowLd:
     """LD in three disjoint samples, after the covariates that the cohort's GWAS adjusts for.
 
-    `dosages` is variants x people, NaN for a missing call; `basis` is from `covariate_basis`.
+    `dosages` is variants x people, NaN for a missing call; `basis` is from `orthonormal_basis`.
     """
     missing = np.isnan(dosages)
     residuals = np.where(missing, 0, dosages)
@@ -50,13 +50,6 @@ def window_ld(dosages: np.ndarray, basis: np.ndarray) -> WindowLd:
     products = np.array([sample @ sample.T for sample in samples])
     scale = np.sqrt(np.maximum(products.mean(axis=0).diagonal(), 1e-3))
     return WindowLd(products / np.outer(scale, scale), size)
-
-
-def covariate_basis(covariates: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of the intercept and `covariates` (people x columns)."""
-    design = np.column_stack([np.ones(len(covariates)), covariates])
-    left, singular, _ = np.linalg.svd(design, full_matrices=False)
-    return left[:, singular > 1e-6 * singular[0]].astype(np.float32)
 
 
 def find_directions(

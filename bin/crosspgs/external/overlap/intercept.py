@@ -1,6 +1,6 @@
 """Tests whether an external GWAS contains the cohort, from the noise that the two share.
 
-Along each of `ld_directions`, the product of the studies' statistics is a slope times the
+Along each of the `Directions`, the product of the studies' statistics is a slope times the
 expected signal, plus an intercept: shared people / sqrt(N1 N2). Three things also put true signal
 into the intercept, and each is measured:
 

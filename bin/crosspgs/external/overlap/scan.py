@@ -4,13 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from crosspgs.external.overlap.directions import (
-    Directions,
-    covariate_basis,
-    find_directions,
-    window_ld,
-)
+from crosspgs.external.overlap.directions import Directions, find_directions, window_ld
 from crosspgs.external.overlap.intercept import UNTESTED, Overlap, estimate_overlap
+from crosspgs.stats.adjust import orthonormal_basis
 
 LEAST_SHARED = 0.8  # of its own variants, that a trait keeps in order to share directions
 # Windows are cut into blocks if their people are too few for good eigenvectors, or they
@@ -29,7 +25,8 @@ def scan_overlap(
 
     Each window is variants x people, NaN for a missing call. End to end they give the variants.
     """
-    basis, groups = covariate_basis(covariates), share_variants(np.isfinite(own + other))
+    basis = orthonormal_basis(covariates).astype(np.float32)
+    groups = share_variants(np.isfinite(own + other))
     found: list[list[tuple[np.ndarray, ...]]] = [[] for _ in groups]
     start = 0
     for dosages in windows:

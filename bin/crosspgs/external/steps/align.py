@@ -7,12 +7,11 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.external.checks import Precision, compare_frequencies, compare_precision
+from crosspgs.external.checks import compare_frequencies, compare_precision
 from crosspgs.external.files import Origin, load_matched, save_external
 from crosspgs.external.meta import ExternalGwas
 from crosspgs.external.section import Review, external_section, thinned
-from crosspgs.external.size import Size, disease_size, stated_size
-from crosspgs.external.steps.match import NO_SIZE
+from crosspgs.external.size import disease_size
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.work import load_statistics
@@ -54,9 +53,11 @@ def _align(
     rows = rows[usable]
     sd, frequency = variants.sd.to_numpy()[rows.index], variants["mean"].to_numpy()[rows.index] / 2
 
-    size = stated_size(rows, origin.sizes)
-    precision = compare_precision(rows.se.to_numpy(), size.n, sd)
-    size = _effective(size, precision, binary, origin, notes)
+    size, relative = origin.size, rows.n.to_numpy()
+    precision = compare_precision(rows.se.to_numpy(), relative, sd)
+    if binary or origin.log_odds:
+        implied_size = precision.log_odds_size / np.median(relative)
+        size = disease_size(origin.name, size, implied_size, origin.log_odds)
     frequencies = compare_frequencies(
         rows.frequency.to_numpy(), frequency, origin.minor_frequencies
     )
@@ -65,11 +66,6 @@ def _align(
             f"{origin.name}: its allele frequencies differ from the cohort's by about "
             f"{frequencies.typical_gap:.2f}. If it is of another ancestry, it will predict less."
         )
-    if frequencies.of_other_allele:
-        notes.warn(
-            f"{origin.name}: its frequencies are those of the other allele. Either they or the "
-            f"effect allele ({origin.effect_allele}) are mislabelled; see the direction of effects."
-        )
     count("matched, but left out: frequency far from the cohort's", frequencies.far)
     odd = precision.implausible & ~frequencies.far
     count("matched, but left out: standard error does not fit the sample size", odd)
@@ -77,30 +73,15 @@ def _align(
     count("used", kept)
 
     z, n = np.full((2, len(variants)), np.nan)
-    z[rows.index[kept]], n[rows.index[kept]] = rows.z[kept], (size.n * precision.share)[kept]
+    z[rows.index[kept]], n[rows.index[kept]] = (
+        rows.z[kept],
+        (size.n * relative * precision.share)[kept],
+    )
     implied = np.where(rows.se.notna(), sd * np.sqrt(precision.share), np.nan)
     points = {"frequency": frequency, "study_frequency": rows.frequency.to_numpy()}
     points |= {"sd": sd, "study_sd": implied, "kept": kept}
-    median = round(float(np.median(size.n)))
-    review = Review(trait, origin, int(kept.sum()), median, size.source, thinned(points))
+    review = Review(trait, origin, int(kept.sum()), round(size.n), size.source, thinned(points))
     return ExternalGwas(z, n, frequencies.of_other_allele), review
-
-
-def _effective(
-    size: Size, precision: Precision, binary: bool, origin: Origin, notes: Notes
-) -> Size:
-    implied = precision.log_odds_size
-    if not size.source and not (origin.log_odds and np.isfinite(implied)):
-        raise InputError(f"{origin.name}: {NO_SIZE}")
-    if size.effective or not (binary or origin.log_odds):
-        return size
-    size = disease_size(size, implied)
-    if not size.effective:
-        notes.warn(
-            f"{origin.name}: its n is taken as the effective sample size. If it counts cases and "
-            "controls together, the study weighs too much: give n_cases and n_controls."
-        )
-    return size
 
 
 def _warn_of_gaps(name: str, variants: pd.DataFrame, used: np.ndarray, notes: Notes) -> None:

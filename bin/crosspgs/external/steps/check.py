@@ -1,4 +1,4 @@
-"""Stops the run if an external GWAS contains the cohort, or its effects run the other way."""
+"""Stops the run if an external GWAS may contain the cohort, or its effects run the other way."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.external.section import overlap_section
 from crosspgs.genotypes.blocks import Sample, dosages
 from crosspgs.notes import Notes
+from crosspgs.tables.header import listing
 from crosspgs.tables.write import write_tsv
 from crosspgs.task import Settings
 from crosspgs.work import load_gwas
@@ -38,6 +39,10 @@ class Comparison:
     @property
     def most_shared(self) -> float:
         return self.people * min(1, self.size_ratio)
+
+    def could_miss_all(self, overlap: Overlap) -> bool:
+        """Whether not even a complete overlap would be found nine times in ten."""
+        return not self.shared(overlap.smallest_seen) <= self.most_shared
 
 
 def check_sumstats(
@@ -72,7 +77,9 @@ def check_sumstats(
     )
     pairs = list(zip(comparisons, overlaps, strict=True))
     declared = settings["no_overlap"]
-    _refuse_overlaps([(c, o) for c, o in pairs if o.found and c.trait not in declared])
+    tested = [(c, o) for c, o in pairs if c.trait not in declared]
+    _refuse_overlaps([(c, o) for c, o in tested if o.found])
+    _refuse_untestable([c.trait for c, o in tested if c.could_miss_all(o)])
     table = pd.DataFrame(_describe(c, o, c.trait in declared, notes) for c, o in pairs)
     write_tsv(table, out / "external_checks.tsv")
     (out / "21_overlap.html").write_text(overlap_section(table), encoding="utf-8")
@@ -99,7 +106,19 @@ def _judge_direction(trait: str, direction: float, mirrored: bool, notes: Notes)
         "yes in a column `reverse` of the --sumstats sheet, then add -resume."
     )
     against = f"{trait}: the external GWAS's effects run against the cohort's (z = {direction:.1f})"
-    if direction < REVERSED or (mirrored and direction < SUSPECT):
+    if mirrored and direction < -SUSPECT:
+        raise InputError(
+            f"{trait}: the external GWAS's frequencies are those of the other allele, and its "
+            f"effects are not seen to run with the cohort's (z = {direction:.1f}). Look up its "
+            "effect allele. In the sheet's `columns`, name that as effect_allele or, if only the "
+            "frequencies are mislabelled, put effect_allele_frequency= to ignore them."
+        )
+    if mirrored:
+        notes.warn(
+            f"{trait}: the external GWAS's frequencies were read as the other allele's, which "
+            f"they fit. Its effects run with the cohort's (z = {direction:.1f})."
+        )
+    if direction < REVERSED:
         raise InputError(f"{against}: its alleles or its trait are reversed. {advice}")
     if direction < SUSPECT:
         notes.warn(f"{against}, by chance or because it is reversed. {advice}")
@@ -124,10 +143,21 @@ def _refuse_overlaps(found: list[tuple[Comparison, Overlap]]) -> None:
         )
 
 
+def _refuse_untestable(traits: list[str]) -> None:
+    if traits:
+        raise InputError(
+            f"The overlap test has no power for {listing(traits, len(traits))}: it could miss even "
+            "a complete overlap with the cohort, which would make the scores overfit. The external "
+            "GWAS has too few variants or another ancestry, or is far larger than the cohort. "
+            "Check in its paper that it leaves this cohort out, and put none in the --sumstats "
+            "sheet's column `overlap`. Then add -resume, which keeps the finished work."
+        )
+
+
 def _describe(comparison: Comparison, overlap: Overlap, declared: bool, notes: Notes) -> dict:
     """A row of external_checks.tsv."""
     trait, seen = comparison.trait, comparison.shared(overlap.smallest_seen)
-    powerless = not seen <= comparison.most_shared
+    powerless = comparison.could_miss_all(overlap)
     verdict = "no power" if powerless else "none found"
     if declared:
         verdict = f"declared none ({'found' if overlap.found else verdict} by the test)"
@@ -136,11 +166,6 @@ def _describe(comparison: Comparison, overlap: Overlap, declared: bool, notes: N
             f"{trait}: the sheet overrides the overlap test, which finds "
             f"{_size_in_words(comparison, overlap)} in the external GWAS. If the test is right, "
             "the external and meta scores overfit."
-        )
-    elif powerless and not declared:
-        notes.warn(
-            f"{trait}: the overlap test has no power here: it could miss even a complete overlap. "
-            "Check in the external GWAS's paper that it leaves this cohort out."
         )
     people = {
         "shared_people": comparison.shared(overlap.estimate),

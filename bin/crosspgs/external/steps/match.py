@@ -12,16 +12,14 @@ from crosspgs.external.files import Origin, save_matched
 from crosspgs.external.formats import Format, find_format
 from crosspgs.external.reader import read_rows
 from crosspgs.external.sheet import Study
+from crosspgs.external.size import NO_SIZE, SIZES, disease_size, stated_size
 from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
+from crosspgs.tables.layouts import in_words
 from crosspgs.task import Settings
 
 LEAST_MATCHED = 0.05  # of the file's rows or the cohort's variants, whichever are fewer
-NO_SIZE = (
-    "nothing gives its sample size, which is its weight in the meta-analysis. "
-    "Put n, or n_cases and n_controls, in the --sumstats sheet."
-)
 
 
 def match_sumstats(study: Settings, cohort: Path, files: list[Path], out: Path = Path()) -> None:
@@ -51,13 +49,20 @@ def match_sumstats(study: Settings, cohort: Path, files: list[Path], out: Path =
         notes.warn(f"{name}: its positions are on another genome build, so only IDs were matched.")
 
     matched = _turned(rows, matches, entry.reverse)
+    log_odds, errors = all(part.log_odds for part in parts), matched.se.notna().any()
+    size, relative = stated_size(name, matched, entry.sizes, errors)
+    if not (size.source or (log_odds and errors)):
+        raise InputError(f"{name}: {NO_SIZE}")
+    if not errors and (log_odds or entry.trait in prepared.layout.binary):
+        size = disease_size(name, size, np.nan, log_odds)
+    matched = matched.drop(columns=SIZES).assign(n=relative)
     origin = Origin(
         name,
         formats[0].name,
-        formats[0].columns["effect_allele"],
+        formats[0].columns | formats[0].packed,
         read,
-        entry.sizes,
-        log_odds=all(part.log_odds for part in parts),
+        size,
+        log_odds,
         minor_frequencies=bool(near.frequency.max() <= 0.5),
     )
     trait = prepared.layout.traits.index(entry.trait)
@@ -67,7 +72,7 @@ def match_sumstats(study: Settings, cohort: Path, files: list[Path], out: Path =
 
 def _tells_size(found: Format) -> bool:
     log_odds = found.log_odds or found.has("odds_ratio", "hazard_ratio")
-    return found.has("n", "n_effective", "n_cases") or (log_odds and found.has("standard_error"))
+    return found.has(*SIZES, "n_effective_half") or (log_odds and found.has("standard_error"))
 
 
 def _turned(rows: pd.DataFrame, matches: Matches, reverse: bool) -> pd.DataFrame:
@@ -91,7 +96,7 @@ def _require_matches(
     reasons = {what: count for what, count in counts.items() if what.startswith("left out")}
     commonest = max(reasons, key=reasons.__getitem__)
     if not (matches.other_build or Reason.ABSENT.value in commonest):
-        advice = "Check its columns: " + listing(f"{f}={c}" for f, c in formats[0].columns.items())
+        advice = "Check its columns: " + in_words(formats[0].columns)
     elif formats[0].has("base_pair_location"):
         advice = (
             "It is probably on another genome build than the genotypes, or counts positions from "

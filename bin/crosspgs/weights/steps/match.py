@@ -8,17 +8,19 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.genotypes.matching import Reason, VariantIndex
+from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
 from crosspgs.notes import Notes
+from crosspgs.tables.layouts import in_words
 from crosspgs.tables.names import check_names, file_stem
 from crosspgs.tables.write import write_tsv
 from crosspgs.task import Settings
 from crosspgs.weights.placing import KEYS, Placed, by_a1, place_terms
 from crosspgs.weights.proxy_table import read_proxies
-from crosspgs.weights.scoring_file import ScoringFile, read_scoring_file, score_name
+from crosspgs.weights.scoring_file import WEIGHT_LAYOUTS, ScoringFile, read_scoring_file, score_name
 from crosspgs.weights.summary import Summary
 
 MAX_FILES = 200
+NOTABLE_SHARE = 0.1  # of the variance, for a lost variant to be named
 
 
 def match_weights(settings: Settings, cohort: Path, inputs: Path, out: Path) -> None:
@@ -33,29 +35,55 @@ def match_weights(settings: Settings, cohort: Path, inputs: Path, out: Path) -> 
         raise InputError(f"--weights matches {len(paths):,} files; the limit is {MAX_FILES} a run.")
     names = [score_name(path) for path in paths]
     check_names([*prepared.layout.traits, *names], "--weights (a score is named after its file)")
+    column_map = WEIGHT_LAYOUTS.parse_map(
+        settings.get("weights_columns") or "", "--weights_columns"
+    )
     proxies = next(map(read_proxies, inputs.glob("proxies/*")), None)
     variants = prepared.variants()
     index, summaries = VariantIndex(variants), []
 
     for number, (path, name) in enumerate(zip(paths, names, strict=True)):
-        file = read_scoring_file(path, prepared.layout.human, notes)
+        file = read_scoring_file(path, prepared.layout.human, notes, column_map)
+        _require_whole(file, variants, notes)
         placed = place_terms(file, index, proxies, settings["ambiguous"])
-        summary = _summarise(name, file, placed, notes)
+        terms = by_a1(placed.terms, exported=file.trained_on > 0)
+        summary = _summarise(name, file, placed, float(terms.share.sum()), notes)
         summary.require(settings["min_match"], _cause(file, placed, variants))
         summaries.append(asdict(summary))
-        terms = by_a1(placed.terms)
         for source, held in enumerate(prepared.layout.files):
             if len(own := terms[terms.variant.between(held.start, held.stop - 1)]):
                 (out / "terms" / str(source)).mkdir(parents=True, exist_ok=True)
                 own.to_parquet(out / "terms" / str(source) / f"{number}.parquet", index=False)
-        unusual = placed.terms.loc[placed.terms.fate != "used", ["line", *KEYS, "fate", "proxy"]]
+        listed = ["line", *KEYS, "fate", "proxy", "r2", "share"]
+        unusual = placed.terms.loc[placed.terms.fate != "used", listed]
+        unusual = unusual.rename(columns={"share": "variance_share"})
         unusual["pos"] = unusual.pos.round().astype("Int64")
         write_tsv(unusual, out / "matching" / f"{file_stem(name)}.tsv")
     (out / "summary.json").write_text(json.dumps(summaries))
     notes.save(out / "match_weights.notes.json")
 
 
-def _summarise(name: str, file: ScoringFile, placed: Placed, notes: Notes) -> Summary:
+def _require_whole(file: ScoringFile, variants: pd.DataFrame, notes: Notes) -> None:
+    """Refuse a file shorter than its header says, unless it was cut to the cohort's chromosome."""
+    stated, rows = file.metadata.get("variants_number", ""), len(file.terms)
+    if not stated.isdecimal() or int(stated) <= rows:
+        return
+    short = f"{file.name}: its header says {int(stated):,} variants, but it has {rows:,}"
+    own, *others = variants.chrom.unique()
+    sites = next(iter(file.sites.values())).reindex(columns=["chrom"])
+    # A broken download leaves the first chromosome, and no other holds a tenth of a genome.
+    excerpt = not others and own != "1" and LEAST_EVIDENCE <= rows <= int(stated) / 10
+    if not (excerpt and (sites.chrom == own).all()):
+        raise InputError(
+            f"{short}, so it is truncated. Download it again or, if you removed rows on purpose, "
+            "delete its line #variants_number."
+        )
+    notes.warn(f"{short}. The score is the part on chromosome {own}, the one in the genotypes.")
+
+
+def _summarise(
+    name: str, file: ScoringFile, placed: Placed, variance: float, notes: Notes
+) -> Summary:
     terms, matches = placed.terms, placed.matches
     used = terms[terms.variant >= 0]
     counts = {"in the file": len(file.terms)}
@@ -70,8 +98,10 @@ def _summarise(name: str, file: ScoringFile, placed: Placed, notes: Notes) -> Su
         name,
         file.name,
         file.metadata.get("trait_reported", ""),
+        in_words(file.columns),
         len(terms) - int(matches.unmatched[Reason.REPEATED].sum()),
         len(used),
+        variance if terms.share.any() else 1.0,
         int(terms.proxy.notna().sum()),
         "ID" if by_id else "position" if placed.build == "NR" else f"position ({placed.build})",
         "taken as written" if placed.keep_ambiguous else "left out",
@@ -85,6 +115,12 @@ def _cause(file: ScoringFile, placed: Placed, variants: pd.DataFrame) -> str:
     fates = placed.terms.fate[placed.terms.variant < 0].value_counts()
     reasons = "; ".join(f"{n:,} {fate.replace('left out: ', '')}" for fate, n in fates.items())
     lost = placed.terms[placed.terms.variant < 0]
+    if lost.empty:
+        return "Its proxies count by their r2. Use closer ones, or imputed genotypes."
+    largest = lost.loc[lost.share.idxmax()]
+    if largest.share > NOTABLE_SHARE:
+        name = f" ({largest.id})" if pd.notna(largest.id) else ""
+        reasons += f". Line {largest.line}{name} alone has {largest.share:.0%} of the variance"
     if 2 * placed.matches.unmatched[Reason.AMBIGUOUS].sum() > len(lost):
         advice = "If both are on the forward strand, add --ambiguous keep."
     elif lost.chrom.notna().any() and lost.chrom.isin(variants.chrom.unique()).mean() < 0.5:

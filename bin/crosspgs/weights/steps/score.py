@@ -20,11 +20,12 @@ def score_weights(
 ) -> None:
     """Save the numbers of the `scores` that use this file, their `sums` and `uncalled` terms.
 
+    `lost` is those terms' share of the variance.
     Under each number is how far its frequencies are from those of its training cohort.
     """
     genotypes = open_genotypes(bed, Cohort(cohort), index)
     paths = sorted(terms.glob("*.parquet"))
-    sums, uncalled = [], []
+    sums, uncalled, lost = [], [], []
     squares: list[np.ndarray] = []
     for batch in _batches(paths):
         column = np.repeat(np.arange(len(batch)), [len(score) for score in batch])
@@ -33,11 +34,13 @@ def score_weights(
         part, dosage, variance = raw_sums(genotypes, column, variant, values, threads)
         sums.append(part)
         uncalled.append(np.bincount(column[np.isnan(dosage)], minlength=len(batch)))
+        lost.append(np.bincount(column, joined.share * np.isnan(dosage)))
         found = np.array([dosage, variance, joined.trained])
         ends = np.cumsum([len(score) for score in batch])
         squares += (squared_differences(*own) for own in np.split(found, ends[:-1], axis=1))
     scores = [int(path.stem) for path in paths]
     arrays = {"sums": np.concatenate(sums), "uncalled": np.concatenate(uncalled)}
+    arrays["lost"] = np.concatenate(lost)
     arrays |= dict(zip(map(str, scores), squares, strict=True))
     np.savez(out, allow_pickle=False, scores=scores, **arrays)
 

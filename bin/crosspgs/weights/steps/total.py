@@ -24,8 +24,9 @@ def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, ou
         with np.load(path) as part:
             sums[part["scores"]] += part["sums"]
             uncalled[part["scores"]] += part["uncalled"]
-            for number in part["scores"]:
+            for number, lost in zip(part["scores"], part["lost"], strict=True):
                 squares[number].append(part[str(number)])
+                summaries[number].variance -= float(lost)
     for one, count, own in zip(summaries, uncalled.tolist(), squares, strict=True):
         check_strangers(one.file, np.concatenate(own), len(people), one.trained_on, notes)
         one.used -= count
@@ -42,6 +43,7 @@ def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, ou
             "Trait": one.trait,
             "Variants": one.variants,
             "Used": f"{one.used:,} ({one.used / one.variants:.1%})",
+            "Variance kept": f"{one.variance:.1%}",
             "Proxies": one.proxies,
             "Matched by": one.matched_by,
             "A/T and C/G": one.ambiguous,
@@ -50,5 +52,6 @@ def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, ou
         }
         for one, values in zip(summaries, sums, strict=True)
     )
-    section = render("weights.html", overview=overview)
+    columns = pd.DataFrame({"Score": one.score, "Columns used": one.columns} for one in summaries)
+    section = render("weights.html", overview=overview, columns=columns)
     (out / "40_weights.html").write_text(section, encoding="utf-8")
