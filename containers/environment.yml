@@ -15,6 +15,7 @@ dependencies:
       - "cycler==0.12.1"
       - "fonttools==4.69.1"
       - "idna==3.22 ; python_full_version >= '3.11.5'"
+      - "isal==1.9.1"
       - "jinja2==3.1.6"
       - "kiwisolver==1.5.1"
       - "llvmlite==0.50.0"

@@ -21,7 +21,7 @@ def sidecars(genotypes, sample) {
         return [beside(genotypes, ['pvar', 'pvar.zst', 'bim']), beside(genotypes, ['psam', 'fam'])]
     }
     if (genotypes.extension != 'bgen') {
-        error("--genotypes: ${genotypes.name} is not a .bed, .pgen or .bgen. Convert it with plink2 --make-pgen.")
+        error("--genotypes: ${genotypes.name} is not a .bed, .pgen or .bgen. Convert it with plink2 --vcf FILE dosage=DS --make-pgen (or --bcf; dosage=GP if it has GP but no DS). Without dosage=, imputed dosages are lost, and --min_info filters nothing.")
     }
     def own = genotypes.resolveSibling("${genotypes.baseName}.sample")
     own.exists() ? [own] : sample

@@ -17,7 +17,8 @@ from crosspgs.genotypes.blocks import Dosages, dosages
 from crosspgs.genotypes.counts import frequencies, survey
 from crosspgs.genotypes.formats.source import open_genotypes
 from genotype_files import blurred, read_all, write_bgen, write_pgen, write_sample
-from preparing import counts, run_prepare, write_genotypes
+from preparing import counts, run_prepare, write_genotypes, write_table
+from weighting import run_weights
 
 PEOPLE = [f"f{i} p{i} {1 + i % 2}" for i in range(301)]
 VARIANTS = [f"1 rs{i} {100 + i} A G" for i in range(40)]
@@ -207,6 +208,32 @@ def test_damaged_files_are_named(tmp_path, suffix, damaged, change, message):
     path = write(tmp_path / f"a{suffix}", values=IMPUTED)
     path.with_suffix(damaged).write_bytes(change(path.with_suffix(damaged).read_bytes()))
     with pytest.raises(InputError, match=message):
+        read_all(tmp_path, path)
+
+
+def test_no_changed_byte_in_the_genotypes_of_a_zlib_bgen_is_read(tmp_path):
+    path = write(tmp_path / "a.bgen", variants=VARIANTS[:1], values=IMPUTED[:1])
+    cohort, intact = run_prepare(tmp_path, [path])[0], path.read_bytes()
+    for place in range(intact.index(b"\x78\x9c"), len(intact), 5):
+        path.write_bytes(intact[:place] + bytes([intact[place] ^ 0xFF]) + intact[place + 1 :])
+        with pytest.raises(InputError, match=r"a\.bgen cannot be read"):
+            survey(open_genotypes(path, cohort, 0), np.arange(100))
+
+
+def test_published_weights_are_not_applied_to_a_bgen_that_fails_its_checksum(tmp_path):
+    path = write(tmp_path / "a.bgen", values=IMPUTED)
+    intact = path.read_bytes()
+    path.write_bytes(intact[:-1] + bytes([intact[-1] ^ 1]))
+    weights = write_table(tmp_path / "s.txt", rsID=["rs39"], effect_allele="A", effect_weight=1)
+    with pytest.raises(InputError, match="rs39 fail their checksum"):
+        run_weights(tmp_path, [path], [weights])
+
+
+def test_probabilities_that_add_up_to_over_one_are_refused(tmp_path):
+    values = np.ones((1, len(PEOPLE)))
+    path = write_bgen(tmp_path / "a.bgen", PEOPLE, VARIANTS[:1], values, compression=None)
+    path.write_bytes(path.read_bytes()[:-2] + b"\xf0\xff")
+    with pytest.raises(InputError, match=r"rs0.* sum to more"):
         read_all(tmp_path, path)
 
 

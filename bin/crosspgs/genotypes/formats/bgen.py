@@ -1,15 +1,30 @@
 """Reads dosages from a .bgen, at the offsets that its index gave the cohort."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from bgen.reader import BgenVar
+from isal import isal_zlib
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.formats.bgen_index import open_bgen, refusing_damage
 from crosspgs.genotypes.formats.dosages import DosageSource
+
+FIXED_BYTES = {1: 18, 2: 20}  # of a record before its compressed data, by layout
+
+
+def _refuse_impossible(record: logging.LogRecord) -> bool:
+    """Where probabilities add up to over 1, the library only logs it, as if from this file."""
+    if record.pathname == __file__:
+        raise ValueError(record.getMessage().partition(". ")[0])
+    return True
+
+
+logging.getLogger().addFilter(_refuse_impossible)
 
 
 class Bgen(DosageSource):
@@ -27,16 +42,37 @@ class Bgen(DosageSource):
         with refusing_damage(self.file.name), warnings.catch_warnings(action="ignore"):
             self._stream, _, *self._format = next(self.reader).__reduce__()[1]
 
+    def _summed_rows(self, local: np.ndarray) -> Iterator[np.ndarray]:
+        """The library ignores zlib's checksum. Every run sums its variants, so that pass checks."""
+        with self.path.open("rb") as bgen, refusing_damage(self.file.name):
+            for variant, row in zip(local, super()._summed_rows(local), strict=True):
+                if (site := self._site(variant)).compression == "zlib":
+                    _verify(site, bgen)
+                yield row
+
+    def _site(self, variant: int) -> BgenVar:
+        return BgenVar(self._stream, self.rows_in_file[variant], *self._format)
+
     def _decode(self, local: np.ndarray) -> Iterator[np.ndarray]:
         with refusing_damage(self.file.name):
             for variant in local:
-                site = BgenVar(self._stream, self.rows_in_file[variant], *self._format)
+                site = self._site(variant)
                 biallelic = len(site.alleles) == 2
                 copies = site.alt_dosage if biallelic else _copies(site, self.allele[variant])
                 ploidy = np.asarray(site.ploidy)
                 if ploidy.min() < 2:  # males on X count 0 or 2
                     copies *= np.array([np.nan, 2, 1], np.float32)[ploidy]
                 yield copies
+
+
+def _verify(site: BgenVar, bgen: BinaryIO) -> None:
+    texts = "".join([site.varid, site.rsid, site.chrom, *site.alleles]).encode()
+    numbers = FIXED_BYTES[site.layout] + 4 * len(site.alleles)
+    start = bgen.seek(site.fileoffset + len(texts) + numbers)
+    try:
+        isal_zlib.decompress(bgen.read(site.next_variant_offset - start))
+    except isal_zlib.error:  # type: ignore[misc]
+        raise ValueError(f"the genotypes of {site.rsid} fail their checksum") from None
 
 
 def _copies(site: BgenVar, allele: int) -> np.ndarray:
