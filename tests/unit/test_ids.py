@@ -3,7 +3,6 @@
 import pytest
 
 from crosspgs.errors import InputError
-from crosspgs.notes import Notes
 from crosspgs.tables.ids import Ids, rows_of
 from crosspgs.tables.names import check_names, file_stem
 from crosspgs.tables.table import read_table
@@ -15,8 +14,8 @@ def join(tmp_path):
         (tmp_path / name).write_text(text.replace("/", "\n"))
         return Ids.of(read_table(tmp_path / name))
 
-    def rows(people, table, notes=None):
-        return rows_of(ids("people", "FID IID/" + people), ids("table", table), notes).tolist()
+    def rows(people, table):
+        return rows_of(ids("people", "FID IID/" + people), ids("table", table)).tolist()
 
     return rows
 
@@ -48,18 +47,13 @@ def test_join(join, people, table, expected):
         ("f 1/g 2", "FID IID/g 1", "none of its 1 IDs"),
         ("0 a/0 b", "IID/a/a", '"a" is on more than one row'),
         ("f 1/f 2/g 1", "IID/1/2", "both columns"),
+        ("0 007/0 100000/0 12", "IID/7/1e+05/12", '2 IDs look like respelt .* "7" for "007"'),
         ("0 a", "a 1.5/b 2.5", "no column is named IID"),
     ],
 )
 def test_refusals(join, people, table, message):
     with pytest.raises(InputError, match=message):
         join(people, table)
-
-
-def test_ids_that_a_program_respelt_are_reported(join):
-    notes = Notes()
-    assert join("0 007/0 100000/0 12", "IID/7/1e+05/12", notes) == [-1, -1, 2]
-    assert "2 IDs were not joined" in notes.warnings[0]
 
 
 def test_file_stems_are_safe_and_distinct():

@@ -94,6 +94,16 @@ def test_lists_of_variants(prepare):
         prepare(*variants, extract="1:1\n")
 
 
+def test_a_list_may_name_nothing_but_not_in_another_form_of_id(prepare):
+    variants = [f"1 rs{n} {n} A G" for n in range(1, 5)]
+    for text in ("SNP\nrs429358\n", ""):
+        assert len(prepare(*variants, exclude=text)[0].variants()) == 4
+    with pytest.raises(InputError, match=r'"1:2:G:A"; the genotypes have "rs1"'):
+        prepare(*variants, exclude="1:2:G:A\n")
+    with pytest.raises(InputError, match='"C" for "c"'):
+        prepare(remove="007\nC\n")
+
+
 def test_a_truncated_bed_is_refused_with_both_sizes(tmp_path):
     bed = write_genotypes(tmp_path / "g.bed", PEOPLE, ["1 a 1 A G", "1 b 2 A G"])
     bed.write_bytes(bed.read_bytes()[:-1])

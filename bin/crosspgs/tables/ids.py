@@ -77,7 +77,10 @@ def index_in(values: pd.Series, known: pd.Series) -> np.ndarray:
 
 
 def locate(rows: Ids, people: Ids, notes: Notes | None = None, required: bool = True) -> np.ndarray:
-    """For each of `rows`, its index among `people`, who are distinct; -1 if it is none of them."""
+    """For each of `rows`, its index among `people`, who are distinct; -1 if it is none of them.
+
+    With neither `notes` nor `required`, the files may be of two cohorts, and nothing is refused.
+    """
     found = _join(rows, people)
     if required and found.max() < 0:
         raise InputError(
@@ -85,8 +88,8 @@ def locate(rows: Ids, people: Ids, notes: Notes | None = None, required: bool = 
             f'"{rows.full.iloc[0]}"; {people.name} has "{people.full.iloc[0]}"). '
             "Use the same IDs in both."
         )
-    if notes is not None and found.min() < 0:
-        _warn_of_respelt(rows.take(found < 0), people, found, notes)
+    if (required or notes is not None) and found.min() < 0:
+        _refuse_respelt(rows.take(found < 0), people, found)
     return found
 
 
@@ -149,7 +152,7 @@ def _without_other_families(found: np.ndarray, rows: Ids, people: Ids) -> np.nda
     return found
 
 
-def _warn_of_respelt(strangers: Ids, people: Ids, found: np.ndarray, notes: Notes) -> None:
+def _refuse_respelt(strangers: Ids, people: Ids, found: np.ndarray) -> None:
     """Spreadsheets drop leading zeros and R writes 100000 as 1e+05, for some IDs only."""
     unmatched = np.ones(len(people.own), bool)
     unmatched[found[found >= 0]] = False
@@ -158,10 +161,10 @@ def _warn_of_respelt(strangers: Ids, people: Ids, found: np.ndarray, notes: Note
     rows = np.flatnonzero(twins >= 0)
     rows = rows[strangers.own.iloc[rows].to_numpy() != theirs.iloc[twins[rows]].to_numpy()]
     if len(rows):
-        notes.warn(
-            f"{strangers.name}: {len(rows):,} IDs were not joined but look like respelt IDs of "
-            f'{people.name}, such as "{strangers.own.iloc[rows[0]]}" for '
-            f'"{theirs.iloc[twins[rows[0]]]}". If they are the same people, restore the spelling.'
+        raise InputError(
+            f"{strangers.name}: {len(rows):,} IDs look like respelt IDs of {people.name}, such as "
+            f'"{strangers.own.iloc[rows[0]]}" for "{theirs.iloc[twins[rows[0]]]}". Restore their '
+            "spelling or, if they are other people, delete their rows."
         )
 
 

@@ -62,7 +62,7 @@ def read_variant_list(path: Path) -> pd.Series:
 
 
 def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) -> np.ndarray:
-    """Mask the `ids` that a list names."""
+    """Mask the `ids` that a list names. Unless `required`, other IDs of their form will do."""
     words = read_variant_list(path)
     listed = index_in(ids, words) >= 0
     if not listed.any():
@@ -70,10 +70,15 @@ def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) ->
             f"{path.name}: it names no variant of the genotypes (it has "
             f'"{words.iloc[-1][:60] if len(words) else ""}"; the genotypes have "{ids.iloc[0]}").'
         )
-        if required:
+        if required or (len(words) and not _forms(words).isin(_forms(ids)).any()):
             raise InputError(f"{message} Use the IDs of the genotypes.")
         notes.warn(message)
     return listed
+
+
+def _forms(ids: pd.Series) -> pd.Series:
+    """What is left of rs123 or chr1:123:A:G without its numbers and alleles."""
+    return ids.str.replace(r"[\dACGTXY]+", "", regex=True)
 
 
 def read_folds(path: Path, people: Ids, notes: Notes) -> pd.DataFrame:
