@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bed_reader import create_bed
 
 MISSING = -1
 MAGIC = b"\x6c\x1b\x01"
+BIM = {"chromosome": "chrom", "sid": "id", "bp_position": "pos", "allele_1": "a1", "allele_2": "a2"}
 
 
 class BedWriter(ExitStack):
@@ -16,20 +18,22 @@ class BedWriter(ExitStack):
     def __init__(self, prefix: Path, variants: pd.DataFrame, by_chromosome: bool) -> None:
         super().__init__()
         suffixes = ".chr" + variants["chrom"] if by_chromosome else pd.Series("", variants.index)
-        self.stems = (str(prefix) + suffixes).to_numpy()
-        self.beds = {}
-        for stem, part in variants.assign(cm=0).groupby(self.stems):
-            _write_columns(part[["chrom", "id", "cm", "pos", "a1", "a2"]], f"{stem}.bim")
-            self.beds[stem] = self.enter_context(Path(f"{stem}.bed").open("wb"))  # noqa: SIM115
-            self.beds[stem].write(MAGIC)
+        self.variants, self.stems = variants, (str(prefix) + suffixes).to_numpy()
+        self.beds: dict[str, create_bed] = {}
 
     def append(self, rows: np.ndarray, dosages: np.ndarray) -> None:
-        self.beds[self.stems[rows[0]]].write(pack(dosages).data)
+        if (stem := self.stems[rows[0]]) not in self.beds:
+            own = self.variants[self.stems == stem]
+            bim = {name: own[column].to_numpy() for name, column in BIM.items()}
+            bed = create_bed(f"{stem}.bed", dosages.shape[1], len(own), bim, num_threads=1)
+            self.beds[stem] = self.enter_context(bed)
+        for calls in np.where(dosages == MISSING, np.int8(-127), dosages):
+            self.beds[stem].write(calls)
 
     def write_people(self, people: pd.DataFrame) -> None:
         fam = people[["FID", "IID"]].assign(father=0, mother=0, sex=people["sex"], phenotype=-9)
         for stem in self.beds:
-            _write_columns(fam, f"{stem}.fam")
+            fam.to_csv(f"{stem}.fam", sep="\t", header=False, index=False)
 
 
 def pack(dosages: np.ndarray) -> np.ndarray:
@@ -41,7 +45,3 @@ def pack(dosages: np.ndarray) -> np.ndarray:
     packed = ((padded.view("<u4") * np.uint32(0x01041040)) >> 24).astype(np.uint8)
     # A .bed's codes for 0, 1, 2 and missing (3 here) are the complement of the Gray code.
     return ~(packed ^ ((packed >> 1) & 0x55))
-
-
-def _write_columns(table: pd.DataFrame, path: str) -> None:
-    table.to_csv(path, sep="\t", header=False, index=False)
