@@ -4,12 +4,16 @@ import csv
 import difflib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import mode
+
+import pyarrow as pa
 
 from crosspgs.errors import InputError
+from crosspgs.tables.formulas import restored
 from crosspgs.tables.text import open_text, read_line
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
@@ -112,15 +116,14 @@ def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False
     readings = [reading for sep in SEPARATORS for reading in _readings(sample, sep, keys)]
     if not readings:
         raise EmptyTable(f"{path.name}: the file is empty.")
-    best = max(readings, key=lambda reading: reading.merit)
-    if len(best.cells) > MAX_COLUMNS:
+    (known, *_), separator, line, cells = max(readings, key=lambda reading: reading[0])
+    if len(cells) > MAX_COLUMNS:
         raise InputError(f"{path.name}: it has over {MAX_COLUMNS:,} columns, the limit.")
-    if optional and not best.known:
-        first = next((n for n, line in sample.items() if not line.startswith("#")), best.line)
-        numbers = tuple(str(place + 1) for place in range(len(best.cells)))
-        return Header(path, best.separator, numbers, first)
-    titles = (best.cells[0].lstrip("#").strip(), *best.cells[1:])
-    return Header(path, best.separator, titles, best.line + 1, tuple(lines[: best.line]))
+    if optional and not known:
+        first = next((number for number, text in sample.items() if text[0] != "#"), line)
+        return Header(path, separator, tuple(str(n + 1) for n in range(len(cells))), first)
+    titles = restored(pa.array([cells[0].lstrip("#").strip(), *cells[1:]])).to_pylist()
+    return Header(path, separator, tuple(titles), line + 1, tuple(lines[:line]))
 
 
 def _first_lines(path: Path) -> tuple[list[str], dict[int, str]]:
@@ -137,34 +140,19 @@ def _first_lines(path: Path) -> tuple[list[str], dict[int, str]]:
     return lines, sample
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """One line taken as the header, under one separator."""
-
-    separator: str
-    line: int
-    cells: list[str]
-    known: int
-    merit: tuple[int, ...]
-
-
-def _readings(sample: dict[int, str], separator: str, keys: set[str]) -> list[_Reading]:
+def _readings(
+    sample: dict[int, str], separator: str, keys: set[str]
+) -> Iterator[tuple[tuple[int, ...], str, int, list[str]]]:
+    """Each line as the header. The best names known columns, and most rows below it fit it."""
     rows = {number: _split(line, separator) for number, line in sample.items()}
-    extents = [(_last_filled(cells), len(cells)) for cells in rows.values()]
-    readings = []
-    for rank, (number, cells) in enumerate(rows.items()):
-        named, below = extents[rank][0], extents[rank + 1 :]
-        widths = [width for filled, width in below if filled <= named <= width]
-        known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
-        fits = 2 * len(widths) > len(below)
-        full = 2 * sum(map(bool, cells)) > len(cells)  # spreadsheets pad a title with empty cells
-        remark = sample[number].startswith("# ")
-        merit = (known > 0, fits, known, full, named > 1, not remark, len(widths))
-        width = Counter(widths).most_common(1)[0][0] if widths else len(cells)
-        titles = cells[:named] + [""] * (width - named)
-        if named:
-            readings.append(_Reading(separator, number, titles, known, merit))
-    return readings
+    below = [(_last_filled(cells), len(cells)) for cells in rows.values()]
+    for number, cells in rows.items():
+        if named := below.pop(0)[0]:
+            widths = [width for filled, width in below if filled <= named <= width]
+            known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
+            several = named > 1 and not sample[number].startswith("# ")
+            merit = (known > 0, 2 * len(widths) > len(below), known, several, len(widths))
+            yield merit, separator, number, cells[:named] + [""] * (mode(widths or [named]) - named)
 
 
 def _last_filled(cells: list[str]) -> int:

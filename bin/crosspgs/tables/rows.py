@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from crosspgs.errors import InputError
+from crosspgs.tables import text
+from crosspgs.tables.formulas import restored
 from crosspgs.tables.header import WHITESPACE, Header
-from crosspgs.tables.text import line_blocks
 
 SPACE, NEWLINE = ord(" "), ord("\n")
 
@@ -21,16 +23,25 @@ Rows = tuple[list[pa.Array], np.ndarray]  # the cells of each column, and each r
 def read_rows(header: Header, places: Sequence[int]) -> Iterator[Rows]:
     """Yield the columns at `places` a block at a time, without empty rows or padding."""
     first = header.skip + 1
-    for block in line_blocks(header.path, header.skip):
-        if header.separator == WHITESPACE:
-            block = _single_spaced(block)
-        lines = np.arange(first, first + np.count_nonzero(np.frombuffer(block, "u1") == NEWLINE))
-        cells = _parse_regular(block, header, places)
-        if cells is not None and len(cells[0]) == len(lines):
-            yield _tidy(cells, lines, padded=header.separator != WHITESPACE and b" " in block)
-        else:
-            yield _tidy(*_parse_irregular(block, header, places, first), padded=True)
-        first += len(lines)
+    with text.open_text(header.path) as stream:
+        for _ in range(header.skip):
+            stream.readline()
+        while start := stream.read(text.BLOCK_CHARACTERS):
+            end = text.read_line(stream, header.name).removesuffix("\n")
+            block = f"{start}{end}\n".encode()
+            if header.separator == WHITESPACE:
+                block = _single_spaced(block)
+            count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
+            if cells := _parse_regular(block, header, places, count):
+                lines, first = np.arange(first, first + count), first + count
+                padded = header.separator != WHITESPACE and b" " in block
+            else:
+                source = chain(io.StringIO(block.decode()), stream)
+                (cells, lines), first = _parse_strictly(source, header, places, first, count)
+                padded = True
+            if padded:
+                cells = [pc.utf8_trim_whitespace(column) for column in cells]
+            yield _filled([*map(restored, cells)] if b"'" in block else cells, lines)
 
 
 def _single_spaced(block: bytes) -> bytes:
@@ -43,40 +54,41 @@ def _single_spaced(block: bytes) -> bytes:
     return (codes[~leading] if leading.any() else codes).tobytes()
 
 
-def _parse_regular(block: bytes, header: Header, places: Sequence[int]) -> list[pa.Array] | None:
-    """The fast way, which serves if every line has exactly the header's cells."""
-    if b'"' in block and (block.count(b'"') % 2 or (header.separator != " " and b' "' in block)):
+def _parse_regular(
+    block: bytes, header: Header, places: Sequence[int], count: int
+) -> list[pa.Array] | None:
+    """Arrow serves if each line is one whole row. It lets an open quote swallow rows unseen."""
+    if b'"' in block and header.separator != WHITESPACE and b' "' in block:
         return None
-    wanted = [str(place) for place in places]
+    names = [str(place) for place in range(len(header.titles))]
+    wanted = {names[place]: pa.string() for place in places}
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(block),
+            pa.BufferReader(block + b"\n"),  # one more row, for a quote in the last line to swallow
             pyarrow.csv.ReadOptions(
-                column_names=[str(place) for place in range(len(header.titles))],
-                use_threads=False,
-                block_size=len(block) + 1,
+                column_names=names, use_threads=False, block_size=len(block) + 2
             ),
             pyarrow.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                include_columns=wanted,
-                column_types=dict.fromkeys(wanted, pa.string()),
-                check_utf8=False,
+                include_columns=[*wanted], column_types=wanted, check_utf8=False
             ),
         )
     except pa.ArrowInvalid:
         return None
-    return [column.combine_chunks() for column in table.columns]
+    whole = len(table) == count + 1
+    return [column.combine_chunks()[:count] for column in table.columns] if whole else None
 
 
-def _parse_irregular(block: bytes, header: Header, places: Sequence[int], first: int) -> Rows:
-    """Line by line: passes over comments and blank lines, and names the line at fault."""
-    reader = csv.reader(
-        io.StringIO(block.decode()), delimiter=header.separator, skipinitialspace=True, strict=True
-    )
+def _parse_strictly(
+    source: Iterable[str], header: Header, places: Sequence[int], first: int, count: int
+) -> tuple[Rows, int]:
+    """The rows that start in the next `count` lines, less comments, and the line after them."""
+    reader = csv.reader(source, delimiter=header.separator, skipinitialspace=True, strict=True)
     width = max(header.places.values()) + 1
     rows, lines, line = [], [], first
     try:
-        for row in reader:
+        while line < first + count:
+            row = next(reader)
             if len(row) >= width and not "".join(row[width:]).strip():
                 rows.append([row[place] for place in places])
                 lines.append(line)
@@ -88,7 +100,7 @@ def _parse_irregular(block: bytes, header: Header, places: Sequence[int], first:
             f"{header.name}, line {line}: a quote is unclosed or misplaced ({error}). Remove it."
         ) from None
     columns = zip(*rows, strict=True) if rows else [()] * len(places)
-    return [pa.array(column, pa.string()) for column in columns], np.array(lines, np.int64)
+    return ([pa.array(column, pa.string()) for column in columns], np.array(lines, np.int64)), line
 
 
 def _misfit(header: Header, line: int, cells: int, width: int) -> str:
@@ -100,9 +112,7 @@ def _misfit(header: Header, line: int, cells: int, width: int) -> str:
     return f"{header.name}, line {line}: it has {cells} cells where {width} are expected. {remedy}"
 
 
-def _tidy(cells: list[pa.Array], lines: np.ndarray, padded: bool) -> Rows:
-    if padded:
-        cells = [pc.utf8_trim_whitespace(column) for column in cells]
+def _filled(cells: list[pa.Array], lines: np.ndarray) -> Rows:
     empty = np.ones(len(lines), bool)
     for column in cells:
         empty &= pc.binary_length(column).to_numpy() == 0

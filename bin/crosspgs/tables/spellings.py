@@ -15,11 +15,13 @@ NO = ("false", "f", "no", "n", "control", "controls", "ctrl", "unaffected", "neg
 ANSWERS = dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
 MALE = dict.fromkeys(("m", "male", "males", "man", "men"), 1.0)
 MALE |= dict.fromkeys(("f", "female", "females", "woman", "women"), 0.0)
+PLINK_MALE = MALE | {"1": 1.0, "2": 0.0, "0": float("nan")}
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 ANY_NUMBER = r"^[+\x{2212}-]?[.,]?\d[\d.,' \x{a0}\x{202f}]*([eE][+-]?\d+)?$"
 DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
 COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+ANY_COMMA = f"{DECIMAL_COMMA}|{COMMA_GROUPS}"
 POINT_GROUPS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+$"
 SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}([ \x{a0}\x{202f}']\d{3})+([.,]\d*)?$"
 
@@ -29,8 +31,7 @@ def matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
 
 
 def shows_decimal_commas(cells: pa.ChunkedArray) -> bool:
-    decimal, grouped = matches(cells, DECIMAL_COMMA), matches(cells, COMMA_GROUPS)
-    return bool(pc.any(pc.and_not(decimal, grouped)).as_py())
+    return _any_but(matches(cells, DECIMAL_COMMA), matches(cells, COMMA_GROUPS))
 
 
 def may_have_point_groups(cells: pa.ChunkedArray) -> bool:
@@ -45,15 +46,17 @@ def with_decimal_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     ungrouped = pc.replace_substring_regex(cells, r"[^\d.,+-]", "")
     cells = pc.if_else(matches(cells, SPACE_GROUPS), ungrouped, cells)
     decimal, grouped = matches(cells, DECIMAL_COMMA), matches(cells, COMMA_GROUPS)
-    only_decimal = shows_decimal_commas(cells)
-    only_grouped = pc.any(pc.and_not(grouped, decimal)).as_py()
-    points = pc.any(pc.and_not(pc.match_substring(cells, "."), decimal)).as_py()
-    if only_decimal and not only_grouped and not points:
-        respelt = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
-        return pc.if_else(decimal, respelt, cells)
-    if only_grouped and not only_decimal:
-        return pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
-    return cells
+    if not _any_but(decimal, grouped):
+        plain = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
+        return plain if _any_but(grouped, decimal) else cells
+    if _any_but(pc.or_(grouped, matches(cells, r"\.")), decimal):
+        return cells
+    plain = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    return pc.if_else(decimal, plain, cells)
+
+
+def _any_but(these: pa.ChunkedArray, those: pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.and_not(these, those)).as_py())
 
 
 def is_number(text: str) -> bool:

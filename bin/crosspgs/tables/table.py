@@ -110,10 +110,7 @@ class Table:
             cells = spellings.with_decimal_points(cells)
             self.refuse(
                 column,
-                pc.or_(
-                    spellings.matches(cells, spellings.DECIMAL_COMMA),
-                    spellings.matches(cells, spellings.COMMA_GROUPS),
-                ).to_numpy(),
+                spellings.matches(cells, spellings.ANY_COMMA).to_numpy(),
                 "is ambiguous: the column does not show whether a comma marks decimals or "
                 "thousands. Write numbers as 1234.5.",
             )
@@ -156,27 +153,31 @@ class Table:
                 "is ambiguous: 1 may mean male or female. Write male and female or, if it holds "
                 "only 1 and 0, name the column 'male' or 'female' for what 1 means.",
             )
-        return self.coded(column, spellings.MALE | {"1": 1.0, "2": 0.0, "0": np.nan}, "a sex")
+        return self.coded(column, spellings.PLINK_MALE, "a sex")
 
     def dates(self, column: str) -> np.ndarray:
         """Days as datetime64[D], NaT where missing. A time of day is ignored."""
-        index, texts = self._distinct_days(column)
-        day_first = dates.day_comes_first(texts)
-        if day_first is None and any(map(dates.YEAR_LAST.fullmatch, texts)):
-            every = (text for other in self.cells for text in self._distinct_days(other)[1])
-            day_first = dates.day_comes_first(every)
-        days = np.full(len(texts) + 1, "NaT", "datetime64[D]")
-        for number, text in enumerate(texts):
-            try:
-                days[number] = dates.parse_date(text, day_first)
-            except ValueError as error:
-                self.refuse(column, index == number, f"{error}. Write dates as 2020-12-31.")
-        return days[index]
+        index, read = self._distinct_days(column)
+        order, doubtful = dates.shown_order(read), ~read["day"].eq(read["month"])
+        if not order and doubtful.any():
+            order = dates.shown_order(pd.concat(self._distinct_days(c)[1] for c in self.cells))
+        for bad, problem in (
+            (~read["whole"], "is not a date with a day, a month and a four-digit year"),
+            (read["day"].isna() & read["month"].isna(), "is not a day of the calendar"),
+            (
+                doubtful & (not order),
+                "is ambiguous: the table does not show whether day or month is first",
+            ),
+        ):
+            self.refuse(
+                column, np.append(bad, False)[index], f"{problem}. Write dates as 2020-12-31."
+            )
+        return np.append(read[order or "day"], np.datetime64("NaT")).astype("datetime64[D]")[index]
 
-    def _distinct_days(self, column: str) -> tuple[np.ndarray, list[str]]:
+    def _distinct_days(self, column: str) -> tuple[np.ndarray, pd.DataFrame]:
         days = pc.replace_substring_regex(self._present(column), dates.TIME_OF_DAY, "")
         index, texts = pd.factorize(days.to_pandas())
-        return index, texts.tolist()
+        return index, dates.readings(pd.Series(texts))
 
     def _present(self, column: str) -> pa.ChunkedArray:
         cells = self.cells[self.require(column)]

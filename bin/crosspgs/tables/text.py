@@ -1,4 +1,4 @@
-"""Opens users' text files, plain or gzipped, and hands them over in blocks of whole lines."""
+"""Opens users' text files, plain or gzipped."""
 
 import gzip
 import zlib
@@ -38,24 +38,3 @@ def read_line(stream: TextIO, name: str) -> str:
     if len(line) == MAX_LINE_CHARACTERS:
         raise InputError(f"{name}: a line has over {MAX_LINE_CHARACTERS:,} characters, the limit.")
     return line
-
-
-def line_blocks(path: Path, skip: int) -> Iterator[bytes]:
-    """Yield the lines after the first `skip`, several megabytes at a time."""
-    with open_text(path) as stream:
-        for _ in range(skip):
-            stream.readline()
-        while block := stream.read(BLOCK_CHARACTERS):
-            block += read_line(stream, path.name)
-            if '"' in block and block.count('"') % 2:  # a quoted cell may go on in the next lines
-                block += _rest_of_quote(stream, path.name)
-            yield (block if block.endswith("\n") else block + "\n").encode()
-
-
-def _rest_of_quote(stream: TextIO, name: str) -> str:
-    lines = []
-    for _ in range(1000):
-        lines.append(read_line(stream, name))
-        if lines[-1].count('"') % 2:
-            break
-    return "".join(lines)

@@ -6,21 +6,33 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from crosspgs.tables.formulas import defused
+
 
 def write_tsv(table: pd.DataFrame | pa.Table, path: Path) -> None:
-    """Write tab-separated text with NA for what is missing.
+    """Write tab-separated text with NA for what is missing, and no cell that is a formula.
 
     Numbers get the fewest digits that read back exactly, so float32 columns stay short.
     """
     if isinstance(table, pd.DataFrame):
         table = pa.Table.from_pandas(table, preserve_index=False)
-
-    def write(quoting: str) -> None:
-        style = {"quoting_style": quoting, "quoting_header": quoting}
-        csv.write_csv(table, path, csv.WriteOptions(delimiter="\t", null_string="NA", **style))
-
+    names, quote_names = _safe(pa.chunked_array([table.column_names], pa.string()))
+    safe = [_safe(column) for column in table.columns]
+    options = csv.WriteOptions(
+        delimiter="\t",
+        null_string="NA",
+        quoting_header="needed" if quote_names else "none",
+        quoting_style="needed" if any(quote for _, quote in safe) else "none",
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        write("none")  # PLINK would take quotes for part of an ID
-    except pa.ArrowInvalid:  # a cell holds a quote, a tab or a line break
-        write("needed")
+    csv.write_csv(pa.table([cells for cells, _ in safe], names.to_pylist()), path, options)
+
+
+def _safe(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
+    """The column without formulas, and whether it needs quotes, which PLINK would keep in IDs."""
+    if pa.types.is_primitive(column.type):
+        return column, False
+    cells = column if pa.types.is_large_string(column.type) else column.cast(pa.string())
+    text = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)  # quick to search
+    quote = any(special in text for special in b'"\t\r\n')
+    return defused(cells) if quote or any(sign in text for sign in b"=+-@") else cells, quote

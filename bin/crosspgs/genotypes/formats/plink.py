@@ -11,6 +11,7 @@ import pyarrow as pa
 from crosspgs.errors import InputError
 from crosspgs.tables.header import FID_NAMES, WHITESPACE, Header, find_header
 from crosspgs.tables.ids import Ids
+from crosspgs.tables.spellings import PLINK_MALE
 from crosspgs.tables.table import Table, read_table
 from crosspgs.tables.text import open_text, read_line
 
@@ -36,8 +37,8 @@ class People:
             table.raw(column) if (column := table.find(*names)) else pd.Series("0", iid.index)
             for names in (FID_NAMES, ["sex"], ["father", "PAT"], ["mother", "MAT"])
         )
-        sex = sex.str.upper()
-        code = np.select([sex.isin(["1", "M", "MALE"]), sex.isin(["2", "F", "FEMALE"])], [1, 2])
+        index, words = pd.factorize(sex.str.lower().str.removesuffix(".0"))
+        code = (2 - words.map(PLINK_MALE)).fillna(0).to_numpy(np.int64)[index]
         return cls(Ids(table.name, fid, iid), code, father, mother)
 
 
