@@ -119,12 +119,12 @@ def test_the_training_cohort_and_a_part_of_it_are_refused(trained, people):
 
 
 @pytest.mark.parametrize(("variants", "copies"), [(3, 1), (40, 1), (60, 50), (2000, 5)])
-def test_strangers_are_not_refused_however_few_or_alike_the_variants(variants, copies):
+def test_strangers_are_not_accused_however_few_or_alike_the_variants(variants, copies):
     rng, notes = np.random.default_rng(variants), Notes()
     for _ in range(200):
         squares = np.repeat(rng.chisquare(1, variants), copies) * (1 / 500 + 1 / 9000)
-        check_strangers("w.txt", squares, 500, 9000, notes)
-    assert all("cannot tell" in text for text in notes.warnings)
+        check_strangers("w.txt", squares, 500, 9000, notes, declared=True)
+    assert not notes.warnings
 
 
 def frequencies_apart(people, shared, variance=1):
@@ -135,12 +135,12 @@ def frequencies_apart(people, shared, variance=1):
     return squared_differences(mean, np.full(len(mean), 0.42 * variance), trained)
 
 
-def test_a_small_part_of_a_large_cohort_is_refused_or_said_to_be_out_of_sight():
+def test_a_small_part_of_a_large_cohort_is_refused_even_if_out_of_sight():
     notes = Notes()
     with pytest.raises(InputError, match="must be in the cohort that trained it"):
         check_strangers("w.txt", frequencies_apart(2000, 2000), 2000, 100_000, notes)
-    check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
-    assert "cannot tell" in notes.warnings[0]
+    with pytest.raises(InputError, match=r"cannot tell.*--weights_overlap none"):
+        check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
 
 
 def test_strangers_with_poorly_imputed_dosages_pass():
@@ -149,9 +149,11 @@ def test_strangers_with_poorly_imputed_dosages_pass():
     assert not notes.warnings
 
 
-def test_a_small_overlap_gets_a_warning():
+def test_a_small_overlap_is_refused_unless_declared_none():
     squares, notes = np.random.default_rng(1).chisquare(1, 50_000) * 0.9 * 2 / 5000, Notes()
-    check_strangers("w.txt", squares, 5000, 5000, notes)
+    with pytest.raises(InputError, match="closely related"):
+        check_strangers("w.txt", squares, 5000, 5000, notes)
+    check_strangers("w.txt", squares, 5000, 5000, notes, declared=True)
     assert "closely related" in notes.warnings[0]
 
 

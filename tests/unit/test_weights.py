@@ -274,3 +274,11 @@ def test_a_harmonised_file_with_dominant_and_recessive_terms(tmp_path, public_da
     )
     scores, _, _ = run_weights(tmp_path, [bed], [path])
     close(scores.PGS000802_hmPOS_GRCh37, file.effect_weight.to_numpy() @ coded)
+
+
+def test_exported_weights_too_few_to_show_their_own_cohort_need_the_users_word(apply):
+    banner = "#crosspgs_weights_version=1\n#training_cohort_size=100000\n"
+    columns = rows(allelefrequency_effect=0.4)
+    with pytest.raises(InputError, match="cannot tell"):
+        apply(columns, banner)
+    close(apply(columns, banner, weights_overlap="none")[0], total(range(30)))

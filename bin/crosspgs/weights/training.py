@@ -10,11 +10,11 @@ from scipy.special import chdtr
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 
-REFUSED_SHARE = 0.15  # of the smaller sample, in both. Relatives count for a part.
 SLACK = 0.01  # of the sampling error, for what the model of it leaves out
 LEVEL = 1e-4
 BLOCKS = 40
 REMEDY = "Take theirs from the scores.tsv of that run, and give its folds.tsv to --remove."
+OVERRIDE = "If you know that nobody here trained it, add --weights_overlap none."
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -29,9 +29,17 @@ def squared_differences(mean: np.ndarray, variance: np.ndarray, trained: np.ndar
 
 
 def check_strangers(
-    file: str, squares: np.ndarray, people: int, trained_on: int, notes: Notes
+    file: str,
+    squares: np.ndarray,
+    people: int,
+    trained_on: int,
+    notes: Notes,
+    declared: bool = False,
 ) -> None:
-    """Refuse, or warn, if the frequencies are closer than those of separate samples can be."""
+    """Refuse frequencies closer than those of separate samples can be, or too few to tell.
+
+    If the user has `declared` these people strangers, a finding is only a warning.
+    """
     if len(squares) == 0:
         return
     ratios = squares / (1 / people + 1 / trained_on)
@@ -47,13 +55,13 @@ def check_strangers(
             f"about {shared:,.0f} of them must be in the cohort that trained it, or closely "
             f"related to it. Their scores overfit. {REMEDY}"
         )
-        if shared > REFUSED_SHARE * smaller:
-            raise InputError(finding)
+        if not declared:
+            raise InputError(f"{finding} {OVERRIDE}")
         notes.warn(finding)
-    elif not too_close(1 - taken * smaller):
-        notes.warn(
-            f"{file}: its variants cannot tell whether these {people:,} people include any of the "
-            f"{trained_on:,} who trained it. If they do, their scores overfit. {REMEDY}"
+    elif not (declared or too_close(1 - taken * smaller)):
+        raise InputError(
+            f"{file}: its variants cannot tell whether these {people:,} people are among the "
+            f"{trained_on:,} who trained it. {OVERRIDE} Otherwise their scores overfit. {REMEDY}"
         )
 
 

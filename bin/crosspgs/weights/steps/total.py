@@ -27,8 +27,9 @@ def sum_weights(settings: Settings, cohort: Path, summary: Path, parts: Path, ou
             for number, lost in zip(part["scores"], part["lost"], strict=True):
                 squares[number].append(part[str(number)])
                 summaries[number].variance -= float(lost)
+    declared = settings.get("weights_overlap") == "none"
     for one, count, own in zip(summaries, uncalled.tolist(), squares, strict=True):
-        check_strangers(one.file, np.concatenate(own), len(people), one.trained_on, notes)
+        check_strangers(one.file, np.concatenate(own), len(people), one.trained_on, notes, declared)
         one.used -= count
         one.require(settings["min_match"], f"Nobody in the cohort has a call at {count:,} of them.")
         notes.count(one.score, "variants", "left out: nobody has a call", count)
