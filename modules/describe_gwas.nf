@@ -11,6 +11,7 @@ process DESCRIBE_GWAS {
     output:
     path 'plots', emit: plots
     path '*.html', emit: section
+    path '*.notes.json', emit: notes
 
     script:
     """

@@ -52,7 +52,7 @@ workflow CROSS_PREDICT {
 
     COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> ['gwas.logistic.scan'] }, kernels, code)
     def gwas_kernels = COMPILE_LOGISTIC.out.concat(kernels).first()
-    GWAS(settings.subMap(['regression']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
+    GWAS(settings.subMap(['regression', 'maf', 'max_missing']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
     def training = byFold(GWAS.out.training) // [batch, fold, files]
     DESCRIBE_GWAS(dims, gathered(GWAS.out.everyone), cohort, code)
 
@@ -88,10 +88,10 @@ workflow CROSS_PREDICT {
     STACK(settings.subMap(['validation']), dims, gathered(SPLIT_VALIDATE.out), cohort, split, statistics, LD.out.few_calls, code)
     EVALUATE(settings.subMap(['validation', 'prevalence']), dims, cohort, STACK.out.scores, STACK.out.candidates, outside_scores, code)
 
-    def all_notes = surveyed.notes.mix(LD.out.notes, CLUMP.out.notes, STACK.out.notes, EVALUATE.out.notes, told.notes)
+    def all_notes = surveyed.notes.mix(DESCRIBE_GWAS.out.notes, LD.out.notes, CLUMP.out.notes, STACK.out.notes, EVALUATE.out.notes, told.notes)
     if (settings.correlate) {
         def halves = HALVES(split, code)
-        HALF_GWAS(settings.subMap(['regression']), dims, batches.combine(beds), cohort, halves, statistics, gwas_kernels, code)
+        HALF_GWAS(settings.subMap(['regression', 'maf', 'max_missing']), dims, batches.combine(beds), cohort, halves, statistics, gwas_kernels, code)
         def by_half = byFold(HALF_GWAS.out.training).map { batch, half, files -> [batch, half, files, []] }
         FIT_HALVES([methods: 'bayes', seed: settings.seed], dims, by_half, cohort, halves, statistics, LD.out.ld, method_kernels, code)
         def fitted = gathered(FIT_HALVES.out.candidates.map { _batch, _half, folder -> folder })

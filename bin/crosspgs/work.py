@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.gwas.effects import Gwas
+from crosspgs.gwas.missingness import without_biased
 from crosspgs.methods.candidates import Candidates, DenseCandidates, ScoreName
 
 NAME = ["trait", "source", "method"]  # the columns that make a `ScoreName`
@@ -46,21 +47,25 @@ def save_gwas(path: Path, held: range, tested: np.ndarray, by_trait: Mapping[int
     """Store one genotype file's statistics: those of its `tested` variants, NaN for the rest."""
     arrays = {}
     for trait, gwas in by_trait.items():
-        fields = [field for field in vars(gwas).values() if field is not None]
+        stored = gwas.beta, gwas.se, gwas.n, gwas.z, gwas.missingness, gwas.firth
+        fields = [field for field in stored if field is not None]
         arrays[f"trait{trait}"] = np.full((len(fields), len(held)), np.nan, np.float32)
         arrays[f"trait{trait}"][:, tested - held.start] = fields
     np.savez(path, allow_pickle=False, start=held.start, **arrays)
 
 
 def load_gwas(paths: Iterable[Path], trait: int) -> Gwas:
-    """Join a trait's statistics over the genotype files; other traits' files are passed over."""
+    """Join a trait's statistics over the genotype files; other traits' files are passed over.
+
+    Variants whose missing calls go with the trait come back `biased`, with NaN statistics.
+    """
     parts = {}
     for path in paths:
         with np.load(path) as saved:
             if f"trait{trait}" in saved:
                 parts[int(saved["start"])] = saved[f"trait{trait}"]
-    beta, se, n, z, *firth = np.hstack([parts[start] for start in sorted(parts)])
-    return Gwas(beta, se, n, z, firth[0] == 1 if firth else None)
+    beta, se, n, z, missingness, *firth = np.hstack([parts[start] for start in sorted(parts)])
+    return without_biased(Gwas(beta, se, n, z, firth[0] == 1 if firth else None, missingness))
 
 
 def save_paths(folder: Path, by_name: Mapping[ScoreName, Candidates]) -> None:

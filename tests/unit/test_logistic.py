@@ -33,8 +33,8 @@ def assert_like_naive(gwas, dosages, case, covariates):
 
 
 def assert_identical(one, other):
-    for name, values in vars(one).items():
-        assert values.tobytes() == getattr(other, name).tobytes(), name
+    for name in ("beta", "se", "n", "z", "firth", "missingness"):
+        assert getattr(one, name).tobytes() == getattr(other, name).tobytes(), name
 
 
 @pytest.mark.parametrize("unmeasured", [0, 0.6])

@@ -35,6 +35,8 @@ def combine(
     """
     z, n = np.array([training.z, outside.z], float), np.array([training_size, outside.n], float)
     present = np.isfinite(z) & (n > 0) & (sd > 0)
+    if training.biased is not None:  # the cohort's calls would bring the bias into any score
+        present &= ~training.biased
     if shared_only:
         present &= present.all(axis=0)
     z, n = np.where(present, z, 0), np.where(present, n, 0)

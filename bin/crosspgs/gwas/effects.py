@@ -15,11 +15,14 @@ class Gwas:
     n: np.ndarray  # people analysed
     z: np.ndarray  # the normal deviate with the test's p-value, which itself may underflow
     firth: np.ndarray | None = None  # logistic regression only: where Firth's penalty was needed
+    # The deviate of the trait in people without a call; reversed where a1 is the major allele.
+    missingness: np.ndarray | None = None
+    biased: np.ndarray | None = None  # where that test took the statistics away
 
     def __getitem__(self, index: Any) -> "Gwas":
         """Index the arrays, which may have leading axes for training sets and traits."""
-        firth = None if self.firth is None else self.firth[index]
-        return Gwas(self.beta[index], self.se[index], self.n[index], self.z[index], firth)
+        arrays = vars(self).items()
+        return Gwas(**{name: own[index] for name, own in arrays if own is not None})
 
 
 def normal_deviate(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:

@@ -34,6 +34,9 @@ def write_glm(stem: Path, variants: pa.Table, gwas: Gwas) -> None:
         columns = {"FIRTH?": pc.if_else(gwas.firth, "Y", "N")} | shared
         columns |= {"OR": numbers(np.exp(gwas.beta)), "LOG(OR)_SE": numbers(gwas.se)}
         columns["Z_STAT"] = numbers(gwas.z)
-    columns |= {"P": p_text(gwas.z), "ERRCODE": pc.if_else(np.isnan(gwas.z), "NOT_ESTIMABLE", ".")}
+    error = pc.if_else(np.isnan(gwas.z), "NOT_ESTIMABLE", ".")
+    if gwas.biased is not None:
+        error = pc.if_else(gwas.biased, "DIFFERENTIAL_MISSINGNESS", error)
+    columns |= {"P": p_text(gwas.z), "ERRCODE": error}
     table = pa.table(dict(zip(variants.column_names, variants.columns, strict=True)) | columns)
     write_tsv(table, stem.with_name(f"{stem.name}.glm.{suffix}"))

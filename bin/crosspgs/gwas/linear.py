@@ -12,9 +12,10 @@ import numpy as np
 from crosspgs.genotypes.block_sums import add_block_products
 from crosspgs.genotypes.blocks import BlockFiller, Genotypes, Slots, tiler_for
 from crosspgs.gwas.effects import Gwas, normal_deviate
+from crosspgs.gwas.missingness import MissingnessTest
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, WORD, aligned_zeros, round_up
 from crosspgs.kernels.missing import GATHERED, ROWS_AT_ONCE, add_missing_products
-from crosspgs.kernels.solve import regress
+from crosspgs.kernels.solve import REDUNDANT, regress
 from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.progress import Progress
 from crosspgs.stats.adjust import uncorrelated
@@ -39,7 +40,7 @@ def linear_gwas(
     """
     design = _Design(traits, covariates, fold)
     tiler = tiler_for(genotypes, design.slots.people)
-    results = np.empty((4, design.folds + 1, traits.shape[1], len(variants)), np.float32)
+    results = np.empty((5, design.folds + 1, traits.shape[1], len(variants)), np.float32)
     swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
     progress = Progress("GWAS", len(variants))
 
@@ -54,12 +55,13 @@ def linear_gwas(
             progress.advance(part.stop - part.start)
 
     in_threads(analyse, shares(len(variants), threads, WORD), threads)
-    beta, se, people, freedom = results
+    beta, se, people, freedom, missingness = results
     beta[..., swapped] *= -1
+    missingness[..., swapped] *= -1
     z = np.empty_like(beta)
     for training in range(len(z)):
         z[training] = normal_deviate(beta[training] / se[training], freedom[training])
-    return Gwas(beta, se, people, z)
+    return Gwas(beta, se, people, z, missingness=missingness)
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,12 @@ class _Design:
             np.where(np.array(pattern.lack)[:, None, None], whole - part, part)
             for pattern, part in zip(self.patterns, parts, strict=True)
         ]
+        x = np.ascontiguousarray(columns[:NOBODY, : self.covariates])
+        self.null_models = {
+            trait: self._null_models(complete, x, traits[:, trait], fold, self.covariates + trait)
+            for pattern, complete in zip(self.patterns, self.complete, strict=True)
+            for trait in pattern.traits
+        }
 
     def variants_a_block(self, tiler: BlockFiller) -> int:
         sums = 2 * self.folds * (self.rows + 1) * self.width * 4
@@ -145,7 +153,34 @@ class _Design:
                 np.array(pattern.traits, np.int32) + self.covariates,
                 own,
             )
-            results[:, :, pattern.traits] = own
+            results[:4, :, pattern.traits] = own
+            self._test_missingness(sums.missing[:, :, 0], pattern.traits, results[4])
+
+    def _null_models(
+        self, complete: np.ndarray, x: np.ndarray, trait: np.ndarray, fold: np.ndarray, column: int
+    ) -> list[tuple[np.ndarray, MissingnessTest]]:
+        """Each training set's regression of a trait on the covariates alone."""
+        squares = complete[:, : self.covariates, : self.covariates]
+        products = complete[:, : self.covariates, column] + self.means[:, [column]] * squares[:, 0]
+        slopes = [
+            np.linalg.lstsq(_others(squares, k), _others(products, k), REDUNDANT**2)[0]
+            for k in range(self.folds + 1)
+        ]
+        residuals, known = trait - np.array(slopes) @ x.T, ~np.isnan(trait)
+        return [
+            (own, MissingnessTest(residuals[k, known & (fold != k)]))
+            for k, own in enumerate(slopes)
+        ]
+
+    def _test_missingness(self, lacking: np.ndarray, traits: list[int], out: np.ndarray) -> None:
+        """`lacking` is folds x variants x columns, summed over the people without a call."""
+        uncentred = lacking + lacking[..., :1] * self.means[:, None]
+        for k in range(self.folds + 1):
+            sums = _others(uncentred, k)
+            for trait in traits:
+                slopes, test = self.null_models[trait][k]
+                fitted = np.einsum("vc,c->v", sums[:, : self.covariates], slopes)
+                out[k, trait] = test.deviates(sums[:, self.covariates + trait] - fitted, sums[:, 0])
 
     def _matrix_of(self, tiles: slice) -> np.ndarray:
         return self.matrix[tiles.start * TILE : tiles.stop * TILE]
@@ -175,6 +210,10 @@ class _Design:
             sums.pairs[k] = add_block_products(block[tiles], matrix, sums.products[k])
             add_missing_products(block[tiles], matrix, gathered, sums.missing[k])
         return sums
+
+
+def _others(by_fold: np.ndarray, left_out: int) -> np.ndarray:
+    return by_fold[:left_out].sum(axis=0) + by_fold[left_out + 1 :].sum(axis=0)
 
 
 def _patterns(seen: np.ndarray, everyone: list[np.ndarray]) -> list[_Pattern]:

@@ -32,8 +32,10 @@ class DenseFitter:
         self.band = load_band(ld)
         self.sd = load_sd(ld)
         self.marginals: dict[ScoreName, tuple[np.ndarray, np.ndarray]] = {}
+        self.biased: dict[str, np.ndarray | None] = {}
 
     def add(self, trait: str, sources: Mapping[str, Gwas]) -> None:
+        self.biased[trait] = sources["cohort"].biased
         for source, gwas in sources.items():
             marginal = self.band.marginal(gwas)
             for method in dense_methods(self.settings):
@@ -69,7 +71,7 @@ class DenseFitter:
             table = pd.DataFrame(GRID, columns=["penalty", "threshold"])
             table["ld_trust"] = 1.0 - diverged
         log.info(f"Fitted {name}")
-        return self._candidates(table, effects / np.where(self.sd > 0, self.sd, np.inf))
+        return self._candidates(name.trait, table, effects / np.where(self.sd > 0, self.sd, np.inf))
 
     def _ridge(
         self, cohort: Cohort, traits: list[str], training: np.ndarray
@@ -88,12 +90,14 @@ class DenseFitter:
         weights = ridge(sample, self.band.variants, related, groups)
         method = "ridge" if len(people) >= MOST_OF * len(cohort.trainers) else "sample_ridge"
         return {
-            ScoreName(trait, "cohort", method): self._candidates(table, own)
+            ScoreName(trait, "cohort", method): self._candidates(trait, table, own)
             for trait, own in zip(traits, weights, strict=True)
         }
 
-    def _candidates(self, table: pd.DataFrame, weights: np.ndarray) -> DenseCandidates:
+    def _candidates(self, trait: str, table: pd.DataFrame, weights: np.ndarray) -> DenseCandidates:
         """`weights` are in the band's order."""
         spread = np.zeros((len(weights), len(self.statistics)), np.float32)
         spread[:, self.band.variants] = weights
+        if (biased := self.biased[trait]) is not None:
+            spread[:, biased] = 0
         return DenseCandidates(table.assign(variants=np.count_nonzero(spread, axis=1)), spread)

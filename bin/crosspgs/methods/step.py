@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from crosspgs.cohort.cohort import CONTROL, Cohort
+from crosspgs.gwas.effects import Gwas
+from crosspgs.gwas.missingness import LEFT_OUT
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.methods.choices import dense_methods, methods
 from crosspgs.methods.clumping import LdGraph, threshold_candidates
@@ -41,9 +43,8 @@ def clump_fold(
     for trait in traits:
         name = prepared.layout.trained[trait]
         sources = training_sources(settings, prepared, known, trait, training, gwas, external)
-        untested = np.isnan(sources["cohort"].z) & known["usable"]
-        why = f"no weight in fold {fold}: constant, or explained by covariates, in its training set"
-        notes.count(name, "variants", why, untested.sum() if name != CONTROL else 0)
+        if name != CONTROL:
+            _count_untested(name, fold, sources["cohort"], known["usable"].to_numpy(), notes)
         if graph:
             for source, effects in sources.items():
                 paths[ScoreName(name, source, "ct")] = threshold_candidates(effects, graph)
@@ -63,3 +64,13 @@ def clump_fold(
         listing.parent.mkdir(exist_ok=True)
         listing.write_text("".join((ids.take(path.variant) + "\n").tolist()), encoding="utf-8")
     notes.save(out / f"fold{fold:03}.traits{traits[0]:04}.notes.json")
+
+
+def _count_untested(trait: str, fold: int, gwas: Gwas, usable: np.ndarray, notes: Notes) -> None:
+    assert gwas.biased is not None
+    for why, which in (
+        ("constant, or explained by covariates,", np.isnan(gwas.z) & usable & ~gwas.biased),
+        (LEFT_OUT, gwas.biased),
+    ):
+        what = f"no weight in fold {fold}: {why} in its training set"
+        notes.count(trait, "variants", what, which.sum())

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from crosspgs.genotypes.blocks import Slots
+from crosspgs.gwas.missingness import MissingnessTest
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, aligned_zeros, round_up
 from crosspgs.stats.adjust import uncorrelated
 from crosspgs.stats.logistic import fit_logistic, leverage, risk_and_weight
@@ -42,6 +43,7 @@ class NullFit:
     inverse: np.ndarray  # of the information
     typical_risk: float  # the weighted mean, which sets how the weights change with an effect
     converged: bool
+    missingness: MissingnessTest
     leverage: np.ndarray | None  # by tile and slot, if the fit has Firth's penalty
 
 
@@ -71,13 +73,15 @@ class NullModel:
     def _fit(self, firth: bool) -> NullFit:
         slots = self.slots()
         x = self.design.x[slots].astype(np.float64)
-        fit = fit_logistic(x, self.status.take(slots).astype(np.float64), firth)
+        case = self.status.take(slots).astype(np.float64)
+        fit = fit_logistic(x, case, firth)
         inverse, by_slot = fit.covariance, None
         if firth:
             by_slot = np.zeros_like(self.status)
             by_slot.put(slots, leverage(x, inverse))
         risk, weight = risk_and_weight(fit.log_odds)
         typical = risk @ weight / weight.sum() if len(slots) else np.float64(np.nan)
+        test = MissingnessTest(case - risk)
         return NullFit(
-            fit.coefficients, fit.information[0], inverse, typical, fit.converged, by_slot
+            fit.coefficients, fit.information[0], inverse, typical, fit.converged, test, by_slot
         )

@@ -12,7 +12,7 @@ from crosspgs.gwas.effects import Gwas
 from crosspgs.gwas.logistic.null_models import Design, NullModel
 from crosspgs.gwas.logistic.refit import refit
 from crosspgs.gwas.logistic.screen import screen
-from crosspgs.gwas.logistic.sums import training_sums
+from crosspgs.gwas.logistic.sums import Sums, training_sums
 from crosspgs.kernels.layout import PANEL, WORD
 from crosspgs.parallel import chunks, in_threads
 from crosspgs.progress import Progress
@@ -44,8 +44,8 @@ def logistic_gwas(
     ]
     tiler = tiler_for(genotypes, design.slots.people)
     shape = design.folds + 1, traits.shape[1], len(variants)
-    beta, se, people = np.empty((3, *shape), np.float32)
-    gwas = Gwas(beta, se, people, np.empty_like(beta), np.zeros(shape, np.bool_))
+    beta, se, people, z, missingness = np.empty((5, *shape), np.float32)
+    gwas = Gwas(beta, se, people, z, np.zeros(shape, np.bool_), missingness)
     swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
     progress = Progress("Logistic GWAS", len(variants))
 
@@ -60,6 +60,7 @@ def logistic_gwas(
     size = _variants_a_block(design, tiler.bytes_of(len(fold)))
     in_threads(analyse, chunks(len(variants), size), threads)
     beta[..., swapped] *= -1
+    missingness[..., swapped] *= -1
     np.divide(beta, se, out=gwas.z)
     return gwas
 
@@ -71,14 +72,24 @@ def _variants_a_block(design: Design, variant_bytes: int) -> int:
     return min(max(1, fitting // WORD) * WORD, MOST_VARIANTS_A_BLOCK)
 
 
+def _missingness(model: NullModel, sums: Sums) -> np.ndarray:
+    if model.separated:
+        return np.zeros_like(sums.missing_people)
+    # People at high risk vary more, so they count as more people.
+    by_weight = model.people * sums.missing_weight_x[:, 0] / model.plain.weighted_sums[0]
+    people = np.maximum(sums.missing_people, by_weight.clip(max=model.people / 2))
+    return model.plain.missingness.deviates(sums.missing_residual_x[:, 0], people)
+
+
 def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: Gwas) -> None:
     """Fill one trait's `gwas`, which is training sets x the block's variants."""
-    assert gwas.firth is not None
+    assert gwas.firth is not None and gwas.missingness is not None
     screened = []
     for k, sums in enumerate(training_sums(design, models, block, gwas.beta.shape[1])):
         screened.append(screen(models[k], sums))
         gwas.beta[k], gwas.se[k] = screened[k].beta, screened[k].se
         gwas.n[k] = models[k].people - sums.missing_people
+        gwas.missingness[k] = _missingness(models[k], sums)
     poor = np.array([own.poor for own in screened])
     separated = [model.separated for model in models]
     poor[[*separated[:-1], any(separated)]] = True  # everybody's sums pool the others'

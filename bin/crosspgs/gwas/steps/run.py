@@ -1,6 +1,7 @@
 """Runs the GWAS of one genotype file and batch of traits, for every fold at once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,8 @@ def run_gwas(
                     )
                 )
             gwas = _joined(parts)
+            if settings["maf"] == 0 and settings["max_missing"] == 1:  # no filters, as in PLINK
+                gwas = replace(gwas, missingness=np.zeros_like(gwas.z))
             results |= {trait: gwas[:, column] for column, trait in enumerate(own)}
 
     for index, name in enumerate([*(f"fold{k + 1}" for k in range(folds.folds)), "everyone"]):
@@ -79,5 +82,5 @@ def _analyses(
 def _joined(parts: list[Gwas]) -> Gwas:
     if len(parts) == 1:
         return parts[0]
-    fields = zip(*(vars(part).values() for part in parts), strict=True)
-    return Gwas(*(np.concatenate(own, axis=-1) for own in fields if own[0] is not None))
+    names = [name for name, own in vars(parts[0]).items() if own is not None]
+    return Gwas(**{name: np.concatenate([vars(p)[name] for p in parts], axis=-1) for name in names})
