@@ -62,7 +62,8 @@ def test_an_analysis_from_crash_to_second_thoughts(tmp_path, small_job, small_ru
 
     run = run_pipeline(folder, "-resume", **job)
     assert set(run.trace()["status"]) == {"CACHED"}
-    assert len(published(run.results)) == len(published(small_run.results))
+    assert len(published(run.results)) == len(published(small_run.results)) + 1  # a trace
+    assert not (run.results / "earlier").exists()
 
     (run.results / "notes.txt").write_text("mine")
     folds = (run.results / "folds.tsv").read_text()
@@ -73,6 +74,7 @@ def test_an_analysis_from_crash_to_second_thoughts(tmp_path, small_job, small_ru
     assert "COMPILE" in tasks(run, "CACHED")
     assert run.table("scores.tsv")["Q1"].corr(expected["Q1"]) < -0.999
     assert not (run.results / "gwas").exists()
+    assert list(run.results.glob("earlier/*/gwas/Q1.*"))
     assert all(path.name.startswith("Q1.") for path in (run.results / "clumps").iterdir())
     assert (run.results / "notes.txt").read_text() == "mine"
     assert (run.results / "folds.tsv").read_text() == folds
