@@ -89,6 +89,15 @@ def test_ratios_are_logged_but_logarithms_that_are_called_ratios_are_not(apply):
     close(apply(rows(), banner)[0], total(range(30)))
 
 
+def test_weights_that_look_like_ratios_are_a_question(apply):
+    columns = rows(effect_weight=np.exp(WEIGHT[:30] / 10))
+    with pytest.raises(InputError, match="centre on 1"):
+        apply(columns)
+    close(apply(columns, weights_columns="odds_ratio=effect_weight")[0], total(range(30)) / 10)
+    as_given = apply(columns, weights_columns="effect_weight=effect_weight")[0]
+    close(as_given, columns["effect_weight"] @ np.array([term(n) for n in range(30)]))
+
+
 def test_dominant_recessive_and_dosage_terms(apply):
     columns = {
         "rsID": ["rs0", "rs1", "rs2", "rs3", "rs3"],

@@ -12,7 +12,7 @@ from crosspgs.errors import InputError
 from crosspgs.external.formats import GWAS_LAYOUTS
 from crosspgs.external.size import FEWEST_PEOPLE, MOST_PEOPLE, SIZES
 from crosspgs.tables.header import column_key, listing
-from crosspgs.tables.spellings import POINT_GROUPS, matches
+from crosspgs.tables.spellings import COMMA_GROUPS, POINT_GROUPS, matches
 from crosspgs.tables.table import Table, read_table
 
 COLUMNS = ["trait", "file", *SIZES, "columns", "overlap", "reverse"]
@@ -80,7 +80,12 @@ def _refuse_misspelt(table: Table, unknown: list[str]) -> None:
 
 def _sizes(table: Table) -> dict[str, np.ndarray]:
     # People are whole, so 250,000 is not ambiguous.
-    plain = {c: pc.replace_substring_regex(v, r",(\d{3})", r"\1") for c, v in table.cells.items()}
+    plain = {
+        column: pc.if_else(
+            matches(cells, COMMA_GROUPS), pc.replace_substring(cells, ",", ""), cells
+        )
+        for column, cells in table.cells.items()
+    }
     sizes = {s: replace(table, cells=plain).numbers(s) for s in SIZES if table.find(s)}
     for size, values in sizes.items():
         # 250.000 is a quarter of a million in much of Europe.

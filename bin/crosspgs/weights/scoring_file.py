@@ -74,7 +74,10 @@ def read_scoring_file(
         terms["frequency"] = table.numbers(table.require(FREQUENCY))
     elif FREQUENCY in found:
         terms["frequency"] = table.numbers(found[FREQUENCY], lenient=True)
-    terms["model"], terms[VALUES] = _values(table, _weights(table, found, metadata, notes))
+    weights = _weights(table, found, metadata, notes)
+    if "effect_weight" in found.keys() - (column_map or {}).keys():
+        _refuse_unnamed_ratios(path.name, found["effect_weight"], weights)
+    terms["model"], terms[VALUES] = _values(table, weights)
 
     sites: dict[str, pd.DataFrame] = {}
     for build, chrom, pos in (
@@ -119,6 +122,16 @@ def _weights(
         notes.warn(f"{table.name}: {column} holds ratios, so their logarithms are the weights.")
         return np.log(weights)
     return weights
+
+
+def _refuse_unnamed_ratios(name: str, column: str, weights: np.ndarray) -> None:
+    varied = len(np.unique(weights.round(2))) > 5  # unlike an unweighted count of alleles
+    if varied and weights.min() > 0.5 and 0.8 < np.median(weights) < 1.3:
+        raise InputError(
+            f"{name}: the weights in {column} are all positive and centre on 1, as odds ratios do. "
+            f"If they are ratios, add --weights_columns odds_ratio={column}; if not, "
+            f"--weights_columns effect_weight={column}."
+        )
 
 
 def _values(table: Table, weights: np.ndarray) -> tuple[pd.Categorical, np.ndarray]:
