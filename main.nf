@@ -91,7 +91,7 @@ workflow {
 
     if (settings.followup) {
         def weights_summary = settings.weights ? APPLY_WEIGHTS.out.summary : []
-        VALIDATE_RISK(settings, staged.call('followup'), staged.call('development'), staged.call('rates'), sheet.call('risk_models'), scores, weights_summary, cohort, code)
+        VALIDATE_RISK(settings, staged.call('followup'), staged.call('development'), staged.call('rates'), staged.call('keep'), staged.call('remove'), sheet.call('risk_models'), scores, weights_summary, cohort, code)
         outputs << VALIDATE_RISK.out
         used << VALIDATE_RISK.out.inputs
     }

@@ -52,7 +52,7 @@ def our_baseline(rng, population):
         drawn.append(rng.choice(population, 50_000, p=share))
         healthy *= np.exp(-incidence * relative_risk / np.average(relative_risk, weights=healthy))
     linear = LOG_RR * np.concatenate(drawn)
-    cases = pd.DataFrame({"age": np.repeat(AGES, 50_000), "cohort_study": 1.0})
+    cases = pd.DataFrame({"age": np.repeat(AGES, 50_000), "case": 1.0, "cohort_study": 1.0})
     rates = Rates({("all", "all"): Hazards(np.append(AGES, 95.0), INCIDENCE, MORTALITY)})
     bands = bruzzi("model", rates, cases, linear, 0 * linear, Notes())
     return apply_par(rates, bands).strata["all", "all"]

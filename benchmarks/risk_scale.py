@@ -13,6 +13,9 @@ import numpy as np
 from crosspgs.simulation.gera import ANCESTRIES, MODELS, Population, lose, smooth_rates
 from crosspgs.tables.write import write_tsv
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from risk_examples import settings
+
 STEP = Path(__file__).parents[1] / "bin" / "crosspgs_validate_risk.py"
 
 
@@ -28,8 +31,8 @@ def write_inputs(folder, people):
 
 
 def measure(folder, label):
-    settings = json.dumps({"horizon": "5,10", "ancestry": "ancestry"})
-    command = [sys.executable, STEP, "--settings", settings, "--inputs", folder / "in"]
+    given = json.dumps(settings(horizon="5,10", ancestry="ancestry"))
+    command = [sys.executable, STEP, "--settings", given, "--inputs", folder / "in"]
     process = os.posix_spawn(sys.executable, [*command, "--out", folder], os.environ)
     _, status, usage = os.wait4(process, 0)
     assert status == 0

@@ -45,6 +45,17 @@ def censoring(rng, rates, runs):
     print(table.groupby("follow-up")[["lost", "auc", "brier", "covered"]].agg(["mean", "sem"]).T)
 
 
+def screening(rng, rates, runs):
+    population = Population(rates.assign(incidence=10 * rates["incidence"]))
+    table = pd.concat(
+        experiments.screening(rng, population, 10_000, scheme)
+        for scheme in experiments.SCREENING
+        for _ in range(runs)
+    )
+    table["observed / expected"] = 1 / table.pop("eo")
+    print(table.groupby(["scheme", "what"]).mean().round(3).to_string())
+
+
 def added_auc(rng, rates, runs):
     population = Population(rates.assign(incidence=15 * rates["incidence"]))
     for heritable, folds in ((False, 5), (False, 20), (True, 5)):
@@ -66,9 +77,8 @@ def added_auc(rng, rates, runs):
 
 
 def main():
-    known = {
-        f.__name__: f for f in (calibration, constant_endoscopy, inflation, censoring, added_auc)
-    }
+    simulations = calibration, constant_endoscopy, inflation, censoring, screening, added_auc
+    known = {f.__name__: f for f in simulations}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("simulation", choices=known)
     parser.add_argument("--seer", type=Path)

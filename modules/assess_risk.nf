@@ -9,6 +9,8 @@ process ASSESS_RISK {
     path followup, stageAs: 'inputs/followup/*'
     path development, stageAs: 'inputs/development/*'
     path rates, stageAs: 'inputs/rates/*'
+    path keep, stageAs: 'inputs/keep/*'
+    path remove, stageAs: 'inputs/remove/*'
     path risk_models, stageAs: 'inputs/risk_models/*'
     tuple val(saved_models), path(saved_files, stageAs: 'inputs/saved/????/*')
     path scores, stageAs: 'inputs/scores/*'

@@ -1,11 +1,18 @@
 """Small risk studies, run through the real steps but without their figures."""
 
+import json
+from dataclasses import fields
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
-from crosspgs.risk.inputs.load import load_risk_inputs
+from crosspgs.risk.inputs.load import load_models, load_study
+from crosspgs.risk.inputs.scores import read_score
+from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.results import predictions, tabulate
+from crosspgs.risk.settings import RiskSettings
 from crosspgs.simulation.gera import Population, lose, smooth_rates
 from crosspgs.tables.write import write_tsv
 
@@ -13,6 +20,17 @@ FULL = (
     "full: {terms: [score, family_history, endoscopy], adjust: [age, sex], "
     "by_study_type: [family_history]}\n"
 )
+
+
+def settings(**changes):
+    """What the pipeline hands a risk step: the schema's defaults, but for `changes`."""
+    schema = json.loads((Path(__file__).parents[1] / "nextflow_schema.json").read_text())
+    rules = {k: v for group in schema["$defs"].values() for k, v in group["properties"].items()}
+    defaults = {
+        f.name: rules[f.name].get("default") if f.name in rules else []
+        for f in fields(RiskSettings)
+    }
+    return defaults | changes
 
 
 def example(people=3000, seed=1):
@@ -39,10 +57,11 @@ def stage(folder, files):
 
 
 class Run:
-    def __init__(self, folder, files, early=False, **settings):
+    def __init__(self, folder, files, **changes):
+        own, staged = RiskSettings(**settings(**changes)), Staged.find(stage(folder, files))
         self.notes = Notes()
-        inputs = load_risk_inputs(settings, stage(folder, files), self.notes, early)
-        self.study = inputs.conduct(self.notes)
+        score = read_score(own, staged, self.notes)
+        self.study = load_study(own, staged, load_models(own, staged), score, self.notes)
 
     def tables(self):
         return tabulate(self.study, self.notes)

@@ -5,10 +5,12 @@ import pandas as pd
 
 from crosspgs.notes import Notes
 from crosspgs.risk.measures.validation import Validation
+from crosspgs.risk.models.development import Sources
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import Given, RiskModel, ToFit
-from crosspgs.risk.study import Plan, conduct
+from crosspgs.risk.models.model import Given, Outside, RiskModel, ToFit
+from crosspgs.risk.settings import Plan
+from crosspgs.risk.study import conduct
 from crosspgs.simulation.gera import LOG_RR, SEXES, lose
 
 FULL = ToFit(tuple(LOG_RR), ("age", "sex"), ("family_history", "endoscopy"))
@@ -34,13 +36,24 @@ def cohort(rng, population, score):
     return population.cohort(rng, score, (population.rates["age_from"].min(), 80))
 
 
-def study(models, followup, development=None, rates=None, **plan):
-    defaults = {"withdrawn": False, "prevalent": False, "screen_time": np.nan}
+def study(
+    models,
+    followup,
+    development=None,
+    rates=None,
+    horizons=(5,),
+    pooled_par=False,
+    cross_predicted=False,
+):
+    defaults = {"prevalent": False, "screen_time": np.nan}
     followup = followup.assign(**{k: v for k, v in defaults.items() if k not in followup})
     if development is not None:
         in_cohort = (development["study_type"] == "cohort").astype(float)
-        development = development.assign(withdrawn=False, cohort_study=in_cohort)
-    return conduct(models, followup, development, rates, Plan(**plan), Notes())
+        development = development.assign(cohort_study=in_cohort)
+    plan = Plan(horizons, (40, 50, 60), (), None, (), cross_predicted)
+    return conduct(
+        models, followup, {}, Sources(development, rates, 5, 1, pooled_par), plan, Notes()
+    )
 
 
 def calibration(rng, population, people, cases):
@@ -87,6 +100,39 @@ def censoring(rng, population, people):
     return pd.DataFrame(rows)
 
 
+SCREENING = {
+    "proportional": lambda rng, rank: rng.exponential(8 / np.exp(3 * (rank - 0.5))),
+    "top fifth": lambda rng, rank: np.where(
+        rng.random(len(rank)) < np.where(rank > 0.8, 0.8, 0.1), rng.uniform(0, 2, len(rank)), np.nan
+    ),
+    "in order": lambda rng, rank: np.where(rng.random(len(rank)) < 0.7, 5 * (1 - rank), np.nan),
+}
+
+
+def screening(rng, population, people, scheme):
+    """A true model's 5-year risks, as a column, when those at high risk are screened first."""
+    followup = cohort(rng, population, rng.normal(size=people))
+    risk = true_model(population).project(followup, 5)[0, 0]
+    screen_time = SCREENING[scheme](rng, pd.Series(risk).rank(pct=True).to_numpy())
+    followup = followup.assign(risk=risk, screen_time=screen_time)
+    validation = Validation(study({"true": Outside({5: "risk"})}, followup), 5)
+    rows = [
+        {"what": row["group"], "eo": row["eo"], "covered": row["eo_low"] <= 1 <= row["eo_high"]}
+        for row in validation.calibration()
+        if row["observed"] >= 20
+    ]
+    rows += [
+        {
+            "what": "top decile" if row["decile"] == 10 else "decile",
+            "eo": row["predicted"] / row["observed"],
+            "covered": row["observed_low"] <= row["predicted"] <= row["observed_high"],
+        }
+        for row in validation.deciles()
+        if row["cases"]
+    ]
+    return pd.DataFrame(rows).assign(scheme=scheme)
+
+
 def cross_predict(dosages, trait, fold, half):
     """Thresholding with split validation, on independent variants."""
     score = np.empty(len(trait))
@@ -113,7 +159,7 @@ def added_auc(rng, population, people, heritable, folds=5, variants=200):
     known = ("family_history", "endoscopy")
     models = {"without": ToFit(known), "with": ToFit(("score", *known))}
     followup = followup.assign(score=score, fold=fold)
-    done = study(models, followup, horizons=(10,), cross_predicted=True)
+    done = study(models, followup, None, rates_of(population), horizons=(10,), cross_predicted=True)
     validation = Validation(done, 10)
     validation.groups = validation.groups[:1]
     model = done.applied["with"].model

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosspgs.risk.measures.incidence import aalen_johansen
+from crosspgs.risk.measures.censoring import Censoring
 from risk_examples import FULL, Run, example
 
 PRELUDE = """
@@ -18,6 +18,12 @@ cut <- !is.na(d$screen_time) & d$screen_time + 0.5 < d$time
 d$time[cut] <- d$screen_time[cut] + 0.5
 d$status[cut] <- 0
 """
+
+
+def without_covariates(time, status, horizon):
+    nobody = np.zeros(len(time), bool)
+    censoring = Censoring(time, status, nobody, np.empty((len(time), 0)), horizon)
+    return censoring.incidence(np.arange(len(time)), nobody)
 
 
 @pytest.fixture
@@ -39,7 +45,7 @@ def files():
     return files | {"followup": followup.assign(**times)}
 
 
-def test_deciles_are_aalen_johansen_estimates(tmp_path, files, r):
+def test_without_covariates_observed_risks_are_aalen_johansen_estimates(tmp_path, files, r):
     run = Run(tmp_path, files)
     risk = run.study.forecasts[5]["full"].risk
     np.savetxt(tmp_path / "risk.txt", risk)
@@ -50,11 +56,41 @@ def test_deciles_are_aalen_johansen_estimates(tmp_path, files, r):
           other <- timepoints(cuminc(g$time, g$status), 5)
           cat(s$pstate[2], s$lower[2], s$upper[2], other$est[1], sqrt(other$var[1]), "\\n")
         }""")
-    found = run.tables()["deciles"][["observed", "observed_low", "observed_high"]].to_numpy()
+    deciles = np.argsort(risk).reshape(10, -1)
+    time, status = (run.study.people[column].to_numpy() for column in ("time", "status"))
+    observed = [without_covariates(time[rows], status[rows], 5) for rows in deciles]
+    found = np.array([[one.estimate, *one.interval()] for one in observed])
     np.testing.assert_allclose(found, expected[:, :3], rtol=1e-9)
     np.testing.assert_allclose(found[:, 0], expected[:, 3], rtol=1e-9)
     se = np.log(found[:, 2] / found[:, 0]) * found[:, 0] / 1.96
     np.testing.assert_allclose(se, expected[:, 4], rtol=0.01)  # cmprsk uses Aalen's variance
+
+
+def test_deciles_have_inverse_probability_weights_from_cox_models(tmp_path, r):
+    run = Run(tmp_path, example(4200))
+    np.savetxt(tmp_path / "risk.txt", run.study.forecasts[5]["full"].risk)
+    expected = r("""
+        d$decile <- ceiling(rank(scan("risk.txt", quiet = TRUE)) / 420)
+        lost <- d$status == 0 & d$time < 5
+        end <- pmin(d$time, 5)
+        staying <- 1
+        for (cause in list(lost & cut, lost & !cut)) {
+          linear <- predict(coxph(Surv(end, cause) ~ age + sex + factor(age %/% 10) + score +
+                                  family_history + endoscopy, d))
+          for (k in 1:10) {
+            own <- d$decile == k
+            fit <- coxph(Surv(end, cause) ~ offset(x), data.frame(end, cause, x = linear)[own, ])
+            hazard <- basehaz(fit, centered = TRUE)
+            steps <- stepfun(hazard$time, c(0, hazard$hazard))(end[own])
+            steps <- steps * exp(linear[own])
+            d$h[own] <- steps * sum(cause[own]) / sum(steps)
+          }
+          staying <- staying * exp(-d$h)
+        }
+        d$w <- (!lost) / staying
+        for (g in split(d, d$decile)) cat(weighted.mean(g$status == 1 & g$time <= 5, g$w), "")""")
+    # R's fits have no ridge penalty, and its baselines are Breslow's.
+    np.testing.assert_allclose(run.tables()["deciles"]["observed"], expected, rtol=2e-3)
 
 
 def test_score_strata_are_cox_hazard_ratios(tmp_path, files, r):
@@ -93,7 +129,7 @@ def test_internal_fit_is_cox_regression_on_age(tmp_path, files, r):
     run = Run(tmp_path, {"followup": files["followup"], "risk_models": FULL})
     expected = r("""
         fit <- coxph(Surv(age, age + time, status == 1) ~ scale(score) + family_history +
-                     endoscopy + sex, d)
+                     endoscopy + strata(sex), d)
         cat(coef(fit)[1:3], sqrt(diag(vcov(fit)))[1:3])""")
     model = run.study.applied["full"].model
     np.testing.assert_allclose([*model.log_rr.values(), *model.se.values()], expected, rtol=1e-6)
@@ -109,7 +145,7 @@ def test_real_follow_up_with_tied_months(public_data, tmp_path, r):
         s <- summary(survfit(Surv(time, factor(status)) ~ 1, d), times = c(12, 120, 400))
         cat(rbind(s$pstate[, 2], s$std.err[, 2]))""")
     time, status = mgus["time"].to_numpy(), mgus["status"].to_numpy()
-    found = [aalen_johansen(time, status, months) for months in (12, 120, 400)]
+    found = [without_covariates(time, status, months) for months in (12, 120, 400)]
     np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-9)
 
 

@@ -25,6 +25,7 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
     for name in ("followup", "development"):
         files[name]["score"] = 8 + files[name]["score"] / 2
     files["followup"] = files["followup"].assign(smoking="never", risk5=files["followup"].age / 800)
+    files["remove"] = "G1\nG2\nD1\n"
     direct = Run(tmp_path / "direct", files)
     save_model(direct.study.applied["full"].model, tmp_path / "earlier run" / "m.json")
     (tmp_path / "old").mkdir()
@@ -34,6 +35,7 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
     run = run_pipeline(tmp_path, **{name: next((tmp_path / name).iterdir()) for name in files})
 
     risks = run.table("risk/predictions.tsv").pivot(index="IID", columns="model", values="risk")
+    assert len(risks) == 2998
     assert sorted(risks) == ["full", "given", "outside", "saved", "version1"]
     np.testing.assert_allclose(risks["full"], direct.risks())
     pd.testing.assert_series_equal(risks["saved"], risks["full"], check_names=False)

@@ -7,7 +7,7 @@ import pytest
 from crosspgs.errors import InputError
 from risk_examples import FULL, Run, example
 
-FILES = example(1500)
+FILES = example(1500) | {"keep": None, "remove": None}
 FOLLOWUP, DEVELOPMENT, RATES = (FILES[name] for name in ("followup", "development", "rates"))
 GIVEN = "m: {log_rr: {family_history: 0.5}, one_minus_par: 0.8}"
 PER_100_000 = RATES.assign(incidence=RATES.incidence * 1e5, mortality=RATES.mortality * 1e5)
@@ -137,6 +137,28 @@ REFUSALS = {
         {"risk_models": "m: {risk_column: risk}", "horizon": "5,10"},
         "a column for each --horizon",
     ),
+    "a score of 99": ({"followup": edited(FOLLOWUP, 4, score="99")}, 'line 6.*"99" lies far'),
+    "a score of -50, fitted on the folds": (
+        {"followup": edited(FOLLOWUP, 4, score="-50"), "development": None},
+        '"-50" lies far',
+    ),
+    "a typo in development": (
+        followup(bmi=20 + FOLLOWUP.index % 20)
+        | development(bmi=np.where(DEVELOPMENT.index == 0, 255, 20 + DEVELOPMENT.index % 20))
+        | {"risk_models": "m: {terms: [bmi]}"},
+        'development.tsv, line 2.*"255" lies far',
+    ),
+    "a relative risk beyond belief": (
+        followup(packs=np.where(FOLLOWUP.index == 2, 190, FOLLOWUP.index % 50))
+        | {"risk_models": "m: {log_rr: {packs: 0.05}, one_minus_par: 0.3}"},
+        "G3 has packs 190.*1,000 times",
+    ),
+    "a diagnosis before birth": (
+        {"followup": edited(FOLLOWUP, 0, time="-110", status="1")},
+        "before birth",
+    ),
+    "--keep of other people": ({"keep": "X1\nX2\n"}, "none of its 2 IDs"),
+    "everybody removed": ({"remove": FOLLOWUP[["IID"]]}, "everyone has an entry in --remove"),
     "no scores": ({"risk_score": "crc"}, "the run makes none"),
 }
 
@@ -253,3 +275,77 @@ def test_follow_up_ends_at_the_first_date(tmp_path):
     assert (people["age"] == 50).all()
     assert done.counts()["diagnosed after death or last contact: not a case"] == 1
     assert done.tables()["flow"].set_index("what")["people"]["followed to the horizon"] == 1
+
+
+def dated(never="", last=None):
+    entry = pd.Timestamp("2010-01-01")
+
+    def day(years):
+        return (entry + pd.to_timedelta((years * 365.25).round(), "D")).dt.strftime("%Y-%m-%d")
+
+    return FOLLOWUP[["IID", "sex", "family_history"]].assign(
+        birth_date=day(-FOLLOWUP.age),
+        entry_date="2010-01-01",
+        last_date=day(FOLLOWUP.time if last is None else last),
+        diagnosis_date=day(FOLLOWUP.time).where(FOLLOWUP.status == 1, never),
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (dated(never="1900-01-01"), "precedes entry or birth"),
+        (dated(never="1970-01-01"), "never came, leave its date empty"),
+        (edited(dated(), 0, diagnosis_date="1900-01-01"), "before birth"),
+        (dated(last=FOLLOWUP.time * 0.9), "not the last visit"),
+    ],
+)
+def test_dates_that_would_lose_the_cases_are_refused(tmp_path, table, message):
+    with pytest.raises(InputError, match=message):
+        run(tmp_path, {"followup": table, "risk_models": GIVEN})
+
+
+def test_diagnoses_after_the_studys_end_are_no_fault(tmp_path):
+    done = run(
+        tmp_path,
+        {"followup": dated(last=0 * FOLLOWUP.time + 2), "risk_models": GIVEN, "horizon": "1"},
+    )
+    cases = (FOLLOWUP.status == 1) & (FOLLOWUP.time <= 2)
+    assert (done.study.people["status"] == 1).sum() == cases.sum()
+
+
+@pytest.mark.parametrize("shape", ["log-normal", "zero-inflated", "counts", "rare variant"])
+def test_long_tails_are_no_strays(tmp_path, shape):
+    rng = np.random.default_rng(1)
+    values = {
+        "log-normal": rng.lognormal(0, 1.5, 1500),
+        "zero-inflated": (rng.random(1500) < 0.1) * rng.lognormal(2, 1, 1500).round(),
+        "counts": rng.negative_binomial(0.3, 0.2, 1500),
+        "rare variant": rng.normal(size=1500) + 6 * (rng.random(1500) < 0.003),
+    }[shape]
+    model = "m: {log_rr: {x: 0.001}, one_minus_par: 1}"
+    assert len(run(tmp_path, followup(x=values) | {"risk_models": model}).risks()) == 1500
+
+
+@pytest.mark.parametrize("option", ["keep", "remove"])
+@pytest.mark.parametrize("development", [DEVELOPMENT, None], ids=["developed", "internal"])
+def test_lists_of_people_give_what_tables_without_them_give(tmp_path, option, development):
+    tables = {"followup": FOLLOWUP, "development": development}
+    tables = {name: table for name, table in tables.items() if table is not None}
+    rest = {name: table[table.index % 10 > 0] for name, table in tables.items()}
+    ids, kept = (pd.concat(these.values())["IID"] for these in (tables, rest))
+    listed = kept if option == "keep" else ids[~ids.isin(kept)]
+    faulty = {name: edited(table, 0, sex="x") for name, table in tables.items()}
+    done = run(tmp_path / "a", {"development": None} | faulty | {option: "\n".join(listed)})
+    without = run(tmp_path / "b", {"development": None} | rest)
+    pd.testing.assert_series_equal(done.risks(), without.risks(), check_exact=True)
+    counts = [count.count for count in done.notes.counts if f"--{option}" in count.what]
+    assert sorted(counts) == [150, 300][: len(tables)]
+    assert done.tables()["flow"]["people"][:3].tolist() == [1500, 150, 1350]
+
+
+def test_keep_spares_a_development_table_of_other_people(tmp_path, clean):
+    done = run(tmp_path, {"keep": FOLLOWUP[["IID"]][:1000]})
+    assert len(done.risks()) == 1000
+    pd.testing.assert_series_equal(done.risks(), clean.risks()[done.risks().index])
+    assert any("--keep names nobody in development.tsv" in text for text in done.notes.warnings)

@@ -14,7 +14,7 @@ from crosspgs.risk.check_step import check_risk
 from crosspgs.risk.expected_observed import expected_observed
 from crosspgs.risk.inputs.saved_model import load_model, save_model
 from crosspgs.risk.models.sketch import overlaps, sketch
-from risk_examples import FULL, Run, example, stage
+from risk_examples import FULL, Run, example, settings, stage
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "risk_model_v1.json"
 FILES = example()
@@ -142,7 +142,14 @@ def test_only_a_cross_predicted_score_widens_intervals(tmp_path):
     files = FILES | {
         "risk_models": TWO,
         "followup": FOLLOWUP.drop(columns="score"),
-        "scores": SCORES,
+        "scores": pd.concat(
+            [
+                SCORES,
+                FILES["development"][["IID"]].assign(
+                    fold=1, half=1, crc=FILES["development"]["score"]
+                ),
+            ]
+        ),
     }
     crossed = Run(tmp_path / "a", files, risk_score="crc")
     weights = Run(tmp_path / "b", files, risk_score="crc", weights_names=["crc"])
@@ -179,18 +186,18 @@ def test_development_people_are_scored_by_the_run_too(tmp_path):
 
 
 def test_the_early_check_needs_no_score(tmp_path):
-    settings = {"risk_score": "PGS1", "weights_names": ["PGS1"]}
+    own = settings(risk_score="PGS1", weights_names=["PGS1"])
     inputs = stage(tmp_path, FILES | {"followup": FOLLOWUP.drop(columns="score")})
     layout = Layout([], ["crc"], [], [], [], [])
     (tmp_path / "layout.json").write_text(json.dumps(asdict(layout)))
     for name in ("PGS1", "CRC", "crc.meta.ct"):
-        check_risk(settings | {"risk_score": name}, inputs, tmp_path)
+        check_risk(own | {"risk_score": name}, inputs, tmp_path)
     for wrong, message in (
         ({"horizon": "20"}, "beyond"),
         ({"risk_score": "PGS"}, "makes crc, PGS1"),
     ):
         with pytest.raises(InputError, match=message):
-            check_risk(settings | wrong, inputs, tmp_path)
+            check_risk(own | wrong, inputs, tmp_path)
 
 
 def test_a_group_followed_for_less_than_the_horizon_gets_a_reason(tmp_path):
@@ -202,7 +209,51 @@ def test_a_group_followed_for_less_than_the_horizon_gets_a_reason(tmp_path):
     assert row.note == "nobody was followed to the horizon"
 
 
-def test_deaths_counted_as_censored_are_noticed(tmp_path):
-    people = FOLLOWUP.assign(status=FOLLOWUP["status"] % 2)
-    assert not Run(tmp_path / "a", FILES).notes.warnings
-    assert "status 2" in Run(tmp_path / "b", FILES | {"followup": people}).notes.warnings[0]
+def test_a_follow_up_without_deaths_checks_risks_without_competing_death(tmp_path):
+    files = {
+        "followup": FOLLOWUP[["IID", "age"]].assign(time=5, status=1 * (FOLLOWUP.index % 10 == 0)),
+        "rates": f"age_from age_to incidence mortality\n0 99 {-np.log(0.9) / 5} 0.1\n",
+        "risk_models": "m: {log_rr: {}, one_minus_par: 1}",
+    }
+    run = Run(tmp_path / "a", files)
+    decile = run.tables()["deciles"].iloc[0]
+    assert [decile.predicted, decile.observed] == pytest.approx([0.1, 0.1])
+    np.testing.assert_allclose(run.risks(), constant_rate_risk(-np.log(0.9) / 5, 0.1, 5))
+    assert "records no deaths" in run.notes.warnings[0]
+    assert not Run(tmp_path / "b", FILES).notes.warnings
+
+
+def test_rates_are_never_ignored_silently(tmp_path):
+    model = Run(tmp_path / "first", FILES).study.applied["full"].model
+    for folder in ("alone", "mixed"):
+        save_model(model, tmp_path / folder / "saved/0001/m.json")
+    files = FILES | {"risk_models": "m: {file: m.json}\n"}
+    with pytest.raises(InputError, match="Leave out --rates"):
+        Run(tmp_path / "alone", files, saved_models=["m.json"])
+    files["risk_models"] += FULL
+    mixed = Run(tmp_path / "mixed", files, saved_models=["m.json"])
+    assert "They serve only full" in mixed.notes.warnings[0]
+
+
+def test_a_cross_predicted_score_takes_no_other_scores_relative_risk(tmp_path):
+    with pytest.raises(InputError, match="Leave out --development"):
+        Run(tmp_path, FILES | {"scores": SCORES}, risk_score="crc")
+
+
+@pytest.mark.parametrize("factor", ["score", "common"])
+def test_curves_by_age_follow_a_product_with_age(tmp_path, factor):
+    people = FOLLOWUP.assign(common=1 * (FOLLOWUP.index % 4 > 0))
+    model = "m: {log_rr: {score: 1.5, common: 0.5, product: -0.02}, one_minus_par: 0.9, "
+    files = {
+        "followup": people.assign(product=people[factor] * people["age"]),
+        "rates": FILES["rates"],
+        "risk_models": model + "score_mean: 0, score_sd: 1}",
+    }
+    run = Run(tmp_path, files)
+    curves = run.tables()["risk_by_age"]
+    persons = curves.assign(score=np.percentile(people["score"], curves["percentile"]), common=1.0)
+    persons["product"] = persons[factor] * persons["age"]
+    assert len(curves) == 2 * 5 * 40
+    np.testing.assert_allclose(
+        curves["risk"], run.study.applied["m"].model.project(persons, 5)[0, 0]
+    )

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs.errors import InputError
 from crosspgs.risk.report.section import withhold
 from crosspgs.risk.validate_step import validate_risk
-from risk_examples import Run, example, stage
+from risk_examples import Run, example, settings, stage
 
 NAME = "<b>$x/../y"
 
@@ -30,8 +31,8 @@ def out(tmp_path_factory):
     people = files["followup"]
     files["scores"] = people[["IID"]].assign(fold=people.index % 5 + 1, half=1, crc=people["score"])
     files["risk_models"] = f'"{NAME}": {{terms: [score]}}\nplain: {{terms: [endoscopy]}}'
-    settings = {"risk_score": "crc", "validation": "stack", "subgroups": "site"}
-    validate_risk(settings, stage(folder / "in", files | {"development": None}), folder)
+    own = settings(risk_score="crc", validation="stack", subgroups="site")
+    validate_risk(own, stage(folder / "in", files | {"development": None}), folder)
     return folder
 
 
@@ -88,3 +89,23 @@ def test_sparse_deciles_are_pooled_and_not_dropped(tmp_path):
     assert plain["cases"].between(1, 4).any() and pooled["cases"].min() >= 5
     assert pooled["observed"].notna().all()
     assert pooled[["n", "cases"]].sum().tolist() == plain[["n", "cases"]].sum().tolist()
+
+
+def with_cases(folder, cases):
+    files = example(600)
+    people = files["followup"].drop(columns="screen_time")
+    people = people.assign(
+        status=1 * (people.index < cases), time=np.where(people.index < cases, 2, 6)
+    )
+    validate_risk(settings(), stage(folder / "in", files | {"followup": people}), folder)
+    return (folder / "60_risk.html").read_text()
+
+
+def test_a_follow_up_without_cases_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Nobody in the follow-up table fell ill within 5 years"):
+        with_cases(tmp_path, 0)
+
+
+def test_death_is_blamed_only_where_somebody_died(tmp_path, out):
+    assert "competing death twice" in (out / "60_risk.html").read_text()
+    assert "competing death twice" not in with_cases(tmp_path, 2)

@@ -6,7 +6,8 @@ import pytest
 
 import risk_experiments as experiments
 from crosspgs.risk.measures.validation import Validation
-from crosspgs.risk.models.model import ToFit
+from crosspgs.risk.models.hazards import Rates
+from crosspgs.risk.models.model import Given, ToFit
 from crosspgs.simulation.gera import LOG_RR, Population, lose, smooth_rates
 
 COMMON = Population(smooth_rates(10))
@@ -103,7 +104,80 @@ def test_nobodys_outcome_reaches_their_own_internal_risk(rng):
 
 
 def test_a_cross_predicted_null_score_adds_no_auc(rng):
-    null = pd.DataFrame(experiments.added_auc(rng, COMMON, 2000, False) for _ in range(20))
+    null = pd.DataFrame(experiments.added_auc(rng, COMMON, 1500, False) for _ in range(40))
+    assert np.mean(null["z"] ** 2) < 1.3  # about 2 without the factor of 2.5
     assert (null["p"] < 0.05).sum() <= 2
     real = experiments.added_auc(rng, COMMON, 15_000, True)
     assert real["difference_low"] > 0
+
+
+@pytest.mark.parametrize("scheme", experiments.SCREENING)
+def test_a_true_outside_model_is_calibrated_when_high_risks_are_screened_first(rng, scheme):
+    table = pd.concat(experiments.screening(rng, COMMON, 20_000, scheme) for _ in range(5))
+    ratios = table.groupby("what")["eo"].mean()
+    assert ratios[["all", "sex"]].tolist() == pytest.approx([1, 1], abs=0.035)
+    assert ratios["top decile"] == pytest.approx(1, abs=0.08)
+    assert table["covered"].mean() > 0.88
+
+
+def two_groups(rng, people, split):
+    """Men, or one ancestry, have thrice the incidence and are taller. Height does nothing."""
+    rates = smooth_rates(5).query("sex == 'female'")
+    rates = pd.concat([rates, rates.assign(sex="male", incidence=3 * rates["incidence"])])
+    population = Population(rates)
+    followup = experiments.cohort(rng, population, rng.normal(size=people))
+    followup["height"] = rng.normal(2.0 * (followup["sex"] == "male"))
+    rates = experiments.rates_of(population)
+    if split == "ancestry":
+        followup = followup.rename(columns={"sex": "race"})
+        rates = Rates({("all", sex): own for (sex, _), own in rates.strata.items()}, "race")
+    return followup, rates
+
+
+@pytest.mark.parametrize("split", ["sex", "ancestry", "sex, without rates"])
+def test_what_splits_the_baseline_is_not_counted_again(rng, split):
+    followup, rates = two_groups(rng, 10_000, split)
+    rates = None if "without" in split else rates
+    model = experiments.study({"m": ToFit(("height",))}, followup, rates=rates).applied["m"].model
+    assert model.log_rr["height"] == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.parametrize("split", ["sex", "ancestry"])
+def test_unmatched_controls_do_not_make_it_count_again_either(rng, split):
+    people, rates = two_groups(rng, 20_000, split)
+    people["grey"] = rng.normal(people["age"] / 10)
+    case = (people["status"] == 1) & (people["time"] < 10)
+    development = people.assign(case=case.astype(float), study_type="cohort")
+    done = experiments.study({"m": ToFit(("height", "grey"))}, people[:2000], development, rates)
+    assert done.applied["m"].model.log_rr == pytest.approx({"height": 0, "grey": 0}, abs=0.06)
+
+
+def test_a_group_with_few_cases_keeps_its_own_incidence(rng):
+    """Its score is 1 SD higher, which its own rates already allow for."""
+    development = COMMON.case_control(rng, 10_000, inflation=0).assign(race="large")
+    small = development.sample(4000, random_state=rng).query("case == 0")
+    development = pd.concat([development, small.assign(race="small", score=small["score"] + 1)])
+    followup = experiments.cohort(rng, COMMON, rng.normal(size=2000))
+    followup = pd.concat(
+        [followup.assign(race="large"), followup.assign(race="small", score=followup["score"] + 1)],
+        ignore_index=True,
+    )
+    same = experiments.rates_of(COMMON).strata
+    rates = Rates(
+        {(sex, r): same[sex, "all"] for sex, _ in same for r in ("large", "small")}, "race"
+    )
+    done = experiments.study({"m": Given(LOG_RR, None, 0, 1)}, followup, development, rates)
+    large, small = done.forecasts[5]["m"].risk.reshape(2, -1).mean(axis=1)
+    assert small / large == pytest.approx(1, abs=0.04)
+
+
+def test_a_cohorts_own_baseline_is_smooth_and_near_the_truth(rng):
+    followup = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=4000)))
+    model = experiments.study({"m": ToFit(tuple(LOG_RR))}, followup).applied["m"].model
+    for sex in ("female", "male"):
+        persons = pd.DataFrame(
+            {"age": np.arange(45.0, 80), "sex": sex} | dict.fromkeys(LOG_RR, 0.0)
+        )
+        found, true = (m.project(persons, 1)[0, 0] for m in (model, experiments.true_model(COMMON)))
+        assert np.abs(np.diff(np.log(found), 2)).max() < 0.05  # no step
+        assert np.abs(np.log(found / true)).mean() < 0.2

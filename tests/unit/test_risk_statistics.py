@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from crosspgs.risk.measures.calibration import equal_groups
 from crosspgs.risk.measures.censoring import Censoring, Outcomes
 from crosspgs.risk.measures.decisions import classify, net_benefit
 from crosspgs.risk.measures.discrimination import auc, auc_difference
-from crosspgs.risk.measures.incidence import aalen_johansen
+from crosspgs.risk.measures.groups import equal_groups
 from crosspgs.risk.models.hazards import Hazards, average, merge_sparse_bands
 
 EDGES = np.array([40.0, 41, 45, 50, 62, 63, 80, 90])
@@ -118,9 +117,11 @@ def test_decisions_follow_their_definitions(weighted):
 def test_weights_reproduce_aalen_johansen_when_times_are_whole_years():
     rng = np.random.default_rng(5)
     time, status = rng.integers(1, 9, 5000).astype(float), rng.choice(3, 5000, p=[0.6, 0.2, 0.2])
-    censoring = Censoring(time, status, np.zeros(5000, bool), np.empty((5000, 0)), 6)
-    outcomes = censoring.outcomes(np.arange(5000))
-    assert outcomes.case_weight.mean() == pytest.approx(
-        aalen_johansen(time, status, 6)[0], rel=1e-3
-    )
-    assert outcomes.weight.mean() == pytest.approx(1, rel=1e-3)
+    censoring = Censoring(time, status, rng.random(5000) < 0.5, np.empty((5000, 0)), 6)
+    surviving, risk = 1.0, 0.0
+    for year in range(1, 7):
+        ends = np.bincount(status[time == year]) / (time >= year).sum()
+        risk, surviving = risk + surviving * ends[1], surviving * (1 - ends[1] - ends[2])
+    everybody = np.arange(5000), np.zeros(5000)
+    assert censoring.outcomes(*everybody).case_weight.mean() == pytest.approx(risk, rel=1e-12)
+    assert censoring.incidence(*everybody).estimate == pytest.approx(risk, rel=1e-12)

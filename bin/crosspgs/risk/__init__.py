@@ -8,5 +8,4 @@ and `cohort_study`.
 CENSORED, DISEASE, DEATH = 0, 1, 2
 ALL = "all"  # the group, level or stratum that holds everybody
 SCORE = "score"  # the term that is standardised
-Z95 = 1.959963984540054
 FOLLOWUP = "the follow-up table"  # the scope of its counts

@@ -1,11 +1,16 @@
 """Finds faults in the risk inputs before the genotype work that makes their score."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk.inputs.load import load_risk_inputs
+from crosspgs.risk import SCORE
+from crosspgs.risk.inputs.load import load_models, load_study
+from crosspgs.risk.inputs.staged import Staged
+from crosspgs.risk.models.model import Given, Outside, Specification, ToFit
+from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.names import DERIVED
 from crosspgs.task import Settings
@@ -13,11 +18,23 @@ from crosspgs.task import Settings
 
 def check_risk(settings: Settings, inputs: Path, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
+    own, staged = RiskSettings(**settings), Staged.find(inputs)
     if cohort.exists():
-        traits = Cohort(cohort).layout.traits
-        _check_score_name(settings["risk_score"], traits, settings["weights_names"])
-    notes = Notes()  # the validation itself reports them
-    load_risk_inputs(settings, inputs, notes, early=True).conduct(notes)
+        _check_score_name(str(own.risk_score), Cohort(cohort).layout.traits, own.weights_names)
+    models = {name: _without_score(model) for name, model in load_models(own, staged).items()}
+    load_study(own, staged, models, None, Notes()).require_cases()
+
+
+def _without_score(model: Specification) -> Specification:
+    if isinstance(model, Outside):
+        return model
+    if isinstance(model, ToFit):
+        terms, adjust = (tuple(c for c in of if c != SCORE) for of in (model.terms, model.adjust))
+        return replace(model, terms=terms, adjust=adjust)
+    model = replace(model, log_rr={t: value for t, value in model.log_rr.items() if t != SCORE})
+    if isinstance(model, Given):
+        return model
+    return replace(model, factors=tuple(f for f in model.factors if f.column != SCORE))
 
 
 def _check_score_name(name: str, traits: list[str], weights: list[str]) -> None:

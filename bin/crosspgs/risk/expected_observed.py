@@ -10,14 +10,19 @@ import pyarrow as pa
 
 from crosspgs.notes import Notes
 from crosspgs.risk.inputs.columns import FactorReader
-from crosspgs.risk.inputs.load import cohort_from, read_plan
+from crosspgs.risk.inputs.followup import parse_followup
 from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.staged import admit
 from crosspgs.risk.measures.validation import Validation
+from crosspgs.risk.models.development import Sources
 from crosspgs.risk.models.model import Outside, Specification
 from crosspgs.risk.results import labelled, note_limits
+from crosspgs.risk.settings import read_plan
 from crosspgs.risk.study import conduct, followup_columns
 from crosspgs.tables.header import IID_NAMES, Header
 from crosspgs.tables.table import Table
+
+NOTHING_TO_FIT = Sources(None, None, folds=0, seed=0, pooled_par=False)
 
 
 def expected_observed(
@@ -35,9 +40,8 @@ def expected_observed(
     a saved model, or `risk_column`, a column of risks by `horizon` years. People who are left out
     are counted in a Python warning, and bad input raises `InputError`.
     """
-    lists = {"subgroups": subgroups, "age_groups": age_groups}
-    written = {k: v if isinstance(v, str) else ",".join(map(str, v)) for k, v in lists.items()}
-    plan, notes = read_plan(written | {"horizon": horizon}), Notes()
+    lists = [v if isinstance(v, str) else ",".join(map(str, v)) for v in (age_groups, subgroups)]
+    plan, notes = read_plan(str(horizon), *lists), Notes()
     wanted: Specification
     if model is not None and risk_column is None:
         name, wanted = Path(model).stem, load_model(Path(model))
@@ -45,10 +49,14 @@ def expected_observed(
         name, wanted = risk_column, Outside({horizon: risk_column})
     else:
         raise TypeError("Give either model or risk_column.")
-    needed = followup_columns(wanted, None, False)
-    factors = FactorReader(wanted.categorical, [], notes)
-    people, plan = cohort_from(_as_table(followup), {name: wanted}, needed, plan, factors)
-    validation = Validation(conduct({name: wanted}, people, None, None, plan, notes), horizon)
+    models, factors = {name: wanted}, FactorReader(wanted.categorical, [], notes)
+    table, withdrawn = admit(_as_table(followup), None, None, notes)
+    people, plan = parse_followup(
+        table, models, followup_columns(models, None, False), plan, factors
+    )
+    validation = Validation(
+        conduct(models, people, withdrawn, NOTHING_TO_FIT, plan, notes), horizon
+    )
     note_limits(validation, notes)
     left_out = [f"{c.count:,} {c.unit} {c.what}" for c in notes.counts if "left out" in c.what]
     for message in [*left_out, *notes.warnings]:

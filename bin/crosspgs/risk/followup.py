@@ -24,13 +24,16 @@ class Flow:
     notes: Notes
     left_out: dict[str, int] = field(default_factory=dict)
 
+    def count(self, reason: str, people: int) -> None:
+        self.left_out[reason] = people
+        self.notes.count(self.scope, "people", f"left out: {reason}", people)
+
     def drop(self, rows: np.ndarray | pd.Series, reason: str) -> None:
         if not rows.any():
             return
         if rows.all():
             raise InputError(f"Nobody is left in {self.scope}: everyone has {reason}.")
-        self.left_out[reason] = int(rows.sum())
-        self.notes.count(self.scope, "people", f"left out: {reason}", self.left_out[reason])
+        self.count(reason, int(rows.sum()))
         self.people = self.people[~np.asarray(rows)].reset_index(drop=True)
 
     def require(self, columns: Iterable[str]) -> None:
@@ -44,10 +47,13 @@ class Flow:
             )
 
 
-def eligible(people: pd.DataFrame, needed: Iterable[str], notes: Notes) -> Flow:
+def eligible(
+    people: pd.DataFrame, left_out: dict[str, int], needed: Iterable[str], notes: Notes
+) -> Flow:
     """Keep those at risk at entry who have every `needed` column, and censor after screening."""
     flow = Flow(people, FOLLOWUP, notes)
-    flow.drop(people["withdrawn"], "withdrawn consent (a negative ID)")
+    for reason, count in left_out.items():
+        flow.count(reason, count)
     before_entry = (flow.people["time"] < 0) & (flow.people["status"] == DISEASE)
     flow.drop(flow.people["prevalent"] | before_entry, "a diagnosis before entry")
     flow.drop(flow.people["time"] < 0, "an end of follow-up before entry")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.risk import ALL, DEATH, SCORE
+from crosspgs.risk.curves import risk_by_age
 from crosspgs.risk.measures import calibration
 from crosspgs.risk.measures.calibration import Row
 from crosspgs.risk.measures.groups import labels_of, levels
@@ -16,7 +17,6 @@ from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.model import RiskModel, linear_predictor
 from crosspgs.risk.study import Study
 
-PERCENTILES = (1, 10, 50, 90, 99)
 UNCOVERED = "ages beyond the rates"
 HEAVY_WEIGHT = 0.02  # of all the weight, on one person
 
@@ -41,7 +41,9 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
         rows["coefficients"] += _coefficients(name, applied.model)
         if SCORE in applied.model.terms:
             rows["relative_risk"] += _relative_risks(study, name)
-            rows["risk_by_age"] += _risk_by_age(study, name)
+            for horizon in study.plan.horizons:
+                curves = risk_by_age(applied.model, study.people, horizon).to_dict("records")
+                rows["risk_by_age"] += [{"model": name, "horizon": horizon} | c for c in curves]
     return {name: labelled(study, found) for name, found in rows.items() if found}
 
 
@@ -93,8 +95,8 @@ def _note_weights(validation: Validation, notes: Notes) -> None:
     weight = validation.outcomes.weight
     if weight.max() > 20 and weight.max() > HEAVY_WEIGHT * weight.sum():
         notes.warn(
-            f"So few people were followed for {validation.horizon:g} years that AUC, Brier score "
-            "and decision curves rest on a handful of them. Choose a shorter --horizon."
+            f"So few people were followed for {validation.horizon:g} years that observed risks "
+            "and AUCs rest on a handful of them. Choose a shorter --horizon."
         )
 
 
@@ -141,32 +143,6 @@ def _relative_risks(study: Study, name: str) -> Iterator[Row]:
             own, own[SCORE].to_numpy(), log_rr[rows], study.variance_factor(name)
         ):
             yield {"model": name, "ancestry": level} | row
-
-
-def _risk_by_age(study: Study, name: str) -> Iterator[Row]:
-    """Risks at percentiles of the score, for a person who is typical in all else."""
-    people, model = study.people, study.applied[name].model
-    youngest, oldest = people["age"].quantile([0.005, 0.995])
-    by_sex = model.baseline.by_sex or "sex" in model.terms
-    axes = {
-        "sex": sorted(people["sex"].unique()) if by_sex else [ALL],
-        "percentile": PERCENTILES,
-        "age": np.arange(int(youngest), int(oldest) + 1),
-    }
-    grid = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
-    typical = {c: _typical(people[c]) for c in (*model.terms, *model.baseline.columns)}
-    persons = grid.assign(**{c: value for c, value in typical.items() if c not in grid})
-    persons[SCORE] = np.percentile(people[SCORE], grid["percentile"])
-    for horizon in study.plan.horizons:
-        curves = grid.assign(risk=model.project(persons, horizon)[0, 0]).dropna()
-        for row in curves.to_dict("records"):
-            yield {"model": name, "horizon": horizon} | row
-
-
-def _typical(values: pd.Series) -> object:
-    if pd.api.types.is_numeric_dtype(values):
-        return values.quantile(0.5, interpolation="lower")
-    return values.mode().iloc[0]
 
 
 def _plain(horizon: float) -> float:

@@ -8,32 +8,22 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import DEATH, SCORE
+from crosspgs.risk import DEATH, DISEASE, SCORE
 from crosspgs.risk.followup import Flow, eligible, reach
-from crosspgs.risk.measures.incidence import followed_to
-from crosspgs.risk.models.development import Applied, Developer, random_folds
+from crosspgs.risk.measures.censoring import followed_to
+from crosspgs.risk.models.development import Applied, Developer, Sources
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.models.model import Given, Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.settings import Plan
 from crosspgs.stats.inference import VARIANCE_FACTOR
 
-
-@dataclass(frozen=True)
-class Plan:
-    horizons: tuple[float, ...] = (5.0,)
-    age_groups: tuple[float, ...] = (40.0, 50.0, 60.0)
-    subgroups: tuple[str, ...] = ()
-    ancestry: str | None = None
-    thresholds: tuple[float, ...] = ()
-    folds: int = 5
-    seed: int = 1
-    pooled_par: bool = False
-    cross_predicted: bool = False  # then the people have the score's own `fold`
-    score_warning: str = ""  # for every result that rests on the score
+FEWEST_DEATHS = 10  # expected, for their absence to mean that they were not recorded
 
 
 @dataclass(frozen=True)
 class Forecast:
     risk: np.ndarray  # by the horizon; NaN beyond the ages of the rates
+    checked: np.ndarray  # the same, but without competing death if the follow-up records none
     risk_so_far: np.ndarray | None = None  # up to each person's own end of follow-up
     hazard_so_far: np.ndarray | None = None
 
@@ -41,6 +31,7 @@ class Forecast:
 @dataclass(frozen=True)
 class Study:
     plan: Plan
+    sources: Sources
     flow: Flow
     specifications: Mapping[str, Specification]
     applied: dict[str, Applied]  # all but the risks computed elsewhere
@@ -54,63 +45,72 @@ class Study:
         """Who has a risk from every model: models are compared on the same people."""
         return np.isfinite(sum(forecast.risk for forecast in self.forecasts[horizon].values()))
 
+    def require_cases(self) -> None:
+        horizon = min(self.plan.horizons)
+        people = self.people[self.covered(horizon)]
+        if not ((people["status"] == DISEASE) & (people["time"] <= horizon)).any():
+            raise InputError(
+                f"Nobody in the follow-up table fell ill within {horizon:g} years, so there is "
+                "nothing to check the risks against. A case has status 1, or a diagnosis_date "
+                "after entry. If the table is right, choose a longer --horizon."
+            )
+
     def variance_factor(self, name: str) -> float:
         tied = self.plan.cross_predicted and SCORE in self.specifications[name].terms
         return VARIANCE_FACTOR if tied else 1.0
 
 
 def followup_columns(
-    wanted: Specification, rates: Rates | None, has_development: bool
+    models: Mapping[str, Specification], rates: Rates | None, has_development: bool
 ) -> list[str]:
-    """What a model must know of a person in the follow-up table."""
-    if isinstance(wanted, Outside):
-        return list(wanted.terms)
-    if isinstance(wanted, RiskModel):
-        return [*wanted.baseline.columns, *wanted.terms]
-    columns = ["age", *wanted.terms]
-    if rates is not None:
-        columns += (rates if wanted.rates_by_sex else rates.without_sex()).columns
-    if isinstance(wanted, ToFit) and not has_development:
-        columns += wanted.adjust
-    return columns
+    """What the models must know of a person in the follow-up table."""
+    columns: list[str] = []
+    for wanted in models.values():
+        if isinstance(wanted, RiskModel):
+            columns += wanted.baseline.columns
+        elif not isinstance(wanted, Outside):
+            columns += ["age"]
+        columns += wanted.terms
+        if rates is not None and isinstance(wanted, ToFit | Given):
+            columns += (rates if wanted.rates_by_sex else rates.without_sex()).columns
+        if isinstance(wanted, ToFit) and not has_development:
+            columns += wanted.adjust
+    return list(dict.fromkeys(columns))
 
 
 def conduct(
     specifications: Mapping[str, Specification],
     followup: pd.DataFrame,
-    development: pd.DataFrame | None,
-    rates: Rates | None,
+    left_out: dict[str, int],
+    sources: Sources,
     plan: Plan,
     notes: Notes,
 ) -> Study:
-    needed = []
+    """`left_out` counts those who were in the follow-up table, but may not be used."""
+    needed = followup_columns(specifications, sources.rates, sources.development is not None)
     for wanted in specifications.values():
-        needed += followup_columns(wanted, rates, development is not None)
-        if isinstance(wanted, ToFit) and rates is None and wanted.rates_by_sex:
+        if isinstance(wanted, ToFit) and sources.rates is None and wanted.rates_by_sex:
             needed += ["sex"] * ("sex" in followup)
-    flow = eligible(followup, needed + ["fold"] * plan.cross_predicted, notes)
+    flow = eligible(followup, left_out, needed + ["fold"] * plan.cross_predicted, notes)
     people = flow.people
     for horizon in plan.horizons:
         _check_horizon(people, horizon)
 
-    given_folds = plan.cross_predicted and people["fold"].nunique() > 1
-    folds = (
-        people["fold"].to_numpy() if given_folds else random_folds(people, plan.folds, plan.seed)
-    )
-    developer = Developer(people, development, rates, folds, plan.pooled_par, notes)
+    developer = Developer(people, sources, notes)
     applied = {}
     forecasts: dict[float, dict[str, Forecast]] = {horizon: {} for horizon in plan.horizons}
     for name, wanted in specifications.items():
         if not isinstance(wanted, Outside):
             applied[name] = _qualified(developer.build(name, wanted), wanted, plan)
             _check_ancestries(name, applied[name].model.baseline, people, notes)
-            _check_deaths(applied[name].model.baseline, people, notes)
+            net = _deaths_unrecorded(name, applied[name].model.baseline, people, notes)
         for horizon, by_model in forecasts.items():
             if isinstance(wanted, Outside):
-                by_model[name] = Forecast(people[wanted.columns[horizon]].to_numpy())
+                risk = people[wanted.columns[horizon]].to_numpy()
+                by_model[name] = Forecast(risk, risk)
             else:
-                by_model[name] = _forecast(name, applied[name], people, horizon)
-    return Study(plan, flow, specifications, applied, forecasts)
+                by_model[name] = _forecast(name, applied[name], people, horizon, net)
+    return Study(plan, sources, flow, specifications, applied, forecasts)
 
 
 def _qualified(applied: Applied, wanted: Specification, plan: Plan) -> Applied:
@@ -123,7 +123,9 @@ def _qualified(applied: Applied, wanted: Specification, plan: Plan) -> Applied:
     return replace(applied, model=replace(model, warning=plan.score_warning or model.warning))
 
 
-def _forecast(name: str, applied: Applied, people: pd.DataFrame, horizon: float) -> Forecast:
+def _forecast(
+    name: str, applied: Applied, people: pd.DataFrame, horizon: float, net: bool
+) -> Forecast:
     values = np.empty((2, 2, len(people)))
     so_far = np.minimum(reach(people, horizon), horizon)
     for model, rows in applied.parts:
@@ -136,7 +138,9 @@ def _forecast(name: str, applied: Applied, people: pd.DataFrame, horizon: float)
             f"{people['age'].min():.0f} to {people['age'].max():.0f}). Give rates for more ages, "
             "or a shorter --horizon."
         )
-    return Forecast(values[0, 0], *values[1])
+    risk, hazard = values[0]
+    checked = -np.expm1(-hazard) if net else risk
+    return Forecast(risk, checked.round(12), *values[1])  # rounding error must not break ties
 
 
 def _check_horizon(people: pd.DataFrame, horizon: float) -> None:
@@ -165,7 +169,7 @@ def _check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Note
     notes.warn(f"{problem}, who take the rows for 'all'. Check that no label is spelt two ways.")
 
 
-def _check_deaths(rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
+def _deaths_unrecorded(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> bool:
     """Healthy volunteers die at half the population's rate; a tenth is a fault in the input."""
     expected = observed = 0.0
     age, time, status = (people[column].to_numpy() for column in ("age", "time", "status"))
@@ -174,9 +178,16 @@ def _check_deaths(rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
         cumulative = deaths.project(age[rows], time[rows], np.ones(len(rows)))[1]
         expected += np.nansum(cumulative)
         observed += np.count_nonzero((status[rows] == DEATH) & np.isfinite(cumulative))
+    if expected > FEWEST_DEATHS and not (status == DEATH).any():
+        notes.warn(
+            f"The follow-up table records no deaths, so model '{name}' was checked by its risks "
+            "without competing death. predictions.tsv and the curves by age allow for death."
+        )
+        return True
     if max(expected, observed) > 30 and not expected / 10 < observed < expected * 10:
         notes.warn(
             "Deaths in the follow-up table differ more than tenfold from what the mortality rates "
             "imply. Check the rates' units, and that other-cause deaths have status 2: counted as "
             "censored, they inflate the observed risks."
         )
+    return False

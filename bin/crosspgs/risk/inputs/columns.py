@@ -16,17 +16,18 @@ from crosspgs.tables.spellings import is_none
 from crosspgs.tables.table import Table
 
 OLDEST = 125
+MOST_STRAYS, FEWEST_TO_JUDGE = 10, 20  # distinct values; people
+WIDEST_GAP = 5  # interquartile ranges, or about 7 SDs
 # UK Biobank's field 31, in which 1 is male.
 UK_BIOBANK_SEX = ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
 SEX_NAMES = ("sex", "gender", "male", "female", *UK_BIOBANK_SEX)
 
 
 def identities(table: Table) -> pd.DataFrame:
-    """IID and `withdrawn`; also FID where it takes both to tell people apart."""
+    """IID; also FID where it takes both to tell people apart."""
     ids = Ids.of(table)
-    ids.take(~ids.withdrawn).refuse_repeats()
-    people = pd.DataFrame({"IID": ids.own, "withdrawn": ids.withdrawn})
-    if not ids.own[~ids.withdrawn].is_unique:
+    people = pd.DataFrame({"IID": ids.own})
+    if not ids.own.is_unique:
         people.insert(0, "FID", ids.fid)
     return people
 
@@ -86,5 +87,37 @@ class FactorReader:
         blanked = table.text(found).count() - known.text(found).count()
         self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
         if measured:
-            return read_measurements(known, found, self.missing_codes, self.notes)
+            values = read_measurements(known, found, self.missing_codes, self.notes)
+            table.refuse(
+                found,
+                _stray(values, skewed=column != SCORE),
+                "lies far from all other values, and would decide the results. Correct it or, if "
+                "it means missing, name it in --missing_codes.",
+            )
+            return values
         return known.flags(found) if answers else known.labels(found).str.lower()
+
+
+def _stray(values: np.ndarray, skewed: bool) -> np.ndarray:
+    """Mark the few values that a wide gap parts from the rest. A long tail has no such gap.
+
+    What may be `skewed` and is never negative needs the gap on the log scale too.
+    """
+    stray, distinct = np.zeros(len(values), bool), np.unique(values[np.isfinite(values)])
+    if len(distinct) < 3 or np.isfinite(values).sum() < FEWEST_TO_JUDGE:
+        return stray
+
+    def spread(of: np.ndarray) -> float:
+        return np.ptp(np.quantile(of, [0.25, 0.75], method="lower"))
+
+    wide = np.diff(distinct) > WIDEST_GAP * spread(distinct)
+    if skewed and distinct[0] >= 0:
+        logs = np.log(distinct[distinct > 0])
+        wide[: len(distinct) - len(logs)] = False  # zero stands for none
+        wide[len(distinct) - len(logs) :] &= np.diff(logs) > max(np.log(4), 3 * spread(logs))
+    for gap in np.flatnonzero(wide):
+        above = values > distinct[gap]
+        upper = 2 * above.sum() < np.isfinite(values).sum()
+        if (len(distinct) - gap - 1 if upper else gap + 1) <= MOST_STRAYS:
+            stray |= above if upper else values <= distinct[gap]
+    return stray

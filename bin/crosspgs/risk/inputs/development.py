@@ -1,25 +1,71 @@
 """Reads the case-control data on which risk models are developed."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.errors import InputError
+from crosspgs.risk import SCORE
 from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities, sexes
+from crosspgs.risk.inputs.scores import RunScore
+from crosspgs.risk.inputs.staged import Staged, admit, read_columns
+from crosspgs.risk.models.hazards import Rates
+from crosspgs.risk.models.model import Given, Specification, ToFit
+from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import Table
 
 DEVELOPMENT_COLUMNS = ("case", "age", *SEX_NAMES, "study_type")
 STUDY_TYPES = {"cohort": 1.0} | {f"case{joint}control": 0.0 for joint in ("-", "_", " ", "/", "")}
 
 
-def parse_development(table: Table, needed: Collection[str], factors: FactorReader) -> pd.DataFrame:
+def read_development(
+    staged: Staged,
+    followup: Table,
+    models: Mapping[str, Specification],
+    rates: Rates | None,
+    score: RunScore | None,
+    factors: FactorReader,
+) -> pd.DataFrame | None:
+    if staged.development is None:
+        return None
+    needed, notes = _columns(models, rates), factors.notes
+    optional = [rates.ancestry] if rates and rates.ancestry else []
+    table = read_columns(staged.development, [*DEVELOPMENT_COLUMNS, *needed, *optional])
+    table, left_out = admit(table, staged.keep, staged.remove, notes, own_cohort=False)
+    for reason, count in left_out.items():
+        notes.count("the development table", "people", f"left out: {reason}", count)
+    _refuse_shared_people(table, followup)
+
     people = identities(table).assign(case=_cases(table), age=ages(table, "age"), cohort_study=0.0)
     if "sex" in needed:
         people["sex"] = sexes(table)
     if table.find("study_type"):
         people["cohort_study"] = table.coded("study_type", STUDY_TYPES, "a study type")
-    others = [column for column in needed if column not in ("age", "sex")]
-    return people.assign(**factors.read(table, others))
+    if score and SCORE in needed and score.covers(table):
+        people[SCORE] = score.of(table, notes)[SCORE]
+    others = dict.fromkeys([*needed, *filter(table.find, optional)])
+    return people.assign(**factors.read(table, [c for c in others if c not in people]))
+
+
+def _columns(models: Mapping[str, Specification], rates: Rates | None) -> list[str]:
+    columns: list[str] = []
+    for model in models.values():
+        if isinstance(model, ToFit) or (isinstance(model, Given) and model.one_minus_par is None):
+            columns += model.terms + (model.adjust if isinstance(model, ToFit) else ())
+            columns += ["sex"] * bool(rates and rates.by_sex and model.rates_by_sex)
+    return columns
+
+
+def _refuse_shared_people(development: Table, followup: Table) -> None:
+    ours = Ids.of(development)
+    shared = locate(ours, Ids.of(followup), required=False) >= 0
+    if shared.any():
+        raise InputError(
+            f"{shared.sum():,} people are in both {development.name} and {followup.name}, such as "
+            f'"{ours.full[shared].iloc[0]}". A model cannot be validated on those it was fitted '
+            "on: take them out of one table or, if they are different people, change their IDs."
+        )
 
 
 def _cases(table: Table) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Reads a cohort's follow-up, given in years or as dates."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import CENSORED, DEATH, DISEASE
+from crosspgs.risk import CENSORED, DEATH, DISEASE, SCORE
 from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.columns import (
     OLDEST,
@@ -18,29 +19,55 @@ from crosspgs.risk.inputs.columns import (
     sexes,
 )
 from crosspgs.risk.measures.groups import labels_of
+from crosspgs.risk.models.model import Outside, Specification
+from crosspgs.risk.settings import Plan
 from crosspgs.tables.table import Table
 
 IN_YEARS = ("age", "time", "status", "screen_time")
 AS_DATES = ("birth_date", "entry_date", "last_date", "diagnosis_date", "death_date", "screen_date")
-FOLLOWUP_COLUMNS = (*IN_YEARS, *AS_DATES, *SEX_NAMES, "prevalent", "fold", "half")
+USUAL_SUBGROUPS = ("endoscopy", "family_history")
+FOLLOWUP_COLUMNS = (*IN_YEARS, *AS_DATES, *SEX_NAMES, *USUAL_SUBGROUPS, "prevalent", "fold", "half")
 STATUS = {"0": CENSORED, "1": DISEASE, "2": DEATH}
 STATUS |= {"censored": CENSORED, "disease": DISEASE, "death": DEATH}
 MAX_GROUP_LEVELS = 50
+NEVER = "For an event that never came, leave its date empty."
 
 
 def parse_followup(
     table: Table,
-    needed: Collection[str],
-    risk_columns: Collection[str],
-    subgroups: Collection[str],
+    models: Mapping[str, Specification],
+    needed: list[str],
+    plan: Plan,
     factors: FactorReader,
-) -> pd.DataFrame:
-    """One row a person, with the `needed` risk factors and the labels of the `subgroups`."""
+) -> tuple[pd.DataFrame, Plan]:
+    """One row a person, with the `needed` columns; and the plan as this table completes it."""
+    if SCORE in needed and not table.find(SCORE):
+        raise InputError(
+            f"{table.name}: it has no column 'score', which a model needs. Add it, name a column "
+            "of this run's scores.tsv with --risk_score, or give other models with --risk_models."
+        )
+    people = _outcomes(table, needed, factors.notes)
+    risks = [c for model in models.values() if isinstance(model, Outside) for c in model.terms]
+    others = [column for column in needed if column not in ("age", "sex", *risks)]
+    people = people.assign(**factors.read(table, others))
+    for column in risks:
+        people[column] = risk = table.numbers(table.require(column, option="risk_column"))
+        table.refuse(column, (risk < 0) | (risk > 1), "is not a risk. Write 0.05 for 5%.")
+
+    named = {table.find(column) or column: column for column in plan.subgroups}
+    usual = {found: column for column in USUAL_SUBGROUPS if (found := table.find(column))}
+    plan = replace(plan, subgroups=tuple((usual | named).values()))
+    for column in dict.fromkeys([*plan.subgroups, *filter(None, [plan.ancestry])]):
+        people[labels_of(column)] = _group_labels(factors.without_codes(table), column)
+    if SCORE in needed and table.find("fold") and table.find("half"):  # from an earlier scores.tsv
+        people["fold"], plan = table.numbers("fold"), replace(plan, cross_predicted=True)
+    return people, plan
+
+
+def _outcomes(table: Table, needed: list[str], notes: Notes) -> pd.DataFrame:
     people = identities(table)
     in_years = (table.find("time") and table.find("status")) or not table.find("entry_date")
-    people = people.assign(
-        **(_from_years(table) if in_years else _from_dates(table, factors.notes))
-    )
+    people = people.assign(**(_from_years(table) if in_years else _from_dates(table, notes)))
     if "age" not in people and ("age" in needed or table.find("age")):
         people["age"] = ages(table, "age")
     if "sex" in needed or table.find(*SEX_NAMES):
@@ -52,13 +79,12 @@ def parse_followup(
         f"leads past age {OLDEST}. Times are in years, not months or days, and from entry, not "
         "birth; a date that never came is left empty.",
     )
-    others = [c for c in needed if c not in ("age", "sex", *risk_columns)]
-    people = people.assign(**factors.read(table, others))
-    for column in risk_columns:
-        people[column] = risk = table.numbers(table.require(column, option="risk_column"))
-        table.refuse(column, (risk < 0) | (risk > 1), "is not a risk. Write 0.05 for 5%.")
-    for column in subgroups:
-        people[labels_of(column)] = _group_labels(factors.without_codes(table), column)
+    if "age" in people:
+        table.refuse(
+            "time" if in_years else "diagnosis_date",
+            ((people["status"] == DISEASE) & (people["age"] + people["time"] < -1)).to_numpy(),
+            f"puts a diagnosis before birth. {NEVER}",
+        )
     return people
 
 
@@ -81,7 +107,10 @@ def _from_dates(table: Table, notes: Notes) -> dict[str, np.ndarray]:
     entry = table.dates("entry_date")
 
     def since_entry(column: str) -> np.ndarray:
-        return _years(entry, table.dates(column))
+        dates = table.dates(column)
+        if column != "screen_date":
+            _refuse_placeholder(table, column, dates, entry)
+        return _years(entry, dates)
 
     last, diagnosis = since_entry("last_date"), since_entry("diagnosis_date")
     never = np.full(len(table), np.nan)
@@ -94,6 +123,15 @@ def _from_dates(table: Table, notes: Notes) -> dict[str, np.ndarray]:
         "died after last contact: censored then": (death > time) & (status == CENSORED),
     }.items():
         notes.count("the follow-up table", "people", what, rows.sum())
+    # Diagnoses after the study's end are often on record too. These fall within it.
+    ends = pd.Series(table.dates("last_date")).quantile(0.9).to_datetime64()
+    within = (diagnosis < pd.Series(last).quantile(0.9)) & (table.dates("diagnosis_date") < ends)
+    if (within & (diagnosis > last)).sum() > max(10, (within & (diagnosis >= 0)).sum() / 2):
+        raise InputError(
+            f"{table.name}: most diagnoses come after that person's last_date, so would not count. "
+            "If a registry found every case, last_date is the end of its cover, not the last "
+            "visit. If they should not count, leave their diagnosis_date empty."
+        )
     if (diagnosis > time).sum() > max(10, (diagnosis >= 0).sum() / 10):
         notes.warn(
             "Over a tenth of the diagnoses come after last_date or death, and are not counted. If "
@@ -108,6 +146,15 @@ def _from_dates(table: Table, notes: Notes) -> dict[str, np.ndarray]:
         found["age"] = age = _age(table.dates("birth_date"), entry)
         table.refuse("birth_date", (age < 0) | (age > OLDEST), "gives no possible age at entry.")
     return found
+
+
+def _refuse_placeholder(table: Table, column: str, dates: np.ndarray, entry: np.ndarray) -> None:
+    """Databases write 1900-01-01 or 1970-01-01 for a date that never came."""
+    days, counts = np.unique(dates[dates < entry], return_counts=True)
+    if counts.max(initial=0) > max(10, len(table) / 4):
+        shared = dates == days[counts.argmax()]
+        problem = "precedes entry or birth, and is shared by too many to be a date."
+        table.refuse(column, shared, f"{problem} {NEVER}")
 
 
 def _years(start: np.ndarray, end: np.ndarray) -> np.ndarray:

@@ -25,19 +25,35 @@ KEYS = {
 }
 # Columns with a meaning of their own, most of which would put the outcome into the model.
 RESERVED = {"iid", "fid", "time", "status", "case", "prevalent", "screen_time"}
-RESERVED |= {"screened", "withdrawn", "cohort_study", "fold"}
+RESERVED |= {"screened", "cohort_study", "fold"}
 
 
 def read_models(
-    path: Path, horizons: tuple[float, ...], saved: Mapping[str, Path] | None = None
+    path: Path, horizons: tuple[float, ...], saved: Mapping[str, Path]
 ) -> dict[str, Specification]:
-    """`saved` says where the files that the YAML names are; by default, relative to it."""
-    with open_text(path) as stream:
-        text = stream.read()
-    if path.suffix.lower() == ".json" and '"format_version"' in text:
+    """`saved` says where the files that the YAML names are."""
+    if path.suffix.lower() == ".json" and '"format_version"' in _text(path):
         return {path.stem: load_model(path)}
+    return {
+        str(name): _Entry(path, str(name), entry).specification(horizons, saved)
+        for name, entry in _entries(path).items()
+    }
+
+
+def saved_files(path: Path) -> list[str]:
+    """The saved models that the YAML names, as written."""
+    entries = [entry for entry in _entries(path).values() if isinstance(entry, dict)]
+    return list(dict.fromkeys(str(entry["file"]) for entry in entries if "file" in entry))
+
+
+def _text(path: Path) -> str:
+    with open_text(path) as stream:
+        return stream.read()
+
+
+def _entries(path: Path) -> dict[object, Any]:
     try:
-        entries = yaml.load(text, _NoRepeats)
+        entries = yaml.load(_text(path), _NoRepeats)
     except yaml.YAMLError as error:
         problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"{path.name}: it is not valid YAML: {problem:.300}") from None
@@ -48,10 +64,7 @@ def read_models(
         )
     if len({str(name).lower() for name in entries}) < len(entries):
         raise InputError(f"{path.name}: two models' names differ only in letter case.")
-    return {
-        str(name): _Entry(path, str(name), entry).specification(horizons, saved)
-        for name, entry in entries.items()
-    }
+    return entries
 
 
 class _NoRepeats(yaml.SafeLoader):
@@ -74,7 +87,7 @@ class _Entry:
         raise InputError(f"{self.path.name}, model '{self.name}': {problem}")
 
     def specification(
-        self, horizons: tuple[float, ...], saved: Mapping[str, Path] | None
+        self, horizons: tuple[float, ...], saved: Mapping[str, Path]
     ) -> Specification:
         if not 0 < len(self.name) <= MAX_NAME:
             self.refuse(f"a name has 1 to {MAX_NAME} characters.")
@@ -91,10 +104,9 @@ class _Entry:
             case "risk_column":
                 return self._outside(horizons)
         written = str(self.values["file"])
-        file = self.path.parent / written if saved is None else saved.get(written)
-        if file is None or not file.is_file():
+        if written not in saved:
             self.refuse(f"there is no file {written}. Paths are relative to {self.path.name}.")
-        return load_model(file)
+        return load_model(saved[written])
 
     def _to_fit(self) -> ToFit:
         terms, adjust, varying, categorical = map(self._columns, KEYS["terms"][:4])

@@ -1,14 +1,18 @@
 """Reads a population's incidence and mortality by age band."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.notes import Notes
 from crosspgs.risk import ALL
 from crosspgs.risk.inputs.columns import OLDEST, SEX_NAMES, sexes
 from crosspgs.risk.models.hazards import Hazards, Rates
+from crosspgs.risk.models.model import Given, RiskModel, Specification, ToFit
+from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.table import Table, read_table
 
 COLUMNS = ("age_from", "age_to", "incidence", "mortality")
@@ -40,6 +44,31 @@ def read_rates(path: Path, per: float, ancestry: str | None) -> Rates:
         table.refuse(ancestry, bands["ancestry"].isna().to_numpy(), "is missing. Write 'all'.")
     strata = bands.sort_values("age_from", kind="stable").groupby(["sex", "ancestry"])
     return Rates({key: _hazards(table.name, rows) for key, rows in strata}, ancestry)
+
+
+def check_use(models: Mapping[str, Specification], rates: Rates, notes: Notes) -> None:
+    """No model may seem to use the rates and ignore them, or count again what splits them."""
+    users = {name: model for name, model in models.items() if isinstance(model, ToFit | Given)}
+    if saved := [name for name, model in models.items() if isinstance(model, RiskModel)]:
+        problem = f"A saved model ({listing(saved)}) brings its own hazards, and takes no --rates."
+        if not users:
+            raise InputError(
+                f"{problem} Leave out --rates or, to use them, give the model's coefficients as "
+                "log_rr in --risk_models."
+            )
+        notes.warn(f"{problem} They serve only {listing(users)}.")
+    for name, model in users.items():
+        remedies = {}
+        if rates.by_sex and model.rates_by_sex:
+            remedies = dict.fromkeys(map(column_key, SEX_NAMES), "set rates_by_sex: false")
+        if rates.ancestry and rates.ancestries:
+            remedies[column_key(rates.ancestry)] = "give rates that are not split by it"
+        for term in model.terms:
+            if remedy := remedies.get(column_key(term)):
+                raise InputError(
+                    f"Model '{name}': {term} acts through the rates, and as a term it would count "
+                    f"twice. Remove it (a fitted model takes it under adjust), or {remedy}."
+                )
 
 
 def _sexes(table: Table) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Expected against observed: in all, by decile of risk, and by stratum of the score."""
+"""Expected against observed: in all, and by stratum of the score."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import DISEASE, Z95
-from crosspgs.risk.measures.incidence import Incidence, aalen_johansen
+from crosspgs.risk import DISEASE
+from crosspgs.risk.measures.censoring import Incidence
+from crosspgs.risk.measures.groups import equal_groups
 from crosspgs.risk.models.cox import RiskSets, fit_cox
+from crosspgs.stats.inference import Z_95
 
 SCORE_STRATA = 7
 REFERENCE_STRATUM = 4
-NO_CASES = "no cases"
-NOT_FOLLOWED = "nobody was followed to the horizon"
 
 Row = dict[str, Any]
 
@@ -32,54 +32,13 @@ def ratio_to_incidence(mean_risk: float, observed: int, incidence: Incidence) ->
 
 
 def _ratio(expected: float, observed: int, log_se: float, suffix: str = "") -> Row:
-    ratio, spread = expected / observed if observed else np.nan, np.exp(Z95 * log_se)
+    ratio, spread = expected / observed if observed else np.nan, np.exp(Z_95 * log_se)
     return {
         f"expected{suffix}": expected,
         f"eo{suffix}": ratio,
         f"eo{suffix}_low": ratio / spread,
         f"eo{suffix}_high": ratio * spread,
     }
-
-
-def equal_groups(values: np.ndarray, groups: int) -> np.ndarray:
-    """Number groups of equal size from 1 upwards. Ties stay together, which may empty a group."""
-    _, rank, ties = np.unique(values, return_inverse=True, return_counts=True)
-    middle = ties.cumsum() - ties / 2
-    return (middle * groups / len(values)).astype(int)[rank] + 1
-
-
-def deciles(
-    risk: np.ndarray, time: np.ndarray, status: np.ndarray, horizon: float, fewest: int = 0
-) -> Iterator[Row]:
-    """If any has some cases, but under `fewest`, neighbours are pooled until each has so many."""
-    decile, case = equal_groups(risk, 10), (status == DISEASE) & (time <= horizon)
-    for numbers in _pools(pd.Series(case).groupby(decile).sum(), fewest):
-        rows = np.flatnonzero(np.isin(decile, numbers))
-        observed = aalen_johansen(time[rows], status[rows], horizon)
-        low, high = observed.interval()
-        cases = np.count_nonzero(case[rows])
-        span = f"{numbers[0]}-{numbers[-1]}" if numbers[1:] else str(numbers[0])
-        yield {
-            "decile": span if fewest else numbers[0],
-            "n": len(rows),
-            "predicted": risk[rows].mean(),
-            "observed": observed.estimate,
-            "observed_low": low,
-            "observed_high": high,
-            "cases": cases,
-            "note": NOT_FOLLOWED if np.isnan(observed.estimate) else "" if cases else NO_CASES,
-        }
-
-
-def _pools(cases: pd.Series, fewest: int) -> list[list[int]]:
-    if not cases.between(1, fewest - 1).any():
-        return [[number] for number in cases.index]
-    pools: list[list[int]] = [[]]
-    for number in cases.index:
-        if min(cases[pools[-1]].sum(), cases.loc[number:].sum()) >= fewest:
-            pools.append([])
-        pools[-1].append(number)
-    return pools
 
 
 def relative_risks(
@@ -102,7 +61,7 @@ def relative_risks(
             fit = fit_cox(inside[pair, None].astype(float), RiskSets(time[pair], case[pair]))
             if fit.converged:
                 observed = np.exp(fit.coefficients[0])
-                spread = np.exp(Z95 * fit.se[0] * np.sqrt(variance_factor))
+                spread = np.exp(Z_95 * fit.se[0] * np.sqrt(variance_factor))
             else:
                 note = "too few cases for a hazard ratio"
         yield {

@@ -1,13 +1,29 @@
-"""Weights that let the people whose outcome at the horizon is known stand for everybody."""
+"""Inverse probability of censoring weights, and the observed risk that they give."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from crosspgs.risk import CENSORED, DISEASE
 from crosspgs.risk.models.cox import RiskSets, fit_cox
+from crosspgs.stats.inference import Z_95
 
 RIDGE = 1.0  # keeps the fit finite where, say, nobody with a past endoscopy is screened
+FEWEST_LOST = 20  # with fewer, the fit is noise
+
+
+class Incidence(NamedTuple):
+    estimate: float
+    se: float
+
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval, on the log scale as in R's survfit."""
+        if not self.estimate > 0:
+            return np.nan, np.nan
+        spread = np.exp(Z_95 * self.se / self.estimate)
+        return self.estimate / spread, min(self.estimate * spread, 1.0)
 
 
 @dataclass(frozen=True)
@@ -24,10 +40,16 @@ class Outcomes:
         return np.where(self.case, 0.0, self.weight)
 
 
+def followed_to(time: np.ndarray, status: np.ndarray, horizon: float) -> bool:
+    """Whether somebody was, or else nobody was lost: otherwise no risk can be observed."""
+    return len(time) > 0 and bool(time.max() >= horizon or (status != CENSORED).all())
+
+
 class Censoring:
     """Cox models of loss to screening and of any other loss, given the risk factors.
 
     The two differ in their timing and in what they depend on, so one model would fit neither.
+    People are weighed in strata, each by its own baselines and up to its own size.
     """
 
     def __init__(
@@ -40,21 +62,69 @@ class Censoring:
     ) -> None:
         self.case = (status == DISEASE) & (time <= horizon)
         self.lost = (status == CENSORED) & (time < horizon)
-        # An event precedes a loss at the same moment.
-        self.time = np.where(self.lost, np.nextafter(time, np.inf), np.minimum(time, horizon))
+        self.time = np.minimum(time, horizon, dtype=float)
+        # At one moment, events come first, then losses to screening, then other losses.
+        for later in (self.lost, self.lost & ~screened):
+            self.time[later] = np.nextafter(self.time[later], np.inf)
         self.causes = []
         for lost in (self.lost & screened, self.lost & ~screened):
-            if lost.any():
-                beta = fit_cox(covariates, RiskSets(self.time, lost), RIDGE).coefficients
-                linear = covariates @ beta
-                self.causes.append((lost, np.exp(linear - linear.mean())))
+            linear = np.zeros(len(lost))
+            if lost.sum() >= FEWEST_LOST:
+                fit = fit_cox(covariates, RiskSets(self.time, lost), RIDGE)
+                linear = covariates @ fit.coefficients
+            self.causes.append((lost, np.exp(linear - linear.mean())))
 
-    def outcomes(self, rows: np.ndarray) -> Outcomes:
-        """Weigh a group by its own baselines, since groups may be followed for different times."""
-        hazard = np.zeros(len(rows))
-        for lost, relative_risk in self.causes:
-            sets = RiskSets(self.time[rows], lost[rows])
-            baseline = sets.cumulative_hazard(sets.totals(relative_risk[rows]))
-            hazard += baseline[sets.stop] * relative_risk[rows]
-        known = ~self.lost[rows]
-        return Outcomes(self.case[rows], np.exp(hazard, where=known, out=np.zeros(len(rows))))
+    def outcomes(self, rows: np.ndarray, strata: np.ndarray) -> Outcomes:
+        weight = np.empty(len(rows))
+        for inside, own, _ in self._weigh(rows, strata):
+            weight[inside] = own
+        return Outcomes(self.case[rows], weight)
+
+    def incidence(self, rows: np.ndarray, strata: np.ndarray) -> Incidence:
+        """The weighted share of cases. With one stratum and no covariates it is Aalen-Johansen."""
+        pseudo = np.empty(len(rows))  # each person's influence, plus the estimate
+        for inside, weight, losses in self._weigh(rows, strata):
+            case = self.case[rows[inside]]
+            share = weight @ case / len(case)
+            residual = weight * (case - share)
+            influence = residual + sum(loss.influence(residual) for loss in losses)
+            pseudo[inside] = share + influence - influence.mean()
+        return Incidence(float(pseudo.mean()), float(pseudo.std() / np.sqrt(len(rows))))
+
+    def _weigh(
+        self, rows: np.ndarray, strata: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, list["_Loss"]]]:
+        for stratum in np.unique(strata):
+            inside = np.flatnonzero(strata == stratum)
+            own = rows[inside]
+            losses = [_Loss(self.time[own], lost[own], risk[own]) for lost, risk in self.causes]
+            hazard, known = sum(loss.hazard() for loss in losses), ~self.lost[own]
+            weight = np.exp(hazard, where=known, out=np.zeros(len(own)))
+            yield inside, weight * len(own) / weight.sum(), losses
+
+
+class _Loss:
+    """One cause of loss in one stratum, with a product-limit baseline."""
+
+    def __init__(self, time: np.ndarray, lost: np.ndarray, relative_risk: np.ndarray) -> None:
+        self.lost, self.relative_risk = lost, relative_risk
+        times, self.counts = np.unique(time[lost], return_counts=True)
+        self.stop = np.searchsorted(times, time, side="right")
+        self.at_risk = self._over_risk_sets(relative_risk)
+        self.leaving = np.bincount(self.stop[lost] - 1, relative_risk[lost], len(times))
+
+    def hazard(self) -> np.ndarray:
+        steps = -np.log1p(-self.leaving / self.at_risk) * self.counts / self.leaving
+        return self.relative_risk * self._until_end(steps)
+
+    def influence(self, residual: np.ndarray) -> np.ndarray:
+        """What each person adds to the error of a weighted sum, by way of the baseline."""
+        ahead = self._over_risk_sets(residual * self.relative_risk) / (self.at_risk - self.leaving)
+        expected = self.relative_risk * self._until_end(ahead * self.counts / self.at_risk)
+        return self.lost * np.append(0.0, ahead)[self.stop] - expected
+
+    def _over_risk_sets(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.stop, values, len(self.counts) + 1)[:0:-1].cumsum()[::-1]
+
+    def _until_end(self, steps: np.ndarray) -> np.ndarray:
+        return np.append(0.0, steps.cumsum())[self.stop]

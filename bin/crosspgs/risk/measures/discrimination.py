@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtr
 
-from crosspgs.risk import Z95
 from crosspgs.risk.measures.censoring import Outcomes
 from crosspgs.stats.auc import Auc, weighted_auc
+from crosspgs.stats.inference import Z_95
 
 
 def auc(risk: np.ndarray, outcomes: Outcomes, variance_factor: float = 1.0) -> Auc:
@@ -17,7 +17,7 @@ def auc_difference(a: Auc, b: Auc) -> tuple[float, float, float, float]:
     difference, influence = b.estimate - a.estimate, b.influence - a.influence
     se = np.sqrt(max(a.variance_factor, b.variance_factor) * influence @ influence)
     p = 2 * ndtr(-abs(difference) / se) if se > 1e-12 else np.nan
-    return difference, difference - Z95 * se, difference + Z95 * se, p
+    return difference, difference - Z_95 * se, difference + Z_95 * se, p
 
 
 def brier(risk: np.ndarray, outcomes: Outcomes) -> float:

@@ -49,5 +49,24 @@ def groups(
     return found
 
 
+def equal_groups(values: np.ndarray, groups: int) -> np.ndarray:
+    """Number groups of equal size from 1 upwards. Ties stay together, which may empty a group."""
+    _, rank, ties = np.unique(values, return_inverse=True, return_counts=True)
+    middle = ties.cumsum() - ties / 2
+    return (middle * groups / len(values)).astype(int)[rank] + 1
+
+
+def pooled(numbers: np.ndarray, counted: np.ndarray, fewest: int) -> np.ndarray:
+    """Join neighbouring groups, under the lowest number, until each has `fewest` of `counted`."""
+    counts = np.bincount(numbers, counted)
+    pool = np.zeros(len(counts), int)
+    first = numbers.min()
+    for number in np.unique(numbers):
+        if min(counts[first:number].sum(), counts[number:].sum()) >= fewest:
+            first = number
+        pool[number] = first
+    return pool[numbers]
+
+
 def _natural(text: str) -> str:
     return text.zfill(20) if text.isdigit() else text.lower()

@@ -10,14 +10,20 @@ import pandas as pd
 from crosspgs.risk import DISEASE
 from crosspgs.risk.followup import reach
 from crosspgs.risk.measures import calibration, decisions
-from crosspgs.risk.measures.calibration import NO_CASES, NOT_FOLLOWED, Row
-from crosspgs.risk.measures.censoring import Censoring, Outcomes
+from crosspgs.risk.measures.calibration import Row
+from crosspgs.risk.measures.censoring import Censoring, Incidence, Outcomes, followed_to
 from crosspgs.risk.measures.discrimination import auc, auc_difference, brier
-from crosspgs.risk.measures.groups import Group, groups
-from crosspgs.risk.measures.incidence import aalen_johansen, followed_to
+from crosspgs.risk.measures.groups import Group, equal_groups, groups, pooled
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.model import Outside
 from crosspgs.risk.study import Study
+
+NO_CASES = "no cases"
+NOT_FOLLOWED = "nobody was followed to the horizon"
+DECILE_LOST = "in one decile of risk, nobody was followed to the horizon"
+SMALLEST_RISK = 1e-5  # other tools round risks to 0
+FEWEST_FOLLOWED = 5  # to the horizon, in a stratum of the censoring weights
+MOST_UNSEEN = 50  # people lost from a decile in which nobody was followed; others stand for them
 
 
 class Validation:
@@ -27,7 +33,8 @@ class Validation:
         self.people = study.people.iloc[self.kept].reset_index(drop=True)
         self.time, self.status = reach(self.people, horizon), self.people["status"].to_numpy()
         self.case = (self.status == DISEASE) & (self.time <= horizon)
-        self.risks = {name: f.risk[self.kept] for name, f in study.forecasts[horizon].items()}
+        self.risks = {name: f.checked[self.kept] for name, f in study.forecasts[horizon].items()}
+        self.decile = {name: equal_groups(risk, 10) for name, risk in self.risks.items()}
         self.groups = groups(self.people, study.plan.age_groups, study.plan.subgroups)
 
     def calibration(self) -> Iterator[Row]:
@@ -37,11 +44,11 @@ class Validation:
                 row = self._place(group, model=name) | {"n": len(rows), "observed": observed}
                 note = "" if observed else NO_CASES
                 if forecast.hazard_so_far is None or forecast.risk_so_far is None:
-                    incidence = aalen_johansen(self.time[rows], self.status[rows], self.horizon)
+                    incidence, why_not = self._observed(rows, self.decile[name])
                     mean_risk = self.risks[name][rows].mean()
                     row |= calibration.ratio_to_incidence(mean_risk, observed, incidence)
                     gera = np.nan
-                    note = self._why_not(rows) or "mean risk / Aalen-Johansen"
+                    note = why_not or "mean risk / observed risk"
                 else:
                     expected = forecast.hazard_so_far[self.kept[rows]].sum()
                     row |= calibration.ratio_to_count(expected, observed)
@@ -49,9 +56,30 @@ class Validation:
                 yield row | calibration.ratio_to_count(gera, observed, "_gera") | {"note": note}
 
     def deciles(self, fewest: int = 0) -> Iterator[Row]:
+        """If any has some cases but under `fewest`, neighbours are pooled until each has enough."""
         for name, risk in self.risks.items():
-            for row in calibration.deciles(risk, self.time, self.status, self.horizon, fewest):
-                yield {"model": name, "horizon": self.horizon} | row
+            decile = self.decile[name]
+            cases = np.bincount(decile, self.case)
+            sparse = ((cases > 0) & (cases < fewest)).any()
+            pools = pooled(decile, self.case, fewest) if sparse else decile
+            for first in np.unique(pools):
+                rows = np.flatnonzero(pools == first)
+                last = decile[rows].max()
+                span = f"{first}-{last}" if last > first else str(first)
+                observed, note = self._observed(rows, decile)
+                low, high = observed.interval()
+                yield {
+                    "model": name,
+                    "horizon": self.horizon,
+                    "decile": span if fewest else first,
+                    "n": len(rows),
+                    "predicted": risk[rows].mean(),
+                    "observed": observed.estimate,
+                    "observed_low": low,
+                    "observed_high": high,
+                    "cases": np.count_nonzero(self.case[rows]),
+                    "note": note,
+                }
 
     def discrimination(self) -> tuple[list[Row], list[Row]]:
         """Each model's AUC and Brier score, and the difference in AUC of each pair."""
@@ -59,7 +87,7 @@ class Validation:
         paired: list[Row] = []
         for group in self.groups:
             aucs, note = {}, self._why_not(group.rows)
-            outcomes = None if note else self.censoring.outcomes(group.rows)
+            outcomes = None if note else self._outcomes(group.rows)
             for name, risk in self.risks.items():
                 values = [np.nan] * 4
                 if outcomes is not None:
@@ -100,12 +128,35 @@ class Validation:
     def outcomes(self) -> Outcomes | None:
         """Everybody's, unless they allow no comparison of cases and non-cases."""
         everybody = self.groups[0].rows
-        return None if self._why_not(everybody) else self.censoring.outcomes(everybody)
+        return None if self._why_not(everybody) else self._outcomes(everybody)
 
     @cached_property
     def censoring(self) -> Censoring:
         screened = self.people["screened"].to_numpy()
         return Censoring(self.time, self.status, screened, self._risk_factors(), self.horizon)
+
+    @cached_property
+    def joint_decile(self) -> np.ndarray:
+        """Of all models' risks together, since models are compared under the same weights."""
+        return equal_groups(pd.DataFrame(self.risks).rank().sum(axis=1).to_numpy(), 10)
+
+    def _outcomes(self, rows: np.ndarray) -> Outcomes:
+        return self.censoring.outcomes(rows, self._strata(rows, self.joint_decile))
+
+    def _observed(self, rows: np.ndarray, decile: np.ndarray) -> tuple[Incidence, str]:
+        """The risk that these people had, and the reason if there is none."""
+        if not followed_to(self.time[rows], self.status[rows], self.horizon):
+            return Incidence(np.nan, np.nan), NOT_FOLLOWED
+        followed = np.bincount(decile[rows], self.time[rows] >= self.horizon)
+        lost = np.bincount(decile[rows], self.censoring.lost[rows])
+        if (lost[followed == 0] > MOST_UNSEEN).any():
+            return Incidence(np.nan, np.nan), DECILE_LOST
+        observed = self.censoring.incidence(rows, self._strata(rows, decile))
+        return observed, "" if observed.estimate else NO_CASES
+
+    def _strata(self, rows: np.ndarray, decile: np.ndarray) -> np.ndarray:
+        """Deciles of risk, since screening need not follow risk with proportional hazards."""
+        return pooled(decile[rows], self.time[rows] >= self.horizon, FEWEST_FOLLOWED)
 
     def _risk_factors(self) -> np.ndarray:
         """Age, sex and whatever any model knows. Screening starts at round ages, hence decades."""
@@ -116,6 +167,7 @@ class Validation:
         for name, wanted in self.study.specifications.items():
             if isinstance(wanted, Outside):
                 known[f"rank in {name}"] = pd.Series(self.risks[name]).rank()
+                known[f"log of {name}"] = pd.Series(np.log(self.risks[name] + SMALLEST_RISK))
             else:
                 known |= {column: self.people[column] for column in wanted.terms}
         people = pd.DataFrame(known)

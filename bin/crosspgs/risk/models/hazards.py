@@ -103,6 +103,13 @@ class Rates:
         for _, key, rows in self._matches(people):
             yield self.strata[key], rows
 
+    def numbers(self, people: pd.DataFrame) -> np.ndarray:
+        """The number of each person's stratum."""
+        numbers = np.empty(len(people), int)
+        for _, key, rows in self._matches(people):
+            numbers[rows] = list(self.strata).index(key)
+        return numbers
+
     def unlisted(self, people: pd.DataFrame) -> Counter[str]:
         """How many of each ancestry take the rows for all, although others have their own."""
         counts: Counter[str] = Counter()

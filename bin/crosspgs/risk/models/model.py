@@ -72,10 +72,12 @@ class RiskModel:
         named = [factor.column for factor in self.factors if factor.levels]
         return (*named, *filter(None, [self.baseline.ancestry]))
 
-    def project(self, people: pd.DataFrame, *spans: float | np.ndarray) -> np.ndarray:
+    def project(
+        self, people: pd.DataFrame, *spans: float | np.ndarray, offset: float | np.ndarray = 0.0
+    ) -> np.ndarray:
         """Return spans x 2 x people: absolute risk, then cumulative disease hazard."""
         age = people["age"].to_numpy(float)
-        relative_risk = np.exp(linear_predictor(self.factors, self.log_rr, people))
+        relative_risk = np.exp(linear_predictor(self.factors, self.log_rr, people) + offset)
         projected = np.full((len(spans), 2, len(people)), np.nan)
         for hazards, rows in self.baseline.split(people):
             for result, span in zip(projected, spans, strict=True):

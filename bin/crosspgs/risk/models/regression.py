@@ -10,10 +10,12 @@ from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE
 from crosspgs.risk.models.cox import Fit, RiskSets, fit_cox
 from crosspgs.risk.models.factors import Factor, design, independent_columns
+from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import ToFit
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 
 FEWEST_CASES = 10
+STRATUM_YEARS = 256  # more than any life
 SETTLED = 0.01  # in log odds; under separation, each step moves somebody by about 1
 IN_CASE_CONTROL = " in case-control studies"
 
@@ -26,9 +28,17 @@ class Effects:
 
 
 def fit_case_control(
-    name: str, wanted: ToFit, factors: tuple[Factor, ...], people: pd.DataFrame, notes: Notes
+    name: str,
+    wanted: ToFit,
+    factors: tuple[Factor, ...],
+    people: pd.DataFrame,
+    rates: Rates,
+    notes: Notes,
 ) -> Effects:
-    """The cohort studies' effects, from a regression in which chosen terms vary by study type."""
+    """The cohort studies' effects, from a regression in which chosen terms vary by study type.
+
+    It is adjusted for whatever the rates are split by, which a term would otherwise count again.
+    """
     case = people["case"].to_numpy(bool)
     _require_cases(name, min(case.sum(), (~case).sum()), "cases or controls in --development")
     case_control = 1.0 - people["cohort_study"]
@@ -39,7 +49,14 @@ def fit_case_control(
         )
     terms = design(factors, people)
     varying = design([f for f in factors if f.column in wanted.by_study_type], people)
-    nuisance = _adjustment(wanted.adjust, people)
+    adjust = tuple(dict.fromkeys([*wanted.adjust, "age", *["sex"] * rates.by_sex]))
+    nuisance = _adjustment(adjust, people)
+    if rates.ancestry in people and rates.ancestry not in adjust:
+        for ancestry in rates.ancestries:
+            inside = people[rates.ancestry] == ancestry
+            if 0 < case[inside].sum() < inside.sum():
+                nuisance[f"{rates.ancestry}={ancestry}"] = inside.astype(float)
+        nuisance = nuisance[independent_columns(nuisance)]
     if case_control.any():
         interactions = varying.mul(case_control, axis=0).add_suffix(IN_CASE_CONTROL)
         nuisance = nuisance.join(interactions)
@@ -55,16 +72,24 @@ def fit_case_control(
 
 
 def fit_followup(
-    name: str, wanted: ToFit, factors: tuple[Factor, ...], people: pd.DataFrame, notes: Notes
+    name: str,
+    wanted: ToFit,
+    factors: tuple[Factor, ...],
+    people: pd.DataFrame,
+    strata: np.ndarray,
+    notes: Notes,
 ) -> Effects:
-    """Cox regression with age as its time scale, which is the scale of the baseline hazard."""
-    entry = people["age"].to_numpy()
+    """Cox regression with the time scale (age) and the `strata` of the baseline hazard."""
+    entry = people["age"].to_numpy() + STRATUM_YEARS * strata  # so that strata share no risk set
     leaving = np.maximum(entry + people["time"].to_numpy(), np.nextafter(entry, np.inf))
     case = people["status"].to_numpy() == DISEASE
     _require_cases(name, case.sum(), "incident cases in the folds that train it")
     terms = design(factors, people)
     nuisance = _adjustment(tuple(c for c in wanted.adjust if c != "age"), people)
-    table = _estimable(name, nuisance, terms, notes)
+    splits = pd.get_dummies(pd.Series(strata, people.index), "stratum", drop_first=True)
+    nuisance = splits.join(nuisance)
+    nuisance = nuisance[independent_columns(nuisance)]  # sex is often in both
+    table = _estimable(name, nuisance, terms, notes).drop(columns=splits.columns)
     log_rr, se = _finite(
         name, fit_cox(table.to_numpy(float), RiskSets(leaving, case, entry)), table
     )
@@ -90,8 +115,9 @@ def _estimable(
         if column in terms:
             raise InputError(
                 f"Model '{name}': the effect of '{column}' cannot be estimated, because it is "
-                "constant or follows from the model's other columns (with by_study_type, among "
-                "the cohort studies). Remove it from the terms."
+                "constant, or follows from the model's other columns or from what splits the "
+                "baseline hazard (with by_study_type, among the cohort studies). Remove it from "
+                "the terms."
             )
         notes.count(name, "columns", f"left out as redundant: {column}", 1)
     return table[kept]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.report.figures import COLOURS, save_figure
 from crosspgs.report.render import render, show, show_people
-from crosspgs.risk import ALL
+from crosspgs.risk import ALL, DEATH
 from crosspgs.risk.measures.calibration import REFERENCE_STRATUM
 from crosspgs.risk.models.development import INTERNAL
 from crosspgs.risk.report import figures as risk_figures
@@ -62,6 +62,7 @@ def risk_section(study: Study, tables: dict[str, pd.DataFrame], plots: Path) -> 
         caveats=list(caveats),
         internal=internal,
         miscalibrated=off[["model", "horizon", "eo"]].itertuples(index=False),
+        deaths=(study.people["status"] == DEATH).any(),
         cross_predicted=study.plan.cross_predicted,
     )
 
