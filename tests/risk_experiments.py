@@ -159,7 +159,7 @@ def added_auc(rng, population, people, heritable, folds=5, variants=200):
     known = ("family_history", "endoscopy")
     models = {"without": ToFit(known), "with": ToFit(("score", *known))}
     followup = followup.assign(score=score, fold=fold)
-    done = study(models, followup, None, rates_of(population), horizons=(10,), cross_predicted=True)
+    done = study(models, followup, horizons=(10,), cross_predicted=True)
     validation = Validation(done, 10)
     validation.groups = validation.groups[:1]
     model = done.applied["with"].model

@@ -163,6 +163,10 @@ def test_only_a_cross_predicted_score_widens_intervals(tmp_path):
 
     np.testing.assert_allclose(widening("auc_differences", "difference"), 2.5**0.5)
     np.testing.assert_allclose(widening("relative_risk", "observed", np.log), 2.5**0.5)
+    ratios = wide["coefficients"]["se"] / plain["coefficients"]["se"]
+    np.testing.assert_allclose(
+        ratios, np.where(plain["coefficients"]["term"] == "score", 2.5**0.5, 1)
+    )
     by_model = widening("discrimination", "auc").groupby(wide["discrimination"]["model"]).mean()
     assert by_model["full"] > 1.4
     assert by_model["reduced"] == 1

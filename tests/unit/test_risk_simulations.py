@@ -6,9 +6,12 @@ import pytest
 
 import risk_experiments as experiments
 from crosspgs.risk.measures.validation import Validation
+from crosspgs.risk.models.baseline import cohort_rates
+from crosspgs.risk.models.cox import RiskSets, fit_cox
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import Given, ToFit
 from crosspgs.simulation.gera import LOG_RR, Population, lose, smooth_rates
+from crosspgs.stats.inference import VARIANCE_FACTOR, Z_95
 
 COMMON = Population(smooth_rates(10))
 
@@ -103,10 +106,19 @@ def test_nobodys_outcome_reaches_their_own_internal_risk(rng):
     assert (before[~own] != after[~own]).all()
 
 
-def test_a_cross_predicted_null_score_adds_no_auc(rng):
-    null = pd.DataFrame(experiments.added_auc(rng, COMMON, 1500, False) for _ in range(40))
-    assert np.mean(null["z"] ** 2) < 1.3  # about 2 without the factor of 2.5
-    assert (null["p"] < 0.05).sum() <= 2
+def test_a_cross_predicted_null_score_needs_the_variance_factor_and_no_more(rng):
+    fold, half = np.arange(1000) % 5, np.arange(1000) // 5 % 2 + 1
+    dosages, z = rng.normal(size=(1000, 100)), []
+    for _ in range(200):
+        time = rng.exponential(5, 1000)
+        score = experiments.cross_predict(dosages, 1.0 * (time < 1), fold, half)
+        fit = fit_cox(score[:, None], RiskSets(time.clip(max=1), time < 1))
+        z.append(fit.coefficients[0] / fit.se[0])
+    assert 1.4 < np.mean(np.square(z)) < VARIANCE_FACTOR
+    assert np.mean(np.square(z) / VARIANCE_FACTOR > Z_95**2) <= 0.05
+
+
+def test_a_cross_predicted_real_score_adds_auc(rng):
     real = experiments.added_auc(rng, COMMON, 15_000, True)
     assert real["difference_low"] > 0
 
@@ -172,12 +184,15 @@ def test_a_group_with_few_cases_keeps_its_own_incidence(rng):
 
 
 def test_a_cohorts_own_baseline_is_smooth_and_near_the_truth(rng):
-    followup = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=4000)))
-    model = experiments.study({"m": ToFit(tuple(LOG_RR))}, followup).applied["m"].model
-    for sex in ("female", "male"):
-        persons = pd.DataFrame(
-            {"age": np.arange(45.0, 80), "sex": sex} | dict.fromkeys(LOG_RR, 0.0)
-        )
-        found, true = (m.project(persons, 1)[0, 0] for m in (model, experiments.true_model(COMMON)))
-        assert np.abs(np.diff(np.log(found), 2)).max() < 0.05  # no step
-        assert np.abs(np.log(found / true)).mean() < 0.2
+    """The true rates rise in five-year steps, which costs any smooth curve about 0.1."""
+    true, errors = experiments.true_model(COMMON).baseline.strata, []
+    ages = np.arange(45.0, 81)
+    for _ in range(10):
+        people = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=4000)))
+        linear = people[list(LOG_RR)].to_numpy() @ list(LOG_RR.values())
+        for key, hazards in cohort_rates(people, linear, True, (40, 92)).strata.items():
+            found = np.log(hazards.on(ages).disease)
+            assert np.abs(np.diff(found)).max() < 0.2
+            errors.append(found - np.log(true[key].on(ages).disease))
+    assert np.abs(errors).mean() < 0.175
+    assert np.mean(errors) == pytest.approx(0, abs=0.05)
