@@ -69,7 +69,8 @@ def test_the_mice_are_cut_between_litters(public_data, tmp_path):
     siblings = (parents.loc[pairs["IID1"]].values == parents.loc[pairs["IID2"]].values).all(axis=1)
     apart = pairs["same_half"] == "no"
     assert apart[siblings].mean() < 0.02
-    assert counts(notes, unit="pairs")["possibly related, in different half-folds"] == apart.sum()
+    told = counts(notes, unit="pairs")
+    assert sum(count for what, count in told.items() if "different" in what) == apart.sum()
 
 
 def test_inbred_soybeans_keep_their_variants(public_data, tmp_path):

@@ -2,6 +2,8 @@
 
 import json
 
+from crosspgs.notes import Notes
+
 
 def test_everyone_is_scored_and_the_score_predicts(toy_run):
     scores = toy_run.table("scores.tsv")
@@ -15,6 +17,12 @@ def test_it_ends_with_the_path_of_its_results(toy_run):
     assert toy_run.log.splitlines()[-1] == f"Results: {toy_run.results}"
     for name in ("report.html", "metrics.tsv", "folds.tsv", "risk/calibration.tsv"):
         assert (toy_run.results / name).stat().st_size
+
+
+def test_it_has_nothing_to_warn_of(toy_run):
+    notes = list(toy_run.folder.glob("work/*/*/*.notes.json"))
+    assert notes and not Notes.load(notes).warnings
+    assert "WARN" not in toy_run.log
 
 
 def test_provenance(toy_run):

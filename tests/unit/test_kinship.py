@@ -33,6 +33,7 @@ def search_in(dosages, spacing=180_000):
     )
     pilot, people = dosages[:, :200], dosages.shape[1]
     search = plan_search(packed(pilot), np.ones(pilot.shape[1], bool), panel, people, thinned=False)
+    search = search.only_certain()
     return search, bit_planes(packed(dosages), search.variants, people)
 
 
@@ -65,7 +66,7 @@ def test_simulated_relatives_have_their_degree(pedigree):
 
 def test_the_screen_keeps_relatives_and_few_others(pedigree):
     cohort, dosages, search, _, pairs = pedigree
-    assert search.cutoff < 1.2 * RELATED
+    assert search.certain < 1.2 * RELATED
     assert np.isfinite(search.screen_limit)
     found = as_set(pairs)
     assert as_set(cohort.relatives[cohort.degree < 3]) <= found
@@ -91,12 +92,12 @@ def test_blocks_of_people_give_the_same_pairs(pedigree):
     pd.testing.assert_frame_equal(join_pairs(parts), pairs)
 
 
-def test_few_variants_raise_the_cutoff():
+def test_with_few_variants_only_the_closest_pairs_are_certain():
     _, dosages = simulate_cohort(Design(people=600, variants=1000))
     dosages[:, 1] = dosages[:, 0]
     search, planes = search_in(dosages, spacing=4000)
     found = as_set(find_pairs(search, planes))
-    assert search.cutoff > 3 * RELATED
+    assert search.certain > 3 * RELATED
     assert (0, 1) in found
     assert len(found) < 20
 
@@ -125,8 +126,19 @@ def test_only_a_family_too_large_is_cut_and_at_its_weakest_links():
     pairs = join_pairs(
         [pair_table(chain, chain + 1, kinship), pair_table(chain[:5] + 12, chain[:5] + 13, 0.05)]
     )
-    family = find_families(pairs, np.arange(20), most=6)
+    family = find_families(pairs.assign(source="table"), np.arange(20), most=6)
     assert list(pd.factorize(family)[0]) == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, *[4] * 6, 5, 6]
+
+
+def test_possible_pairs_join_small_families_closest_first_and_cut_none():
+    chain = np.arange(29)
+    related = pair_table(chain, chain + 1, 0.1).assign(source="pedigree")
+    star = pair_table(np.full(20, 30), np.arange(31, 51), np.linspace(0.2, 0.15, 20))
+    possible = pd.concat([star, pair_table(np.array([0]), np.array([51]), 0.22)])
+    family = find_families(
+        pd.concat([related, possible.assign(source="possible")]), np.arange(52), 30
+    )
+    assert list(pd.factorize(family)[0]) == [*[0] * 30, *[1] * 12, *range(2, 12)]
 
 
 def test_the_unrelated_set_drops_the_hub():
@@ -174,5 +186,6 @@ def test_duplicates_are_found_however_high_the_cutoff():
     _, dosages = simulate_cohort(Design(people=600, variants=150, chromosomes=1, missing=0))
     dosages[:, 300:] = dosages[:, :300]
     search, planes = search_in(dosages, spacing=4000)
-    assert search.cutoff > 0.45
-    assert as_set(np.arange(600).reshape(2, -1).T) <= as_set(find_pairs(search, planes))
+    assert search.certain > 0.45
+    found = as_set(find_pairs(search, planes))
+    assert as_set(np.arange(600).reshape(2, -1).T) <= found

@@ -50,6 +50,29 @@ def test_siblings_stay_together_and_give_no_signal(tmp_path):
     assert fooled.metrics.loc["N1", "r_low"] > 0.05
 
 
+def test_siblings_stay_together_with_few_variants(tmp_path):
+    design = Design(people=3000, pcs=2, sibling_pairs=150)
+    siblings = write_cohort(design, tmp_path / "c").siblings
+    folder, notes = surveyed(tmp_path, **files_of(tmp_path / "c"))
+    halves, listed = halves_of(folder), table(folder, "relatives.tsv")
+    assert (np.diff(halves[siblings]) == 0).mean() > 0.93
+    assert np.ptp(np.bincount(halves)[3:]) <= 1
+    assert not notes.warnings
+
+    true = {(f"s1_{one + 1}", f"s1_{other + 1}") for one, other in np.sort(siblings)}
+    false = [pair not in true for pair in zip(listed["IID1"], listed["IID2"], strict=True)]
+    assert (listed["source"][false] != "possible").sum() < 0.01 * design.people < sum(false)
+    sources, told = listed["source"].value_counts(), counts(notes, unit="pairs")
+    assert (told["related"], told["possibly related"]) == tuple(sources[["genotypes", "possible"]])
+
+
+def test_variants_that_cannot_tell_siblings_stop_the_run(tmp_path):
+    write_cohort(Design(people=600, variants=100, pcs=2), tmp_path / "c")
+    with pytest.raises(InputError, match=r"siblings from strangers.*--relatives ignore"):
+        surveyed(tmp_path, **files_of(tmp_path / "c"))
+    surveyed(tmp_path, **files_of(tmp_path / "c"), relatives="ignore")
+
+
 def test_ancestry_gives_no_signal_and_no_offset(tmp_path):
     design = Design(3000, **GENOME, pcs=0, traits=0, null_traits=1, minority=0.2, ancestry_effect=1)
     minority = write_cohort(design, tmp_path / "c").people["minority"].to_numpy()

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.pairs import join_pairs, pair_table
+from crosspgs.cohort.pairs import POSSIBLE, join_pairs, pair_table
 
 MOST_SIBLINGS_PAIRED = 50  # in a larger brood, each is paired with only the next so many
+MOST_JOINED_BY_CHANCE = 12  # larger groups would make the folds uneven, and genetically unlike
 
 
 def pedigree_pairs(own: np.ndarray, father: np.ndarray, mother: np.ndarray) -> pd.DataFrame:
@@ -28,19 +29,23 @@ def pedigree_pairs(own: np.ndarray, father: np.ndarray, mother: np.ndarray) -> p
 def find_families(pairs: pd.DataFrame, lot: np.ndarray, most: int) -> np.ndarray:
     """Label each person's family. One of more than `most` people is cut where kinship is weakest.
 
-    The pieces are at most half that size, so that they pack evenly. `lot` settles ties.
+    The pieces are at most half that size, so that they pack evenly. Possibly related pairs then
+    join the small families, the closest first. `lot` settles ties.
     """
-    links, people = pairs[["one", "other"]].to_numpy(), len(lot)
-    links = links[np.lexsort([*np.sort(lot[links]).T, -pairs["kinship"]])]
-    whole = _join(links, people, people)
+    links, alone = pairs[["one", "other"]].to_numpy(), np.arange(len(lot))
+    order = np.lexsort([*np.sort(lot[links]).T, -pairs["kinship"]])
+    links, possible = links[order], (pairs["source"] == POSSIBLE).to_numpy()[order]
+    related = links[~possible]
+    whole = _join(alone, related, len(lot))
     too_large = np.bincount(whole)[whole] > most
-    pieces = _join(links[too_large[links[:, 0]]], people, most // 2)
-    return np.where(too_large, pieces, whole)
+    pieces = _join(alone, related[too_large[related[:, 0]]], most // 2)
+    families = np.where(too_large, pieces, whole)
+    return _join(families, links[possible], min(MOST_JOINED_BY_CHANCE, most // 2))
 
 
-def _join(links: np.ndarray, people: int, most: int) -> np.ndarray:
-    """Merge groups link by link, except where one would grow beyond `most` people."""
-    leader, size = list(range(people)), [1] * people
+def _join(groups: np.ndarray, links: np.ndarray, most: int) -> np.ndarray:
+    """Merge `groups`, each labelled by a member, link by link, but never beyond `most` people."""
+    leader, size = groups.tolist(), np.bincount(groups).tolist()
 
     def head(person: int) -> int:
         while leader[person] != person:
@@ -53,7 +58,7 @@ def _join(links: np.ndarray, people: int, most: int) -> np.ndarray:
         if one != other and size[one] + size[other] <= most:
             leader[other] = one
             size[one] += size[other]
-    return np.array([head(person) for person in range(people)])
+    return np.array([head(person) for person in range(len(groups))])
 
 
 def unrelated_people(pairs: pd.DataFrame, lot: np.ndarray) -> np.ndarray:

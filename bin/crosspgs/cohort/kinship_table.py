@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.pairs import RELATED, join_pairs, pair_table
+from crosspgs.cohort.pairs import POSSIBLE, RELATED, join_pairs, pair_table
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.header import EmptyTable, Header, find_header, listing
@@ -20,7 +20,7 @@ SIDES = (1, 2)
 
 
 def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, int]:
-    """The pairs of `people` above the third-degree cut-off, and how many others it lists."""
+    """The related pairs of `people` with their `source`, and how many others the table lists."""
     header = find_header(path, [*MEASURES, *(n for side in SIDES for n in _id_names(side))])
     measure = next((name for name in MEASURES if header.find(name)), None)
     if measure is None or not all(header.find(*_id_names(side)) for side in SIDES):
@@ -29,7 +29,9 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, i
             f"and UK Biobank write them. Its columns are {listing(header.columns)}."
         )
     strangers: list[Ids] = []
-    cutoff = 0 if header.find("same_half") else RELATED  # relatives.tsv has had its own cut-off
+    doubted: list[pd.DataFrame] = []
+    # A run's relatives.tsv has had its own cut-off, and says which pairs are only possible.
+    cutoff, source = (0, header.find("source")) if header.find("same_half") else (RELATED, None)
 
     def pairs() -> Iterator[pd.DataFrame]:
         with suppress(EmptyTable):  # a search that found nobody
@@ -41,9 +43,15 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, i
                     one, other = np.split(locate(_both(sides), people, notes, required=False), 2)
                     known = (one >= 0) & (other >= 0)
                     strangers.extend([sides[0].take(~known)] if not known.all() else [])
-                    yield pair_table(one[known], other[known], kinship[related][known])
+                    own = pair_table(one[known], other[known], kinship[related][known])
+                    if source:
+                        possible = table.raw(source).isin([POSSIBLE]).to_numpy()[related][known]
+                        doubted.append(own[possible[own.index]])
+                        own = own[~possible[own.index]]
+                    yield own
 
-    found = join_pairs(pairs())
+    found = join_pairs(pairs()).assign(source="table")
+    found = pd.concat([found, join_pairs(doubted).assign(source=POSSIBLE)], ignore_index=True)
     if strangers and found.empty:
         raise InputError(
             f"{header.name}: none of its related pairs is in {people.name} (it has "

@@ -23,15 +23,15 @@ def known_relatives(
     cohort does by right.
     """
     read = [read_kinship(table, roster.ids, notes) for table in tables]
-    listed, unknown = join_pairs(pairs for pairs, _ in read), sum(count for _, count in read)
-    if doubtful := unknown > len(listed):
+    listed, unknown = sum(len(pairs) for pairs, _ in read), sum(count for _, count in read)
+    if doubtful := unknown > listed:
         notes.warn(
-            f"--relatives: {unknown / (unknown + len(listed)):.0%} of its related pairs are not in "
+            f"--relatives: {unknown / (unknown + listed):.0%} of its related pairs are not in "
             "the genotypes, so its IDs may be another project's. Unless there is a --fold_file, "
             "the genotypes are searched for relatives too."
         )
     declared = join_pairs([]) if ignore else _declared(roster)
-    pairs = pd.concat([listed.assign(source="table"), declared.assign(source="pedigree")])
+    pairs = pd.concat([*(pairs for pairs, _ in read), declared.assign(source="pedigree")])
     pairs = pairs[roster.kept[pairs["one"]] & roster.kept[pairs["other"]]]
     row = np.cumsum(roster.kept, dtype=np.int32) - 1
     return pairs.assign(one=row[pairs["one"]], other=row[pairs["other"]]), doubtful

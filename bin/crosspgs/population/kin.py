@@ -3,11 +3,26 @@
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.pairs import POSSIBLE, SIBLINGS
+from crosspgs.errors import InputError
+
 
 def gather_pairs(
     searched: list[pd.DataFrame], known: pd.DataFrame, passed: np.ndarray
 ) -> pd.DataFrame:
-    """Each pair of people who `passed` once, with its `source`."""
-    pairs = pd.concat([*(own.assign(source="genotypes") for own in searched), known])
+    """Each pair of people who `passed` once, with its surest `source`."""
+    if searched and searched[0].attrs["crowded"] > SIBLINGS and "pedigree" not in set(known.source):
+        raise InputError(
+            f"The {searched[0].attrs['variants']:,} variants are too few, or too close together, "
+            "to tell siblings from strangers, and siblings in different folds make a score look "
+            "better than it is. Give --relatives a kinship table from genome-wide variants, or "
+            "say --relatives ignore if the cohort has no relatives."
+        )
+    found = [
+        own.assign(source=np.where(own["kinship"] > own.attrs["certain"], "genotypes", POSSIBLE))
+        for own in searched
+    ]
+    pairs = pd.concat([*found, known])
     pairs = pairs[passed[pairs["one"]] & passed[pairs["other"]]]
+    pairs = pairs.sort_values("source", key=lambda source: source == POSSIBLE, kind="stable")
     return pairs.drop_duplicates(["one", "other"]).sort_values(["one", "other"])

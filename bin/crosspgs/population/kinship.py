@@ -6,24 +6,27 @@ still reach the cut-off. A pilot sample of people shows how noisy each of these 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.pairs import RELATED, join_pairs, pair_table
+from crosspgs.cohort.pairs import DEGREES, RELATED, join_pairs, pair_table
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, LANES, estimate_kinship, screen_pairs
 from crosspgs.parallel import chunks
 from crosspgs.population.planes import STAGE, bit_planes
 from crosspgs.population.quality import inbreeding
 
-FALSE_PAIRS_A_PERSON = 0.01  # what noise alone may put above the cut-off
+# What noise alone may put among the related pairs, and among the possibly related. The latter cost
+# only freedom in dealing folds; any more of them would chain most people into one family.
+FALSE_PAIRS_A_PERSON, POSSIBLE_PAIRS_A_PERSON = 0.01, 0.5
+FEWEST_FOR_QUANTILE = 3  # pairs of the pilot
 SCREEN_MARGIN, STAGE_MARGIN = 1.2, 3.0  # in standard errors below the cut-off
 LEAST_PEOPLE_TO_SCREEN = 3000
 # Above this inbreeding, heterozygotes no longer measure diversity. A person's varies more.
 INBRED_COHORT, INBRED_PERSON = 0.4, 0.6
-IDENTICAL = 0.49  # no cut-off is higher, unless the variants are too few to tell people apart
+IDENTICAL = 0.49  # duplicates count as related, unless the variants cannot tell people apart
 GENOME_PARTS = 16  # alternate parts give two independent estimates
 LEAST_MEGABASES = 20  # in fewer, LD joins the parts, so all spread among pairs counts as noise
 HOMOZYGOSITY_RANGE = 0.03  # beyond this, a person differs by ancestry and not by chance
@@ -49,11 +52,16 @@ class Diversity:
 @dataclass(frozen=True)
 class Search:
     variants: np.ndarray  # rows of the panel, the screen's first
-    cutoff: float
+    cutoff: float  # pairs above it are listed
+    certain: float  # and above this, are too alike for chance
+    crowded: float  # below this, the pairs that are alike by chance outgrow the folds
     bounds: np.ndarray  # the estimate that a pair must keep up, by stage
     diversity: Diversity
     homozygosity: float  # of a typical person, in the screen
     screen_limit: float  # of opposite homozygotes, between typical people with every call
+
+    def only_certain(self) -> "Search":
+        return replace(self, cutoff=self.certain, bounds=self.bounds + self.certain - self.cutoff)
 
 
 def plan_search(
@@ -89,13 +97,15 @@ def plan_search(
     alike = by_stage[-1] >= typical  # leaves out pairs of different ancestry
     bias = max(0, typical)  # rounded dosages, for one, have too many heterozygotes
     one, other = (kinship(half, half.shape[1] // 2) for half in map(planes_of, _halves(usable)))
-    z = -NormalDist().inv_cdf(2 * FALSE_PAIRS_A_PERSON / people)
     noise = _spread((one - other)[alike]) / 2
     if np.count_nonzero(panel["megabase"].diff()) < LEAST_MEGABASES:
         noise = max(noise, np.sqrt(np.nanmean((by_stage[-1][alike] - typical) ** 2)))
     twins_a_person = np.mean(by_stage[-1] > IDENTICAL) * people
     highest = IDENTICAL if twins_a_person < 4 else 0.5
-    cutoff = max(RELATED - noise * thinned, min(bias + z * noise, highest))
+    usual = RELATED - noise * thinned
+    certain = max(usual, min(bias + _deviate(FALSE_PAIRS_A_PERSON, people) * noise, highest))
+    crowded = min(_crowded(by_stage[-1], typical, noise, people), certain)
+    cutoff = max(usual, min(crowded, DEGREES["first"]))
     drift = np.array([_spread((estimate - by_stage[-1])[alike]) for estimate in by_stage])
 
     homozygous, called = _tally(planes[:, :2])
@@ -108,7 +118,23 @@ def plan_search(
         # Kinship k spares a share 4k of the genome from opposite homozygotes.
         limit = _median(one + other) * max(1 - 4 * (max(cutoff, RELATED) - bias), 0.25)
         limit += SCREEN_MARGIN * _spread((one - other)[alike]) + 1
-    return Search(variants, cutoff, cutoff - STAGE_MARGIN * drift, diversity, homozygosity, limit)
+    bounds = cutoff - STAGE_MARGIN * drift
+    return Search(variants, cutoff, certain, crowded, bounds, diversity, homozygosity, limit)
+
+
+def _deviate(pairs_a_person: float, people: int) -> float:
+    return -NormalDist().inv_cdf(2 * pairs_a_person / people)
+
+
+def _crowded(pilot: np.ndarray, typical: float, noise: float, people: int) -> float:
+    """The kinship that POSSIBLE_PAIRS_A_PERSON reach by chance.
+
+    With few variants the upper tail is shorter than a normal one, which the pilot may show.
+    """
+    normal = typical + _deviate(POSSIBLE_PAIRS_A_PERSON, people) * noise
+    known = np.sort(pilot[~np.isnan(pilot)])
+    above = int(len(known) * 2 * POSSIBLE_PAIRS_A_PERSON / people)
+    return float(min(normal, known[-above]) if above >= FEWEST_FOR_QUANTILE else normal)
 
 
 def find_pairs(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.pairs import DEGREES, RELATED, degree_names
+from crosspgs.cohort.pairs import DEGREES, POSSIBLE, RELATED, degree_names
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.report.render import render, show_people
 
@@ -17,45 +17,48 @@ FEW_VARIANTS = 1000  # for PCs
 
 @dataclass(frozen=True)
 class Kin:
-    pairs: pd.DataFrame  # with `kinship`, and whether they are `apart`
-    search: dict[str, Any] | None  # its cutoff, variants, and whether the cohort is inbred
+    pairs: pd.DataFrame  # with `kinship`, `source`, and whether they are `apart`
+    search: dict[str, Any] | None  # its cut-offs, variants, and whether the cohort is inbred
     folds_given: bool
 
     @property
+    def related(self) -> pd.DataFrame:
+        return self.pairs[self.pairs["source"] != POSSIBLE]
+
+    @property
+    def possible(self) -> pd.DataFrame:
+        return self.pairs[self.pairs["source"] == POSSIBLE]
+
+    @property
     def noisy(self) -> bool:
-        """Whether the search's pairs may be alike by chance."""
-        return self.search is not None and self.search["cutoff"] > RELATED
+        """Whether strangers can be as alike as third-degree relatives."""
+        return self.search is not None and self.search["certain"] > RELATED
 
 
 def note_relatives(kin: Kin, notes: Notes) -> None:
-    apart = kin.pairs["kinship"][kin.pairs["apart"]]
-    related = "possibly related" if kin.noisy else "related"
+    related, apart = kin.related, kin.related.query("apart")["kinship"]
     notes.facts |= {
-        "searched": kin.search and kin.search["cutoff"],
-        "pairs": len(kin.pairs),
+        "searched": kin.search and kin.search["certain"],
+        "pairs": len(related),
         "pairs_apart": len(apart),
     }
-    notes.count("cohort", "pairs", related, len(kin.pairs))
-    notes.count("cohort", "pairs", f"{related}, in different half-folds", len(apart))
+    for what, pairs in {"related": related, "possibly related": kin.possible}.items():
+        notes.count("cohort", "pairs", what, len(pairs))
+        notes.count("cohort", "pairs", f"{what}, in different half-folds", pairs["apart"].sum())
     if len(apart):
-        close = (apart > DEGREES["first"]).sum()
-        alike = "" if kin.noisy else f"; {close:,} of these are as alike as siblings"
         cause = (
             "--fold_file parts them" if kin.folds_given else "a family is larger than a half-fold"
         )
         notes.warn(
-            f"{len(apart):,} of {len(kin.pairs):,} {related} pairs are in different half-folds, "
-            f"since {cause}{alike}. The "
-            "accuracy may be higher than in unrelated people. See relatives.tsv."
+            f"{len(apart):,} of {len(related):,} related pairs are in different half-folds, since "
+            f"{cause}; {(apart > DEGREES['first']).sum():,} of these are as alike as siblings. "
+            "The accuracy may be higher than in unrelated people. See relatives.tsv."
         )
-    if kin.search and kin.noisy:
-        cutoff = kin.search["cutoff"]
-        missed = "Even siblings" if cutoff > DEGREES["first"] else "More distant relatives"
+    if kin.search and kin.search["crowded"] > DEGREES["first"] and kin.possible["apart"].any():
         notes.warn(
-            f"With {kin.search['variants']:,} variants, kinship is too noisy for the usual cut-off "
-            f"of {RELATED:.4f}, so it was raised to {cutoff:.3g}. {missed} may be in different "
-            "folds, unless the genotype files name their parents. Give more variants, or a table "
-            "in --relatives."
+            f"With {kin.search['variants']:,} variants, more pairs are as alike as siblings than "
+            f"the folds can keep together: {kin.possible['apart'].sum():,} are in different "
+            "half-folds. If the cohort has siblings, give a table in --relatives."
         )
 
 
@@ -80,11 +83,11 @@ def cohort_section(
     cohort: Cohort,
     plots: Path,
 ) -> str:
-    degree = pd.Categorical(degree_names(kin.pairs["kinship"].to_numpy()), list(DEGREES))
-    by_degree = kin.pairs["apart"].groupby(degree, observed=True).agg(["size", "sum"])
+    degree = "related" if kin.noisy else degree_names(kin.pairs["kinship"].to_numpy())
+    degree = np.where(kin.pairs["source"] == POSSIBLE, "possibly related", degree)
+    kinds = pd.Categorical(degree, [*DEGREES, "related", "possibly related"])
+    by_degree = kin.pairs["apart"].groupby(kinds, observed=True).agg(["size", "sum"])
     table = by_degree.map(show_people).reset_index()
-    if kin.noisy:
-        table = pd.DataFrame([["unknown", *by_degree.sum().map(show_people)]])[: len(table)]
     table.columns = ["Degree", "Pairs", "In different half-folds"]
     return render(
         "cohort.html",

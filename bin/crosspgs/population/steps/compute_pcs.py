@@ -86,8 +86,9 @@ def _people_to_fit(calls: Panel, passed: np.ndarray) -> tuple[np.ndarray, bool]:
     The sample has a search of its own, so that the PCs are the same with and without a fold file.
     """
     drawn = calls.groups[PCA]
+    search = calibrated_search(calls, passed, len(drawn))
     try:
-        pairs = pairs_among(calls, [PCA], calibrated_search(calls, passed, len(drawn)), passed)
+        pairs = pairs_among(calls, [PCA], search.only_certain(), passed)
     except TooManyPairs:
         return np.flatnonzero(passed[drawn]), False
     turn = np.zeros(len(passed), int)

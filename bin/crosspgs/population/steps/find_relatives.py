@@ -20,6 +20,8 @@ def find_relatives(
     pairs = pairs_among(calls, [block_name(block) for block in blocks], search, passed)
     pairs.attrs = {
         "cutoff": search.cutoff,
+        "certain": search.certain,
+        "crowded": search.crowded,
         "variants": len(search.variants),
         "inbred": search.diversity.inbred,
     }
