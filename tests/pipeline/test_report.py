@@ -61,6 +61,7 @@ def test_a_hundred_traits_odd_names_and_small_groups(tmp_path, shown):
     covar.to_csv(tmp_path / "c.covar.tsv", sep="\t", index=False)
     (tmp_path / "remove.txt").write_text("\n".join(pheno["IID"][-2:]))
     options = {"methods": "ct", "folds": 2, "ancestry": "origin", "covar_cols": "sex,PC1"}
+    options["relatives"] = "ignore"
     run = cross_predict(
         tmp_path, **files_of(tmp_path / "c"), remove=tmp_path / "remove.txt", **options
     )

@@ -50,7 +50,12 @@ def test_metrics_are_partial_correlations_with_widened_tests(small, tmp_path):
     r = naive.partial_correlation(
         run.scores["Q1"][known], truth.phenotypes["Q2"][known], covariates
     )
-    error = np.sqrt(2.5 / (known.sum() - 3 - 3))
+    design, left = truth.covariates.assign(one=1.0), truth.phenotypes.copy()
+    for name, values in truth.phenotypes.items():
+        seen = values.notna()
+        left[name] -= design @ np.linalg.lstsq(design[seen], values[seen])[0]
+    rho = left.fillna(0).corr().iloc[0, 1]
+    error = np.sqrt((1 + 1.5 * rho**2) / (known.sum() - 3 - 3))
     low, high = np.tanh(stats.norm.interval(0.95, np.arctanh(r), error))
     p = 2 * stats.norm.sf(abs(np.arctanh(r)) / error)
     expected = {"n": known.sum(), "r": r, "r_low": low, "r_high": high, "r2": r**2, "p": p}

@@ -1,18 +1,18 @@
 """Measures each score against its trait and the outcomes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.methods.candidates import ScoreName
+from crosspgs.methods.candidates import ScoreName, recommended
 from crosspgs.methods.choices import overfit_mark
 from crosspgs.notes import Notes
 from crosspgs.report.panels import MOST_PANELS
 from crosspgs.stats.adjust import residuals
-from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy
+from crosspgs.stats.inference import accuracy, shared_variance, variance_factor
 from crosspgs.stats.p_values import p_text
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.write import write_tsv
@@ -38,25 +38,29 @@ def evaluate(
     layout = prepared.layout
     prevalence = read_prevalence(settings["prevalence"], layout.binary)
     names = tried[["trait", "source", "method"]].drop_duplicates()
-    columns = {
-        trait: [trait, *(str(ScoreName(*name)) for name in own.to_numpy())]
-        for trait, own in names.groupby("trait", sort=False)
-    }
+    columns = {}
+    for trait, rows in names.groupby("trait", sort=False):
+        keys = [ScoreName(*name) for name in rows.to_numpy()]
+        columns[trait] = {trait: recommended(keys)} | {str(key): key for key in keys}
     fold = pd.read_parquet(scores, columns=["fold"])["fold"].to_numpy()
 
     tables, details = [], Details()
     for against in dict.fromkeys([*layout.traits, *layout.outcomes]):
         binary = against in layout.binary
-        for label, group in _groups(prepared, against):
+        values = prepared.measured([against])[:, 0]
+        for label, members in _groups(prepared, values):
+            group = Tuning.on(members, values, prepared.covariates)
             for trait in layout.traits if against in layout.outcomes else [against]:
-                own = pd.read_parquet(scores, columns=columns[trait]).iloc[group.people]
-                table = _metrics(own, group, binary, prevalence.get(against), VARIANCE_FACTOR)
+                own = pd.read_parquet(scores, columns=list(columns[trait])).iloc[group.people]
+                factors = _variance_factors(prepared, columns[trait].values(), members, group)
+                table = _metrics(own, group, binary, prevalence.get(against), factors)
                 tables.append(table.assign(trait=against, group=label))
                 if trait == against and label == "all":
                     _add_details(details, own[trait], group, fold[group.people], binary)
             for path in published:
                 own = pd.read_parquet(path).drop(columns=["FID", "IID"]).iloc[group.people]
-                table = _metrics(own - own.mean(), group, binary, prevalence.get(against), 1)
+                factors = np.ones(own.shape[1])
+                table = _metrics(own - own.mean(), group, binary, prevalence.get(against), factors)
                 tables.append(table.assign(trait=against, group=label))
 
     metrics = pd.concat(tables, ignore_index=True)
@@ -84,15 +88,24 @@ def evaluate(
     Notes(facts=facts).save(out / "evaluate.notes.json")
 
 
-def _groups(cohort: Cohort, phenotype: str) -> Iterator[tuple[str, Tuning]]:
-    """Those who have the phenotype: everyone, then each --ancestry group."""
-    values = cohort.measured([phenotype])[:, 0]
-    yield "all", Tuning.on(np.ones(len(values), bool), values, cohort.covariates)
+def _groups(cohort: Cohort, values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Masks of everyone, then of each --ancestry group in which somebody has a value."""
+    yield "all", np.ones(len(values), bool)
     if "group" in cohort.people:
         ancestry = cohort.people["group"]
         for level in sorted(ancestry[~np.isnan(values)].dropna().unique()):
-            members = ancestry.isin([level]).to_numpy()
-            yield level, Tuning.on(members, values, cohort.covariates)
+            yield level, ancestry.isin([level]).to_numpy()
+
+
+def _variance_factors(
+    cohort: Cohort, names: Collection[ScoreName], members: np.ndarray, outcome: Tuning
+) -> np.ndarray:
+    """For one trait's scores, against an outcome in a group."""
+    trait = cohort.phenotypes([next(iter(names)).trait])[:, 0]
+    shared = 0.0
+    if len(outcome.people) and not np.isnan(trait[members]).all():
+        shared = shared_variance(outcome, Tuning.on(members, trait, cohort.covariates))
+    return np.array([variance_factor(shared, name.source == "external") for name in names])
 
 
 def _metrics(
@@ -100,18 +113,18 @@ def _metrics(
     group: Tuning,
     binary: bool,
     prevalence: float | None,
-    variance_factor: float,
+    factors: np.ndarray,
 ) -> pd.DataFrame:
     values = scores.to_numpy(np.float64).T
-    found = accuracy(values, group.trait, group.basis, variance_factor)
+    found = accuracy(values, group.trait, group.basis, factors)
     table = pd.DataFrame({"score": scores.columns, "n": len(group.people)})
     table = table.assign(r=found.r, r_low=found.low, r_high=found.high, r2=found.r**2)
     table["p"] = p_text(found.z).to_pandas()
     if binary:
         table["cases"] = pd.array([int(group.trait.sum())] * len(table), "Int64")
         more = pd.DataFrame(
-            binary_metrics(score, group.trait, group.basis, prevalence, variance_factor)
-            for score in values
+            binary_metrics(score, group.trait, group.basis, prevalence, factor)
+            for score, factor in zip(values, factors, strict=True)
         )
         z = odds_ratio_z(more["or_per_sd"].to_numpy(), more["or_per_sd_high"].to_numpy())
         table = table.join(more).assign(p=p_text(z).to_pandas())
