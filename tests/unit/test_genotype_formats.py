@@ -183,6 +183,14 @@ def overwritten(data):
     return data[:-80] + b"\xff" * 80
 
 
+def long_header(data):
+    return data[:7] + b"\x01" + data[8:]
+
+
+def far_position(data):
+    return data.replace(b"1\x64\0\0\0", b"1\x64\0\0\x80", 1)
+
+
 @pytest.mark.parametrize(
     ("suffix", "damaged", "change", "message"),
     [
@@ -201,6 +209,8 @@ def overwritten(data):
         (".bgen", ".bgen", overwritten, "a.bgen cannot be read as a .bgen"),
         (".bgen", ".bgen", lambda data: data[:3000].ljust(len(data), b"\0"), "a.bgen .* damaged"),
         (".bgen", ".bgen", lambda data: data + data[-900:], "a.bgen: it has .* bytes"),
+        (".bgen", ".bgen", long_header, "its header does not fit"),
+        (".bgen", ".bgen", far_position, "position of rs0 is over"),
         (".bgen", ".sample", without_last_line, "301 people, but a.sample lists 300"),
     ],
 )

@@ -76,6 +76,7 @@ def test_gzip_in_several_members_is_read_and_a_truncated_one_refused(table):
         (CLEAN.replace("York", "York,UK"), "line 3: it has 4 cells"),
         (CLEAN.replace("York", '"York'), "line 3: a quote"),
         (CLEAN.replace("Leeds", '"Leeds'), "line 2: a quote"),
+        (CLEAN + '10,2,"Hull', "line 5: a quote"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )

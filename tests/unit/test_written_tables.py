@@ -1,5 +1,6 @@
 """Published tables hold no formulas, and read back as what was written."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,9 @@ from crosspgs.tables.ids import Ids
 from crosspgs.tables.lists import read_folds
 from crosspgs.tables.table import read_table
 from crosspgs.tables.write import write_tsv
+from crosspgs.weights.exported import write_weights
+from preparing import write_genotypes
+from weighting import run_weights
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "'=1+1"]
 ORDINARY = ["-12", "-1.5e-8", "+3", "-", "a=b", "O'Neil", "'t Hooft", "007"]
@@ -45,6 +49,21 @@ def test_written_folds_find_the_same_people(tmp_path, order):
     write_tsv(folds, path := tmp_path / "folds.tsv")
     found = read_folds(path, people(*ids[::order]), Notes())
     assert found.fold.tolist() == folds.fold.tolist()[::order]
+
+
+def test_a_whole_run_with_formulas_for_names_can_be_fed_back(tmp_path):
+    ids = ["=1+1", "+a", "@b", "-c"]
+    calls = np.array([[0, 1, 2, 1]])
+    bed = write_genotypes(tmp_path / "g.bed", [f"0 {i}" for i in ids], ["1 =v 5 A G"], calls)
+    sites = {"id": ["=v"], "chrom": "1", "pos": 5, "a1": "A", "a2": "G", "frequency": 0.5}
+    write_weights(path := tmp_path / "=w.txt.gz", "=w", pd.DataFrame(sites), np.ones(1), 100)
+    assert "\n'=v\t" in gzip.decompress(path.read_bytes()).decode()
+    run_weights(tmp_path, [bed], [path])
+    [written] = tmp_path.rglob("scores.tsv")
+    assert "\t=" not in written.read_text()
+    scores = read_table(written)
+    assert scores.raw("IID").tolist() == ids
+    assert scores.numbers("=w").tolist() == calls[0].tolist()
 
 
 def test_the_folds_of_the_first_release_load():

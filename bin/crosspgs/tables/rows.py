@@ -58,13 +58,14 @@ def _parse_regular(
     block: bytes, header: Header, places: Sequence[int], count: int
 ) -> list[pa.Array] | None:
     """Arrow serves if each line is one whole row. It lets an open quote swallow rows unseen."""
-    if b'"' in block and header.separator != WHITESPACE and b' "' in block:
+    spare = b'"' in block  # an empty row, which shows a quote that the last line leaves open
+    if spare and header.separator != WHITESPACE and b' "' in block:
         return None
     names = [str(place) for place in range(len(header.titles))]
     wanted = {names[place]: pa.string() for place in places}
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(block + b"\n"),  # one more row, for a quote in the last line to swallow
+            pa.BufferReader(block + b"\n" * spare),
             pyarrow.csv.ReadOptions(
                 column_names=names, use_threads=False, block_size=len(block) + 2
             ),
@@ -75,7 +76,7 @@ def _parse_regular(
         )
     except pa.ArrowInvalid:
         return None
-    whole = len(table) == count + 1
+    whole = len(table) == count + spare
     return [column.combine_chunks()[:count] for column in table.columns] if whole else None
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from bgen.reader import BgenReader, BgenVar
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.formats.plink import People
+from crosspgs.genotypes.formats.plink import MAX_POSITION, People
 from crosspgs.tables.header import find_header
 from crosspgs.tables.ids import Ids, index_in
 from crosspgs.tables.table import read_table
@@ -32,6 +32,10 @@ def refusing_damage(name: str) -> Iterator[None]:
 
 def open_bgen(path: Path, name: str) -> BgenReader:
     with refusing_damage(name):
+        with path.open("rb") as bgen:
+            first_variant, header = (int.from_bytes(bgen.read(4), "little") for _ in range(2))
+        if not header <= first_variant <= path.stat().st_size:  # the library would fill up to 4 GB
+            raise ValueError("its header does not fit in it")
         return BgenReader(path, delay_parsing=True)
 
 
@@ -58,6 +62,8 @@ def list_sites(reader: BgenReader, name: str, size: int) -> pd.DataFrame:
 def _variants(site: BgenVar) -> list[tuple[object, ...]]:
     if not (alleles := site.alleles):
         raise ValueError(f"the variant at byte {site.fileoffset:,} has no alleles")
+    if site.pos < 0:  # the library's integer is signed
+        raise ValueError(f"the position of {site.rsid} is over {MAX_POSITION:,}")
     chrom = "0" if site.chrom in ("", "NA") else site.chrom
     name = site.rsid if site.rsid not in ("", ".") else site.varid or "."
     return [
