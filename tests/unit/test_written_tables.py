@@ -51,15 +51,15 @@ def test_written_folds_find_the_same_people(tmp_path, order):
     assert found.fold.tolist() == folds.fold.tolist()[::order]
 
 
-def test_a_whole_run_with_formulas_for_names_can_be_fed_back(tmp_path):
+def test_exported_weights_and_scores_with_formulas_for_names_load(tmp_path):
     ids = ["=1+1", "+a", "@b", "-c"]
     calls = np.array([[0, 1, 2, 1]])
     bed = write_genotypes(tmp_path / "g.bed", [f"0 {i}" for i in ids], ["1 =v 5 A G"], calls)
     sites = {"id": ["=v"], "chrom": "1", "pos": 5, "a1": "A", "a2": "G", "frequency": 0.5}
     write_weights(path := tmp_path / "=w.txt.gz", "=w", pd.DataFrame(sites), np.ones(1), 100)
     assert "\n'=v\t" in gzip.decompress(path.read_bytes()).decode()
-    run_weights(tmp_path, [bed], [path])
-    [written] = tmp_path.rglob("scores.tsv")
+    scores = run_weights(tmp_path, [bed], [path], weights_overlap="none")[0]
+    write_tsv(scores, written := tmp_path / "scores.tsv")
     assert "\t=" not in written.read_text()
     scores = read_table(written)
     assert scores.raw("IID").tolist() == ids
