@@ -34,6 +34,6 @@ process PREPARE {
 // Only these go to PREPARE, so that a change to any other parameter leaves it cached.
 def prepareSettings(settings) {
     settings.subMap(
-        ['traits', 'outcomes', 'binary', 'quantitative', 'missing_codes', 'average', 'covar_cols', 'categorical', 'pcs', 'folds', 'relatives', 'ancestry', 'negative_control']
+        ['traits', 'outcomes', 'binary', 'quantitative', 'missing_codes', 'average', 'transform', 'covar_cols', 'categorical', 'pcs', 'folds', 'relatives', 'ancestry', 'negative_control']
     ) + [followup: settings.followup != null]
 }

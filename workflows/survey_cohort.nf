@@ -50,7 +50,7 @@ workflow SURVEY_COHORT {
     samples = SURVEY.out.sample
     overlap = SURVEY.out.overlap
     notes = QUALITY_CONTROL.out.notes.mix(SPLIT_FOLDS.out.notes)
-    sections = SPLIT_FOLDS.out.section
+    sections = SPLIT_FOLDS.out.section.flatten()
     results = SPLIT_FOLDS.out.tables.mix(SPLIT_FOLDS.out.plots)
 
     emit:

@@ -1,12 +1,18 @@
-"""The leak test: a person's phenotype never influences their own score."""
+"""The leak test: a person's phenotype never influences their own score, given the folds.
+
+By default the folds are dealt so as to spread cases evenly, which does look at case status.
+"""
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from batches import lose_heterozygotes
+from crosspgs.gwas.missingness import LEFT_OUT
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from in_process import cross_predict, files_of
+from preparing import DEFAULTS
 
 SHAPE = {
     "variants": 600,
@@ -18,32 +24,52 @@ SHAPE = {
 }
 
 
+PAPER = {
+    "methods": "ct",
+    "regression": "linear",
+    "shared_only": True,
+    "transform": "none",
+    "pcs": "none",
+    "maf": 0,
+    "max_missing": 1,
+}
+SOURCES = {
+    "Q1": ["cohort", "external", "meta"],
+    "Q2": ["cohort"],
+    "B1": ["cohort", "external", "meta"],
+}
+
+
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("leak")
+    """Q1 has typos and Q2 a long tail, and the batch with most cases of B1 loses heterozygotes."""
+    folder, rng = tmp_path_factory.mktemp("leak"), np.random.default_rng(1)
     design = Design(people=1500, folds=3, most_unmeasured=0.55, minority=0.2, **SHAPE)
     write_cohort(design, folder / "cohort")
+    pheno = pd.read_csv(folder / "cohort.pheno.tsv", sep="\t")
+    pheno.loc[::150, "Q1"] = rng.uniform(100, 200, 10)
+    pheno["Q2"] = np.exp(pheno["Q2"])
+    pheno.to_csv(folder / "cohort.pheno.tsv", sep="\t", index=False, na_rep="NA")
+    batch = (pheno["B1"] == 2).to_numpy()
+    lose_heterozygotes(folder / "cohort.bed", simulate_cohort(design)[1], batch, rate=0.6)
+
     outside, calls = simulate_cohort(Design(people=3000, seed=2, minority=0.2, **SHAPE))
     for trait in ("Q1", "B1"):
-        write_gwas(
-            folder / f"{trait}.tsv",
-            outside.variants,
-            calls,
-            outside.genetic[trait].to_numpy() + np.random.default_rng(1).standard_normal(3000),
-        )
+        values = outside.phenotypes[trait].to_numpy()
+        write_gwas(folder / f"{trait}.tsv", outside.variants, calls, values)
     # The overlap test sees every phenotype, but can only stop a run.
     (folder / "sheet.tsv").write_text("trait,file,overlap\nQ1,Q1.tsv,none\nB1,B1.tsv,none\n")
     return folder
 
 
 def with_noise(folder, victims):
-    """Other values, on another scale, and missing in other people."""
+    """Other values, on another scale, with other typos, and missing in other people."""
     rng = np.random.default_rng(5)
     pheno = pd.read_csv(folder / "cohort.pheno.tsv", sep="\t")
     size = victims.sum()
     for trait, values in {
-        "Q1": rng.normal(40, 9, size),
-        "Q2": rng.normal(size=size),
+        "Q1": np.r_[500, 700, rng.normal(4, 3, size - 2)],
+        "Q2": rng.lognormal(1, 2, size),
         "B1": rng.integers(1, 3, size),
     }.items():
         pheno.loc[victims, trait] = np.where(rng.random(size) < 0.15, np.nan, values)
@@ -51,39 +77,52 @@ def with_noise(folder, victims):
     return folder / "noisy.tsv"
 
 
-def both_runs(folder, tmp_path, **options):
-    folds = pd.read_csv(folder / "cohort.folds.tsv", sep="\t")
-    victims = ((folds["fold"] == 2) & (folds["half"] == 1)).to_numpy()
-    inputs = files_of(folder / "cohort") | {"fold_file": folder / "cohort.folds.tsv"} | options
-    before = cross_predict(tmp_path, **inputs).scores
-    after = cross_predict(tmp_path, **inputs | {"pheno": with_noise(folder, victims)}).scores
+def both_runs(folder, tmp_path, redraw=False, **options):
+    """The first run, and each score's largest change in a noisy half-fold and in other folds.
+
+    The second run is given the folds that the first drew, unless it is to `redraw` them.
+    """
+    inputs = files_of(folder / "cohort") | {"folds": 3} | options
+    first = cross_predict(tmp_path, **inputs)
+    before = first.scores
+    victims = ((before["fold"] == 2) & (before["half"] == 1)).to_numpy()
+    inputs["pheno"] = with_noise(folder, victims)
+    if not redraw:
+        inputs["fold_file"] = first.folder / "folds.tsv"
+    after = cross_predict(tmp_path, **inputs).scores
+    pd.testing.assert_frame_equal(before.iloc[:, :4], after.iloc[:, :4])
+    assert list(before) == list(after)
+    assert np.isfinite(before.iloc[:, 4:]).all(axis=None) and np.isfinite(after.iloc[:, 4:]).all(
+        axis=None
+    )
     change = (before.iloc[:, 4:] - after.iloc[:, 4:]).abs()
-    return change[victims].max(), change[(folds["fold"] != 2).to_numpy()].max()
+    return first, change[victims].max(), change[before["fold"] != 2].max()
+
+
+@pytest.mark.parametrize("options", [{}, PAPER], ids=["defaults", "paper"])
+def test_noise_in_a_half_fold_changes_only_other_peoples_scores(cohort, tmp_path, options):
+    run, own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", **options)
+    methods = (DEFAULTS | options)["methods"].split(",")
+    expected = {f"{t}.{s}.{m}" for t in SOURCES for s in SOURCES[t] for m in methods}
+    assert expected | set(SOURCES) <= set(own.index)
+    assert (own == 0).all(), own[own != 0]
+    external = others.index.str.contains(".external.", regex=False)
+    assert (others[~external] > 0.01).all(), others
+    counted = " ".join(count.what for count in run.notes.counts)
+    for rule in (LEFT_OUT, "alone and far", "changed by --transform"):
+        assert (rule in counted) == (options != PAPER), rule
 
 
 @pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {
-            "methods": "ct",
-            "regression": "linear",
-            "shared_only": True,
-            "pcs": "none",
-            "maf": 0,
-            "max_missing": 1,
-        },
-    ],
-    ids=["defaults", "paper"],
+    ("transform", "traits"), [("robust", "Q1,Q2"), ("rank", "Q1"), ("log", "Q2")]
 )
-def test_noise_in_a_half_fold_changes_only_other_peoples_scores(cohort, tmp_path, options):
-    own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", **options)
-    assert {"Q1.meta.ct", "Q1.external.ct", "B1.meta.ct", "Q2.cohort.ct", "B1"} <= set(own.index)
-    assert own.max() < 1e-6, own
-    external = others.index.str.contains(".external.", regex=False)
-    assert others[~external].min() > 0.01, others
+def test_quantitative_traits_need_no_fold_file(cohort, tmp_path, transform, traits):
+    options = {"transform": transform, "traits": traits, "methods": "ct"}
+    _, own, others = both_runs(cohort, tmp_path, redraw=True, **options)
+    assert set(traits.split(",")) <= set(own.index)
+    assert (own == 0).all() and (others > 0.01).all(), (own, others)
 
 
 def test_stack_validation_leaks(cohort, tmp_path):
-    own, _ = both_runs(cohort, tmp_path, validation="stack", methods="ct")
+    _, own, _ = both_runs(cohort, tmp_path, validation="stack", methods="ct")
     assert own.max() > 0.01

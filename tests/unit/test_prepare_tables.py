@@ -113,6 +113,34 @@ def test_a_code_among_negative_values_is_never_settled_silently(
         ({"pheno": {"y": cycle(5, 7, -1, -3)}}, "--missing_codes=-1,-3"),
         ({"covar": {"x": cycle(5, 7, -1)}}, "--missing_codes=-1"),
         ({"pheno": {"y": starting([-9] * 9, Y * 5)}}, "--missing_codes=-9"),
+        ({"pheno": {"y": cycle(5, 7, -1, -3)}, "missing_codes": "-1"}, "--missing_codes=-1,-3 "),
+        ({"pheno": {"y": cycle(5, 7, -1, -10)}, "missing_codes": "-1,-3"}, "codes=-1,-3,-10 "),
+        ({"pheno": {"y": cycle(5, 7, -4)}}, "--missing_codes=-4 "),
+        ({"pheno": {"y": starting([999] * 5, 170 + 9 * Y)}}, "line 2.*--missing_codes=999 "),
+        ({"pheno": {"y": starting([999] * 80, 170 + 9 * Y)}}, "--missing_codes=999 "),
+        ({"pheno": {"y": starting([999] * 6, np.exp(6 + Y))}}, "--missing_codes=999 "),
+        ({"pheno": {"y": starting([0] * 5, 70 + 9 * Y)}}, "--missing_codes=0 "),
+        ({"pheno": {"y": starting([555] * 5, 70 + 9 * Y)}}, "--missing_codes=555 "),
+        ({"pheno": {"y": starting([9], cycle(0, 1))}}, "--missing_codes=9 "),
+        ({"pheno": {"y": cycle(1, 2, 3, 4, 5, 8, 9)}}, "--missing_codes=8,9 "),
+        ({"covar": {"age": starting([99] * 5, cycle(*range(40, 80)))}}, "--missing_codes=99 "),
+        ({"pheno": {"y": np.r_[1.7 + Y[:9] / 10, 170 + 9 * Y[9:]]}}, "9 values.*another unit"),
+        ({"pheno": {"y": Y}, "transform": "log"}, "log needs values above 0"),
+        ({"pheno": {"y": cycle(0, 0, 0, 1, 2)}}, "1 for the disease.*write NA for each 0"),
+        ({"pheno": {"y": cycle(0, 0, 0, 1, 2)}, "binary": "y"}, "1 for the disease"),
+        ({"pheno": {"y": cycle(0, 0, 1, 2, 2, 2, 2)}, "binary": "y"}, "1 for the disease"),
+        (
+            {"pheno": {"time": Y, "status": cycle(0, 1, 1, 2)}, "binary": "status"},
+            "1 for the disease",
+        ),
+        (
+            {"pheno": {"y": Y}, "covar": {"x": X, "visit": starting(PC[:12], cycle(NAN))}},
+            r"covar.tsv: 108 of the 120 people with y lack.*visit \(108\).*--covar_cols",
+        ),
+        (
+            {"pheno": {"y": Y}, "covar": {"PC1": X, "PC2": starting(PC[:50], cycle(NAN))}},
+            r"PC2 \(70\)",
+        ),
         ({"pheno": {"y": cycle("NA")}}, "empty"),
         ({"pheno": {"y": cycle(4.5)}}, "constant"),
         ({"pheno": {"y": cycle("red", "blue")}}, '"red" is not a number or a case status'),
@@ -144,6 +172,48 @@ def test_a_code_among_negative_values_is_never_settled_silently(
 def test_refusals(prepare, options, message):
     with pytest.raises(InputError, match=message):
         prepare(**options)
+
+
+def test_a_code_of_one_column_stays_a_measurement_in_another(prepare):
+    scale = cycle(*range(11))
+    cohort, _ = prepare(pheno={"y": cycle(0, 1, 9), "scale": scale}, missing_codes="9")
+    assert cohort.layout.binary == ["y"]
+    assert_array_equal(cohort.phenotypes(["y", "scale"]).T, [cycle(0, 1, NAN), scale])
+
+
+def test_a_covariate_may_be_missing_in_people_who_would_not_train_anyway(prepare):
+    covar = {"x": starting(X[:50], cycle(NAN))}
+    for options in (
+        {"pheno": {"y": starting(Y[:50], cycle(NAN))}},
+        {"pheno": {"y": Y}, "train_keep": {"IID": IDS[:50]}},
+    ):
+        cohort, notes = prepare(covar=covar, **options)
+        assert_array_equal(trait(cohort), starting(Y[:50], cycle(NAN)))
+        assert not notes.warnings
+
+
+def test_a_typo_in_a_covariate_is_missing_but_a_rare_ancestry_is_not(prepare):
+    covar = {"age": starting([550], 55 + 8 * X), "PC1": starting([0.1, 90], PC)}
+    cohort, notes = prepare(pheno={"y": Y}, covar=covar)
+    assert_array_equal(trait(cohort), starting([NAN], Y))
+    assert_allclose(cohort.covariates[1:, 0], (X[1:] - X[1:].mean()) / X[1:].std(), rtol=0.01)
+    assert counts(notes, "age") == {"taken as missing: alone and far from the rest": 1}
+    assert_array_equal(trait(prepare(pheno={"y": Y}, covar=covar, transform="none")[0]), Y)
+
+
+def test_a_stray_label_is_named_and_unicode_forms_are_one(prepare):
+    site = starting(["Leeds."], cycle("Leeds", "Leeds", "Leeds", "Malm\u00f6", "Malmo\u0308"))
+    cohort, notes = prepare(covar={"site": site})
+    assert cohort.layout.covariates == ["site=leeds.", "site=malm\u00f6"]
+    assert 'the label "leeds."' in notes.warnings[0]
+
+
+def test_uk_biobanks_field_titles(prepare):
+    pcs = [f"Genetic principal components | Array {number}" for number in (1, 2)]
+    pheno = {"Height (cm) | Instance 0": Y, "Height (cm) | Instance 1": X}
+    cohort, _ = prepare(pheno=pheno, covar=dict(zip(pcs, (PC, X), strict=True)), average=True)
+    assert (cohort.layout.traits, cohort.layout.pcs) == (["Height (cm)"], pcs)
+    assert_allclose(trait(cohort, "Height (cm)"), (X + Y) / 2)
 
 
 def test_repeated_rows_and_visits_are_averaged(prepare):

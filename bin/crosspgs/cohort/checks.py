@@ -5,14 +5,19 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
+from crosspgs.cohort.options import Options
 from crosspgs.cohort.phenotypes import Phenotypes
+from crosspgs.cohort.transform import check_scale
 from crosspgs.errors import InputError
-from crosspgs.tables.header import column_key
+from crosspgs.notes import Notes
+from crosspgs.tables.header import column_key, listing
 
 LEAST_PEOPLE_PER_HALF = 10
 LEAST_CASES_PER_HALF = 5
 SPARE_PEOPLE = 5  # beyond one for each covariate
 UNEVEN = 4  # families and chance may leave one half-fold this many times short
+MOST_LOST = 1 / 3  # of those with a trait, to missing covariates
+NOTABLY_LOST = 0.1
 COPY_SAMPLE = 2000  # people enough to see that the covariates determine a phenotype
 
 
@@ -28,14 +33,36 @@ def half_folds(people: pd.DataFrame, file: str) -> np.ndarray:
     return halves
 
 
+def check_losses(
+    file: str, lacking: dict[str, np.ndarray], people: np.ndarray, who: str, notes: Notes
+) -> None:
+    """Refuse covariates that too many of `people` (a mask) lack, and name the worst."""
+    lost = (np.any(list(lacking.values()), axis=0) & people).sum()
+    if lost <= NOTABLY_LOST * people.sum():
+        return
+    counts = {column: (own & people).sum() for column, own in lacking.items()}
+    worst = sorted(filter(counts.__getitem__, counts), key=lambda column: -counts[column])
+    named = listing((f"{column} ({counts[column]:,})" for column in worst), 5)
+    found = (
+        f"{file}: {lost:,} of the {people.sum():,} people {who} lack a covariate, and so cannot "
+        f"train. Missing most: {named}."
+    )
+    if lost > MOST_LOST * people.sum():
+        raise InputError(
+            f"{found} Leave such columns out with --covar_cols, or fill them in. If only those "
+            "with every covariate should train, list them in --train_keep."
+        )
+    notes.warn(found)
+
+
 def check_phenotypes(
     phenotypes: Phenotypes,
     covariates: Covariates,
     trains: np.ndarray,
-    folds: int,
+    options: Options,
     halves: np.ndarray | None,
 ) -> None:
-    """`halves` comes from `half_folds`; without it, the `folds` folds are taken to be even."""
+    """`halves` comes from `half_folds`; without it, the folds are taken to be even."""
     covariate_keys = set(map(column_key, covariates.columns))
     least_people = max(LEAST_PEOPLE_PER_HALF, len(covariates.names) + SPARE_PEOPLE)
     for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
@@ -46,10 +73,12 @@ def check_phenotypes(
             raise InputError(f"{place}: it is empty: nobody in the cohort has {who}. {remedy}")
         if np.ptp(values[known]) == 0:
             raise InputError(f"{place}: it is constant in the cohort. {remedy}")
+        if name not in phenotypes.binary:
+            check_scale(place, values, covariates.values, options.transform)
         if name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
             for what, counted, least in _needs(values, name in phenotypes.binary, least_people):
-                _check_enough(place, what + among, counted & trains, least, folds, halves)
+                _check_enough(place, what + among, counted & trains, least, options.folds, halves)
         if column_key(name) in covariate_keys or _determined(values, covariates.values):
             raise InputError(
                 f"{place}: it is also a covariate, or follows from them, so adjusting would leave "

@@ -74,7 +74,10 @@ class Cohort:
         return pd.read_parquet(self.folder / "people.parquet", columns=["trains", "passed"])
 
     def measured(self, names: Sequence[str]) -> np.ndarray:
-        """People x `names`; NaN without a value, a covariate or enough calls. For metrics only."""
+        """People x `names`; NaN without a value, a covariate or enough calls. For metrics only.
+
+        In the cohort that comes with the folds, --transform has been applied.
+        """
         stored = [*self.layout.traits, *self.layout.outcomes]
         by_name = np.load(self.folder / "phenotypes.npy", mmap_mode="r")
         values = by_name[[stored.index(name) for name in names]].T
@@ -128,6 +131,11 @@ def save_cohort(
     np.save(folder / "covariates.npy", covariates)
     np.save(folder / "phenotypes.npy", np.ascontiguousarray(phenotypes.T, np.float64))
     np.save(folder / "places.npy", places.astype(np.int32))
+
+
+def replace_phenotypes(cohort: Cohort, phenotypes: np.ndarray) -> None:
+    """`phenotypes` is traits and then outcomes x people."""
+    np.save(cohort.folder / "phenotypes.npy", phenotypes)
 
 
 def amend_cohort(

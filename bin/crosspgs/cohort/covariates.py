@@ -1,7 +1,7 @@
 """Builds the covariate matrix: numbers and indicators, standardised and of full rank."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,19 @@ import pandas as pd
 from crosspgs.cohort.options import Options, data_columns, named_columns
 from crosspgs.cohort.records import Records, read_records
 from crosspgs.errors import InputError
-from crosspgs.notes import Notes
+from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.stats.adjust import independent_rows
+from crosspgs.stats.outliers import lone_outliers
 from crosspgs.tables.header import Header, column_key, find_header, listing
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import read_measurements
 from crosspgs.tables.spellings import is_none
 
-PC_NAME = re.compile(r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+")
+PC_NAME = re.compile(
+    r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+"
+    r"|(genetic_)?principal_components?_(\|_array_|f22009_0_)?\d+"
+)
+MOST_LONE = 0.01  # a larger share of far values is a group of people
 MAX_COVARIATES = 500
 MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly categories
 
@@ -28,6 +33,7 @@ class Covariates:
     names: list[str]  # of the rows of `values`
     pcs: list[str]
     values: np.ndarray  # covariates x people
+    lacking: dict[str, np.ndarray] = field(default_factory=dict)  # who has no value, by column
 
     @property
     def has_pcs(self) -> np.ndarray:
@@ -55,6 +61,7 @@ def read_covariates(path: Path, people: Ids, options: Options, notes: Notes) -> 
     records = read_records("--covar", header, columns, people, options, notes)
     table = records.table
     values: dict[str, np.ndarray] = {}
+    lacking = {}
     for column in columns:
         if table.text(column).isna().all():
             raise InputError(
@@ -64,13 +71,18 @@ def read_covariates(path: Path, people: Ids, options: Options, notes: Notes) -> 
         if column in categorical or not (column in pcs or table.has_numbers(column)):
             labels = _labels(records, column, categorical, options, notes)
             _check_count(f"{header.name}, column {column}", len(values) + labels.nunique() - 1)
+            _note_rare_levels(column, labels, notes)
             made = _indicators(records, column, labels)
         else:
-            made = {column: records.by_person(_numbers(records, column, options, notes))}
-        lacking = np.isnan(next(iter(made.values())))[records.person]
-        notes.count("--covar", "people", f"lack {column}", len(set(records.person[lacking])))
+            numbers = _numbers(records, column, options, notes)
+            if options.transform != "none" and column not in pcs:  # rare ancestries do lie far out
+                _drop_typos(column, numbers, notes)
+            made = {column: records.by_person(numbers)}
+        lacking[column] = np.isnan(next(iter(made.values())))
+        listed = records.person[lacking[column][records.person]]
+        notes.count("--covar", "people", f"lack {column}", len(set(listed)))
         values |= made
-    return Covariates(columns, list(values), pcs, np.array(list(values.values())))
+    return Covariates(columns, list(values), pcs, np.array(list(values.values())), lacking)
 
 
 def _pc_columns(header: Header, columns: list[str], options: Options) -> list[str]:
@@ -99,6 +111,22 @@ def _numbers(records: Records, column: str, options: Options, notes: Notes) -> n
     return values
 
 
+def _drop_typos(column: str, values: np.ndarray, notes: Notes) -> None:
+    """One wild value would set the covariate's slope, and so undo the adjustment."""
+    lone = lone_outliers(values, MOST_LONE)
+    notes.count(column, "values", "taken as missing: alone and far from the rest", lone.sum())
+    values[lone] = np.nan
+
+
+def _note_rare_levels(column: str, labels: pd.Series, notes: Notes) -> None:
+    sizes = labels.value_counts().sort_index()
+    if rare := [f'"{_level(level)}"' for level in sizes.index[sizes < SMALLEST_SHOWN_COUNT]]:
+        notes.warn(
+            f"{column}: fewer than {SMALLEST_SHOWN_COUNT} people have the label {listing(rare)}. "
+            "Each label is a category of its own, so correct any that is misspelt."
+        )
+
+
 def _labels(
     records: Records, column: str, categorical: list[str], options: Options, notes: Notes
 ) -> pd.Series:
@@ -107,7 +135,7 @@ def _labels(
     if text.dropna().str.fullmatch(r"-?\d+(\.\d*)?").all():
         values = read_measurements(table, column, options.missing_codes, notes, categorical=True)
         return pd.Series(values)
-    labels = table.labels(column).str.lower()
+    labels = table.labels(column).str.normalize("NFKC").str.lower()
     levels = labels.dropna().drop_duplicates()
     numeric = levels.str.match(r"\W{0,2}\d").sum() > MOST_NUMERIC_LEVELS
     if column not in categorical and (numeric or 2 * len(levels) > len(labels)):
@@ -119,14 +147,16 @@ def _labels(
     return labels
 
 
+def _level(level: object) -> str:
+    return str(level).removesuffix(".0")
+
+
 def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, np.ndarray]:
     """One indicator for each level but the commonest; a lone level is dropped later, by name."""
     index, levels = pd.factorize(labels, sort=True)
     counts = np.bincount(index[index >= 0], minlength=len(levels))
     return {
-        f"{column}={str(level).removesuffix('.0')}": records.by_person(
-            np.where(index < 0, np.nan, index == number)
-        )
+        f"{column}={_level(level)}": records.by_person(np.where(index < 0, np.nan, index == number))
         for number, level in enumerate(levels)
         if number != counts.argmax() or len(levels) == 1
     } or {column: np.full(records.people, np.nan)}
@@ -149,4 +179,6 @@ def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Cov
         row[missing] = 0
         row /= row.std()
     names = [names[row] for row in kept]
-    return Covariates(covariates.columns, names, [n for n in names if n in covariates.pcs], values)
+    pcs = [name for name in names if name in covariates.pcs]
+    lacking = {column: who[people] for column, who in covariates.lacking.items()}
+    return Covariates(covariates.columns, names, pcs, values, lacking)

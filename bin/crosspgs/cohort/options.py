@@ -22,13 +22,19 @@ class Options:
     average: bool
     folds: int
     ancestry: list[str]
+    transform: str
 
     @classmethod
     def of(cls, settings: dict[str, Any]) -> Self:
         lists = {
             f.name: split_list(settings.get(f.name)) for f in fields(cls) if f.type == list[str]
         }
-        return cls(**lists, average=bool(settings.get("average")), folds=settings.get("folds") or 5)
+        return cls(
+            **lists,
+            average=bool(settings.get("average")),
+            folds=settings.get("folds") or 5,
+            transform=settings.get("transform") or "robust",
+        )
 
 
 def split_list(value: object) -> list[str]:

@@ -11,14 +11,19 @@ from crosspgs.cohort.options import Options, data_columns, named_columns
 from crosspgs.cohort.records import Records, read_records
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.tables.header import Header, find_header, listing
+from crosspgs.tables.header import Header, column_key, find_header, listing
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import read_measurements
 from crosspgs.tables.names import check_names
 from crosspgs.tables.spellings import ANSWERS
 
-# UK Biobank's visits to one field: f.50.1.0, 50-1.0, p50_i1 or p4080_i1_a0.
-VISIT = re.compile(r"(f\.\d+)\.\d\.\d+|(\d+)-\d\.\d+|((?:participant\.)?p\d+)_i\d(?:_a\d+)?")
+# UK Biobank's visits to one field: f.50.1.0, 50-1.0, p50_i1, p4080_i1_a0 or "Height | Instance 1".
+VISIT = re.compile(
+    r"(f\.\d+)\.\d\.\d+|(\d+)-\d\.\d+|((?:participant\.)?p\d+)_i\d(?:_a\d+)?"
+    r"|(.+?) \| Instance \d(?: \| Array \d+)?"
+)
+FOLLOWUP_TIME = re.compile(r"(.*_)?(fu|p|surv|survival)?time(_.*)?|.*(follow_?up|exit|censor).*")
+MOST_UNKNOWN = 1 / 3  # more zeros than this share are a group of people, not missing values
 
 Sources = dict[str, list[str]]  # the columns that each phenotype comes from
 
@@ -128,16 +133,29 @@ def _coding(
         raise InputError(f"{place}: --binary needs 0/1 or 1/2, but it holds {found}. Recode it.")
     if kind == "quantitative" or sum(counts) < len(values) or not len(values):
         return None
-    if counts[0] and counts[2] and kind is None:
-        raise InputError(
-            f"{place}: it holds 0, 1 and 2 ({counts[0]:,}, {counts[1]:,} and {counts[2]:,} times), "
-            f"which is ambiguous. Add --binary '{name}' if 1 is a control, 2 a case and 0 missing, "
-            f"as in PLINK, or --quantitative '{name}' if it is a count or a score."
-        )
+    if counts[0] and counts[2]:
+        _check_three_values(records.table.header, name, counts, kind)
     control = 1 if counts[2] else 0
     cells = records.table.raw(column)
     spelt = [cells[measured[0] == code].unique() for code in (control, control + 1)]
     return _Coding(control, (listing(spelt[0], 3), listing(spelt[1], 3)))
+
+
+def _check_three_values(header: Header, name: str, counts: list[int], kind: str | None) -> None:
+    """Let 0, 1 and 2 pass as PLINK's coding only if it is asked for, and 0 can mean missing."""
+    keys = [column_key(column) for column in header.columns]
+    followup = column_key(name) in ("status", "event") and any(map(FOLLOWUP_TIME.fullmatch, keys))
+    as_plink = not followup and counts[0] <= min(counts[1], MOST_UNKNOWN * sum(counts))
+    if as_plink and kind == "binary":
+        return
+    how = f"add --binary '{name}'" if as_plink else "write NA for each 0"
+    raise InputError(
+        f"{header.name}, column {name}: it holds 0, 1 and 2 ({counts[0]:,}, {counts[1]:,} and "
+        f"{counts[2]:,} times), which is ambiguous. If it is a follow-up's status (0 censored, 1 "
+        "disease, 2 death), make a column with 1 for the disease and 0 for everybody else. If 1 is "
+        f"a control, 2 a case and 0 missing, as in PLINK, {how}. If it is a count or a score, use "
+        f"--quantitative '{name}'."
+    )
 
 
 def _case_status(

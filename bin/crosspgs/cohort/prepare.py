@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.checks import check_phenotypes, half_folds
+from crosspgs.cohort.checks import check_losses, check_phenotypes, half_folds
 from crosspgs.cohort.cohort import GenotypeFile, Layout, save_cohort
 from crosspgs.cohort.covariates import Covariates, read_covariates, standardise
 from crosspgs.cohort.groups import read_groups
@@ -52,8 +52,15 @@ def prepare(settings: Settings, inputs: Path, out: Path, notes_file: Path) -> No
         people = people.join(folds[roster.kept].reset_index(drop=True))
         halves = half_folds(people, fold_file.name)
 
-    phenotypes = _phenotypes(given.get("pheno"), roster, complete, options, notes)
-    check_phenotypes(phenotypes, covariates, people["trains"].to_numpy(), options.folds, halves)
+    trains = people["trains"].to_numpy()
+    phenotypes = _phenotypes(given.get("pheno"), roster, options, notes)
+    if "covar" in given:
+        for name, values in zip(phenotypes.traits, phenotypes.values, strict=False):
+            have = trains & ~np.isnan(values)
+            check_losses(given["covar"].name, covariates.lacking, have, f"with {name}", notes)
+    if phenotypes.names:
+        _keep_complete(phenotypes, complete, notes)
+    check_phenotypes(phenotypes, covariates, trains, options, halves)
     ignore = not phenotypes.traits or settings.get("relatives") == "ignore"
     tables = sorted(inputs.glob("relatives/*/*"))
     relatives, doubtful = known_relatives(tables, roster, ignore, notes)
@@ -131,24 +138,27 @@ def _covariates(
     covariates = read_covariates(path, roster.ids.take(roster.kept), options, notes)
     complete, has_pcs = covariates.complete, covariates.has_pcs
     if not complete.any():
-        raise InputError(f"{path.name}: nobody has every covariate. Choose some with --covar_cols.")
+        check_losses(path.name, covariates.lacking, ~complete, "in the cohort", notes)
+    if lack_pcs := {pc: covariates.lacking[pc] for pc in covariates.pcs}:
+        have_some = ~np.all(list(lack_pcs.values()), axis=0)
+        check_losses(path.name, lack_pcs, have_some, "with PCs", notes)
     lacking = np.zeros_like(roster.kept)
     lacking[roster.kept] = ~has_pcs
     roster.leave_out(lacking, "lacks a PC")
     return standardise(covariates, has_pcs, notes), complete[has_pcs]
 
 
-def _phenotypes(
-    path: Path | None, roster: Roster, complete: np.ndarray, options: Options, notes: Notes
-) -> Phenotypes:
+def _phenotypes(path: Path | None, roster: Roster, options: Options, notes: Notes) -> Phenotypes:
     if path is None:
         if options.traits or options.outcomes:
             raise InputError("--traits and --outcomes name columns of --pheno: add it.")
-        return Phenotypes("", [], [], [], np.empty((0, len(complete))))
-    phenotypes = read_phenotypes(path, roster.ids.take(roster.kept), options, notes)
+        return Phenotypes("", [], [], [], np.empty((0, roster.kept.sum())))
+    return read_phenotypes(path, roster.ids.take(roster.kept), options, notes)
+
+
+def _keep_complete(phenotypes: Phenotypes, complete: np.ndarray, notes: Notes) -> None:
     notes.count("cohort", "people", "only scored: lacks a covariate", (~complete).sum())
     phenotypes.values[:, ~complete] = np.nan
     for name, values in dict(zip(phenotypes.names, phenotypes.values, strict=True)).items():
         notes.count(name, "people", "with a value and all covariates", (~np.isnan(values)).sum())
         notes.count(name, "people", "without a value or a covariate", np.isnan(values).sum())
-    return phenotypes

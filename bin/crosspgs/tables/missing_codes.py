@@ -1,16 +1,18 @@
 """Tells the numbers that stand for "missing" from measurements."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from crosspgs.notes import Notes
-from crosspgs.tables.header import listing
+from crosspgs.tables.heaps import HIGH_CODES, suspected_codes
 from crosspgs.tables.spellings import is_none, is_number
 from crosspgs.tables.table import Table
 
 PLINK_CODE = -9
 UK_BIOBANK_CODES = (-1, -3)  # "do not know" and "prefer not to answer"
 NINES = (PLINK_CODE, -99, -999, -9999, -99999)  # used even where measurements can be negative
-COMMON_CODES = (*UK_BIOBANK_CODES, *NINES, -7, -121, -818)
+COMMON_CODES = (*UK_BIOBANK_CODES, *NINES, -2, -7, -8, -10, -121, -818)
 MOST_CODES = 4  # a column with more distinct negative values than this measures something signed
 
 
@@ -27,6 +29,8 @@ def read_measurements(
     for code in [float(code) for code in codes if is_number(code)]:
         if code in UK_BIOBANK_CODES and _signed(values) and _blends_in(values, code):
             notes.warn(f"{column}: {code:g} was kept, as one of many negative values.")
+        elif code in HIGH_CODES and not categorical and _on_the_scale(values, code):
+            notes.warn(f"{column}: {code:g} is as common as the values around it, and was kept.")
         else:
             drop(code)
 
@@ -37,12 +41,9 @@ def read_measurements(
             drop(PLINK_CODE)
     elif categorical or is_none(codes):
         pass
-    elif not _signed(values) and (suspect := np.isin(values, COMMON_CODES)).any():
-        found = [f"{code:g}" for code in np.unique(negative)[::-1]]
-        if codes:
-            notes.warn(f"{column}: {listing(found)} were taken as measurements, not as missing.")
-        else:
-            table.refuse(column, suspect, _question("the only negative values are", found))
+    elif not _signed(values):
+        question = _question("the only negative values are", np.unique(negative)[::-1], codes)
+        table.refuse(column, values < 0, question)
     else:
         for code in np.intersect1d(negative, NINES):
             others = values[np.isfinite(values) & ~np.isin(values, NINES)]
@@ -57,13 +58,19 @@ def read_measurements(
                 )
             else:
                 evidence = "other values are negative too, but a usual code is"
-                table.refuse(column, values == code, _question(evidence, [f"{code:g}"]))
+                table.refuse(column, values == code, _question(evidence, [code], codes))
+    if not categorical and not is_none(codes) and (found := suspected_codes(values)):
+        question = _question("the other values do not fit with", found, codes)
+        table.refuse(column, np.isin(values, found), question)
     return values
 
 
 def _signed(values: np.ndarray) -> bool:
     negative = values[values < 0]
-    return bool(np.any(negative % 1 != 0)) or len(np.unique(negative)) > MOST_CODES
+    distinct = np.unique(negative)
+    if np.any(distinct % 1 != 0):
+        return True
+    return len(distinct) > MOST_CODES and not np.isin(distinct, COMMON_CODES).all()
 
 
 def _blends_in(values: np.ndarray, code: float) -> bool:
@@ -74,8 +81,16 @@ def _blends_in(values: np.ndarray, code: float) -> bool:
     return bool(counts[near == code][0] <= 2 * counts[near != code].max())
 
 
-def _question(evidence: str, codes: list[str]) -> str:
+def _on_the_scale(values: np.ndarray, code: float) -> bool:
+    """Whether a code of some other column is a plain measurement in this one."""
+    above = values[values > code]
+    return _blends_in(values, code) and not np.isin(above, HIGH_CODES).all()
+
+
+def _question(evidence: str, found: Iterable[float], listed: list[str]) -> str:
+    codes = [f"{code:.15g}" for code in found]
     return (
         f"may be a measurement or mean missing: {evidence} {', '.join(codes)}. Say which, with "
-        f"--missing_codes={','.join(codes)} or --missing_codes none."
+        f"--missing_codes={','.join([*listed, *codes])} or --missing_codes none. If columns differ "
+        "in this, write NA for what is missing."
     )

@@ -1,4 +1,4 @@
-"""Splits the cohort into folds that keep families together, and completes it with PCs."""
+"""Splits the cohort into folds that keep families together, adds PCs and cleans the traits."""
 
 from pathlib import Path
 
@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.checks import check_split
-from crosspgs.cohort.cohort import Cohort, amend_cohort
+from crosspgs.cohort.cohort import Cohort, amend_cohort, replace_phenotypes
 from crosspgs.cohort.covariates import Covariates, standardise
 from crosspgs.cohort.families import find_families
+from crosspgs.cohort.transform import transform_phenotypes
 from crosspgs.notes import Notes
 from crosspgs.population.folds import deal_halves, lots
 from crosspgs.population.kin import gather_pairs
 from crosspgs.population.section import Kin, cohort_section, note_pcs, note_relatives
 from crosspgs.tables.write import write_tsv
 from crosspgs.task import Settings
+from crosspgs.traits.distributions import distributions_section
 from crosspgs.work import Split, save_split
 
 
@@ -38,6 +40,9 @@ def split_cohort(
     else:
         split = _draw_split(settings, prepared, pairs)
     halves = 2 * split.fold + split.half
+    replace_phenotypes(
+        prepared, transform_phenotypes(prepared, halves, settings["transform"], notes)
+    )
     check_split(prepared, halves)
     save_split(out / "split.npy", split)
     rates[["passed"]].to_parquet(out / "passed.parquet")
@@ -56,6 +61,8 @@ def split_cohort(
     notes.save(out / "split.notes.json")
     section = cohort_section(kin, settings["relatives"], pcs, passed, prepared, out / "plots")
     (out / "05_cohort.html").write_text(section, encoding="utf-8")
+    if section := distributions_section(prepared, settings["transform"], out / "plots"):
+        (out / "06_traits.html").write_text(section, encoding="utf-8")
 
 
 def _complete(
