@@ -16,6 +16,9 @@ def readParameters(given, strayWords) {
     // A site's config sets parameters of its own, and those of other pipelines.
     def typed = config.process.ext?.typed != null ? config.process.ext.typed : given.keySet()
     (typed - rules.keySet()).each { name -> refuseUnknown(name, rules.keySet()) }
+    (given.keySet() - rules.keySet()).each { name ->
+        rules.keySet().closest(name).take(1).each { near -> log.warn("Your config sets params.${name}, which crosspgs ignores. Did you mean params.${near}?") }
+    }
     if (strayWords) {
         error("\"${strayWords[0]}\" belongs to no parameter. Put quotes around a glob or a path with spaces, as in --genotypes 'chr*.bed', and no spaces in a list.")
     }

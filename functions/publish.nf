@@ -71,7 +71,7 @@ def replace(sources, texts, outdir, isInput, logs, claim) {
 def awaitTurn(claim) {
     (1..Integer.MAX_VALUE).find { attempt ->
         claim.text = ''
-        def rival = (claim.parent.list().toList() - claim.name).find { name ->
+        def rival = (namesIn(claim.parent) - claim.name).find { name ->
             name.startsWith('.writing-') && claim.lastModified() - lastRenewed(claim.resolveSibling(name)) < 300_000
         }
         if (rival) {
@@ -83,6 +83,11 @@ def awaitTurn(claim) {
         }
         !rival
     }
+}
+
+// Nextflow's `list` fails if a file goes while it looks, as another run's claim may.
+def namesIn(folder) {
+    java.nio.file.Files.newDirectoryStream(folder).withCloseable { paths -> paths.collect { path -> path.name } }
 }
 
 def lastRenewed(claim) {
@@ -141,7 +146,7 @@ def withFolder(path) {
 }
 
 def deleteIfEmpty(folder, outdir) {
-    if (folder != outdir && folder.exists() && !folder.isLink() && !folder.list()) {
+    if (folder != outdir && folder.exists() && !folder.isLink() && !namesIn(folder)) {
         folder.delete()
         deleteIfEmpty(folder.parent, outdir)
     }

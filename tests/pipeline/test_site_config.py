@@ -68,3 +68,9 @@ def test_a_typo_in_a_params_file_is_refused_beside_a_sites_parameters(tmp_path):
     (tmp_path / "job.yaml").write_text("remvoe: withdrawn.txt")
     log = ask(tmp_path, "-params-file", "job.yaml", home=HOME_CONFIG, check=False)
     assert "Unknown parameter --remvoe. Did you mean --remove?" in log
+
+
+def test_of_a_configs_unknown_parameters_only_a_likely_typo_is_remarked(tmp_path):
+    log = ask(tmp_path, home=HOME_CONFIG + "params.remvoe = 'withdrawn.txt'", check=False)
+    assert "ignores. Did you mean params.remove?" in log
+    assert "config_profile_description" not in log
