@@ -92,7 +92,8 @@ def main(folder: Path, people: int = 50_000, variants: int = 10_000) -> None:
     names = ["imputed.pgen", "calls.pgen", "calls.bed", "imputed.bgen"]
     runs = [timed_run(folder / name, save_gwas=True) for name in names]
     out = Path(tempfile.mkdtemp(dir=folder), "plink")
-    spent = plink_loop(folder / "imputed", out, only_folds=1)
+    ld_people = np.load(runs[0].folder / "ld_people.npy")
+    spent = plink_loop(folder / "imputed", out, only_folds=1, ld_people=ld_people)
     spent = {stage: cpu * (1 if stage == "once" else 5) for stage, cpu in spent.items()}
     stages = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in spent.items())
     print(f"PLINK loop on imputed.pgen, one fold x 5: {sum(spent.values()):.1f} s ({stages})")

@@ -18,7 +18,7 @@ import pandas as pd
 THRESHOLDS = np.array(
     [float(f"{m}e{e}") for e in range(-20, -2) for m in (1, 5)] + [i / 100 for i in range(1, 101)]
 )
-LD_PEOPLE = 5000
+FIRST_PEOPLE = slice(5000)
 
 
 def plink(program: str, *words: object) -> None:
@@ -98,11 +98,17 @@ def split_validate(
 
 
 def plink_loop(
-    prefix: Path, out: Path, exact: bool = True, only_folds: int | None = None
+    prefix: Path,
+    out: Path,
+    exact: bool = True,
+    only_folds: int | None = None,
+    ld_people: np.ndarray | slice = FIRST_PEOPLE,
+    hard_call_threshold: float = 0.499,
 ) -> Counter:
     """Write out/scores.tsv for a simulated cohort, and return the CPU seconds of each stage.
 
     Unless `exact`, covariates are regressed out of the traits first, which is approximate.
+    For LD, a dosage within `hard_call_threshold` of a call is that call; plink2's default is 0.1.
     """
     spent: Counter = Counter()
 
@@ -121,8 +127,9 @@ def plink_loop(
             for name in ("pheno", "covar", "folds")
         )
         plink("plink2", "--bfile", prefix, "--freq", "--nonfounders", "--out", out / "cohort")
-        sample = write_ids(out / "ld.keep", pheno.index[:LD_PEOPLE])
-        plink("plink2", "--bfile", prefix, "--keep", sample, "--make-bed", "--out", out / "ld")
+        sample = write_ids(out / "ld.keep", pheno.index[ld_people])
+        calls = "--make-bed", "--hard-call-threshold", hard_call_threshold
+        plink("plink2", "--bfile", prefix, "--keep", sample, *calls, "--out", out / "ld")
     final = pheno * np.nan
     for k in sorted(folds["fold"].unique())[:only_folds]:
         stem, test = out / f"fold{k}", (folds["fold"] == k).to_numpy()

@@ -9,6 +9,7 @@ import pytest
 from crosspgs.simulation.cohort import Design, write_cohort
 from genotype_files import blurred, lists_of_bed, read_all, write_pgen
 from in_process import AS_PLINK, cross_predict
+from plink_loop import plink_loop
 from preparing import write_table
 from weighting import run_weights
 
@@ -86,6 +87,26 @@ def test_logistic_gwas(run, expected):
     # plink2 stops iterating early, which leaves the SE of a large effect 1% off.
     np.testing.assert_allclose(ours.Z_STAT, theirs.Z_STAT, atol=0.04, rtol=0.01)
     assert (abs(np.log(ours.OR / theirs.OR)) / theirs["LOG(OR)_SE"]).max() < 0.05
+
+
+def test_scores_from_dosages_are_the_plink_loops(folder, oracle, tmp_path):
+    """With the same people in the LD sample, and every dosage rounded to a call for LD."""
+    oracle("plink1.9")
+    for suffix in ("bim", "fam", "covar.tsv", "folds.tsv"):
+        (tmp_path / f"d.{suffix}").symlink_to(folder / f"c.{suffix}")
+    (tmp_path / "d.bed").symlink_to(folder / "all.pgen")  # plink2 --bfile goes by the content
+    pheno = pd.read_csv(folder / "c.pheno.tsv", sep="\t").drop(columns="B1")
+    tables = {
+        "pheno": write_table(tmp_path / "d.pheno.tsv", **pheno),
+        "covar": folder / "c.covar.tsv",
+        "fold_file": folder / "c.folds.tsv",
+    }
+    people, variants = lists_of_bed(folder / "c.bed")
+    write_pgen(tmp_path / "d.pgen", people, variants, read_all(tmp_path, folder / "all.pgen")[1])
+    run = cross_predict(tmp_path, [tmp_path / "d.pgen"], **tables, **OPTIONS, ld_people=1000)
+    plink_loop(tmp_path / "d", tmp_path / "loop", ld_people=np.load(run.folder / "ld_people.npy"))
+    theirs = pd.read_csv(tmp_path / "loop" / "scores.tsv", sep="\t")
+    np.testing.assert_allclose(run.scores["Q1"], theirs["Q1"], atol=1e-3)
 
 
 @pytest.mark.parametrize("suffix", ["pgen", "bgen"])
