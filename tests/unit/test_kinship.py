@@ -12,6 +12,7 @@ from crosspgs.kernels.layout import row_words
 from crosspgs.population.folds import deal_halves
 from crosspgs.population.kinship import find_pairs, plan_search
 from crosspgs.population.planes import bit_planes
+from crosspgs.population.screen import screened_pairs
 from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
 
@@ -75,6 +76,22 @@ def test_the_screen_keeps_relatives_and_few_others(pedigree):
     assert len(above) > 200
     assert len(above & found) > 0.97 * len(above)
     assert len(found - as_set(cohort.relatives)) < 0.01 * len(cohort.people)
+
+
+@pytest.mark.parametrize("within", [True, False])
+def test_the_screen_counts_opposite_homozygotes_exactly(within):
+    rng = np.random.default_rng(1)
+    dosages = rng.integers(-1, 3, (3072, 1100), dtype=np.int8)
+    dosages[:, :3] = [0, 2, -1]  # the largest count, and nobody
+    scales = rng.uniform(0.8, 1.2, 1100)
+    scales[:3] = 3072 / 350, 1, 0
+    screen = bit_planes(packed(dosages), np.arange(3072), 1100)
+    counts = (dosages == 0).T.astype(np.float32) @ (dosages == 2).astype(np.float32)
+    expected = counts + counts.T < 350 * scales[:, None] * scales
+    expected = np.tril(expected, -1) if within else expected
+    found = np.concatenate(list(screened_pairs(screen, 350 * scales, screen, scales, within)))
+    assert len(found) == expected.sum()
+    assert as_set(found) == as_set(np.argwhere(expected))
 
 
 def test_kinship_is_kings(pedigree):

@@ -1,22 +1,23 @@
 """Finds relatives without comparing everyone at every variant.
 
-Relatives seldom have opposite homozygotes, which are quick to count. A screen of 2,048 variants
-rules out 99% of pairs. The rest get KING-robust estimates, in stages, for as long as they might
-still reach the cut-off. A pilot sample of people shows how noisy each of these steps is.
+Relatives seldom have opposite homozygotes, which are quick to count. A screen of 3,072 variants
+rules out over 99% of pairs. The rest get KING-robust estimates, in stages, for as long as they
+might still reach the cut-off. A pilot sample of people shows how noisy each of these steps is.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.pairs import DEGREES, RELATED, join_pairs, pair_table
-from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, LANES, estimate_kinship, screen_pairs
-from crosspgs.parallel import chunks
-from crosspgs.population.planes import STAGE, bit_planes
+from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, STAGE, STAGE_WORDS, estimate_kinship
+from crosspgs.population.planes import bit_planes
 from crosspgs.population.quality import inbreeding
+from crosspgs.population.screen import screened_pairs
 
 # What noise alone may put among the related pairs, and among the possibly related. The latter cost
 # only freedom in dealing folds; any more of them would chain most people into one family.
@@ -30,7 +31,7 @@ IDENTICAL = 0.49  # duplicates count as related, unless the variants cannot tell
 GENOME_PARTS = 16  # alternate parts give two independent estimates
 LEAST_MEGABASES = 20  # in fewer, LD joins the parts, so all spread among pairs counts as noise
 HOMOZYGOSITY_RANGE = 0.03  # beyond this, a person differs by ancestry and not by chance
-PEOPLE_A_STRIP = 512
+BATCHES_A_TABLE = 32  # since a table takes a millisecond to make
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Diversity:
 
     def floors(self, planes: np.ndarray) -> np.ndarray:
         """For inbred people the variance of their genotypes, which KING needs; 0 for others."""
-        homozygous, called = _tally(planes[:, :2])
+        homozygous, called = _tally(_screen(planes))
         own = 1 - (called - homozygous) / np.maximum(called, 1) / max(self.in_screen, 1e-9)
         inbred = (called > 0) & (self.inbred | (own > INBRED_PERSON))
         return np.where(inbred, self.overall * (1 + own), 0)
@@ -51,7 +52,7 @@ class Diversity:
 
 @dataclass(frozen=True)
 class Search:
-    variants: np.ndarray  # rows of the panel, the screen's first
+    variants: np.ndarray  # rows of the panel, the most informative first
     cutoff: float  # pairs above it are listed
     certain: float  # and above this, are too alike for chance
     crowded: float  # below this, the pairs that are alike by chance outgrow the folds
@@ -74,13 +75,11 @@ def plan_search(
     """
     usable = np.flatnonzero(panel["usable"])
     heterozygosity = panel["heterozygosity"].to_numpy()[usable]
-    best = np.zeros(len(usable), bool)
-    best[np.argsort(-heterozygosity, kind="stable")[:STAGE]] = True
-    rest = np.random.default_rng(0).permutation(usable[~best])
-    variants = np.r_[usable[best], rest]
+    ranked = np.argsort(-heterozygosity, kind="stable")
+    variants, best = usable[ranked], np.sort(ranked[:STAGE])
     inbred = bool(np.nanmedian(inbreeding(panel.iloc[usable])) > INBRED_COHORT)
     expected = (2 * panel["frequency"] * (1 - panel["frequency"])).iloc[usable]
-    diversity = Diversity(expected[best].mean(), expected.mean(), inbred)
+    diversity = Diversity(expected.iloc[best].mean(), expected.mean(), inbred)
 
     pairs = np.argwhere(np.tri(passed.sum(), k=-1)).astype(np.int32, order="C")
 
@@ -92,11 +91,11 @@ def plan_search(
 
     planes = planes_of(variants)
     floors = diversity.floors(planes)
-    by_stage = np.array([kinship(planes, stage + 1) for stage in range(planes.shape[1] // 2)])
+    by_stage = np.array([kinship(planes, stage + 1) for stage in range(_stages(planes))])
     typical = _median(by_stage[-1])
     alike = by_stage[-1] >= typical  # leaves out pairs of different ancestry
     bias = max(0, typical)  # rounded dosages, for one, have too many heterozygotes
-    one, other = (kinship(half, half.shape[1] // 2) for half in map(planes_of, _halves(usable)))
+    one, other = (kinship(half, _stages(half)) for half in map(planes_of, _halves(usable)))
     noise = _spread((one - other)[alike]) / 2
     if np.count_nonzero(panel["megabase"].diff()) < LEAST_MEGABASES:
         noise = max(noise, np.sqrt(np.nanmean((by_stage[-1][alike] - typical) ** 2)))
@@ -108,11 +107,11 @@ def plan_search(
     cutoff = max(usual, min(crowded, DEGREES["first"]))
     drift = np.array([_spread((estimate - by_stage[-1])[alike]) for estimate in by_stage])
 
-    homozygous, called = _tally(planes[:, :2])
+    homozygous, called = _tally(_screen(planes))
     homozygosity = _median(homozygous / np.maximum(called, 1))
     limit = np.inf
-    if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(usable) > STAGE:
-        scale = _scales(planes[:, :2], homozygosity)[pairs].prod(axis=1).clip(1e-9)
+    if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(usable) > STAGE // 2:
+        scale = _scales(_screen(planes), homozygosity)[pairs].prod(axis=1).clip(1e-9)
         scale[floors[pairs].any(axis=1)] = np.nan
         one, other = (_opposite(planes_of(half), pairs) / scale for half in _halves(usable[best]))
         # Kinship k spares a share 4k of the genome from opposite homozygotes.
@@ -141,36 +140,37 @@ def find_pairs(
     search: Search, people: np.ndarray, others: np.ndarray | None = None
 ) -> pd.DataFrame:
     """The related pairs within `people`, or between them and `others`, who are numbered on."""
-    return join_pairs(_strips_of_pairs(search, people, others))
+    return join_pairs(_tables_of_pairs(search, people, others))
 
 
-def _strips_of_pairs(
+def _tables_of_pairs(
     search: Search, people: np.ndarray, others: np.ndarray | None
 ) -> Iterator[pd.DataFrame]:
     within = others is None
     others = people if others is None else others
-    padding = -len(others) % LANES
-    screen = np.pad(others[:, :2].reshape(len(others), -1), ((0, padding), (0, 0)))
-    groups = screen.reshape(-1, LANES, screen.shape[1]).transpose(0, 2, 1).copy()
     floors = search.diversity.floors(people), search.diversity.floors(others)
     own_scales, scales = (  # inbred people have too many opposite homozygotes to be screened
-        np.where(floor > 0, np.inf, _scales(planes[:, :2], search.homozygosity))
+        np.where(floor > 0, np.inf, _scales(_screen(planes), search.homozygosity))
         for floor, planes in zip(floors, (people, others), strict=True)
     )
-    scales = np.pad(scales, (0, padding))
-    found = np.empty((PEOPLE_A_STRIP * len(scales), 2), np.int32)
-    for strip in chunks(len(people), PEOPLE_A_STRIP):
-        own = people[strip, :2].copy()
-        limits = search.screen_limit * own_scales[strip].clip(1e-9)
-        needed = groups[: -(-strip.stop // LANES)] if within else groups
-        pairs = found[: screen_pairs(own, limits, needed, scales, found)]
-        pairs[:, 0] += strip.start
-        if within:
-            pairs = pairs[pairs[:, 1] < pairs[:, 0]]
+    limits = search.screen_limit * own_scales.clip(1e-9)
+
+    def related(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         kinship = _kinship(people, others, pairs, search.bounds, *floors)
-        related = kinship > search.cutoff
-        one, other = pairs[related].T
-        yield pair_table(one, other if within else other + len(people), kinship[related])
+        return pairs[kinship > search.cutoff], kinship[kinship > search.cutoff]
+
+    batches = map(related, screened_pairs(_screen(people), limits, _screen(others), scales, within))
+    while several := list(islice(batches, BATCHES_A_TABLE)):
+        pairs, kinship = map(np.concatenate, zip(*several, strict=True))
+        yield pair_table(pairs[:, 0], pairs[:, 1] + (0 if within else len(people)), kinship)
+
+
+def _screen(planes: np.ndarray) -> np.ndarray:
+    return planes[:, :, :STAGE_WORDS]
+
+
+def _stages(planes: np.ndarray) -> int:
+    return planes.shape[2] // STAGE_WORDS
 
 
 def _kinship(
