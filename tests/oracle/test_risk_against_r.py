@@ -22,7 +22,7 @@ d$status[cut] <- 0
 
 def without_covariates(time, status, horizon):
     nobody = np.zeros(len(time), bool)
-    censoring = Censoring(time, status, nobody, np.empty((len(time), 0)), horizon)
+    censoring = Censoring(time, status, nobody, np.empty((len(time), 0)), nobody, horizon)
     return censoring.incidence(np.arange(len(time)), nobody)
 
 
@@ -70,26 +70,26 @@ def test_deciles_have_inverse_probability_weights_from_cox_models(tmp_path, r):
     run = Run(tmp_path, example(4200))
     np.savetxt(tmp_path / "risk.txt", run.study.forecasts[5]["full"].risk)
     expected = r("""
-        d$decile <- ceiling(rank(scan("risk.txt", quiet = TRUE)) / 420)
+        d$group <- ceiling(rank(scan("risk.txt", quiet = TRUE)) / 84)
         lost <- d$status == 0 & d$time < 5
         end <- pmin(d$time, 5)
         staying <- 1
         for (cause in list(lost & cut, lost & !cut)) {
           linear <- predict(coxph(Surv(end, cause) ~ age + sex + factor(age %/% 10) + score +
-                                  family_history + endoscopy, d))
-          for (k in 1:10) {
-            own <- d$decile == k
-            fit <- coxph(Surv(end, cause) ~ offset(x), data.frame(end, cause, x = linear)[own, ])
-            hazard <- basehaz(fit, centered = TRUE)
-            steps <- stepfun(hazard$time, c(0, hazard$hazard))(end[own])
-            steps <- steps * exp(linear[own])
-            d$h[own] <- steps * sum(cause[own]) / sum(steps)
+                                  family_history + endoscopy + strata(group), d))
+          for (k in 1:50) {
+            own <- d$group == k
+            rr <- exp(linear[own]); t <- end[own]
+            steps <- ifelse(cause[own], -log(1 - rr / (outer(t, t, "<=") %*% rr)) / rr, 0)
+            d$h[own] <- rr * (outer(t, t, ">=") %*% steps)
           }
           staying <- staying * exp(-d$h)
         }
         d$w <- (!lost) / staying
-        for (g in split(d, d$decile)) cat(weighted.mean(g$status == 1 & g$time <= 5, g$w), "")""")
-    # R's fits have no ridge penalty, and its baselines are Breslow's.
+        d$case <- d$status == 1 & d$time <= 5
+        risks <- sapply(split(d, d$group), function(g) weighted.mean(g$case, g$w))
+        cat(colMeans(matrix(risks, 5)))""")
+    # R's fits have no ridge penalty.
     np.testing.assert_allclose(run.tables()["deciles"]["observed"], expected, rtol=2e-3)
 
 

@@ -125,7 +125,7 @@ def test_a_cross_predicted_real_score_adds_auc(rng):
 
 @pytest.mark.parametrize("scheme", experiments.SCREENING)
 def test_a_true_outside_model_is_calibrated_when_high_risks_are_screened_first(rng, scheme):
-    table = pd.concat(experiments.screening(rng, COMMON, 20_000, scheme) for _ in range(5))
+    table = pd.concat(experiments.screening(rng, COMMON, 30_000, scheme) for _ in range(8))
     ratios = table.groupby("what")["eo"].mean()
     assert ratios[["all", "sex"]].tolist() == pytest.approx([1, 1], abs=0.035)
     assert ratios["top decile"] == pytest.approx(1, abs=0.08)

@@ -117,7 +117,9 @@ def test_decisions_follow_their_definitions(weighted):
 def test_weights_reproduce_aalen_johansen_when_times_are_whole_years():
     rng = np.random.default_rng(5)
     time, status = rng.integers(1, 9, 5000).astype(float), rng.choice(3, 5000, p=[0.6, 0.2, 0.2])
-    censoring = Censoring(time, status, rng.random(5000) < 0.5, np.empty((5000, 0)), 6)
+    censoring = Censoring(
+        time, status, rng.random(5000) < 0.5, np.empty((5000, 0)), np.zeros(5000), 6
+    )
     surviving, risk = 1.0, 0.0
     for year in range(1, 7):
         ends = np.bincount(status[time == year]) / (time >= year).sum()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crosspgs.risk import CENSORED, DISEASE
-from crosspgs.risk.models.cox import RiskSets, fit_cox
+from crosspgs.risk.models.cox import STRATUM_YEARS, RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95
 
 RIDGE = 1.0  # keeps the fit finite where, say, nobody with a past endoscopy is screened
@@ -46,7 +46,7 @@ def followed_to(time: np.ndarray, status: np.ndarray, horizon: float) -> bool:
 
 
 class Censoring:
-    """Cox models of loss to screening and of any other loss, given the risk factors.
+    """Stratified Cox models of loss to screening and of any other loss, given the risk factors.
 
     The two differ in their timing and in what they depend on, so one model would fit neither.
     People are weighed in strata, each by its own baselines and up to its own size.
@@ -58,6 +58,7 @@ class Censoring:
         status: np.ndarray,
         screened: np.ndarray,
         covariates: np.ndarray,
+        strata: np.ndarray,
         horizon: float,
     ) -> None:
         self.case = (status == DISEASE) & (time <= horizon)
@@ -66,12 +67,12 @@ class Censoring:
         # At one moment, events come first, then losses to screening, then other losses.
         for later in (self.lost, self.lost & ~screened):
             self.time[later] = np.nextafter(self.time[later], np.inf)
-        self.causes = []
+        self.causes, start = [], STRATUM_YEARS * strata
         for lost in (self.lost & screened, self.lost & ~screened):
             linear = np.zeros(len(lost))
             if lost.sum() >= FEWEST_LOST:
-                fit = fit_cox(covariates, RiskSets(self.time, lost), RIDGE)
-                linear = covariates @ fit.coefficients
+                sets = RiskSets(start + self.time, lost, start - 1)
+                linear = covariates @ fit_cox(covariates, sets, RIDGE).coefficients
             self.causes.append((lost, np.exp(linear - linear.mean())))
 
     def outcomes(self, rows: np.ndarray, strata: np.ndarray) -> Outcomes:

@@ -21,8 +21,8 @@ from crosspgs.risk.study import Study
 NO_CASES = "no cases"
 NOT_FOLLOWED = "nobody was followed to the horizon"
 DECILE_LOST = "in one decile of risk, nobody was followed to the horizon"
-SMALLEST_RISK = 1e-5  # other tools round risks to 0
-FEWEST_FOLLOWED = 5  # to the horizon, in a stratum of the censoring weights
+RISK_GROUPS = 50  # the finest strata of the censoring weights; five make a decile
+FEWEST_FOLLOWED = 10  # to the horizon, in a stratum of the censoring weights
 MOST_UNSEEN = 50  # people lost from a decile in which nobody was followed; others stand for them
 
 
@@ -34,7 +34,7 @@ class Validation:
         self.time, self.status = reach(self.people, horizon), self.people["status"].to_numpy()
         self.case = (self.status == DISEASE) & (self.time <= horizon)
         self.risks = {name: f.checked[self.kept] for name, f in study.forecasts[horizon].items()}
-        self.decile = {name: equal_groups(risk, 10) for name, risk in self.risks.items()}
+        self.ranks = {name: equal_groups(r, RISK_GROUPS) for name, r in self.risks.items()}
         self.groups = groups(self.people, study.plan.age_groups, study.plan.subgroups)
 
     def calibration(self) -> Iterator[Row]:
@@ -44,7 +44,7 @@ class Validation:
                 row = self._place(group, model=name) | {"n": len(rows), "observed": observed}
                 note = "" if observed else NO_CASES
                 if forecast.hazard_so_far is None or forecast.risk_so_far is None:
-                    incidence, why_not = self._observed(rows, self.decile[name])
+                    incidence, why_not = self._observed(rows, name)
                     mean_risk = self.risks[name][rows].mean()
                     row |= calibration.ratio_to_incidence(mean_risk, observed, incidence)
                     gera = np.nan
@@ -58,7 +58,7 @@ class Validation:
     def deciles(self, fewest: int = 0) -> Iterator[Row]:
         """If any has some cases but under `fewest`, neighbours are pooled until each has enough."""
         for name, risk in self.risks.items():
-            decile = self.decile[name]
+            decile = equal_groups(risk, 10)
             cases = np.bincount(decile, self.case)
             sparse = ((cases > 0) & (cases < fewest)).any()
             pools = pooled(decile, self.case, fewest) if sparse else decile
@@ -66,7 +66,7 @@ class Validation:
                 rows = np.flatnonzero(pools == first)
                 last = decile[rows].max()
                 span = f"{first}-{last}" if last > first else str(first)
-                observed, note = self._observed(rows, decile)
+                observed, note = self._observed(rows, name)
                 low, high = observed.interval()
                 yield {
                     "model": name,
@@ -132,31 +132,32 @@ class Validation:
 
     @cached_property
     def censoring(self) -> Censoring:
-        screened = self.people["screened"].to_numpy()
-        return Censoring(self.time, self.status, screened, self._risk_factors(), self.horizon)
+        screened, factors = self.people["screened"].to_numpy(), self._risk_factors()
+        return Censoring(self.time, self.status, screened, factors, self.joint_rank, self.horizon)
 
     @cached_property
-    def joint_decile(self) -> np.ndarray:
+    def joint_rank(self) -> np.ndarray:
         """Of all models' risks together, since models are compared under the same weights."""
-        return equal_groups(pd.DataFrame(self.risks).rank().sum(axis=1).to_numpy(), 10)
+        return equal_groups(pd.DataFrame(self.risks).rank().sum(axis=1).to_numpy(), RISK_GROUPS)
 
     def _outcomes(self, rows: np.ndarray) -> Outcomes:
-        return self.censoring.outcomes(rows, self._strata(rows, self.joint_decile))
+        return self.censoring.outcomes(rows, self._strata(rows, self.joint_rank))
 
-    def _observed(self, rows: np.ndarray, decile: np.ndarray) -> tuple[Incidence, str]:
+    def _observed(self, rows: np.ndarray, name: str) -> tuple[Incidence, str]:
         """The risk that these people had, and the reason if there is none."""
         if not followed_to(self.time[rows], self.status[rows], self.horizon):
             return Incidence(np.nan, np.nan), NOT_FOLLOWED
+        decile = (self.ranks[name] - 1) * 10 // RISK_GROUPS
         followed = np.bincount(decile[rows], self.time[rows] >= self.horizon)
         lost = np.bincount(decile[rows], self.censoring.lost[rows])
         if (lost[followed == 0] > MOST_UNSEEN).any():
             return Incidence(np.nan, np.nan), DECILE_LOST
-        observed = self.censoring.incidence(rows, self._strata(rows, decile))
+        observed = self.censoring.incidence(rows, self._strata(rows, self.ranks[name]))
         return observed, "" if observed.estimate else NO_CASES
 
-    def _strata(self, rows: np.ndarray, decile: np.ndarray) -> np.ndarray:
-        """Deciles of risk, since screening need not follow risk with proportional hazards."""
-        return pooled(decile[rows], self.time[rows] >= self.horizon, FEWEST_FOLLOWED)
+    def _strata(self, rows: np.ndarray, rank: np.ndarray) -> np.ndarray:
+        """Groups of like risk, since screening need not follow risk with proportional hazards."""
+        return pooled(rank[rows], self.time[rows] >= self.horizon, FEWEST_FOLLOWED)
 
     def _risk_factors(self) -> np.ndarray:
         """Age, sex and whatever any model knows. Screening starts at round ages, hence decades."""
@@ -164,11 +165,8 @@ class Validation:
         known = {c: values for c, values in known.items() if values.notna().all()}
         if "age" in known:
             known["decade of age"] = (known["age"] // 10).astype(int).astype(str)
-        for name, wanted in self.study.specifications.items():
-            if isinstance(wanted, Outside):
-                known[f"rank in {name}"] = pd.Series(self.risks[name]).rank()
-                known[f"log of {name}"] = pd.Series(np.log(self.risks[name] + SMALLEST_RISK))
-            else:
+        for wanted in self.study.specifications.values():
+            if not isinstance(wanted, Outside):
                 known |= {column: self.people[column] for column in wanted.terms}
         people = pd.DataFrame(known)
         terms = design([Factor.describe(people[column]) for column in people], people)

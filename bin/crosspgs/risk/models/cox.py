@@ -10,6 +10,7 @@ import numpy as np
 
 MAX_STEPS = 30
 TOLERANCE = 1e-7
+STRATUM_YEARS = 256  # strata that enter this far apart share no risk set
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,13 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE
-from crosspgs.risk.models.cox import Fit, RiskSets, fit_cox
+from crosspgs.risk.models.cox import STRATUM_YEARS, Fit, RiskSets, fit_cox
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import ToFit
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 
 FEWEST_CASES = 10
-STRATUM_YEARS = 256  # more than any life
 SETTLED = 0.01  # in log odds; under separation, each step moves somebody by about 1
 IN_CASE_CONTROL = " in case-control studies"
 
@@ -80,7 +79,7 @@ def fit_followup(
     notes: Notes,
 ) -> Effects:
     """Cox regression with the time scale (age) and the `strata` of the baseline hazard."""
-    entry = people["age"].to_numpy() + STRATUM_YEARS * strata  # so that strata share no risk set
+    entry = people["age"].to_numpy() + STRATUM_YEARS * strata
     leaving = np.maximum(entry + people["time"].to_numpy(), np.nextafter(entry, np.inf))
     case = people["status"].to_numpy() == DISEASE
     _require_cases(name, case.sum(), "incident cases in the folds that train it")

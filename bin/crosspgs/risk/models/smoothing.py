@@ -3,7 +3,7 @@
 import numpy as np
 
 MOST_KNOTS = 4
-EVENTS_PER_KNOT = 5
+FEWEST_EVENTS, EVENTS_PER_KNOT = 10, 20  # for a slope; for a curve
 RIDGE = 0.01  # keeps the fit finite where all events lie at one end
 
 
@@ -19,7 +19,8 @@ def smooth_rates(
         return np.zeros(len(ages))
     overall = events.sum() / years.sum()
     fits = [(np.inf, np.ones(len(ages)))]
-    for count in range(2, min(MOST_KNOTS, len(at) // EVENTS_PER_KNOT) + 1):
+    most = np.clip(len(at) // EVENTS_PER_KNOT, 2, MOST_KNOTS) if len(at) >= FEWEST_EVENTS else 1
+    for count in range(2, most + 1):
         knots = np.unique(np.quantile(at, np.linspace(0.05, 0.95, count)).round())
         if len(knots) == count:
             basis = _natural_spline(ages, knots)
