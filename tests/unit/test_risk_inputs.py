@@ -221,7 +221,7 @@ def test_sex_may_be_a_term_where_the_rates_ignore_it(tmp_path):
         (["1", "1", "2", "-3", "-3.0"], "[edu]", ["edu=2"]),
         (["low", "low", "high", "-3", "Do not know"], "[]", ["edu=high"]),
         (["no", "no", "yes", "-3", "Do not know"], "[]", ["edu"]),
-        (["1.5", "2", "7", "-3", "Do not know"], "[]", ["edu"]),
+        (["1.5", "2", "3", "-3", "Do not know"], "[]", ["edu"]),
     ],
 )
 def test_missing_codes_are_no_category(tmp_path, cells, categorical, terms):

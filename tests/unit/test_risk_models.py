@@ -261,3 +261,8 @@ def test_curves_by_age_follow_a_product_with_age(tmp_path, factor):
     np.testing.assert_allclose(
         curves["risk"], run.study.applied["m"].model.project(persons, 5)[0, 0]
     )
+
+
+def test_outside_risks_need_no_other_column_under_censoring():
+    people = pd.DataFrame({"time": [1, 2, 6, 6] * 50, "status": [0, 1, 0, 0] * 50, "risk": 1 / 3})
+    assert expected_observed(people, risk_column="risk")["eo"].tolist() == pytest.approx([1])

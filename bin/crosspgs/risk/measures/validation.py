@@ -168,7 +168,7 @@ class Validation:
         for wanted in self.study.specifications.values():
             if not isinstance(wanted, Outside):
                 known |= {column: self.people[column] for column in wanted.terms}
-        people = pd.DataFrame(known)
+        people = pd.DataFrame(known, self.people.index)
         terms = design([Factor.describe(people[column]) for column in people], people)
         return terms[independent_columns(terms)].to_numpy(float)
 
