@@ -251,6 +251,12 @@ def test_pcs_need_no_list_of_pairs(tmp_path, small, monkeypatch):
     assert abs(table(folder, "pcs.tsv")["PC1"].corr(small[0].people["minority"])) > 0.95
 
 
+@pytest.mark.parametrize(("pair", "searched"), [("f 4 g 5", True), ("f 3 f 4", False)])
+def test_a_table_with_no_pair_within_a_family_leaves_the_search_on(tmp_path, pair, searched):
+    cohort = prepared_with(tmp_path, f"FID1 ID1 FID2 ID2 Kinship\n{pair} .25\n")
+    assert cohort.layout.doubtful_relatives == searched
+
+
 def test_a_table_may_list_no_pair(tmp_path):
     assert prepared_with(tmp_path, "#FID1\tIID1\tFID2\tIID2\tKINSHIP\n").relatives.empty
 

@@ -30,11 +30,21 @@ def known_relatives(
             "the genotypes, so its IDs may be another project's. Unless there is a --fold_file, "
             "the genotypes are searched for relatives too."
         )
+    doubtful |= _lacks_families([pairs for pairs, _ in read], roster)
     declared = join_pairs([]) if ignore else _declared(roster)
     pairs = pd.concat([*(pairs for pairs, _ in read), declared.assign(source="pedigree")])
     pairs = pairs[roster.kept[pairs["one"]] & roster.kept[pairs["other"]]]
     row = np.cumsum(roster.kept, dtype=np.int32) - 1
     return pairs.assign(one=row[pairs["one"]], other=row[pairs["other"]]), doubtful
+
+
+def _lacks_families(tables: list[pd.DataFrame], roster: Roster) -> bool:
+    """Whether people share FIDs but no listed pair does, as in KING's .kin0 without its .kin."""
+    if not tables or roster.ids.fid is None:
+        return False
+    family, names = pd.factorize(roster.ids.fid)
+    within = any((family[pairs["one"]] == family[pairs["other"]]).any() for pairs in tables)
+    return 1 < len(names) < len(family) and not within
 
 
 def _declared(roster: Roster) -> pd.DataFrame:
