@@ -228,7 +228,7 @@ def estimate_kinship(
                 counts += _count_lane_bits(both & (other_same ^ ALL_BITS)) << 32
                 counts += _count_lane_bits(both) << 48
             store(lanes, (0, 0), counts)
-            total = 0
+            total: Any = 0
             for lane in range(LANES):
                 total += np.int64(item(lanes, (0, lane)))
             distance += total & FIELD
