@@ -19,7 +19,7 @@ SETS = [
     ("penncath_lite/penncath_lite.bed", "penncath_clinical.csv", "CAD", {}),
     ("regenie_example/example.bed", "phenotype.txt", "Y1", {}),
     ("regenie_example/example_3chr.bed", "phenotype_bin_wNA.txt", "Y1", {}),
-    ("lassosum/testsample.bed", "testsample.pheno.txt", "pheno", {}),
+    ("lassosum/testsample.bed", "testsample.pheno.txt", "pheno", {"relatives": "ignore"}),
 ]
 
 
