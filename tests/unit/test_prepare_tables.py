@@ -74,6 +74,7 @@ def test_case_status(prepare, control, case, missing, options):
     ("values", "options", "expected"),
     [
         (cycle(0, 1, 2, 3), {}, None),
+        (cycle(-86400, 0, 86400, 172800), {}, None),
         (cycle(0, 1, 2), {"quantitative": "y"}, None),
         (cycle(1, 2), {"quantitative": "y"}, None),
         (cycle(5, 7, -9), {}, cycle(5, 7, NAN)),

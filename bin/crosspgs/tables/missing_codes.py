@@ -13,6 +13,7 @@ PLINK_CODE = -9
 UK_BIOBANK_CODES = (-1, -3)  # "do not know" and "prefer not to answer"
 NINES = (PLINK_CODE, -99, -999, -9999, -99999)  # used even where measurements can be negative
 COMMON_CODES = (*UK_BIOBANK_CODES, *NINES, -2, -7, -8, -10, -121, -818)
+LOWEST_CODE = -999  # but for the NINES
 MOST_CODES = 4  # a column with more distinct negative values than this measures something signed
 
 
@@ -68,9 +69,10 @@ def read_measurements(
 def _signed(values: np.ndarray) -> bool:
     negative = values[values < 0]
     distinct = np.unique(negative)
-    if np.any(distinct % 1 != 0):
+    unusual = distinct[~np.isin(distinct, COMMON_CODES)]
+    if np.any((unusual % 1 != 0) | (unusual < LOWEST_CODE)):
         return True
-    return len(distinct) > MOST_CODES and not np.isin(distinct, COMMON_CODES).all()
+    return len(distinct) > MOST_CODES and len(unusual) > 0
 
 
 def _blends_in(values: np.ndarray, code: float) -> bool:
