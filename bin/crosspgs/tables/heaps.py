@@ -13,6 +13,7 @@ LEAST_BULK = 20  # people
 COMMON = 0.1  # a value that this share have is more likely a real floor, such as a zero
 GAP_SDS, COMMON_GAP_SDS = 3, 8
 GAP_STEPS = 8  # on a coarse scale, whose labels may skip a few numbers
+FEW_VALUES, FEW_VALUES_GAP_STEPS = 4, 20  # so few values hardly show a scale
 
 
 def suspected_codes(values: np.ndarray) -> list[float]:
@@ -58,5 +59,6 @@ def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     nearest = rest[min(SHARED - 1, len(rest) // 500)]  # a typo or two may lie in the gap
     sds = GAP_SDS if counts[at] < COMMON * counts.sum() else COMMON_GAP_SDS
     step = np.median(abs(np.diff(distinct[at + 1 :]))) if bulk.sd else np.inf
-    least = max(sds * bulk.sd, GAP_STEPS * step, abs(nearest - bulk.centre))
+    steps = GAP_STEPS if len(distinct) - at > FEW_VALUES else FEW_VALUES_GAP_STEPS
+    least = max(sds * bulk.sd, steps * step, abs(nearest - bulk.centre))
     return [float(distinct[at])] if abs(nearest - distinct[at]) > least else []

@@ -35,7 +35,8 @@ def distributions_section(cohort: Cohort, transform: str, plots: Path) -> str:
     names = [n for n in dict.fromkeys([*layout.traits, *layout.outcomes]) if n not in layout.binary]
     if not names:
         return ""
-    rows, pictures = [], []
+    rows = []
+    pictures: list[str] = []
     for start in range(0, len(names), MOST_PANELS):
         shown = names[start : start + MOST_PANELS]
         figure, panels = panel_each(shown, "value, as analysed", "people")
