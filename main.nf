@@ -1,20 +1,18 @@
 // The inputs that are given decide what runs. See --help, or docs/parameters.md.
 
 include { finish } from './functions/ending'
-include { stageable } from './functions/files'
+include { filesBeside ; stageable } from './functions/files'
 include { fileRules ; findInputs } from './functions/inputs'
 include { helpText ; readParameters ; taskSettings } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
-include { COMPILE ; commonKernels ; formatKernels } from './modules/compile'
-include { PREPARE ; prepareSettings } from './modules/prepare'
+include { gathered ; json ; readJson ; stepInputs ; stepSettings } from './functions/steps'
+include { INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; SIMULATE } from './modules/cohort'
+include { MATCH_SUMSTATS } from './modules/external'
 include { REPORT } from './modules/report'
-include { SIMULATE } from './modules/simulate'
-include { VERSIONS } from './modules/versions'
-include { WRITE_SCORES } from './modules/write_scores'
+include { ASSESS_RISK ; CHECK_RISK ; LIST_SAVED_MODELS } from './modules/risk'
 include { APPLY_WEIGHTS } from './workflows/apply_weights'
 include { CROSS_PREDICT } from './workflows/cross_predict'
-include { LIST_GENOTYPES } from './workflows/list_genotypes'
-include { VALIDATE_RISK } from './workflows/validate_risk'
+include { SURVEY_COHORT } from './workflows/survey_cohort'
 
 workflow {
     if (params.help.toString() != 'false') {
@@ -23,93 +21,121 @@ workflow {
     }
     def parameters = readParameters(params, args)
     def code = codeDigest()
-
     def names = parameters.subMap(fileRules().keySet())
     def toy_names = names.findAll { _parameter, name -> name?.startsWith('toy:') }
     def given = findInputs(names - toy_names)
-    def inputs = toy_names ? SIMULATE(code).map { folder -> given + findInputs(toy_names, folder) } : channel.value(given)
-    def staged = { parameter -> inputs.map { found -> found[parameter].collect { path -> stageable(path) } } }
-    // A sheet is passed where it stands, since the paths in it are relative to it.
-    def sheet = { parameter -> inputs.map { found -> found[parameter] ? found[parameter][0] : [] } }
+    def settings = withDerived(taskSettings(parameters), given)
+    def steps = stepSettings(settings, code)
 
-    def settings = taskSettings(parameters)
-    settings.external = settings.sumstats != null
-    settings.weights_names = given.weights.collect { path -> stageable(path).name.tokenize('.')[0] }
+    // `found` has the files where the user keeps them, and `files` as they can be staged.
+    def found = toy_names ? SIMULATE(steps.simulate).map { folder -> given + findInputs(toy_names, folder) } : channel.value(given)
+    def files = found.map { all -> all.collectEntries { name, paths -> [name, paths.flatten().collect { path -> stageable(path) }] } }
+    def inputsOf = { step -> files.map { all -> stepInputs(step, settings, all, code) } }
+    def genotypes = files.map { all -> all.genotypes }
 
-    def outputs = []
-    def score_parts = []
-    def used = [inputs.map { found -> found.values().flatten().unique() }]
-    def results = VERSIONS(code)
-    if (toy_names) {
-        results = results.mix(SIMULATE.out)
-    }
-    def notes = channel.empty()
+    def made = toy_names ? [SIMULATE.out] : [] // results, notes and sections
+    def used = [found.map { all -> all.values().flatten() }]
+    def checks = [] // of all that the input files alone can show
     def cohort = channel.value([])
+    def scores = channel.value([])
+    def summary = channel.value([])
 
     if (settings.genotypes) {
-        LIST_GENOTYPES(inputs, code)
+        def filesets = found.flatMap { all ->
+            all.genotypes.indexed().collect { index, path -> [index, stageable(path), all.sidecars[index].collect { sidecar -> stageable(sidecar) }] }
+        }
+        INDEX_BGEN(steps.index_bgen, filesets.filter { _index, path, _sidecars -> path.extension == 'bgen' })
+        def lists = filesets
+            .filter { _index, path, _sidecars -> path.extension != 'bgen' }
+            .map { index, _path, sidecars -> [index] + sidecars }
+            .mix(INDEX_BGEN.out)
+            .toSortedList { one, other -> one[0] <=> other[0] }
+            .map { rows -> [variant_lists: rows.collect { row -> row[1] }, people_lists: rows.collect { row -> row[2] }] }
         PREPARE(
-            prepareSettings(settings),
-            inputs.map { found -> found.genotypes.collect { bed -> [name: bed.name, bytes: bed.size()] } },
-            LIST_GENOTYPES.out.variants,
-            LIST_GENOTYPES.out.people,
-            staged.call('pheno'),
-            staged.call('covar'),
-            staged.call('keep'),
-            staged.call('remove'),
-            staged.call('extract'),
-            staged.call('exclude'),
-            staged.call('fold_file'),
-            staged.call('train_keep'),
-            staged.call('relatives'),
-            code,
+            found.combine(files).combine(lists).map { own, all, listed ->
+                stepInputs('prepare', settings + [genotype_files: own.genotypes.collect { path -> [name: path.name, bytes: path.size()] }], all + listed, code)
+            }.first()
         )
-        cohort = PREPARE.out.cohort
-        notes = PREPARE.out.notes
-        COMPILE(inputs.map { found -> commonKernels() + formatKernels(found.genotypes) }, [], code)
+        cohort = PREPARE.out.roster
+        made << PREPARE.out.notes
     }
-    def genotypes = staged.call('genotypes').flatMap { beds -> beds.indexed().collect { index, bed -> [index, bed] } }
-
     if (settings.weights) {
-        APPLY_WEIGHTS(settings, cohort, genotypes, staged.call('weights'), staged.call('proxies'), COMPILE.out, code)
-        outputs << APPLY_WEIGHTS.out
-        score_parts << APPLY_WEIGHTS.out.scores
+        APPLY_WEIGHTS(steps, inputsOf.call('match_weights'), PREPARE.out.roster, genotypes)
+        scores = APPLY_WEIGHTS.out.scores
+        summary = APPLY_WEIGHTS.out.summary
+        checks << summary
+        made << APPLY_WEIGHTS.out.made
     }
     if (settings.pheno) {
-        def outside_scores = settings.weights ? APPLY_WEIGHTS.out.scores : []
-        CROSS_PREDICT(settings, cohort, genotypes, sheet.call('sumstats'), outside_scores, COMPILE.out, code)
-        outputs << CROSS_PREDICT.out
-        used << CROSS_PREDICT.out.inputs
-        score_parts << CROSS_PREDICT.out.scores
+        cohort = PREPARE_TRAITS(inputsOf.call('prepare_traits'), PREPARE.out.roster).cohort
+        PLAN_RUN(inputsOf.call('plan_run'), cohort)
     }
 
-    def scores = channel.value([])
-    if (score_parts) {
-        scores = WRITE_SCORES(settings.subMap(['validation']), allFiles(score_parts), code)
-        results = results.mix(scores)
+    def risk = channel.empty() // the settings and files that the risk steps share
+    if (settings.followup) {
+        // A YAML file without the word names no saved model, and needs no task to say so.
+        LIST_SAVED_MODELS(steps.list_saved_models, files.flatMap { all -> all.risk_models }.filter { yaml -> yaml.text =~ /\bfile\b/ })
+        def saved = LIST_SAVED_MODELS.out
+            .combine(found)
+            .map { listed, all -> readJson(listed).collectEntries { name -> [name, filesBeside(name, all.risk_models[0], null)] }.findAll { _name, paths -> paths } }
+            .reduce([:]) { _none, named -> named }
+        risk = saved.combine(files).map { named, all ->
+            [settings + [saved_models: named.keySet().toList()], all + [saved: named.values().flatten().collect { path -> stageable(path) }, scores: [], summary: []]]
+        }
+        used << saved.map { named -> named.values().flatten() }
+        if (settings.risk_score) {
+            checks << CHECK_RISK(risk.map { values, all -> stepInputs('check_risk', values, all, code) }, cohort)
+        }
     }
+
+    if (settings.pheno) {
+        def plan = PLAN_RUN.out.plan.map { path -> readJson(path) }
+        def studies = plan.combine(found).flatMap { p, all -> p.studies.collect { study -> [study, filesBeside(study.file, all.sumstats[0], 'sumstats')] } }
+        MATCH_SUMSTATS(steps.match_sumstats, studies.map { study, parts -> [json(study), parts.collect { path -> stageable(path) }] }, cohort)
+        def matched = gathered(MATCH_SUMSTATS.out.matched)
+        def checked = mixed(checks + [matched]).count().map { _count -> true }
+
+        def surveyed = SURVEY_COHORT(steps, PREPARE.out.roster, PREPARE.out.plan.map { path -> readJson(path) }, cohort, plan, genotypes, checked)
+        def outside = settings.weights ? APPLY_WEIGHTS.out.sums : []
+        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, outside)
+        scores = CROSS_PREDICT.out.scores
+        used << studies.map { _study, parts -> parts }
+        made << mixed([PREPARE_TRAITS.out.notes, PLAN_RUN.out.notes, MATCH_SUMSTATS.out.notes, surveyed.made, CROSS_PREDICT.out.made])
+    }
+    made << scores
 
     if (settings.followup) {
-        def weights_summary = settings.weights ? APPLY_WEIGHTS.out.summary : []
-        VALIDATE_RISK(settings, staged.call('followup'), staged.call('development'), staged.call('rates'), staged.call('keep'), staged.call('remove'), sheet.call('risk_models'), scores, weights_summary, cohort, code)
-        outputs << VALIDATE_RISK.out
-        used << VALIDATE_RISK.out.inputs
+        // Without --risk_score there is nothing to wait for, so this step is its own early check.
+        def scored = settings.risk_score ? gathered(scores).map { paths -> [scores: paths] }.combine(gathered(summary).map { paths -> [summary: paths] }) : channel.value([[:], [:]])
+        ASSESS_RISK(risk.combine(scored).map { values, all, one, other -> stepInputs('validate_risk', values, all + one + other, code) })
+        made << ASSESS_RISK.out.results.mix(ASSESS_RISK.out.section, ASSESS_RISK.out.notes)
     }
 
-    def all_notes = allFiles([notes] + outputs.collect { output -> output.notes })
-    def versions = [version: workflow.manifest.version, nextflow: workflow.nextflow.version.toString()]
-    REPORT(settings + versions, VERSIONS.out, all_notes, allFiles(outputs.collect { output -> output.sections }), code)
+    def all_made = gathered(mixed(made))
+    def named = { pattern -> all_made.map { paths -> paths.findAll { path -> path.name ==~ pattern } } }
+    def notes = named.call('.*\\.notes\\.json')
+    REPORT(steps.report, notes, named.call('.*\\.section'))
 
-    def made = [:]
-    allFiles([results, REPORT.out.page, REPORT.out.counts] + outputs.collect { output -> output.results }).subscribe { paths -> made.results = paths }
-    all_notes.subscribe { paths -> made.notes = paths }
-    allFiles(used).subscribe { paths -> made.inputs = paths }
+    def ended = [:]
+    gathered(named.call('(?!.*\\.(section|notes\\.json)$).*').mix(REPORT.out)).subscribe { paths -> ended.results = paths }
+    notes.subscribe { paths -> ended.notes = paths }
+    gathered(mixed(used)).subscribe { paths -> ended.inputs = paths.unique() }
     workflow.onComplete = {
-        finish(made, parameters, code)
+        finish(ended, parameters, code)
     }
 }
 
-// The files of several channels as one list, in an order that -resume will know again.
-def allFiles(channels) {
-    channels.inject { all, one -> all.mix(one) }.flatten().toSortedList { one, other -> one.name <=> other.name }
+// What steps may ask for besides the parameters; bin/crosspgs/api/parameters.py derives the same.
+def withDerived(settings, given) {
+    settings + [
+        trains: settings.pheno != null,
+        has_followup: settings.followup != null,
+        kinship: settings.relatives in ['estimate', 'ignore'] ? settings.relatives : 'table',
+        weights_names: given.weights.collect { path -> stageable(path).name.tokenize('.')[0] },
+        versions: [crosspgs: workflow.manifest.version, nextflow: workflow.nextflow.version.toString()],
+    ]
+}
+
+def mixed(channels) {
+    channels.inject { all, one -> all.mix(one) }
 }

@@ -14,7 +14,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+
+from crosspgs.work import load_gwas, load_split, load_statistics
 
 from crosspgs.genotypes.blocks import Sample, dosages
 from crosspgs.genotypes.formats.source import open_genotypes
@@ -24,7 +26,6 @@ from crosspgs.methods.bayes import bayes
 from crosspgs.methods.lassosum import lassosum
 from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.stats.tuning import Tuning
-from crosspgs.work import load_gwas, load_split, load_statistics
 from methods_experiments import on_own_folds
 
 FOLDS = 5

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
 from crosspgs.ld import band_step as band
 from crosspgs.simulation.cohort import Design, write_cohort
@@ -19,7 +19,7 @@ from methods_experiments import PLAIN, by_method, shared_noise, with_traits
 def score_tests(folder: Path, people: int, null: int, weak: int) -> None:
     """Traits with no heritability, and with 5%."""
     design = Design(people=people, variants=400, traits=weak, h2=0.05, causal=20, pcs=0)
-    genetic = write_cohort(design, folder / "tests").genetic.to_numpy()
+    genetic = write_cohort(design, folder / "tests/support").genetic.to_numpy()
     values = np.random.default_rng(1).standard_normal((design.people, null + weak))
     values[:, null:] = values[:, null:] * np.sqrt(1 - design.h2) + genetic
     pheno = with_traits(folder / "tests", values)

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/support"))
 
-from crosspgs.cohort.pairs import RELATED  # noqa: E402
+from crosspgs.cohort.kin.pairs import RELATED  # noqa: E402
 from crosspgs.population.panel import PANEL_VARIANTS, people_blocks  # noqa: E402
 from crosspgs.simulation.cohort import Design, write_cohort  # noqa: E402
 from preparing import DEFAULTS, run_prepare  # noqa: E402

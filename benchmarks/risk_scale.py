@@ -13,7 +13,7 @@ import numpy as np
 from crosspgs.simulation.gera import ANCESTRIES, MODELS, Population, lose, smooth_rates
 from crosspgs.tables.write import write_tsv
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from risk_examples import settings
 
 STEP = Path(__file__).parents[1] / "bin" / "crosspgs_validate_risk.py"

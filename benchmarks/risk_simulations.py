@@ -15,7 +15,7 @@ from scipy.special import ndtr, ndtri
 from crosspgs.simulation.gera import Population, smooth_rates
 from crosspgs.stats.inference import VARIANCE_FACTOR
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import risk_experiments as experiments
 
 

@@ -1,4 +1,4 @@
-// Finding, staging and ordering files.
+// Finding and staging files.
 // The strict parser fails if a file that several others include has an include of its own.
 
 // The file that `name` means, checked and ready to stage. `place` says who named it.
@@ -60,11 +60,12 @@ def stageable(path) {
     plain
 }
 
-// Gathered files are sorted, so that -resume knows them.
-def byName(files) {
-    files.toSorted { path -> path.name }
-}
-
-def gathered(files) {
-    files.flatten().collect().map { all -> byName(all) }
+// The files of a name or glob that stands in the file `listing`, and is relative to it.
+// With no `parameter` to blame, a missing file is left for a step to report.
+def filesBeside(name, listing, parameter) {
+    def absolute = name.startsWith('/') || name.startsWith('~/') || name.contains('://')
+    if (parameter) {
+        return matches(name, parameter, absolute ? null : listing.parent)
+    }
+    [absolute ? file(withHome(name), glob: false) : listing.resolveSibling(name).normalize()].findAll { path -> path.isFile() }
 }

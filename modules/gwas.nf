@@ -1,30 +1,44 @@
-include { unpackKernels } from './compile'
-include { json } from './functions'
-
 // One pass over a genotype file gives every fold's training GWAS for a batch of traits.
 process GWAS {
     tag "file ${index + 1}, traits ${batch.first() + 1}-${batch.last() + 1}"
-    label 'heavy'
 
     input:
     val settings
-    val dims
-    tuple val(batch), val(index), path(bed, stageAs: 'genotypes.bed')
+    val size
+    tuple val(batch), val(index), path(genotypes, stageAs: 'genotypes')
     path cohort
-    path split
-    path statistics
-    path kernels
-    val code
+    val by_half
 
     output:
-    tuple val(batch), path('fold*.npz'), emit: training
-    path 'everyone.*.npz', emit: everyone
+    tuple val(batch), path('fold*.gwas'), emit: training
+    path 'everyone.*.gwas', emit: everyone
 
     script:
     """
-    ${unpackKernels(kernels)}
-    crosspgs_gwas.py --settings ${json(settings)} --cohort ${cohort} --split ${split} \\
-        --statistics ${statistics} --bed ${bed} --file ${index} --traits ${batch.join(' ')} \\
-        --threads ${task.cpus}
+    crosspgs_gwas.py --settings ${settings} --cohort ${cohort} --genotypes ${genotypes} --file ${index} \\
+        --traits ${batch.join(' ')} --by-half ${by_half} --threads ${task.cpus}
+    """
+}
+
+// Counts what a batch's GWAS left out, and writes its training GWAS in plink2's columns.
+process DESCRIBE_GWAS {
+    tag "traits ${batch.first() + 1}-${batch.last() + 1}"
+
+    input:
+    val settings
+    val size
+    tuple val(batch), path(training, stageAs: 'gwas/*')
+    path everyone, stageAs: 'gwas/*'
+    path cohort
+
+    output:
+    path 'text/gwas', emit: text, optional: true
+    path '*.summary', emit: summary
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py describe_gwas --settings ${settings} --cohort ${cohort} --gwas gwas \\
+        --traits ${batch.join(' ')} --threads ${task.cpus}
     """
 }

@@ -1,21 +1,17 @@
-include { json } from './functions'
-
-// Joins the workflows' sections and notes into one page.
+// Draws the sections, and joins them and the notes into one page.
 process REPORT {
+    label 'medium'
+
     input:
     val settings
-    path provenance
     path notes, stageAs: 'notes/*'
     path sections, stageAs: 'sections/*'
-    val code
 
     output:
-    path 'report.html', emit: page
-    path 'counts.tsv', emit: counts
+    path '{report.html,counts.tsv,provenance,plots}'
 
     script:
     """
-    crosspgs_step.py report --settings ${json(settings)} --versions ${provenance}/versions.tsv \\
-        --notes ${notes} --sections ${sections}
+    crosspgs_step.py report --settings ${settings} --notes ${notes} --sections ${sections}
     """
 }

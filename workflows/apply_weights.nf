@@ -1,37 +1,29 @@
+include { gathered } from '../functions/steps'
+include { MATCH_WEIGHTS ; SCORE_WEIGHTS ; SUM_WEIGHTS } from '../modules/weights'
+
 // Scores the cohort with published weights.
-
-include { MATCH_WEIGHTS } from '../modules/match_weights'
-include { SCORE_WEIGHTS } from '../modules/score_weights'
-include { SUM_WEIGHTS } from '../modules/sum_weights'
-
 workflow APPLY_WEIGHTS {
     take:
-    settings
-    cohort
-    genotypes // tuple(index, bed) for each file, counted from 0
-    weights // one list of scoring files
-    proxies // a file, or []
-    kernels
-    code
+    steps
+    weights // the settings and files of the first step
+    roster
+    genotypes // a list of files
 
     main:
-    MATCH_WEIGHTS(settings.subMap(['min_match', 'ambiguous', 'weights_columns']), cohort, weights, proxies, code)
+    MATCH_WEIGHTS(weights, roster)
     // A genotype file that holds no variant of any score has no terms, and so no task.
-    def terms = MATCH_WEIGHTS.out.terms.flatten().map { folder -> tuple(folder.name.toInteger(), folder) }
-    SCORE_WEIGHTS(genotypes.join(terms), cohort, kernels, code)
-    def parts = SCORE_WEIGHTS.out.collect(sort: { part -> part.name })
-    SUM_WEIGHTS(settings.subMap(['min_match', 'weights_overlap']), cohort, MATCH_WEIGHTS.out.summary, parts, code)
+    def terms = MATCH_WEIGHTS.out.terms.flatten().combine(genotypes.map { files -> [files] })
+    SCORE_WEIGHTS(steps.score_weights, terms.map { folder, files -> [folder.name.toInteger(), files[folder.name.toInteger()], folder] }, roster)
+    SUM_WEIGHTS(steps.sum_weights, roster, MATCH_WEIGHTS.out.summary, gathered(SCORE_WEIGHTS.out))
 
-    scores = SUM_WEIGHTS.out.scores // parquet: FID, IID and a raw sum for each file, in the cohort's order
+    sums = SUM_WEIGHTS.out.sums // parquet: FID, IID and a raw sum for each file, in the cohort's order
+    scores = SUM_WEIGHTS.out.scores // unless the run also trains scores
     summary = MATCH_WEIGHTS.out.summary
-    notes = MATCH_WEIGHTS.out.notes.mix(SUM_WEIGHTS.out.notes)
-    sections = SUM_WEIGHTS.out.section
-    results = MATCH_WEIGHTS.out.results
+    made = MATCH_WEIGHTS.out.results.mix(MATCH_WEIGHTS.out.notes, SUM_WEIGHTS.out.notes, SUM_WEIGHTS.out.section)
 
     emit:
+    sums
     scores
     summary
-    notes
-    sections
-    results
+    made
 }

@@ -1,124 +1,83 @@
-include { byName ; gathered } from '../functions/files'
-include { CHECK_PREVALENCE } from '../modules/check_prevalence'
-include { CLUMP ; CLUMP as FIT_HALVES } from '../modules/clump'
-include { COMPILE as COMPILE_LOGISTIC ; COMPILE as COMPILE_METHODS } from '../modules/compile'
-include { CORRELATE } from '../modules/correlate'
-include { DESCRIBE_GWAS } from '../modules/describe_gwas'
-include { EVALUATE } from '../modules/evaluate'
-include { EXPORT_GWAS } from '../modules/export_gwas'
-include { GWAS ; GWAS as HALF_GWAS } from '../modules/gwas'
-include { HALVES } from '../modules/halves'
-include { LD } from '../modules/ld'
-include { SCORE } from '../modules/score'
-include { SPLIT_VALIDATE } from '../modules/split_validate'
-include { STACK } from '../modules/stack'
-include { EXTERNAL_GWAS } from './external_gwas'
-include { SURVEY_COHORT } from './survey_cohort'
+include { byName ; gathered } from '../functions/steps'
+include { ALIGN_SUMSTATS ; CHECK_SUMSTATS } from '../modules/external'
+include { DESCRIBE_GWAS ; GWAS ; GWAS as HALF_GWAS } from '../modules/gwas'
+include { CLUMP ; FIT ; FIT as FIT_GENOTYPES ; FIT as FIT_HALVES ; SCORE } from '../modules/methods'
+include { CORRELATE ; EVALUATE ; SPLIT_VALIDATE ; STACK } from '../modules/validation'
 
-// A batch is a list of trait numbers.
+// A batch is a list of trait numbers. Channels go by fold, and the plan says which folds share a task.
+// bin/crosspgs/api/wiring.py runs the same steps without Nextflow.
 workflow CROSS_PREDICT {
     take:
+    steps
     settings
-    prepared
-    genotypes // [index, bed]
-    sumstats // a path, or []
+    plan
+    genotypes // a list of files
+    cohort
+    graph
+    band
+    few_calls
+    matched // a list of external GWAS
     outside_scores // from --weights, or []
-    kernels
-    code
 
     main:
-    if (settings.prevalence) {
-        CHECK_PREVALENCE(settings.subMap(['prevalence']), prepared, code)
-    }
-    SURVEY_COHORT(settings, prepared, genotypes, kernels, code)
-    def surveyed = SURVEY_COHORT.out
-    def cohort = surveyed.cohort
-    def split = surveyed.split
-    def ld_people = surveyed.ld_people
-    def statistics = surveyed.statistics
-    def plan = surveyed.plan
-    def dims = plan.map { p -> p.size }
-    def batches = plan.flatMap { p -> p.batches.collect { batch -> [batch] } }
-    // [group of indices, index, bed], for the files that hold a variant in use
-    def grouped = plan
-        .flatMap { p -> p.groups.collectMany { group -> group.collect { index -> [index, group] } } }
-        .join(genotypes)
-        .map { index, group, bed -> [group, index, bed] }
-    def beds = grouped.map { _group, index, bed -> [index, bed] }
+    def size = { name -> plan.map { p -> p.sizes[name] } }
+    def methods = { needs -> plan.map { p -> p.methods[needs] } }
+    def files = plan.combine(genotypes.map { all -> [all] })
+    def by_file = files.flatMap { p, all -> [p.batches, p.groups.flatten()].combinations().collect { batch, index -> [batch, index, all[index]] } }
 
-    COMPILE_METHODS(dims.filter { n -> n.dense }.map { _n -> ['kernels.band', 'kernels.dense'] }, kernels, code)
-    def method_kernels = COMPILE_METHODS.out.concat(kernels).first()
-    LD(settings.subMap(['methods', 'clump_r2', 'clump_kb']), dims, cohort, statistics, ld_people, gathered(surveyed.samples), method_kernels, code)
+    GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, false)
+    def everyone = gathered(GWAS.out.everyone)
+    DESCRIBE_GWAS(steps.describe_gwas, size.call('DESCRIBE_GWAS'), byBatch(GWAS.out.training), everyone, cohort)
+    def outputs = DESCRIBE_GWAS.out.text.mix(DESCRIBE_GWAS.out.notes)
 
-    COMPILE_LOGISTIC(plan.filter { p -> p.logistic }.map { _p -> ['gwas.logistic.scan'] }, kernels, code)
-    def gwas_kernels = COMPILE_LOGISTIC.out.concat(kernels).first()
-    GWAS(settings.subMap(['regression', 'maf', 'max_missing']), dims, batches.combine(beds), cohort, split, statistics, gwas_kernels, code)
-    def training = byFold(GWAS.out.training) // [batch, fold, files]
-    DESCRIBE_GWAS(dims, gathered(GWAS.out.everyone), cohort, code)
-
-    def published = surveyed.results.mix(DESCRIBE_GWAS.out.plots)
-    if (settings.save_gwas) {
-        def by_batch = GWAS.out.training.groupTuple().map { batch, files -> [batch, byName(files.flatten())] }
-        published = published.mix(EXPORT_GWAS(dims, by_batch, cohort, statistics, code))
-    }
-
-    def external = channel.value([:]) // aligned statistics by trait
-    def told = [notes: channel.empty(), sections: channel.empty(), inputs: channel.empty()]
+    def external = channel.value([[]])
     if (settings.sumstats) {
-        EXTERNAL_GWAS(settings, sumstats, cohort, statistics, gathered(GWAS.out.everyone), gathered(surveyed.overlap), kernels, code)
-        def checked = EXTERNAL_GWAS.out
-        // Waiting for the checks spares a refused run the scoring pass.
-        external = checked.aligned.combine(checked.passed).toList().map { rows -> rows.collectEntries { row -> [row[0], row[1]] } }
-        told = [notes: checked.notes, sections: checked.sections, inputs: checked.inputs]
-        published = published.mix(checked.results)
+        ALIGN_SUMSTATS(steps.align_sumstats, matched, cohort)
+        CHECK_SUMSTATS(steps.check_sumstats, size.call('CHECK_SUMSTATS'), plan.map { p -> p.no_overlap }, ALIGN_SUMSTATS.out.aligned, everyone, genotypes, cohort)
+        // Waiting for the checks spares a refused run the fitting.
+        external = gathered(ALIGN_SUMSTATS.out.aligned).map { all -> [all] }.combine(CHECK_SUMSTATS.out.table).map { all, _table -> [all] }
+        outputs = outputs.mix(ALIGN_SUMSTATS.out.section, ALIGN_SUMSTATS.out.notes, CHECK_SUMSTATS.out.table, CHECK_SUMSTATS.out.section, CHECK_SUMSTATS.out.notes)
     }
-    def sources = training
-        .combine(external)
-        .map { batch, fold, files, aligned -> [batch, fold, files, aligned.subMap(batch).values().toList()] }
-    CLUMP(settings.subMap(['methods', 'seed', 'shared_only']), dims, sources, cohort, split, statistics, LD.out.ld, method_kernels, code)
-    def candidates = CLUMP.out.candidates // [batch, fold, folder]
+    def sources = { needs -> byFolds(GWAS.out.training, plan.map { p -> [p.folds[needs]] }).combine(external) }
+    CLUMP(steps.clump, size.call('CLUMP'), methods.call('graph'), sources.call('graph'), cohort, graph)
+    FIT(steps.fit, size.call('FIT'), methods.call('band'), sources.call('band'), cohort, band, [], false)
+    FIT_GENOTYPES(steps.fit, size.call('FIT_GENOTYPES'), methods.call('genotypes'), sources.call('genotypes'), cohort, band, genotypes, false)
+    def fitted = CLUMP.out.fitted.mix(FIT.out.fitted, FIT_GENOTYPES.out.fitted)
 
-    def groups = grouped
-        .groupTuple()
-        .map { group, indices, files -> [group, group.collect { index -> files[indices.indexOf(index)] }] }
-    def all_folds = candidates.groupTuple().map { batch, folds, folders -> [batch, folds.toSorted().collect { fold -> folders[folds.indexOf(fold)] }] }
-    SCORE(dims, all_folds.combine(groups), cohort, split, statistics, method_kernels, code)
+    def groups = files.flatMap { p, all -> p.groups.collect { group -> [group, all[group]] } }
+    SCORE(steps.score, size.call('SCORE'), byBatch(fitted).combine(groups), cohort)
 
-    SPLIT_VALIDATE(settings.subMap(['validation', 'ensemble']), dims, candidates.join(byFold(SCORE.out), by: [0, 1]), cohort, split, code)
-    STACK(settings.subMap(['validation']), dims, gathered(SPLIT_VALIDATE.out), cohort, split, statistics, LD.out.few_calls, code)
-    EVALUATE(settings.subMap(['validation', 'prevalence']), dims, cohort, STACK.out.scores, STACK.out.candidates, outside_scores, code)
+    def together = plan.map { p -> [p.folds.validation] }
+    SPLIT_VALIDATE(steps.validate, size.call('SPLIT_VALIDATE'), byFolds(fitted, together).join(byFolds(SCORE.out, together), by: [0, 1]), cohort)
+    STACK(steps.stack, size.call('STACK'), gathered(SPLIT_VALIDATE.out), cohort, few_calls)
+    EVALUATE(steps.evaluate, size.call('STACK'), cohort, STACK.out.scores, STACK.out.candidates, outside_scores, gathered(DESCRIBE_GWAS.out.summary))
 
-    def all_notes = surveyed.notes.mix(DESCRIBE_GWAS.out.notes, LD.out.notes, CLUMP.out.notes, STACK.out.notes, EVALUATE.out.notes, told.notes)
     if (settings.correlate) {
-        def halves = HALVES(split, code)
-        HALF_GWAS(settings.subMap(['regression', 'maf', 'max_missing']), dims, batches.combine(beds), cohort, halves, statistics, gwas_kernels, code)
-        def by_half = byFold(HALF_GWAS.out.training).map { batch, half, files -> [batch, half, files, []] }
-        FIT_HALVES([methods: 'bayes', seed: settings.seed], dims, by_half, cohort, halves, statistics, LD.out.ld, method_kernels, code)
-        def fitted = gathered(FIT_HALVES.out.candidates.map { _batch, _half, folder -> folder })
-        CORRELATE(dims, fitted, cohort, statistics, LD.out.ld, method_kernels, code)
-        published = published.mix(CORRELATE.out.table)
-        all_notes = all_notes.mix(CORRELATE.out.notes)
+        HALF_GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, true)
+        def halves = byFolds(HALF_GWAS.out.training, channel.value([[[1], [2]]])).map { row -> row + [[]] }
+        FIT_HALVES(steps.fit, size.call('FIT'), methods.call('correlate'), halves, cohort, band, [], true)
+        CORRELATE(steps.correlate, size.call('FIT'), gathered(FIT_HALVES.out.fitted.map { _batch, own -> own }), cohort, band)
+        outputs = outputs.mix(CORRELATE.out.table, CORRELATE.out.notes)
     }
 
-    scores = STACK.out.scores.mix(surveyed.passed)
-    notes = all_notes
-    inputs = told.inputs
-    sections = EVALUATE.out.section.mix(DESCRIBE_GWAS.out.section, STACK.out.section, surveyed.sections, told.sections)
-    results = published.mix(CLUMP.out.clumps, STACK.out.tables, STACK.out.weights, EVALUATE.out.metrics, EVALUATE.out.plots)
+    scores = EVALUATE.out.scores
+    made = outputs
+        .mix(CLUMP.out.clumps, CLUMP.out.notes, FIT.out.notes, FIT_GENOTYPES.out.notes)
+        .mix(STACK.out.results, STACK.out.section, STACK.out.notes, EVALUATE.out.metrics, EVALUATE.out.section, EVALUATE.out.notes)
 
     emit:
     scores
-    notes
-    inputs
-    sections
-    results
+    made
 }
 
-// From [batch, files named fold<k>.*] for each task, to [batch, k, files] for each fold.
-def byFold(outputs) {
-    outputs
-        .transpose(by: 1)
-        .map { batch, path -> [batch, (path.simpleName - 'fold').toInteger(), path] }
-        .groupTuple(by: [0, 1])
-        .map { batch, fold, files -> [batch, fold, byName(files)] }
+// From [batch, files] for each task, to the same for each batch.
+def byBatch(outputs) {
+    outputs.groupTuple().map { batch, files -> [batch, byName(files)] }
+}
+
+// From [batch, files named fold<k>.*] for each task, to [batch, folds, files] for each of the `groups` of folds.
+def byFolds(outputs, groups) {
+    byBatch(outputs)
+        .combine(groups)
+        .flatMap { batch, files, all -> all.collect { folds -> [batch, folds, files.findAll { path -> (path.simpleName - 'fold').toInteger() in folds }] } }
 }

@@ -6,6 +6,8 @@ from typing import Any
 # Loaded on first use: every task imports this package, and most need none of these.
 _API = {
     "InputError": "crosspgs.errors",
+    "cross_predict": "crosspgs.api",
+    "score": "crosspgs.api",
     "Design": "crosspgs.simulation.design",
     "simulate_cohort": "crosspgs.simulation.cohort",
     "write_cohort": "crosspgs.simulation.cohort",

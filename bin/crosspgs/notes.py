@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
 SMALLEST_SHOWN_COUNT = 5  # smaller counts could identify a person
+FOLLOWUP = "the follow-up table"  # the scope of its counts
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,20 @@ class Notes:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    def in_order(self) -> list[Count]:
+        return sorted(self.counts, key=lambda row: (row.scope != "cohort", row.scope, row.unit))
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.in_order(), columns=[own.name for own in fields(Count)])
+
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(asdict(self)))
 
     @classmethod
     def load(cls, paths: Iterable[Path]) -> Self:
-        """Gather the notes of several steps, in the order given."""
+        """Gather the notes of several steps, by their names, but those that prepare first."""
         notes = cls()
-        for path in paths:
+        for path in sorted(paths, key=lambda path: ("prepare" not in path.name, path.name)):
             saved = json.loads(path.read_text())
             notes.counts += [Count(**count) for count in saved["counts"]]
             notes.facts |= saved["facts"]

@@ -4,13 +4,16 @@ import argparse
 import gc
 import inspect
 import json
-import logging
 import re
 import sys
 import typing
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from crosspgs.errors import InputError
+from crosspgs.progress import shown
+from crosspgs.settings import FROM_PARAMETERS, call_step
 from crosspgs.steps import find_step
 
 BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
@@ -20,31 +23,31 @@ OUT_OF_MEMORY = 137  # as if killed for it, so that it is retried with more
 # NumPy's errors carry no errno, so a full disk is known by its words.
 NO_SPACE = r"No space left|[Qq]uota exceeded|Not enough free space|\d+ requested and \d+ written"
 
-Settings = dict[str, Any]
+_READERS: dict[Any, Callable[[str], Any]] = {bool: json.loads, dict[str, Any]: json.loads}
 
 
 def run_task(name: str) -> None:
-    """Call a step with one command-line option per parameter, typed by its annotation."""
-    # At its usual pace the collector takes a third of the time that a task spends on imports.
-    gc.set_threshold(200_000)
+    """Call a step with one command-line option per argument, typed by its annotation."""
+    gc.disable()  # it would take a third of the time that imports do
     step = find_step(name)
+    gc.freeze()
+    gc.enable()
     parser = argparse.ArgumentParser(description=step.__doc__)
-    for name, parameter in inspect.signature(step, eval_str=True).parameters.items():
-        kind, container = parameter.annotation, typing.get_origin(parameter.annotation)
-        if container is dict:
-            options: dict[str, Any] = {"type": json.loads}
-        elif container is list:
-            options = {"type": typing.get_args(kind)[0], "nargs": "*"}
-        else:
-            options = {"type": kind}
-        required = parameter.default is parameter.empty
-        flag = "--" + name.replace("_", "-")
-        parser.add_argument(flag, required=required, default=parameter.default, **options)
+    parser.add_argument("--settings", dest="parameters", required=True, type=_read_settings)
+    for name, argument in inspect.signature(step).parameters.items():
+        if name not in FROM_PARAMETERS:
+            kind, many = argument.annotation, typing.get_origin(argument.annotation) is list
+            parser.add_argument(
+                "--" + name.replace("_", "-"),
+                type=typing.get_args(kind)[0] if many else _READERS.get(kind, kind),
+                nargs="*" if many else None,
+                required=argument.default is argument.empty,
+                default=argument.default,
+            )
 
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    logging.getLogger("crosspgs").setLevel(logging.INFO)
     try:
-        step(**vars(parser.parse_args()))
+        with shown():
+            call_step(step, **vars(parser.parse_args()))
     except (InputError, OSError) as error:
         if re.search(NO_SPACE, str(error)):
             sys.exit(DISK_FULL)
@@ -55,3 +58,11 @@ def run_task(name: str) -> None:
     except MemoryError:
         sys.exit(OUT_OF_MEMORY)
     gc.freeze()  # spares a search for garbage on the way out
+
+
+def _read_settings(text: str) -> dict[str, Any]:
+    """As functions/steps.nf writes them, with each file named by its place in inputs/."""
+    values, files = json.loads(text), sorted(Path("inputs").glob("*/*"))
+    del values["code"]  # there only to be hashed
+    staged = values.pop("staged", {})
+    return values | {name: [files[place] for place in places] for name, places in staged.items()}

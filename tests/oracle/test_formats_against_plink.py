@@ -8,10 +8,9 @@ import pytest
 
 from crosspgs.simulation.cohort import Design, write_cohort
 from genotype_files import blurred, lists_of_bed, read_all, write_pgen
-from in_process import AS_PLINK, cross_predict
+from in_process import AS_PLINK, cross_predict, run_weights
 from plink_loop import plink_loop
 from preparing import write_table
-from weighting import run_weights
 
 PEOPLE, VARIANTS, FOLDS = 2000, 300, 2
 OPTIONS = AS_PLINK | {"min_info": 0, "methods": "ct", "relatives": "ignore", "save_gwas": True}

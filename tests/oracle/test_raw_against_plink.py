@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.pairs import RELATED
+from crosspgs.cohort.kin.pairs import RELATED
 from crosspgs.errors import InputError
+from in_process import surveyed
 from preparing import counts, write_table
-from surveying import surveyed
 
 
 def noise_for(bed, folder):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from in_process import run_weights
 from preparing import counts, write_genotypes, write_table
-from weighting import run_weights
 
 
 @pytest.fixture

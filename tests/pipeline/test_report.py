@@ -7,10 +7,10 @@ from html import unescape
 
 import pandas as pd
 import pytest
+from crosspgs.report.versions import versions
 
 from crosspgs.gwas.steps.describe import describe_gwas
 from crosspgs.report.page import write_report
-from crosspgs.report.versions import versions
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import DEFAULTS, cross_predict, files_of
 

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from crosspgs.methods.ridge import PENALTIES, relationships, ridge
+from crosspgs.scoring.step import NO_TERMS
 from scipy.stats import multivariate_normal
 
 from crosspgs.genotypes.blocks import Sample
@@ -14,10 +16,8 @@ from crosspgs.ld.band import Band, build_band, choose_windows, share_outside
 from crosspgs.ld.sample import AdjustedSample
 from crosspgs.methods.bayes import NORMAL, bayes
 from crosspgs.methods.lassosum import GRID, lassosum
-from crosspgs.methods.ridge import PENALTIES, relationships, ridge
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.sparse import score
-from crosspgs.scoring.step import NO_TERMS
 from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.stats.adjust import orthonormal_basis

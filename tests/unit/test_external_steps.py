@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from bed_reader import open_bed
+from crosspgs.external.steps.read_sheet import plan_studies
 
 from crosspgs.errors import InputError
 from crosspgs.external.files import load_external
 from crosspgs.external.steps import align as aligning
 from crosspgs.external.steps.match import match_sumstats
-from crosspgs.external.steps.read_sheet import plan_studies
 from crosspgs.notes import Notes
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics

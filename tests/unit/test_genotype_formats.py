@@ -17,8 +17,8 @@ from crosspgs.genotypes.blocks import Dosages, dosages
 from crosspgs.genotypes.counts import frequencies, survey
 from crosspgs.genotypes.formats.source import open_genotypes
 from genotype_files import blurred, read_all, write_bgen, write_pgen, write_sample
+from in_process import run_weights
 from preparing import counts, run_prepare, write_genotypes, write_table
-from weighting import run_weights
 
 PEOPLE = [f"f{i} p{i} {1 + i % 2}" for i in range(301)]
 VARIANTS = [f"1 rs{i} {100 + i} A G" for i in range(40)]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from crosspgs.cohort import pairs as pairs_module
-from crosspgs.cohort.families import find_families, pedigree_pairs, unrelated_people
-from crosspgs.cohort.pairs import RELATED, join_pairs, pair_table
+from crosspgs.cohort.kin.families import find_families, pedigree_pairs, unrelated_people
+from crosspgs.cohort.kin.pairs import RELATED, join_pairs, pair_table
 from crosspgs.errors import InputError
 from crosspgs.kernels.layout import row_words
 from crosspgs.population.folds import deal_halves

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from crosspgs.plan import scoring_groups, trait_batches
 
 import naive
 from crosspgs.gwas.effects import Gwas
 from crosspgs.methods.candidates import THRESHOLDS
 from crosspgs.methods.clumping import ld_graph, threshold_candidates
-from crosspgs.plan import scoring_groups, trait_batches
 from crosspgs.stats.adjust import orthonormal_basis, partial_correlations, standardise
 from crosspgs.stats.p_values import p_text
 from crosspgs.stats.tuning import best_candidate

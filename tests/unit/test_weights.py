@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from crosspgs.errors import InputError
+from in_process import run_weights
 from preparing import counts, write_genotypes, write_table
-from weighting import run_weights
 
 PEOPLE = [f"0 p{number}" for number in range(37)]
 # rs0 to rs29 are A/G at 100, 200, ... on chromosomes 1 and 2; rs30 is A/T; rs31 has no calls.

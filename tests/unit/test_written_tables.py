@@ -13,8 +13,8 @@ from crosspgs.tables.lists import read_folds
 from crosspgs.tables.table import read_table
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights.exported import write_weights
+from in_process import run_weights
 from preparing import write_genotypes
-from weighting import run_weights
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "'=1+1"]
 ORDINARY = ["-12", "-1.5e-8", "+3", "-", "a=b", "O'Neil", "'t Hooft", "007"]

@@ -5,12 +5,13 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
-from crosspgs.cohort.options import Options
+from crosspgs.cohort.options import TraitOptions
 from crosspgs.cohort.phenotypes import Phenotypes
 from crosspgs.cohort.transform import check_scale
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, listing
+from crosspgs.traits import KINDS, TraitKind
 
 LEAST_PEOPLE_PER_HALF = 10
 LEAST_CASES_PER_HALF = 5
@@ -59,7 +60,7 @@ def check_phenotypes(
     phenotypes: Phenotypes,
     covariates: Covariates,
     trains: np.ndarray,
-    options: Options,
+    options: TraitOptions,
     halves: np.ndarray | None,
 ) -> None:
     """`halves` comes from `half_folds`; without it, the folds are taken to be even."""
@@ -73,11 +74,11 @@ def check_phenotypes(
             raise InputError(f"{place}: it is empty: nobody in the cohort has {who}. {remedy}")
         if np.ptp(values[known]) == 0:
             raise InputError(f"{place}: it is constant in the cohort. {remedy}")
-        if name not in phenotypes.binary:
+        if (kind := KINDS[phenotypes.kinds[name]]).measured:
             check_scale(place, values, covariates.values, options.transform)
         if name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
-            for what, counted, least in _needs(values, name in phenotypes.binary, least_people):
+            for what, counted, least in _needs(values, kind, least_people):
                 _check_enough(place, what + among, counted & trains, least, options.folds, halves)
         if column_key(name) in covariate_keys or _determined(values, covariates.values):
             raise InputError(
@@ -92,7 +93,7 @@ def check_split(cohort: Cohort, halves: np.ndarray) -> None:
     least_people = max(LEAST_PEOPLE_PER_HALF, len(layout.covariates) + SPARE_PEOPLE)
     for name in layout.traits:
         values = cohort.phenotypes([name])[:, 0]
-        for what, who, least in _needs(values, name in layout.binary, least_people):
+        for what, who, least in _needs(values, cohort.kind(name), least_people):
             counts = np.bincount(halves[who], minlength=count)
             if counts.mean() < least or counts.min() < least // UNEVEN:
                 raise InputError(
@@ -103,10 +104,9 @@ def check_split(cohort: Cohort, halves: np.ndarray) -> None:
                 )
 
 
-def _needs(values: np.ndarray, binary: bool, people: int) -> list[tuple[str, np.ndarray, int]]:
+def _needs(values: np.ndarray, kind: TraitKind, people: int) -> list[tuple[str, np.ndarray, int]]:
     """Whom each half-fold needs for a trait, and how many."""
-    kinds = [("cases", 1), ("controls", 0)] if binary else []
-    needs = [(what, values == code, LEAST_CASES_PER_HALF) for what, code in kinds]
+    needs = [(what, who, LEAST_CASES_PER_HALF) for what, who in kind.groups(values).items()]
     return [("people with a value", ~np.isnan(values), people), *needs]
 
 

@@ -1,52 +1,90 @@
 """The prepared cohort: a folder of aligned arrays, so that no later step joins on an ID."""
 
-import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from crosspgs import store
+from crosspgs.genotypes.formats import open_genotypes
+from crosspgs.genotypes.formats.source import Contents, GenotypeFile, Source
+from crosspgs.traits import BINARY, KINDS, TraitKind
 
 CONTROL = "(negative control)"
 
 
 @dataclass(frozen=True)
-class GenotypeFile:
-    name: str  # as the user knows it
-    people: int  # in the file, whether in the cohort or not
-    variants: int
-    start: int  # its variants in use are rows start:stop of `Cohort.variants`
-    stop: int
-
-
-@dataclass(frozen=True)
 class Layout:
     files: list[GenotypeFile]  # in the order in which the pipeline numbered them
-    traits: list[str]
-    outcomes: list[str]
-    binary: list[str]  # the traits and outcomes that are coded 0 (control) and 1 (case)
+    people_file: str  # whose IDs the cohort has
     covariates: list[str]
     pcs: list[str]  # the covariates that measure ancestry
-    human: bool = True  # if so, chromosomes 23 to 26 of any file are X, Y, XY and MT
+    human: bool  # if so, chromosomes 23 to 26 of any file are X, Y, XY and MT
+    doubtful_relatives: bool  # most pairs of the kinship table are strangers
+    traits: list[str] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)  # of both
     shuffled: str | None = None  # the trait of which CONTROL is a shuffled copy
-    doubtful_relatives: bool = False  # most pairs of the kinship table are strangers
 
     @property
     def trained(self) -> list[str]:
         """What scores are built for. Tasks know a trait by its place here."""
         return [*self.traits, CONTROL] if self.shuffled else self.traits
 
+    @property
+    def binary(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind == BINARY.name]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each person's fold and half, counted from 0."""
+
+    fold: np.ndarray
+    half: np.ndarray
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+    def members(self, fold: int) -> np.ndarray:
+        return np.flatnonzero(self.fold == fold)
+
+    def by_half(self) -> "Split":
+        """The two halves as folds, for GWAS that share nobody."""
+        return Split(self.half, np.zeros_like(self.half))
+
 
 class Cohort:
-    """Reads each part on first use. Every per-person part has the row order of `people`."""
+    """Reads each part on first use. Every per-person part has the row order of `people`.
+
+    It grows in three steps. The *roster* has no phenotype. The next adds those, and the last the
+    folds, the variants' statistics and any computed PCs.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        saved = json.loads((folder / "layout.json").read_text())
-        self.layout = Layout(**saved | {"files": [GenotypeFile(**f) for f in saved["files"]]})
+        self.folder, self.layout = folder, store.load(folder / "layout", Layout)
+
+    @classmethod
+    def save(cls, folder: Path, **parts: Any) -> "Cohort":
+        folder.mkdir(exist_ok=True)
+        for name, part in parts.items():
+            (folder / name).unlink(missing_ok=True)  # which leaves a mapped copy as it is
+            store.save(folder / name, part)
+        return cls(folder)
+
+    def amended(self, folder: Path, changes: dict[str, Any], **parts: Any) -> "Cohort":
+        """A copy with these `changes` to its layout, and with other or further parts."""
+        shutil.copytree(self.folder, folder, copy_function=shutil.copyfile)
+        return self.save(folder, layout=replace(self.layout, **changes), **parts)
+
+    def part(self, name: str, kind: type[store.Artefact]) -> store.Artefact:
+        return store.load(self.folder / name, kind)
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -54,12 +92,25 @@ class Cohort:
 
         Also `fold` and `half`, counted from 1, and the ancestry `group`, if the user gave them.
         """
-        return pd.read_parquet(self.folder / "people.parquet")
+        return self.part("people", pd.DataFrame)
 
     @cached_property
     def covariates(self) -> np.ndarray:
         """People x `layout.covariates`: standardised, of full rank, with nothing missing."""
-        return np.load(self.folder / "covariates.npy")
+        return self.part("covariates", np.ndarray)
+
+    @cached_property
+    def split(self) -> Split:
+        return self.part("split", Split)
+
+    @cached_property
+    def statistics(self) -> pd.DataFrame:
+        """By variant: `mean` and `sd` of the a1 dosage, and whether it is `usable`."""
+        return self.part("statistics", pd.DataFrame)
+
+    @property
+    def ld_people(self) -> np.ndarray:
+        return self.part("ld_people", np.ndarray)
 
     @property
     def pcs(self) -> np.ndarray:
@@ -67,11 +118,10 @@ class Cohort:
 
     @property
     def trainers(self) -> np.ndarray:
-        return np.flatnonzero(self._flags["trains"])
+        return np.flatnonzero(self.people["trains"])
 
-    @cached_property
-    def _flags(self) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / "people.parquet", columns=["trains", "passed"])
+    def kind(self, name: str) -> TraitKind:
+        return KINDS[self.layout.kinds[str(self.layout.shuffled) if name == CONTROL else name]]
 
     def measured(self, names: Sequence[str]) -> np.ndarray:
         """People x `names`; NaN without a value, a covariate or enough calls. For metrics only.
@@ -79,16 +129,16 @@ class Cohort:
         In the cohort that comes with the folds, --transform has been applied.
         """
         stored = [*self.layout.traits, *self.layout.outcomes]
-        by_name = np.load(self.folder / "phenotypes.npy", mmap_mode="r")
+        by_name = self.part("phenotypes", np.ndarray)
         values = by_name[[stored.index(name) for name in names]].T
-        values[~self._flags["passed"].to_numpy()] = np.nan
+        values[~self.people["passed"].to_numpy()] = np.nan
         return values
 
     def phenotypes(self, names: Sequence[str]) -> np.ndarray:
         """As `measured`, but only of those who may train and validate."""
         originals = [str(self.layout.shuffled) if name == CONTROL else name for name in names]
         values = self.measured(originals)
-        values[~self._flags["trains"].to_numpy()] = np.nan
+        values[~self.people["trains"].to_numpy()] = np.nan
         if CONTROL in names:  # among the same people, so that it shares the trait's sums
             control = values[:, names.index(CONTROL)]
             known = ~np.isnan(control)
@@ -98,58 +148,26 @@ class Cohort:
     @property
     def relatives(self) -> pd.DataFrame:
         """`one other kinship source`: the pairs that the pedigree and the user's tables name."""
-        return pd.read_parquet(self.folder / "relatives.parquet")
+        return self.part("relatives", pd.DataFrame)
 
     def variants(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """The variants in use: `chrom pos id a1 a2 row`, by file, then chromosome and position.
 
         Dosages count `a1`. `row`, `allele` and `alleles` find it in its file: see `read_sites`.
         """
-        return pd.read_parquet(self.folder / "variants.parquet", columns=columns)
+        everything = self.part("variants", pd.DataFrame)
+        return everything if columns is None else everything[list(columns)]
 
     def places(self, file: int) -> np.ndarray:
         """Where each person of the cohort stands in a genotype file; -1 if it lacks them."""
-        return np.array(np.load(self.folder / "places.npy", mmap_mode="r")[file])
+        return self.part("places", np.ndarray)[file]
 
+    def open(self, path: Path, file: int) -> Source:
+        own, male = self.layout.files[file], self.people["male"].to_numpy()
+        sites = self.variants().iloc[own.start : own.stop]
+        return open_genotypes(path, Contents(own, self.places(file), male, sites))
 
-def save_cohort(
-    folder: Path,
-    layout: Layout,
-    people: pd.DataFrame,
-    covariates: np.ndarray,
-    phenotypes: np.ndarray,
-    variants: pd.DataFrame,
-    places: np.ndarray,
-    relatives: pd.DataFrame,
-) -> None:
-    """Write what `Cohort` reads: `phenotypes` has traits then outcomes, `places` a row a file."""
-    folder.mkdir()
-    (folder / "layout.json").write_text(json.dumps(asdict(layout)))
-    people.to_parquet(folder / "people.parquet", index=False)
-    variants.to_parquet(folder / "variants.parquet", index=False)
-    relatives.to_parquet(folder / "relatives.parquet", index=False)
-    np.save(folder / "covariates.npy", covariates)
-    np.save(folder / "phenotypes.npy", np.ascontiguousarray(phenotypes.T, np.float64))
-    np.save(folder / "places.npy", places.astype(np.int32))
-
-
-def replace_phenotypes(cohort: Cohort, phenotypes: np.ndarray) -> None:
-    """`phenotypes` is traits and then outcomes x people."""
-    np.save(cohort.folder / "phenotypes.npy", phenotypes)
-
-
-def amend_cohort(
-    cohort: Cohort,
-    folder: Path,
-    people: pd.DataFrame,
-    covariates: tuple[list[str], list[str], np.ndarray] | None = None,
-) -> Cohort:
-    """Copy a cohort with other `people`, and perhaps other covariates: names, PCs and values."""
-    shutil.copytree(cohort.folder, folder, copy_function=shutil.copyfile)
-    people.to_parquet(folder / "people.parquet", index=False)
-    if covariates:
-        names, pcs, values = covariates
-        layout = replace(cohort.layout, covariates=names, pcs=pcs)
-        (folder / "layout.json").write_text(json.dumps(asdict(layout)))
-        np.save(folder / "covariates.npy", np.ascontiguousarray(values))
-    return Cohort(folder)
+    def open_all(self, paths: Sequence[Path]) -> list[Source]:
+        """`paths` has every genotype file, or none. Those with no variant in use are left out."""
+        files = enumerate(zip(paths, self.layout.files, strict=bool(paths)))
+        return [self.open(path, number) for number, (path, own) in files if own.stop > own.start]

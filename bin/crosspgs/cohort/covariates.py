@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.options import Options, data_columns, named_columns
+from crosspgs.cohort.options import CovariateOptions, data_columns, named_columns
 from crosspgs.cohort.records import Records, read_records
 from crosspgs.errors import InputError
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
@@ -44,7 +44,7 @@ class Covariates:
         return ~np.isnan(self.values).any(axis=0)
 
 
-def read_covariates(path: Path, people: Ids, options: Options, notes: Notes) -> Covariates:
+def read_covariates(path: Path, people: Ids, options: CovariateOptions, notes: Notes) -> Covariates:
     """Read the covariates as they are, with NaN where a person lacks one."""
     header = find_header(path, [*options.covar_cols, *options.categorical])
     Ids.columns(header)
@@ -85,7 +85,7 @@ def read_covariates(path: Path, people: Ids, options: Options, notes: Notes) -> 
     return Covariates(columns, list(values), pcs, np.array(list(values.values())), lacking)
 
 
-def _pc_columns(header: Header, columns: list[str], options: Options) -> list[str]:
+def _pc_columns(header: Header, columns: list[str], options: CovariateOptions) -> list[str]:
     if not options.pcs:
         return [column for column in columns if PC_NAME.fullmatch(column_key(column))]
     return [] if is_none(options.pcs) else named_columns(header, options.pcs, "--pcs")
@@ -99,7 +99,7 @@ def _check_count(place: str, count: int) -> None:
         )
 
 
-def _numbers(records: Records, column: str, options: Options, notes: Notes) -> np.ndarray:
+def _numbers(records: Records, column: str, options: CovariateOptions, notes: Notes) -> np.ndarray:
     try:
         values = read_measurements(records.table, column, options.missing_codes, notes)
     except InputError as error:
@@ -128,7 +128,7 @@ def _note_rare_levels(column: str, labels: pd.Series, notes: Notes) -> None:
 
 
 def _labels(
-    records: Records, column: str, categorical: list[str], options: Options, notes: Notes
+    records: Records, column: str, categorical: list[str], options: CovariateOptions, notes: Notes
 ) -> pd.Series:
     table = records.table
     text = table.text(column)

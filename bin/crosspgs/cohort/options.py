@@ -1,7 +1,6 @@
 """The parameters that say which columns to use and how to read them."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
 
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key
 
@@ -11,35 +10,26 @@ PARENTS = {"pat", "mat"}  # as in plink2's tables; one alone is more likely a me
 
 @dataclass(frozen=True)
 class Options:
+    missing_codes: list[str]
+    average: bool
+    transform: str
+
+
+@dataclass(frozen=True)
+class CovariateOptions(Options):
+    covar_cols: list[str]
+    categorical: list[str]
+    pcs: list[str]
+
+
+@dataclass(frozen=True)
+class TraitOptions(Options):
     traits: list[str]
     outcomes: list[str]
     binary: list[str]
     quantitative: list[str]
-    covar_cols: list[str]
-    categorical: list[str]
-    pcs: list[str]
-    missing_codes: list[str]
-    average: bool
-    folds: int
     ancestry: list[str]
-    transform: str
-
-    @classmethod
-    def of(cls, settings: dict[str, Any]) -> Self:
-        lists = {
-            f.name: split_list(settings.get(f.name)) for f in fields(cls) if f.type == list[str]
-        }
-        return cls(
-            **lists,
-            average=bool(settings.get("average")),
-            folds=settings.get("folds") or 5,
-            transform=settings.get("transform") or "robust",
-        )
-
-
-def split_list(value: object) -> list[str]:
-    items = [] if value is None else str(value).split(",")
-    return list(dict.fromkeys(item.strip() for item in items if item.strip()))
+    folds: int
 
 
 def data_columns(header: Header) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspgs.cohort.options import Options, data_columns, named_columns
+from crosspgs.cohort.options import TraitOptions, data_columns, named_columns
 from crosspgs.cohort.records import Records, read_records
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
@@ -16,6 +16,7 @@ from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import read_measurements
 from crosspgs.tables.names import check_names
 from crosspgs.tables.spellings import ANSWERS
+from crosspgs.traits import BINARY, QUANTITATIVE
 
 # UK Biobank's visits to one field: f.50.1.0, 50-1.0, p50_i1, p4080_i1_a0 or "Height | Instance 1".
 VISIT = re.compile(
@@ -33,7 +34,7 @@ class Phenotypes:
     file: str
     traits: list[str]
     outcomes: list[str]
-    binary: list[str]
+    kinds: dict[str, str]  # keys of traits.KINDS
     values: np.ndarray  # traits then outcomes x people
 
     @property
@@ -41,7 +42,7 @@ class Phenotypes:
         return [*self.traits, *self.outcomes]
 
 
-def read_phenotypes(path: Path, people: Ids, options: Options, notes: Notes) -> Phenotypes:
+def read_phenotypes(path: Path, people: Ids, options: TraitOptions, notes: Notes) -> Phenotypes:
     header = find_header(path, [*options.traits, *options.outcomes])
     Ids.columns(header)
     fields = _repeated_fields(header) if options.average else {}
@@ -72,7 +73,8 @@ def read_phenotypes(path: Path, people: Ids, options: Options, notes: Notes) -> 
             values[row] = _case_status(records, name, measured, coding, notes)
         else:
             values[row] = records.by_person(*measured)
-    return Phenotypes(header.name, list(traits), list(outcomes), binary, values)
+    found = {name: (BINARY if name in binary else QUANTITATIVE).name for name in names}
+    return Phenotypes(header.name, list(traits), list(outcomes), found, values)
 
 
 def _repeated_fields(header: Header) -> Sources:
@@ -105,7 +107,7 @@ def _rest(header: Header, fields: Sources, outcomes: Sources) -> Sources:
     return dict(sources)
 
 
-def _read(records: Records, column: str, options: Options, notes: Notes) -> np.ndarray:
+def _read(records: Records, column: str, options: TraitOptions, notes: Notes) -> np.ndarray:
     table = records.table
     if not table.has_numbers(column) or table.text(column)[:1000].str.lower().isin(ANSWERS).any():
         codes = ANSWERS | {"1": 1.0, "0": 0.0, "-9": np.nan}

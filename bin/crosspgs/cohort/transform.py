@@ -99,7 +99,7 @@ def transform_phenotypes(
     cleaned = np.empty((len(names), len(halves)))
     for row, name in enumerate(names):
         cleaned[row] = given = cohort.measured([name])[:, 0]
-        if name in layout.binary:
+        if not cohort.kind(name).measured:
             continue
         # An outcome shapes no score, so its rule may see everybody.
         for group in groups if name in layout.traits else [np.arange(len(halves))]:

@@ -1,17 +1,22 @@
 """The report's sections on the external GWAS and their overlap with the cohort."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from crosspgs.external.files import Origin
 from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
 from crosspgs.report.render import render
 from crosspgs.tables.layouts import in_words
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_POINTS = 3000
 MOST_DRAWN = 6

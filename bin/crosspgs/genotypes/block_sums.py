@@ -3,6 +3,7 @@
 import numpy as np
 
 from crosspgs.genotypes.blocks import holds_dosages
+from crosspgs.kernels.dosages import add_dosage_products
 from crosspgs.kernels.layout import aligned_zeros
 from crosspgs.kernels.products import TABLES, add_products
 
@@ -16,8 +17,6 @@ def add_block_products(
     dosages d, which for hard calls is the number of people with two copies.
     """
     if holds_dosages(block):
-        from crosspgs.kernels.dosages import add_dosage_products  # compiled only where needed
-
         pairs = np.zeros(products.shape[1])
         add_dosage_products(block.view(np.uint16), matrix, power, products, pairs)
         return pairs

@@ -6,8 +6,11 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from crosspgs.kernels.dosage_layout import COPY, DOSAGE_WORDS, DOSAGES_START, NO_DOSAGE
 from crosspgs.kernels.layout import (
+    COPY,
+    DOSAGE_WORDS,
+    DOSAGES_START,
+    NO_DOSAGE,
     NOBODY,
     TILE,
     TILE_WORDS,
@@ -17,7 +20,7 @@ from crosspgs.kernels.layout import (
     row_words,
 )
 from crosspgs.kernels.tiles import gather_plan, regroup, swap_alleles
-from crosspgs.parallel import chunks
+from crosspgs.parallel import chunks, in_threads, shares
 
 STRIP_BYTES = 1 << 18  # rows read at once, if more than 32 fit: they should stay in cache
 DOSAGE_OF_CALL = np.array([2, np.nan, 1, 0], np.float32)
@@ -149,6 +152,10 @@ class BlockFiller:
     ) -> None:
         """Fill `block[:, first:]`. The variants that `swapped` marks count the other allele."""
         raise NotImplementedError
+
+    def fill_in_threads(self, variants: np.ndarray, block: np.ndarray, threads: int) -> None:
+        parts = shares(len(variants), threads, WORD)
+        in_threads(lambda part: self.fill(variants[part], block, part.start), parts, threads)
 
 
 class Tiler(BlockFiller):

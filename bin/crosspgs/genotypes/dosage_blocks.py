@@ -3,9 +3,8 @@
 import numpy as np
 
 from crosspgs.genotypes.blocks import BlockFiller, Dosages
-from crosspgs.kernels.dosage_layout import DOSAGE_WORDS
 from crosspgs.kernels.dosages import count_other_allele, fill_tiles
-from crosspgs.kernels.layout import NOBODY
+from crosspgs.kernels.layout import DOSAGE_WORDS, NOBODY
 
 
 class DosageTiler(BlockFiller):

@@ -1,5 +1,6 @@
 """Per-variant effect estimates, from whichever source."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +20,20 @@ class Gwas:
     missingness: np.ndarray | None = None
     biased: np.ndarray | None = None  # where that test took the statistics away
 
+    def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Gwas":
+        return Gwas(**{name: change(own) for name, own in vars(self).items() if own is not None})
+
     def __getitem__(self, index: Any) -> "Gwas":
         """Index the arrays, which may have leading axes for training sets and traits."""
-        arrays = vars(self).items()
-        return Gwas(**{name: own[index] for name, own in arrays if own is not None})
+        return self.map(lambda own: own[index])
+
+
+def joined(parts: Sequence[Gwas]) -> Gwas:
+    """The parts' variants, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    names = [name for name, own in vars(parts[0]).items() if own is not None]
+    return Gwas(**{name: np.concatenate([vars(p)[name] for p in parts], axis=-1) for name in names})
 
 
 def normal_deviate(t: np.ndarray, freedom: np.ndarray) -> np.ndarray:

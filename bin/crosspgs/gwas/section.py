@@ -1,31 +1,56 @@
 """The report's section on the whole cohort's GWAS."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import NormalDist
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
+from crosspgs.gwas.effects import Gwas
 from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
 from crosspgs.report.panels import label
 from crosspgs.report.render import render
+from crosspgs.stats.p_values import log10_p
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 GENOME_WIDE = -np.log10(5e-8)
 MOST_MANHATTANS = 6
 RESOLUTION = (900, 250)  # of the points in a cell of this grid, one is drawn
 
 
-def inflation(z: np.ndarray) -> float:
-    tested = z[~np.isnan(z)]
-    return float(np.median(tested**2) / NormalDist().inv_cdf(0.75) ** 2) if len(tested) else np.nan
+@dataclass(frozen=True)
+class Summary:
+    """One trait's GWAS."""
+
+    trait: str
+    tested: int
+    biased: int
+    hits: int
+    inflation: float
+    heights: np.ndarray | None  # -log10 p over the cohort's variants, if it is to be drawn
+
+    @classmethod
+    def of(cls, trait: str, number: int, gwas: Gwas) -> Self:
+        assert gwas.biased is not None
+        z, heights = gwas.z[np.isfinite(gwas.z)], -log10_p(gwas.z)
+        inflation = np.median(z**2) / NormalDist().inv_cdf(0.75) ** 2 if len(z) else np.nan
+        counts = len(z), int(gwas.biased.sum()), int((heights > GENOME_WIDE).sum())
+        return cls(trait, *counts, float(inflation), heights if number < MOST_MANHATTANS else None)
 
 
-def gwas_section(
-    summary: pd.DataFrame, heights: Mapping[str, np.ndarray], variants: pd.DataFrame, plots: Path
-) -> str:
-    """`heights` are -log10 p over `variants`, for the traits to draw."""
+def gwas_section(summaries: Sequence[Summary], variants: pd.DataFrame, plots: Path) -> str:
+    summary = pd.DataFrame(
+        [(own.trait, own.tested, own.biased, own.hits, own.inflation) for own in summaries],
+        columns=["trait", "variants tested", "differential missingness", "p < 5e-8", "inflation"],
+    )
+    heights = {own.trait: own.heights for own in summaries if own.heights is not None}
     chromosome, names = pd.factorize(variants["chrom"])
     extent = variants["pos"].groupby(chromosome).agg(["min", "max"])
     length = (extent["max"] - extent["min"] + 1).to_numpy(float)

@@ -8,7 +8,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Float2, Float3, Float4, Word3, kernel, part
 from crosspgs.kernels.layout import PANEL, TILE, TILE_WORDS, WORD
-from crosspgs.kernels.simd import filled, item, load, store
+from crosspgs.kernels.simd.vectors import filled, item, load, store
 from crosspgs.kernels.tiles import transpose
 
 QUARTETS = WORD // 4

@@ -5,15 +5,12 @@ from typing import Annotated
 import numba as nb
 import numpy as np
 
-from crosspgs.kernels.dosage_layout import COPY, DOSAGES_START, NO_DOSAGE
-from crosspgs.kernels.jit import Double1, Float2, Float3, Int1, Long1, kernel, part
-from crosspgs.kernels.layout import PANEL, TILE
-from crosspgs.kernels.simd import filled, item, load, prefetch, store
+from crosspgs.kernels.jit import Byte1, Double1, Float1, Float2, Float3, Int1, Long1, kernel, part
+from crosspgs.kernels.layout import COPY, DOSAGES_START, NO_DOSAGE, PANEL, TILE
+from crosspgs.kernels.simd.vectors import filled, item, load, prefetch, store
 
-Byte1 = Annotated[np.ndarray, nb.uint8[::1]]
 Short1 = Annotated[np.ndarray, nb.uint16[::1]]
 Short3 = Annotated[np.ndarray, nb.uint16[:, :, ::1]]
-Float1 = Annotated[np.ndarray, nb.float32[::1]]
 
 ZERO, HALF, ONE, TWO, STEP = (np.float32(number) for number in (0, 0.5, 1, 2, 1 / COPY))
 VARIANTS_AT_ONCE = 4  # with a panel of columns, as many sums as the registers hold

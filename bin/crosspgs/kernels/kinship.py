@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from crosspgs.kernels.jit import Double1, Int1, Int2, Long1, Word1, Word2, Word3, kernel, part
 from crosspgs.kernels.layout import ALL_BITS
-from crosspgs.kernels.simd import filled, intrinsic, item, load, lowest_bit, prefetch, store
+from crosspgs.kernels.simd.vectors import filled, intrinsic, item, load, lowest_bit, prefetch, store
 
 Short2 = Annotated[np.ndarray, types.uint16[:, ::1]]
 

@@ -18,6 +18,13 @@ LOW_BITS = np.uint64(0x5555_5555_5555_5555)  # the lower bit of every call
 ALL_BITS = ~np.uint64(0)  # 32 calls of NO_A1, the padding
 NOBODY = -1  # a padding slot in a list of people
 
+# A dosage is a 16-bit count of steps, as in a .pgen. In a block, one variant of one tile is its 256
+# packed calls followed by its 256 dosages, so the kernels for missing calls read it as it is.
+COPY = 1 << 14  # steps in one copy of an allele
+NO_DOSAGE = 0xFFFF
+DOSAGES_START = TILE_WORDS * 4  # in 16-bit units
+DOSAGE_WORDS = TILE_WORDS + TILE // 4
+
 
 def round_up(count: int, unit: int) -> int:
     return -(-count // unit) * unit

@@ -6,7 +6,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Bool1, Int1, Long1, Word2, Word3, kernel, part
 from crosspgs.kernels.layout import LOW_BITS
-from crosspgs.kernels.simd import count_bits, item
+from crosspgs.kernels.simd.vectors import count_bits, item
 
 TWO, ONE, CALLED = range(3)
 

@@ -7,8 +7,8 @@ import numpy as np
 from crosspgs.kernels.jit import Float2, Float3, Float4, Long1, Word3, kernel, part
 from crosspgs.kernels.layout import PANEL, TILE
 from crosspgs.kernels.missing import find_missing
-from crosspgs.kernels.simd import filled, item, load, store
-from crosspgs.kernels.simd_math import exp, if_above, reciprocal
+from crosspgs.kernels.simd.floats import exp, if_above, reciprocal
+from crosspgs.kernels.simd.vectors import filled, item, load, store
 
 ZERO, FURTHEST_LOG_ODDS = np.float32(0), np.float32(30)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Float2, Float3, Int1, Word3, kernel, part
 from crosspgs.kernels.layout import LOW_BITS, PANEL, TILE, TILE_WORDS, WORD
-from crosspgs.kernels.simd import count_bits, item, load, lowest_bit, prefetch, store
+from crosspgs.kernels.simd.vectors import count_bits, item, load, lowest_bit, prefetch, store
 
 ROWS_AT_ONCE = 4  # with a panel of columns, as many sums as the registers hold
 GATHERED = 96  # matrix rows that fit the fastest cache

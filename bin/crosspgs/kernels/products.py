@@ -9,7 +9,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Float2, Float3, Int1, Word2, Word3, kernel, part
 from crosspgs.kernels.layout import LOW_BITS, PANEL, TILE, TILE_WORDS, WORD
-from crosspgs.kernels.simd import count_bits, filled, item, load, store
+from crosspgs.kernels.simd.vectors import count_bits, filled, item, load, store
 
 QUARTETS = WORD // 4
 COMBINATIONS = 3**4

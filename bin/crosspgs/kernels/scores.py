@@ -3,7 +3,7 @@
 import numpy as np
 
 from crosspgs.kernels.jit import Float2, Float3, HalfWord3, Int1, Long1, kernel
-from crosspgs.kernels.simd import filled, item, load, look_up, store
+from crosspgs.kernels.simd.vectors import filled, item, load, look_up, store
 
 LANES = 16  # a tile's variant is 16 half-words of 16 people
 DEPTH = 4  # people of each half-word summed at once

@@ -4,7 +4,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Double2, Double3, Float4, Int1, kernel, part
 from crosspgs.kernels.layout import PANEL
-from crosspgs.kernels.simd import load, store, widen
+from crosspgs.kernels.simd.vectors import load, store, widen
 
 LANES = 8
 REDUNDANT = 1e-5  # a covariate with less than this share of its variance left is skipped

@@ -8,7 +8,7 @@ import numpy as np
 
 from crosspgs.kernels.jit import Bool1, Int2, Word1, Word2, Word3, kernel, part
 from crosspgs.kernels.layout import ALL_BITS, LOW_BITS, NOBODY, TILE, TILE_WORDS, WORD
-from crosspgs.kernels.simd import count_bits, filled, item, load, prefetch, store
+from crosspgs.kernels.simd.vectors import count_bits, filled, item, load, prefetch, store
 
 ONE = np.uint64(1)
 

@@ -11,10 +11,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from crosspgs.gwas.effects import Gwas
 from crosspgs.kernels.band import UNIT, multiply
+from crosspgs.kernels.layout import PANEL, aligned_zeros, round_up
+from crosspgs.ld import MOST_BAND_ENTRIES, WIDEST_WINDOW
 from crosspgs.parallel import chunks, in_threads
-from crosspgs.plan import MOST_BAND_ENTRIES, WIDEST_WINDOW
 from crosspgs.progress import Progress
 
 Rows = Callable[[np.ndarray], np.ndarray]  # variants -> their genotypes, centred, of length 1
@@ -42,17 +42,17 @@ class Band:
         return self.starts, self.first, self.values
 
     def times(self, effects: np.ndarray) -> np.ndarray:
-        effects = np.array(effects, np.float32)
-        product = effects.copy()
-        multiply(*self.rows, effects, product)
-        return product
+        product = padded(effects)
+        multiply(*self.rows, np.array(effects, np.float32), product)
+        return product[: len(effects)]
 
-    def marginal(self, gwas: Gwas) -> tuple[np.ndarray, np.ndarray]:
-        """Each variant's standardised effect and sample size; both are 0 where it has none."""
-        z, n = gwas.z[self.variants], gwas.n[self.variants]
-        known = np.isfinite(z) & (n > 0)
-        effect = np.where(known, z, 0) / np.sqrt(np.where(known, n, 1))
-        return effect.astype(np.float32), np.where(known, n, 0).astype(np.float32)
+
+def padded(values: np.ndarray) -> np.ndarray:
+    """A float32 copy with zeros up to a multiple of 16 variants, as the kernels want it."""
+    *rows, variants = values.shape
+    copy = aligned_zeros((*rows, round_up(variants, PANEL)), np.float32)
+    copy[..., :variants] = values
+    return copy
 
 
 def build_band(rows: Rows, chromosomes: list[np.ndarray], freedom: int, threads: int = 1) -> Band:
@@ -65,18 +65,18 @@ def build_band(rows: Rows, chromosomes: list[np.ndarray], freedom: int, threads:
         threads,
     )
     bounds = np.cumsum([0, *map(len, chromosomes)])
-    first = np.concatenate([part.first + at for part, at in zip(parts, bounds, strict=False)])
-    starts = np.r_[0, np.cumsum(np.concatenate([part.stop - part.first for part in parts]))]
-    values = np.empty(starts[-1], np.int16)
+    first, stop = np.hstack([part.reach + at for part, at in zip(parts, bounds, strict=False)])
+    starts = np.r_[0, np.cumsum(round_up(stop, PANEL) - first // PANEL * PANEL)]
+    values, places = aligned_zeros((starts[-1],), np.int16), starts[:-1] + first % PANEL
     progress = Progress("Banded LD", len(variants))
 
     def fill(number: int) -> np.ndarray:
-        scores = parts[number].fill(rows, freedom, values[starts[bounds[number]] :])
+        scores = parts[number].fill(rows, freedom, values, places[bounds[number] :])
         progress.advance(len(scores))
         return scores
 
     scores = np.concatenate(in_threads(fill, range(len(parts)), threads))
-    return Band(variants, starts, first.astype(np.int32), values, scores)
+    return Band(variants, starts, (first // PANEL * PANEL).astype(np.int32), values, scores)
 
 
 def choose_windows(rows: Rows, variants: np.ndarray, freedom: int, widest: int) -> np.ndarray:
@@ -105,17 +105,17 @@ class _Chromosome:
     def __init__(self, variants: np.ndarray, windows: np.ndarray) -> None:
         self.variants = variants
         self.place = np.cumsum(1 / windows)
-        self.first = np.searchsorted(self.place, self.place - 1, side="right")
-        self.stop = np.searchsorted(self.place, self.place + 1)
+        first = np.searchsorted(self.place, self.place - 1, side="right")
+        self.reach = np.array([first, np.searchsorted(self.place, self.place + 1)])
 
-    def fill(self, rows: Rows, freedom: int, values: np.ndarray) -> np.ndarray:
-        """Write its rows of the band into `values`, and return their LD scores."""
+    def fill(self, rows: Rows, freedom: int, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Write its rows of the band at their `places` in `values`, and return their LD scores."""
         strips = chunks(len(self.variants), STRIP)
         strip_rows = lru_cache(WIDEST_WINDOW // STRIP + 2)(lambda n: rows(self.variants[strips[n]]))
         mirrored: dict[int, list[np.ndarray]] = {}  # the tiles left of a later strip's diagonal
-        scores, written = [], 0
+        scores, stop = [], self.reach[1]
         for number, own in enumerate(strips):
-            ahead = range(number, (self.stop[own.stop - 1] - 1) // STRIP + 1)
+            ahead = range(number, (stop[own.stop - 1] - 1) // STRIP + 1)
             here = strip_rows(number)
             tiles = [here @ strip_rows(other).T for other in ahead]
             for other, tile in zip(ahead[1:], tiles[1:], strict=True):
@@ -126,10 +126,10 @@ class _Chromosome:
             columns = (number - len(behind)) * STRIP + np.arange(r.shape[1])
             fade = _fade(np.abs(self.place[own, None] - self.place[columns]).astype(np.float32))
             scores.append(1 + ((r * r - 1 / freedom) * fade).sum(axis=1).clip(0))
-            inside = (columns >= self.first[own, None]) & (columns < self.stop[own, None])
-            kept = np.rint((r * fade)[inside].clip(-1, 1) * UNIT)
-            values[written : written + len(kept)] = kept
-            written += len(kept)
+            kept = np.rint((r * fade).clip(-1, 1) * UNIT).astype(np.int16)
+            edges = (self.reach[:, own] - columns[0]).tolist()
+            for row, place, start, end in zip(kept, places[own].tolist(), *edges, strict=True):
+                values[place : place + end - start] = row[start:end]
         return np.concatenate(scores)
 
 

@@ -1,47 +1,37 @@
 """The LD sample's genotypes, as the rows whose products are correlations."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample, dosages
-from crosspgs.parallel import chunks
 from crosspgs.stats.adjust import NEGLIGIBLE, residuals, sums_of_squares
 
-VARIANTS_AT_ONCE = 256
 ROUNDING = 1e4 * NEGLIGIBLE  # in float32
 FEW_BYTES = 64  # of four people each
 
 
-@dataclass(frozen=True)
 class AdjustedSample:
     """Ancestry is taken out, as it is in the GWAS; else it would look like LD at any distance."""
 
-    samples: list[Sample]  # one for each genotype file
-    mean: np.ndarray  # by the cohort's variants: a missing call takes it
-    ancestry: np.ndarray  # an orthonormal basis over the sample's people, in float32
+    def __init__(self, samples: list[Sample], mean: np.ndarray, ancestry: np.ndarray) -> None:
+        """`samples` has one for each genotype file. A missing call takes its variant's `mean`.
 
-    @property
-    def freedom(self) -> int:
-        return max(1, len(self.ancestry) - self.ancestry.shape[1])
+        `ancestry` is an orthonormal basis over the sample's people, in float32.
+        """
+        self.samples, self.mean, self.ancestry = samples, mean, ancestry
+        self.freedom = max(1, len(ancestry) - ancestry.shape[1])
+        # For the variants seen so far: the SD that ancestry leaves, and its share of the variance.
+        self.spreads = np.zeros((2, len(mean)))
 
     def rows(self, variants: np.ndarray) -> np.ndarray:
-        return self.rows_and_scales(variants)[0]
-
-    def spread(self, variants: np.ndarray) -> np.ndarray:
-        """The SD of each variant's dosage."""
-        parts = chunks(len(variants), VARIANTS_AT_ONCE)
-        scale = np.concatenate([self.rows_and_scales(variants[part])[1] for part in parts])
-        return 1 / np.where(scale > 0, scale, np.inf) / np.sqrt(self.freedom)
-
-    def rows_and_scales(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of length 1, or of zeros for a constant, and what each dosage was multiplied by."""
+        """Rows of length 1, or of zeros for a constant."""
         centred = centred_dosages(self.samples, variants, self.mean)
-        rows = residuals(centred, self.ancestry)
+        rows, whole = residuals(centred, self.ancestry), sums_of_squares(centred)
         left = sums_of_squares(rows)
-        scale = 1 / np.sqrt(np.where(left > ROUNDING * sums_of_squares(centred), left, np.inf))
-        rows *= scale[:, None]
-        return rows, scale
+        varies = left > ROUNDING * whole
+        variance, before = left * varies / self.freedom, whole / len(self.ancestry)
+        self.spreads[:, variants] = np.sqrt(variance), variance / np.where(varies, before, 1)
+        rows *= 1 / np.sqrt(np.where(varies, left, np.inf))[:, None]
+        return rows
 
 
 def centred_dosages(samples: list[Sample], variants: np.ndarray, mean: np.ndarray) -> np.ndarray:

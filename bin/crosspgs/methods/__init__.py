@@ -1,1 +1,102 @@
-"""The prediction methods, which turn a training set into candidate scores."""
+"""The prediction methods, which turn a training set into candidate scores.
+
+A method is a module here with a function `fit(trainings, context)`, and an entry in METHODS.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal
+
+from crosspgs.errors import InputError
+from crosspgs.methods.candidates import ScoreName
+
+Needs = Literal["graph", "band", "genotypes"]  # the last includes the band
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    module: str
+    needs: Needs  # which decides the process that runs it
+    candidates: int  # for each trait and source
+    marker: str  # in figures
+    sentence: str  # for the methods paragraph; it may name parameters in braces
+    citation: str | None = None
+    learns_h2: bool = False
+
+    @property
+    def dense(self) -> bool:
+        """Whether its candidates weight nearly every variant."""
+        return self.needs != "graph"
+
+    @property
+    def fit(self) -> Callable[..., Any]:
+        return import_module(f"{__name__}.{self.module}").fit
+
+
+# The one that is expected to be best comes first.
+METHODS = {
+    method.name: method
+    for method in (
+        Method(
+            "full",
+            "full",
+            "genotypes",
+            1,
+            "v",
+            "A sparse Bayesian model was fitted to the training genotypes, by Gibbs sampling "
+            "within approximate message passing, or directly in a small or related cohort",
+            learns_h2=True,
+        ),
+        Method(
+            "bayes",
+            "bayes",
+            "band",
+            1,
+            "s",
+            "A sparse Bayesian model of the kind of LDpred2-auto was fitted to the summary "
+            "statistics by Gibbs sampling",
+            "Privé et al. Inferring disease architecture and predictive ability with "
+            "LDpred2-auto. American Journal of Human Genetics, 2023.",
+            learns_h2=True,
+        ),
+        Method(
+            "lassosum",
+            "lassosum",
+            "band",
+            15,
+            "^",
+            "Penalised regression (lassosum) was fitted to the summary statistics",
+            "Mak et al. Polygenic scores via penalized regression on summary statistics. Genetic "
+            "Epidemiology, 2017.",
+        ),
+        Method(
+            "ct",
+            "clumping",
+            "graph",
+            136,
+            "o",
+            "Variants were clumped (r² {clump_r2} within {clump_kb} kb) and scored at 136 p-value "
+            "thresholds",
+        ),
+    )
+}
+ENSEMBLE = "ensemble"
+SOURCES = ("meta", "cohort", "external")  # likewise
+
+
+def chosen_methods(written: str) -> list[Method]:
+    names = {name.strip() for name in written.lower().split(",")}
+    if unknown := names - set(METHODS):
+        raise InputError(f'--methods takes {", ".join(METHODS)}, but not "{min(unknown)}".')
+    return [method for name, method in METHODS.items() if name in names]
+
+
+def preference(name: ScoreName) -> tuple[int, int]:
+    return SOURCES.index(name.source), [ENSEMBLE, *METHODS].index(name.method)
+
+
+def recommended(names: Collection[ScoreName]) -> ScoreName:
+    """Of one trait's scores, the one to use: fixed by rule, since choosing by result overfits."""
+    return min(names, key=preference)

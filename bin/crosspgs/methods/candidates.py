@@ -1,60 +1,69 @@
 """What every method hands to scoring and validation."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-SOURCES_BY_PREFERENCE = ("meta", "cohort", "external")
-METHODS_BY_PREFERENCE = ("ensemble", "ridge", "bayes", "lassosum", "ct", "sample_ridge")
-MOST_DENSE = {"lassosum": 15, "bayes": 1, "ridge": 4}  # candidates for a trait and source
+from crosspgs import store
 
-# The p-value thresholds of clumping and thresholding.
-THRESHOLDS = np.array(
-    [float(f"{digit}e{power}") for power in range(-20, -2) for digit in (1, 5)]
-    + [percent / 100 for percent in range(1, 101)]
-)
+
+class Candidates(Protocol):
+    """The candidate scores of one trait, source, method and fold."""
+
+    @property
+    def settings(self) -> pd.DataFrame:
+        """A row for each: how it was tuned, what it learnt, and how many `variants` it has."""
+
+    def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
+        """Add `factor` times a candidate's weights to `weights`, over the cohort's variants."""
+
+    def whole_scores(self, scored: np.ndarray) -> np.ndarray:
+        """Turn the rows that scoring gave into the candidates' scores."""
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """A path of candidate scores for one trait, source and fold, from the sparsest on.
+class Nested:
+    """Candidates from the sparsest on, each of which holds the one before.
 
     Each term adds `weight` per copy of a1 at `variant` to candidate `step` and to all after it.
     So a variant is scored once, however many candidates hold it.
     """
 
-    settings: np.ndarray  # the tuning parameter of each candidate
+    settings: pd.DataFrame
     variant: np.ndarray
     step: np.ndarray
     weight: np.ndarray
 
-    def sizes(self) -> np.ndarray:
-        """The number of terms in each candidate."""
-        return np.cumsum(np.bincount(self.step, minlength=len(self.settings)))
-
-    def describe(self) -> pd.DataFrame:
-        return pd.DataFrame({"threshold": self.settings, "variants": self.sizes()})
-
     def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
-        """Add `factor` times a candidate's weights to `weights`, over the cohort's variants."""
         held = self.step <= candidate
         weights[self.variant[held]] += factor * self.weight[held]
 
+    def whole_scores(self, scored: np.ndarray) -> np.ndarray:
+        for step in range(1, len(scored)):  # np.cumsum is slow along this axis
+            scored[step] += scored[step - 1]
+        return scored
+
 
 @dataclass(frozen=True)
-class DenseCandidates:
-    """Candidate scores for one trait, source and fold, each with a weight for every variant."""
+class Dense:
+    """Candidates that each have a weight for every variant."""
 
-    settings: pd.DataFrame  # a row for each: how it was tuned, or what it learnt
+    settings: pd.DataFrame
     weights: np.ndarray  # candidates x the cohort's variants, per copy of a1
 
-    def describe(self) -> pd.DataFrame:
-        return self.settings
+    @classmethod
+    def of(cls, weights: np.ndarray, **settings: Any) -> Self:
+        sizes = np.count_nonzero(weights, axis=1)
+        return cls(pd.DataFrame({**settings, "variants": sizes}), weights)
 
     def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
         weights += factor * self.weights[candidate]
+
+    def whole_scores(self, scored: np.ndarray) -> np.ndarray:
+        return scored
 
 
 @dataclass(frozen=True)
@@ -66,11 +75,16 @@ class ScoreName:
     def __str__(self) -> str:
         return f"{self.trait}.{self.source}.{self.method}"
 
-    def preference(self) -> tuple[int, int]:
-        """Lowest for the score that is expected to be best."""
-        return SOURCES_BY_PREFERENCE.index(self.source), METHODS_BY_PREFERENCE.index(self.method)
+
+@dataclass(frozen=True)
+class Fitted:
+    """What one task fitted for one fold, counted from 1."""
+
+    fold: int
+    candidates: dict[ScoreName, Candidates]
 
 
-def recommended(names: Collection[ScoreName]) -> ScoreName:
-    """Of one trait's scores, the one to use: fixed by rule, since choosing by result overfits."""
-    return min(names, key=ScoreName.preference)
+def load_candidates(folder: Path, fold: int) -> dict[ScoreName, Candidates]:
+    """Those of every task that fitted this fold."""
+    parts = [store.load(path, Fitted, fold=fold) for path in sorted(folder.glob(f"fold{fold}.*"))]
+    return {name: own for part in parts for name, own in part.candidates.items()}

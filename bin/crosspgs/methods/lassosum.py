@@ -3,7 +3,10 @@
 import numpy as np
 
 from crosspgs.kernels.band import descend
-from crosspgs.ld.band import Band
+from crosspgs.ld.band import Band, padded
+from crosspgs.ld.reference import Ld
+from crosspgs.methods.candidates import Dense
+from crosspgs.methods.training import Context, Training, each_source, marginal_effects
 
 # For each ridge penalty, the lasso penalties of its path, as the z that a variant must exceed.
 # On that scale the useful range hardly depends on the size of the study.
@@ -16,6 +19,15 @@ GRID = [(ridge, threshold) for ridge, path in PATHS.items() for threshold in pat
 MOST_SWEEPS = 100
 SETTLED = 1e-5  # squared changes in a sweep, over squared effects
 SMALLEST_CHANGE = 2e-5  # in standard errors: a skip hangs on rounding, so it must not show
+
+
+@each_source
+def fit(training: Training[Ld], source: str, _context: Context) -> Dense:
+    ld = training.sources[source].ld
+    effects, diverged = lassosum(ld.band, *marginal_effects(training.sources[source]))
+    penalty, threshold = np.transpose(GRID)
+    weights = ld.per_allele(effects, ld.sd)
+    return Dense.of(weights, penalty=penalty, threshold=threshold, ld_trust=1.0 - diverged)
 
 
 def lassosum(band: Band, marginal: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,8 +48,8 @@ def fit_path(
     # A variant that fewer people were tested for is penalised more.
     kept = 1 / (1 + np.float32(ridge) * error / error.min())
     tolerance = SMALLEST_CHANGE * float(error.min())
-    effects, others = np.zeros((2, len(size)), np.float32)
-    for fit, z in zip(fits, thresholds, strict=True):
+    effects, others = np.zeros_like(marginal), padded(np.zeros_like(marginal))
+    for found, z in zip(fits, thresholds, strict=True):
         threshold = np.float32(z) * error
         for _ in range(MOST_SWEEPS):
             moved = descend(*band.rows, marginal, threshold, kept, tolerance, effects, others)
@@ -45,7 +57,7 @@ def fit_path(
                 return fits
             if moved <= SETTLED * (effects @ effects):
                 break
-        fit[:] = effects
+        found[:] = effects
     return fits
 
 

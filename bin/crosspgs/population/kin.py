@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.pairs import POSSIBLE, SIBLINGS
+from crosspgs.cohort.kin.pairs import POSSIBLE, SIBLINGS
 from crosspgs.errors import InputError
 
 

@@ -13,7 +13,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.pairs import DEGREES, RELATED, join_pairs, pair_table
+from crosspgs.cohort.kin.pairs import DEGREES, RELATED, join_pairs, pair_table
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, STAGE, STAGE_WORDS, estimate_kinship
 from crosspgs.population.planes import bit_planes
 from crosspgs.population.quality import inbreeding

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.pairs import pair_table
+from crosspgs.cohort.kin.pairs import pair_table
 from crosspgs.errors import InputError
 from crosspgs.population.kinship import Search, find_pairs, plan_search
 from crosspgs.population.panel_files import PILOT, Panel

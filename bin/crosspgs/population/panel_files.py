@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.kernels.layout import row_words
 
 PILOT, PCA = "pilot", "pca"  # the other groups are block0, block1, ..., which hold everybody
@@ -15,14 +16,9 @@ def block_name(number: int) -> str:
     return f"block{number}"
 
 
-def save_groups(path: Path, groups: Mapping[str, np.ndarray]) -> None:
-    np.savez(path, allow_pickle=False, **groups)
-
-
-def load_groups(path: Path) -> dict[str, np.ndarray]:
+def load_groups(roster: Cohort) -> dict[str, np.ndarray]:
     """The cohort's rows that each group holds; no groups if the run needs no panel."""
-    with np.load(path) as saved:
-        return dict(saved)
+    return roster.part("panel_groups", dict)
 
 
 def save_panel(
@@ -38,8 +34,8 @@ def save_panel(
 
 
 class Panel:
-    def __init__(self, folder: Path, groups: Path, statistics: Path) -> None:
-        self.folder, self.groups = folder, load_groups(groups)
+    def __init__(self, folder: Path, roster: Cohort, statistics: Path) -> None:
+        self.folder, self.groups = folder, load_groups(roster)
         everything = pd.read_parquet(statistics)
         self.variants = everything.query("in_panel")
         self.thinned = len(everything.query("usable and autosomal and sd > 0")) > len(self.variants)

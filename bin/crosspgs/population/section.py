@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.pairs import DEGREES, POSSIBLE, RELATED, degree_names
+from crosspgs.cohort.kin.pairs import DEGREES, POSSIBLE, RELATED, degree_names
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
+from crosspgs.report.figures import new_figure, save_figure
 from crosspgs.report.render import render, show_people
 
 FEW_VARIANTS = 1000  # for PCs
@@ -80,7 +80,8 @@ def cohort_section(
     relatives: str,
     pcs: pd.DataFrame | None,
     passed: np.ndarray,
-    cohort: Cohort,
+    names: list[str],
+    trainers: int,
     plots: Path,
 ) -> str:
     degree = "related" if kin.noisy else degree_names(kin.pairs["kinship"].to_numpy())
@@ -96,16 +97,14 @@ def cohort_section(
         degrees=table,
         fit=None if pcs is None else pcs.attrs,
         picture=None if pcs is None else _draw_pcs(pcs[passed], plots),
-        pcs=cohort.layout.pcs,
+        pcs=names,
         failed=int((~passed).sum()),
         people=int(passed.sum()),
-        trainers=int((cohort.people["trains"] & passed).sum()),
+        trainers=trainers,
     )
 
 
 def _draw_pcs(pcs: pd.DataFrame, plots: Path) -> str:
-    from crosspgs.report.figures import new_figure, save_figure  # slow to load, and seldom needed
-
     planes = [pcs.columns[first : first + 2] for first in (0, 2) if first + 1 < pcs.shape[1]]
     figure, (axes,) = new_figure(1, 1 + len(planes), (3.0 * (1 + len(planes)), 2.8))
     numbers = np.arange(1, pcs.shape[1] + 1)

@@ -1,29 +1,28 @@
 """The look that all figures share, and how they are saved."""
 
+from __future__ import annotations
+
 import base64
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 GREY = "#8A8A8A"
 
-mpl.rcParams.update(
-    {
-        "axes.prop_cycle": cycler(color=COLOURS),
-        "axes.spines.right": False,
-        "axes.spines.top": False,
-        "axes.titlesize": 10,
-        "font.size": 9,
-        "legend.frameon": False,
-        "pdf.fonttype": 42,
-        "text.parse_math": False,  # a dollar sign in a user's name is text
-    }
-)
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a dollar sign in a user's name is text
+}
 
 
 def new_figure(
@@ -33,6 +32,10 @@ def new_figure(
 
     Math text is off, so a log axis needs a plain tick formatter.
     """
+    from matplotlib import rcParams  # slow to load, and most tasks draw nothing
+    from matplotlib.figure import Figure
+
+    rcParams.update(STYLE)
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 

@@ -1,42 +1,45 @@
 """Joins the workflows' sections and notes into one page."""
 
-from dataclasses import fields
+import platform
+from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from crosspgs.methods.choices import STACK_WARNING
-from crosspgs.notes import Count, Notes
+from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.report.render import render
-from crosspgs.risk import FOLLOWUP
-from crosspgs.stats.inference import VARIANCE_FACTOR
+from crosspgs.report.sections import draw_sections
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
 
 LIBRARIES = ("python", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
-NOT_PARAMETERS = ("version", "nextflow", "weights_names", "external")
+NOT_PARAMETERS = ("trains", "has_followup", "kinship", "weights_names", "versions")
 
 
 def write_report(
-    settings: Settings, versions: Path, notes: list[Path], sections: list[Path], out: Path = Path()
+    settings: dict[str, Any], notes: list[Path], sections: list[Path], out: Path = Path()
 ) -> None:
-    """Write report.html and counts.tsv. `settings` also has the `version` and `nextflow`'s."""
-    told = Notes.load(sorted(notes, key=lambda path: ("prepare" not in path.name, path.name)))
-    counts = sorted(told.counts, key=lambda row: (row.scope != "cohort", row.scope, row.unit))
-    table = pd.DataFrame(counts, columns=[field.name for field in fields(Count)])
-    write_tsv(table, out / "counts.tsv")
-    installed = dict(pd.read_csv(versions, sep="\t", dtype=str).to_numpy())
+    """Write report.html, plots/, counts.tsv and the versions of what tasks ran with."""
+    told = Notes.load(notes)
+    write_tsv(told.table(), out / "counts.tsv")
+    packages = {own.name.lower(): own.version for own in distributions()}
+    installed = {"python": platform.python_version()} | dict(sorted(packages.items()))
+    write_tsv(
+        pd.DataFrame(installed.items(), columns=["name", "version"]),
+        out / "provenance/versions.tsv",
+    )
     page = render(
         "page.html",
-        warnings=sorted(told.warnings, key=lambda warning: warning != STACK_WARNING),
-        sections=[path.read_text(encoding="utf-8") for path in sorted(sections)],
+        warnings=sorted(
+            told.warnings, key=lambda warning: warning != told.facts.get("first_warning")
+        ),
+        sections=draw_sections(sections, out / "plots"),
         # The risk section has these, rounded where a small one would follow by subtraction.
-        counts=[row for row in counts if row.scope != FOLLOWUP],
+        counts=[row for row in told.in_order() if row.scope != FOLLOWUP],
         facts=told.facts,
         run=settings,
-        variance_factor=VARIANCE_FACTOR,
         parameters={k: v for k, v in settings.items() if v is not None and k not in NOT_PARAMETERS},
-        versions={"crosspgs": settings["version"], "nextflow": settings["nextflow"]}
+        versions=settings["versions"]
         | {name: installed[name] for name in LIBRARIES if name in installed},
     )
     (out / "report.html").write_text(page, encoding="utf-8")

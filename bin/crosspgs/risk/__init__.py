@@ -8,4 +8,3 @@ and `cohort_study`.
 CENSORED, DISEASE, DEATH = 0, 1, 2
 ALL = "all"  # the group, level or stratum that holds everybody
 SCORE = "score"  # the term that is standardised
-FOLLOWUP = "the follow-up table"  # the scope of its counts

@@ -13,16 +13,16 @@ from crosspgs.risk.models.model import Given, Outside, Specification, ToFit
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.names import DERIVED
-from crosspgs.task import Settings
 
 
-def check_risk(settings: Settings, inputs: Path, cohort: Path) -> None:
+def check_risk(settings: RiskSettings, staged: Staged, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
-    own, staged = RiskSettings(**settings), Staged.find(inputs)
     if cohort.exists():
-        _check_score_name(str(own.risk_score), Cohort(cohort).layout.traits, own.weights_names)
-    models = {name: _without_score(model) for name, model in load_models(own, staged).items()}
-    load_study(own, staged, models, None, Notes()).require_cases()
+        _check_score_name(
+            str(settings.risk_score), Cohort(cohort).layout.traits, settings.weights_names
+        )
+    models = {name: _without_score(model) for name, model in load_models(settings, staged).items()}
+    load_study(settings, staged, models, None, Notes()).require_cases()
 
 
 def _without_score(model: Specification) -> Specification:

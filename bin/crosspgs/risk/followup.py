@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.notes import Notes
-from crosspgs.risk import CENSORED, DISEASE, FOLLOWUP
+from crosspgs.notes import FOLLOWUP, Notes
+from crosspgs.risk import CENSORED, DISEASE
 
 YEARS_AFTER_SCREENING = 0.5  # cancers that the screening finds are still counted
 DAYS_A_YEAR = 365.25

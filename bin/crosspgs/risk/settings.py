@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from crosspgs.cohort.options import split_list
 from crosspgs.errors import InputError
+from crosspgs.settings import split_list
 from crosspgs.tables.header import column_key
 
 MAX_VALUES = 20

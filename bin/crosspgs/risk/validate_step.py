@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crosspgs.notes import Notes
+from crosspgs.report.sections import ready, save_section
 from crosspgs.risk import DEATH
 from crosspgs.risk.inputs.load import load_models, load_study
 from crosspgs.risk.inputs.saved_model import save_model
@@ -15,13 +16,14 @@ from crosspgs.risk.settings import RiskSettings
 from crosspgs.risk.study import Study
 from crosspgs.tables.names import file_stem
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
 
 
-def validate_risk(settings: Settings, inputs: Path, out: Path) -> None:
+def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) -> None:
     """Turn risk factors into absolute risks and compare them with the follow-up."""
-    own, staged, notes = RiskSettings(**settings), Staged.find(inputs), Notes()
-    study = load_study(own, staged, load_models(own, staged), read_score(own, staged, notes), notes)
+    notes = Notes()
+    study = load_study(
+        settings, staged, load_models(settings, staged), read_score(settings, staged, notes), notes
+    )
     study.require_cases()
     tables = tabulate(study, notes)
     for name, table in tables.items():
@@ -32,8 +34,7 @@ def validate_risk(settings: Settings, inputs: Path, out: Path) -> None:
         if applied.model.warning:
             notes.warn(f"Risk model '{name}' is {applied.model.warning}.")
     notes.facts["risk"] = _facts(study)
-    section = risk_section(study, tables, out / "plots")
-    (out / "60_risk.html").write_text(section, encoding="utf-8")
+    save_section(out, "risk", ready, risk_section(study, tables, out / "plots"))
     notes.save(out / "risk.notes.json")
 
 

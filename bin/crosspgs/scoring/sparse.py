@@ -15,9 +15,10 @@ from crosspgs.genotypes.blocks import (
     holds_dosages,
     tiler_for,
 )
+from crosspgs.kernels.dosages import add_dosage_scores
 from crosspgs.kernels.layout import MISSING, TILE, WORD, aligned_zeros
 from crosspgs.kernels.scores import add_scores, lane_order
-from crosspgs.methods.candidates import Candidates
+from crosspgs.methods.candidates import Nested
 from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.progress import Progress
 
@@ -43,8 +44,10 @@ def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return values.astype(np.float32, copy=False)
 
 
-def step_terms(paths: Collection[Candidates], mean: np.ndarray) -> Terms:
+def step_terms(paths: Collection[Nested], mean: np.ndarray) -> Terms:
     """One column for each step of each path, in their order."""
+    if not paths:
+        return Terms(0, np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4), np.float32))
     starts = np.cumsum([0, *(len(path.settings) for path in paths)])
     column = np.concatenate([path.step + start for path, start in zip(paths, starts, strict=False)])
     variant = np.concatenate([path.variant for path in paths])
@@ -57,10 +60,10 @@ class Scores:
     tiles: np.ndarray  # tiles x columns x 256, as the kernel leaves them
     people: int
 
-    def columns(self, chosen: slice = slice(None)) -> np.ndarray:
+    def columns(self) -> np.ndarray:
         """Return columns x people."""
-        by_column = self.tiles[:, chosen].transpose(1, 0, 2)
-        return np.ascontiguousarray(by_column.reshape(len(by_column), -1)[:, : self.people])
+        by_column = self.tiles.transpose(1, 0, 2).reshape(-1, len(self.tiles) * TILE)
+        return np.ascontiguousarray(by_column[:, : self.people])
 
 
 class Rider(Protocol):
@@ -95,8 +98,7 @@ def score(
     progress = Progress("Scoring", sum(map(len, held)))
 
     def add_block(tiler: BlockFiller, block: np.ndarray, variants: np.ndarray) -> None:
-        parts = shares(len(variants), threads, WORD)
-        in_threads(lambda part: tiler.fill(variants[part], block, part.start), parts, threads)
+        tiler.fill_in_threads(variants, block, threads)
         jobs = []
         for group, own in enumerate(terms):
             start, stop = np.searchsorted(in_order[group], [variants[0], variants[-1] + 1])
@@ -122,8 +124,6 @@ def score(
 
 def _add_scores(block: np.ndarray, *arguments: np.ndarray) -> None:
     if holds_dosages(block):
-        from crosspgs.kernels.dosages import add_dosage_scores  # compiled only where needed
-
         add_dosage_scores(block.view(np.uint16), *arguments)
     else:
         add_scores(block.view(np.uint32), *arguments)

@@ -11,9 +11,14 @@ LEAST_NEW_VARIANCE = 1e-8  # the share of a row that earlier ones must leave une
 def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
     """People x rank columns that span an intercept and `covariates`, which may be redundant."""
     design = np.column_stack([np.ones(len(covariates)), covariates])
+    return design @ orthonormal_directions(design)
+
+
+def orthonormal_directions(design: np.ndarray) -> np.ndarray:
+    """What turns the columns of `design` into an orthonormal basis."""
     sizes, directions = np.linalg.eigh(design.T @ design)
     kept = sizes > NEGLIGIBLE * sizes[-1]
-    return design @ (directions[:, kept] / np.sqrt(sizes[kept]))
+    return directions[:, kept] / np.sqrt(sizes[kept])
 
 
 def independent_rows(rows: np.ndarray, order: Iterable[int]) -> list[int]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from crosspgs.errors import InputError
 
@@ -17,6 +18,11 @@ def file_stem(name: str, dots: bool = True) -> str:
         return name
     safe = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:60] or "name"
     return f"{safe}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def score_name(path: Path) -> str:
+    """A scoring file's name, up to the first dot."""
+    return path.name.partition(".")[0] or path.name
 
 
 def check_names(names: Sequence[str], place: str) -> None:

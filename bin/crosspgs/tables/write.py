@@ -6,7 +6,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from crosspgs.tables.formulas import defused
+from crosspgs.tables.formulas import defused, restored
+
+TEXT_COLUMNS = ("FID", "IID", "FID1", "IID1", "FID2", "IID2", "trait", "score", "group")
 
 
 def write_tsv(table: pd.DataFrame | pa.Table, path: Path) -> None:
@@ -26,6 +28,19 @@ def write_tsv(table: pd.DataFrame | pa.Table, path: Path) -> None:
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     csv.write_csv(pa.table([cells for cells, _ in safe], names.to_pylist()), path, options)
+
+
+def read_tsv(path: Path) -> pd.DataFrame:
+    """A table that `write_tsv` wrote. IDs and names stay text, and a p-value may underflow to 0."""
+    options = csv.ConvertOptions(
+        column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()), null_values=["NA"]
+    )
+    table = csv.read_csv(
+        path, parse_options=csv.ParseOptions("\t", newlines_in_values=True), convert_options=options
+    )
+    columns = [restored(own) if pa.types.is_string(own.type) else own for own in table.columns]
+    names = restored(pa.chunked_array([table.column_names])).to_pylist()
+    return pa.table(columns, names).to_pandas()
 
 
 def _safe(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:

@@ -1,1 +1,8 @@
-"""What differs between kinds of trait."""
+"""What differs between kinds of trait. A kind is a subclass of `TraitKind`, listed in KINDS."""
+
+from crosspgs.traits.binary import Binary
+from crosspgs.traits.kind import TraitKind
+from crosspgs.traits.quantitative import Quantitative
+
+QUANTITATIVE, BINARY = Quantitative(), Binary()
+KINDS: dict[str, TraitKind] = {kind.name: kind for kind in (QUANTITATIVE, BINARY)}

@@ -1,12 +1,11 @@
 """The report's section on how each quantitative phenotype is distributed, showing no individual."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
-from crosspgs.cohort.cohort import Cohort
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.report.figures import save_figure
 from crosspgs.report.panels import MOST_PANELS, panel_each
@@ -18,6 +17,8 @@ QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
 
 def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Counts and round edges. Bins of a few people are empty, and the extremes set no limit."""
+    from matplotlib.ticker import MaxNLocator  # slow to load
+
     inner = np.sort(values)[SMALLEST_SHOWN_COUNT - 1 : 1 - SMALLEST_SHOWN_COUNT]
     if not len(inner):
         return np.zeros(1), np.arange(2.0)
@@ -30,19 +31,15 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(counts < SMALLEST_SHOWN_COUNT, 0, counts), edges
 
 
-def distributions_section(cohort: Cohort, transform: str, plots: Path) -> str:
-    layout = cohort.layout
-    names = [n for n in dict.fromkeys([*layout.traits, *layout.outcomes]) if n not in layout.binary]
-    if not names:
-        return ""
+def distributions_section(by_name: Mapping[str, np.ndarray], transform: str, plots: Path) -> str:
+    names = list(by_name)
     rows = []
     pictures: list[str] = []
     for start in range(0, len(names), MOST_PANELS):
         shown = names[start : start + MOST_PANELS]
         figure, panels = panel_each(shown, "value, as analysed", "people")
         for name, panel in zip(shown, panels, strict=True):
-            values = cohort.measured([name])[:, 0]
-            values = values[~np.isnan(values)]
+            values = by_name[name][~np.isnan(by_name[name])]
             panel.stairs(*histogram(values), fill=True)
             rows.append({"phenotype": name} | _quantiles(values))
         pictures.append(save_figure(figure, plots, f"distributions_{len(pictures) + 1}"))

@@ -11,13 +11,12 @@ from crosspgs.parallel import chunks
 from crosspgs.tables.names import file_stem
 from crosspgs.validation.averaging import STRETCH, average_model
 from crosspgs.weights.exported import write_half_weights, write_weights
-from crosspgs.work import load_statistics
 
 
 class WeightsExporter:
-    def __init__(self, cohort: Cohort, statistics: Path, few_calls: Path, folder: Path) -> None:
+    def __init__(self, cohort: Cohort, few_calls: Path, folder: Path) -> None:
         self.folder, self.people = folder, len(cohort.people)
-        self.mean = load_statistics(statistics)["mean"].to_numpy()
+        self.mean = cohort.statistics["mean"].to_numpy()
         self.calls = np.load(few_calls, mmap_mode="r")
         self.variants = cohort.variants().assign(frequency=self.mean / 2)
         rows = self.variants.groupby("chrom").indices

@@ -1,23 +1,49 @@
 """The report's section on what the methods learnt."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.methods import METHODS
 from crosspgs.report.render import render
+from crosspgs.stats.inference import Z_95
+
+WIDEST_SE = 0.15  # of h2, on the observed scale or that of half cases
 
 
-def heritability(chosen: pd.DataFrame, binary: Collection[str]) -> pd.DataFrame:
-    """What bayes learnt of each trait and source, averaged over the folds."""
-    own = chosen[chosen["method"] == "bayes"].reindex(
-        columns=["trait", "source", "h2", "polygenicity", "ld_trust"]
+def heritability(chosen: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """What the best method that learns it found of each trait and source, averaged over folds."""
+    learning = chosen.reindex(
+        columns=["trait", "source", "method", "h2", "h2_se", "polygenicity", "ld_trust"]
     )
-    learnt = own.groupby(["trait", "source"], sort=False).agg(
-        h2=("h2", "mean"), polygenicity=("polygenicity", "mean"), ld_trust=("ld_trust", "min")
+    learning = learning[
+        learning["method"].isin([name for name in METHODS if METHODS[name].learns_h2])
+    ]
+    rank = learning["method"].map(list(METHODS).index)
+    best = learning[rank == rank.groupby([learning["trait"], learning["source"]]).transform("min")]
+    means = dict.fromkeys(["h2", "h2_se", "polygenicity"], "mean")
+    learnt = best.groupby(["trait", "source", "method"], sort=False).agg(
+        means | {"ld_trust": "min"}
     )
+    unknown = ~(learnt["h2_se"] <= WIDEST_SE) | (learnt["ld_trust"] < 1)
+    learnt.loc[unknown, list(means)] = np.nan
+    margin = Z_95 * learnt.pop("h2_se")
+    learnt = learnt.assign(h2_low=(learnt["h2"] - margin).clip(0), h2_high=learnt["h2"] + margin)
     learnt = learnt.astype(np.float32).reset_index()
-    return learnt.assign(scale=np.where(learnt["trait"].isin(binary), "half_cases", "observed"))
+    learnt["scale"] = [cohort.kind(trait).h2_scale for trait in learnt["trait"]]
+    return learnt[
+        [
+            "trait",
+            "source",
+            "h2",
+            "polygenicity",
+            "ld_trust",
+            "scale",
+            "h2_low",
+            "h2_high",
+            "method",
+        ]
+    ]
 
 
 def methods_section(chosen: pd.DataFrame, learnt: pd.DataFrame) -> str:

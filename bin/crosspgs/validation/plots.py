@@ -1,23 +1,22 @@
 """Figures of how well the scores predict."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
+from crosspgs.methods import ENSEMBLE, METHODS
 from crosspgs.report.figures import COLOURS, GREY
 from crosspgs.report.panels import MOST_PANELS, panel_each, row_each
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 SOURCES = {"cohort": (COLOURS[0], "-"), "external": (COLOURS[1], ":"), "meta": (COLOURS[2], "--")}
-MARKERS = {
-    "ct": "o",
-    "lassosum": "^",
-    "bayes": "s",
-    "ridge": "v",
-    "sample_ridge": "v",
-    "ensemble": "D",
-}
+MARKERS = {ENSEMBLE: "D"} | {name: method.marker for name, method in METHODS.items()}
 TICKS = {1e-20: "1e-20", 1e-10: "1e-10", 0.01: "0.01", 0.25: "0.25", 0.5: "0.5", 1: "1"}
 CORRELATION = "covariate-adjusted correlation with the trait"
 
@@ -44,7 +43,7 @@ def side_by_side(scores: pd.DataFrame) -> Figure:
     for (source, method), own in scores.groupby(["source", "method"], sort=False):
         offset = (sources.index(source) - (len(sources) - 1) / 2) * 0.25
         colour = SOURCES[source][0]
-        filling = colour if method == "ensemble" else "none"
+        filling = colour if method == ENSEMBLE else "none"
         heights = own["trait"].map(traits.index) + offset
         name = f"{source}, {method}"
         panel.plot(own["r"], heights, MARKERS[method], color=colour, mfc=filling, label=name)

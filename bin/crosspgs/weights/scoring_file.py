@@ -37,10 +37,6 @@ class ScoringFile:
     trained_on: int  # if crosspgs exported it, the size of the cohort whose frequencies it has
 
 
-def score_name(path: Path) -> str:
-    return path.name.partition(".")[0] or path.name
-
-
 def read_scoring_file(
     path: Path, human: bool, notes: Notes, column_map: Mapping[str, str] | None = None
 ) -> ScoringFile:

@@ -36,7 +36,7 @@ def check_strangers(
     notes: Notes,
     declared: bool = False,
 ) -> None:
-    """Refuse frequencies closer than those of separate samples can be, or too few to tell.
+    """Refuse frequencies closer than those of separate samples can be.
 
     If the user has `declared` these people strangers, a finding is only a warning.
     """
@@ -59,9 +59,10 @@ def check_strangers(
             raise InputError(f"{finding} {OVERRIDE}")
         notes.warn(finding)
     elif not (declared or too_close(1 - taken * smaller)):
-        raise InputError(
+        # Scoring a few new people is what the weights are for, so this is no reason to stop.
+        notes.warn(
             f"{file}: its variants cannot tell whether these {people:,} people are among the "
-            f"{trained_on:,} who trained it. {OVERRIDE} Otherwise their scores overfit. {REMEDY}"
+            f"{trained_on:,} who trained it. If they are, their scores overfit. {REMEDY}"
         )
 
 

@@ -5,33 +5,34 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.checks import compare_frequencies, compare_precision
-from crosspgs.external.files import Origin, load_matched, save_external
+from crosspgs.external.files import Matched, Origin, save_external
 from crosspgs.external.meta import ExternalGwas
 from crosspgs.external.section import Review, external_section, thinned
 from crosspgs.external.size import disease_size
 from crosspgs.notes import Notes
+from crosspgs.report.sections import save_section
 from crosspgs.tables.header import listing
-from crosspgs.work import load_statistics
 
 OTHER_ANCESTRY_GAP = 0.08  # typical gap in frequency; within Europe it is below 0.05
 FEW_COVERED = 0.5
 
 
-def align_sumstats(cohort: Path, statistics: Path, matched: list[Path], out: Path = Path()) -> None:
+def align_sumstats(cohort: Path, matched: list[Path], out: Path = Path()) -> None:
     """Write each study's z and effective size over the cohort's variants. Reads no phenotype."""
     prepared, notes, reviews = Cohort(cohort), Notes(), []
-    variants = load_statistics(statistics).assign(chrom=prepared.variants(["chrom"]).chrom.array)
-    for number, rows, origin in load_matched(matched):
+    variants = prepared.statistics.assign(chrom=prepared.variants(["chrom"]).chrom.array)
+    for study in sorted((store.load(path, Matched) for path in matched), key=lambda own: own.trait):
+        number, rows, origin = study.trait, study.rows, study.origin
         trait = prepared.layout.traits[number]
         gwas, review = _align(trait, trait in prepared.layout.binary, rows, origin, variants, notes)
         _warn_of_gaps(origin.name, variants, np.isfinite(gwas.z), notes)
         save_external(out, number, gwas)
         reviews.append(review)
-    section = external_section(reviews, out / "plots")
-    (out / "20_external.html").write_text(section, encoding="utf-8")
+    save_section(out, "external", external_section, reviews)
     notes.save(out / "sumstats_aligned.notes.json")
 
 
@@ -72,7 +73,7 @@ def _align(
     kept = ~frequencies.far & ~odd
     count("used", kept)
 
-    z, n = np.full((2, len(variants)), np.nan)
+    z, n = np.full((2, len(variants)), np.nan, np.float32)
     z[rows.index[kept]], n[rows.index[kept]] = (
         rows.z[kept],
         (size.n * relative * precision.share)[kept],

@@ -1,6 +1,5 @@
 """Stops the run if an external GWAS may contain the cohort, or its effects run the other way."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,17 +9,18 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.direction import REVERSED, SUSPECT, agreement
-from crosspgs.external.files import load_external, overlap_samples
-from crosspgs.external.meta import effective_size
+from crosspgs.external.files import load_external
 from crosspgs.external.overlap.intercept import Overlap
+from crosspgs.external.overlap.sample import choose_people, choose_windows
 from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.external.section import overlap_section
-from crosspgs.genotypes.blocks import Sample, dosages
+from crosspgs.genotypes.blocks import Genotypes, Sample, dosages
+from crosspgs.genotypes.counts import sample_rows
+from crosspgs.gwas.files import load_gwas
 from crosspgs.notes import Notes
+from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.header import listing
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
-from crosspgs.work import load_gwas
 
 LEAST_SIZE_SHARE = 0.5  # a variant that much of a meta-analysis lacks has other noise
 
@@ -45,59 +45,70 @@ class Comparison:
         return not self.shared(overlap.smallest_seen) <= self.most_shared
 
 
+@dataclass(frozen=True)
+class CheckSettings:
+    seed: int
+
+
 def check_sumstats(
-    settings: Settings, cohort: Path, external: Path, gwas: Path, samples: Path, out: Path = Path()
+    settings: CheckSettings,
+    no_overlap: list[int],
+    cohort: Path,
+    external: Path,
+    gwas: Path,
+    genotypes: list[Path],
+    out: Path = Path(),
 ) -> None:
     """Compare each study with the whole cohort's GWAS. This may stop a run but changes no score."""
     prepared, notes = Cohort(cohort), Notes()
-    people, windows, packed = overlap_samples(samples.iterdir())
-    places = np.concatenate([np.arange(0), *windows])
     sites = prepared.variants(["chrom", "pos"])
     chrom, pos = pd.factorize(sites.chrom)[0], sites.pos.to_numpy()
+    people = prepared.trainers[choose_people(len(prepared.trainers), settings.seed)]
+    usable = prepared.statistics["usable"].to_numpy()
+    windows = [
+        (source, held[window])
+        for source in prepared.open_all(genotypes)
+        for held in [np.array(source.variants)]
+        for window in choose_windows(chrom[held], usable[held], len(usable))
+    ]
+    places = np.concatenate([np.arange(0), *(window for _, window in windows)])
 
     comparisons, own_z, other_z = [], [], []
     for number, trait in enumerate(prepared.layout.traits):
         if (study := load_external(external, number)) is None:
             continue
-        own = load_gwas(gwas.iterdir(), number)
+        own = load_gwas(gwas, number, None)
         direction = agreement(own.z, study.z, chrom, pos)
         _judge_direction(trait, direction, study.mirrored_frequencies, notes)
-        count, size = _cohort_size(prepared, trait)
+        values = prepared.phenotypes([trait])[:, 0]
+        count = int(np.isfinite(values).sum())
+        size = count * prepared.kind(trait).worth(values)
         study_size = float(np.nanmedian(study.n))
         comparisons.append(Comparison(trait, direction, count, study_size / size))
         own_z.append(own.z[places])
         other_z.append(np.where(study.n >= LEAST_SIZE_SHARE * study_size, study.z, np.nan)[places])
 
     overlaps = scan_overlap(
-        decoded(packed, len(people)),
+        (_calls(source, window, people) for source, window in windows),
         prepared.covariates[people],
         len(prepared.trainers),
         np.array(own_z),
         np.array(other_z),
     )
     pairs = list(zip(comparisons, overlaps, strict=True))
-    declared = settings["no_overlap"]
+    declared = [prepared.layout.traits[number] for number in no_overlap]
     tested = [(c, o) for c, o in pairs if c.trait not in declared]
     _refuse_overlaps([(c, o) for c, o in tested if o.found])
     _refuse_untestable([c.trait for c, o in tested if c.could_miss_all(o)])
     table = pd.DataFrame(_describe(c, o, c.trait in declared, notes) for c, o in pairs)
     write_tsv(table, out / "external_checks.tsv")
-    (out / "21_overlap.html").write_text(overlap_section(table), encoding="utf-8")
+    save_section(out, "overlap", ready, overlap_section(table))
     notes.save(out / "sumstats_checked.notes.json")
 
 
-def decoded(packed: list[np.ndarray], people: int) -> Iterator[np.ndarray]:
-    for rows in packed:
-        yield dosages(Sample(rows, range(len(rows)), people), np.arange(len(rows)))
-
-
-def _cohort_size(cohort: Cohort, trait: str) -> tuple[int, float]:
-    """The people who have the trait, and their effective number."""
-    values = cohort.phenotypes([trait])[:, 0]
-    count = int(np.isfinite(values).sum())
-    if trait in cohort.layout.binary:
-        return count, float(effective_size((values == 1).sum(), (values == 0).sum()))
-    return count, count
+def _calls(genotypes: Genotypes, variants: np.ndarray, people: np.ndarray) -> np.ndarray:
+    sample = Sample(sample_rows(genotypes, variants, people), range(len(variants)), len(people))
+    return dosages(sample, np.arange(len(variants)))
 
 
 def _judge_direction(trait: str, direction: float, mirrored: bool, notes: Notes) -> None:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.external.files import Origin, save_matched
+from crosspgs.external.files import Matched, Origin
 from crosspgs.external.formats import Format, find_format
 from crosspgs.external.reader import read_rows
 from crosspgs.external.sheet import Study
@@ -17,12 +19,13 @@ from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.tables.layouts import in_words
-from crosspgs.task import Settings
 
 LEAST_MATCHED = 0.05  # of the file's rows or the cohort's variants, whichever are fewer
 
 
-def match_sumstats(study: Settings, cohort: Path, files: list[Path], out: Path = Path()) -> None:
+def match_sumstats(
+    study: dict[str, Any], cohort: Path, files: list[Path], out: Path = Path()
+) -> None:
     """Write the matched rows. No phenotype or genotype is needed, so a bad file fails early."""
     entry, prepared, notes = Study(**study), Cohort(cohort), Notes()
     name = files[0].name if len(files) == 1 else Path(entry.file).name
@@ -66,7 +69,7 @@ def match_sumstats(study: Settings, cohort: Path, files: list[Path], out: Path =
         minor_frequencies=bool(near.frequency.max() <= 0.5),
     )
     trait = prepared.layout.traits.index(entry.trait)
-    save_matched(out, trait, matched, origin)
+    store.save(out / f"matched_{trait}", Matched(trait, matched, origin))
     notes.save(out / f"sumstats_{trait:03}.notes.json")
 
 

@@ -1,1 +1,14 @@
 """One reader for each format of --genotypes."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+from crosspgs.genotypes.formats.source import Contents, Source
+
+# By name, so that a format's library is loaded only where it is needed.
+READERS = {".bed": "source:Bed", ".pgen": "pgen:open_pgen", ".bgen": "bgen:Bgen"}
+
+
+def open_genotypes(path: Path, contents: Contents) -> Source:
+    """The format goes by the name that the user gave, whatever `path` is called."""
+    return resolve_name(f"{__name__}.{READERS[Path(contents.file.name).suffix]}")(path, contents)

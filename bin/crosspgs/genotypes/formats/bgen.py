@@ -10,9 +10,9 @@ import numpy as np
 from bgen.reader import BgenVar
 from isal import isal_zlib
 
-from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.formats.bgen_index import open_bgen, refusing_damage
 from crosspgs.genotypes.formats.dosages import DosageSource
+from crosspgs.genotypes.formats.source import Contents
 
 FIXED_BYTES = {1: 18, 2: 20}  # of a record before its compressed data, by layout
 
@@ -33,9 +33,9 @@ class Bgen(DosageSource):
     The library holds the GIL from seek to read, so threads can share one reader.
     """
 
-    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
-        super().__init__(path, cohort, index)
-        self.allele = self._column(cohort, "allele").to_numpy()
+    def __init__(self, path: Path, contents: Contents) -> None:
+        super().__init__(path, contents)
+        self.allele = contents.sites["allele"].to_numpy()
         self.reader = open_bgen(path, self.file.name)
         # Indexing the reader would first walk the whole file. A variant's recipe for pickling
         # gives the arguments that make one at any offset.

@@ -5,20 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import DosageSums
-from crosspgs.genotypes.formats.source import Source
-from crosspgs.kernels.dosage_layout import NO_DOSAGE
+from crosspgs.genotypes.formats.source import Contents, Source
 from crosspgs.kernels.dosages import pack_counts, round_to_counts, sum_dosages, to_steps
-from crosspgs.kernels.layout import TILE, round_up
+from crosspgs.kernels.layout import NO_DOSAGE, TILE, round_up
 
 
 class DosageSource(Source):
     """A genotype file as a `Dosages`. Its calls are the nearest to the dosages."""
 
-    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
-        super().__init__(path, cohort, index)
-        males = cohort.people["male"].to_numpy()[self.places < self.file.people]
+    def __init__(self, path: Path, contents: Contents) -> None:
+        super().__init__(path, contents)
+        males = contents.male[self.places < self.file.people]
         self.haploid_share = males.mean() * self.on_x
         self._strangers = np.full(self.width, NO_DOSAGE, np.uint16)
         self._strangers[self.places] = 0

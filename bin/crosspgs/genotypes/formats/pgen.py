@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 from pgenlib import PgenReader
 
-from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.dosages import DosageSource
 from crosspgs.genotypes.formats.pgen_header import read_pgen_header
-from crosspgs.genotypes.formats.source import Source
+from crosspgs.genotypes.formats.source import Contents, Source
 from crosspgs.kernels.dosages import pack_counts
 from crosspgs.kernels.layout import TILE, round_up
 
@@ -19,10 +18,10 @@ from crosspgs.kernels.layout import TILE, round_up
 class Pgen(Source):
     """A file of hard calls. Each ALT allele of a site is a variant, against all the others."""
 
-    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
-        super().__init__(path, cohort, index)
-        self.allele = self._column(cohort, "allele").to_numpy()
-        self.alleles = self._column(cohort, "alleles").to_numpy()
+    def __init__(self, path: Path, contents: Contents) -> None:
+        super().__init__(path, contents)
+        self.allele = contents.sites["allele"].to_numpy()
+        self.alleles = contents.sites["alleles"].to_numpy()
         alleles = np.full(self.file.variants, 2)  # the count matters only at sites that are read
         alleles[self.rows_in_file] = self.alleles
         self._offsets = np.cumulative_sum(alleles, dtype=np.uintp, include_initial=True)
@@ -62,8 +61,8 @@ class DosagePgen(DosageSource, Pgen):
                 yield values
 
 
-def open_pgen(path: Path, cohort: Cohort, index: int) -> Pgen:
-    file = cohort.layout.files[index]
+def open_pgen(path: Path, contents: Contents) -> Pgen:
+    file = contents.file
     header = read_pgen_header(path, file.name)
     for count, listed, what in (
         (header.people, file.people, "people, but its .psam"),
@@ -74,7 +73,7 @@ def open_pgen(path: Path, cohort: Cohort, index: int) -> Pgen:
                 f"{file.name}: it has {count:,} {what} lists {listed:,}. One of the two is "
                 "truncated or belongs to another set; copy them again."
             )
-    pgen = (DosagePgen if header.dosages else Pgen)(path, cohort, index)
+    pgen = (DosagePgen if header.dosages else Pgen)(path, contents)
     unlisted = np.intersect1d(pgen.rows_in_file[pgen.alleles == 2], header.multi_allelic)
     if len(unlisted):
         raise InputError(

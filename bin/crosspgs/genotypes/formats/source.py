@@ -1,17 +1,36 @@
-"""Opens the cohort's genotype files, and reads packed calls from a PLINK .bed."""
+"""What every format's reader shares, and the reader of packed calls from a PLINK .bed."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.kernels.layout import WORD, people_mask, row_words
 
 MAGIC = b"\x6c\x1b\x01"
 MOST_ROWS_A_READ = 512  # under the system's limit on buffers
+
+
+@dataclass(frozen=True)
+class GenotypeFile:
+    name: str  # as the user knows it
+    people: int  # in the file, whether in the cohort or not
+    variants: int
+    start: int  # its variants in use are rows start:stop of the cohort's
+    stop: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the cohort takes from a file."""
+
+    file: GenotypeFile
+    places: np.ndarray  # where each member of the cohort stands in it; -1 if it lacks them
+    male: np.ndarray
+    sites: pd.DataFrame  # `chrom row allele alleles` of its variants in use: see `read_sites`
 
 
 class Source:
@@ -20,15 +39,15 @@ class Source:
     Each member of the cohort whom the file lacks gets a place after its people, with no calls.
     """
 
-    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
-        self.path, self.file = path, cohort.layout.files[index]
+    def __init__(self, path: Path, contents: Contents) -> None:
+        self.path, self.file = path, contents.file
         self.variants = range(self.file.start, self.file.stop)
-        self.places = cohort.places(index)
+        self.places = contents.places.copy()
         self.absent = int((self.places < 0).sum())
         self.width = self.file.people + self.absent
         self.places[self.places < 0] = range(self.file.people, self.width)
-        self.rows_in_file = self._column(cohort, "row").to_numpy()
-        self.on_x = (self._column(cohort, "chrom") == "X").to_numpy()
+        self.rows_in_file = contents.sites["row"].to_numpy()
+        self.on_x = (contents.sites["chrom"] == "X").to_numpy()
         self._no_calls = people_mask(np.arange(self.file.people, self.width), row_words(self.width))
 
     def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
@@ -42,13 +61,10 @@ class Source:
         """Like `read`, with variants counted from this file's first."""
         raise NotImplementedError
 
-    def _column(self, cohort: Cohort, name: str) -> pd.Series:
-        return cohort.variants([name])[name].iloc[self.file.start : self.file.stop]
-
 
 class Bed(Source):
-    def __init__(self, path: Path, cohort: Cohort, index: int) -> None:
-        super().__init__(path, cohort, index)
+    def __init__(self, path: Path, contents: Contents) -> None:
+        super().__init__(path, contents)
         self.row_bytes = -(-self.file.people // 4)
         with path.open("rb") as bed:
             if bed.read(len(MAGIC)) != MAGIC:
@@ -70,17 +86,3 @@ class Bed(Source):
                 got = os.preadv(bed.fileno(), list(targets[start:stop]), offset)
                 if got != (stop - start) * self.row_bytes:
                     raise InputError(f"{self.file.name} ends early. Copy it again.")
-
-
-def open_genotypes(path: Path, cohort: Cohort, index: int) -> Source:
-    """The format goes by the name that the user gave, whatever `path` is called."""
-    suffix = Path(cohort.layout.files[index].name).suffix
-    if suffix == ".pgen":  # each format's library is loaded only where needed
-        from crosspgs.genotypes.formats.pgen import open_pgen
-
-        return open_pgen(path, cohort, index)
-    if suffix == ".bgen":
-        from crosspgs.genotypes.formats.bgen import Bgen
-
-        return Bgen(path, cohort, index)
-    return Bed(path, cohort, index)

@@ -1,39 +1,68 @@
-"""Summarises the whole cohort's GWAS for the report."""
+"""Accounts for what a batch's GWAS left out, writes it as text, and sums it up for the report."""
 
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.gwas.section import GENOME_WIDE, MOST_MANHATTANS, gwas_section, inflation
+from crosspgs.gwas.effects import Gwas
+from crosspgs.gwas.files import load_gwas
+from crosspgs.gwas.glm import variant_columns, write_glm
+from crosspgs.gwas.missingness import LEFT_OUT
+from crosspgs.gwas.section import Summary
 from crosspgs.notes import Notes
-from crosspgs.stats.p_values import log10_p
-from crosspgs.work import load_gwas
+from crosspgs.parallel import in_threads
+from crosspgs.tables.names import file_stem
 
 NOTABLE_SHARE = 0.01  # of the variants
 
 
-def describe_gwas(cohort: Path, gwas: Path, out: Path = Path()) -> None:
-    """Write the section from the folder `gwas`."""
-    prepared, rows, heights, notes = Cohort(cohort), [], {}, Notes()
+@dataclass(frozen=True)
+class DescribeSettings:
+    save_gwas: bool
+
+
+def describe_gwas(
+    settings: DescribeSettings,
+    cohort: Path,
+    gwas: Path,
+    traits: list[int],
+    threads: int = 1,
+    out: Path = Path(),
+) -> None:
+    """Write <trait>.summary and text/gwas/<trait>.fold<k>.glm.*, from the folder `gwas`."""
+    prepared, notes = Cohort(cohort), Notes()
+    usable, folds = prepared.statistics["usable"].to_numpy(), range(1, prepared.split.folds + 1)
+    variants = variant_columns(prepared.variants()[usable]) if settings.save_gwas else None
+
+    def export(number: int, fold: int) -> dict[str, int]:
+        own = load_gwas(gwas, number, fold)[usable]
+        if variants is not None:
+            name = f"{file_stem(prepared.layout.traits[number])}.fold{fold}"
+            write_glm(out / "text/gwas" / name, variants, own)
+        return _untested(own)
+
     for number, trait in enumerate(prepared.layout.traits):
-        own = load_gwas(gwas.iterdir(), number)
-        height, tested = -log10_p(own.z), np.isfinite(own.z).sum()
-        assert own.biased is not None
-        _judge_missingness(trait, own.biased.sum(), tested, notes)
-        rows.append(
-            (trait, tested, own.biased.sum(), (height > GENOME_WIDE).sum(), inflation(own.z))
-        )
-        if number < MOST_MANHATTANS:
-            heights[trait] = height
-    columns = ["trait", "variants tested", "differential missingness", "p < 5e-8", "inflation"]
-    summary = pd.DataFrame(rows, columns=columns)
-    notes.facts["differential_missingness"] = bool(summary["differential missingness"].any())
-    notes.save(out / "gwas.notes.json")
-    section = gwas_section(summary, heights, prepared.variants(["chrom", "pos"]), out / "plots")
-    (out / "30_gwas.html").write_text(section, encoding="utf-8")
+        if number in traits:
+            summary = Summary.of(trait, number, load_gwas(gwas, number, None))
+            _judge_missingness(trait, summary.biased, summary.tested, notes)
+            store.save(out / f"trait{number:04}.summary", summary)
+            lost = in_threads(partial(export, number), folds, threads)
+            for fold, counts in zip(folds, lost, strict=True):
+                for why, count in counts.items():
+                    what = f"no weight in fold {fold}: {why} in its training set"
+                    notes.count(trait, "variants", what, count)
+    notes.save(out / f"gwas{traits[0]:04}.notes.json")
+
+
+def _untested(gwas: Gwas) -> dict[str, int]:
+    assert gwas.biased is not None
+    unfit = np.isnan(gwas.z) & ~gwas.biased
+    return {"constant, or explained by covariates,": unfit.sum(), LEFT_OUT: gwas.biased.sum()}
 
 
 def _judge_missingness(trait: str, biased: int, kept: int, notes: Notes) -> None:
@@ -42,6 +71,8 @@ def _judge_missingness(trait: str, biased: int, kept: int, notes: Notes) -> None
         "trait, as when cases and controls were genotyped in different batches"
     )
     remedy = "Add the batch or array to --covar"
+    if biased:
+        notes.facts["differential_missingness"] = True
     if biased > kept:
         raise InputError(
             f"{found}. Leaving them out would leave too little. {remedy}, or leave out poor "

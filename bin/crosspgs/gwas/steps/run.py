@@ -1,68 +1,69 @@
 """Runs the GWAS of one genotype file and batch of traits, for every fold at once."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.formats.source import Source, open_genotypes
-from crosspgs.gwas.effects import Gwas
+from crosspgs.genotypes.formats.source import Source
+from crosspgs.gwas.effects import Gwas, joined
+from crosspgs.gwas.files import save_gwas
 from crosspgs.gwas.linear import linear_gwas
+from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.gwas.sex import adjust_for_sex
-from crosspgs.methods.choices import logistic_traits
-from crosspgs.task import Settings
-from crosspgs.work import load_split, load_statistics, save_gwas
+
+REGRESSIONS = {"linear": linear_gwas, "logistic": logistic_gwas}
+
+
+@dataclass(frozen=True)
+class GwasSettings:
+    regression: str
+    maf: float
+    max_missing: float
 
 
 def run_gwas(
-    settings: Settings,
+    settings: GwasSettings,
     cohort: Path,
-    split: Path,
-    statistics: Path,
-    bed: Path,
+    genotypes: Path,
     file: int,
     traits: list[int],
+    by_half: bool = False,
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write fold<k>.*.npz, the GWAS that leaves out fold k, and everyone.*.npz."""
-    prepared, folds, known = Cohort(cohort), load_split(split), load_statistics(statistics)
-    genotypes = open_genotypes(bed, prepared, file)
-    held = np.array(genotypes.variants)
-    tested = held[known["usable"].to_numpy()[held]]
-    mean = known["mean"].to_numpy()
-    names = prepared.layout.trained
-    logistic = [t for t in traits if names[t] in logistic_traits(prepared.layout, settings)]
-    models = [(linear_gwas, [t for t in traits if t not in logistic])]
-    if logistic:
-        from crosspgs.gwas.logistic.scan import logistic_gwas  # compiled only where needed
+    """Write the GWAS that leaves out each fold, or else each half, and that of everyone."""
+    prepared = Cohort(cohort)
+    split = prepared.split.by_half() if by_half else prepared.split
+    source, names = prepared.open(genotypes, file), prepared.layout.trained
+    held, mean = np.array(source.variants), prepared.statistics["mean"].to_numpy()
+    analyses = list(
+        _analyses(prepared, source, held[prepared.statistics["usable"].to_numpy()[held]])
+    )
 
-        models.append((logistic_gwas, logistic))
-
-    analyses = list(_analyses(prepared, genotypes, tested))
-    tested = np.concatenate([variants for variants, _, _ in analyses])
+    by_regression: dict[str, list[int]] = {}
+    for trait in traits:
+        suited = prepared.kind(names[trait]).regression
+        by_regression.setdefault(
+            suited if settings.regression == "auto" else settings.regression, []
+        ).append(trait)
     results: dict[int, Gwas] = {}
-    for model, own in models:
-        if own:
-            values = prepared.phenotypes([names[trait] for trait in own])
-            parts = []
-            for variants, covariates, included in analyses:
-                seen = np.where(included[:, None], values, np.nan)
-                parts.append(
-                    model(
-                        genotypes, variants, mean[variants], seen, covariates, folds.fold, threads
-                    )
-                )
-            gwas = _joined(parts)
-            if settings["maf"] == 0 and settings["max_missing"] == 1:  # no filters, as in PLINK
-                gwas = replace(gwas, missingness=np.zeros_like(gwas.z))
-            results |= {trait: gwas[:, column] for column, trait in enumerate(own)}
+    for regression, own in by_regression.items():
+        values, parts = prepared.phenotypes([names[trait] for trait in own]), []
+        for variants, covariates, included in analyses:
+            seen = np.where(included[:, None], values, np.nan)
+            given = source, variants, mean[variants], seen, covariates, split.fold, threads
+            parts.append(REGRESSIONS[regression](*given))
+        gwas = joined(parts)
+        if settings.maf == 0 and settings.max_missing == 1:  # no filters, as in PLINK
+            gwas = replace(gwas, missingness=np.zeros_like(gwas.z))
+        results |= {trait: gwas[:, column] for column, trait in enumerate(own)}
 
-    for index, name in enumerate([*(f"fold{k + 1}" for k in range(folds.folds)), "everyone"]):
-        path = out / f"{name}.traits{traits[0]}.file{file}.npz"
-        save_gwas(path, genotypes.variants, tested, {t: own[index] for t, own in results.items()})
+    tested = np.concatenate([variants for variants, _, _ in analyses])
+    for index, fold in enumerate([*range(1, split.folds + 1), None]):
+        save_gwas(out, fold, source.variants, tested, {t: own[index] for t, own in results.items()})
 
 
 def _analyses(
@@ -77,10 +78,3 @@ def _analyses(
         male, female = cohort.people[["male", "female"]].to_numpy().T
         covariates, complete = adjust_for_sex(cohort.covariates, male, female)
         yield tested[on_x], covariates, present & complete
-
-
-def _joined(parts: list[Gwas]) -> Gwas:
-    if len(parts) == 1:
-        return parts[0]
-    names = [name for name, own in vars(parts[0]).items() if own is not None]
-    return Gwas(**{name: np.concatenate([vars(p)[name] for p in parts], axis=-1) for name in names})

@@ -1,13 +1,14 @@
 """Computes the ancestry PCs of a cohort whose covariates hold none."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.families import unrelated_people
-from crosspgs.cohort.pairs import TooManyPairs
+from crosspgs.cohort.kin.families import unrelated_people
+from crosspgs.cohort.kin.pairs import TooManyPairs
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.genotypes.counts import sample_rows
@@ -17,24 +18,27 @@ from crosspgs.population.panel_files import PCA, Panel, block_name
 from crosspgs.population.pca import Standardised, fit_components, principal_axes, project
 from crosspgs.population.pruning import in_long_range_ld, prune
 from crosspgs.population.quality import inbreeding
-from crosspgs.task import Settings
 
 PRUNING_PEOPLE = 2000
 LEAST_A_PC = 50  # people and variants; more PCs would take the scores' signal with them
 
 
+@dataclass(frozen=True)
+class PcSettings:
+    pc_count: int
+
+
 def compute_pcs(
-    settings: Settings,
-    cohort: Path,
+    settings: PcSettings,
+    roster: Path,
     panel: Path,
-    panel_groups: Path,
     statistics: Path,
     call_rates: Path,
     out: Path = Path(),
 ) -> None:
     """Write pcs.parquet, with how they were fitted as the table's attributes."""
-    prepared, passed = Cohort(cohort), passed_people(call_rates)
-    calls = Panel(panel, panel_groups, statistics)
+    prepared, passed = Cohort(roster), passed_people(call_rates)
+    calls = Panel(panel, prepared, statistics)
     drawn = calls.groups[PCA]
     chosen, unrelated = _people_to_fit(calls, passed)
     sample = Sample(calls.rows(PCA), range(len(calls.variants)), len(drawn))
@@ -59,7 +63,7 @@ def compute_pcs(
             "Give PCs in --covar, or say --pcs none."
         )
 
-    count = max(1, min(settings["pc_count"], min(size, len(chosen)) // LEAST_A_PC))
+    count = max(1, min(settings.pc_count, min(size, len(chosen)) // LEAST_A_PC))
     fit = fit_components(genotypes, rows_of(chosen), len(chosen), count)
     pcs = np.vstack(
         [

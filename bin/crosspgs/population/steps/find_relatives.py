@@ -2,20 +2,21 @@
 
 from pathlib import Path
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.population.kinship_search import calibrated_search, pairs_among, passed_people
 from crosspgs.population.panel_files import Panel, block_name
 
 
 def find_relatives(
     panel: Path,
-    panel_groups: Path,
+    roster: Path,
     statistics: Path,
     call_rates: Path,
     blocks: list[int],
     out: Path = Path(),
 ) -> None:
     """Write the pairs, with how they were found as the table's attributes."""
-    calls, passed = Panel(panel, panel_groups, statistics), passed_people(call_rates)
+    calls, passed = Panel(panel, Cohort(roster), statistics), passed_people(call_rates)
     search = calibrated_search(calls, passed, len(passed))
     pairs = pairs_among(calls, [block_name(block) for block in blocks], search, passed)
     pairs.attrs = {

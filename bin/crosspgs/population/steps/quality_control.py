@@ -1,5 +1,6 @@
 """Gathers the files' statistics, finishes the filters, and accounts for what they took."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,20 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.population.quality import off_hardy_weinberg
-from crosspgs.task import Settings
 
 HWE = 1e-10
 
 
-def control_quality(settings: Settings, parts: Path, out: Path = Path()) -> None:
+@dataclass(frozen=True)
+class QualitySettings:
+    maf: float
+    max_missing: float
+    min_info: float
+    max_person_missing: float | None
+    hwe: float | None
+
+
+def control_quality(settings: QualitySettings, parts: Path, out: Path = Path()) -> None:
     """Write statistics.parquet and call_rates.parquet: a row for each variant and each person."""
     notes = Notes()
     statistics = pd.concat(map(pd.read_parquet, parts.glob("statistics_*"))).sort_index()
@@ -26,20 +35,20 @@ def control_quality(settings: Settings, parts: Path, out: Path = Path()) -> None
     notes.save(out / "quality.notes.json")
 
 
-def _filter_variants(settings: Settings, statistics: pd.DataFrame, notes: Notes) -> None:
-    unfiltered = settings["maf"] == 0 and settings["max_missing"] == 1
-    hwe = (0 if unfiltered else HWE) if settings["hwe"] is None else settings["hwe"]
+def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes: Notes) -> None:
+    unfiltered = settings.maf == 0 and settings.max_missing == 1
+    hwe = (0 if unfiltered else HWE) if settings.hwe is None else settings.hwe
     # Dosages come from no assay, and rounding them makes heterozygotes.
     tested = statistics["usable"] & statistics["autosomal"] & (statistics["info"] == 1)
     statistics["off_hwe"] = False
     statistics.loc[tested, "off_hwe"] = off_hardy_weinberg(statistics[tested], hwe)
     statistics["usable"] &= ~statistics["off_hwe"]
 
-    most = settings["max_missing"]
+    most = settings.max_missing
     reasons = {
         "often_missing": f"missing in more than --max_missing {most:g} of people",
-        "rare": f"minor allele frequency under --maf {settings['maf']:g}",
-        "poorly_imputed": f"imputation quality under --min_info {settings['min_info']:g}",
+        "rare": f"minor allele frequency under --maf {settings.maf:g}",
+        "poorly_imputed": f"imputation quality under --min_info {settings.min_info:g}",
         "off_hwe": f"far from Hardy-Weinberg proportions, with p under --hwe {hwe:g}",
     }
     lost = {reason: statistics[column].sum() for column, reason in reasons.items()}
@@ -55,9 +64,9 @@ def _filter_variants(settings: Settings, statistics: pd.DataFrame, notes: Notes)
     notes.count("cohort", "variants", "used for training", statistics["usable"].sum())
 
 
-def _filter_people(settings: Settings, missing: np.ndarray, notes: Notes) -> np.ndarray:
-    most = settings["max_person_missing"]
-    most = settings["max_missing"] if most is None else most
+def _filter_people(settings: QualitySettings, missing: np.ndarray, notes: Notes) -> np.ndarray:
+    most = settings.max_person_missing
+    most = settings.max_missing if most is None else most
     passed = missing <= most
     reason = f"more than --max_person_missing {most:g} of their calls are missing"
     if passed.mean() < 0.5:

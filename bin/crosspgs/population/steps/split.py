@@ -1,29 +1,44 @@
 """Splits the cohort into folds that keep families together, adds PCs and cleans the traits."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.checks import check_split
-from crosspgs.cohort.cohort import Cohort, amend_cohort, replace_phenotypes
+from crosspgs.cohort.cohort import Cohort, Split
 from crosspgs.cohort.covariates import Covariates, standardise
-from crosspgs.cohort.families import find_families
+from crosspgs.cohort.kin.families import find_families
 from crosspgs.cohort.transform import transform_phenotypes
 from crosspgs.notes import Notes
 from crosspgs.population.folds import deal_halves, lots
 from crosspgs.population.kin import gather_pairs
 from crosspgs.population.section import Kin, cohort_section, note_pcs, note_relatives
+from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
 from crosspgs.traits.distributions import distributions_section
-from crosspgs.work import Split, save_split
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    folds: int
+    seed: int
+    balance_cases: bool
+    transform: str
+    kinship: str
+    pc_count: int
 
 
 def split_cohort(
-    settings: Settings, cohort: Path, call_rates: Path, found: Path, out: Path = Path()
+    settings: SplitSettings,
+    cohort: Path,
+    statistics: Path,
+    call_rates: Path,
+    found: Path,
+    out: Path = Path(),
 ) -> None:
-    """Write the final cohort, split.npy, passed.parquet and what is published about them.
+    """Write final_cohort/, and what is published about it.
 
     `found` is a folder with the searches' pairs and the computed PCs, if there are any.
     """
@@ -40,12 +55,13 @@ def split_cohort(
     else:
         split = _draw_split(settings, prepared, pairs)
     halves = 2 * split.fold + split.half
-    replace_phenotypes(
-        prepared, transform_phenotypes(prepared, halves, settings["transform"], notes)
+    prepared = Cohort.save(
+        prepared.folder,
+        phenotypes=transform_phenotypes(prepared, halves, settings.transform, notes),
+        split=Split(split.fold.astype(np.int16), split.half.astype(np.int16)),
+        statistics=pd.read_parquet(statistics, columns=["mean", "sd", "usable"]),
     )
     check_split(prepared, halves)
-    save_split(out / "split.npy", split)
-    rates[["passed"]].to_parquet(out / "passed.parquet")
 
     pairs["apart"] = halves[pairs["one"]] != halves[pairs["other"]]
     kin = Kin(pairs, searched[0].attrs if searched else None, "fold" in people)
@@ -56,13 +72,24 @@ def split_cohort(
         write_tsv(ids.join(rates["missing"].astype(np.float32))[~passed], out / "low_call_rate.tsv")
     if pcs is not None:
         write_tsv(ids.join(pcs), out / "pcs.tsv")
-        note_pcs(pcs, settings["pc_count"], notes)
+        note_pcs(pcs, settings.pc_count, notes)
     note_relatives(kin, notes)
     notes.save(out / "split.notes.json")
-    section = cohort_section(kin, settings["relatives"], pcs, passed, prepared, out / "plots")
-    (out / "05_cohort.html").write_text(section, encoding="utf-8")
-    if section := distributions_section(prepared, settings["transform"], out / "plots"):
-        (out / "06_traits.html").write_text(section, encoding="utf-8")
+    trainers = int((people["trains"] & passed).sum())
+    save_section(
+        out,
+        "cohort",
+        cohort_section,
+        kin,
+        settings.kinship,
+        pcs,
+        passed,
+        prepared.layout.pcs,
+        trainers,
+    )
+    if names := [name for name in prepared.layout.kinds if prepared.kind(name).measured]:
+        values = dict(zip(names, prepared.measured(names).T.astype(np.float32, "C"), strict=True))
+        save_section(out, "traits", distributions_section, values, settings.transform)
 
 
 def _complete(
@@ -70,20 +97,24 @@ def _complete(
 ) -> Cohort:
     people = prepared.people.assign(passed=passed)
     if pcs is None:
-        return amend_cohort(prepared, folder, people)
+        return prepared.amended(folder, {}, people=people)
     names = [*prepared.layout.covariates, *pcs.columns]
     values = np.hstack([prepared.covariates, pcs.to_numpy()]).T
     both = standardise(Covariates([], names, list(pcs), values), np.ones(len(passed), bool), notes)
-    return amend_cohort(prepared, folder, people, (both.names, both.pcs, both.values.T))
+    changes = {"covariates": both.names, "pcs": both.pcs}
+    return prepared.amended(folder, changes, people=people, covariates=both.values.T.copy())
 
 
-def _draw_split(settings: Settings, prepared: Cohort, pairs: pd.DataFrame) -> Split:
-    people, layout, folds = prepared.people, prepared.layout, settings["folds"]
-    lot = lots(people[["FID", "IID"]], settings["seed"], "folds")
-    balanced = [t for t in layout.traits if t in layout.binary and settings["balance_cases"]]
-    kinds = np.column_stack(
-        [prepared.phenotypes(balanced) == 1, people["trains"] & people["passed"]]
-    )
+def _draw_split(settings: SplitSettings, prepared: Cohort, pairs: pd.DataFrame) -> Split:
+    people, layout, folds = prepared.people, prepared.layout, settings.folds
+    lot = lots(people[["FID", "IID"]], settings.seed, "folds")
+    cases = [
+        next(iter(groups.values()))
+        for name in layout.traits
+        if settings.balance_cases
+        and (groups := prepared.kind(name).groups(prepared.phenotypes([name])[:, 0]))
+    ]
+    kinds = np.column_stack([*cases, people["trains"] & people["passed"]])
     family = find_families(pairs, lot, -(-len(people) // (2 * folds)))
     dealt = deal_halves(lot, family, kinds, 2 * folds)
     return Split(dealt % folds, dealt // folds)

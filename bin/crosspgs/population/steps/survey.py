@@ -1,47 +1,50 @@
 """Reads a genotype file once for what needs no phenotype: frequencies and samples."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.external.files import save_overlap_sample
-from crosspgs.external.overlap.sample import choose_people, choose_windows
 from crosspgs.genotypes.blocks import Genotypes, Slots, strips
 from crosspgs.genotypes.counts import frequencies, sample_rows, survey
-from crosspgs.genotypes.formats.source import open_genotypes
 from crosspgs.kernels.layout import MISSING, ONE_A1, TWO_A1
 from crosspgs.parallel import chunks
 from crosspgs.population.panel import CALL_RATE_VARIANTS, PANEL_VARIANTS, spread_variants
 from crosspgs.population.panel_files import load_groups, save_panel
 from crosspgs.population.quality import missing_calls
-from crosspgs.task import Settings
 
 ROUNDING = 1e-12  # a variant that stands exactly on a limit passes
 PANEL_ROWS_AT_ONCE = 1024
 
 
+@dataclass(frozen=True)
+class SurveySettings:
+    maf: float
+    max_missing: float
+    min_info: float
+
+
 def survey_file(
-    settings: Settings,
-    cohort: Path,
-    bed: Path,
+    settings: SurveySettings,
+    roster: Path,
+    genotypes: Path,
     file: int,
-    ld_people: Path,
-    panel_groups: Path,
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
     """Write the file's statistics of variants and people, and the samples that the run needs."""
-    prepared = Cohort(cohort)
-    genotypes = open_genotypes(bed, prepared, file)
-    held, sites = np.array(genotypes.variants), prepared.variants(["chrom", "pos"])
+    prepared = Cohort(roster)
+    source = prepared.open(genotypes, file)
+    held, sites = np.array(source.variants), prepared.variants(["chrom", "pos"])
     every_chrom, chrom = sites["chrom"], sites["chrom"].iloc[held]
-    counts, sample = survey(genotypes, np.load(ld_people), threads)
-    np.save(out / f"sample_{file}.npy", sample.rows)
+    counts, sample = survey(source, prepared.ld_people, threads)
+    store.save(out / f"file{file}.sample", sample)
 
-    statistics = _statistics(settings, counts, genotypes).assign(autosomal=chrom != "X")
+    statistics = _statistics(settings, counts, source).assign(autosomal=chrom != "X")
     fit = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
     autosomal = max((every_chrom != "X").sum(), 1)
     diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
@@ -52,34 +55,27 @@ def survey_file(
     statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
     statistics.to_parquet(out / f"statistics_{file}.parquet")
 
-    missing = np.zeros(genotypes.width, np.int32)
-    for part, rows in strips(genotypes, held[statistics["rates_people"]]):
+    missing = np.zeros(source.width, np.int32)
+    for part, rows in strips(source, held[statistics["rates_people"]]):
         missing += missing_calls(rows[: part.stop - part.start])[: len(missing)]
-    np.save(out / f"missing_{file}.npy", missing[genotypes.places])
+    np.save(out / f"missing_{file}.npy", missing[source.places])
 
-    if groups := load_groups(panel_groups):
+    if groups := load_groups(prepared):
         people = Slots(list(groups.values())).people
-        parts = _in_parts(genotypes, held[statistics["in_panel"]], people, threads)
+        parts = _in_parts(source, held[statistics["in_panel"]], people, threads)
         save_panel(out, file, groups, parts)
 
-    if settings["external"]:
-        places = choose_windows(chrom.to_numpy(), statistics["usable"].to_numpy(), len(every_chrom))
-        windows = [held[window] for window in places]
-        people = prepared.trainers[choose_people(len(prepared.trainers), settings["seed"])]
-        rows = sample_rows(genotypes, np.concatenate([*windows, np.arange(0)]), people, threads)
-        save_overlap_sample(out / f"overlap_{file}.npz", people, windows, rows)
 
-
-def _statistics(settings: Settings, counts: np.ndarray, genotypes: Genotypes) -> pd.DataFrame:
+def _statistics(settings: SurveySettings, counts: np.ndarray, genotypes: Genotypes) -> pd.DataFrame:
     """Each variant fails one filter at most. `frequency` and what follows are of hard calls."""
     found = frequencies(counts, genotypes)
     mean = np.nan_to_num(found.mean)
     statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
     usable = np.ones(len(mean), bool)
     for name, fails in {
-        "often_missing": found.missing > settings["max_missing"] + ROUNDING,
-        "rare": np.minimum(mean, 2 - mean) / 2 < settings["maf"] - ROUNDING,
-        "poorly_imputed": found.info < settings["min_info"] - ROUNDING,
+        "often_missing": found.missing > settings.max_missing + ROUNDING,
+        "rare": np.minimum(mean, 2 - mean) / 2 < settings.maf - ROUNDING,
+        "poorly_imputed": found.info < settings.min_info - ROUNDING,
     }.items():
         statistics[name] = usable & fails
         usable = usable & ~fails

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from crosspgs.cohort.options import split_list
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
@@ -18,6 +17,7 @@ from crosspgs.risk.models.development import Sources
 from crosspgs.risk.models.model import Specification, ToFit
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.risk.study import Study, conduct, followup_columns
+from crosspgs.settings import split_list
 
 DEFAULT_MODELS = {SCORE: ToFit((SCORE,), adjust=("age", "sex"))}
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -18,19 +17,13 @@ from crosspgs.tables.table import Table, read_table
 class Staged:
     followup: Path
     saved: list[Path]
-    development: Path | None = None
-    rates: Path | None = None
-    risk_models: Path | None = None
-    keep: Path | None = None
-    remove: Path | None = None
-    scores: Path | None = None
-    weights: Path | None = None  # the summary of --weights
-
-    @classmethod
-    def find(cls, inputs: Path) -> Self:
-        """`inputs` has a folder for each given file, and saved/<number>/ for each model."""
-        given = {path.parent.name: path for path in inputs.glob("*/*") if path.is_file()}
-        return cls(saved=sorted(inputs.glob("saved/*/*")), **given)
+    development: Path | None
+    rates: Path | None
+    risk_models: Path | None
+    keep: Path | None
+    remove: Path | None
+    scores: Path | None
+    summary: Path | None  # of --weights
 
 
 def read_columns(path: Path, columns: list[str]) -> Table:

@@ -7,8 +7,10 @@ import pandas as pd
 from scipy.special import ndtri_exp
 from scipy.stats import t as student
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.ld.files import load_band, load_sd
+from crosspgs.ld.reference import Ld
+from crosspgs.methods.candidates import Dense, load_candidates
 from crosspgs.notes import Notes
 from crosspgs.stats.p_values import p_text
 from crosspgs.tables.write import write_tsv
@@ -18,20 +20,19 @@ from crosspgs.validation.correlation import (
     genome_blocks,
     score_correlations,
 )
-from crosspgs.work import load_dense, load_statistics
 
 
-def correlate(cohort: Path, statistics: Path, ld: Path, fitted: Path, out: Path = Path()) -> None:
-    """Write score_correlations.tsv. `fitted` holds a folder for each half and batch of traits."""
-    traits, band, notes = Cohort(cohort).layout.traits, load_band(ld), Notes()
-    variants, sd = len(load_statistics(statistics)), load_sd(ld)
+def correlate(cohort: Path, ld: Path, fitted: Path, out: Path = Path()) -> None:
+    """Write score_correlations.tsv. `fitted` holds what bayes fitted in each half."""
+    traits, reference, notes = Cohort(cohort).layout.traits, store.load(ld, Ld), Notes()
+    band = reference.band
     effects = np.empty((2, len(traits), len(band.variants)), np.float32)
     for half in (0, 1):
-        for folder in fitted.glob(f"fold{half + 1}.*"):
-            for name, own in load_dense(folder, variants).items():
-                if name.trait in traits:
-                    effects[half, traits.index(name.trait)] = own.weights[0, band.variants] * sd
-
+        for name, own in load_candidates(fitted, half + 1).items():
+            if name.trait in traits and isinstance(own, Dense):
+                effects[half, traits.index(name.trait)] = (
+                    own.weights[0, band.variants] * reference.sd
+                )
     blocks = genome_blocks(band)
     r, se = score_correlations(effects, band, blocks)
     if len(blocks) < FEWEST_BLOCKS:

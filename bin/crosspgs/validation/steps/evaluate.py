@@ -1,42 +1,61 @@
 """Measures each score against its trait and the outcomes."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.methods.candidates import ScoreName, recommended
-from crosspgs.methods.choices import overfit_mark
+from crosspgs.gwas.section import Summary, gwas_section
+from crosspgs.methods import METHODS, recommended
+from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
 from crosspgs.report.panels import MOST_PANELS
+from crosspgs.report.sections import save_section
+from crosspgs.scoring.table import write_scores
 from crosspgs.stats.adjust import residuals
-from crosspgs.stats.inference import accuracy, shared_variance, variance_factor
+from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy, shared_variance, variance_factor
 from crosspgs.stats.p_values import p_text
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
-from crosspgs.traits.binary_metrics import FEWEST, binary_metrics, odds_ratio_z, roc_curve
+from crosspgs.traits import TraitKind
+from crosspgs.traits.binary_metrics import FEWEST, roc_curve
 from crosspgs.traits.prevalence import read_prevalence
 from crosspgs.traits.quantiles import by_quantile
-from crosspgs.validation.section import Details, accuracy_sections
+from crosspgs.validation.section import Details, accuracy_section, answer_section
+from crosspgs.validation.validated import overfit_mark
 
 ROC_POINTS = 60
 
 
+@dataclass(frozen=True)
+class EvaluateSettings:
+    validation: str
+    prevalence: str | None
+
+
 def evaluate(
-    settings: Settings,
+    settings: EvaluateSettings,
     cohort: Path,
     scores: Path,
     candidates: Path,
     published: list[Path],
+    gwas: list[Path],
     out: Path = Path(),
 ) -> None:
-    """Write metrics.tsv and the report's sections. `published` holds any --weights scores."""
+    """Write scores.tsv, metrics.tsv and the report's sections.
+
+    `published` holds any --weights scores, and `gwas` each trait's summary.
+    """
     prepared, tried = Cohort(cohort), pd.read_parquet(candidates)
-    layout = prepared.layout
-    prevalence = read_prevalence(settings["prevalence"], layout.binary)
+    layout, mark = prepared.layout, overfit_mark(settings.validation)
+    write_scores(
+        [scores, *published], prepared.people["passed"].to_numpy(), mark, out / "scores.tsv"
+    )
+    prevalence = read_prevalence(settings.prevalence, layout.binary)
     names = tried[["trait", "source", "method"]].drop_duplicates()
     columns = {}
     for trait, rows in names.groupby("trait", sort=False):
@@ -46,21 +65,21 @@ def evaluate(
 
     tables, details = [], Details()
     for against in dict.fromkeys([*layout.traits, *layout.outcomes]):
-        binary = against in layout.binary
+        kind = prepared.kind(against)
         values = prepared.measured([against])[:, 0]
         for label, members in _groups(prepared, values):
             group = Tuning.on(members, values, prepared.covariates)
             for trait in layout.traits if against in layout.outcomes else [against]:
                 own = pd.read_parquet(scores, columns=list(columns[trait])).iloc[group.people]
                 factors = _variance_factors(prepared, columns[trait].values(), members, group)
-                table = _metrics(own, group, binary, prevalence.get(against), factors)
+                table = _metrics(own, group, kind, prevalence.get(against), factors)
                 tables.append(table.assign(trait=against, group=label))
                 if trait == against and label == "all":
-                    _add_details(details, own[trait], group, fold[group.people], binary)
+                    _add_details(details, own[trait], group, fold[group.people], not kind.measured)
             for path in published:
                 own = pd.read_parquet(path).drop(columns=["FID", "IID"]).iloc[group.people]
                 factors = np.ones(own.shape[1])
-                table = _metrics(own - own.mean(), group, binary, prevalence.get(against), factors)
+                table = _metrics(own - own.mean(), group, kind, prevalence.get(against), factors)
                 tables.append(table.assign(trait=against, group=label))
 
     metrics = pd.concat(tables, ignore_index=True)
@@ -68,10 +87,11 @@ def evaluate(
         ["score", "trait", "group", *metrics.columns.drop(["score", "trait", "group"])]
     ]
     short = metrics.astype(dict.fromkeys(metrics.select_dtypes(float), np.float32))
-    write_tsv(short.assign(**overfit_mark(settings)), out / "metrics.tsv")
-    overfit = bool(overfit_mark(settings))
-    for name, page in accuracy_sections(metrics, tried, details, overfit, out / "plots").items():
-        (out / name).write_text(page, encoding="utf-8")
+    write_tsv(short.assign(**mark), out / "metrics.tsv")
+    for name, section in (("answer", answer_section), ("accuracy", accuracy_section)):
+        save_section(out, name, section, metrics, tried, details, bool(mark))
+    summaries = [store.load(path, Summary) for path in gwas]
+    save_section(out, "gwas", gwas_section, summaries, prepared.variants(["chrom", "pos"]))
 
     besides_pcs = [name for name in layout.covariates if name not in layout.pcs]
     facts = {
@@ -84,6 +104,10 @@ def evaluate(
         "pcs": len(layout.pcs),
         "binary": len(set(layout.binary) & set(layout.traits)),
         "methods": names["method"].unique().tolist(),
+        "described": [
+            asdict(own) for name, own in reversed(METHODS.items()) if name in set(names["method"])
+        ],
+        "variance_factor": VARIANCE_FACTOR,
     }
     Notes(facts=facts).save(out / "evaluate.notes.json")
 
@@ -111,7 +135,7 @@ def _variance_factors(
 def _metrics(
     scores: pd.DataFrame,
     group: Tuning,
-    binary: bool,
+    kind: TraitKind,
     prevalence: float | None,
     factors: np.ndarray,
 ) -> pd.DataFrame:
@@ -119,16 +143,8 @@ def _metrics(
     found = accuracy(values, group.trait, group.basis, factors)
     table = pd.DataFrame({"score": scores.columns, "n": len(group.people)})
     table = table.assign(r=found.r, r_low=found.low, r_high=found.high, r2=found.r**2)
-    table["p"] = p_text(found.z).to_pandas()
-    if binary:
-        table["cases"] = pd.array([int(group.trait.sum())] * len(table), "Int64")
-        more = pd.DataFrame(
-            binary_metrics(score, group.trait, group.basis, prevalence, factor)
-            for score, factor in zip(values, factors, strict=True)
-        )
-        z = odds_ratio_z(more["or_per_sd"].to_numpy(), more["or_per_sd_high"].to_numpy())
-        table = table.join(more).assign(p=p_text(z).to_pandas())
-    return table
+    more = kind.metrics(values, group, prevalence, factors)
+    return table.assign(p=p_text(more.pop("z").to_numpy(float)).to_pandas()).join(more)
 
 
 def _add_details(

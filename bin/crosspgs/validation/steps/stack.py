@@ -1,62 +1,71 @@
 """Stacks the folds into one score per person."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import CONTROL, Cohort
-from crosspgs.methods.candidates import ScoreName, recommended
-from crosspgs.methods.choices import STACK_WARNING, overfit_mark
+from crosspgs.methods import recommended
+from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
+from crosspgs.report.sections import ready, save_section
 from crosspgs.stats.inference import accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
 from crosspgs.validation.export_weights import WeightsExporter
-from crosspgs.work import NAME, load_split
+from crosspgs.validation.methods_section import heritability, methods_section
+from crosspgs.validation.validated import Validated, overfit_mark
 
+NAME = ["trait", "source", "method"]
 KEY = [*NAME, "fold", "half", "candidate"]
 ALARMING_Z = 3.1  # by chance, in one run of a thousand
 CHOICE = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
+OVERFITS = (
+    "--validation stack chose each threshold on the people whom it then scored. These scores "
+    "overfit, and their accuracy and p-values are too good. Use them only for comparison. "
+    "Such a run has no ensemble, and exports no weights."
+)
+
+
+@dataclass(frozen=True)
+class StackSettings:
+    validation: str
 
 
 def stack_folds(
-    settings: Settings,
-    cohort: Path,
-    split: Path,
-    statistics: Path,
-    few_calls: Path,
-    validated: Path,
-    out: Path = Path(),
+    settings: StackSettings, cohort: Path, few_calls: Path, validated: Path, out: Path = Path()
 ) -> None:
     """Write cross_predicted.parquet, candidates.parquet, weights/ and the tables of choices."""
-    prepared, folds, notes = Cohort(cohort), load_split(split), Notes()
-    tables = {path: pd.read_parquet(path) for path in validated.glob("*.parquet")}
-    order = {trait: number for number, trait in enumerate(prepared.layout.trained)}
-    table = pd.concat(
-        [own.assign(file=str(path.with_suffix(".npz"))) for path, own in tables.items()],
-        ignore_index=True,
-    )
-    table["order"] = table["trait"].map(order)
-    table = table.sort_values(["order", *KEY[1:]])
+    prepared, notes = Cohort(cohort), Notes()
+    folds, order = prepared.split, {name: k for k, name in enumerate(prepared.layout.trained)}
+
+    def parts_of(trait: str) -> list[Validated]:
+        """Mapped anew for each trait, so that what has been read is let go."""
+        return [store.load(files[trait, k], Validated, fold=k) for k in range(1, folds.folds + 1)]
+
+    tables = {path: store.load(path, Validated).tried for path in validated.glob("*.validated")}
+    files = {key: path for path, own in tables.items() for key, _ in own.groupby(["trait", "fold"])}
+    table = pd.concat(tables.values(), ignore_index=True)
+    table = table.assign(order=table["trait"].map(order)).sort_values(["order", *KEY[1:]])
 
     scores: dict[ScoreName, np.ndarray] = {}
-    for key, own in table.groupby(NAME, sort=False):
-        name = ScoreName(*key)
-        parts = [np.load(file)[str(name)] for file in own["file"].unique()]
-        stacked = np.empty((*parts[0].shape[:-1], len(folds.fold)), np.float32)
-        for k, part in enumerate(parts):
-            stacked[..., folds.members(k)] = part
-        if settings["validation"] == "stack":
-            values = prepared.phenotypes([name.trait])[:, 0]
-            everyone = Tuning.on(np.ones(len(values), bool), values, prepared.covariates)
-            correlations = everyone.correlations(stacked.astype(np.float64))
-            best = best_candidate(correlations)
-            stacked = stacked[best].copy()
-            table.loc[own.index, "r"] = correlations[own["candidate"]]
-            table.loc[own.index, "coefficient"] = (own["candidate"] == best).astype(float)
-        scores[name] = stacked
+    for trait, of_trait in table.groupby("trait", sort=False):
+        parts = parts_of(trait)
+        for key, own in of_trait.groupby(NAME, sort=False):
+            name = ScoreName(*key)
+            stacked = np.empty((*parts[0].scores[name].shape[:-1], len(folds.fold)), np.float32)
+            for k, part in enumerate(parts):
+                stacked[..., folds.members(k)] = part.scores[name]
+            if settings.validation == "stack":
+                correlations = _everyone(prepared, trait).correlations(stacked.astype(np.float64))
+                best = best_candidate(correlations)
+                stacked = stacked[best].copy()
+                table.loc[own.index, "r"] = correlations[own["candidate"]]
+                table.loc[own.index, "coefficient"] = (own["candidate"] == best).astype(float)
+            scores[name] = stacked
 
     if prepared.layout.shuffled:
         control = scores[recommended([name for name in scores if name.trait == CONTROL])]
@@ -73,20 +82,26 @@ def stack_folds(
         out / "cross_predicted.parquet", index=False, compression=None, use_dictionary=False
     )
 
-    if overfit_mark(settings):
-        notes.warn(STACK_WARNING)
+    if overfit_mark(settings.validation):
+        notes.warn(OVERFITS)
+        notes.facts["first_warning"] = OVERFITS
     else:
-        exporter = WeightsExporter(prepared, statistics, few_calls, out / "weights")
-        for trait, own in table.groupby("trait", sort=False):
-            halves = [np.load(file)[f"{trait}.weights"] for file in own["file"].unique()]
-            exporter.export(str(trait), np.vstack(halves), notes)
-    _write_choices(settings, prepared, table.drop(columns=["file", "order"]), out)
+        exporter = WeightsExporter(prepared, few_calls, out / "weights")
+        for trait in prepared.layout.traits:
+            exporter.export(
+                trait, np.vstack([own.weights[trait] for own in parts_of(trait)]), notes
+            )
+    _write_choices(settings, prepared, table.drop(columns="order"), out)
     notes.save(out / "stack.notes.json")
 
 
+def _everyone(cohort: Cohort, trait: str) -> Tuning:
+    values = cohort.phenotypes([trait])[:, 0]
+    return Tuning.on(np.ones(len(values), bool), values, cohort.covariates)
+
+
 def _note_control(cohort: Cohort, score: np.ndarray, notes: Notes) -> None:
-    values = cohort.phenotypes([CONTROL])[:, 0]
-    group = Tuning.on(np.ones(len(values), bool), values, cohort.covariates)
+    group = _everyone(cohort, CONTROL)
     found = accuracy(score[None, group.people].astype(np.float64), group.trait, group.basis)
     numbers = {name: float(value[0]) for name, value in vars(found).items()}
     notes.facts["control"] = numbers | {"trait": cohort.layout.shuffled}
@@ -97,16 +112,14 @@ def _note_control(cohort: Cohort, score: np.ndarray, notes: Notes) -> None:
         )
 
 
-def _write_choices(settings: Settings, cohort: Cohort, tried: pd.DataFrame, out: Path) -> None:
+def _write_choices(settings: StackSettings, cohort: Cohort, tried: pd.DataFrame, out: Path) -> None:
     tried.to_parquet(out / "candidates.parquet", index=False)
     chosen = tried[tried["coefficient"] != 0]
     shown = chosen[[*KEY[:-1], *(name for name in CHOICE if name in chosen)]]
     shown = shown.astype({name: np.float32 for name in CHOICE[-2:] if name in chosen})
-    write_tsv(shown.assign(**overfit_mark(settings)), out / "thresholds.tsv")
+    write_tsv(shown.assign(**overfit_mark(settings.validation)), out / "thresholds.tsv")
     if "h2" in chosen or "ensemble_weight" in chosen:
-        from crosspgs.validation.methods_section import heritability, methods_section
-
-        learnt = heritability(chosen, cohort.layout.binary)
+        learnt = heritability(chosen, cohort)
         if len(learnt):
             write_tsv(learnt, out / "heritability.tsv")
-        (out / "15_methods.html").write_text(methods_section(chosen, learnt), encoding="utf-8")
+        save_section(out, "methods", ready, methods_section(chosen, learnt))

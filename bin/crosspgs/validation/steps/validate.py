@@ -7,14 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.methods.candidates import Candidates, DenseCandidates, ScoreName, recommended
+from crosspgs.methods import ENSEMBLE, preference, recommended
+from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
+from crosspgs.scoring.scored import Scored, add_up
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.tuning import Tuning, choose_one, other_halves
-from crosspgs.task import Settings
-from crosspgs.work import load_dense, load_paths, load_split
+from crosspgs.validation.validated import Validated
 
-AnyCandidates = Candidates | DenseCandidates
+
+@dataclass(frozen=True)
+class ValidateSettings:
+    validation: str
+    ensemble: bool
 
 
 @dataclass(frozen=True)
@@ -26,70 +32,60 @@ class Models:
     tried: pd.DataFrame  # a row per half and candidate; `r` is its correlation in the other half
 
 
-def validate_fold(
-    settings: Settings,
+def validate_folds(
+    settings: ValidateSettings,
     cohort: Path,
-    split: Path,
-    candidates: Path,
-    partial_scores: list[Path],
-    fold: int,
+    fitted: Path,
+    scored: Path,
+    folds: list[int],
     batch: int,
     out: Path = Path(),
 ) -> None:
-    """Write the fold's scores, how each candidate did, and the recommended scores' weights.
+    """Write fold<k>.*.validated from the folders `fitted` and `scored`."""
+    prepared = Cohort(cohort)
+    for fold in folds:
+        parts = [
+            store.load(path, Scored, fold=fold) for path in sorted(scored.glob(f"fold{fold}.*"))
+        ]
+        found = _validate(settings, prepared, fold, load_candidates(fitted, fold), parts)
+        store.save(out / f"fold{fold}.from{batch}.validated", found)
 
-    With `--validation stack` the choice is made later, so all candidates are written.
-    """
-    prepared, folds = Cohort(cohort), load_split(split)
-    people, variants = folds.members(fold - 1), max(file.stop for file in prepared.layout.files)
-    half, covariates = folds.half[people], prepared.covariates[people]
-    ancestry = orthonormal_basis(prepared.pcs[people])
-    offered: dict[ScoreName, AnyCandidates] = {**load_paths(candidates)}
-    offered |= load_dense(candidates, variants)
-    raw = _RawScores(offered, partial_scores)
-    stacked = settings["validation"] == "stack"
 
-    arrays, tables = {}, []
+def _validate(
+    settings: ValidateSettings,
+    cohort: Cohort,
+    fold: int,
+    offered: Mapping[ScoreName, Candidates],
+    parts: list[Scored],
+) -> Validated:
+    people = cohort.split.members(fold - 1)
+    half, covariates = cohort.split.half[people], cohort.covariates[people]
+    ancestry, variants = orthonormal_basis(cohort.pcs[people]), len(cohort.statistics)
+    stacked = settings.validation == "stack"
+
+    scores, weights, tables = {}, {}, []
     for trait in dict.fromkeys(name.trait for name in offered):
-        choosers = other_halves(half, prepared.phenotypes([trait])[people, 0], covariates)
+        choosers = other_halves(half, cohort.phenotypes([trait])[people, 0], covariates)
         models = {}
         for name in (name for name in offered if name.trait == trait):
-            standardised, scale = standardise(raw.of(name), ancestry)
+            standardised, scale = standardise(add_up(parts, name, offered[name]), ancestry)
             models[name] = _choose(offered[name], standardised, scale, choosers, variants)
             if stacked:
-                arrays[str(name)] = standardised.astype(np.float32)
+                scores[name] = standardised.astype(np.float32)
         if not stacked:
-            if settings["ensemble"] and len(models) > 1:
-                name = ScoreName(trait, recommended(models).source, "ensemble")
-                models[name] = _blend(models, choosers)
+            if settings.ensemble and len(models) > 1:
+                models[ScoreName(trait, recommended(models).source, ENSEMBLE)] = _blend(
+                    models, choosers
+                )
             for name, own in models.items():
-                arrays[str(name)] = np.where(half == 0, *own.scores).astype(np.float32)
-            arrays[f"{trait}.weights"] = models[recommended(models)].weights
+                scores[name] = np.where(half == 0, *own.scores).astype(np.float32)
+            weights[trait] = models[recommended(models)].weights
         tables += [own.tried.assign(**vars(name), fold=fold) for name, own in models.items()]
-    stem = out / f"fold{fold}.batch{batch}"
-    np.savez(f"{stem}.npz", allow_pickle=False, **arrays)
-    pd.concat(tables).to_parquet(f"{stem}.parquet", index=False)
-
-
-class _RawScores:
-    def __init__(self, offered: Mapping[ScoreName, AnyCandidates], parts: list[Path]) -> None:
-        self.offered, self.parts = offered, [np.load(path, mmap_mode="r") for path in sorted(parts)]
-        sizes = [len(own.settings) for own in offered.values()]
-        self.starts = dict(zip(offered, np.cumsum([0, *sizes]), strict=False))
-
-    def of(self, name: ScoreName) -> np.ndarray:
-        """Candidates x people, added up over the files and along a path."""
-        total = np.zeros((len(self.offered[name].settings), self.parts[0].shape[1]))
-        for part in self.parts:
-            total += part[self.starts[name] :][: len(total)]
-        if isinstance(self.offered[name], Candidates):
-            for step in range(1, len(total)):
-                total[step] += total[step - 1]
-        return total
+    return Validated(fold, scores, weights, pd.concat(tables))
 
 
 def _choose(
-    offered: AnyCandidates,
+    offered: Candidates,
     standardised: np.ndarray,
     scale: np.ndarray,
     choosers: list[Tuning],
@@ -100,7 +96,7 @@ def _choose(
     for half, best in enumerate(choice.best):
         offered.add_weights(best, scale[best], weights[half])
     count = np.arange(len(scale))
-    tried = offered.describe().iloc[np.tile(count, 2)]
+    tried = offered.settings.iloc[np.tile(count, 2)]
     tried = tried.assign(
         half=np.repeat([1, 2], len(count)),
         candidate=np.tile(count, 2),
@@ -114,7 +110,7 @@ def _blend(members: Mapping[ScoreName, Models], choosers: list[Tuning]) -> Model
     """The ensemble. Each member's table gains its `ensemble_weight`."""
     from crosspgs.validation.ensemble import blend  # SciPy's optimisers are slow to import
 
-    models = [members[name] for name in sorted(members, key=ScoreName.preference)]
+    models = [members[name] for name in sorted(members, key=preference)]
     scores, weights, shares, r = [], [], [], []
     for half, tuning in enumerate(choosers):
         own = np.array([model.scores[half] for model in models])

@@ -1,7 +1,7 @@
 """Matches scoring files to the cohort's variants."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -11,44 +11,50 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
-from crosspgs.tables.names import check_names, file_stem
+from crosspgs.tables.names import check_names, file_stem, score_name
 from crosspgs.tables.write import write_tsv
-from crosspgs.task import Settings
 from crosspgs.weights.placing import KEYS, Placed, by_a1, place_terms
 from crosspgs.weights.proxy_table import read_proxies
-from crosspgs.weights.scoring_file import WEIGHT_LAYOUTS, ScoringFile, read_scoring_file, score_name
+from crosspgs.weights.scoring_file import WEIGHT_LAYOUTS, ScoringFile, read_scoring_file
 from crosspgs.weights.summary import Summary
 
 MAX_FILES = 200
 NOTABLE_SHARE = 0.1  # of the variance, for a lost variant to be named
 
 
-def match_weights(settings: Settings, cohort: Path, inputs: Path, out: Path) -> None:
-    """Read inputs/weights/*/* and any inputs/proxies/*.
+@dataclass(frozen=True)
+class MatchSettings:
+    weights: list[Path]
+    proxies: Path | None
+    weights_columns: str | None
+    ambiguous: str
+    min_match: float
+
+
+def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> None:
+    """Find the cohort's variants for each scoring file.
 
     Writes terms/<genotype file>/<score>.parquet, both by number; summary.json; the notes; and in
     matching/ the variants that were left out or replaced.
     """
-    prepared, notes = Cohort(cohort), Notes()
-    paths = sorted(inputs.glob("weights/*/*"), key=lambda path: path.name)
+    prepared, notes = Cohort(roster), Notes()
+    paths = sorted(settings.weights, key=lambda path: path.name)
     if len(paths) > MAX_FILES:
         raise InputError(f"--weights matches {len(paths):,} files; the limit is {MAX_FILES} a run.")
     names = [score_name(path) for path in paths]
-    check_names([*prepared.layout.traits, *names], "--weights (a score is named after its file)")
-    column_map = WEIGHT_LAYOUTS.parse_map(
-        settings.get("weights_columns") or "", "--weights_columns"
-    )
-    proxies = next(map(read_proxies, inputs.glob("proxies/*")), None)
+    check_names(names, "--weights (a score is named after its file)")
+    column_map = WEIGHT_LAYOUTS.parse_map(settings.weights_columns or "", "--weights_columns")
+    proxies = read_proxies(settings.proxies) if settings.proxies else None
     variants = prepared.variants()
     index, summaries = VariantIndex(variants), []
 
     for number, (path, name) in enumerate(zip(paths, names, strict=True)):
         file = read_scoring_file(path, prepared.layout.human, notes, column_map)
         _require_whole(file, variants, notes)
-        placed = place_terms(file, index, proxies, settings["ambiguous"])
+        placed = place_terms(file, index, proxies, settings.ambiguous)
         terms = by_a1(placed.terms, exported=file.trained_on > 0)
         summary = _summarise(name, file, placed, float(terms.share.sum()), notes)
-        summary.require(settings["min_match"], _cause(file, placed, variants))
+        summary.require(settings.min_match, _cause(file, placed, variants))
         summaries.append(asdict(summary))
         for source, held in enumerate(prepared.layout.files):
             if len(own := terms[terms.variant.between(held.start, held.stop - 1)]):

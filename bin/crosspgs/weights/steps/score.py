@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.formats.source import open_genotypes
 from crosspgs.weights.scoring_file import VALUES
 from crosspgs.weights.sums import raw_sums
 from crosspgs.weights.training import squared_differences
@@ -16,14 +15,14 @@ TERMS_A_PASS = 5_000_000
 
 
 def score_weights(
-    cohort: Path, bed: Path, index: int, terms: Path, threads: int, out: Path
+    roster: Path, genotypes: Path, file: int, terms: Path, threads: int = 1, out: Path = Path()
 ) -> None:
     """Save the numbers of the `scores` that use this file, their `sums` and `uncalled` terms.
 
     `lost` is those terms' share of the variance.
     Under each number is how far its frequencies are from those of its training cohort.
     """
-    genotypes = open_genotypes(bed, Cohort(cohort), index)
+    source = Cohort(roster).open(genotypes, file)
     paths = sorted(terms.glob("*.parquet"))
     sums, uncalled, lost = [], [], []
     squares: list[np.ndarray] = []
@@ -31,7 +30,7 @@ def score_weights(
         column = np.repeat(np.arange(len(batch)), [len(score) for score in batch])
         joined = pd.concat(batch)
         variant, values = joined.variant.to_numpy(), joined[VALUES].to_numpy()
-        part, dosage, variance = raw_sums(genotypes, column, variant, values, threads)
+        part, dosage, variance = raw_sums(source, column, variant, values, threads)
         sums.append(part)
         uncalled.append(np.bincount(column[np.isnan(dosage)], minlength=len(batch)))
         lost.append(np.bincount(column, joined.share * np.isnan(dosage)))
@@ -42,7 +41,7 @@ def score_weights(
     arrays = {"sums": np.concatenate(sums), "uncalled": np.concatenate(uncalled)}
     arrays["lost"] = np.concatenate(lost)
     arrays |= dict(zip(map(str, scores), squares, strict=True))
-    np.savez(out, allow_pickle=False, scores=scores, **arrays)
+    np.savez(out / f"part{file:04}.npz", allow_pickle=False, scores=scores, **arrays)
 
 
 def _batches(paths: list[Path]) -> Iterator[list[pd.DataFrame]]:

@@ -1,0 +1,68 @@
+"""Checks keywords against nextflow_schema.json, as functions/parameters.nf checks options."""
+
+import json
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from crosspgs.errors import InputError
+from crosspgs.launcher import pipeline_folder
+
+TYPES: dict[str, Any] = {"boolean": bool, "integer": int, "number": int | float, "string": str}
+NEXTFLOW_ONLY = ("platform",)  # groups of parameters
+
+
+@cache
+def rules() -> dict[str, dict[str, Any]]:
+    groups = json.loads((pipeline_folder() / "nextflow_schema.json").read_text())["$defs"]
+    own = [group for name, group in groups.items() if name not in NEXTFLOW_ONLY]
+    named = {name: rule for group in own for name, rule in group["properties"].items()}
+    return {name: rule for name, rule in named.items() if name != "outdir"}
+
+
+def names_files(name: str) -> bool:
+    return rules()[name].get("format", "").startswith("file-path")
+
+
+def read_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every parameter, checked, or at its default. Files and tables stay as they were given."""
+    for name in given.keys() - rules().keys():
+        close = get_close_matches(name, rules(), 1)
+        raise TypeError(
+            f"unexpected keyword {name!r}" + (f". Did you mean {close[0]!r}?" if close else "")
+        )
+    values = {
+        name: rule.get("default") if given.get(name) is None else _checked(name, given[name])
+        for name, rule in rules().items()
+    }
+    for name, rule in rules().items():
+        wanted = given.get(name) is not None and values[name] is not False
+        if wanted and all(values[other] is None for other in rule.get("needs", [name])):
+            raise InputError(f"{name} needs {' or '.join(rule['needs'])}.")
+    return values
+
+
+def _checked(name: str, value: Any) -> Any:
+    rule = rules()[name]
+    if names_files(name):
+        return value
+    value = value.item() if isinstance(value, np.generic) else value
+    if rule["type"] == "string" and "enum" not in rule:
+        listed = (
+            [f"{k}={v}" for k, v in value.items()]
+            if isinstance(value, Mapping)
+            else np.atleast_1d(value)
+        )
+        value = ",".join(map(str, listed))
+    if not isinstance(value, TYPES[rule["type"]]) or not (
+        ("minimum" not in rule or rule["minimum"] <= value <= rule["maximum"])
+        and value in rule.get("enum", [value])
+        and re.fullmatch(rule.get("pattern", "(?s).*"), str(value))
+    ):
+        limits = {key: rule[key] for key in ("type", "minimum", "maximum", "enum") if key in rule}
+        raise InputError(f"{name} cannot be {value!r}. {rule['description']} It takes {limits}.")
+    return value

@@ -1,0 +1,233 @@
+"""Runs the steps in one process, as main.nf and workflows/ run them as tasks."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from crosspgs.api.inputs import find_files, sidecars
+from crosspgs.api.parameters import names_files, rules
+from crosspgs.progress import log
+from crosspgs.settings import call_step
+from crosspgs.steps import find_step
+from crosspgs.tables.names import score_name
+
+
+class Run:
+    """`parameters` are all of them, checked. `folder` gets both results and work files."""
+
+    def __init__(self, parameters: Mapping[str, Any], folder: Path, threads: int = 1) -> None:
+        values, self.folder, self.threads = dict(parameters), folder, threads
+        self.files: dict[str, list[Path]] = {}
+        for name in filter(names_files, values):
+            is_word = isinstance(values[name], str) and values[name] in rules()[name].get(
+                "words", []
+            )
+            if values[name] is None or is_word:
+                self.files[name] = []
+            else:
+                self.files[name] = find_files(name, values[name], self.within("inputs"))
+                values[name] = ", ".join(path.name for path in self.files[name])
+        self.genotypes = self.files["genotypes"]
+        self.values = values | {
+            "trains": bool(self.files["pheno"]),
+            "has_followup": bool(self.files["followup"]),
+            "kinship": "table" if self.files["relatives"] else values["relatives"],
+            "weights_names": list(map(score_name, self.files["weights"])),
+            "versions": {"crosspgs": version("crosspgs")},
+        }
+
+    def everything(self) -> None:
+        with threadpool_limits(1):  # a threaded BLAS rounds otherwise
+            self.prepare()
+            if self.files["weights"]:
+                self.apply_weights()
+            if self.files["pheno"]:
+                self.survey()
+                self.cross_predict()
+
+    def call(self, name: str, into: str = "", /, **arguments: Any) -> None:
+        step = find_step(name)
+        log.info(name.replace("_", " ").capitalize())
+        if "threads" in step.__annotations__:
+            arguments["threads"] = self.threads
+        call_step(step, self.values | self.files, out=self.within(into), **arguments)
+
+    def within(self, name: str) -> Path:
+        (self.folder / name).mkdir(exist_ok=True)
+        return self.folder / name
+
+    def found(self, pattern: str) -> list[Path]:
+        return sorted(self.folder.glob(pattern))
+
+    def plan(self, folder: str) -> dict[str, Any]:
+        return json.loads((self.folder / folder / "plan.json").read_text())
+
+    def prepare(self) -> None:
+        lists = [self._lists(number, path) for number, path in enumerate(self.genotypes)]
+        self.files["variant_lists"], self.files["people_lists"] = map(
+            list, zip(*lists, strict=True)
+        )
+        self.values["genotype_files"] = [
+            {"name": own.name, "bytes": own.stat().st_size} for own in self.genotypes
+        ]
+        self.call("prepare")
+        del self.values["genotype_files"]
+        if self.files["pheno"]:
+            self.call("prepare_traits", roster=self.folder / "roster")
+
+    def _lists(self, number: int, path: Path) -> list[Path]:
+        if path.suffix != ".bgen":
+            return sidecars(path)
+        own = path.with_suffix(".sample")
+        self.call(
+            "index_bgen",
+            f"lists{number}",
+            bgen=path,
+            sample=[own] if own.exists() else self.files["sample"],
+        )
+        return self.found(f"lists{number}/*.variants.parquet") + self.found(
+            f"lists{number}/*.people.parquet"
+        )
+
+    def apply_weights(self) -> None:
+        roster = self.folder / "roster"
+        self.call("match_weights", roster=roster)
+        for terms in self.found("terms/*"):
+            file = int(terms.name)
+            self.call(
+                "score_weights",
+                "sums",
+                roster=roster,
+                genotypes=self.genotypes[file],
+                file=file,
+                terms=terms,
+            )
+        self.call(
+            "sum_weights",
+            roster=roster,
+            summary=self.folder / "summary.json",
+            parts=self.within("sums"),
+        )
+
+    def survey(self) -> None:
+        """As far as the folds, after all that the input files alone can show."""
+        roster, cohort, plan = self.folder / "roster", self.folder / "cohort", self.plan("")
+        self.call("plan_run", "planned", cohort=cohort)
+        for study in self.plan("planned")["studies"]:
+            parts = find_files("sumstats", self._beside_sheet(study["file"]), self.folder)
+            self.call("match_sumstats", "external", study=study, cohort=cohort, files=parts)
+
+        for file in plan["files"]:
+            self.call("survey", "survey", roster=roster, genotypes=self.genotypes[file], file=file)
+        self.call("quality_control", parts=self.within("survey"))
+        counted = {name: self.folder / f"{name}.parquet" for name in ("statistics", "call_rates")}
+        panel = {"panel": self.within("survey"), "roster": roster, **counted}
+        for blocks in plan["searches"]:
+            self.call("find_relatives", "found", blocks=blocks, **panel)
+        if plan["compute_pcs"]:
+            self.call("compute_pcs", "found", **panel)
+        self.call("split", cohort=cohort, found=self.within("found"), **counted)
+
+    def _beside_sheet(self, name: str) -> Path:
+        """A sheet that was a DataFrame names its files from the working folder."""
+        sheet = self.files["sumstats"][0]
+        return (Path() if sheet.is_relative_to(self.folder) else sheet.parent) / Path(
+            name
+        ).expanduser()
+
+    def cross_predict(self) -> None:
+        cohort, plan = self.folder / "final_cohort", self.plan("planned")
+        gwas, external = self.within("training"), self.within("external")
+        self.call(
+            "ld",
+            wanted=plan["ld"],
+            roster=self.folder / "roster",
+            statistics=self.folder / "statistics.parquet",
+            pcs=self.found("found/pcs.parquet"),
+            samples=self.found("survey/*.sample"),
+        )
+        for batch in plan["batches"]:
+            self._gwas("training", batch, by_half=False)
+            self.call("describe_gwas", cohort=cohort, gwas=gwas, traits=batch)
+        if plan["studies"]:
+            self.call(
+                "align_sumstats",
+                "external",
+                cohort=cohort,
+                matched=self.found("external/matched_*"),
+            )
+            given: dict[str, Any] = {
+                "external": external,
+                "gwas": gwas,
+                "genotypes": self.genotypes,
+            }
+            self.call("check_sumstats", no_overlap=plan["no_overlap"], cohort=cohort, **given)
+
+        for batch in plan["batches"]:
+            fitted, scored = f"fitted{batch[0]}", f"scored{batch[0]}"
+            for needs in ("graph", "band", "genotypes"):
+                for folds in plan["folds"][needs]:
+                    self._fit(needs, fitted, batch, folds, gwas=gwas, external=external)
+            for group in plan["groups"]:
+                own = [self.genotypes[file] for file in group]
+                self.call(
+                    "score",
+                    scored,
+                    cohort=cohort,
+                    fitted=self.within(fitted),
+                    genotypes=own,
+                    files=group,
+                )
+            for folds in plan["folds"]["validation"]:
+                given = {"fitted": self.within(fitted), "scored": self.within(scored)}
+                self.call(
+                    "validate", "validated", cohort=cohort, folds=folds, batch=batch[0], **given
+                )
+        self.call(
+            "stack",
+            cohort=cohort,
+            few_calls=self.folder / "few_calls.npy",
+            validated=self.within("validated"),
+        )
+        self.call(
+            "evaluate",
+            cohort=cohort,
+            scores=self.folder / "cross_predicted.parquet",
+            candidates=self.folder / "candidates.parquet",
+            published=self.found("weights_scores.parquet"),
+            gwas=self.found("*.summary"),
+        )
+        if self.values["correlate"]:
+            for batch in plan["batches"]:
+                self._gwas("halves", batch, by_half=True)
+                given = {"gwas": self.within("halves"), "external": self.within("halves")}
+                self._fit("correlate", "fitted_halves", batch, [1, 2], by_half=True, **given)
+            self.call(
+                "correlate",
+                cohort=cohort,
+                ld=self.folder / "band.ld",
+                fitted=self.within("fitted_halves"),
+            )
+
+    def _gwas(self, into: str, batch: list[int], by_half: bool) -> None:
+        for file in self.plan("")["files"]:
+            given = {"genotypes": self.genotypes[file], "file": file, "traits": batch}
+            self.call("gwas", into, cohort=self.folder / "final_cohort", by_half=by_half, **given)
+
+    def _fit(self, needs: str, into: str, batch: list[int], folds: list[int], **given: Any) -> None:
+        methods = ",".join(self.plan("planned")["methods"][needs])
+        given |= {
+            "methods": methods,
+            "traits": batch,
+            "folds": folds,
+            "cohort": self.folder / "final_cohort",
+        }
+        if needs == "graph":
+            self.call("clump", into, ld=self.folder / "graph.ld", **given)
+        else:
+            genotypes = self.genotypes if needs == "genotypes" else []
+            self.call("fit", into, ld=self.folder / "band.ld", genotypes=genotypes, **given)

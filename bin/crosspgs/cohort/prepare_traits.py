@@ -1,0 +1,81 @@
+"""Adds the phenotypes to the roster."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.checks import check_losses, check_phenotypes, half_folds
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.covariates import Covariates
+from crosspgs.cohort.groups import read_groups
+from crosspgs.cohort.options import TraitOptions
+from crosspgs.cohort.phenotypes import Phenotypes, read_phenotypes
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.tables.ids import Ids
+from crosspgs.traits import KINDS
+
+
+@dataclass(frozen=True)
+class TraitSettings(TraitOptions):
+    pheno: Path
+    covar: Path | None
+    negative_control: bool
+    has_followup: bool
+
+
+def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) -> None:
+    """Write cohort/."""
+    given, notes = Cohort(roster), Notes()
+    people, layout, lacking = given.people, given.layout, given.part("lacking", dict)
+    ids, trains = Ids(layout.people_file, people["FID"], people["IID"]), people["trains"].to_numpy()
+    if settings.ancestry and (groups := _groups(settings, ids, notes)) is not None:
+        people = people.assign(group=groups)
+
+    phenotypes = read_phenotypes(settings.pheno, ids, settings, notes)
+    if settings.covar:
+        for name, values in zip(phenotypes.traits, phenotypes.values, strict=False):
+            have = trains & ~np.isnan(values)
+            check_losses(settings.covar.name, lacking, have, f"with {name}", notes)
+    _keep_complete(
+        phenotypes, ~np.any([np.zeros(len(people), bool), *lacking.values()], axis=0), notes
+    )
+    covariates = Covariates(list(lacking), layout.covariates, layout.pcs, given.covariates.T)
+    halves = half_folds(people, "--fold_file") if "fold" in people else None
+    check_phenotypes(phenotypes, covariates, trains, settings, halves)
+
+    # The negative control is the first quantitative trait, or else the first.
+    first = min(phenotypes.traits, key=lambda name: not KINDS[phenotypes.kinds[name]].measured)
+    changes = {
+        "traits": phenotypes.traits,
+        "outcomes": phenotypes.outcomes,
+        "kinds": phenotypes.kinds,
+    }
+    shuffled = {"shuffled": first if settings.negative_control else None}
+    given.amended(out / "cohort", changes | shuffled, people=people, phenotypes=phenotypes.values)
+    notes.save(out / "prepare_traits.notes.json")
+
+
+def _groups(settings: TraitSettings, ids: Ids, notes: Notes) -> pd.Series | None:
+    column, tables = (
+        ",".join(settings.ancestry),
+        list(filter(None, [settings.covar, settings.pheno])),
+    )
+    if (groups := read_groups(column, tables, ids)) is not None:
+        notes.count("cohort", "people", "in no --ancestry group", groups.isna().sum())
+    elif not settings.has_followup:
+        raise InputError(
+            f'--ancestry names "{column}", which is no column of '
+            f"{' or '.join(table.name for table in tables)}."
+        )
+    return groups
+
+
+def _keep_complete(phenotypes: Phenotypes, complete: np.ndarray, notes: Notes) -> None:
+    notes.count("cohort", "people", "only scored: lacks a covariate", (~complete).sum())
+    phenotypes.values[:, ~complete] = np.nan
+    for name, values in dict(zip(phenotypes.names, phenotypes.values, strict=True)).items():
+        notes.count(name, "people", "with a value and all covariates", (~np.isnan(values)).sum())
+        notes.count(name, "people", "without a value or a covariate", np.isnan(values).sum())

@@ -1,0 +1,274 @@
+"""Gibbs sweeps over effects that are 0, or come from one of two normal slabs.
+
+The evidence for an effect is summary statistics with a band of LD, the genotypes themselves, or
+both. All arrays over the variants have a multiple of 16 entries.
+"""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from crosspgs.kernels.band import Stored, spread, spread_within
+from crosspgs.kernels.jit import Byte2, Float1, Float2, Int1, Long1, kernel, part
+from crosspgs.kernels.layout import PANEL
+from crosspgs.kernels.simd.floats import add_lanes, exp, if_above, lanes_above, reciprocal, sqrt
+from crosspgs.kernels.simd.vectors import (
+    filled,
+    item,
+    lane,
+    load,
+    lowest_bit,
+    store,
+    to_floats,
+    view_as,
+)
+
+# A prior is the slabs' shares, their variances, and a slope of log variance on each `tilt`.
+SHARES, VARIANCES, SLOPES = 0, 2, 4
+# A sweep tallies, in the same places: each slab's expected number of effects, their squares over
+# the prior variance, and for each tilt its sum over the effects, weighted by that square less 1.
+EFFECTS, OTHERS, EXPECTED = range(3)  # rows of a chain's state; the last sums conditional means
+
+NORMAL_BITS = 10  # a table of 2**10 quantiles stands in for the normal distribution
+NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 2**NORMAL_BITS) for k in range(2**NORMAL_BITS)])
+LANES = np.arange(PANEL, dtype=np.uint32)
+STRETCH = 192  # variants; its edges move from one call to the next
+PEOPLE_AT_ONCE = 64
+ZERO, HALF, ONE, FAINTEST = (np.float32(number) for number in (0, 0.5, 1, -60))
+
+
+@part
+def _scramble(bits: Any) -> Any:
+    """MurmurHash3's finaliser. With no state, one draw cannot disturb the next."""
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EB_CA6B)
+    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2_AE35)
+    return bits ^ (bits >> 16)
+
+
+@part
+def _random(key: int, first: int) -> tuple[Any, Any]:
+    """For 16 variants, a number between 0 and 1 and a place in NORMAL."""
+    bits = _scramble((load(LANES, (0,), PANEL) + first) * np.uint32(0x9E37_79B9) ^ key)
+    uniform = (to_floats(view_as(bits >> 9, np.int32)) + HALF) * np.float32(0.5**23)
+    return uniform, _scramble(bits) >> 32 - NORMAL_BITS
+
+
+@part
+def _log_scales(prior: Float1, tilts: Float2, first: int) -> Any:
+    total = filled(ZERO, PANEL)
+    for tilt in range(len(tilts)):
+        total += load(tilts, (tilt, first), PANEL) * item(prior, (SLOPES + tilt,))
+    return total
+
+
+@part
+def _slabs(prior: Float1, scale: Any, size: Any) -> tuple[Any, ...]:
+    """Each slab's posterior over its prior variance, and its odds if the effect looks like 0."""
+    left_a = reciprocal(size * scale * item(prior, (VARIANCES,)) + ONE)
+    left_b = reciprocal(size * scale * item(prior, (VARIANCES + 1,)) + ONE)
+    a, b, none = item(prior, (SHARES,)), item(prior, (SHARES + 1,)), size * ZERO
+    tested = if_above(size, none, none + ONE / (ONE - a - b), none)
+    return left_a, left_b, sqrt(left_a) * tested * a, sqrt(left_b) * tested * b
+
+
+@part
+def _odds(slabs: tuple[Any, ...], evidence: Any) -> tuple[Any, Any, Any]:
+    """Of the two slabs and of anything, relative to the wide slab so that no z overflows."""
+    left_a, left_b, a, b = slabs
+    faintest = evidence * ZERO + FAINTEST
+    spike, narrow = evidence * (left_b - ONE), evidence * (left_b - left_a)
+    a = a * exp(if_above(narrow, faintest, narrow, faintest))
+    return a, b, a + b + exp(if_above(spike, faintest, spike, faintest))
+
+
+@part
+def _draw(residual: float, size: float, left: float, place: int, marginal: float) -> Any:
+    # Signed, so that the chain is the same whichever allele is counted.
+    width = math.copysign(math.sqrt((ONE - left) / size), marginal)
+    return np.float32((ONE - left) * residual + width * item(NORMAL, (place,)))
+
+
+@part
+def _add(rows: Float2, row: int, at: int, vector: Any) -> None:
+    store(rows, (row, at), load(rows, (row, at), PANEL) + vector)
+
+
+@part
+def _record(
+    slabs: tuple[Any, ...],
+    odds: tuple[Any, ...],
+    size: Any,
+    residual: Any,
+    tilts: Float2,
+    first: int,
+    state: Float2,
+    tallies: Float2,
+) -> None:
+    """Add the conditional means of 16 effects to the state, and their moments to the tallies."""
+    square, inverse = size * residual * residual, reciprocal(odds[2])
+    mean = surplus = filled(ZERO, PANEL)
+    for slab in range(2):
+        chance, left = odds[slab] * inverse, slabs[slab]
+        squares = chance * left * (square - square * left + ONE)
+        _add(tallies, SHARES + slab, 0, chance)
+        _add(tallies, VARIANCES + slab, 0, squares)
+        mean, surplus = mean + (chance - chance * left) * residual, surplus + squares - chance
+    for tilt in range(len(tilts)):
+        _add(tallies, SLOPES + tilt, 0, surplus * load(tilts, (tilt, first), PANEL))
+    _add(state, EXPECTED, first, mean)
+
+
+@part
+def _rows_of(rows: Float2, at: int) -> tuple[Any, ...]:
+    a, b = load(rows, (0, at), PANEL), load(rows, (1, at), PANEL)
+    return a, b, load(rows, (2, at), PANEL), load(rows, (3, at), PANEL)
+
+
+@kernel
+def sweep_band(
+    starts: Long1,
+    firsts: Int1,
+    values: Stored,
+    marginal: Float1,
+    size: Float1,
+    trust: float,
+    prior: Float1,
+    tilts: Float2,
+    keys: Long1,
+    state: Float2,
+    tallies: Float2,
+) -> None:
+    """A sweep for each of `keys` on summary statistics, with LD multiplied by `trust`.
+
+    Reading a row of the band costs most. So a stretch gets all its sweeps at once, and only the
+    net change reaches the variants outside it. Most effects stay at 0, so 16 are looked at
+    together, and again after each that moves.
+    """
+    band, effects, others = (starts, firsts, values), state[EFFECTS], state[OTHERS]
+    zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
+    known, earlier = np.empty((4, STRETCH), np.float32), np.empty((2, STRETCH), np.float32)
+    for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, len(size), STRETCH):
+        low, high = max(start, 0), min(start + STRETCH, len(size))
+        for first in range(low, high, PANEL):
+            n = load(size, (first,), PANEL)
+            for row, vector in enumerate(_slabs(prior, exp(_log_scales(prior, tilts, first)), n)):
+                store(known, (row, first - low), vector)
+            for row in (EFFECTS, OTHERS):
+                store(earlier, (row, first - low), load(state, (row, first), PANEL))
+
+        for key in keys:
+            for first in range(low, high, PANEL):
+                n, alone = load(size, (first,), PANEL), load(marginal, (first,), PANEL)
+                slabs, (uniform, places) = _rows_of(known, first - low), _random(key, first)
+                before, residual, at = load(effects, (first,), PANEL), zero, -1
+                held = lanes_above(before * before, zero)
+                while True:
+                    latest = alone - load(others, (first,), PANEL) * trust
+                    residual = if_above(lanes, zero + at, latest, residual)
+                    a, b, total = _odds(slabs, n * HALF * residual * residual)
+                    in_a_slab = lanes_above(a + b, uniform * total)
+                    at += 1 + lowest_bit((in_a_slab | held) >> np.uint64(at + 1))
+                    if at >= PANEL:
+                        break
+                    drawn = ZERO
+                    if in_a_slab >> np.uint64(at) & np.uint64(1):
+                        left = lane(if_above(b, uniform * total, slabs[1], slabs[0]), at)
+                        place, sign = lane(places, at), lane(alone, at)
+                        drawn = _draw(lane(residual, at), lane(n, at), left, place, sign)
+                    spread_within(band, first + at, drawn - lane(before, at), others, low, high)
+                    effects[first + at] = drawn
+                _record(slabs, (a, b, total), n, residual, tilts, first, state, tallies)
+
+        for first in range(low, high, PANEL):
+            store(others, (first,), load(earlier, (OTHERS, first - low), PANEL))
+        for variant in range(low, high):
+            change = effects[variant] - earlier[EFFECTS, variant - low]
+            if change != 0:
+                spread(band, variant, change, others)
+
+
+@part
+def _dot(calls: Byte2, row: int, residuals: Float1) -> float:
+    total = filled(ZERO, PEOPLE_AT_ONCE)
+    for at in range(0, len(residuals), PEOPLE_AT_ONCE):
+        genotypes = to_floats(load(calls, (row, at), PEOPLE_AT_ONCE))
+        total += genotypes * load(residuals, (at,), PEOPLE_AT_ONCE)
+    return add_lanes(total)
+
+
+@part
+def _subtract(
+    calls: Byte2, row: int, mean: float, step: float, trains: Float1, residuals: Float1
+) -> None:
+    for at in range(0, len(residuals), PANEL):
+        centred = (to_floats(load(calls, (row, at), PANEL)) - mean) * load(trains, (at,), PANEL)
+        store(residuals, (at,), load(residuals, (at,), PANEL) - centred * step)
+
+
+@kernel
+def find_moments(calls: Byte2, trains: Float1) -> Float2:
+    """Each variant's mean and SD among the people for whom `trains` is 1."""
+    moments, people = np.zeros((2, len(calls)), np.float32), trains.sum()
+    for row in range(len(calls)):
+        moments[0, row] = _dot(calls, row, trains) / people
+        centred = np.zeros_like(trains)
+        _subtract(calls, row, moments[0, row], -ONE, trains, centred)
+        moments[1, row] = math.sqrt(max(_dot(calls, row, centred) / people, 0))
+    return moments
+
+
+@kernel
+def sweep_genotypes(
+    calls: Byte2,
+    rows: Int1,
+    moments: Float2,
+    trains: Float1,
+    residuals: Float1,
+    noise: float,
+    starts: Long1,
+    firsts: Int1,
+    values: Stored,
+    marginal: Float1,
+    size: Float1,
+    prior: Float1,
+    tilts: Float2,
+    keys: Long1,
+    state: Float2,
+    tallies: Float2,
+) -> None:
+    """One sweep on the genotypes, and on any summary statistics of other people.
+
+    Variant v is `calls[rows[v]]`. `moments` has its mean, what standardises it, and its sum of
+    squares then, which is 0 if its genotypes are not to be used. `residuals` sum to 0, are 0 where
+    `trains` is, and are kept up to date.
+    """
+    found, others, outside = np.zeros((2, PANEL), np.float32), state[OTHERS], size.any()
+    for first in range(0, len(size), PANEL):
+        scales, (uniform, places) = exp(_log_scales(prior, tilts, first)), _random(keys[0], first)
+        for at in range(PANEL):
+            variant = first + at
+            row, before = rows[variant], state[EFFECTS, variant]
+            mean, factor, squares = moments[0, variant], moments[1, variant], moments[2, variant]
+            own = factor * _dot(calls, row, residuals) + squares * before if squares else ZERO
+            n = np.float32(squares / noise + size[variant])
+            evidence = own / noise + size[variant] * (marginal[variant] - others[variant])
+            residual = np.float32(evidence / n) if n else ZERO
+            found[0, at], found[1, at] = n, residual
+
+            slabs = _slabs(prior, filled(lane(scales, at), 1), filled(n, 1))
+            a, b, total = _odds(slabs, filled(HALF * n * residual * residual, 1))
+            chance, drawn = lane(uniform, at) * lane(total, 0), ZERO
+            if chance < lane(a + b, 0):
+                left = lane(slabs[1] if chance < lane(b, 0) else slabs[0], 0)
+                drawn = _draw(residual, n, left, lane(places, at), residual)
+            if drawn != before:
+                state[EFFECTS, variant] = drawn
+                _subtract(calls, row, mean, (drawn - before) * factor, trains, residuals)
+                if outside:
+                    spread((starts, firsts, values), variant, drawn - before, others)
+        n_lanes, residual_lanes = load(found, (0, 0), PANEL), load(found, (1, 0), PANEL)
+        slabs_now = _slabs(prior, scales, n_lanes)
+        odds = _odds(slabs_now, n_lanes * HALF * residual_lanes * residual_lanes)
+        _record(slabs_now, odds, n_lanes, residual_lanes, tilts, first, state, tallies)

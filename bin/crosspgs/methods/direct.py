@@ -1,0 +1,54 @@
+"""The Gibbs sampler on the genotypes themselves, which reads them all in every sweep."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crosspgs.kernels.byte_products import STEPS
+from crosspgs.kernels.gibbs import find_moments, sweep_genotypes
+from crosspgs.kernels.layout import aligned_zeros
+from crosspgs.ld.band import padded
+from crosspgs.methods.chain import Chain, moment_h2
+from crosspgs.methods.regression import Regression
+from crosspgs.methods.training import Context
+from crosspgs.parallel import in_threads
+
+MOST_GENOTYPES = 2_000_000_000  # held in memory, at a byte each
+BURN_IN, KEPT = 100, 200  # sweeps
+MOST_FIRST_H2 = 0.5  # distant LD inflates the first guess
+
+
+def sample_directly(
+    regressions: Sequence[Regression], calls: np.ndarray, step: int, context: Context
+) -> None:
+    """`calls` has every `step`th variant of the band."""
+    in_threads(lambda own: _sample(own, calls, step, context.seed), regressions, context.threads)
+
+
+def _sample(fit: Regression, calls: np.ndarray, step: int, seed: int) -> None:
+    trains, residuals = aligned_zeros((2, calls.shape[1]), np.float32)
+    people = slice(len(fit.values))
+    trains[people], residuals[people] = fit.trains, fit.values
+
+    variants = np.arange(len(fit.size))
+    mean, sd = find_moments(calls, trains)[:, variants // step]
+    own = fit.own & (variants % step == 0) & (sd > 0)
+    moments = padded(np.array([mean, own / np.where(own, sd, 1), own * fit.people]))
+    outside_size = fit.outside_size * (variants % step == 0)
+    if not (tested := own | (outside_size > 0)).any():
+        return
+    rows = padded(variants // step).astype(np.int32)
+    outside = *fit.ld.band.rows, padded(fit.outside_marginal), padded(outside_size)
+
+    def sweep(*arguments: Any) -> float:
+        noise = fit.spread(residuals)
+        sweep_genotypes(calls, rows, moments, trains, residuals, noise, *outside, *arguments)
+        residuals[people] = fit.adjusted(residuals[people])
+        return fit.spread(fit.values - residuals[people])
+
+    h2 = min(moment_h2(fit.ld, fit.marginal, fit.size), MOST_FIRST_H2)
+    fit.chain = Chain(fit.ld, h2, tested, seed)
+    fit.chain.run(sweep, BURN_IN, burn_in=True)
+    fit.chain.run(sweep, KEPT)
+    fit.effects, fit.sd = fit.chain.mean, np.where(own, sd / STEPS, fit.sd)

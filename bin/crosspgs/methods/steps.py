@@ -1,0 +1,136 @@
+"""Gives each training set to the methods, and saves their candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosspgs import store
+from crosspgs.cohort.cohort import CONTROL, Cohort
+from crosspgs.external.files import load_external
+from crosspgs.external.meta import combine
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.gwas.files import load_gwas
+from crosspgs.ld.graph import LdGraph
+from crosspgs.ld.reference import Ld
+from crosspgs.methods import Needs, chosen_methods
+from crosspgs.methods.candidates import Fitted, Nested, ScoreName
+from crosspgs.methods.training import Context, Source, Training
+from crosspgs.notes import Notes
+from crosspgs.tables.names import file_stem
+
+MISMATCH = "Its GWAS disagrees with the cohort's LD: check its ancestry and its sample sizes."
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    seed: int
+    shared_only: bool
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What one task fits. With `by_half`, the cohort's two halves stand for its folds."""
+
+    settings: FitSettings
+    methods: str
+    traits: list[int]
+    folds: list[int]
+    gwas: Path  # a folder, as is the next
+    external: Path
+    threads: int
+    by_half: bool = False
+
+
+def clump(
+    settings: FitSettings,
+    methods: str,
+    traits: list[int],
+    folds: list[int],
+    cohort: Path,
+    ld: Path,
+    gwas: Path,
+    external: Path,
+    threads: int = 1,
+    out: Path = Path(),
+) -> None:
+    """Fit the methods that need the graph of LD, and list the index variants in clumps/."""
+    prepared, graph = Cohort(cohort), store.load(ld, LdGraph)
+    ids = prepared.variants(["id"])["id"]
+    job = _Job(settings, methods, traits, folds, gwas, external, threads)
+    for fitted in _fit(job, "graph", prepared, graph, [], out):
+        for name, own in fitted.candidates.items():
+            if name.trait != CONTROL and isinstance(own, Nested):
+                path = out / f"clumps/{file_stem(name.trait)}.{name.source}.fold{fitted.fold}.txt"
+                path.parent.mkdir(exist_ok=True)
+                path.write_text("".join((ids.take(own.variant) + "\n").tolist()), encoding="utf-8")
+
+
+def fit(
+    settings: FitSettings,
+    methods: str,
+    traits: list[int],
+    folds: list[int],
+    cohort: Path,
+    ld: Path,
+    gwas: Path,
+    external: Path,
+    genotypes: list[Path],
+    by_half: bool = False,
+    threads: int = 1,
+    out: Path = Path(),
+) -> None:
+    """Fit the methods that need the band of LD, or those that need all the `genotypes` too."""
+    prepared = Cohort(cohort)
+    job = _Job(settings, methods, traits, folds, gwas, external, threads, by_half)
+    needs: Needs = "genotypes" if genotypes else "band"
+    _fit(job, needs, prepared, store.load(ld, Ld), prepared.open_all(genotypes), out)
+
+
+def _fit(
+    job: _Job, needs: Needs, cohort: Cohort, ld: Any, genotypes: Sequence[Genotypes], out: Path
+) -> list[Fitted]:
+    """Write fold<k>.*.fitted."""
+    people, notes, mean = cohort.trainers, Notes(), cohort.statistics["mean"].to_numpy()
+    context = Context(
+        people, cohort.covariates[people], mean, genotypes, job.settings.seed, job.threads, notes
+    )
+    fold_of = (cohort.split.by_half() if job.by_half else cohort.split).fold[people] + 1
+    fitted, trainings = {fold: Fitted(fold, {}) for fold in job.folds}, []
+    for trait in job.traits:
+        name, outside = cohort.layout.trained[trait], load_external(job.external, trait)
+        known = cohort.phenotypes([name])[people, 0]
+        for fold in job.folds:
+            values, own = np.where(fold_of == fold, np.nan, known), load_gwas(job.gwas, trait, fold)
+            worth, found = cohort.kind(name).worth(values), {"cohort": own}
+            if outside:
+                sd = cohort.statistics["sd"].to_numpy()
+                found["external"], found["meta"] = combine(
+                    own, own.n * worth, sd, outside, job.settings.shared_only
+                )
+            sources = {source: Source(effects, ld) for source, effects in found.items()}
+            trainings.append((fitted[fold], Training(name, sources, values, worth)))
+
+    for method in chosen_methods(job.methods):
+        assert method.needs == needs, f"{method.name} needs the {method.needs}, not the {needs}"
+        fits = method.fit([training for _, training in trainings], context)
+        for (target, training), by_source in zip(trainings, fits, strict=True):
+            for source, candidates in by_source.items():
+                target.candidates[ScoreName(training.trait, source, method.name)] = candidates
+    tail = f"from{job.traits[0]:04}.{needs}"
+    for fold, own_fits in fitted.items():
+        _note_divergence(own_fits, notes)
+        store.save(out / f"fold{fold}.{tail}.fitted", own_fits)
+    notes.save(out / f"fold{job.folds[0]:03}.{tail}.notes.json")
+    return list(fitted.values())
+
+
+def _note_divergence(fitted: Fitted, notes: Notes) -> None:
+    for name, own in fitted.candidates.items():
+        trust = own.settings["ld_trust"].min() if "ld_trust" in own.settings else 1
+        if trust == 0:
+            notes.warn(f"{name} diverged, and the fits that did were left out. {MISMATCH}")
+        elif trust < 1:
+            notes.warn(f"{name} diverged until its LD was shrunk. {MISMATCH}")

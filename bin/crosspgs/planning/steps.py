@@ -1,0 +1,149 @@
+"""Prepares the cohort, and writes the plans from which the workflows make their tasks."""
+
+import json
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.prepare import RosterSettings, prepare_roster
+from crosspgs.errors import InputError
+from crosspgs.external.sheet import read_sheet
+from crosspgs.methods import Method, chosen_methods
+from crosspgs.notes import Notes
+from crosspgs.planning.tasks import Run, survey_sizes
+from crosspgs.population.folds import draw_sample, lots
+from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
+from crosspgs.population.panel_files import PCA, PILOT, block_name
+from crosspgs.tables.header import listing
+from crosspgs.tables.names import check_names
+from crosspgs.traits.prevalence import read_prevalence
+
+MOST_CORRELATED = 400_000_000  # traits x variants, which --correlate holds twice
+
+
+@dataclass(frozen=True)
+class PrepareSettings(RosterSettings):
+    seed: int
+    ld_people: int
+
+
+@dataclass(frozen=True)
+class PlanSettings:
+    methods: str
+    folds: int
+    pcs: list[str]
+    pc_count: int
+    correlate: bool
+    prevalence: str | None
+    traits: list[str]
+    weights_names: list[str]
+    sumstats: Path | None
+
+
+def prepare(settings: PrepareSettings, out: Path = Path()) -> None:
+    """Write roster/, with the samples of people that the survey copies, and the survey's plan."""
+    notes = Notes()
+    roster = prepare_roster(settings, out / "roster", notes)
+    plan = _plan_survey(settings, roster) if settings.trains else {}
+    (out / "plan.json").write_text(json.dumps(plan))
+    notes.save(out / "prepare.notes.json")
+
+
+def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
+    people, layout, trainers = roster.people, roster.layout, roster.trainers
+    lot = lots(people[["FID", "IID"]], settings.seed, "LD")
+    ld_people = trainers[draw_sample(lot[trainers], settings.ld_people)]
+
+    search = (settings.kinship == "estimate" or layout.doubtful_relatives) and "fold" not in people
+    pcs = not settings.pcs and not layout.pcs
+    groups, blocks = {}, range(0)
+    if search or pcs:
+        if (roster.variants(["chrom"])["chrom"] == "X").all():
+            raise InputError(
+                "Relatives and ancestry cannot be found from chromosome X alone. Give --relatives "
+                "a table (or `ignore`), and give PCs in --covar (or --pcs none)."
+            )
+        parts, drawn = people_blocks(len(people)), np.argsort(lot)
+        blocks = range(len(parts))
+        groups = {block_name(b): np.arange(len(people))[parts[b]] for b in blocks}
+        groups |= {PILOT: drawn[:PILOT_PEOPLE]} | ({PCA: drawn[:PCA_PEOPLE]} if pcs else {})
+    Cohort.save(roster.folder, ld_people=ld_people, panel_groups=groups)
+    by_file = [file.stop - file.start for file in layout.files]
+    return {
+        "files": np.flatnonzero(by_file).tolist(),
+        "searches": [*combinations(blocks, 1), *combinations(blocks, 2)] if search else [],
+        "compute_pcs": pcs,
+        "sizes": survey_sizes(len(people), by_file, len(ld_people)),
+    }
+
+
+def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
+    """Write plan.json, and refuse what only later steps would otherwise."""
+    prepared, methods, notes = Cohort(cohort), chosen_methods(settings.methods), Notes()
+    people, layout = prepared.people, prepared.layout
+    check_names(
+        [*layout.traits, *settings.weights_names], "--weights (a score is named after its file)"
+    )
+    read_prevalence(settings.prevalence, layout.binary)
+    run = Run(
+        len(people),
+        [file.stop - file.start for file in layout.files],
+        len(prepared.ld_people),
+        len(layout.covariates) + (0 if settings.pcs or layout.pcs else settings.pc_count),
+        int(people["fold"].max()) if "fold" in people else settings.folds,
+        len(layout.trained),
+        3 if settings.sumstats else 1,
+        methods,
+    )
+    if settings.correlate:
+        _check_correlate(methods, len(layout.traits), run.variants)
+    folds = run.fold_groups()
+    plan = {
+        "batches": run.batches(),
+        "groups": run.scoring_groups(),
+        "folds": folds,
+        "methods": {needs: [own.name for own in methods if own.needs == needs] for needs in folds}
+        | {"correlate": ["bayes"]},
+        "ld": sorted({"band" if method.dense else "graph" for method in methods}),
+        "sizes": run.sizes(),
+        "studies": [],
+    }
+    if settings.sumstats:
+        plan |= _studies(settings.sumstats, layout.traits, bool(settings.traits), notes)
+    (out / "plan.json").write_text(json.dumps(plan))
+    notes.save(out / "plan.notes.json")
+
+
+def _studies(sheet: Path, traits: list[str], chosen: bool, notes: Notes) -> dict[str, Any]:
+    """The studies of this run's traits, and the numbers of the traits declared free of overlap."""
+    studies, declared = read_sheet(sheet, traits)
+    strangers = [study.trait for study in studies if study.trait not in traits]
+    # One sheet may serve several runs that each choose some of its traits.
+    if strangers and (len(strangers) == len(studies) or not chosen):
+        raise InputError(
+            f"{sheet.name}: it names {listing(strangers)}, but this run's traits are "
+            f"{listing(traits)}. Use the column names of --pheno."
+        )
+    if strangers:
+        notes.warn(f"{sheet.name}: not in --traits, and so not read: {listing(strangers)}.")
+    return {
+        "studies": [asdict(study) for study in studies if study.trait in traits],
+        "no_overlap": [number for number, trait in enumerate(traits) if trait in declared],
+    }
+
+
+def _check_correlate(methods: list[Method], traits: int, variants: int) -> None:
+    if "bayes" not in [method.name for method in methods]:
+        raise InputError("--correlate compares the scores of `bayes`. Add that to --methods.")
+    if traits < 2:
+        raise InputError("--correlate needs at least two traits, and this run has one.")
+    most = MOST_CORRELATED // max(variants, 500_000)
+    if traits > most:
+        raise InputError(
+            f"--correlate takes at most {most:,} traits with {variants:,} variants, and this run "
+            f"has {traits:,}. Choose some with --traits."
+        )

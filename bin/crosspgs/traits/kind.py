@@ -1,0 +1,32 @@
+"""What the pipeline asks of a kind of trait. Its values are a number a person, NaN if unknown."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.stats.tuning import Tuning
+
+
+class TraitKind(ABC):
+    name: str
+    regression: str  # the GWAS that suits it: a key of gwas.REGRESSIONS
+    h2_scale: str
+    measured: bool  # its values are on a scale, which --transform may change
+
+    @abstractmethod
+    def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Masks of the people of whom each half-fold needs some, the cases first."""
+
+    @abstractmethod
+    def worth(self, values: np.ndarray) -> float:
+        """The effective sample size of one of these people."""
+
+    @abstractmethod
+    def metrics(
+        self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray
+    ) -> pd.DataFrame:
+        """A row for each of `scores`: its test's `z`, and any measures besides the correlation.
+
+        `factors` widen their variances.
+        """

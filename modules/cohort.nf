@@ -1,0 +1,83 @@
+// The toy data of -profile test.
+process SIMULATE {
+    input:
+    val settings
+
+    output:
+    path 'toy'
+
+    script:
+    """
+    crosspgs_step.py simulate --settings ${settings} --out toy
+    """
+}
+
+// Lists a .bgen's variants and people, so that PREPARE need not stage it.
+process INDEX_BGEN {
+    tag "file ${index + 1}"
+    label 'medium'
+
+    input:
+    val settings
+    tuple val(index), path(bgen, stageAs: 'genotypes/*'), path(sample, stageAs: 'sample/*')
+
+    output:
+    tuple val(index), path('*.variants.parquet'), path('*.people.parquet')
+
+    script:
+    """
+    crosspgs_step.py index_bgen --settings ${settings} --bgen genotypes/* --sample ${sample ? 'sample/*' : ''} --out .
+    """
+}
+
+// Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
+process PREPARE {
+    label 'medium'
+
+    input:
+    tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'roster', emit: roster
+    path 'plan.json', emit: plan
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py prepare --settings ${settings}
+    """
+}
+
+// Adds the phenotypes.
+process PREPARE_TRAITS {
+    label 'medium'
+
+    input:
+    tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
+    path roster
+
+    output:
+    path 'cohort', emit: cohort
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py prepare_traits --settings ${settings} --roster ${roster}
+    """
+}
+
+// Cuts the run into tasks and reads the --sumstats sheet.
+process PLAN_RUN {
+    input:
+    tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
+    path cohort
+
+    output:
+    path 'plan.json', emit: plan
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py plan_run --settings ${settings} --cohort ${cohort}
+    """
+}

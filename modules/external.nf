@@ -1,0 +1,62 @@
+// One external GWAS, in one file or several, is matched to the cohort's variants.
+process MATCH_SUMSTATS {
+    label 'medium'
+
+    input:
+    val settings
+    tuple val(study), path(parts, stageAs: 'parts/????/*')
+    path cohort
+
+    output:
+    path 'matched_*', emit: matched
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py match_sumstats --settings ${settings} --study ${study} --cohort ${cohort} \\
+        --files parts/*/*
+    """
+}
+
+// Drops the external estimates that do not fit the cohort's frequencies. Sees no phenotype.
+process ALIGN_SUMSTATS {
+    label 'medium'
+
+    input:
+    val settings
+    path matched
+    path cohort
+
+    output:
+    path 'external_*', emit: aligned
+    path '*.section', emit: section
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py align_sumstats --settings ${settings} --cohort ${cohort} --matched ${matched}
+    """
+}
+
+// Tests every external GWAS for overlap and direction, in one task, so that they share the LD.
+process CHECK_SUMSTATS {
+    input:
+    val settings
+    val size
+    val no_overlap
+    path external, stageAs: 'external/*'
+    path gwas, stageAs: 'gwas/*'
+    path genotypes, stageAs: 'genotypes/file????'
+    path cohort
+
+    output:
+    path 'external_checks.tsv', emit: table
+    path '*.section', emit: section
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py check_sumstats --settings ${settings} --no-overlap ${no_overlap.join(' ')} \\
+        --cohort ${cohort} --external external --gwas gwas --genotypes ${genotypes}
+    """
+}

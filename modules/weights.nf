@@ -1,0 +1,59 @@
+// Scoring files become terms on the cohort's variants: a folder for each genotype file.
+process MATCH_WEIGHTS {
+    label 'medium'
+
+    input:
+    tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
+    path roster
+
+    output:
+    path 'terms/*', emit: terms, type: 'dir'
+    path 'summary.json', emit: summary
+    path 'matching', emit: results
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py match_weights --settings ${settings} --roster ${roster}
+    """
+}
+
+// One genotype file's part of every published score.
+process SCORE_WEIGHTS {
+    tag "file ${index + 1}"
+    label 'heavy'
+
+    input:
+    val settings
+    tuple val(index), path(genotypes, stageAs: 'genotypes'), path(terms, stageAs: 'terms')
+    path roster
+
+    output:
+    path 'part*.npz'
+
+    script:
+    """
+    crosspgs_step.py score_weights --settings ${settings} --roster ${roster} --genotypes ${genotypes} \\
+        --file ${index} --terms ${terms} --threads ${task.cpus}
+    """
+}
+
+// Adds the genotype files' parts up to one column for each scoring file.
+process SUM_WEIGHTS {
+    input:
+    val settings
+    path roster
+    path summary
+    path parts, stageAs: 'parts/*'
+
+    output:
+    path 'weights_scores.parquet', emit: sums
+    path 'scores.tsv', emit: scores, optional: true
+    path '*.section', emit: section
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py sum_weights --settings ${settings} --roster ${roster} --summary ${summary} --parts parts
+    """
+}
