@@ -36,7 +36,9 @@ def read_tsv(path: Path) -> pd.DataFrame:
         column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()), null_values=["NA"]
     )
     table = csv.read_csv(
-        path, parse_options=csv.ParseOptions("\t", newlines_in_values=True), convert_options=options
+        path,
+        parse_options=csv.ParseOptions(delimiter="\t", newlines_in_values=True),
+        convert_options=options,
     )
     columns = [restored(own) if pa.types.is_string(own.type) else own for own in table.columns]
     names = restored(pa.chunked_array([table.column_names])).to_pylist()
