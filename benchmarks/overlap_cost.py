@@ -13,8 +13,8 @@ from crosspgs.external.overlap.sample import SAMPLE_PEOPLE, WINDOW_VARIANTS, cho
 from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.external.steps.check import decoded
 from crosspgs.kernels.layout import row_words
-from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
+from packing import pack
 
 VARIANTS, COHORT, PEOPLE = 734_447, 353_465, 3 * SAMPLE_PEOPLE
 DISTINCT_WINDOWS = 10  # the cost does not depend on the genotypes, so they repeat

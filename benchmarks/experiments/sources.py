@@ -12,13 +12,14 @@ from crosspgs.gwas.effects import Gwas, normal_deviate
 from crosspgs.methods.clumping import ld_graph, linked_pairs, threshold_candidates
 from crosspgs.report.figures import COLOURS, new_figure
 from crosspgs.scoring.sparse import score, step_terms
-from crosspgs.simulation.bed import BedWriter, pack
+from crosspgs.simulation.bed import BedWriter
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.simulation.sumstats import summary_statistics
 from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from experiments.common import run
+from packing import pack
 
 COHORT, TUNING, EXTERNAL, VARIANTS = 20_000, 10_000, 20_000, 10_000
 # Heritability, causal variants, the quantiles that cut it into levels, people in the external GWAS

@@ -13,13 +13,13 @@ from pgscatalog.core import ScoringFile
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.simulation.bed import MAGIC, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.stats.tuning import Tuning
 from crosspgs.weights.scoring_file import read_scoring_file
 from crosspgs.weights.training import check_strangers, squared_differences
 from in_process import run_weights
 from methods_experiments import on_own_folds
+from packing import MAGIC, pack
 
 DESIGN = Design(people=3000, variants=1500, causal=150, pcs=2, folds=3)
 VERSION_1 = Path(__file__).parents[1] / "data" / "exported_weights_v1.txt"

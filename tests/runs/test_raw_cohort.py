@@ -12,10 +12,10 @@ from crosspgs.errors import InputError
 from crosspgs.population import panel
 from crosspgs.population.quality import missing_calls, off_hardy_weinberg
 from crosspgs.population.steps import survey
-from crosspgs.simulation.bed import MAGIC, pack
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.tables.write import write_tsv
 from in_process import AS_PLINK, cross_predict, files_of, surveyed
+from packing import MAGIC, pack
 from preparing import counts, run_prepare, write_genotypes, write_table
 
 GENOME = {"variants": 3000, "chromosomes": 6, "spacing": 900_000}

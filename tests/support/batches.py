@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crosspgs.simulation.bed import MAGIC, MISSING, pack
+from crosspgs.simulation.bed import MISSING
+from packing import MAGIC, pack
 
 
 def lose_heterozygotes(bed, dosages, batch, share=0.05, rate=0.4):

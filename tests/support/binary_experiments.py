@@ -1,7 +1,6 @@
 """Cross-predicts many simulated diseases, and sets each one's metrics beside the truth."""
 
 from statistics import NormalDist
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -29,8 +28,8 @@ def replicate(folder, diseases, prevalence, **design):
         f"{prefix}.pheno.tsv", sep="\t", index=False
     )
     fold_file = folder / "cohort.folds.tsv"
-    with patch("in_process.evaluate"):  # its figures would take most of the time
-        scores = cross_predict(folder, **files_of(prefix), fold_file=fold_file, methods="ct").scores
+    options = {"fold_file": fold_file, "methods": "ct", "without": ["evaluate"]}
+    scores = cross_predict(folder, **files_of(prefix), **options).scores
 
     basis, rows = orthonormal_basis(covariates), []
     threshold = NormalDist(0, np.sqrt(1 + COVARIATE_VARIANCE)).inv_cdf(1 - prevalence)

@@ -5,7 +5,6 @@ from bgen import BgenWriter
 from pgenlib import PgenWriter
 
 from crosspgs.genotypes.blocks import Slots, decode, tiler_for
-from crosspgs.genotypes.formats.source import open_genotypes
 from preparing import run_prepare
 
 
@@ -66,7 +65,7 @@ def read_all(folder, *paths, **options):
     cohort, _ = run_prepare(folder, paths, **options)
     everyone, parts = np.arange(len(cohort.people)), []
     for index, path in enumerate(paths):
-        genotypes = open_genotypes(path, cohort, index)
+        genotypes = cohort.open(path, index)
         tiler = tiler_for(genotypes, Slots([everyone]).people)
         block = tiler.empty_block(len(genotypes.variants))
         tiler.fill(np.array(genotypes.variants), block)

@@ -50,8 +50,12 @@ def section(folder, name):
     return draw_sections(folder.glob(f"**/{name}.section"), folder / "plots")[0]
 
 
-def cross_predict(parent, beds, **options):
-    (run := new_run(parent, beds, **options)).everything()
+def cross_predict(parent, beds, without=(), **options):
+    """`without` names steps to leave out, on which no later step depends."""
+    run = new_run(parent, beds, **options)
+    call = run.call
+    run.call = lambda step, *into, **given: step in without or call(step, *into, **given)
+    run.everything()
     return Run(run.folder, Cohort(run.folder / "final_cohort"), notes_of(run))
 
 

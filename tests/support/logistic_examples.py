@@ -8,9 +8,10 @@ import pandas as pd
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.kernels.layout import TILE
-from crosspgs.simulation.bed import MAGIC, MISSING, pack
+from crosspgs.simulation.bed import MISSING
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.tables.write import write_tsv
+from packing import MAGIC, pack
 
 
 def example(**design):

@@ -1,7 +1,6 @@
 """Cross-predicts traits with no genetic part, and tests the scores against correlated outcomes."""
 
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 
@@ -28,9 +27,8 @@ def null_scores(folder, traits, diseases=False, external=False, **design):
         for name in names:
             write_gwas(folder / name, study.variants, dosages, study.phenotypes[name])
         options["sumstats"] = write_table(folder / "sheet", trait=names, file=names)
-    # The figures would take most of the time, and some of so many null studies look reversed.
-    with patch("in_process.evaluate"), patch("in_process.check_sumstats"):
-        run = cross_predict(folder, **options)
+    # Some of so many null studies look reversed.
+    run = cross_predict(folder, **options, without=["evaluate", "check_sumstats"])
     return run.cohort, run.scores
 
 

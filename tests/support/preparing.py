@@ -10,7 +10,7 @@ from crosspgs.api.parameters import rules
 from crosspgs.api.wiring import Run
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.notes import Notes
-from crosspgs.simulation.bed import MAGIC, pack
+from packing import MAGIC, pack
 
 DEFAULTS = {name: rule.get("default") for name, rule in rules().items()}
 

@@ -13,8 +13,8 @@ from crosspgs.population.folds import deal_halves
 from crosspgs.population.kinship import find_pairs, plan_search
 from crosspgs.population.planes import bit_planes
 from crosspgs.population.screen import screened_pairs
-from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
+from packing import pack
 
 
 def packed(dosages):
