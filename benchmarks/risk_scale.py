@@ -6,17 +6,19 @@ import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 
+from crosspgs.risk.inputs.staged import Staged
 from crosspgs.simulation.gera import ANCESTRIES, MODELS, Population, lose, smooth_rates
 from crosspgs.tables.write import write_tsv
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
-from risk_examples import settings
+from risk_examples import parameters
 
-STEP = Path(__file__).parents[1] / "bin" / "crosspgs_validate_risk.py"
+STEP = Path(__file__).resolve().parents[1] / "bin" / "crosspgs_validate_risk.py"
 
 
 def write_inputs(folder, people):
@@ -31,9 +33,15 @@ def write_inputs(folder, people):
 
 
 def measure(folder, label):
-    given = json.dumps(settings(horizon="5,10", ancestry="ancestry"))
-    command = [sys.executable, STEP, "--settings", given, "--inputs", folder / "in"]
-    process = os.posix_spawn(sys.executable, [*command, "--out", folder], os.environ)
+    files = sorted(folder.glob("inputs/*/*"))
+    staged = {
+        field.name: [k for k, path in enumerate(files) if path.parent.name == field.name]
+        for field in fields(Staged)
+    }
+    given = parameters(horizon="5,10", ancestry="ancestry", code="", staged=staged)
+    os.chdir(folder)
+    command = [sys.executable, STEP, "--settings", json.dumps(given)]
+    process = os.posix_spawn(sys.executable, command, os.environ)
     _, status, usage = os.wait4(process, 0)
     assert status == 0
     print(f"{label}: {usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss / 1e6:.2f} GB")
@@ -46,9 +54,9 @@ def main():
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             with ProcessPoolExecutor(1) as pool:  # a child inherits its parent's peak memory
-                pool.submit(write_inputs, folder / "in", people).result()
+                pool.submit(write_inputs, folder / "inputs", people).result()
             measure(folder, f"{people:,} people, 100,000 in development")
-            (folder / "in" / "development" / "development.tsv").unlink()
+            (folder / "inputs" / "development" / "development.tsv").unlink()
             measure(folder, f"{people:,} people, fitted on the other folds")
 
 

@@ -1,18 +1,18 @@
 """Small risk studies, run through the real steps but without their figures."""
 
-import json
 from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.api.parameters import rules
 from crosspgs.notes import Notes
 from crosspgs.risk.inputs.load import load_models, load_study
 from crosspgs.risk.inputs.scores import read_score
 from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.results import predictions, tabulate
 from crosspgs.risk.settings import RiskSettings
+from crosspgs.settings import typed
 from crosspgs.simulation.gera import Population, lose, smooth_rates
 from crosspgs.tables.write import write_tsv
 
@@ -22,15 +22,14 @@ FULL = (
 )
 
 
-def settings(**changes):
+def parameters(**changes):
     """What the pipeline hands a risk step: the schema's defaults, but for `changes`."""
-    schema = json.loads((Path(__file__).parents[2] / "nextflow_schema.json").read_text())
-    rules = {k: v for group in schema["$defs"].values() for k, v in group["properties"].items()}
-    defaults = {
-        f.name: rules[f.name].get("default") if f.name in rules else []
-        for f in fields(RiskSettings)
-    }
-    return defaults | changes
+    defaults = {name: rule.get("default") for name, rule in rules().items()}
+    return defaults | {"weights_names": [], "saved_models": []} | changes
+
+
+def settings(**changes):
+    return typed(RiskSettings, parameters(**changes))
 
 
 def example(people=3000, seed=1):
@@ -53,12 +52,12 @@ def stage(folder, files):
         elif content is not None:
             path.parent.mkdir(parents=True)
             path.write_bytes(content.encode())
-    return folder
+    return typed(Staged, {f.name: sorted(folder.glob(f"{f.name}/**/*.*")) for f in fields(Staged)})
 
 
 class Run:
     def __init__(self, folder, files, **changes):
-        own, staged = RiskSettings(**settings(**changes)), Staged.find(stage(folder, files))
+        own, staged = settings(**changes), stage(folder, files)
         self.notes = Notes()
         score = read_score(own, staged, self.notes)
         self.study = load_study(own, staged, load_models(own, staged), score, self.notes)

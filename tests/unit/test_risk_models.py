@@ -1,7 +1,7 @@
 """Each kind of model, from its files to its numbers."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -195,13 +195,13 @@ def test_the_early_check_needs_no_score(tmp_path):
     layout = Layout([], ["crc"], [], [], [], [])
     (tmp_path / "layout.json").write_text(json.dumps(asdict(layout)))
     for name in ("PGS1", "CRC", "crc.meta.ct"):
-        check_risk(own | {"risk_score": name}, inputs, tmp_path)
+        check_risk(replace(own, risk_score=name), inputs, tmp_path)
     for wrong, message in (
         ({"horizon": "20"}, "beyond"),
         ({"risk_score": "PGS"}, "makes crc, PGS1"),
     ):
         with pytest.raises(InputError, match=message):
-            check_risk(own | wrong, inputs, tmp_path)
+            check_risk(replace(own, **wrong), inputs, tmp_path)
 
 
 def test_a_group_followed_for_less_than_the_horizon_gets_a_reason(tmp_path):

@@ -7,11 +7,16 @@ import pandas as pd
 import pytest
 
 from crosspgs.errors import InputError
+from crosspgs.report.sections import draw_sections
 from crosspgs.risk.report.section import withhold
 from crosspgs.risk.validate_step import validate_risk
 from risk_examples import Run, example, settings, stage
 
 NAME = "<b>$x/../y"
+
+
+def page_of(folder):
+    return draw_sections([folder / "risk.section"], folder / "plots")[0]
 
 
 def with_a_small_group():
@@ -60,7 +65,7 @@ def test_tables_have_their_columns_and_say_when_they_overfit(out, name, columns)
 
 
 def test_the_section_escapes_names_and_shows_no_person(out):
-    page = re.sub(r'src="[^"]*"', "", (out / "60_risk.html").read_text())
+    page = re.sub(r'src="[^"]*"', "", page_of(out))
     assert "&lt;b&gt;$x" in page
     assert "&lt;i&gt;big" in page
     assert not re.search(r"<b>|<i>|G\d+", page)
@@ -98,7 +103,7 @@ def with_cases(folder, cases):
         status=1 * (people.index < cases), time=np.where(people.index < cases, 2, 6)
     )
     validate_risk(settings(), stage(folder / "in", files | {"followup": people}), folder)
-    return (folder / "60_risk.html").read_text()
+    return page_of(folder)
 
 
 def test_a_follow_up_without_cases_is_refused(tmp_path):
@@ -107,5 +112,5 @@ def test_a_follow_up_without_cases_is_refused(tmp_path):
 
 
 def test_death_is_blamed_only_where_somebody_died(tmp_path, out):
-    assert "competing death twice" in (out / "60_risk.html").read_text()
+    assert "competing death twice" in page_of(out)
     assert "competing death twice" not in with_cases(tmp_path, 2)
