@@ -10,8 +10,8 @@ import pytest
 from crosspgs.errors import InputError
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics
-from in_process import cross_predict, external_gwas, files_of
-from preparing import write_table
+from in_process import cross_predict, files_of, section
+from preparing import new_run, write_table
 from sumstats_examples import disguised
 
 DESIGN = {"variants": 3000, "causal": 600, "h2": 0.5, "pcs": 2}
@@ -56,10 +56,15 @@ def clean(prefix, honest):
 
 def recheck(clean, tmp_path, gwas, **cells):
     """Run the external steps alone, on the finished cohort work."""
-    for name in ("statistics.parquet", "training", "overlap"):
-        (tmp_path / name).unlink(missing_ok=True)
-        (tmp_path / name).symlink_to(clean.folder / name)
-    external_gwas({}, clean.cohort.folder, sheet_for(tmp_path, gwas, **cells), tmp_path)
+    sheet, cohort = sheet_for(tmp_path, gwas, **cells), clean.cohort.folder
+    steps = new_run(tmp_path, [clean.folder.parent / "cohort.bed"], sumstats=sheet)
+    steps.folder = tmp_path
+    steps.call("plan_run", cohort=cohort)
+    plan, files = steps.plan(""), [sheet.with_name("gwas.tsv.gz")]
+    steps.call("match_sumstats", study=plan["studies"][0], cohort=cohort, files=files)
+    steps.call("align_sumstats", cohort=cohort, matched=steps.found("matched_*"))
+    given = {"external": tmp_path, "gwas": clean.folder / "training", "genotypes": steps.genotypes}
+    steps.call("check_sumstats", no_overlap=plan["no_overlap"], cohort=cohort, **given)
     return pd.read_csv(tmp_path / "external_checks.tsv", sep="\t").iloc[0]
 
 
@@ -85,7 +90,7 @@ def test_an_overlap_stops_the_run_unless_the_sheet_overrides_it(clean, tmp_path)
     checks = recheck(clean, tmp_path, gwas, overlap="none")
     assert checks.overlap == "declared none (found by the test)"
     assert abs(checks.shared_people - 2000) < 3 * checks.shared_people_se < 1500
-    assert "overrides" in (tmp_path / "21_overlap.html").read_text()
+    assert "overrides" in section(tmp_path, "overlap")
     assert "overrides" in (tmp_path / "sumstats_checked.notes.json").read_text()
 
 

@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from bed_reader import open_bed
-from crosspgs.external.steps.read_sheet import plan_studies
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.files import load_external
-from crosspgs.external.steps import align as aligning
+from crosspgs.external.steps.align import align_sumstats
 from crosspgs.external.steps.match import match_sumstats
 from crosspgs.notes import Notes
+from crosspgs.planning.steps import plan_run
+from crosspgs.settings import call_step
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics
-from preparing import counts, run_prepare, write_table
+from in_process import section
+from preparing import DEFAULTS, counts, run_prepare, write_table
 from sumstats_examples import disguised
 
 DESIGN = {"variants": 400, "binary_traits": 1, "pcs": 1, "causal": 20}
@@ -30,7 +33,7 @@ class Genotyped:
         self.folder, (self.cohort, _) = folder, run_prepare(folder, [bed], pheno=pheno)
         dosages = open_bed(bed).read()[:, self.cohort.variants().row]
         statistics = {"mean": np.nanmean(dosages, axis=0), "sd": np.nanstd(dosages, axis=0)}
-        pd.DataFrame(statistics).assign(usable=True).to_parquet(folder / "statistics.parquet")
+        Cohort.save(self.cohort.folder, statistics=pd.DataFrame(statistics).assign(usable=True))
 
     def match(self, *parts, trait="Q1", **study):
         self.out = out = Path(tempfile.mkdtemp(dir=self.folder))
@@ -43,8 +46,7 @@ class Genotyped:
     def align(self, *parts, trait="Q1", **study):
         self.match(*parts, trait=trait, **study)
         out = self.out
-        statistics, matched = self.folder / "statistics.parquet", list(out.glob("matched_*"))
-        aligning.align_sumstats(self.cohort.folder, statistics, matched, out)
+        align_sumstats(self.cohort.folder, list(out.glob("matched_*")), out)
         notes = Notes.load(sorted(out.glob("*.notes.json")))
         self.counts, self.warnings = counts(notes, trait), " ".join(notes.warnings)
         return load_external(out, self.cohort.layout.traits.index(trait))
@@ -61,12 +63,6 @@ def own(tmp_path_factory):
 def gwas():
     study, dosages = simulate_cohort(Design(people=3000, seed=2, **DESIGN))
     return summary_statistics(study.variants, dosages, study.phenotypes.Q1.to_numpy())
-
-
-@pytest.fixture(autouse=True)
-def no_figures(request, monkeypatch):
-    if "real" not in request.node.name:
-        monkeypatch.setattr(aligning, "external_section", lambda *_: "")
 
 
 def test_a_clean_file_is_used_whole(own, gwas):
@@ -140,12 +136,12 @@ def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
 
 def test_the_sheets_traits_must_be_the_runs(own, tmp_path):
     sheet = write_table(tmp_path / "sheet.tsv", trait=["q1", "bmi"], file=["a", "b"])
+    values = DEFAULTS | {"sumstats": [sheet], "weights_names": []}
     with pytest.raises(InputError, match="it names bmi, but this run's traits are Q1, B1"):
-        plan_studies({"traits": None}, own.cohort.folder, sheet, tmp_path)
-    plan_studies({"traits": "Q1,B1"}, own.cohort.folder, sheet, tmp_path)
-    assert [s["trait"] for s in json.loads((tmp_path / "studies.json").read_text())["studies"]] == [
-        "Q1"
-    ]
+        call_step(plan_run, values, cohort=own.cohort.folder, out=tmp_path)
+    call_step(plan_run, values | {"traits": "Q1,B1"}, cohort=own.cohort.folder, out=tmp_path)
+    studies = json.loads((tmp_path / "plan.json").read_text())["studies"]
+    assert [study["trait"] for study in studies] == ["Q1"]
 
 
 def test_real_height_statistics_match_their_genotypes(public_data, tmp_path):
@@ -164,7 +160,7 @@ def test_real_height_statistics_match_their_genotypes(public_data, tmp_path):
     ambiguous = (published.A1 + published.A2).isin(["AT", "TA", "CG", "GC"]).sum()
     assert real.counts["matched"] == real.counts["in the file"] - ambiguous
     assert used.sum() > 0.999 * real.counts["matched"] and not real.warnings
-    page = (real.out / "20_external.html").read_text()
+    page = section(real.out, "external")
     assert "fastGWA" in page and "beta=BETA" in page and "effect_allele=A1" in page
 
 

@@ -15,7 +15,6 @@ import naive
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Dosages, dosages
 from crosspgs.genotypes.counts import frequencies, survey
-from crosspgs.genotypes.formats.source import open_genotypes
 from genotype_files import blurred, read_all, write_bgen, write_pgen, write_sample
 from in_process import run_weights
 from preparing import counts, run_prepare, write_genotypes, write_table
@@ -47,7 +46,7 @@ def test_dosages_calls_and_frequencies_of_the_chosen(tmp_path, suffix, values):
     assert set(cohort.variants().a1) == {"A"}
     assert cohort.people.loc[1, PERSON].tolist() == ["f2", "p2", True, False]
 
-    genotypes = open_genotypes(path, cohort, 0)
+    genotypes = cohort.open(path, 0)
     assert isinstance(genotypes, Dosages) == (suffix == ".bgen" or values is IMPUTED)
     tallies, sample = survey(genotypes, np.arange(100), threads=2)
     np.testing.assert_array_equal(dosages(sample, np.arange(38)), expected[:, :100].round())
@@ -71,7 +70,7 @@ def test_people_whom_the_x_file_lacks_stay_with_missing_calls(tmp_path, suffix):
     present = np.isin(np.arange(len(PEOPLE)), in_x)
     np.testing.assert_array_equal(found, np.vstack([np.where(present, CALLS, np.nan), CALLS]))
     np.testing.assert_array_equal(cohort.people.male, present & (np.arange(len(PEOPLE)) % 2 == 0))
-    genotypes = open_genotypes(x, cohort, 0)
+    genotypes = cohort.open(x, 0)
     known = frequencies(survey(genotypes, np.arange(9))[0], genotypes)
     np.testing.assert_allclose(known.missing, np.isnan(CALLS[:, in_x]).mean(axis=1))
     notes = run_prepare(tmp_path, paths)[1]
@@ -96,7 +95,7 @@ def test_each_alt_allele_of_a_pgen_is_a_variant(tmp_path):
         (codes[s] == allele).sum(axis=1) for s in (1, 2, 3) for allele in range(1, sizes[s])
     ]
     np.testing.assert_array_equal(found, expected)
-    assert not isinstance(open_genotypes(path, cohort, 0), Dosages)
+    assert not isinstance(cohort.open(path, 0), Dosages)
 
 
 @pytest.mark.parametrize("alleles", [2, 3])
@@ -227,7 +226,7 @@ def test_no_changed_byte_in_the_genotypes_of_a_zlib_bgen_is_read(tmp_path):
     for place in range(intact.index(b"\x78\x9c"), len(intact), 5):
         path.write_bytes(intact[:place] + bytes([intact[place] ^ 0xFF]) + intact[place + 1 :])
         with pytest.raises(InputError, match=r"a\.bgen cannot be read"):
-            survey(open_genotypes(path, cohort, 0), np.arange(100))
+            survey(cohort.open(path, 0), np.arange(100))
 
 
 def test_published_weights_are_not_applied_to_a_bgen_that_fails_its_checksum(tmp_path):
@@ -273,7 +272,7 @@ def test_a_bgen_needs_its_own_people_in_order(tmp_path):
 
 
 def test_a_bed_loads_nothing_for_other_formats():
-    code = "import sys, crosspgs.gwas.steps.run, crosspgs.scoring.step; print(*sys.modules)"
+    code = "import sys, crosspgs.gwas.steps.run, crosspgs.scoring.steps; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pgenlib", "bgen", "crosspgs.kernels.dosages"} & set(loaded)
 

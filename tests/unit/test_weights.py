@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from crosspgs.errors import InputError
-from in_process import run_weights
+from in_process import run_weights, section
 from preparing import counts, write_genotypes, write_table
 
 PEOPLE = [f"0 p{number}" for number in range(37)]
@@ -173,8 +173,8 @@ def test_two_columns_of_weights_are_a_question(apply, tmp_path):
     with pytest.raises(InputError, match=r"beta or beta_auto.*--weights_columns"):
         apply(columns)
     close(apply(columns, weights_columns="effect_weight=beta_auto")[0], total(range(30)))
-    (page,) = tmp_path.glob("*/40_weights.html")
-    assert "effect_weight=beta_auto" in page.read_text()
+    (saved,) = tmp_path.glob("*/weights.section")
+    assert "effect_weight=beta_auto" in section(saved.parent, "weights")
     close(apply(rows(beta=1, OR=2))[0], total(range(30)))
     with pytest.raises(InputError, match=r"--weights_columns: .* is not a list"):
         apply(columns, weights_columns="beta_auto")
@@ -265,7 +265,7 @@ def test_several_scores_over_split_files_with_people_in_other_orders(tmp_path):
     files = [write_table(tmp_path / f"<{n}>.txt", **rows(n)) for n in (10, 30)]
     scores, _, work = run_weights(tmp_path, beds, files, threads=2)
     close(scores[["<10>", "<30>"]].T, [total(range(10)), total(range(30))])
-    assert "&lt;10&gt;" in (work / "40_weights.html").read_text()
+    assert "&lt;10&gt;" in section(work, "weights")
     with pytest.raises(InputError, match="share a name"):
         run_weights(tmp_path, beds, [files[0], write_table(tmp_path / "<10>.v2.txt", **rows())])
 
@@ -285,9 +285,10 @@ def test_a_harmonised_file_with_dominant_and_recessive_terms(tmp_path, public_da
     close(scores.PGS000802_hmPOS_GRCh37, file.effect_weight.to_numpy() @ coded)
 
 
-def test_exported_weights_too_few_to_show_their_own_cohort_need_the_users_word(apply):
+def test_exported_weights_too_few_to_show_their_own_cohort_are_scored_with_a_warning(apply):
     banner = "#crosspgs_weights_version=1\n#training_cohort_size=100000\n"
     columns = rows(allelefrequency_effect=0.4)
-    with pytest.raises(InputError, match="cannot tell"):
-        apply(columns, banner)
-    close(apply(columns, banner, weights_overlap="none")[0], total(range(30)))
+    score, notes = apply(columns, banner)
+    close(score, total(range(30)))
+    assert "cannot tell" in " ".join(notes.warnings)
+    assert not apply(columns, banner, weights_overlap="none")[1].warnings
