@@ -1,13 +1,14 @@
 """Each kind of model, from its files to its numbers."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Layout
 from crosspgs.errors import InputError
 from crosspgs.risk.check_step import check_risk
@@ -192,8 +193,7 @@ def test_development_people_are_scored_by_the_run_too(tmp_path):
 def test_the_early_check_needs_no_score(tmp_path):
     own = settings(risk_score="PGS1", weights_names=["PGS1"])
     inputs = stage(tmp_path, FILES | {"followup": FOLLOWUP.drop(columns="score")})
-    layout = Layout([], ["crc"], [], [], [], [])
-    (tmp_path / "layout.json").write_text(json.dumps(asdict(layout)))
+    store.save(tmp_path / "layout", Layout([], "", [], [], True, False, traits=["crc"]))
     for name in ("PGS1", "CRC", "crc.meta.ct"):
         check_risk(replace(own, risk_score=name), inputs, tmp_path)
     for wrong, message in (
