@@ -188,3 +188,32 @@ def test_each_row_has_one_fate_and_order_decides_nothing(variants, rows):
     assert len(set(found.variant[found.matched])) == found.matched.sum()
     assert not found.matched[~index.near(table)].any()
     assert fates(index.match(table[::-1])) == fates(found)[::-1]
+
+
+@pytest.mark.parametrize(
+    ("row", "fate"),
+    [
+        (("1", 400, None, "ATT", "AT"), (4, 1)),
+        (("1", 400, None, "ATC", "ATTC"), (4, -1)),
+        (("1", 399, None, "CAT", "CA"), (4, 1)),
+        (("1", 98, None, "CCGT", "CCAT"), (0, -1)),
+        (("1", 199, None, "GA", "GT"), Reason.AMBIGUOUS),
+        (("1", 400, None, "ATTT", "AT"), Reason.ALLELES),
+        (("1", 400, None, "CAT", "CA"), Reason.ALLELES),
+        ((None, None, "rs1:100:G:A", "A", "G"), (0, 1)),
+    ],
+)
+def test_other_spellings_of_a_variant(row, fate):
+    assert fates(match(row)) == [fate]
+    assert VariantIndex(VARIANTS).near(pd.DataFrame([row], columns=ROW)).all()
+
+
+def test_other_spellings_in_the_genotypes_yield_to_the_same_one():
+    variants = [("1", 5, "rs5;rs6", "CAGAG", "CAG"), ("1", 5, ".", "C", "CAG")]
+    variants += [("1", 9, "rs9:9:GAC:GTTAC", "GTTAC", "GAC"), ("1", 20, ".", "TAC", "TGC")]
+    index = VariantIndex(pd.DataFrame(variants, columns=VARIANTS.columns))
+    rows = [("1", 5, None, "CAG", "CAGAG"), ("1", 5, None, "C", "CAG")]
+    rows += [(None, None, "rs9", "G", "GTT"), ("1", 21, None, "A", "G")]
+    matches = index.match(pd.DataFrame(rows, columns=ROW))
+    assert fates(matches) == [(0, -1), (1, 1), (2, -1), (3, 1)]
+    assert matches.respelt.tolist() == [False, False, True, True]

@@ -208,7 +208,7 @@ def test_p_refines_a_coarsely_rounded_effect(read):
     ("columns", "cells", "question", "answer", "z"),
     [
         ("beta Effect SE", "1 3 1", "beta could be beta or Effect", {"beta": "Effect"}, 3),
-        ("Z mtag_beta mtag_z", "1 2 3", "beta could be Z or mtag_beta", {"z": "mtag_z"}, 3),
+        ("Z joint_beta joint_z", "1 2 3", "beta could be Z or joint_beta", {"z": "joint_z"}, 3),
         ("b se bJ", "1 1 3", "beta could be b or bJ", {"beta": "bJ"}, 3),
         ("beta P pval", "1 .5 .05", "p_value could be P or pval", {"p_value": "pval"}, 1.959964),
         (
@@ -248,3 +248,51 @@ def test_the_neale_labs_effect_allele_is_the_last_of_the_variant(read):
     assert (row.z, row.n) == (2, 500)
     with pytest.raises(InputError, match="effect allele is the last in the column variant"):
         read(*lines, effect_allele="minor_allele")
+
+
+# Each says that G, against A at 1:4293 and with frequency 0.2, has z = -2 in 7,931 people.
+DIALECTS = {
+    "GEMMA": (
+        "chr rs ps n_miss n_obs allele1 allele0 af beta se l_remle p_wald p_lrt",
+        "1 rs1 4293 69 7931 G A 0.2 -0.25 0.125 1.2 0.0455 0.0456",
+    ),
+    "MVP": (
+        "SNP_ID chrom pos ref alt ea af num_samples beta sebeta pval r2",
+        "rs1 1 4293 G A G 0.2 7931 -0.25 0.125 0.0455 0.99",
+    ),
+    "MVP, disease": (
+        "SNP_ID chrom pos ref alt ea af num_samples case_af num_cases or ci pval",
+        "rs1 1 4293 A G G 0.2 7931 0.3 900 0.7788 0.61,0.99 0.0455",
+    ),
+    "rvtests": (
+        "CHROM POS REF ALT N_INFORMATIVE AF U V STAT DIRECTION EFFECT SE PVALUE",
+        "1 4293 A G 7931 0.2 -16 64 4 - -0.25 0.125 0.0455",
+    ),
+    "rvtests, for meta-analysis": (
+        "CHROM POS REF ALT N_INFORMATIVE AF U_STAT SQRT_V_STAT ALT_EFFSIZE PVALUE",
+        "1 4293 A G 7931 0.2 -16 8 -0.25 0.0455",
+    ),
+    "GWAS-VCF": (
+        "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT study",
+        "1 4293 . A G . . AF=0.5;RSID=rs1 NS:ES:SE:AF 7931:-0.25:0.125:0.2",
+    ),
+    "all in the ID": ("SNP EA EAF BETA SE N", "chr1_4293_A_G_b38 G 0.2 -0.25 0.125 7931"),
+}
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_dialects(read, name):
+    row = read(*DIALECTS[name]).iloc[0]
+    assert row[["chrom", "pos", "effect_allele", "other_allele"]].tolist() == ["1", 4293, "G", "A"]
+    assert [row.z, row.frequency, row.n] == pytest.approx([-2, 0.2, 7931], rel=1e-4)
+    assert "rs1" not in DIALECTS[name][1] or row.id == "rs1"
+
+
+def test_mtag_gives_its_own_statistics_and_not_those_that_went_in(read):
+    header = "SNP CHR BP A1 A2 Z N FRQ mtag_beta mtag_se mtag_z mtag_pval"
+    row = read(header, "rs1 1 9 G A 1.5 5000 0.2 -0.25 0.125 -2 0.0455").iloc[0]
+    assert row.z == pytest.approx(-2, rel=1e-4) and np.isnan(row.n)
+
+
+def test_the_number_without_a_call_is_no_sample_size(read):
+    assert read("SNP EA BETA SE n_miss", "rs1 A 1 1 69").n.isna().all()

@@ -34,6 +34,9 @@ FORMS = {
     "trailing separators below": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "capitals": CLEAN.replace("IID,height", "iid,HEIGHT"),
     "row names": '"",' + re.sub(r"\n(?=.)", "\n1,", CLEAN),
+    "R's write.table": '"IID" "height" "site"\n"a" "007" 1.5 "Leeds"\n"b" "8" NA "York"\n'
+    '"c" "9" -20 "Leeds"\n',
+    "R's write.table, unquoted": "IID height site\n1 007 1.5 Leeds\n2 8 NA York\n4 9 -20 Leeds\n",
 }
 
 
@@ -72,6 +75,7 @@ def test_gzip_in_several_members_is_read_and_a_truncated_one_refused(table):
     [
         ("", "empty"),
         ("IID,x\n", "no rows"),
+        ("IID,x\na,1,2\nb,3,4\n", "line 2: it has 3 cells"),
         (CLEAN[:-9], "line 4: it has 2 cells where 3 .* truncated"),
         (CLEAN.replace("York", "York,UK"), "line 3: it has 4 cells"),
         (CLEAN.replace("York", '"York'), "line 3: a quote"),
@@ -180,3 +184,9 @@ def test_answers_and_sex(column):
             column(*cells).male("x")
     with pytest.raises(InputError, match='"3" is not a sex'):
         column("1", "2", "3").male("x")
+
+
+def test_an_eigenvec_needs_no_header(table):
+    read = table("f a 0.1 0.2\nf b 0.3 0.4\n", "pca.eigenvec")
+    assert read.columns == ["FID", "IID", "PC1", "PC2"] and read.raw("IID").tolist() == ["a", "b"]
+    assert table("#IID\tPC1\na\t0.1\n", "pca.eigenvec").columns == ["IID", "PC1"]

@@ -23,7 +23,7 @@ class Format:
     name: str
     header: Header
     columns: dict[str, str]  # field: column
-    packed: dict[str, str]  # field: key of a VCF's FORMAT
+    packed: dict[str, str]  # field: key of a VCF's FORMAT, or several with / between
     within: dict[str, str]  # field: the pattern that finds it in its column's cells
     stated: dict[str, float]  # field: the one value that the header gives
     log_odds: bool

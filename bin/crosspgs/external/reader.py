@@ -12,11 +12,12 @@ from crosspgs.external.formats import Format
 from crosspgs.external.statistics import read_statistics
 from crosspgs.genotypes.alleles import read_alleles
 from crosspgs.genotypes.chromosomes import normalise_chromosomes
+from crosspgs.genotypes.spellings import other_alleles_in_ids, places_in_ids
 from crosspgs.tables.table import Table, stream_table
 
 # Looking IDs up has a fixed cost per call, which a long batch spreads.
 BATCH_ROWS = 2_000_000
-LOCUS = r"^(?:chr)?(?P<chrom>\d{1,2}|[XY])[:_](?P<pos>\d{1,12})(?:$|[:_])"
+RSID_IN_INFO = r"(?:^|;)RSID=(?P<rsid>rs\d+)"
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,10 @@ class Rows:
 def read_rows(
     found: Format, wanted: Callable[[pd.DataFrame], np.ndarray], human: bool = True
 ) -> Rows:
-    """Read the rows for whose `chrom pos id` `wanted` is true."""
+    """Read the rows for whose variant `wanted` is true."""
     columns, tables, places, read, other_tests = found.columns, [], [], 0, 0
     for batch in _batches(found):
-        place = _places(batch, columns, human)
+        place = _variants(batch, found, human)
         keep = wanted(place)
         if "test" in columns:
             additive = pc.equal(pc.ascii_upper(batch.cells[columns["test"]]), "ADD").to_numpy()
@@ -46,16 +47,8 @@ def read_rows(
         places.append(place[keep])
 
     table, kept = _joined(tables), pd.concat(places, ignore_index=True)
-    kept["effect_allele"] = read_alleles(table, columns["effect_allele"])
-    if "other_allele" in columns:
-        kept["other_allele"] = read_alleles(table, columns["other_allele"])
-    elif "ref" in columns:
-        ref, alt = table.text(columns["ref"]), table.text(columns["alt"])
-        kept["other_allele"] = ref.where(ref != kept["effect_allele"], alt)
-    for field, pattern in found.within.items():
-        kept[field] = kept[field].str.extract(pattern, expand=False)
     if found.packed:
-        table, columns = _unpacked(table, found), columns | found.packed
+        table, columns = _unpacked(table, found), columns | {field: field for field in found.packed}
     statistics, ratios = read_statistics(table, columns)
     statistics = statistics.fillna(found.stated)
     return Rows(kept.join(statistics), read, other_tests, found.log_odds or ratios)
@@ -79,30 +72,49 @@ def _joined(tables: Sequence[Table]) -> Table:
     return Table(tables[0].header, cells, np.concatenate([table.lines for table in tables]))
 
 
-def _places(table: Table, columns: dict[str, str], human: bool) -> pd.DataFrame:
-    """`chrom pos id`. Without a column of positions, names such as 1:12345:A:G give them."""
+def _variants(table: Table, found: Format, human: bool) -> pd.DataFrame:
+    """The columns that `matching` takes. Names such as 1:12345:A:G give what no column does."""
+    columns = found.columns
+    locus = columns.get("locus") or columns.get("rsid")
     if "chromosome" in columns and "base_pair_location" in columns:
-        chrom = table.text(columns["chromosome"])
+        chrom = normalise_chromosomes(table.text(columns["chromosome"]), human)
         pos = table.numbers(columns["base_pair_location"], lenient=True)
+        rows = pd.DataFrame({"chrom": chrom, "pos": pos})
     else:
-        parts = pc.extract_regex(table.cells[columns.get("locus") or columns["rsid"]], LOCUS)
-        chrom = pc.struct_field(parts, "chrom").to_pandas()
-        pos = pc.struct_field(parts, "pos").cast(pa.float64()).to_numpy()
-    places = pd.DataFrame({"chrom": normalise_chromosomes(chrom, human), "pos": pos})
+        rows = places_in_ids(table.text(str(locus)), human)
     if "rsid" in columns:
-        places["id"] = table.text(columns["rsid"])
-    return places
+        rows["id"] = table.text(columns["rsid"])
+    if "info" in columns:
+        rows["id"] = _found_in(table, columns["info"], RSID_IN_INFO).fillna(rows.get("id", np.nan))
+
+    for role in ("effect_allele", "other_allele"):
+        if role in found.within:
+            rows[role] = _found_in(table, columns[role], found.within[role])
+        elif role in columns:
+            rows[role] = read_alleles(table, columns[role])
+    if "other_allele" not in rows and "ref" in columns and "alt" in columns:
+        ref, alt = table.text(columns["ref"]), table.text(columns["alt"])
+        rows["other_allele"] = ref.where(ref != rows["effect_allele"], alt)
+    elif "other_allele" not in rows and locus:
+        others = other_alleles_in_ids(table.text(locus), rows["effect_allele"])
+        rows = rows.assign(other_allele=others) if others.notna().any() else rows
+    return rows
+
+
+def _found_in(table: Table, column: str, pattern: str) -> pd.Series:
+    return pc.struct_field(pc.extract_regex(table.cells[column], pattern), 0).to_pandas()
 
 
 def _unpacked(table: Table, found: Format) -> Table:
-    """Give each key of a VCF's FORMAT a column. Rows differ in the keys that they have."""
+    """Give each field in a VCF's FORMAT a column. Rows differ in the keys that they have."""
     layout, layouts = pd.factorize(table.raw(found.columns["keys"]))
     values = pc.split_pattern(table.cells[found.columns["study"]], ":")
     lengths, flat = pc.list_value_length(values).to_numpy(), pc.list_flatten(values)
     starts, cells = lengths.cumsum() - lengths, {}
-    for key in found.packed.values():
+    for field, names in found.packed.items():
         split = (text.split(":") for text in layouts)
-        place = np.array([keys.index(key) if key in keys else -1 for keys in split], int)[layout]
+        places = [[keys.index(key) for key in names.split("/") if key in keys] for keys in split]
+        place = np.array([own[0] if own else -1 for own in places], int)[layout]
         absent = (place < 0) | (place >= lengths)
-        cells[key] = flat.take(pa.array(starts + place, mask=absent)).fill_null("")
+        cells[field] = flat.take(pa.array(starts + place, mask=absent)).fill_null("")
     return Table(replace(table.header, titles=tuple(cells)), cells, table.lines)

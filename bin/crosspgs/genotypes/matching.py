@@ -13,8 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crosspgs.genotypes.alleles import BASES, UNSEEN, name_unseen
+from crosspgs.genotypes.spellings import without_shared_bases
 
 NO_IDS = ["", ".", "na"]
+LEADING_RSID = r"^(?P<rsid>rs\d+)[:;_]"  # as in rs123:4293:A:G
 LEAST_EVIDENCE = 20  # rows, before anything is concluded about a whole file
 # By chance about half of the variants at a shared position have the same alleles.
 LEAST_ALLELE_AGREEMENT = 0.7
@@ -42,6 +44,7 @@ class Matches:
     flipped: np.ndarray  # given on the other strand
     by_id: np.ndarray  # found by its ID alone
     lower_case: np.ndarray
+    respelt: np.ndarray  # the alleles agree once their shared bases are dropped
     unmatched: dict[Reason, np.ndarray]  # masks; each unmatched row is in exactly one
     other_build: bool  # the positions are not the cohort's, so only IDs were used
 
@@ -56,6 +59,7 @@ class Matches:
             "matched with the alleles swapped": self.sign < 0,
             "matched on the other strand": self.flipped,
             "matched with lower-case alleles": self.lower_case,
+            "matched without the bases that both alleles share": self.respelt,
             "matched by ID alone": self.by_id,
         } | {f"left out: {reason.value}": mask for reason, mask in self.unmatched.items()}
         return {what: int(mask.sum()) for what, mask in masks.items()}
@@ -68,8 +72,13 @@ class VariantIndex:
         self.chromosomes = pc.unique(_chromosomes(variants))
         self.chrom = _places(_chromosomes(variants), self.chromosomes)
         self.a1, self.a2 = _capitals(_text(variants, "a1"), _text(variants, "a2"))
-        self.by_site = _Lookup(self._sites(variants))
+        sites = self._sites(variants)
+        self.by_site, self.short = _Lookup(sites), _Short(sites, self.a1, self.a2)
+        self.by_short_site = _Lookup(self.short.sites) if self.short.moved else self.by_site
         ids = pc.ascii_lower(_text(variants, "id"))
+        rsids = _leading_rsids(ids)
+        self.id_owners = np.r_[: len(ids), np.flatnonzero(_true(rsids.is_valid()))]
+        ids = pa.concat_arrays([ids, rsids.drop_null()])
         self.ids = pc.unique(ids.filter(~_true(pc.is_in(ids, pa.array(NO_IDS))))).drop_null()
         self.by_id = _Lookup(_places(ids, self.ids))
 
@@ -79,7 +88,11 @@ class VariantIndex:
         Filter each batch of a large file with this, and give `match` all that remain at once.
         """
         mask = np.zeros(len(rows), bool)
-        mask[self.by_site.pairs(self._sites(rows))[0]] = True
+        sites = self._sites(rows)
+        mask[self.by_site.pairs(sites)[0]] = True
+        short = _Short(sites, *_capitals(_text(rows, "effect_allele"), _text(rows, "other_allele")))
+        if short.moved or self.short.moved:
+            mask[self.by_short_site.pairs(short.sites)[0]] = True
         mask[self._id_pairs(rows)[0]] = True
         return mask
 
@@ -126,6 +139,7 @@ class VariantIndex:
             spread(pairs.flipped),
             spread(~pairs.same_site),
             spread(pairs.lower_case),
+            spread(pairs.respelt),
             unmatched,
             other_build,
         )
@@ -141,25 +155,34 @@ class VariantIndex:
 
     def _id_pairs(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         names = pc.split_pattern(pc.ascii_lower(_text(rows, "id")), ",")  # FinnGen lists rsIDs
-        name, variant = self.by_id.pairs(_places(pc.list_flatten(names), self.ids))
-        row = pc.list_parent_indices(names).to_numpy()[name]
+        flat = pc.list_flatten(names)
+        known = _places(flat, self.ids)
+        if (rsids := _leading_rsids(flat)).null_count < len(rsids):
+            known = np.where(known < 0, _places(rsids, self.ids), known)
+        name, place = self.by_id.pairs(known)
+        row, variant = pc.list_parent_indices(names).to_numpy()[name], self.id_owners[place]
         chrom = _chromosomes(rows).take(row)
         agrees = _true(chrom.is_null()) | (_places(chrom, self.chromosomes) == self.chrom[variant])
         return row[agrees], variant[agrees]
 
     def _pairs(self, rows: pd.DataFrame, sites: np.ndarray) -> pd.DataFrame:
         """Each row with each variant that has its position or ID, and how their alleles fit."""
-        size = len(self.chrom)
-        at_site, named = (
-            r * size + v for r, v in (self.by_site.pairs(sites), self._id_pairs(rows))
+        written = _text(rows, "effect_allele")
+        effect, other = _capitals(written, _text(rows, "other_allele"))
+        short, size = _Short(sites, effect, other), len(self.chrom)
+        found = [self.by_site.pairs(sites), self._id_pairs(rows)]
+        row, variant = self.by_short_site.pairs(short.sites)
+        shortened = short.changed[row] | self.short.changed[variant]
+        found.append((row[shortened], variant[shortened]))
+        keys, place = np.unique(
+            np.concatenate([r * size + v for r, v in found]), return_inverse=True
         )
-        keys, place = np.unique(np.concatenate([at_site, named]), return_inverse=True)
-        same_site, same_id = np.zeros((2, len(keys)), bool)
-        same_site[place[: len(at_site)]] = same_id[place[len(at_site) :]] = True
+        kinds = np.zeros((len(found), len(keys)), bool)
+        kinds[np.repeat(range(len(found)), [len(r) for r, _ in found]), place] = True
+        same_site, same_id, same_short_site = kinds
         row, variant = np.divmod(keys, size)
 
-        written = _text(rows, "effect_allele").take(row)
-        effect, other = _capitals(written, _text(rows, "other_allele").take(row))
+        written, effect, other = (alleles.take(row) for alleles in (written, effect, other))
         a1, a2 = self.a1.take(variant), self.a2.take(variant)
         unseen = _true(pc.or_(pc.is_in(a1, UNSEEN), pc.is_in(a2, UNSEEN)))
         a1, a2 = name_unseen(a1, a2, effect, other), name_unseen(a2, a1, effect, other)
@@ -167,11 +190,19 @@ class VariantIndex:
         # A lone base may be a SNP's allele, and only by chance an indel's anchor.
         lone = _true(other.is_null()) & (_places(effect, BASES) >= 0)
         sign[lone & _true(pc.not_equal(*map(pc.binary_length, (a1, a2)))) & ~same_id] = 0
+        sign[~same_site & ~same_id] = 0
+
+        respelt = (sign == 0) & (same_short_site | same_id) & _true(other.is_valid())
+        respelt &= short.changed[row] | self.short.changed[variant]
+        sign[respelt], flipped[respelt], ambiguous[respelt] = _align(
+            *short.alleles(row[respelt]), *self.short.alleles(variant[respelt])
+        )
         return pd.DataFrame(
             {
                 "row": row,
                 "variant": variant,
-                "same_site": same_site,
+                "same_site": same_site | same_short_site,
+                "respelt": respelt,
                 "same_id": same_id,
                 "sign": sign,
                 "flipped": flipped,
@@ -180,6 +211,18 @@ class VariantIndex:
                 "lower_case": _true(pc.not_equal(written, effect)),
             }
         )
+
+
+class _Short:
+    """Variants in their shortest spelling."""
+
+    def __init__(self, sites: np.ndarray, first: pa.Array, second: pa.Array) -> None:
+        self.first, self.second, self.changed, shift = without_shared_bases(first, second)
+        self.moved = bool(shift.any())
+        self.sites = np.where(sites < 0, -1, sites + shift) if self.moved else sites
+
+    def alleles(self, rows: np.ndarray) -> tuple[pa.Array, pa.Array]:
+        return self.first.take(rows), self.second.take(rows)
 
 
 class _Lookup:
@@ -240,7 +283,8 @@ def _on_other_build(pairs: pd.DataFrame, placed: np.ndarray) -> bool:
 
 def _best(pairs: pd.DataFrame, within: str) -> pd.DataFrame:
     """Keep the pairs with the strongest evidence for each row, or for each variant."""
-    evidence = 8 * pairs.same_site + 4 * ~pairs.flipped + 2 * pairs.same_id + ~pairs.unseen
+    evidence = 16 * pairs.same_site + 8 * ~pairs.flipped + 4 * ~pairs.respelt
+    evidence += 2 * pairs.same_id + ~pairs.unseen
     return pairs[evidence == evidence.groupby(pairs[within]).transform("max")]
 
 
@@ -250,6 +294,10 @@ def _capitals(first: pa.Array, second: pa.Array) -> tuple[pa.Array, pa.Array]:
     by_case = pc.coalesce(pc.equal(*upper), pc.invert(pc.is_in(upper[0], BASES)))
     by_case = pc.and_(by_case, pc.equal(pc.binary_length(first), 1))
     return pc.if_else(by_case, first, upper[0]), pc.if_else(by_case, second, upper[1])
+
+
+def _leading_rsids(ids: pa.Array) -> pa.Array:
+    return pc.struct_field(pc.extract_regex(ids, LEADING_RSID), "rsid")
 
 
 def _chromosomes(rows: pd.DataFrame) -> pa.Array:

@@ -25,7 +25,10 @@ COMMENT = re.compile(r"##|#\s*$|#\w+=")
 
 IID_NAMES = ["IID", "eid", "f.eid", "participant.eid", "ID_2", "ID", "sample_id", "sampleid"]
 IID_NAMES += ["participant_id", "person_id", "subject_id", "individual_id", "patient_id", "sample"]
+IID_NAMES += ["research_id"]
 FID_NAMES = ["FID", "FamID", "family_id", "ID_1"]
+# Files that are written without a header: the first titles, and the stem of the numbered rest.
+HEADERLESS = {".eigenvec": (("FID", "IID"), "PC")}
 
 
 class EmptyTable(InputError):
@@ -119,9 +122,12 @@ def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False
     (known, *_), separator, line, cells = max(readings, key=lambda reading: reading[0])
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{path.name}: it has over {MAX_COLUMNS:,} columns, the limit.")
-    if optional and not known:
+    usual = [HEADERLESS[suffix] for suffix in path.suffixes if suffix in HEADERLESS]
+    if (optional or usual) and not known:
         first = next((number for number, text in sample.items() if text[0] != "#"), line)
-        return Header(path, separator, tuple(str(n + 1) for n in range(len(cells))), first)
+        named, stem = usual[0] if usual else ((), "")
+        numbered = (f"{stem}{n + 1}" for n in range(len(cells) - len(named)))
+        return Header(path, separator, (*named, *numbered), first)
     titles = restored(pa.array([cells[0].lstrip("#").strip(), *cells[1:]])).to_pylist()
     return Header(path, separator, tuple(titles), line + 1, tuple(lines[:line]))
 
@@ -147,12 +153,23 @@ def _readings(
     rows = {number: _split(line, separator) for number, line in sample.items()}
     below = [(_last_filled(cells), len(cells)) for cells in rows.values()]
     for number, cells in rows.items():
+        if _lacks_row_names(sample[number], cells, [rows[n] for n in rows if n > number]):
+            cells, below[0] = ["", *cells], (len(cells) + 1, len(cells) + 1)
         if named := below.pop(0)[0]:
             widths = [width for filled, width in below if filled <= named <= width]
             known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
             several = named > 1 and not sample[number].startswith("# ")
             merit = (known > 0, 2 * len(widths) > len(below), known, several, len(widths))
             yield merit, separator, number, cells[:named] + [""] * (mode(widths or [named]) - named)
+
+
+def _lacks_row_names(line: str, cells: list[str], below: list[list[str]]) -> bool:
+    """R's write.table puts no title over its row names, which are quoted or else numbers."""
+    if {len(row) for row in below} != {len(cells) + 1} or not any(row[-1] for row in below):
+        return False
+    names = {row[0] for row in below}
+    numbered = len(names) > 1 and all(map(str.isdecimal, names))
+    return len(names) == len(below) and all(cells) and (numbered or line.startswith('"'))
 
 
 def _last_filled(cells: list[str]) -> int:

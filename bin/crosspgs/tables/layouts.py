@@ -7,16 +7,18 @@ ranked        roles that take the first name found; for the others, two candidat
 alternatives  groups of roles that say the same thing, so that mapping one sets the others aside
 lookalikes    for a role, a pattern of further names that make it a question, unless `unlike` fits
 synonyms      other names of roles, for column maps
+never         columns that fill no role unless they are mapped
 layout        a list. The first is used whose `requires` columns are there. Its `columns` and
               `ranked` add to those above, and a role that it names has no lookalikes. The last
-              requires nothing. Any other key is for the file's own reader.
+              requires nothing. A layout without a header has `cells`: for each column, a title and
+              the pattern of its cells. Any other key is for the file's own reader.
 """
 
 import fnmatch
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +62,7 @@ class Layouts:
         """Look at the header, and at the first rows if two columns could fill one role."""
         tables = [self.known["common"], *(one.get("columns", {}) for one in self.layouts)]
         expected = [name for table in tables for names in table.values() for name in _listed(names)]
-        header = find_header(path, [*expected, *column_map.values()])
+        header = self._header(path, [*expected, *column_map.values()], column_map)
         layout = next(
             layout
             for layout in self.layouts
@@ -73,7 +75,11 @@ class Layouts:
         }
         settled = {*column_map, *(other for role in mapped for other in self._group(role))}
         names = self.known["common"] | layout.get("columns", {})
-        named = {role: find_columns(header, names[role]) for role in names}
+        never = set(map(column_key, self.known.get("never", [])))
+        named = {
+            role: [c for c in find_columns(header, names[role]) if column_key(c) not in never]
+            for role in names
+        }
         free = {
             role: [column for column in columns if column not in mapped.values()]
             for role, columns in named.items()
@@ -88,6 +94,19 @@ class Layouts:
             if any(free.get(other) for other in self._group(role))
         }
         return Reading(header, layout, self._choose(header, free, alike) | mapped)
+
+    def _header(self, path: Path, expected: list[str], column_map: Mapping[str, str]) -> Header:
+        """A file needs none if its cells fit a layout, or if the map numbers its columns."""
+        header = find_header(path, expected, optional=True)
+        if header.titles[0] != "1" or any(map(str.isdecimal, column_map.values())):
+            return header
+        for cells in (layout.get("cells", {}) for layout in self.layouts):
+            if len(cells) == len(header.titles):
+                titled = replace(header, titles=tuple(cells))
+                first = next(stream_table(titled))
+                if all(re.fullmatch(cells[title], first.raw(title)[0]) for title in cells):
+                    return titled
+        return find_header(path, expected)
 
     def _group(self, role: str) -> list[str]:
         return next((group for group in self.known["alternatives"] if role in group), [role])

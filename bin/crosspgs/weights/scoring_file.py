@@ -1,8 +1,8 @@
 """PGS Catalog scoring files, raw or harmonised, and plain tables with the same columns."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,16 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.genotypes.alleles import read_alleles
 from crosspgs.genotypes.chromosomes import normalise_chromosomes
+from crosspgs.genotypes.spellings import other_alleles_in_ids, places_in_ids
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
-from crosspgs.tables.layouts import Layouts
+from crosspgs.tables.layouts import Layouts, Reading
+from crosspgs.tables.names import score_name
 from crosspgs.tables.table import Table, read_table
 from crosspgs.weights.exported import FREQUENCY, training_cohort_size
 
 WEIGHT_LAYOUTS = Layouts(Path(__file__).with_name("layouts.toml"), "--weights_columns")
+MAX_SCORES = 200
 HARMONISED = ["hm_rsID", "hm_chr", "hm_pos", "hm_inferOtherAllele"]
 DOSAGE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
 UNSUPPORTED = ["is_haplotype", "is_diplotype", "is_interaction"]
@@ -35,13 +38,44 @@ class ScoringFile:
     terms: pd.DataFrame  # `line id effect_allele other_allele frequency model`, then `VALUES`
     sites: dict[str, pd.DataFrame]  # the terms' `chrom pos` on each build that the file has
     trained_on: int  # if crosspgs exported it, the size of the cohort whose frequencies it has
+    rows: int  # in the file, which may hold other scores too
+
+
+def read_scores(
+    path: Path, human: bool, notes: Notes, column_map: Mapping[str, str]
+) -> Iterator[tuple[str, ScoringFile]]:
+    """Each score with its name: the file's, and for one of several, a dot and its own."""
+    reading = WEIGHT_LAYOUTS.read(path, column_map)
+    pattern = reading.layout.get("several")
+    if not pattern or reading.columns.keys() & {"effect_weight", "odds_ratio"}:
+        yield score_name(path), _read(reading, human, notes, column_map)
+        return
+    free = [column for column in reading.header.columns if column not in reading.columns.values()]
+    named = [match for column in free if (match := re.fullmatch(pattern, column))]
+    if not 0 < len(named) <= MAX_SCORES:
+        raise InputError(
+            f"{path.name}: it has {len(named):,} columns of weights; give 1 to {MAX_SCORES}."
+        )
+    for match in named:
+        own = replace(reading, columns=reading.columns | {"effect_weight": match[0]})
+        name = f"{score_name(path)}.{match[1]}" if len(named) > 1 else score_name(path)
+        yield name, _read(own, human, notes, column_map, one_of_several=len(named) > 1)
 
 
 def read_scoring_file(
     path: Path, human: bool, notes: Notes, column_map: Mapping[str, str] | None = None
 ) -> ScoringFile:
-    reading = WEIGHT_LAYOUTS.read(path, column_map or {})
-    header, found = reading.header, reading.columns
+    return _read(WEIGHT_LAYOUTS.read(path, column_map or {}), human, notes, column_map or {})
+
+
+def _read(
+    reading: Reading,
+    human: bool,
+    notes: Notes,
+    column_map: Mapping[str, str],
+    one_of_several: bool = False,
+) -> ScoringFile:
+    header, found, path = reading.header, reading.columns, reading.header.path
     pairs = (re.match(r"#(\w+)=(.*?)[\s,;]*$", line.strip('"')) for line in header.preamble)
     metadata = {pair[1].lower(): pair[2] for pair in pairs if pair}
     if "effect_weight" in found:
@@ -56,14 +90,21 @@ def read_scoring_file(
     trained_on = training_cohort_size(path.name, metadata)
     further = [*filter(None, map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS]))]
     table = read_table(header, [*found.values(), *further])
+    rows = len(table)
+    if one_of_several:  # the rows of the other scores are empty or zero
+        table = table.take(np.nan_to_num(table.numbers(found["effect_weight"])) != 0)
+        if not len(table):
+            raise InputError(f"{path.name}: {found['effect_weight']} has no weight. Drop it.")
 
     terms = pd.DataFrame({"line": table.lines})
     terms["effect_allele"] = read_alleles(table, found["effect_allele"])
     inferred = read_alleles(table, table.find("hm_inferOtherAllele"))
     inferred = inferred.mask(inferred.str.contains("/"))  # several candidates say nothing
-    terms["other_allele"] = read_alleles(table, found.get("other_allele")).fillna(inferred)
     # Merged rsIDs change, so the genotypes may know either name.
     given, current = _text(table, found.get("rsid")), _text(table, table.find("hm_rsID"))
+    if "other_allele" not in found:
+        inferred = other_alleles_in_ids(given, terms.effect_allele).fillna(inferred)
+    terms["other_allele"] = read_alleles(table, found.get("other_allele")).fillna(inferred)
     terms["id"] = (given + "," + current).where(given != current).fillna(given).fillna(current)
     terms["frequency"] = np.nan
     if trained_on:
@@ -71,8 +112,10 @@ def read_scoring_file(
     elif FREQUENCY in found:
         terms["frequency"] = table.numbers(found[FREQUENCY], lenient=True)
     weights = _weights(table, found, metadata, notes)
-    if "effect_weight" in found.keys() - (column_map or {}).keys():
+    if "effect_weight" in found.keys() - column_map.keys():
         _refuse_unnamed_ratios(path.name, found["effect_weight"], weights)
+    if "gwas_effect" in found and "effect_allele" not in column_map:
+        _refuse_reversed(table, found, weights)
     terms["model"], terms[VALUES] = _values(table, weights)
 
     sites: dict[str, pd.DataFrame] = {}
@@ -85,6 +128,8 @@ def read_scoring_file(
             site = pd.DataFrame({"chrom": names, "pos": table.numbers(pos)})
             if not any(map(site.equals, sites.values())):
                 sites[build] = site
+    if not sites and (site := places_in_ids(given, human)).pos.notna().any():
+        sites[metadata.get("genome_build", "NR")] = site
     if not sites and terms.id.isna().all():
         raise InputError(
             f"{path.name}: it needs a column rsID, or chr_name and chr_position. "
@@ -92,9 +137,8 @@ def read_scoring_file(
         )
 
     columns = found | {column: column for column in further}
-    return ScoringFile(
-        path.name, metadata, columns, terms, sites or {"none": terms[[]]}, trained_on
-    )
+    sites = sites or {"none": terms[[]]}
+    return ScoringFile(path.name, metadata, columns, terms, sites, trained_on, rows)
 
 
 def _text(table: Table, column: str | None) -> pd.Series:
@@ -127,6 +171,17 @@ def _refuse_unnamed_ratios(name: str, column: str, weights: np.ndarray) -> None:
             f"{name}: the weights in {column} are all positive and centre on 1, as odds ratios do. "
             f"If they are ratios, add --weights_columns odds_ratio={column}; if not, "
             f"--weights_columns effect_weight={column}."
+        )
+
+
+def _refuse_reversed(table: Table, found: dict[str, str], weights: np.ndarray) -> None:
+    """Shrinking a GWAS's effects leaves most of the weight on their side of zero."""
+    if np.nansum(weights * np.sign(table.numbers(found["gwas_effect"], lenient=True))) < 0:
+        effect, other = found["effect_allele"], found.get("other_allele", "NAME")
+        raise InputError(
+            f"{table.name}: its weights run against {found['gwas_effect']}. If that is "
+            f"the effect of {effect}, they are those of {other}: add --weights_columns "
+            f"effect_allele={other},other_allele={effect}. If not, add effect_allele={effect}."
         )
 
 

@@ -15,10 +15,10 @@ from crosspgs.tables.names import check_names, file_stem, score_name
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights.placing import KEYS, Placed, by_a1, place_terms
 from crosspgs.weights.proxy_table import read_proxies
-from crosspgs.weights.scoring_file import WEIGHT_LAYOUTS, ScoringFile, read_scoring_file
+from crosspgs.weights.scoring_file import MAX_SCORES, WEIGHT_LAYOUTS, ScoringFile, read_scores
 from crosspgs.weights.summary import Summary
 
-MAX_FILES = 200
+NAMING = "--weights (a score is named after its file)"
 NOTABLE_SHARE = 0.1  # of the variance, for a lost variant to be named
 
 
@@ -39,17 +39,23 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     """
     prepared, notes = Cohort(roster), Notes()
     paths = sorted(settings.weights, key=lambda path: path.name)
-    if len(paths) > MAX_FILES:
-        raise InputError(f"--weights matches {len(paths):,} files; the limit is {MAX_FILES} a run.")
-    names = [score_name(path) for path in paths]
-    check_names(names, "--weights (a score is named after its file)")
+    if len(paths) > MAX_SCORES:
+        raise InputError(
+            f"--weights matches {len(paths):,} files; the limit is {MAX_SCORES} a run."
+        )
+    check_names(list(map(score_name, paths)), NAMING)
     column_map = WEIGHT_LAYOUTS.parse_map(settings.weights_columns or "", "--weights_columns")
     proxies = read_proxies(settings.proxies) if settings.proxies else None
     variants = prepared.variants()
     index, summaries = VariantIndex(variants), []
 
-    for number, (path, name) in enumerate(zip(paths, names, strict=True)):
-        file = read_scoring_file(path, prepared.layout.human, notes, column_map)
+    human = prepared.layout.human
+    scores = (score for path in paths for score in read_scores(path, human, notes, column_map))
+    for number, (name, file) in enumerate(scores):
+        if number == MAX_SCORES:
+            raise InputError(
+                f"--weights: its files hold over {MAX_SCORES} scores, the limit a run."
+            )
         _require_whole(file, variants, notes)
         placed = place_terms(file, index, proxies, settings.ambiguous)
         terms = by_a1(placed.terms, exported=file.trained_on > 0)
@@ -65,13 +71,14 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
         unusual = unusual.rename(columns={"share": "variance_share"})
         unusual["pos"] = unusual.pos.round().astype("Int64")
         write_tsv(unusual, out / "matching" / f"{file_stem(name)}.tsv")
+    check_names([summary["score"] for summary in summaries], NAMING)
     (out / "summary.json").write_text(json.dumps(summaries))
     notes.save(out / "match_weights.notes.json")
 
 
 def _require_whole(file: ScoringFile, variants: pd.DataFrame, notes: Notes) -> None:
     """Refuse a file shorter than its header says, unless it was cut to the cohort's chromosome."""
-    stated, rows = file.metadata.get("variants_number", ""), len(file.terms)
+    stated, rows = file.metadata.get("variants_number", ""), file.rows
     if not stated.isdecimal() or int(stated) <= rows:
         return
     short = f"{file.name}: its header says {int(stated):,} variants, but it has {rows:,}"
