@@ -20,10 +20,12 @@ TABLES = ("pheno.tsv", "covar.tsv", "folds.tsv")
 
 def cohort(folder: Path, people: int, variants: int, traits: int = 6) -> Path:
     """Simulate one chromosome with 21 covariates and 1.5% missing calls, unless it is there."""
-    prefix = folder / f"cohort_{people}_{variants}_{traits}"
+    design = Design(people=people, variants=variants, chromosomes=1, traits=traits)
+    return simulated(design, folder / f"cohort_{people}_{variants}_{traits}")
+
+
+def simulated(design: Design, prefix: Path) -> Path:
     if not Path(f"{prefix}.folds.tsv").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        design = Design(people=people, variants=variants, chromosomes=1, traits=traits)
         writer = Process(target=write_cohort, args=(design, prefix))
         writer.start()  # apart, or later runs would inherit this process's peak memory
         writer.join()
@@ -53,18 +55,18 @@ class Cost:
 
 
 def run_pipeline(prefix: Path, **options: object) -> Cost:
-    """Run clumping and thresholding from nothing: no cached task, no compiled kernel."""
+    """Run clumping and thresholding with no cached task. An option that is None is left out."""
     folder = prefix.with_name("run")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     tables = zip(("pheno", "covar", "fold_file"), TABLES, strict=True)
     inputs = {"genotypes": f"{prefix}.bed"} | {name: f"{prefix}.{end}" for name, end in tables}
-    words = [f"--{name}={value}" for name, value in (inputs | {"methods": "ct"} | options).items()]
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    given = inputs | {"methods": "ct"} | options
+    words = [f"--{name}={value}" for name, value in given.items() if value is not None]
     command = [sys.executable, "-m", "crosspgs.launcher", "run", str(ROOT), *words]
     start = time.monotonic()
     with (folder / "log").open("w") as log:
-        nextflow = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        nextflow = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
     _, status, usage = os.wait4(nextflow.pid, 0)
     cpu, wall = usage.ru_utime + usage.ru_stime, time.monotonic() - start
     if status:

@@ -1,4 +1,4 @@
-"""lassosum, bayes, ridge, the ensemble and --correlate in whole runs."""
+"""lassosum, bayes, full, the ensemble and --correlate in whole runs."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 from crosspgs.errors import InputError
-from crosspgs.ld import band_step
+from crosspgs.methods import METHODS, full, rounds
+from crosspgs.methods.candidates import load_candidates
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import cross_predict, files_of
 from methods_experiments import by_method, mice, on_own_folds, shared_noise, with_traits
@@ -29,23 +30,23 @@ def run(prefix):
 
 def test_the_new_methods_beat_clumping_and_the_ensemble_is_recommended(run):
     r2 = by_method(run)
-    assert list(r2) == ["bayes", "ct", "ensemble", "lassosum"]
+    assert list(r2) == ["bayes", "ct", "ensemble", "full", "lassosum"]
     assert r2.drop(columns="ct").gt(1.1 * r2["ct"], axis=0).all(axis=None)
     assert (r2["ensemble"] > r2.max(axis=1) - 0.01).all()
     assert run.scores["B1"].equals(run.scores["B1.cohort.ensemble"])
     h2 = run.table("heritability.tsv").set_index("trait")["h2"]
     half_cases = 0.5 * (stats.norm.pdf(stats.norm.ppf(0.3)) / (2 * 0.3 * 0.7)) ** 2  # Lee 2011
     assert h2[["Q1", "B1"]].tolist() == pytest.approx([0.5, half_cases], abs=0.1)
-    assert "polygenicity" in (run.folder / "15_methods.html").read_text()
+    assert "polygenicity" in run.section("methods")
 
 
-@pytest.mark.parametrize("method", ["ct", "bayes"])
+@pytest.mark.parametrize("method", ["ct", "bayes", "full"])
 def test_a_method_alone_gives_the_same_score_and_no_ensemble(run, prefix, method):
     alone = on_own_folds(prefix.parent, prefix, methods=f" {method.upper()}", traits="Q1")
     column = f"Q1.cohort.{method}"
     assert list(alone.scores)[4:] == [column, "Q1"]
     assert np.allclose(alone.scores["Q1"], run.scores[column], atol=1e-4)
-    assert (alone.folder / "ld" / "band.npy").exists() == (method == "bayes")
+    assert (alone.folder / "band.ld").exists() == (method != "ct")
 
 
 def test_threads_and_the_order_of_files_change_nothing(run, tmp_path):
@@ -61,13 +62,14 @@ def test_threads_and_the_order_of_files_change_nothing(run, tmp_path):
 
 def test_stack_validation_has_no_ensemble_and_exports_nothing(prefix):
     stacked = on_own_folds(prefix.parent, prefix, validation="stack", traits="Q1")
-    assert list(by_method(stacked)) == ["bayes", "ct", "lassosum"]
+    assert list(by_method(stacked)) == ["bayes", "ct", "full", "lassosum"]
     assert not (stacked.folder / "weights").exists()
     assert any("exports no weights" in warning for warning in stacked.notes.warnings)
 
 
-def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch):
-    monkeypatch.setattr(band_step, "LONG_LD", 0)  # which brings in ridge
+@pytest.mark.parametrize("small", [0, full.SMALL], ids=["rounds", "direct"])
+def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch, small):
+    monkeypatch.setattr(full, "SMALL", small)
     pheno, folds = (pd.read_csv(f"{prefix}.{name}.tsv", sep="\t") for name in ("pheno", "folds"))
     victims = (folds["fold"] == 2) & (folds["half"] == 1)
     pheno.loc[victims, "Q1"] = np.random.default_rng(1).normal(40, 9, victims.sum())
@@ -77,12 +79,13 @@ def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch):
         on_own_folds(prefix.parent, prefix, ld_people=700, negative_control=False, **given)
         for given in ({}, {"pheno": prefix.parent / "noisy.tsv"})
     )
-    weights = [
-        np.fromfile(one.folder / "fold2.from0/dense.float32", "u4") for one in (before, after)
-    ]
-    np.testing.assert_array_equal(*weights)
+    one, other = (load_candidates(own.folder / "fitted0", 2) for own in (before, after))
+    assert {name.method for name in one} == set(METHODS)
+    for name, own in one.items():
+        pd.testing.assert_frame_equal(own.settings, other[name].settings, check_exact=True)
+        for field, array in vars(own).items():
+            assert field == "settings" or np.array_equal(array, vars(other[name])[field])
     change = (before.scores.iloc[:, 4:] - after.scores.iloc[:, 4:]).abs()
-    assert "B1.cohort.sample_ridge" in change
     assert change[victims].max().max() == 0 and change[folds["fold"] != 2].max().min() > 0.01
 
 
@@ -112,17 +115,73 @@ def test_every_method_holds_its_error_rate(tmp_path):
     values[:, 50:] = values[:, 50:] > 0.5
     run = on_own_folds(tmp_path, tmp_path / "c", pheno=with_traits(tmp_path / "c", values))
     p, r = by_method(run, "p"), by_method(run, "r")
-    assert p.shape == (100, 4)
+    assert p.shape == (100, 5)
     assert (p < 0.05).sum().max() <= stats.binom.ppf(0.95, 100, 0.05)
     assert (r.mean() / r.sem()).abs().max() < 3
 
 
-def test_mice_get_exact_ridge_regression(public_data, tmp_path):
-    run = mice(tmp_path, public_data / "genotypes/mouse_hs1940/mouse_hs1940.bed")
-    assert by_method(run).loc["CD8", "ridge"] == pytest.approx(0.497, abs=0.01)
-    assert run.metrics.loc["CD8", "r2"] > 0.45
-    assert run.table("heritability.tsv")["h2"].isna().all()
+def test_mice_get_the_sampler_directly(public_data, tmp_path):
+    bed = public_data / "genotypes/mouse_hs1940/mouse_hs1940.bed"
+    run = mice(tmp_path, bed, methods="bayes,full", negative_control=False)
+    assert run.metrics.loc["CD8", "r2"] > 0.525
+    learnt = run.table("heritability.tsv").iloc[0]
+    assert learnt["h2_low"] < 0.609 < learnt["h2_high"]  # as GEMMA's authors report it
     assert any("distant variants" in warning for warning in run.notes.warnings)
+
+
+STRONG = {"people": 4000, "variants": 4000, "chromosomes": 8, "spacing": 20_000, "folds": 2}
+STRONG |= {"h2": 0.8, "causal": 200, "pcs": 2, "most_unmeasured": 0.2}
+ONLY_FULL = {"methods": "full", "negative_control": False}
+
+
+@pytest.fixture(scope="module")
+def strong(tmp_path_factory):
+    """A cohort with two ancestries, and its r2 by bayes and by the sampler on the genotypes."""
+    prefix = tmp_path_factory.mktemp("strong") / "c"
+    write_cohort(Design(**STRONG, minority=0.3, fst=0.2, ancestry_effect=1), prefix)
+    options = ONLY_FULL | {"methods": "bayes,full", "pcs": "PC1,PC2"}
+    return prefix, by_method(on_own_folds(prefix.parent, prefix, **options)).loc["Q1"]
+
+
+def test_message_passing_reaches_the_sampler(strong, monkeypatch):
+    prefix, r2 = strong
+    monkeypatch.setattr(full, "SMALL", 0)
+    monkeypatch.setattr(full, "sample_directly", None)
+    run = on_own_folds(prefix.parent, prefix, pcs="PC1,PC2", **ONLY_FULL)
+    assert r2["full"] > 1.1 * r2["bayes"]
+    assert run.metrics.loc["Q1", "r2"] > 0.98 * r2["full"]
+
+
+@pytest.mark.parametrize("most", [full.MOST_GENOTYPES, 1000], ids=["sampled", "too large"])
+def test_divergence_is_noticed(strong, monkeypatch, most):
+    prefix, r2 = strong
+    times = rounds.GenotypeMatrix.times
+    monkeypatch.setattr(rounds.GenotypeMatrix, "times", lambda *given: 4 * times(*given))
+    monkeypatch.setattr(full, "SMALL", 0)
+    monkeypatch.setattr(full, "MOST_GENOTYPES", most)
+    run = on_own_folds(prefix.parent, prefix, pcs="PC1,PC2", **ONLY_FULL)
+    stuck = most == 1000
+    assert run.metrics.loc["Q1", "r2"] == pytest.approx(r2["bayes" if stuck else "full"], rel=0.03)
+    assert any("full diverged" in warning for warning in run.notes.warnings) == stuck
+    assert run.table("heritability.tsv")["h2"].isna().item() == stuck
+
+
+def test_heritability_is_na_where_the_people_are_too_few_for_the_variants(tmp_path):
+    sparse = {"variants": 20_000, "spacing": 100_000, "chromosomes": 20, "null_traits": 1}
+    write_cohort(Design(people=300, pcs=0, folds=2, **sparse), tmp_path / "c")
+    run = on_own_folds(tmp_path, tmp_path / "c", methods="bayes", negative_control=False)
+    assert run.table("heritability.tsv")[["h2", "h2_low", "h2_high"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("method", ["bayes", "full"])
+def test_the_interval_of_heritability_covers(tmp_path, method):
+    design = Design(people=1000, variants=1500, traits=10, null_traits=10, pcs=0, folds=2)
+    cohort = write_cohort(design, tmp_path / "c")
+    run = on_own_folds(tmp_path, tmp_path / "c", methods=method, negative_control=False)
+    learnt, genetic = run.table("heritability.tsv").set_index("trait"), cohort.genetic.var()
+    truth = genetic / (genetic + np.where(genetic > 0, 0.5, 1))
+    assert truth.between(learnt["h2_low"], learnt["h2_high"]).sum() >= 18
+    assert (learnt["h2_high"] - learnt["h2_low"]).max() < 0.4
 
 
 def test_correlate_sees_shared_genes_and_not_a_shared_environment(tmp_path):
@@ -151,9 +210,3 @@ def test_correlate_sees_shared_genes_and_not_a_shared_environment(tmp_path):
 def test_correlate_says_what_it_needs(prefix, options, message):
     with pytest.raises(InputError, match=message):
         cross_predict(prefix.parent, **files_of(prefix), correlate=True, **options)
-
-
-def test_too_many_variants_for_the_band_are_refused(prefix, monkeypatch):
-    monkeypatch.setattr(band_step, "MOST_BAND_VARIANTS", 899)
-    with pytest.raises(InputError, match="900 passed the filters"):
-        on_own_folds(prefix.parent, prefix)

@@ -4,7 +4,8 @@ import numpy as np
 from bgen import BgenWriter
 from pgenlib import PgenWriter
 
-from crosspgs.genotypes.blocks import Slots, decode, tiler_for
+from crosspgs.genotypes.blocks import Slots
+from crosspgs.genotypes.tilers import tiler_for
 from preparing import run_prepare
 
 
@@ -69,5 +70,5 @@ def read_all(folder, *paths, **options):
         tiler = tiler_for(genotypes, Slots([everyone]).people)
         block = tiler.empty_block(len(genotypes.variants))
         tiler.fill(np.array(genotypes.variants), block)
-        parts.append(decode(block, np.arange(len(genotypes.variants)))[:, everyone])
+        parts.append(block.decode(np.arange(len(genotypes.variants)))[:, everyone])
     return cohort, np.vstack(parts)

@@ -5,8 +5,7 @@ import pandas as pd
 
 from in_process import AS_PLINK, cross_predict, files_of
 
-ALL = {"methods": "ct,lassosum,bayes"}
-PLAIN = AS_PLINK | ALL | {"relatives": "ignore"}
+PLAIN = AS_PLINK | {"relatives": "ignore"}
 
 
 def on_own_folds(folder, prefix, **options):

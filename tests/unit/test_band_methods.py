@@ -1,23 +1,27 @@
 """The band of LD and what is fitted on it, against plain dense algebra and known truth."""
 
+from functools import partial
 from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from crosspgs.methods.ridge import PENALTIES, relationships, ridge
-from crosspgs.scoring.step import NO_TERMS
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, zscore
 
 from crosspgs.genotypes.blocks import Sample
-from crosspgs.kernels.band import UNIT, draw_effects
+from crosspgs.gwas.effects import Gwas
+from crosspgs.kernels.band import UNIT
+from crosspgs.kernels.gibbs import EXPECTED, find_moments, sweep_band, sweep_genotypes
 from crosspgs.kernels.layout import row_words
-from crosspgs.ld.band import Band, build_band, choose_windows, share_outside
+from crosspgs.ld.band import Band, build_band, choose_windows, padded, share_outside
+from crosspgs.ld.reference import Ld
 from crosspgs.ld.sample import AdjustedSample
-from crosspgs.methods.bayes import NORMAL, bayes
+from crosspgs.methods import bayes as settings
+from crosspgs.methods.chain import chain_on_band
 from crosspgs.methods.lassosum import GRID, lassosum
+from crosspgs.methods.training import Source, Training
 from crosspgs.scoring.dense import DenseScorer
-from crosspgs.scoring.sparse import score
+from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.stats.adjust import orthonormal_basis
@@ -43,15 +47,20 @@ def as_matrix(band):
     for row, first, values in zip(
         matrix, band.first, np.split(band.values, band.starts[1:-1]), strict=True
     ):
-        row[first : first + len(values)] += values / UNIT
+        row[first : first + len(values)] += values[: len(row) - first] / UNIT
     return matrix
 
 
 def as_band(matrix):
     size = len(matrix)
-    values = np.rint((matrix - np.eye(size)) * UNIT).astype(np.int16).ravel()
-    starts, first = np.arange(size + 1) * size, np.zeros(size, np.int32)
+    values = np.rint(padded(matrix - np.eye(size)) * UNIT).astype(np.int16).ravel()
+    starts, first = np.arange(size + 1) * (len(values) // size), np.zeros(size, np.int32)
     return Band(np.arange(size), starts, first, values, (matrix**2).sum(axis=1))
+
+
+def bayes(band, marginal, size):
+    ld = Ld(band, *np.ones((2, len(size))), False, len(size))
+    return chain_on_band(ld, marginal, size, 1, settings.BURN_IN, settings.KEPT)
 
 
 @pytest.fixture(scope="module")
@@ -132,59 +141,95 @@ def test_lassosum_meets_the_conditions_of_its_optimum(world):
         assert np.abs(pull[tested]).max() < threshold + 0.1
 
 
-def test_the_sampler_finds_the_exact_posterior_mean():
-    matrix = np.array([[1, 0.7, 0.3], [0.7, 1, 0.5], [0.3, 0.5, 1]])
-    marginal, n = np.array([0.1, 0.09, 0.02], np.float32), 1000
-    shares, variances = np.array([0.2, 0.05]), np.array([0.001, 0.02])
-    scale = np.array([1, 2, 0.5], np.float32)
+SHARES, VARIANCES, SCALE = np.array([0.2, 0.05]), np.array([0.001, 0.02]), np.array([1, 2, 0.5])
+
+
+def exact_posterior_mean(matrix, marginal, n):
     weights, means = [], []
     for kinds in map(list, product(range(3), repeat=3)):
-        prior = np.diag(np.r_[0, variances][kinds] * scale)
+        prior = np.diag(np.r_[0, VARIANCES][kinds] * SCALE)
         spread = matrix @ prior @ matrix + matrix / n
-        chance = np.r_[1 - shares.sum(), shares][kinds].prod()
+        chance = np.r_[1 - SHARES.sum(), SHARES][kinds].prod()
         weights.append(chance * multivariate_normal(cov=spread).pdf(marginal))
         means.append(prior @ matrix @ np.linalg.solve(spread, marginal))
+    return np.average(means, 0, weights)
 
-    effects, others, expected, tilt = np.zeros((4, 3), np.float32)
-    model = *as_band(matrix).rows, marginal, np.full(3, n, np.float32), 1.0, shares, variances
-    state, sweeps = (effects, others, expected, np.zeros((2, 4))), 60_000
-    for sweep in range(sweeps):
-        draw_effects(*model, scale, tilt, NORMAL, 3 * sweep, *state)
-    assert expected / sweeps == pytest.approx(np.average(means, 0, weights), abs=1e-3)
+
+def sampled_mean(sweep, repeats):
+    prior, tilts = np.r_[SHARES, VARIANCES, 1].astype(np.float32), padded(np.log([SCALE]))
+    state, tallies = np.zeros((3, 16), np.float32), np.zeros((5, 16), np.float32)
+    for keys in np.random.default_rng(1).integers(2**32, size=(60_000 // repeats, repeats)):
+        sweep(prior, tilts, keys, state, tallies)
+    return state[EXPECTED, :3] / 60_000
+
+
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_the_sampler_finds_the_exact_posterior_mean(repeats):
+    matrix = np.array([[1, 0.7, 0.3], [0.7, 1, 0.5], [0.3, 0.5, 1]])
+    marginal, n = np.array([0.1, 0.09, 0.02]), 1000
+    data = *as_band(matrix).rows, padded(marginal), padded(np.full(3, n)), 1.0
+    found = sampled_mean(partial(sweep_band, *data), repeats)
+    assert found == pytest.approx(exact_posterior_mean(matrix, marginal, n), abs=1e-3)
+
+
+@pytest.mark.parametrize("outside", [0, 700])
+def test_the_sampler_on_genotypes_finds_it_too(world, outside):
+    rng, calls = np.random.default_rng(1), world.calls[20:23, :640].clip(0)
+    trains = (np.arange(640) >= 140).astype(np.float32)
+    x = zscore(calls[:, 140:], axis=1)
+    trait = np.r_[np.zeros(140), zscore(0.1 * x[0] + rng.standard_normal(500))]
+    matrix, other = np.corrcoef(x), np.array([0.02, 0.08, 0.05])
+    calls = np.ascontiguousarray(calls, np.uint8)
+    mean, sd = find_moments(calls, trains)
+    own = calls, np.arange(16, dtype=np.int32) % 3, padded(np.array([mean, 1 / sd, [500] * 3]))
+    outer = *as_band(matrix).rows, padded(other), padded(np.full(3, outside))
+    found = sampled_mean(partial(sweep_genotypes, *own, trains, padded(trait), 1.0, *outer), 1)
+    pooled = (x @ trait[140:] + outside * other) / (500 + outside)
+    assert found == pytest.approx(exact_posterior_mean(matrix, pooled, 500 + outside), abs=1e-3)
+
+
+def test_the_prior_learns_that_effects_are_smaller_where_ld_is_strong(world):
+    slopes = []
+    for power in (-0.8, 0.8):
+        rng = np.random.default_rng(1)
+        true = rng.standard_normal(1100) * (rng.random(1100) < 0.3)
+        true *= world.band.ld_scores ** (power / 2)
+        true *= np.sqrt(0.4 / (true @ world.matrix @ true))
+        marginal = world.matrix @ true + world.root @ rng.standard_normal(1100) / np.sqrt(1e5)
+        chain = bayes(world.band, marginal, np.full(1100, 1e5))
+        slopes.append(chain.prior.values[-1])
+    assert slopes == pytest.approx([-0.8, 0.8], abs=0.35)
 
 
 @pytest.mark.parametrize("causal", [15, 400])
 def test_bayes_learns_heritability_and_polygenicity(world, causal):
     true, marginal, size = study(world, causal, 0.3, 30_000)
-    found = bayes(world.band, marginal, size, np.ones(1100), seed=1)
+    found = bayes(world.band, marginal, size)
     assert found.trust == 1 and found.h2 == pytest.approx(0.3, abs=0.02)
     assert 0.5 < found.polygenicity * 1100 / causal < 2
     ridged = np.linalg.solve(world.matrix + np.eye(1100) * 1100 / 30_000 / 0.3, marginal)
-    assert accuracy(world, found.effects, true) > accuracy(world, ridged, true)
+    assert accuracy(world, found.mean, true) > accuracy(world, ridged, true)
 
 
 def test_bayes_uses_each_variants_own_sample_size(world):
     true, marginal, size = study(world, 30, 0.2, np.where(np.arange(1100) < 550, 50_000, 500))
-    right, wrong = (
-        bayes(world.band, marginal, n, np.ones(1100), 1).effects
-        for n in (size, np.full_like(size, 50_000))
-    )
+    right, wrong = (bayes(world.band, marginal, n).mean for n in (size, np.full_like(size, 50_000)))
     assert accuracy(world, right, true) > accuracy(world, wrong, true) + 0.1
 
 
 def test_bayes_is_the_same_whichever_allele_is_counted():
     matrix, sign = np.array([[1, 0.6], [0.6, 1]]), np.array([1, -1], np.float32)
     marginal, size = np.array([[0.08, 0.06], [2000, 2000]], np.float32)
-    plain = bayes(as_band(matrix), marginal, size, np.ones(2), 1)
-    swapped = bayes(as_band(matrix * np.outer(sign, sign)), marginal * sign, size, np.ones(2), 1)
-    assert np.array_equal(plain.effects * sign, swapped.effects)
+    plain = bayes(as_band(matrix), marginal, size)
+    swapped = bayes(as_band(matrix * np.outer(sign, sign)), marginal * sign, size)
+    assert np.array_equal(plain.mean * sign, swapped.mean)
 
 
 def test_reversed_alleles_are_met_by_shrinking_ld(world):
     true, marginal, size = study(world, 30, 0.5, 200_000)
     marginal[::9] *= -1
-    found = bayes(world.band, marginal, size, np.ones(1100), 1)
-    assert 0 < found.trust < 1 and accuracy(world, found.effects, true) > 0.2
+    found = bayes(world.band, marginal, size)
+    assert 0 < found.trust < 1 and accuracy(world, found.mean, true) > 0.2
 
 
 def test_fits_that_diverge_are_empty_and_marked():
@@ -195,25 +240,11 @@ def test_fits_that_diverge_are_empty_and_marked():
 
 
 def test_a_gwas_without_statistics_gives_no_weights(world):
-    nothing = np.zeros(1100, np.float32)
+    nothing, untested = np.zeros(1100, np.float32), Gwas(*np.full((4, 1100), np.nan))
     assert not lassosum(world.band, nothing, nothing)[0].any()
-    assert not bayes(world.band, nothing, nothing, np.ones(1100), 1).effects.any()
-
-
-def test_ridge_is_the_penalised_regression(world):
-    rng, calls = np.random.default_rng(1), world.calls[10:90, :300]
-    sample, variants = sample_of(calls), np.arange(80)
-    trait, covariates = rng.standard_normal(300), rng.standard_normal((300, 2))
-    trait[::7] = np.nan
-    training = Tuning.on(np.arange(300) >= 60, trait, covariates)
-    found = ridge(sample, variants, relationships(sample, variants), [training])[0]
-
-    x = centred(calls, sample.mean).T
-    design = np.column_stack([x, np.ones(300), covariates])[training.people]
-    for weights, penalty in zip(found, PENALTIES, strict=True):
-        diagonal = np.diag(np.r_[penalty * 80 * x.var(axis=0), 0, 0, 0])
-        exact = np.linalg.solve(design.T @ design + diagonal, design.T @ training.trait)
-        assert np.allclose(weights, exact[:80], atol=1e-5)
+    source = Source(untested, Ld(world.band, *np.ones((2, 1100)), False, 1100))
+    training = Training("trait", {"cohort": source}, nothing, 1)
+    assert not settings.fit([training], SimpleNamespace(threads=1))[0]["cohort"].weights.any()
 
 
 @pytest.mark.parametrize(("people", "variants", "columns"), [(300, 33, 1), (7000, 600, 21)])
@@ -226,7 +257,7 @@ def test_dense_scores_are_the_matrix_product(people, variants, columns):
     found = []
     for threads in (1, 2):
         dense = DenseScorer(groups, lambda k, v: weights[k][:, v], columns, used, sample.mean)
-        score(sample.samples, groups, [NO_TERMS] * 2, threads, dense)
+        score(sample.samples, groups, [step_terms([], sample.mean)] * 2, threads, dense)
         found.append(np.hstack([dense.scores(0), dense.scores(1)]))
     x = centred(calls, sample.mean)[used]
     exact = np.hstack([weights[k][:, used] @ x[:, groups[k]] for k in (0, 1)])

@@ -1,26 +1,20 @@
-"""Streams genotypes as blocks of variants, for any choice and order of people."""
+"""What a source of genotypes offers, and the order in which people are laid out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from crosspgs.kernels.layout import (
-    COPY,
-    DOSAGE_WORDS,
-    DOSAGES_START,
-    NO_DOSAGE,
     NOBODY,
     TILE,
-    TILE_WORDS,
     WORD,
     aligned_zeros,
     round_up,
     row_words,
 )
-from crosspgs.kernels.tiles import gather_plan, regroup, swap_alleles
-from crosspgs.parallel import chunks, in_threads, shares
+from crosspgs.parallel import chunks
 
 STRIP_BYTES = 1 << 18  # rows read at once, if more than 32 fit: they should stay in cache
 DOSAGE_OF_CALL = np.array([2, np.nan, 1, 0], np.float32)
@@ -122,90 +116,3 @@ class Slots:
         self.tiles = [
             slice(end - len(group) // TILE, end) for end, group in zip(ends, padded, strict=True)
         ]
-
-
-class BlockFiller:
-    """Copies one source's variants into blocks (tiles x variants x words) of chosen people."""
-
-    slots: int
-    words: int
-
-    def empty_block(self, variants: int) -> np.ndarray:
-        # One spare variant, or a power-of-two stride would put every tile in the same cache set.
-        shape = self.slots // TILE, round_up(variants, WORD) + 1, self.words
-        return aligned_zeros(shape, np.uint64)
-
-    def bytes_of(self, slots: int) -> int:
-        """The room that one variant takes for so many people."""
-        return slots * self.words * 8 // TILE
-
-    def variants_in(self, block_bytes: int) -> int:
-        """How many variants a block of that size holds."""
-        return max(1, block_bytes // (self.bytes_of(self.slots) * WORD)) * WORD
-
-    def fill(
-        self,
-        variants: np.ndarray,
-        block: np.ndarray,
-        first: int = 0,
-        swapped: np.ndarray | None = None,
-    ) -> None:
-        """Fill `block[:, first:]`. The variants that `swapped` marks count the other allele."""
-        raise NotImplementedError
-
-    def fill_in_threads(self, variants: np.ndarray, block: np.ndarray, threads: int) -> None:
-        parts = shares(len(variants), threads, WORD)
-        in_threads(lambda part: self.fill(variants[part], block, part.start), parts, threads)
-
-
-class Tiler(BlockFiller):
-    """For packed calls."""
-
-    words = TILE_WORDS
-
-    def __init__(self, genotypes: Genotypes, people: np.ndarray) -> None:
-        self.genotypes, self.slots = genotypes, len(people)
-        self.plan = gather_plan(np.where(people == NOBODY, NOBODY, genotypes.places[people]))
-
-    def fill(
-        self,
-        variants: np.ndarray,
-        block: np.ndarray,
-        first: int = 0,
-        swapped: np.ndarray | None = None,
-        visit: Callable[[slice, np.ndarray], None] | None = None,
-    ) -> None:
-        """`visit` sees each strip on its way."""
-        slots = round_up(self.genotypes.width, TILE) + TILE
-        by_person = aligned_zeros((slots // TILE_WORDS, TILE_WORDS), np.uint64)
-        for part, rows in strips(self.genotypes, variants):
-            if visit:
-                visit(part, rows)
-            if swapped is not None:
-                swap_alleles(rows, swapped[part])
-            regroup(rows, self.plan, by_person, block, first + part.start)
-
-
-def tiler_for(genotypes: Genotypes, people: np.ndarray) -> BlockFiller:
-    """Its blocks have dosages if the source has."""
-    if isinstance(genotypes, Dosages):
-        from crosspgs.genotypes.dosage_blocks import DosageTiler  # compiled only where needed
-
-        return DosageTiler(genotypes, people)
-    return Tiler(genotypes, people)
-
-
-def holds_dosages(block: np.ndarray) -> bool:
-    return block.shape[2] == DOSAGE_WORDS
-
-
-def decode(block: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The `chosen` variants of a block as float32 variants x slots, NaN where missing."""
-    words = np.ascontiguousarray(block.transpose(1, 0, 2)[chosen])
-    if holds_dosages(block):
-        steps = words.view(np.uint16)[..., DOSAGES_START:]
-        decoded = steps * np.float32(1 / COPY)
-        decoded[steps == NO_DOSAGE] = np.nan
-    else:
-        decoded = DOSAGES_OF_BYTE.take(words.view(np.uint8), axis=0)
-    return decoded.reshape(len(chosen), len(block) * TILE)

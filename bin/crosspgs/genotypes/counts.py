@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.genotypes.blocks import Dosages, Genotypes, Sample, Slots, Tiler, strips
+from crosspgs.genotypes.blocks import Dosages, Genotypes, Sample, Slots, strips
+from crosspgs.genotypes.tilers import Tiler
 from crosspgs.kernels.layout import (
     LOW_BITS,
     MISSING,
@@ -43,7 +44,7 @@ def sample_rows(
         size = part.stop - part.start
         block = tiler.empty_block(size)
         tiler.fill(variants[part], block, visit=count)
-        rows[part] = block[:, :size].transpose(1, 0, 2).reshape(size, -1)
+        rows[part] = block.words[:, :size].transpose(1, 0, 2).reshape(size, -1)
         progress.advance(size)
 
     in_threads(copy_block, chunks(len(variants), VARIANTS_A_BLOCK), threads)

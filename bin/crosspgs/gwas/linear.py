@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.genotypes.block_sums import add_block_products
-from crosspgs.genotypes.blocks import BlockFiller, Genotypes, Slots, tiler_for
+from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.blocks import Genotypes, Slots
+from crosspgs.genotypes.tilers import BlockFiller, tiler_for
 from crosspgs.gwas.effects import Gwas, normal_deviate
 from crosspgs.gwas.missingness import MissingnessTest
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, WORD, aligned_zeros, round_up
@@ -130,7 +131,7 @@ class _Design:
         fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + sums)
         return min(round_up(fitting + 1, WORD), MOST_VARIANTS_A_BLOCK)
 
-    def analyse(self, block: np.ndarray, room: np.ndarray, results: np.ndarray) -> None:
+    def analyse(self, block: Block, room: np.ndarray, results: np.ndarray) -> None:
         """`room` holds the largest sums, since clearing memory is cheaper than getting it anew."""
         variants = results.shape[-1]
         everyone = self._sum(block, variants, 0, room[0])
@@ -196,7 +197,7 @@ class _Design:
         training = ~np.eye(self.folds + 1, self.folds, dtype=bool)
         return np.array([squares[folds].sum(axis=0) for folds in training])
 
-    def _sum(self, block: np.ndarray, variants: int, first_group: int, room: np.ndarray) -> _Sums:
+    def _sum(self, block: Block, variants: int, first_group: int, room: np.ndarray) -> _Sums:
         missing = room[: self.folds * variants * self.rows * self.width]
         missing.fill(0)
         sums = _Sums(
@@ -207,8 +208,8 @@ class _Design:
         gathered = aligned_zeros((GATHERED, self.width), np.float32)
         for k, tiles in enumerate(self.slots.tiles[first_group : first_group + self.folds]):
             matrix = self._matrix_of(tiles)
-            sums.pairs[k] = add_block_products(block[tiles], matrix, sums.products[k])
-            add_missing_products(block[tiles], matrix, gathered, sums.missing[k])
+            sums.pairs[k] = block[tiles].add_products(matrix, sums.products[k])
+            add_missing_products(block[tiles].words, matrix, gathered, sums.missing[k])
         return sums
 
 

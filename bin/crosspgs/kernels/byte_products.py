@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import numba as nb
 import numpy as np
 
-from crosspgs.kernels.jit import Byte1, Byte2, Float2, Float3, Float4, Word3, kernel, part
-from crosspgs.kernels.layout import COPY, DOSAGES_START, NO_DOSAGE, PANEL, TILE, TILE_WORDS
+from crosspgs.kernels.jit import Byte1, Byte2, Float2, Float3, Float4, Long1, Word1, kernel, part
+from crosspgs.kernels.layout import COPY, NO_DOSAGE, PANEL, TILE, TILE_WORDS
 from crosspgs.kernels.simd.bytes import add_dots, if_bit
 from crosspgs.kernels.simd.vectors import filled, item, load, prefetch, store, to_floats, view_as
 
@@ -31,40 +31,43 @@ SLOT_OF_ROW = SLOT_OF_BYTE.reshape(LINE, 4).T.ravel()
 
 
 @part
-def _decode_calls(tiles: Word3, tile: int, variant: int, mean: int, rows: Byte2, row: int) -> None:
-    prefetch(tiles, (tile, variant + 16, 0))
-    calls = view_as(load(tiles, (tile, variant, 0), TILE_WORDS), np.uint8)
+def _decode_calls(words: Word1, at: int, mean: int, rows: Byte2, row: int) -> None:
+    calls = view_as(load(words, (at,), TILE_WORDS), np.uint8)
     none, missing = filled(np.uint8(0), LINE), filled(mean, LINE)
     for depth in range(4):
         low, high = none + (1 << 2 * depth), none + (2 << 2 * depth)
-        known, other = (
-            if_bit(calls, low, none, none + STEPS),
-            if_bit(calls, low, missing, none + 2 * STEPS),
-        )
-        store(rows, (0, row * TILE + depth * LINE), if_bit(calls, high, known, other))
+        fewer = if_bit(calls, low, none, none + STEPS)
+        other = if_bit(calls, low, missing, none + 2 * STEPS)
+        store(rows, (0, row * TILE + depth * LINE), if_bit(calls, high, fewer, other))
 
 
 @part
-def _decode_dosages(
-    tiles: Word3, tile: int, variant: int, mean: int, rows: Byte2, row: int
-) -> None:
-    dosages = tiles[tile, variant].view(np.uint16)
+def _decode_dosages(words: Word1, at: int, mean: int, rows: Byte2, row: int) -> None:
     for place in range(LINE):
+        four = item(words, (at + TILE_WORDS + place,))
         for depth in range(4):
-            steps = item(dosages, (DOSAGES_START + 4 * place + depth,))
+            steps = np.int32(np.uint16(four >> np.uint64(16 * depth)))
             rounded = np.uint8((steps + COPY // STEPS // 2) // (COPY // STEPS))
             rows[row, depth * LINE + place] = mean if steps == NO_DOSAGE else rounded
 
 
 @kernel
-def decode_bytes(tiles: Word3, tile: int, first: int, means: Byte1, rows: Byte2) -> None:
-    """Fill `rows` with one tile's genotypes, from variant `first` on."""
+def decode_bytes(
+    words: Word1, strides: Long1, tile: int, first: int, means: Byte1, rows: Byte2
+) -> None:
+    """Fill `rows` with one tile's genotypes, from variant `first` on.
+
+    `strides` are the words from a tile to the next and from a variant to the next, and the length
+    of one variant of a tile. So a file's rows serve as they are.
+    """
+    tile_stride, variant_stride, has_dosages = strides[0], strides[1], strides[2] > TILE_WORDS
     for row in range(min(len(rows), len(means) - first)):
-        mean = item(means, (first + row,))
-        if tiles.shape[2] == TILE_WORDS:
-            _decode_calls(tiles, tile, first + row, mean, rows, row)
+        at, mean = tile * tile_stride + (first + row) * variant_stride, item(means, (first + row,))
+        prefetch(words, (at + 2 * tile_stride,))
+        if has_dosages:
+            _decode_dosages(words, at, mean, rows, row)
         else:
-            _decode_dosages(tiles, tile, first + row, mean, rows, row)
+            _decode_calls(words, at, mean, rows, row)
 
 
 @part
@@ -115,7 +118,7 @@ def _interleave(fours: Any) -> None:
 
 @kernel
 def add_byte_products(
-    tiles: Word3, means: Byte1, matrix: Signed4, rows: Byte2, products: Float3
+    words: Word1, strides: Long1, means: Byte1, matrix: Signed4, rows: Byte2, products: Float3
 ) -> None:
     """Add the sum over people of genotype x `matrix` to `products` (panels x variants x 32).
 
@@ -123,9 +126,9 @@ def add_byte_products(
     for STRETCH variants, and `products` has a whole number of stretches.
     """
     fours, one = rows.view(np.uint32), filled(np.float32(1), COLUMNS)
-    for tile in range(len(tiles)):
+    for tile in range(len(matrix)):
         for first in range(0, len(means), 4 * ROWS_AT_ONCE):
-            decode_bytes(tiles, tile, first, means, rows[: 4 * ROWS_AT_ONCE])
+            decode_bytes(words, strides, tile, first, means, rows[: 4 * ROWS_AT_ONCE])
             for panel in range(len(products)):
                 sums = products[panel, first:]
                 _multiply(fours, LINE, 1, matrix[tile, panel], one, sums, 4 * ROWS_AT_ONCE)
@@ -133,16 +136,22 @@ def add_byte_products(
 
 @kernel
 def add_byte_scores(
-    tiles: Word3, means: Byte1, weights: Signed4, scales: Float3, rows: Byte2, scores: Float4
+    words: Word1,
+    strides: Long1,
+    means: Byte1,
+    weights: Signed4,
+    scales: Float3,
+    rows: Byte2,
+    scores: Float4,
 ) -> None:
     """Add the sum over variants of genotype x weight to `scores` (tiles x panels x rows x 32).
 
     `weights` is stretches x panels x fours of variants x (32 columns x 4), in units of `scales`.
     """
     fours = rows.view(np.uint32)
-    for tile in range(len(tiles)):
+    for tile in range(len(scores)):
         for stretch in range(len(weights)):
-            decode_bytes(tiles, tile, stretch * STRETCH, means, rows)
+            decode_bytes(words, strides, tile, stretch * STRETCH, means, rows)
             _interleave(fours)
             for panel in range(weights.shape[1]):
                 scale, sums = load(scales, (stretch, panel, 0), COLUMNS), scores[tile, panel]

@@ -79,7 +79,7 @@ def regress(
     """Regress the `traits` columns on each variant, leaving out each fold in turn, then none.
 
     By fold: `complete` is the cross-products of everyone, laid out as those of the people
-    `missing` a call; `products` and `pairs` come from `add_block_products`. `scale` is each
+    `missing` a call; `products` and `pairs` come from `Block.add_products`. `scale` is each
     covariate's size in each training set. `results` is (beta, se, people, degrees of freedom) x
     (folds + 1) x traits x variants.
     """

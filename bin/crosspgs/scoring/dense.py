@@ -5,15 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from crosspgs.genotypes.blocks import Slots, decode, holds_dosages
-from crosspgs.kernels.dense import SLOT_OF_PLACE, SPAN, TABLES, add_dense_scores
+from crosspgs.genotypes.block_kinds import PERSON_OF_PLACE, Block
+from crosspgs.genotypes.blocks import Slots
+from crosspgs.kernels.dense import SPAN
 from crosspgs.kernels.layout import PANEL, TILE, WORD, aligned_zeros, round_up
-from crosspgs.kernels.scores import lane_order
 from crosspgs.parallel import chunks, in_threads
-from crosspgs.scoring.sparse import centred_values
-
-PERSON_OF_PLACE = lane_order(np.arange(TILE))[SLOT_OF_PLACE]  # within a tile
-DOSAGE_TILES = 2  # decoded at once
 
 
 class DenseScorer:
@@ -32,14 +28,13 @@ class DenseScorer:
         self.panels = round_up(columns, PANEL) // PANEL
         self.sums = aligned_zeros((self.tiles[-1].stop, self.panels, TILE, PANEL), np.float32)
 
-    def add(self, block: np.ndarray, variants: np.ndarray, threads: int) -> None:
-        add = _add_dosages if holds_dosages(block) else _add_calls
+    def add(self, block: Block, variants: np.ndarray, threads: int) -> None:
         for group, tiles in enumerate(self.tiles):
             weights = np.zeros((self.panels * PANEL, round_up(len(variants), WORD)), np.float32)
             weights[: self.columns, : len(variants)] = self.weights(group, variants)
             by_panel = aligned_zeros((self.panels, weights.shape[1], PANEL), np.float32)
             by_panel[:] = weights.reshape(self.panels, PANEL, -1).transpose(0, 2, 1)
-            work = partial(add, block[tiles], by_panel, self.mean[variants], self.sums[tiles])
+            work = partial(_add, block[tiles], by_panel, self.mean[variants], self.sums[tiles])
             in_threads(work, chunks(tiles.stop - tiles.start, SPAN), threads)
 
     def scores(self, group: int) -> np.ndarray:
@@ -49,21 +44,7 @@ class DenseScorer:
         return by_column[: self.columns, : self.sizes[group]]
 
 
-def _add_calls(
-    block: np.ndarray, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray, span: slice
+def _add(
+    block: Block, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray, span: slice
 ) -> None:
-    values = np.zeros((weights.shape[1], 4), np.float32)
-    values[: len(mean)] = centred_values(np.ones(len(mean), np.float32), mean)
-    add_dense_scores(block[span], weights, values, aligned_zeros(TABLES, np.float32), sums[span])
-
-
-def _add_dosages(
-    block: np.ndarray, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray, span: slice
-) -> None:
-    by_variant = weights.transpose(1, 0, 2).reshape(weights.shape[1], -1)[: len(mean)]
-    for tiles in chunks(span.stop - span.start, DOSAGE_TILES):
-        centred = decode(block[span][tiles], np.arange(len(mean)))
-        centred -= mean[:, None].astype(np.float32)
-        centred[np.isnan(centred)] = 0
-        products = (centred.T @ by_variant).reshape(-1, TILE, len(weights), PANEL)
-        sums[span][tiles] += products[:, PERSON_OF_PLACE].transpose(0, 2, 1, 3)
+    block[span].add_dense_scores(weights, mean, sums[span])

@@ -6,18 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from crosspgs.genotypes.blocks import (
-    DOSAGE_OF_CALL,
-    BlockFiller,
-    Dosages,
-    Genotypes,
-    Slots,
-    holds_dosages,
-    tiler_for,
-)
-from crosspgs.kernels.dosages import add_dosage_scores
-from crosspgs.kernels.layout import MISSING, TILE, WORD, aligned_zeros
-from crosspgs.kernels.scores import add_scores, lane_order
+from crosspgs.genotypes.block_kinds import Block, centred_values
+from crosspgs.genotypes.blocks import Genotypes, Slots
+from crosspgs.genotypes.tilers import BlockFiller, tiler_for
+from crosspgs.kernels.layout import TILE, WORD, aligned_zeros
 from crosspgs.methods.candidates import Nested
 from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.progress import Progress
@@ -35,13 +27,6 @@ class Terms:
     column: np.ndarray
     variant: np.ndarray
     values: np.ndarray  # terms x 4, by call: two copies of a1, missing, one copy, none
-
-
-def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """The values of additive terms, less their mean: a missing call takes the mean dosage."""
-    values = (DOSAGE_OF_CALL - mean[:, None].astype(np.float32)) * weight[:, None]
-    values[:, MISSING] = 0
-    return values.astype(np.float32, copy=False)
 
 
 def step_terms(paths: Collection[Nested], mean: np.ndarray) -> Terms:
@@ -72,8 +57,8 @@ class Rider(Protocol):
     @property
     def variants(self) -> np.ndarray: ...
 
-    def add(self, block: np.ndarray, variants: np.ndarray, threads: int) -> None:
-        """The slots of a block of calls are in `lane_order`, and those with dosages in order."""
+    def add(self, block: Block, variants: np.ndarray, threads: int) -> None:
+        """The block comes from a tiler that is `scoring`."""
 
 
 def score(
@@ -97,7 +82,7 @@ def score(
     held = [used[(used >= s.variants.start) & (used < s.variants.stop)] for s in sources]
     progress = Progress("Scoring", sum(map(len, held)))
 
-    def add_block(tiler: BlockFiller, block: np.ndarray, variants: np.ndarray) -> None:
+    def add_block(tiler: BlockFiller, block: Block, variants: np.ndarray) -> None:
         tiler.fill_in_threads(variants, block, threads)
         jobs = []
         for group, own in enumerate(terms):
@@ -105,28 +90,20 @@ def score(
             arguments = _by_column(own, by_variant[group][start:stop], variants)
             tiles, sums = block[slots.tiles[group]], scores[group].tiles
             jobs += [(tiles[part], *arguments, sums[part]) for part in shares(len(tiles), threads)]
-        in_threads(lambda job: _add_scores(*job), jobs, threads)
+        in_threads(lambda job: job[0].add_scores(*job[1:]), jobs, threads)
         if rider:
             rider.add(block, variants, threads)
         progress.advance(len(variants))
 
-    block = np.empty((0, 0, 0))
+    block = None
     for source, variants in zip(sources, held, strict=True):
-        people = slots.people if isinstance(source, Dosages) else lane_order(slots.people)
-        tiler = tiler_for(source, people)
+        tiler = tiler_for(source, slots.people, scoring=True)
         size = tiler.variants_in(min(BLOCK_BYTES, MOST_VARIANTS_A_BLOCK * tiler.slots // 4))
-        if block.shape[2] != tiler.words:
+        if not isinstance(block, tiler.kind):
             block = tiler.empty_block(min(size, max(map(len, held))))
         for part in shares(len(variants), len(chunks(len(variants), size)) or 1, WORD):
             add_block(tiler, block, variants[part])
     return scores
-
-
-def _add_scores(block: np.ndarray, *arguments: np.ndarray) -> None:
-    if holds_dosages(block):
-        add_dosage_scores(block.view(np.uint16), *arguments)
-    else:
-        add_scores(block.view(np.uint32), *arguments)
 
 
 def _by_column(

@@ -7,7 +7,9 @@ approximation is poor. docs/binary-traits.md gives the method and its accuracy.
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crosspgs.genotypes.blocks import Genotypes, decode, tiler_for
+from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.tilers import tiler_for
 from crosspgs.gwas.effects import Gwas
 from crosspgs.gwas.logistic.null_models import Design, NullModel
 from crosspgs.gwas.logistic.refit import refit
@@ -81,7 +83,7 @@ def _missingness(model: NullModel, sums: Sums) -> np.ndarray:
     return model.plain.missingness.deviates(sums.missing_residual_x[:, 0], people)
 
 
-def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: Gwas) -> None:
+def _analyse(design: Design, models: list[NullModel], block: Block, gwas: Gwas) -> None:
     """Fill one trait's `gwas`, which is training sets x the block's variants."""
     assert gwas.firth is not None and gwas.missingness is not None
     screened = []
@@ -97,7 +99,7 @@ def _analyse(design: Design, models: list[NullModel], block: np.ndarray, gwas: G
     wanted = np.flatnonzero(poor.any(axis=0))
     for batch in chunks(len(wanted), max(1, DECODED_BYTES // (1 + 4 * len(design.x)))):
         chosen = wanted[batch]
-        dosages = decode(block, chosen)
+        dosages = block.decode(chosen)
         for k in np.flatnonzero(poor[:, chosen].any(axis=1)).tolist():
             rows = np.flatnonzero(poor[k, chosen])
             at = chosen[rows]

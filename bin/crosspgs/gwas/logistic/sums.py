@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.genotypes.block_sums import add_block_products
-from crosspgs.genotypes.blocks import holds_dosages
+from crosspgs.genotypes.block_kinds import Block
 from crosspgs.gwas.logistic.null_models import Design, NullModel
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros, round_up
 from crosspgs.kernels.logistic import add_missing_terms
@@ -29,7 +28,7 @@ class Sums:
 
 
 def training_sums(
-    design: Design, models: list[NullModel], block: np.ndarray, variants: int
+    design: Design, models: list[NullModel], block: Block, variants: int
 ) -> list[Sums]:
     """Sums for each fold's model of one trait, and last their average, scaled up to everybody."""
     folds, columns = design.folds, design.columns
@@ -48,9 +47,9 @@ def training_sums(
             trains = ~np.isnan(status) & (np.arange(folds) != fold)
             weight, residual = weight * trains, np.where(trains, status - risk, 0)
             terms = _panels(np.hstack([weight, residual, trains]))
-            add_missing_terms(calls, terms, design.padded_x[slots], missing)
+            add_missing_terms(calls.words, terms, design.padded_x[slots], missing)
             squares += _products(calls, terms, 2, folds, variants)
-            if holds_dosages(block):
+            if block.FRACTIONAL:
                 cubes += _products(calls, terms, 3, folds, variants)
 
             matrix = _empty_panels(len(x), len(others) * (columns + 1))
@@ -68,7 +67,7 @@ def training_sums(
         products[:, :-1].transpose(0, 2, 1),
         products[:, -1],
         squares,
-        (cubes - 3 * squares + 2 * products[:, 0]) * holds_dosages(block),
+        (cubes - 3 * squares + 2 * products[:, 0]) * block.FRACTIONAL,
         weight_x,
         residual_x,
         people[..., 0],
@@ -88,9 +87,9 @@ def _panels(values: np.ndarray) -> np.ndarray:
 
 
 def _products(
-    calls: np.ndarray, matrix: np.ndarray, power: int, columns: int, variants: int
+    calls: Block, matrix: np.ndarray, power: int, columns: int, variants: int
 ) -> np.ndarray:
     """A power of the dosages times the first `columns` of `matrix`, as columns x variants."""
     products = aligned_zeros((round_up(columns, PANEL) // PANEL, variants, PANEL), np.float32)
-    add_block_products(calls, matrix, products, power)
+    calls.add_products(matrix, products, power)
     return products.transpose(0, 2, 1).reshape(-1, variants)[:columns]

@@ -165,7 +165,15 @@ def look_up(_: Any, table: Any, codes: Any) -> Any:
         first, second = (call_llvm(builder, AVX_PERMUTE, twice.type, twice, h) for h in halves)
         return pick(builder, first, second, range(16))
 
+    def with_avx512(builder: Any, table: Any, codes: Any) -> Any:
+        repeated = pick(builder, table, table, [0, 1, 2, 3] * 4)
+        return call_llvm(
+            builder, "llvm.x86.avx512.vpermilvar.ps.512", repeated.type, repeated, codes
+        )
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if has_feature(context, "avx512f"):
+            return with_avx512(builder, *values)
         return (with_avx if has_feature(context, "avx2") else with_selects)(builder, *values)
 
     return Vector(types.float32, 16)(table, codes), emit

@@ -1,0 +1,104 @@
+"""Streams genotypes as blocks of variants, for any choice and order of people."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crosspgs.genotypes.block_kinds import Block, CallBlock, DosageBlock
+from crosspgs.genotypes.blocks import Dosages, Genotypes, strips
+from crosspgs.kernels.dosages import count_other_allele, fill_tiles
+from crosspgs.kernels.layout import NOBODY, TILE, TILE_WORDS, WORD, aligned_zeros, round_up
+from crosspgs.kernels.scores import lane_order
+from crosspgs.kernels.tiles import gather_plan, regroup, swap_alleles
+from crosspgs.parallel import in_threads, shares
+
+
+class BlockFiller:
+    """Copies one source's variants into blocks (tiles x variants x words) of chosen people."""
+
+    slots: int
+    kind: type[Block]
+
+    def empty_block(self, variants: int) -> Block:
+        # One spare variant, or a power-of-two stride would put every tile in the same cache set.
+        shape = self.slots // TILE, round_up(variants, WORD) + 1, self.kind.WORDS
+        return self.kind(aligned_zeros(shape, np.uint64))
+
+    def bytes_of(self, slots: int) -> int:
+        """The room that one variant takes for so many people."""
+        return slots * self.kind.WORDS * 8 // TILE
+
+    def variants_in(self, block_bytes: int) -> int:
+        """How many variants a block of that size holds."""
+        return max(1, block_bytes // (self.bytes_of(self.slots) * WORD)) * WORD
+
+    def fill(
+        self,
+        variants: np.ndarray,
+        block: Block,
+        first: int = 0,
+        swapped: np.ndarray | None = None,
+    ) -> None:
+        """Fill `block[:, first:]`. The variants that `swapped` marks count the other allele."""
+        raise NotImplementedError
+
+    def fill_in_threads(self, variants: np.ndarray, block: Block, threads: int) -> None:
+        parts = shares(len(variants), threads, WORD)
+        in_threads(lambda part: self.fill(variants[part], block, part.start), parts, threads)
+
+
+class Tiler(BlockFiller):
+    """For packed calls."""
+
+    kind = CallBlock
+
+    def __init__(self, genotypes: Genotypes, people: np.ndarray) -> None:
+        self.genotypes, self.slots = genotypes, len(people)
+        self.plan = gather_plan(np.where(people == NOBODY, NOBODY, genotypes.places[people]))
+
+    def fill(
+        self,
+        variants: np.ndarray,
+        block: Block,
+        first: int = 0,
+        swapped: np.ndarray | None = None,
+        visit: Callable[[slice, np.ndarray], None] | None = None,
+    ) -> None:
+        """`visit` sees each strip on its way."""
+        slots = round_up(self.genotypes.width, TILE) + TILE
+        by_person = aligned_zeros((slots // TILE_WORDS, TILE_WORDS), np.uint64)
+        for part, rows in strips(self.genotypes, variants):
+            if visit:
+                visit(part, rows)
+            if swapped is not None:
+                swap_alleles(rows, swapped[part])
+            regroup(rows, self.plan, by_person, block.words, first + part.start)
+
+
+class DosageTiler(BlockFiller):
+    kind = DosageBlock
+
+    def __init__(self, genotypes: Dosages, people: np.ndarray) -> None:
+        self.genotypes, self.slots = genotypes, len(people)
+        places = np.where(people == NOBODY, genotypes.width, genotypes.places[people])
+        self.places = places.astype(np.int32)
+
+    def fill(
+        self,
+        variants: np.ndarray,
+        block: Block,
+        first: int = 0,
+        swapped: np.ndarray | None = None,
+    ) -> None:
+        tiles = block.words.view(np.uint16)
+        for place, row in enumerate(self.genotypes.dosage_rows(variants)):
+            if swapped is not None and swapped[place]:
+                count_other_allele(row[: self.genotypes.width])
+            fill_tiles(row, self.places, tiles, first + place)
+
+
+def tiler_for(genotypes: Genotypes, people: np.ndarray, scoring: bool = False) -> BlockFiller:
+    """Its blocks have dosages if the source has. If `scoring`, their scores come out in order."""
+    if isinstance(genotypes, Dosages):
+        return DosageTiler(genotypes, people)
+    return Tiler(genotypes, lane_order(people) if scoring else people)
