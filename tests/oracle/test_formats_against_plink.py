@@ -103,7 +103,7 @@ def test_scores_from_dosages_are_the_plink_loops(folder, oracle, tmp_path):
     people, variants = lists_of_bed(folder / "c.bed")
     write_pgen(tmp_path / "d.pgen", people, variants, read_all(tmp_path, folder / "all.pgen")[1])
     run = cross_predict(tmp_path, [tmp_path / "d.pgen"], **tables, **OPTIONS, ld_people=1000)
-    plink_loop(tmp_path / "d", tmp_path / "loop", ld_people=np.load(run.folder / "ld_people.npy"))
+    plink_loop(tmp_path / "d", tmp_path / "loop", ld_people=run.cohort.ld_people)
     theirs = pd.read_csv(tmp_path / "loop" / "scores.tsv", sep="\t")
     np.testing.assert_allclose(run.scores["Q1"], theirs["Q1"], atol=1e-3)
 

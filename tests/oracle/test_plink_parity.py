@@ -59,7 +59,7 @@ def test_index_variants_match_plink19(runs):
     ours, plink = runs
     for fold in range(1, FOLDS + 1):
         for trait in TRAITS:
-            mine = set((ours.folder / f"clumps/{trait}.cohort.fold{fold}.txt").read_text().split())
+            mine = set(ours.path(f"clumps/{trait}.cohort.fold{fold}.txt").read_text().split())
             theirs = set(pd.read_csv(plink / f"fold{fold}.{trait}.clumped", sep=r"\s+")["SNP"])
             assert len(mine & theirs) / len(mine | theirs) >= 0.998
 

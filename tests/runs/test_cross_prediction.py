@@ -6,11 +6,12 @@ import pytest
 from scipy import stats
 
 import naive
-from crosspgs import plan
 from crosspgs.errors import InputError
+from crosspgs.planning import tasks
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.validation.steps.evaluate import evaluate
-from in_process import AS_PLINK, DEFAULTS, cross_predict, files_of
+from crosspgs.validation.steps.evaluate import EvaluateSettings, evaluate
+from in_process import AS_PLINK, cross_predict, files_of
+from reference_cohorts import mice
 
 SMALL = {"people": 1200, "variants": 600, "chromosomes": 3, "traits": 2, "causal": 20, "pcs": 2}
 CT = {"methods": "ct", "folds": 3}
@@ -63,8 +64,8 @@ def test_metrics_are_partial_correlations_with_widened_tests(small, tmp_path):
 
 
 def test_files_threads_and_batches_change_no_score(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_TRAITS_A_BATCH", 1)
-    monkeypatch.setattr(plan, "GENOTYPES_A_SCORING_TASK", 1)
+    monkeypatch.setattr(tasks, "MOST_TRAITS_A_BATCH", 1)
+    monkeypatch.setattr(tasks, "GENOTYPES_A_SCORING_TASK", 1)
     write_cohort(
         Design(**SMALL, most_unmeasured=0.2, split_by_chromosome=True), tmp_path / "cohort"
     )
@@ -129,21 +130,7 @@ def test_null_traits_hold_their_error_rate_unless_stacked(tmp_path):
 
 
 def test_mice_cd8(public_data, tmp_path):
-    bed = public_data / "genotypes/mouse_hs1940/mouse_hs1940.bed"
-    fam = pd.read_csv(bed.with_suffix(".fam"), sep=r"\s+", header=None)
-    mice = pd.DataFrame({"FID": fam[0], "IID": fam[1]})
-    mice.assign(CD8=fam[5]).to_csv(tmp_path / "pheno.tsv", sep="\t", index=False)
-    mice.assign(fold=fam.index % 5 + 1, half=fam.index // 5 % 2 + 1).to_csv(
-        tmp_path / "folds.tsv", sep="\t", index=False
-    )
-    run = cross_predict(
-        tmp_path,
-        [bed],
-        pheno=tmp_path / "pheno.tsv",
-        fold_file=tmp_path / "folds.tsv",
-        methods="ct",
-        **AS_PLINK,
-    )
+    run = cross_predict(tmp_path, **mice(tmp_path, public_data) | AS_PLINK, methods="ct")
     assert np.isfinite(run.scores["CD8"]).sum() == 1940
     assert run.metrics.loc["CD8", "r2"] == pytest.approx(0.314, abs=0.01)
 
@@ -152,7 +139,7 @@ def test_the_negative_control_is_reported_and_changes_no_score(small, tmp_path):
     folder, _, run = small
     control = run.notes.facts["control"]
     assert control["trait"] == "Q1" and control["low"] < 0 < control["high"]
-    assert len(list(run.folder.glob("clumps/*"))) == 2 * 3
+    assert len(list(run.folder.glob("*/clumps/*"))) == 2 * 3
     without = cross_predict(tmp_path, **files_of(folder / "cohort"), **CT, negative_control=False)
     assert "control" not in without.notes.facts
     pd.testing.assert_frame_equal(without.scores, run.scores)
@@ -163,7 +150,8 @@ def test_scores_from_weights_get_the_usual_test(small, tmp_path):
     outside = run.scores[["FID", "IID"]].assign(pgs=1000 + truth.genetic["Q1"].to_numpy())
     outside.to_parquet(tmp_path / "weights.parquet")
     made = run.folder / "cross_predicted.parquet", run.folder / "candidates.parquet"
-    evaluate(DEFAULTS, run.cohort.folder, *made, [tmp_path / "weights.parquet"], tmp_path)
+    settings, published = EvaluateSettings("split", None), [tmp_path / "weights.parquet"]
+    evaluate(settings, run.cohort.folder, *made, published, [], tmp_path)
     rows = pd.read_csv(tmp_path / "metrics.tsv", sep="\t").query("score == 'pgs'")
     assert rows["trait"].tolist() == ["Q1", "Q2"]
     width = np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import naive
-from crosspgs.genotypes.formats.source import open_genotypes
 from crosspgs.gwas import linear
 from crosspgs.gwas.sex import adjust_for_sex
 from crosspgs.scoring import sparse as scoring
@@ -71,7 +70,7 @@ def imputed(tmp_path_factory):
     values = blurred(rng, naive.random_dosages(rng, 70, 900))
     names = [f"0 p{i}" for i in range(900)], [f"1 v{i} {i + 1} A G" for i in range(70)]
     cohort, values = read_all(folder, write_pgen(folder / "a.pgen", *names, values))
-    return open_genotypes(folder / "a.pgen", cohort, 0), values.astype(float)
+    return cohort.open(folder / "a.pgen", 0), values.astype(float)
 
 
 def test_gwas_of_dosages_is_least_squares_whatever_the_threads(imputed, monkeypatch):

@@ -3,16 +3,18 @@
 By default the folds are dealt so as to spread cases evenly, which does look at case status.
 """
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from batches import lose_heterozygotes
 from crosspgs.gwas.missingness import LEFT_OUT
+from crosspgs.methods import METHODS, full
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from in_process import cross_predict, files_of
-from preparing import DEFAULTS
 
 SHAPE = {
     "variants": 600,
@@ -99,18 +101,39 @@ def both_runs(folder, tmp_path, redraw=False, **options):
     return first, change[victims].max(), change[before["fold"] != 2].max()
 
 
-@pytest.mark.parametrize("options", [{}, PAPER], ids=["defaults", "paper"])
-def test_noise_in_a_half_fold_changes_only_other_peoples_scores(cohort, tmp_path, options):
-    run, own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", **options)
-    methods = (DEFAULTS | options)["methods"].split(",")
-    expected = {f"{t}.{s}.{m}" for t in SOURCES for s in SOURCES[t] for m in methods}
+def assert_no_leak(own, others, methods):
+    expected = {
+        f"{trait}.{source}.{method}"
+        for trait, sources in SOURCES.items()
+        for source in sources
+        for method in methods
+        if (source, METHODS[method].needs) != ("external", "genotypes")
+    }
     assert expected | set(SOURCES) <= set(own.index)
     assert (own == 0).all(), own[own != 0]
     external = others.index.str.contains(".external.", regex=False)
     assert (others[~external] > 0.01).all(), others
+
+
+@pytest.mark.parametrize("options", [{"methods": ",".join(METHODS)}, PAPER], ids=["all", "paper"])
+def test_noise_in_a_half_fold_changes_only_other_peoples_scores(cohort, tmp_path, options):
+    run, own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", **options)
+    assert_no_leak(own, others, options["methods"].split(","))
     counted = " ".join(count.what for count in run.notes.counts)
     for rule in (LEFT_OUT, "alone and far", "changed by --transform"):
         assert (rule in counted) == (options != PAPER), rule
+
+
+@pytest.mark.parametrize("path", ["sample_directly", "pass_messages"])
+def test_neither_way_of_fitting_the_genotypes_leaks(cohort, tmp_path, monkeypatch, path):
+    spies = {name: Mock(wraps=getattr(full, name)) for name in ("sample_directly", "pass_messages")}
+    for name, spy in spies.items():
+        monkeypatch.setattr(full, name, spy)
+    if path == "pass_messages":
+        monkeypatch.setattr(full, "SMALL", 0)
+    _, own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", methods="full")
+    assert [name for name, spy in spies.items() if spy.called] == [path]
+    assert_no_leak(own, others, ["full"])
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,17 @@
 """Variants whose missing calls go with the trait get no weight."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.api as sm
-from crosspgs.work import load_dense, load_gwas, load_paths
 
 from batches import lose_heterozygotes
 from crosspgs.errors import InputError
+from crosspgs.gwas.files import load_gwas
 from crosspgs.gwas.linear import linear_gwas
 from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.gwas.missingness import LEFT_OUT, MissingnessTest, without_biased
-from crosspgs.gwas.steps.describe import describe_gwas
+from crosspgs.methods import METHODS
+from crosspgs.methods.candidates import Dense, load_candidates
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from in_process import cross_predict, files_of
@@ -98,29 +98,25 @@ def test_a_batch_that_loses_heterozygotes_predicts_nothing(tmp_path):
     assert run.metrics.loc["disease", "auc"] == pytest.approx(0.5, abs=0.035)
     assert abs(run.metrics.loc["level", "r"]) < 0.06
 
-    gwas = load_gwas((run.folder / "training" / "fold1").iterdir(), 1)
+    gwas = load_gwas(run.folder / "training", trait=1, fold=1)
     assert np.isnan(gwas.z[lost > 60]).all() and gwas.biased[lost == 0].mean() < 0.01
-    fitted = run.folder / "fold1.from0"
-    dense, paths = load_dense(fitted, len(lost)), load_paths(fitted)
-    for candidates in (dense, paths):
-        assert {n.source for n in candidates if n.trait == "level"} == {
-            "cohort",
-            "external",
-            "meta",
-        }
-    assert not any(c.weights[:, gwas.biased].any() for n, c in dense.items() if n.trait == "level")
-    assert not any(gwas.biased[c.variant].any() for n, c in paths.items() if n.trait == "level")
+    everything = load_candidates(run.folder / "fitted0", 1)
+    fitted = {name: own for name, own in everything.items() if name.trait == "level"}
+    assert {name.method for name in fitted} == set(METHODS)
+    assert {name.source for name in fitted} == {"cohort", "external", "meta"}
+    for name, own in fitted.items():
+        weighted = own.weights.any(axis=0) if isinstance(own, Dense) else own.variant
+        assert not gwas.biased[weighted].any(), name
 
     counted = {
         c.what: c.count for c in run.notes.counts if c.scope == "level" and "fold 1" in c.what
     }
     assert counted == {f"no weight in fold 1: {LEFT_OUT} in its training set": gwas.biased.sum()}
-    text = pd.read_csv(run.folder / "gwas" / "level.fold1.glm.linear", sep="\t")
+    text = run.table("gwas/level.fold1.glm.linear")
     assert (text["ERRCODE"] == "DIFFERENTIAL_MISSINGNESS").sum() == gwas.biased.sum()
 
 
 def test_losing_most_variants_is_a_stop(tmp_path):
     files, _ = batched(tmp_path, 0.9, variants=200)
-    run = cross_predict(tmp_path, **files, methods="ct", relatives="ignore", max_person_missing=1)
     with pytest.raises(InputError, match=r"disease: at .* missing calls .* batch"):
-        describe_gwas(run.cohort.folder, run.folder / "training" / "everyone", run.folder)
+        cross_predict(tmp_path, **files, methods="ct", relatives="ignore", max_person_missing=1)

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from crosspgs.validation.steps.write_scores import write_scores
 
-from crosspgs.cohort import pairs
+from crosspgs.cohort.kin import pairs
 from crosspgs.errors import InputError
 from crosspgs.population import panel
 from crosspgs.population.quality import missing_calls, off_hardy_weinberg
 from crosspgs.population.steps import survey
+from crosspgs.scoring.table import write_scores
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.tables.write import write_tsv
 from in_process import AS_PLINK, cross_predict, files_of, surveyed
@@ -152,12 +152,8 @@ def test_poor_calls_are_left_out_and_counted(tmp_path):
     np.testing.assert_allclose(run.table("low_call_rate.tsv")["missing"], [0.2, 1], atol=0.02)
 
     run.scores[["FID", "IID"]].assign(published=np.arange(600)).to_parquet(tmp_path / "weights")
-    parts = [
-        tmp_path / "weights",
-        run.folder / "passed.parquet",
-        run.folder / "cross_predicted.parquet",
-    ]
-    write_scores({"validation": "split"}, parts, tmp_path)
+    parts = [run.folder / "cross_predicted.parquet", tmp_path / "weights"]
+    write_scores(parts, run.cohort.people["passed"].to_numpy(), {}, tmp_path / "scores.tsv")
     assert list(table(tmp_path, "scores.tsv")["published"][:5]) == [0, 1, 2, 5, 6]
 
     _, notes = surveyed(tmp_path, **files, **AS_PLINK)
@@ -176,7 +172,7 @@ def test_a_variant_that_cannot_train_gets_no_weight_and_is_counted(tmp_path):
     run = cross_predict(tmp_path, **files, **options)
     assert np.isfinite(run.scores["Q1"]).all()
     for k, unused in ((1, {"v1", "v2"}), (2, {"v1"})):
-        used = set((run.folder / "clumps" / f"Q1.cohort.fold{k}.txt").read_text().split())
+        used = set(run.path(f"clumps/Q1.cohort.fold{k}.txt").read_text().split())
         assert {"v1", "v2"} - used == unused
         told = [
             n for what, n in counts(run.notes, "Q1").items() if f"no weight in fold {k}" in what

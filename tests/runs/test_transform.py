@@ -126,7 +126,7 @@ def test_metrics_counts_and_report_are_of_the_cleaned_values(heights):
     }
     changed = (run.cohort.measured(["skewed"])[:, 0] != traits["skewed"]).sum()
     assert sum(counts(run.notes, "skewed", "values").values()) == changed > 0
-    assert "very_skewed" in (run.folder / "06_traits.html").read_text()
+    assert "very_skewed" in str(run.section("traits"))
 
 
 def test_the_other_transforms(heights, tmp_path):

@@ -24,7 +24,11 @@ class Run:
         return pd.read_parquet(self.folder / "cross_predicted.parquet")
 
     def table(self, name):
-        return pd.read_csv(self.folder / name, sep="\t", dtype={"FID": str, "IID": str})
+        return pd.read_csv(self.path(name), sep="\t", dtype={"FID": str, "IID": str})
+
+    def path(self, name):
+        """By its published name, though gwas/ and clumps/ lie a folder deeper."""
+        return next(self.folder.glob(f"**/{name}"))
 
     def section(self, name):
         return section(self.folder, name)

@@ -13,7 +13,8 @@ from crosspgs.genotypes.blocks import dosages
 from crosspgs.genotypes.counts import frequencies, survey
 from crosspgs.gwas import linear
 from crosspgs.gwas.effects import normal_deviate
-from crosspgs.methods.clumping import clump, ld_graph, linked_pairs
+from crosspgs.ld.graph import ld_graph, linked_pairs
+from crosspgs.methods.clumping import clump
 from crosspgs.scoring import sparse as scoring
 from crosspgs.scoring.sparse import Terms, score
 

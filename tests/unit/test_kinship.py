@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosspgs.cohort import pairs as pairs_module
+from crosspgs.cohort.kin import pairs as pairs_module
 from crosspgs.cohort.kin.families import find_families, pedigree_pairs, unrelated_people
 from crosspgs.cohort.kin.pairs import RELATED, join_pairs, pair_table
 from crosspgs.errors import InputError

@@ -1,13 +1,16 @@
 """Adjustment, the choice of threshold, and the plan of tasks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from crosspgs.plan import scoring_groups, trait_batches
 
 import naive
 from crosspgs.gwas.effects import Gwas
-from crosspgs.methods.candidates import THRESHOLDS
-from crosspgs.methods.clumping import ld_graph, threshold_candidates
+from crosspgs.ld.graph import ld_graph
+from crosspgs.methods import METHODS
+from crosspgs.methods.clumping import THRESHOLDS, threshold_candidates
+from crosspgs.planning.tasks import Run
 from crosspgs.stats.adjust import orthonormal_basis, partial_correlations, standardise
 from crosspgs.stats.p_values import p_text
 from crosspgs.stats.tuning import best_candidate
@@ -60,9 +63,10 @@ def test_plans_cover_every_trait_and_file_once(seed):
     rng = np.random.default_rng(seed)
     traits, people = int(rng.integers(1, 400)), int(rng.integers(100, 500_000))
     sizes = [int(size) for size in rng.integers(3, size=23) * 30_000]
-    batches = trait_batches(traits, people, sum(sizes), 5, 136)
+    run = Run(people, sizes, 5000, 20, 5, traits, 1, [METHODS["ct"]])
+    batches = run.batches()
     assert [trait for batch in batches for trait in batch] == list(range(traits))
     assert max(map(len, batches)) * people * 136 * 4 < 2e9
-    groups = scoring_groups(sizes, people, 1)
+    groups = replace(run, traits=1).scoring_groups()
     assert [file for group in groups for file in group] == np.flatnonzero(sizes).tolist()
     assert len(groups) <= 4
