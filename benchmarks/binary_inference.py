@@ -1,6 +1,6 @@
 """Error rates, coverage and power of the tests and intervals for binary traits.
 
-Usage: PYTHONPATH=bin:tests python benchmarks/binary_inference.py [--cohorts N] [SCENARIO ...]
+Usage: PYTHONPATH=bin:tests/support python benchmarks/binary_inference.py [SCENARIO ...]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """CPU time of cross-prediction on each genotype format, against the PLINK loop on dosages.
 
-    PYTHONPATH=tests python benchmarks/formats_speed.py FOLDER [PEOPLE VARIANTS]
+    PYTHONPATH=tests/support python benchmarks/formats_speed.py FOLDER [PEOPLE VARIANTS]
 
 Every step runs in this process, on one thread, with the kernels already compiled.
 """
@@ -17,13 +17,14 @@ from bed_reader import open_bed
 from pgenlib import PgenWriter
 
 import crosspgs.kernels.dosages  # noqa: F401
-import in_process
+from crosspgs.api.wiring import Run
 from crosspgs.parallel import chunks
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import AS_PLINK, cross_predict
 from plink_loop import plink, plink_loop
 
 TRAITS = 6
+READING = ("survey", "gwas", "score")  # the steps that read the genotypes
 SPENT: Counter = Counter()
 UNCERTAIN = 0.3  # the share of genotypes with a dosage that is not whole
 
@@ -52,14 +53,14 @@ def write_files(folder: Path, people: int, variants: int) -> None:
     plink("plink2", "--bfile", imputed, *export, "--out", imputed)
 
 
-def timed(step):
-    def run(*arguments, **options):
+def timed(call):
+    def timed_call(run, step, *into, **arguments):
         start = time.process_time()
-        result = step(*arguments, **options)
-        SPENT[step.__name__] += time.process_time() - start
-        return result
+        call(run, step, *into, **arguments)
+        for name in ("all", step) if step in READING else ("all",):
+            SPENT[name] += time.process_time() - start
 
-    return run
+    return timed_call
 
 
 def timed_run(genotypes: Path, **options):
@@ -67,7 +68,7 @@ def timed_run(genotypes: Path, **options):
     tables = {name: folder / f"calls.{name}.tsv" for name in ("pheno", "covar")}
     options |= AS_PLINK | {"min_info": 0, "methods": "ct", "fold_file": folder / "calls.folds.tsv"}
     SPENT.clear()
-    run = timed(cross_predict)(folder, [genotypes], **tables, **options)
+    run = cross_predict(folder, [genotypes], **tables, **options)
     print(genotypes.name, ", ".join(f"{step} {cpu:.1f}" for step, cpu in SPENT.items()), flush=True)
     return run
 
@@ -87,13 +88,11 @@ def main(folder: Path, people: int = 50_000, variants: int = 10_000) -> None:
     if not folder.exists():
         folder.mkdir()
         write_files(folder, people, variants)
-    for step in ("survey_cohort", "run_gwas", "score_files"):  # those that read the genotypes
-        setattr(in_process, step, timed(getattr(in_process, step)))
+    Run.call = timed(Run.call)
     names = ["imputed.pgen", "calls.pgen", "calls.bed", "imputed.bgen"]
     runs = [timed_run(folder / name, save_gwas=True) for name in names]
     out = Path(tempfile.mkdtemp(dir=folder), "plink")
-    ld_people = np.load(runs[0].folder / "ld_people.npy")
-    spent = plink_loop(folder / "imputed", out, only_folds=1, ld_people=ld_people)
+    spent = plink_loop(folder / "imputed", out, only_folds=1, ld_people=runs[0].cohort.ld_people)
     spent = {stage: cpu * (1 if stage == "once" else 5) for stage, cpu in spent.items()}
     stages = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in spent.items())
     print(f"PLINK loop on imputed.pgen, one fold x 5: {sum(spent.values()):.1f} s ({stages})")

@@ -1,6 +1,6 @@
 """The logistic GWAS of every fold beside plink2's loop over folds: CPU time and agreement.
 
-Usage: PYTHONPATH=bin:tests python benchmarks/logistic_speed.py [--people N] [--folds K] ...
+Usage: PYTHONPATH=bin:tests/support python benchmarks/logistic_speed.py [--people N] ...
 
 crosspgs is timed whole, null models included, compilation not. plink2 is timed on one fold and a
 random slice of the variants, less its start-up, and scaled to all folds and variants.
@@ -17,7 +17,6 @@ import numpy as np
 
 from crosspgs.genotypes.blocks import dosages
 from crosspgs.genotypes.counts import frequencies, survey
-from crosspgs.genotypes.formats.source import open_genotypes
 from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.simulation.cohort import Design, write_cohort
 from logistic_examples import plink_gwas, write_for_plink
@@ -39,7 +38,7 @@ def compare(folder, design, fold_counts, slice_size):
     write_cohort(design, folder / "c")
     files = {"pheno": folder / "c.pheno.tsv", "covar": folder / "c.covar.tsv"}
     cohort, _ = run_prepare(folder, [folder / "c.bed"], folds=2, **files)
-    genotypes, variants = open_genotypes(folder / "c.bed", cohort, 0), np.arange(design.variants)
+    genotypes, variants = cohort.open(folder / "c.bed", 0), np.arange(design.variants)
     traits, covariates = cohort.phenotypes(cohort.layout.traits), cohort.covariates
     mean = frequencies(survey(genotypes, np.arange(256))[0]).mean
     drawn = np.random.default_rng(1).choice(variants, slice_size, replace=False)

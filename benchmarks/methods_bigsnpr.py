@@ -16,14 +16,16 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
-from crosspgs.work import load_gwas, load_split, load_statistics
-
+from crosspgs import store
 from crosspgs.genotypes.blocks import Sample, dosages
-from crosspgs.genotypes.formats.source import open_genotypes
+from crosspgs.gwas.files import load_gwas
 from crosspgs.ld.band import build_band
+from crosspgs.ld.reference import Ld
 from crosspgs.ld.sample import AdjustedSample
-from crosspgs.methods.bayes import bayes
+from crosspgs.methods import bayes
+from crosspgs.methods.chain import chain_on_band
 from crosspgs.methods.lassosum import lassosum
+from crosspgs.methods.training import Source, marginal_effects
 from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.stats.tuning import Tuning
 from methods_experiments import on_own_folds
@@ -63,19 +65,18 @@ def compare(prefix: Path, rscript: str, folder: Path) -> pd.DataFrame:
     bim = pd.read_csv(f"{prefix}.bim", sep="\t", header=None)
     bim = bim[bim[0] == bim[0][0]]
     bim[1].to_csv(folder / "first.txt", index=False, header=False)
-    run = on_own_folds(folder, prefix, methods="ct", extract=folder / "first.txt")
-    known, people = (
-        load_statistics(run.folder / "statistics.parquet"),
-        np.load(run.folder / "ld_people.npy"),
-    )
-    gwas = load_gwas((run.folder / "training" / "fold1").iterdir(), 0)
+    run = on_own_folds(folder, prefix, methods="lassosum", extract=folder / "first.txt")
+    known, people = run.cohort.statistics, run.cohort.ld_people
+    gwas = load_gwas(run.folder / "training", trait=0, fold=1)
     mean, sd = known["mean"].to_numpy(), known["sd"].to_numpy()
 
-    rows = Sample(np.load(run.folder / "survey" / "sample_0.npy"), range(len(bim)), len(people))
+    rows = store.load(run.folder / "survey/file0.sample", Sample)
     sample = AdjustedSample([rows], mean, orthonormal_basis(run.cohort.pcs[people]).astype("f4"))
     band, ld = timed(build_band, sample.rows, [np.arange(len(bim))], sample.freedom)
-    (grid, _), lasso = timed(lassosum, band, *band.marginal(gwas))
-    posterior, auto = timed(bayes, band, *band.marginal(gwas), sd, 1)
+    reference = store.load(run.folder / "band.ld", Ld)
+    marginal = marginal_effects(Source(gwas, reference))
+    (grid, _), lasso = timed(lassosum, band, *marginal)
+    chain, auto = timed(chain_on_band, reference, *marginal, 1, bayes.BURN_IN, bayes.KEPT)
 
     given = {"beta": gwas.beta, "beta_se": gwas.se, "n_eff": gwas.n, "pos": bim[3]}
     pd.DataFrame(given).to_csv(folder / "gwas.tsv", sep="\t", index=False)
@@ -84,9 +85,9 @@ def compare(prefix: Path, rscript: str, folder: Path) -> pd.DataFrame:
     subprocess.run([rscript, "peer.R", f"{prefix.resolve()}.bed"], cwd=folder, check=True)
     theirs = np.loadtxt(folder / "weights.txt").T
 
-    held_out = load_split(run.folder / "split.npy").fold == 0
+    held_out = run.cohort.split.fold == 0
     fold = Tuning.on(held_out, run.cohort.phenotypes(["Q1"])[:, 0], run.cohort.covariates)
-    calls = dosages(open_genotypes(Path(f"{prefix}.bed"), run.cohort, 0), np.arange(len(bim)))
+    calls = dosages(run.cohort.open(Path(f"{prefix}.bed"), 0), np.arange(len(bim)))
     centred = np.nan_to_num(calls[:, fold.people] - mean[:, None])
 
     def best_r2(weights: np.ndarray) -> float:
@@ -98,7 +99,7 @@ def compare(prefix: Path, rscript: str, folder: Path) -> pd.DataFrame:
         {
             "CPU s": [ld, lasso, auto],
             "bigsnpr's": np.loadtxt(folder / "cpu.txt"),
-            "r2": [np.nan, best_r2(grid / sd), best_r2(posterior.effects[None] / sd)],
+            "r2": [np.nan, best_r2(grid / sd), best_r2(chain.mean[None] / sd)],
             "bigsnpr's r2": [np.nan, best_r2(theirs[:-1]), best_r2(theirs[-1:])],
         },
         ["LD", "lassosum", "bayes"],

@@ -10,7 +10,6 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
-from crosspgs.ld import band_step as band
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import cross_predict
 from methods_experiments import PLAIN, by_method, shared_noise, with_traits
@@ -19,7 +18,7 @@ from methods_experiments import PLAIN, by_method, shared_noise, with_traits
 def score_tests(folder: Path, people: int, null: int, weak: int) -> None:
     """Traits with no heritability, and with 5%."""
     design = Design(people=people, variants=400, traits=weak, h2=0.05, causal=20, pcs=0)
-    genetic = write_cohort(design, folder / "tests/support").genetic.to_numpy()
+    genetic = write_cohort(design, folder / "tests").genetic.to_numpy()
     values = np.random.default_rng(1).standard_normal((design.people, null + weak))
     values[:, null:] = values[:, null:] * np.sqrt(1 - design.h2) + genetic
     pheno = with_traits(folder / "tests", values)
@@ -68,14 +67,11 @@ def correlations(folder: Path, groups: int, size: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["scores", "ridge", "correlate"])
+    parser.add_argument("part", choices=["scores", "correlate"])
     part = parser.parse_args().part
     with tempfile.TemporaryDirectory() as folder:
         if part == "scores":
             score_tests(Path(folder), people=1000, null=150, weak=20)
-        elif part == "ridge":
-            band.LONG_LD = 0  # as if all LD were distant
-            score_tests(Path(folder), people=400, null=80, weak=1)
         else:
             correlations(Path(folder), groups=41, size=6)
 

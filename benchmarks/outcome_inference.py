@@ -1,6 +1,6 @@
 """How often a null trait's score is significant against outcomes that correlate with the trait.
 
-Usage: PYTHONPATH=bin:tests python benchmarks/outcome_inference.py
+Usage: PYTHONPATH=bin:tests/support python benchmarks/outcome_inference.py
 """
 
 import tempfile

@@ -1,6 +1,6 @@
 """Times the overlap test on an array's worth of variants, from packed genotypes to verdicts.
 
-python benchmarks/overlap_cost.py --traits 20 --variant-sets 2
+PYTHONPATH=tests/support python benchmarks/overlap_cost.py --traits 20 --variant-sets 2
 """
 
 import argparse
@@ -11,7 +11,7 @@ import numpy as np
 
 from crosspgs.external.overlap.sample import SAMPLE_PEOPLE, WINDOW_VARIANTS, choose_windows
 from crosspgs.external.overlap.scan import scan_overlap
-from crosspgs.external.steps.check import decoded
+from crosspgs.genotypes.blocks import Sample, dosages
 from crosspgs.kernels.layout import row_words
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from packing import pack
@@ -28,16 +28,18 @@ def main():
     rng = np.random.default_rng(1)
     chrom = np.arange(VARIANTS) * 22 // VARIANTS
     windows = choose_windows(chrom, np.ones(VARIANTS, bool), VARIANTS)
-    cohort, dosages = simulate_cohort(Design(PEOPLE, DISTINCT_WINDOWS * WINDOW_VARIANTS))
+    cohort, calls = simulate_cohort(Design(PEOPLE, DISTINCT_WINDOWS * WINDOW_VARIANTS))
     padding = ((0, 0), (0, 32 * row_words(PEOPLE) - PEOPLE))
-    rows = np.split(pack(np.pad(dosages, padding)).view(np.uint64), DISTINCT_WINDOWS)
+    rows = np.split(pack(np.pad(calls, padding)).view(np.uint64), DISTINCT_WINDOWS)
     packed = [block[: len(window)] for window, block in zip(windows, cycle(rows))]
 
     own, other = rng.standard_normal((2, options.traits, sum(map(len, windows))), np.float32)
     for number in range(1, options.variant_sets):
         other[number :: options.variant_sets, rng.random(own.shape[1]) < 0.3] = np.nan
     start = time.process_time()
-    scan_overlap(decoded(packed, PEOPLE), cohort.covariates.to_numpy(), COHORT, own, other)
+    samples = (Sample(block, range(len(block)), PEOPLE) for block in packed)
+    decoded = (dosages(sample, np.array(sample.variants)) for sample in samples)
+    scan_overlap(decoded, cohort.covariates.to_numpy(), COHORT, own, other)
     print(
         f"{len(windows)} windows, {options.traits} traits: {time.process_time() - start:.0f} CPU s"
     )

@@ -1,6 +1,6 @@
 """Power and false alarms of the overlap test, as a Markdown table. Takes about 4 CPU minutes.
 
-PYTHONPATH=tests python benchmarks/overlap_simulation.py
+PYTHONPATH=tests/support python benchmarks/overlap_simulation.py
 """
 
 import argparse

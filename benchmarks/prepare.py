@@ -1,4 +1,4 @@
-"""Time the PREPARE step on text files the size of UK Biobank's: python benchmarks/prepare.py"""
+"""Times PREPARE and PREPARE_TRAITS on text files the size of UK Biobank's."""
 
 import argparse
 import json
@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.api.parameters import names_files, read_parameters
 from crosspgs.tables.write import write_tsv
 
 PEOPLE, FILES, VARIANTS_PER_FILE = 353_465, 22, 33_384
@@ -25,9 +26,9 @@ def write_inputs(inputs, traits):
     for file in range(FILES):
         rows = range(VARIANTS_PER_FILE)
         bim = "".join(f"{file + 1}\trs{file}0{row}\t0\t{row * 999 + 1}\tA\tG\n" for row in rows)
-        for kind, text in (("fam", fam), ("bim", bim)):
-            (inputs / kind / f"{file:02}").mkdir(parents=True)
-            (inputs / kind / f"{file:02}" / f"chr{file + 1}.{kind}").write_text(text)
+        for name, kind, text in (("people_lists", "fam", fam), ("variant_lists", "bim", bim)):
+            (inputs / name).mkdir(parents=True, exist_ok=True)
+            (inputs / name / f"chr{file + 1:02}.{kind}").write_text(text)
     pcs = [f"PC{number + 1}" for number in range(20)]
     for option, names in (("covar", ["age", *pcs]), ("pheno", [f"t{n}" for n in range(traits)])):
         shuffled = ids.to_numpy()[rng.permutation(PEOPLE)]
@@ -45,19 +46,21 @@ def main():
         writer.start()  # apart, or the step would inherit this process's peak memory
         writer.join()
         size = 3 + (PEOPLE + 3) // 4 * VARIANTS_PER_FILE
-        files = [{"name": f"chr{file + 1}.bed", "bytes": size} for file in range(FILES)]
-        command = [
-            sys.executable,
-            SCRIPT,
-            "prepare",
-            "--settings",
-            json.dumps({"genotype_files": files}),
-        ]
-        command += ["--inputs", "inputs", "--out", "cohort", "--notes-file", "notes.json"]
-        _, status, usage = os.wait4(subprocess.Popen(command, cwd=work).pid, 0)
-    seconds, gigabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
-    print(f"{traits} traits: {seconds:.1f} CPU s, {gigabytes:.2f} GB")
-    sys.exit(os.waitstatus_to_exitcode(status))
+        files = [{"name": f"chr{file + 1:02}.bed", "bytes": size} for file in range(FILES)]
+        places = sorted(Path(work, "inputs").glob("*/*"))
+        values = read_parameters({}) | {"genotype_files": files, "kinship": "estimate"}
+        values |= {"trains": True, "has_followup": False, "code": ""}
+        values["staged"] = {
+            name: [k for k, path in enumerate(places) if path.parent.name == name]
+            for name in (*filter(names_files, read_parameters({})), "variant_lists", "people_lists")
+        }
+        for step in (["prepare"], ["prepare_traits", "--roster", "roster"]):
+            command = [sys.executable, SCRIPT, *step, "--settings", json.dumps(values)]
+            _, status, usage = os.wait4(subprocess.Popen(command, cwd=work).pid, 0)
+            if status:
+                sys.exit("The task failed.")
+            seconds, gigabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
+            print(f"{step[0]}, {traits} traits: {seconds:.1f} CPU s, {gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ def timed(command, folder):
 
 def step(name, folder, **options):
     command = [sys.executable, ROOT / "bin" / "crosspgs_step.py", name]
+    options["settings"] = DEFAULTS | {"code": ""}
     for option, value in options.items():
         value = json.dumps(value) if isinstance(value, dict) else value
         command += [f"--{option.replace('_', '-')}", *np.atleast_1d(value)]
@@ -54,35 +55,27 @@ class Bench:
             Design(chromosomes=22, pcs=0, **size, **pairs, **more), scratch / "c"
         )
         self.bed = scratch / "c.bed"
-        self.cohort = run_prepare(scratch, [self.bed], pheno=scratch / "c.pheno.tsv")[0].folder
-        self.folder, self.settings = self.cohort.parent, DEFAULTS | {"external": False}
         self.panel = {
             "panel": ".",
-            "panel_groups": "panel_groups.npz",
+            "roster": "roster",
             "statistics": "statistics.parquet",
             "call_rates": "call_rates.parquet",
         }
-        step(
-            "compile",
-            self.folder,
-            modules=["population.kinship", "population.steps.survey"],
-            out="kernels",
-        )
-        with_panel = self.survey()
-        step("quality_control", self.folder, settings=self.settings, parts=".")
-        self.panel_seconds = with_panel - self.survey(relatives="ignore", pcs="none")
+        self.survey()  # compiles
+        bare = self.survey(relatives="ignore", pcs="none")
+        self.panel_seconds = self.survey() - bare
+        step("quality_control", self.folder, parts=".")
         print(f"{people:,} x {variants:,}; the panel adds {self.panel_seconds:.1f} s to the survey")
 
-    def survey(self, **changes):
-        common = {"settings": self.settings | changes, "cohort": self.cohort}
-        out = self.folder / ("bare" if changes else "")
-        out.mkdir(exist_ok=True)
-        step("plan_run", self.folder, **common, out=out)
-        drawn = {"ld_people": out / "ld_people.npy", "panel_groups": out / "panel_groups.npz"}
-        return step("survey", self.folder, **common, **drawn, bed=self.bed, file=0, out=out)[0]
+    def survey(self, **options):
+        pheno = self.bed.with_suffix(".pheno.tsv")
+        cohort, _ = run_prepare(self.bed.parent, [self.bed], pheno=pheno, **options)
+        self.folder = cohort.folder.parent
+        return step("survey", self.folder, roster="roster", genotypes=self.bed, file=0)[0]
 
     def search(self, *blocks):
-        cost = step("find_relatives", self.folder, **self.panel, blocks=blocks)
+        given = self.panel | {"blocks": blocks}  # twice, since the first may have to compile
+        cost = np.min([step("find_relatives", self.folder, **given) for _ in range(2)], axis=0)
         print(f"search of blocks {blocks}: {cost[0]:.1f} CPU s, {cost[1]:.2f} GB")
         return cost[0]
 
@@ -124,9 +117,7 @@ def pcs(scratch):
     bench = Bench(
         scratch, 50_000, PANEL_VARIANTS, minority=0.3, populations=4, admixed=0.05, fst=0.01
     )
-    cost = step(
-        "compute_pcs", bench.folder, settings=bench.settings, cohort=bench.cohort, **bench.panel
-    )
+    cost = step("compute_pcs", bench.folder, **bench.panel)
     ours = pd.read_parquet(bench.folder / "pcs.parquet")
     print(f"PCs: {cost[0]:.1f} CPU s, {cost[1]:.2f} GB", ours.attrs)
     as_many = ["--thin-count", ours.attrs["variants"], "--seed", 1]

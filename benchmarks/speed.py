@@ -17,7 +17,8 @@ import pandas as pd
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.genotypes.counts import frequencies, survey
 from crosspgs.gwas.linear import linear_gwas
-from crosspgs.methods.clumping import ld_graph, linked_pairs, threshold_candidates
+from crosspgs.ld.graph import ld_graph, linked_pairs
+from crosspgs.methods.clumping import threshold_candidates
 from crosspgs.scoring.sparse import score, step_terms
 from measure import PAPER_PEOPLE, ROOT, Cost, cohort, first_variants, run_pipeline
 from plink_loop import plink_loop

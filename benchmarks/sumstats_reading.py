@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 from scipy.special import ndtr
 
-from crosspgs.cohort.cohort import Layout, save_cohort
+from crosspgs.cohort.cohort import Cohort, Layout
 from crosspgs.notes import Notes
 
 TASK = Path(__file__).parents[1] / "bin" / "crosspgs_step.py"
@@ -60,17 +60,8 @@ def write_inputs(folder, rows, variants):
             chosen = np.sort(rng.choice(size, -(-variants // CHROMOSOMES), replace=False))
             typed.append(table.take(chosen).select([0, 1, 8, 2, 3]).to_pandas())
     bim = pd.concat(typed)[:variants].set_axis(["chrom", "pos", "id", "a1", "a2"], axis=1)
-    layout, nothing = Layout([], ["trait"], [], [], [], []), np.empty((0, 0))
-    save_cohort(
-        folder / "cohort",
-        layout,
-        pd.DataFrame(),
-        nothing,
-        nothing,
-        bim.astype({"chrom": str}),
-        nothing,
-        pd.DataFrame(),
-    )
+    layout = Layout([], "", [], [], True, False, ["trait"], kinds={"trait": "quantitative"})
+    Cohort.save(folder / "cohort", layout=layout, variants=bim.astype({"chrom": str}))
 
 
 def main():
@@ -93,6 +84,8 @@ def main():
         sys.executable,
         TASK,
         "match_sumstats",
+        "--settings",
+        json.dumps({"code": ""}),
         "--study",
         study,
         "--cohort",

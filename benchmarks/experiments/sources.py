@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.genotypes.counts import frequencies, survey
 from crosspgs.gwas.effects import Gwas, normal_deviate
-from crosspgs.methods.clumping import ld_graph, linked_pairs, threshold_candidates
+from crosspgs.ld.graph import ld_graph, linked_pairs
+from crosspgs.methods.clumping import threshold_candidates
 from crosspgs.report.figures import COLOURS, new_figure
 from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.simulation.bed import BedWriter

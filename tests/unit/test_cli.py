@@ -38,11 +38,13 @@ def test_importing_the_package_loads_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
-def test_the_examples_on_the_python_page_run():
+def test_the_examples_on_the_python_page_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/python.md").read_text()
     assert all(name in page for name in crosspgs.__all__)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["scores"]["Q1"].corr(pd.read_csv("new.truth.tsv", sep="\t")["Q1"]) > 0.6
     overall = names["calibration"].iloc[0]
     assert overall["eo_low"] < 1 < overall["eo_high"]
     assert names["dosages"].shape == (1000, 500)

@@ -28,9 +28,9 @@ def write_table():
 
 
 def run(monkeypatch, step):
-    monkeypatch.setattr(sys, "argv", ["step"])
+    monkeypatch.setattr(sys, "argv", ["step", "--settings", '{"code": ""}'])
     monkeypatch.setattr(task, "find_step", lambda _name: step)
-    monkeypatch.setattr(task.gc, "set_threshold", lambda _threshold: None)
+    monkeypatch.setattr(task.gc, "freeze", lambda: None)
     task.run_task("step")
 
 

@@ -1,13 +1,17 @@
 """The pipeline for a notebook: the same steps and parameters, in this process."""
 
 import weakref
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from crosspgs.api.inputs import with_categories
 from crosspgs.api.parameters import read_parameters
+from crosspgs.api.readers import lacks_alleles
 from crosspgs.api.results import Results
 from crosspgs.api.wiring import Run
+from crosspgs.errors import InputError
 from crosspgs.progress import shown
 
 
@@ -30,7 +34,17 @@ def _run(needed: str, parameters: dict[str, Any], threads: int, progress: bool) 
     for name in ("genotypes", needed):
         if parameters.get(name) is None:
             raise TypeError(f"missing a required keyword: {name!r}")
-    checked, scratch = read_parameters(parameters), TemporaryDirectory(prefix="crosspgs-")
+    if not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads cannot be {threads!r}. It takes a whole number from 1.")
+    checked = read_parameters(parameters)
+    checked["categorical"] = with_categories(checked)
+    for name in ("weights", "sumstats"):
+        if checked[name] is not None and lacks_alleles(checked["genotypes"]):
+            raise InputError(
+                f"{name} cannot be matched to a reader that has no alleles. Give `genotypes` "
+                "as files, or as a Bed or a subset of one, without calling .read() on it."
+            )
+    scratch = TemporaryDirectory(prefix="crosspgs-")
     try:
         run = Run(checked, Path(scratch.name), threads)
         with shown(progress):

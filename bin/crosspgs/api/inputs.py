@@ -2,17 +2,18 @@
 
 import os
 import re
+from collections.abc import Mapping
 from glob import glob
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from crosspgs.api.readers import as_bed, is_reader
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats import READERS
-from crosspgs.parallel import chunks
-from crosspgs.tables.header import IID_NAMES, column_key
+from crosspgs.settings import split_list
+from crosspgs.tables.header import FID_NAMES, IID_NAMES, column_key
 from crosspgs.tables.write import write_tsv
 
 # As in functions/genotypes.nf: what may list a file's variants, and its people.
@@ -20,30 +21,25 @@ SIDECARS = {
     ".bed": ([".bim"], [".fam"]),
     ".pgen": ([".pvar", ".pvar.zst", ".bim"], [".psam", ".fam"]),
 }
-GENOTYPES_AT_ONCE = 50_000_000
 
 
-def find_files(name: str, value: Any, scratch: Path) -> list[Path]:
-    if isinstance(value, pd.DataFrame):
-        ids_in_index = {column_key(str(level)) for level in value.index.names} & set(
-            map(column_key, IID_NAMES)
-        )
-        table = (value.reset_index() if ids_in_index else value).rename(columns=str)
-        mixed = table.select_dtypes(include=["object", "category"], exclude="str").columns
-        write_tsv(table.astype(dict.fromkeys(mixed, "str")), scratch / f"{name}.tsv")
-        return [scratch / f"{name}.tsv"]
+def find_files(name: str, value: Any, scratch: Path, number: str = "") -> list[Path]:
+    """`number` is its place in a list, which keeps apart the files that are written."""
+    if isinstance(value, pd.DataFrame | pd.Series) and name != "genotypes":
+        return [_as_table(pd.DataFrame(value), scratch / f"{name}{number}.tsv")]
+    if is_reader(value) and name == "genotypes":
+        return [as_bed(value, scratch / f"{name}{number}.bed")]
     if isinstance(value, list | tuple):
+        if not value:
+            raise InputError(f"{name}: the list is empty.")
         return [
             path
-            for k, own in enumerate(value)
-            for path in find_files(
-                f"{name}{k + 1}" if isinstance(own, pd.DataFrame) else name, own, scratch
-            )
+            for k, own in enumerate(value, 1)
+            for path in find_files(name, own, scratch, f"{number}{k}")
         ]
-    if name == "genotypes" and hasattr(value, "sid_count"):
-        return [_as_bed(value, scratch / "genotypes.bed")]
     if not isinstance(value, str | os.PathLike):
-        raise TypeError(f"{name} takes a path or a DataFrame, not a {type(value).__name__}")
+        held = "pysnptools reader" if name == "genotypes" else "DataFrame"
+        raise TypeError(f"{name} takes a path or a {held}, not a {type(value).__name__}")
     written = os.path.expanduser(value)
     complete = name != "genotypes" or Path(written).suffix in READERS
     for pattern in [written] if complete else [*(written + suffix for suffix in READERS), written]:
@@ -57,6 +53,19 @@ def find_files(name: str, value: Any, scratch: Path) -> list[Path]:
     raise InputError(f"{name}: no file matches {written}")
 
 
+def with_categories(parameters: Mapping[str, Any]) -> str | None:
+    """`categorical`, with the covariates of that type, whose numbers would pass for amounts."""
+    named, covar = split_list(parameters["categorical"]), parameters["covar"]
+    if isinstance(covar, pd.DataFrame | pd.Series):
+        chosen = set(map(column_key, split_list(parameters["covar_cols"])))
+        for name, kind in pd.DataFrame(covar).rename(columns=str).dtypes.items():
+            key = column_key(name)
+            used = key in chosen if chosen else key not in map(column_key, (*FID_NAMES, *IID_NAMES))
+            if used and isinstance(kind, pd.CategoricalDtype):
+                named.append(name)
+    return ",".join(dict.fromkeys(named)) or None
+
+
 def sidecars(genotypes: Path) -> list[Path]:
     if genotypes.suffix not in SIDECARS:
         raise InputError(f"genotypes: {genotypes.name} is none of {', '.join(READERS)}.")
@@ -68,27 +77,15 @@ def sidecars(genotypes: Path) -> list[Path]:
     return list(filter(None, found))
 
 
-def _as_bed(reader: Any, path: Path) -> Path:
-    """A pysnptools reader's calls. A whole `Bed` is read where it stands."""
-    from bed_reader import create_bed  # slow to load, as is the next
-    from pysnptools.snpreader import Bed
-
-    whole = type(reader) is Bed and reader.fam_filename is None and reader.bim_filename is None
-    if whole and Path(reader.filename).suffix == ".bed":
-        return Path(reader.filename).absolute()
-    chromosome, _, position = np.nan_to_num(reader.pos).astype(np.int64).T
-    # A reader has no alleles, so the one that it counts is called 1, as PLINK would.
-    alleles = {"allele_1": ["1"] * reader.sid_count, "allele_2": ["2"] * reader.sid_count}
-    lists = {"fid": reader.iid[:, 0], "iid": reader.iid[:, 1], "sid": reader.sid}
-    lists |= {"chromosome": chromosome.astype(str), "bp_position": position} | alleles
-    with create_bed(path, reader.iid_count, reader.sid_count, lists) as writer:
-        for part in chunks(reader.sid_count, max(1, GENOTYPES_AT_ONCE // reader.iid_count)):
-            values = reader[:, part].read(dtype=np.float32).val
-            if not np.isin(values[~np.isnan(values)], (0, 1, 2)).all():
-                raise InputError(
-                    "genotypes: the reader has values other than 0, 1, 2 and NaN. Give it "
-                    "unstandardised calls, or give dosages as a .pgen or .bgen file."
-                )
-            for calls in values.T:
-                writer.write(np.ascontiguousarray(calls))
+def _as_table(table: pd.DataFrame, path: Path) -> Path:
+    levels = {column_key(str(level)) for level in table.index.names}
+    if levels & set(map(column_key, IID_NAMES)):
+        table = table.reset_index([own for own in table.index.names if own not in table.columns])
+    table = table.rename(columns=str)
+    if not table.columns.is_unique:
+        raise InputError(
+            f"{path.stem}: two columns are called {table.columns[table.columns.duplicated()][0]}."
+        )
+    mixed = table.select_dtypes(include=["object", "category"], exclude="str").columns
+    write_tsv(table.astype(dict.fromkeys(mixed, "str")), path)
     return path

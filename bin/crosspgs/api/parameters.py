@@ -13,15 +13,29 @@ from crosspgs.errors import InputError
 from crosspgs.launcher import pipeline_folder
 
 TYPES: dict[str, Any] = {"boolean": bool, "integer": int, "number": int | float, "string": str}
-NEXTFLOW_ONLY = ("platform",)  # groups of parameters
+
+
+@cache
+def _groups() -> dict[str, dict[str, Any]]:
+    groups = json.loads((pipeline_folder() / "nextflow_schema.json").read_text())["$defs"]
+    return {name: group["properties"] for name, group in groups.items()}
 
 
 @cache
 def rules() -> dict[str, dict[str, Any]]:
-    groups = json.loads((pipeline_folder() / "nextflow_schema.json").read_text())["$defs"]
-    own = [group for name, group in groups.items() if name not in NEXTFLOW_ONLY]
-    named = {name: rule for group in own for name, rule in group["properties"].items()}
-    return {name: rule for name, rule in named.items() if name != "outdir"}
+    """Of every parameter that a step may ask for."""
+    own = [group for name, group in _groups().items() if name != "platform"]
+    return {name: rule for group in own for name, rule in group.items() if name != "outdir"}
+
+
+def _not_acted_on() -> dict[str, str]:
+    """The pipeline's parameters that the API lacks, and what to do instead."""
+    risk = _groups()["risk"].keys() - {"ancestry"}  # which groups the metrics too
+    return (
+        dict.fromkeys(risk, "Absolute risk needs `crosspgs run`, or crosspgs.expected_observed.")
+        | dict.fromkeys(_groups()["platform"], "It is for `crosspgs run`; here there is `threads`.")
+        | {"outdir": "Call .save(folder) on the result."}
+    )
 
 
 def names_files(name: str) -> bool:
@@ -30,7 +44,10 @@ def names_files(name: str) -> bool:
 
 def read_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
     """Every parameter, checked, or at its default. Files and tables stay as they were given."""
-    for name in given.keys() - rules().keys():
+    for name, instead in _not_acted_on().items():
+        if name in given:
+            raise TypeError(f"unexpected keyword {name!r}. {instead}")
+    for name in sorted(given.keys() - rules().keys()):
         close = get_close_matches(name, rules(), 1)
         raise TypeError(
             f"unexpected keyword {name!r}" + (f". Did you mean {close[0]!r}?" if close else "")
@@ -55,11 +72,12 @@ def _checked(name: str, value: Any) -> Any:
         listed = (
             [f"{k}={v}" for k, v in value.items()]
             if isinstance(value, Mapping)
-            else np.atleast_1d(value)
+            else np.atleast_1d(sorted(value) if isinstance(value, set) else value)
         )
         value = ",".join(map(str, listed))
     if not isinstance(value, TYPES[rule["type"]]) or not (
-        ("minimum" not in rule or rule["minimum"] <= value <= rule["maximum"])
+        isinstance(value, bool) == (rule["type"] == "boolean")
+        and ("minimum" not in rule or rule["minimum"] <= value <= rule["maximum"])
         and value in rule.get("enum", [value])
         and re.fullmatch(rule.get("pattern", "(?s).*"), str(value))
     ):

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from crosspgs.api.inputs import find_files, sidecars
 from crosspgs.api.parameters import names_files, rules
+from crosspgs.errors import InputError
 from crosspgs.progress import log
 from crosspgs.settings import call_step
 from crosspgs.steps import find_step
@@ -31,6 +32,8 @@ class Run:
             else:
                 self.files[name] = find_files(name, values[name], self.within("inputs"))
                 values[name] = ", ".join(path.name for path in self.files[name])
+                if len(self.files[name]) > 1 and rules()[name]["format"] == "file-path":
+                    raise InputError(f"{name} takes one table, but was given {values[name]}.")
         self.genotypes = self.files["genotypes"]
         self.values = values | {
             "trains": bool(self.files["pheno"]),
