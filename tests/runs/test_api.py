@@ -51,7 +51,7 @@ def weights(folder):
 
 
 def table(folder, name):
-    return pd.read_csv(folder / f"c.{name}.tsv", sep="\t", float_precision="round_trip")
+    return pd.read_csv(folder / f"c.{name}.tsv", sep="\t")
 
 
 def score(genotypes, weights):

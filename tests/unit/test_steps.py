@@ -15,10 +15,17 @@ from crosspgs.settings import typed
 
 ROOT = Path(__file__).parents[2]
 LISTED = (ROOT / "conf/steps.json").read_text()
-# What the workflows work out from the parameters.
+# What the workflows work out from the parameters, or take from earlier steps.
 DERIVED = {
-    "values": {"trains", "has_followup", "kinship", "weights_names", "genotype_files"},
-    "files": {"variant_lists", "people_lists"},
+    "values": {
+        "trains",
+        "has_followup",
+        "kinship",
+        "weights_names",
+        "genotype_files",
+        "saved_models",
+    },
+    "files": {"variant_lists", "people_lists", "saved", "scores", "summary"},
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from crosspgs.errors import InputError
 from crosspgs.parallel import chunks
 
-GENOTYPES_AT_ONCE = 50_000_000
+GENOTYPES_AT_ONCE = 20_000_000
 
 
 def is_reader(value: Any) -> bool:
@@ -40,16 +40,18 @@ def as_bed(reader: Any, path: Path) -> Path:
         lists |= {"chromosome": chromosome.astype(str), "bp_position": position}
 
     counts_a1 = bed is None or bed.count_A1
-    with create_bed(path, reader.iid_count, reader.sid_count, lists, counts_a1) as writer:
-        for part in chunks(reader.sid_count, max(1, GENOTYPES_AT_ONCE // reader.iid_count)):
-            values = reader[:, part].read(dtype=np.float32).val
-            if not np.isin(values[~np.isnan(values)], (0, 1, 2)).all():
-                raise InputError(
-                    "genotypes: the reader has values other than 0, 1, 2 and NaN. Give it "
-                    "unstandardised calls, or give dosages as a .pgen or .bgen file."
-                )
-            for calls in values.T:
-                writer.write(np.ascontiguousarray(calls))
+    # Not in a `with`, whose complaint about a short file would hide the error below.
+    writer = create_bed(path, reader.iid_count, reader.sid_count, lists, counts_a1)
+    for part in chunks(reader.sid_count, max(1, GENOTYPES_AT_ONCE // reader.iid_count)):
+        values = reader[:, part].read().val
+        if not np.isin(values[~np.isnan(values)], (0, 1, 2)).all():
+            raise InputError(
+                "genotypes: the reader has values other than 0, 1, 2 and NaN. Give it "
+                "unstandardised calls, or give dosages as a .pgen or .bgen file."
+            )
+        for calls in values.T:
+            writer.write(np.ascontiguousarray(calls))
+    writer.close()
     return path
 
 
