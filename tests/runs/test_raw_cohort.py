@@ -65,11 +65,11 @@ def test_siblings_stay_together_with_few_variants(tmp_path):
     assert (told["related"], told["possibly related"]) == tuple(sources[["genotypes", "possible"]])
 
 
-def test_variants_that_cannot_tell_siblings_stop_the_run(tmp_path):
+def test_variants_that_cannot_tell_siblings_are_warned_of(tmp_path):
     write_cohort(Design(people=600, variants=100, pcs=2), tmp_path / "c")
-    with pytest.raises(InputError, match=r"siblings from strangers.*--relatives ignore"):
-        surveyed(tmp_path, **files_of(tmp_path / "c"))
-    surveyed(tmp_path, **files_of(tmp_path / "c"), relatives="ignore")
+    _, notes = surveyed(tmp_path, **files_of(tmp_path / "c"))
+    assert "If the cohort has siblings, give a table in --relatives" in " ".join(notes.warnings)
+    assert not surveyed(tmp_path, **files_of(tmp_path / "c"), relatives="ignore")[1].warnings
 
 
 def test_ancestry_gives_no_signal_and_no_offset(tmp_path):

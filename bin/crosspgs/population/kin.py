@@ -3,21 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.kin.pairs import POSSIBLE, SIBLINGS
-from crosspgs.errors import InputError
+from crosspgs.cohort.kin.pairs import POSSIBLE
 
 
 def gather_pairs(
     searched: list[pd.DataFrame], known: pd.DataFrame, passed: np.ndarray
 ) -> pd.DataFrame:
     """Each pair of people who `passed` once, with its surest `source`."""
-    if searched and searched[0].attrs["crowded"] > SIBLINGS and "pedigree" not in set(known.source):
-        raise InputError(
-            f"The {searched[0].attrs['variants']:,} variants are too few, or too close together, "
-            "to tell siblings from strangers, and siblings in different folds make a score look "
-            "better than it is. Give --relatives a kinship table from genome-wide variants, or "
-            "say --relatives ignore if the cohort has no relatives."
-        )
     found = [
         own.assign(source=np.where(own["kinship"] > own.attrs["certain"], "genotypes", POSSIBLE))
         for own in searched

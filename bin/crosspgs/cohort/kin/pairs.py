@@ -9,7 +9,6 @@ from crosspgs.errors import InputError
 
 DEGREES = {"duplicate or twin": 2**-1.5, "first": 2**-2.5, "second": 2**-3.5, "third": 2**-4.5}
 RELATED = DEGREES["third"]
-SIBLINGS = 0.25
 POSSIBLE = "possible"  # the `source` of a pair that may be alike by chance
 MAX_PAIRS = 20_000_000
 
