@@ -2,21 +2,27 @@
 
 A kernel's annotations are its one signature. It is compiled, or loaded, when it is first called.
 The cache is NUMBA_CACHE_DIR, or else ~/.cache/crosspgs/kernels. Where that cannot be written,
-each process compiles what it lacks.
+each process compiles what it lacks. A damaged file is compiled anew.
 """
 
 import hashlib
 import os
+import pickle
 import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
+import llvmlite
 import numba as nb
 import numpy as np
-from numba.core.caching import _CacheLocator
-from numba.core.registry import cpu_target
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from numba.extending import typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -58,10 +64,11 @@ class _Kernel:
         hints = get_type_hints(self.function, include_extras=True)
         del hints["return"]
         signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
-        try:
-            return _njit(signature, nogil=True, cache=True, **_OPTIONS)(self.function)
-        except (OSError, RuntimeError):  # no home, or a read-only or full one
-            return _njit(signature, nogil=True, **_OPTIONS)(self.function)
+        dispatcher = _njit(nogil=True, **_OPTIONS)(self.function)
+        dispatcher._cache = _Cache(self.function)
+        dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
 
 
 @typeof_impl.register(_Kernel)
@@ -89,39 +96,46 @@ def _source_digest(file: Path) -> str:
     for module in re.findall(r"^from crosspgs\.kernels\.([\w.]+) import", text, re.MULTILINE):
         if (imported := Path(__file__).parent / f"{module.replace('.', '/')}.py") != file:
             text += _source_digest(imported)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return _digest(text.encode())
 
 
-class PortableLocator(_CacheLocator):
-    """Gives each text of a kernel, CPU and version of Numba a folder, wherever the code stands.
+class _Cache(NullCache):
+    """A file for each text of a kernel, CPU and set of versions, wherever the code stands.
 
-    So runs side by side can only write the same thing to a file, and Numba renames it into place.
+    Numba's own cache would run damaged machine code, and starts the whole compiler to load any.
     """
 
-    def __init__(self, function: Any, file: str) -> None:
-        self._py_file = file
-        self.line = function.__code__.co_firstlineno
-        target = nb.__version__, cpu_target.target_context.codegen().magic_tuple()
-        machine = hashlib.sha256(repr(target).encode()).hexdigest()[:12]
-        root = os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache/crosspgs/kernels"
-        self.folder = Path(root, machine, self.get_source_stamp())
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
 
-    def get_cache_path(self) -> str:
-        return str(self.folder)
+    def path(self, signature: Any, context: Any) -> Path:
+        source = _source_digest(Path(self.function.__code__.co_filename))
+        versions = sys.version_info[:2], nb.__version__, llvmlite.__version__, np.__version__
+        key = source, self.function.__module__, signature, versions, context.codegen().magic_tuple()
+        folder = os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache/crosspgs/kernels"
+        return Path(folder, f"{self.function.__name__}.{_digest(repr(key).encode())}")
 
-    def get_source_stamp(self) -> str:
-        return _source_digest(Path(self._py_file))
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError, RuntimeError):  # not there, or no home
+            checksum, _, code = self.path(signature, context).read_bytes().partition(b"\n")
+            if checksum == _digest(code).encode():
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(code))
+        return None
 
-    def get_disambiguator(self) -> str:
-        return str(self.line)
+    def save_overload(self, signature: Any, result: Any) -> None:
+        assert not result.library.has_dynamic_globals, "it holds an address of this process"
+        code = dumps(result._reduce())
+        with suppress(OSError, RuntimeError):  # no home, or a read-only or full one
+            path = self.path(signature, result.target_context)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = path.with_name(f".{os.urandom(8).hex()}")  # runs may be side by side
+            try:
+                partial.write_bytes(_digest(code).encode() + b"\n" + code)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
 
-    @classmethod
-    def from_function(cls, function: Any, file: str) -> Self | None:
-        return cls(function, file) if Path(file).parent == Path(__file__).parent else None
 
-
-# Through the environment, since Numba reloads its settings from there.
-os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = (
-    f"{__name__}.PortableLocator,UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator"
-)
-nb.core.config.reload_config()
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
