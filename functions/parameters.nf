@@ -54,6 +54,11 @@ def placeTasks(config, values, typed) {
     if (workflow.containerEngine == 'docker' && config.docker.runOptions == null) {
         directives.putIfAbsent('containerOptions', '--user $(id -u):$(id -g)')
     }
+    if (workflow.containerEngine in ['docker', 'podman', 'apptainer', 'singularity'] && workflow.workDir.scheme == 'file') {
+        def own = directives.containerOptions
+        def extended = { options -> "${options ?: ''} ${kernelMount()}".toString() }
+        directives.containerOptions = own instanceof Closure ? own >> extended : extended.call(own)
+    }
 
     def needsImage = workflow.containerEngine || directives.executor in ['awsbatch', 'google-batch']
     if (needsImage && !values.container && !workflow.container) {
@@ -62,6 +67,14 @@ def placeTasks(config, values, typed) {
     if (values.container && 'container' in typed && !needsImage) {
         error('--container needs a profile that runs it. Add one, such as -profile apptainer, docker or podman.')
     }
+}
+
+// Lends containers the folder of bin/crosspgs/kernels/jit.py. The node's shell reads these options,
+// so a node that cannot reach the folder mounts nothing, and its tasks compile for themselves.
+def kernelMount() {
+    def folder = env('NUMBA_CACHE_DIR') ?: "${env('HOME')}/.cache/crosspgs/kernels"
+    def flag = workflow.containerEngine in ['docker', 'podman'] ? '-v' : '-B'
+    folder ==~ '/[\\w./@+-]+' ? "\$(mkdir -p ${folder} 2>/dev/null && echo ${flag} ${folder}:/kernels --env NUMBA_CACHE_DIR=/kernels)" : ''
 }
 
 // Where a run takes place, and where its results go, must change no task.

@@ -7,11 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from running import ROOT, assert_same_scores, run_pipeline
-
-# One run compiles for itself; the others save that time.
-KERNELS = os.environ["NUMBA_CACHE_DIR"]
-APPTAINER_OPTIONS = f"--no-privs -B {KERNELS} --env NUMBA_CACHE_DIR={KERNELS}"
+from running import ROOT, assert_same_scores, run_pipeline, run_script
 
 PODMAN = """
 // The strict parser of Nextflow 25.04 knows only the last file's profiles.
@@ -37,7 +33,7 @@ process {
     withName: STACK {
         beforeScript = { task.attempt == 1 ? 'scancel $SLURM_JOB_ID; sleep 600' : '' }
     }
-    withName: VERSIONS {
+    withName: PLAN_RUN {
         beforeScript = { task.attempt == 1 ? 'kill -9 $$' : '' }
     }
 }
@@ -64,8 +60,7 @@ def run_toy(folder, profiles, config, **options):
 
 def run_in_apptainer(folder, profiles, config, more_options="", **options):
     image = provided("CROSSPGS_TEST_SIF")
-    Path(KERNELS).mkdir(exist_ok=True)
-    config += f"apptainer.runOptions = '{APPTAINER_OPTIONS} {more_options}'"
+    config += f"apptainer.runOptions = '--no-privs {more_options}'"
     return run_toy(folder, profiles, config, container=image, **options)
 
 
@@ -96,7 +91,7 @@ def test_slurm_with_apptainer_survives_a_cancelled_and_a_lost_job(tmp_path, toy_
     provided("SLURM_CONF")
     run = run_in_apptainer(tmp_path, "slurm,apptainer", SLURM)
     assert_same_scores(run, toy_run)
-    for process in ("STACK", "VERSIONS"):
+    for process in ("STACK", "PLAN_RUN"):
         tried = attempts(run, process)
         assert list(tried["status"]) == ["FAILED", "COMPLETED"]
         assert tried["memory"].nunique() == 1
@@ -116,3 +111,43 @@ def test_every_file_that_a_task_reads_is_staged(tmp_path, toy_run):
     assert run.table("scores.tsv")["published"].std() > 0
     names = [{path.name for path in each.results.glob("[!mp]*/*")} for each in (run, toy_run)]
     assert names[0] == names[1]
+
+
+SEEING = """
+include { readParameters } from './functions/parameters'
+
+process LOOK {
+    script:
+    'echo "\\$OWN \\${NUMBA_CACHE_DIR:+\\$(cat \\$NUMBA_CACHE_DIR/kernel)}" > seen'
+}
+
+workflow {
+    readParameters(params, args)
+    LOOK()
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("engine", "own", "cache", "seen"),
+    [
+        ("podman", "{ '--env OWN=' + task.process }", "cache", "LOOK compiled"),
+        ("apptainer", "'--env OWN=mine'", "cache", "mine compiled"),
+        ("apptainer", "'--env OWN=mine'", "cache/kernel/unreachable", "mine"),
+    ],
+)
+def test_containers_get_the_kernel_cache_beside_the_users_options(
+    tmp_path, engine, own, cache, seen
+):
+    image = provided("CROSSPGS_TEST_IMAGE" if engine == "podman" else "CROSSPGS_TEST_SIF")
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/kernel").write_text("compiled")
+    (tmp_path / "nextflow.config").write_text(f"""
+        {engine}.enabled = true
+        podman.runOptions = '--pull=never --network=none'
+        apptainer.runOptions = '--no-privs'
+        process.containerOptions = {own}
+    """)
+    environment = {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
+    run_script(tmp_path, SEEING, env=environment, container=image, followup="f.tsv")
+    assert next(tmp_path.glob("work/*/*/seen")).read_text().strip() == seen
