@@ -28,7 +28,7 @@ def test_an_overlap_stops_the_run_and_resume_keeps_the_finished_work(tmp_path):
 
     sheet.write_text("Trait;File;Overlap\nQ1;Q1's parts/chr*.csv.gz;none\n")
     run = run_pipeline(tmp_path, "-resume", **options)
-    cached = set(run.trace().query("status == 'CACHED'").process.str.split(":").str[-1])
+    cached = run.processes("CACHED")
     assert cached >= {"PREPARE", "SURVEY", "GWAS", "MATCH_SUMSTATS", "ALIGN_SUMSTATS"}
     assert {"Q1.external.ct", "Q1.meta.ct"} <= set(run.table("scores.tsv"))
     assert "overrides the overlap test" in (run.results / "report.html").read_text()

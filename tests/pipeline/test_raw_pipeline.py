@@ -37,9 +37,9 @@ def test_pcs_kinship_tables_train_keep_and_correlate(tmp_path):
 
 def test_the_negative_control_may_be_alone_in_its_batch(tmp_path, small_job):
     pipeline = copy_checkout(tmp_path / "pipeline")
-    with (pipeline / "bin/crosspgs/plan.py").open("a") as plan:
+    with (pipeline / "bin/crosspgs/planning/tasks.py").open("a") as plan:
         plan.write("MOST_TRAITS_A_BATCH = 2\n")
     run = run_pipeline(tmp_path, pipeline=pipeline, **small_job)
-    assert run.trace()["process"].str.endswith("EXPORT_GWAS").sum() == 2
+    assert run.trace()["process"].str.endswith("DESCRIBE_GWAS").sum() == 2
     assert len(list(run.results.glob("gwas/*"))) == 4
     assert "Negative control" in (run.results / "report.html").read_text()

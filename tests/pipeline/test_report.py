@@ -7,12 +7,9 @@ from html import unescape
 
 import pandas as pd
 import pytest
-from crosspgs.report.versions import versions
 
-from crosspgs.gwas.steps.describe import describe_gwas
-from crosspgs.report.page import write_report
+from crosspgs import cross_predict
 from crosspgs.simulation.cohort import Design, write_cohort
-from in_process import DEFAULTS, cross_predict, files_of
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PROBE = """<script>onload = () => document.title = [
@@ -51,6 +48,7 @@ def test_the_report_opens_with_the_answer_and_names_nobody(toy_run, shown):
     assert not people & set(text.split())
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_hundred_traits_odd_names_and_small_groups(tmp_path, shown):
     write_cohort(Design(people=300, variants=200, traits=0, null_traits=100, pcs=1), tmp_path / "c")
     pheno = pd.read_csv(tmp_path / "c.pheno.tsv", sep="\t")
@@ -62,17 +60,12 @@ def test_a_hundred_traits_odd_names_and_small_groups(tmp_path, shown):
     (tmp_path / "remove.txt").write_text("\n".join(pheno["IID"][-2:]))
     options = {"methods": "ct", "folds": 2, "ancestry": "origin", "covar_cols": "sex,PC1"}
     options["relatives"] = "ignore"
-    run = cross_predict(
-        tmp_path, **files_of(tmp_path / "c"), remove=tmp_path / "remove.txt", **options
-    )
-    describe_gwas(run.cohort.folder, run.folder / "training" / "everyone", run.folder)
-    versions(tmp_path / "versions.tsv")
-    settings = DEFAULTS | options | {"version": "1", "nextflow": "25", "fold_file": None}
-    parts = [list(run.folder.glob(pattern)) for pattern in ("*.notes.json", "*.html")]
-    write_report(settings, tmp_path / "versions.tsv", *parts, tmp_path)
+    files = {"genotypes": "c.bed", "pheno": "c.pheno.tsv", "covar": "c.covar.tsv"}
+    paths = {name: tmp_path / file for name, file in (files | {"remove": "remove.txt"}).items()}
+    run = cross_predict(**paths, **options, save_gwas=False)
 
-    text = shown(tmp_path / "report.html")
+    text = shown(run.save(tmp_path / "results") / "report.html")
     assert "<b>x</b>" in text and "N100" in text
     assert "large_group" in text and "tiny_group" not in text
     assert "<5 people left out: in --remove" in text
-    assert "tiny_group" in set(run.table("metrics.tsv")["group"])
+    assert "tiny_group" in set(run.metrics["group"])

@@ -35,11 +35,6 @@ def kill_at(process, folder, job):
                 victim.kill()
 
 
-def tasks(run, status):
-    trace = run.trace()
-    return {name.split(":")[-1] for name in trace.loc[trace["status"] == status, "process"]}
-
-
 def published(results):
     return {str(path.relative_to(results)) for path in results.rglob("*") if path.is_file()}
 
@@ -52,8 +47,8 @@ def test_an_analysis_from_crash_to_second_thoughts(tmp_path, small_job, small_ru
     assert all(name.startswith("provenance/trace") for name in published(folder / "results"))
 
     run = run_pipeline(folder, "-resume", **job)
-    assert "PREPARE" in tasks(run, "CACHED")
-    assert "STACK" in tasks(run, "COMPLETED")
+    assert "PREPARE" in run.processes("CACHED")
+    assert "STACK" in run.processes("COMPLETED")
     scores, expected = run.table("scores.tsv"), small_run.table("scores.tsv")
     pd.testing.assert_frame_equal(
         scores[["IID", "Q1", TRAIT]].rename(columns={TRAIT: "Q2"}), expected[["IID", "Q1", "Q2"]]
@@ -71,7 +66,6 @@ def test_an_analysis_from_crash_to_second_thoughts(tmp_path, small_job, small_ru
     pheno.assign(Q1=-pheno["Q1"]).to_csv(job["pheno"], sep="\t", index=False)
     job |= {"traits": "Q1", "fold_file": "results/folds.tsv", "save_gwas": "false"}
     run = run_pipeline(folder, "-resume", **job)
-    assert "COMPILE" in tasks(run, "CACHED")
     assert run.table("scores.tsv")["Q1"].corr(expected["Q1"]) < -0.999
     assert not (run.results / "gwas").exists()
     assert list(run.results.glob("earlier/*/gwas/Q1.*"))

@@ -44,6 +44,11 @@ class Run:
         """A row for each task of the latest run."""
         return self.table(max(self.results.glob("provenance/trace.*")))
 
+    def processes(self, status):
+        """Those of which the latest run has a task with this status."""
+        trace = self.trace()
+        return {name.split(":")[-1] for name in trace.loc[trace["status"] == status, "process"]}
+
 
 def command(*arguments, pipeline=ROOT, launcher=NEXTFLOW, **parameters):
     options = [f"--{name}={value}" for name, value in parameters.items()]
