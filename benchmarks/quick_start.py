@@ -21,7 +21,8 @@ def cpu_seconds(checkout: Path, parent: Path, *arguments: str) -> float:
     """Of Python with these arguments, in a new folder."""
     folder = Path(tempfile.mkdtemp(dir=parent))
     environment = os.environ | {"PYTHONPATH": str(checkout / "bin")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    for name in ("PYTHONDONTWRITEBYTECODE", "NUMBA_CACHE_DIR"):  # as a new user has them
+        environment.pop(name, None)
     with (folder / "log").open("w") as log:
         run = subprocess.Popen(
             [sys.executable, *arguments], cwd=folder, env=environment, stdout=log, stderr=log

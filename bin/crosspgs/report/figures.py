@@ -44,7 +44,10 @@ def save_figure(figure: Figure, folder: Path, name: str) -> str:
     """Write `name`.png and `name`.pdf, and return the picture as a URI for the offline page."""
     folder.mkdir(exist_ok=True)
     picture = folder / f"{name}.png"
-    figure.savefig(picture, dpi=150)
-    figure.set_layout_engine("none")  # already laid out, which is half the cost of a save
+    figure.set_dpi(150)
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)  # or each save would first draw the figure to lay it out
+    figure.savefig(picture, dpi="figure")
     figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
     return "data:image/png;base64," + base64.b64encode(picture.read_bytes()).decode()

@@ -22,7 +22,8 @@ def write_report(
     """Write report.html, plots/, counts.tsv and the versions of what tasks ran with."""
     told = Notes.load(notes)
     write_tsv(told.table(), out / "counts.tsv")
-    packages = {own.name.lower(): own.version for own in distributions()}
+    described = (own.metadata for own in distributions())
+    packages = {own["Name"].lower(): own["Version"] for own in described}
     installed = {"python": platform.python_version()} | dict(sorted(packages.items()))
     write_tsv(
         pd.DataFrame(installed.items(), columns=["name", "version"]),

@@ -1,6 +1,7 @@
 """Fills the report's templates, in which every value is escaped."""
 
 import math
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -26,6 +27,11 @@ def show_people(count: int) -> str:
 
 
 def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("crosspgs.report"),
         autoescape=True,
@@ -34,4 +40,4 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"show": show, "show_people": show_people}
-    return environment.get_template(template).render(**values)
+    return environment
