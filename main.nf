@@ -2,11 +2,12 @@
 
 include { finish } from './functions/ending'
 include { filesBeside ; stageable } from './functions/files'
+include { formatOf } from './functions/genotypes'
 include { fileRules ; findInputs } from './functions/inputs'
 include { helpText ; readParameters ; taskSettings } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
 include { gathered ; json ; readJson ; stepInputs ; stepSettings } from './functions/steps'
-include { INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; SIMULATE } from './modules/cohort'
+include { DECODE_VCF ; INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; SIMULATE } from './modules/cohort'
 include { MATCH_SUMSTATS } from './modules/external'
 include { REPORT } from './modules/report'
 include { ASSESS_RISK ; CHECK_RISK ; LIST_SAVED_MODELS } from './modules/risk'
@@ -31,7 +32,7 @@ workflow {
     def found = toy_names ? SIMULATE(steps.simulate).map { folder -> given + findInputs(toy_names, folder) } : channel.value(given)
     def files = found.map { all -> all.collectEntries { name, paths -> [name, paths.flatten().collect { path -> stageable(path) }] } }
     def inputsOf = { step -> files.map { all -> stepInputs(step, settings, all, code) } }
-    def genotypes = files.map { all -> all.genotypes }
+    def genotypes = channel.value([])
 
     def made = toy_names ? [SIMULATE.out] : [] // results, notes and sections
     def used = [found.map { all -> all.values().flatten() }]
@@ -45,10 +46,14 @@ workflow {
             all.genotypes.indexed().collect { index, path -> [index, stageable(path), all.sidecars[index].collect { sidecar -> stageable(sidecar) }] }
         }
         INDEX_BGEN(steps.index_bgen, filesets.filter { _index, path, _sidecars -> path.extension == 'bgen' })
+        DECODE_VCF(steps.decode_vcf, filesets.filter { _index, path, _sidecars -> formatOf(path) == 'vcf' }.map { index, path, _sidecars -> [index, path] })
+        genotypes = files.combine(DECODE_VCF.out.pgen.toList().map { rows -> rows.collectEntries() }).map { all, decoded ->
+            all.genotypes.indexed().collect { index, path -> decoded[index] ?: path }
+        }.first()
         def lists = filesets
-            .filter { _index, path, _sidecars -> path.extension != 'bgen' }
+            .filter { _index, path, _sidecars -> path.extension in ['bed', 'pgen'] }
             .map { index, _path, sidecars -> [index] + sidecars }
-            .mix(INDEX_BGEN.out)
+            .mix(INDEX_BGEN.out, DECODE_VCF.out.lists)
             .toSortedList { one, other -> one[0] <=> other[0] }
             .map { rows -> [variant_lists: rows.collect { row -> row[1] }, people_lists: rows.collect { row -> row[2] }] }
         PREPARE(
@@ -91,7 +96,7 @@ workflow {
     if (settings.pheno) {
         def plan = PLAN_RUN.out.plan.map { path -> readJson(path) }
         def studies = plan.combine(found).flatMap { p, all -> p.studies.collect { study -> [study, filesBeside(study.file, all.sumstats[0], 'sumstats')] } }
-        MATCH_SUMSTATS(steps.match_sumstats, studies.map { study, parts -> [json(study), parts.collect { path -> stageable(path) }] }, cohort)
+        MATCH_SUMSTATS(inputsOf.call('match_sumstats'), studies.map { study, parts -> [json(study), parts.collect { path -> stageable(path) }] }, cohort)
         def matched = gathered(MATCH_SUMSTATS.out.matched)
         def checked = mixed(checks + [matched]).count().map { _count -> true }
 

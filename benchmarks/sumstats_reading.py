@@ -85,7 +85,7 @@ def main():
         TASK,
         "match_sumstats",
         "--settings",
-        json.dumps({"code": ""}),
+        json.dumps({"code": "", "chain": []}),
         "--study",
         study,
         "--cohort",

@@ -2,7 +2,11 @@
 include { inputFile } from './files'
 
 def genotypeFormats() {
-    ['bed', 'pgen', 'bgen']
+    ['bed', 'pgen', 'bgen', 'vcf', 'vcf.gz', 'vcf.bgz', 'bcf']
+}
+
+def formatOf(path) {
+    genotypeFormats().find { format -> path.name.endsWith(".${format}") }?.replaceFirst('vcf.*|bcf', 'vcf')
 }
 
 // What a name may stand for, best first. As in PLINK, a fileset may go by its prefix.
@@ -20,8 +24,11 @@ def sidecars(genotypes, sample) {
     if (genotypes.extension == 'pgen') {
         return [beside(genotypes, ['pvar', 'pvar.zst', 'bim']), beside(genotypes, ['psam', 'fam'])]
     }
+    if (formatOf(genotypes) == 'vcf') {
+        return []
+    }
     if (genotypes.extension != 'bgen') {
-        error("--genotypes: ${genotypes.name} is not a .bed, .pgen or .bgen. Convert it with plink2 --vcf FILE dosage=DS --make-pgen (or --bcf; dosage=GP if it has GP but no DS). Without dosage=, imputed dosages are lost, and --min_info filters nothing.")
+        error("--genotypes: ${genotypes.name} is none of .${genotypeFormats().join(', .')}. Convert it with plink2 --make-pgen.")
     }
     def own = genotypes.resolveSibling("${genotypes.baseName}.sample")
     own.exists() ? [own] : sample

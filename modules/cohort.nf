@@ -30,6 +30,25 @@ process INDEX_BGEN {
     """
 }
 
+// Turns a VCF or BCF into a .pgen and its lists. It takes no parameter, so -resume keeps it.
+process DECODE_VCF {
+    tag "file ${index + 1}"
+    label 'medium'
+
+    input:
+    val settings
+    tuple val(index), path(vcf, stageAs: 'genotypes/*')
+
+    output:
+    tuple val(index), path('*.pgen'), emit: pgen
+    tuple val(index), path('*.variants.parquet'), path('*.people.parquet'), emit: lists
+
+    script:
+    """
+    crosspgs_step.py decode_vcf --settings ${settings} --vcf genotypes/* --out .
+    """
+}
+
 // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
 process PREPARE {
     label 'medium'

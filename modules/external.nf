@@ -3,7 +3,7 @@ process MATCH_SUMSTATS {
     label 'medium'
 
     input:
-    val settings
+    tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
     tuple val(study), path(parts, stageAs: 'parts/????/*')
     path cohort
 

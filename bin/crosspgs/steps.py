@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 STEPS = {
     "simulate": "simulation.toy:simulate",
     "index_bgen": "genotypes.formats.index_step:index_bgen",
+    "decode_vcf": "genotypes.formats.vcf:decode_vcf",
     "prepare": "planning.steps:prepare",
     "prepare_traits": "cohort.prepare_traits:prepare_traits",
     "plan_run": "planning.steps:plan_run",

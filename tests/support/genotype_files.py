@@ -4,9 +4,10 @@ import numpy as np
 from bgen import BgenWriter
 from pgenlib import PgenWriter
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Slots
 from crosspgs.genotypes.tilers import tiler_for
-from preparing import run_prepare
+from preparing import new_run
 
 
 def blurred(rng, calls, noise=0.35):
@@ -63,9 +64,10 @@ def lists_of_bed(bed):
 
 def read_all(folder, *paths, **options):
     """The cohort, and the dosages of its variants x its people."""
-    cohort, _ = run_prepare(folder, paths, **options)
+    (run := new_run(folder, paths, **options)).prepare()
+    cohort = Cohort(run.folder / "roster")
     everyone, parts = np.arange(len(cohort.people)), []
-    for index, path in enumerate(paths):
+    for index, path in enumerate(run.genotypes):
         genotypes = cohort.open(path, index)
         tiler = tiler_for(genotypes, Slots([everyone]).people)
         block = tiler.empty_block(len(genotypes.variants))

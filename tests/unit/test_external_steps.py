@@ -13,7 +13,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.files import load_external
 from crosspgs.external.steps.align import align_sumstats
-from crosspgs.external.steps.match import match_sumstats
+from crosspgs.external.steps.match import StudySettings, match_sumstats
 from crosspgs.notes import Notes
 from crosspgs.planning.steps import plan_run
 from crosspgs.settings import call_step
@@ -35,13 +35,19 @@ class Genotyped:
         statistics = {"mean": np.nanmean(dosages, axis=0), "sd": np.nanstd(dosages, axis=0)}
         Cohort.save(self.cohort.folder, statistics=pd.DataFrame(statistics).assign(usable=True))
 
-    def match(self, *parts, trait="Q1", **study):
+    def match(self, *parts, trait="Q1", chain=None, **study):
         self.out = out = Path(tempfile.mkdtemp(dir=self.folder))
         files = [
             part if isinstance(part, Path) else write_table(out / f"gwas{k}.tsv", **part)
             for k, part in enumerate(parts)
         ]
-        match_sumstats({"trait": trait, "file": "gwas*"} | study, self.cohort.folder, files, out)
+        match_sumstats(
+            StudySettings(chain),
+            {"trait": trait, "file": "gwas*"} | study,
+            self.cohort.folder,
+            files,
+            out,
+        )
 
     def align(self, *parts, trait="Q1", **study):
         self.match(*parts, trait=trait, **study)
@@ -224,3 +230,20 @@ def test_the_remedies_for_a_doubtful_size_work(own, gwas):
     assert np.median(found.n) == pytest.approx(300_000, rel=0.01)
     found = own.align(gwas.drop(columns="standard_error"), trait="B1", sizes={"n_effective": 900})
     assert found.n.max() == pytest.approx(900, rel=0.01)
+
+
+def test_a_chain_lifts_a_study_that_needs_it_and_no_other(own, gwas, tmp_path):
+    chain, shift, size = tmp_path / "a.chain", 12_345, 10**9
+    chain.write_text(
+        "".join(
+            f"chain 1 chr{name} {2 * size} + {shift} {size + shift} "
+            f"chr{name} {size} + 0 {size} {name}\n{size}\n\n"
+            for name in gwas.chromosome.unique()
+        )
+    )
+    clean, nameless = own.align(gwas), gwas.drop(columns="rsid")
+    assert np.array_equal(own.align(nameless, chain=chain).z, clean.z) and len(own.counts) == 3
+    moved = nameless.assign(base_pair_location=gwas.base_pair_location + shift)
+    moved.loc[0, "base_pair_location"] = 5
+    assert np.array_equal(own.align(moved, chain=chain).z[1:], clean.z[1:]) and not own.warnings
+    assert (own.counts["with no place through --chain"], own.counts["used"]) == (1, 399)

@@ -314,3 +314,12 @@ def test_public_bgen_agrees_with_its_vcf(tmp_path, public_data):
         code = str(site[3:5].index(variant.a1))
         expected = [call.count(code) * (2 if len(call) == 1 else 1) for call in site[9:]]
         assert row.tolist()[:-1] == expected[:-1]  # on X, the files differ in their last person
+
+
+def test_a_bgen_with_blank_chromosomes_takes_the_one_in_its_name(tmp_path):
+    blank = [variant.replace("1", "NA", 1) for variant in VARIANTS]
+    paths = [write(tmp_path / name, variants=blank) for name in ("u_c7_b0.bgen", "chrX.bgen")]
+    assert run_prepare(tmp_path, paths)[0].variants().chrom.tolist() == ["7"] * 40 + ["X"] * 40
+    for name, variants in [("a", blank), ("chr1-22", blank), ("chr1", blank[20:] + blank[:20])]:
+        with pytest.raises(InputError, match="have no chromosome"):
+            run_prepare(tmp_path, [write(tmp_path / f"{name}.bgen", variants=variants)])

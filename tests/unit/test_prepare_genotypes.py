@@ -3,7 +3,7 @@
 import pytest
 
 from crosspgs.errors import InputError
-from preparing import counts, run_prepare, write_genotypes
+from preparing import counts, run_prepare, write_genotypes, write_table
 
 PEOPLE = ["0 007 1", "0 7 2", "-1 -1", "0 c 1", "0 d 2"]
 
@@ -138,3 +138,15 @@ def test_public_sets_load(tmp_path, public_data, stem, pheno, traits, people, va
     cohort, notes = run_prepare(tmp_path, [bed], pheno=bed.parent / pheno, traits=traits)
     assert (len(cohort.people), len(cohort.variants())) == (people, variants)
     assert counts(notes, traits)["with a value and all covariates"] == measured
+
+
+def test_a_number_that_marks_the_missing_cells_among_words(tmp_path):
+    names = [f"p{number}" for number in range(40)]
+    bed = write_genotypes(tmp_path / "g.bed", [f"0 {name}" for name in names])
+    site = ["-9", "-3", *["Leeds", "York"] * 19]
+    covar = write_table(tmp_path / "c.tsv", ResearchID=names, site=site)
+    with pytest.raises(InputError, match="not a number"):
+        run_prepare(tmp_path, [bed], covar=covar)
+    cohort, notes = run_prepare(tmp_path, [bed], covar=covar, missing_codes="-3")
+    assert cohort.layout.covariates == ["site=york"]
+    assert counts(notes, "site") == {"taken as missing: -9": 1, "taken as missing: -3": 1}

@@ -256,6 +256,10 @@ DIALECTS = {
         "chr rs ps n_miss n_obs allele1 allele0 af beta se l_remle p_wald p_lrt",
         "1 rs1 4293 69 7931 G A 0.2 -0.25 0.125 1.2 0.0455 0.0456",
     ),
+    "names without separators": (
+        "Chrom Pos rsids effectAllele otherAllele EffectAlleleFreq Beta minus_log10_pval SE N",
+        "chr1 4293 rs1 G A 0.2 -0.25 1.342 0.125 7931",
+    ),
     "MVP": (
         "SNP_ID chrom pos ref alt ea af num_samples beta sebeta pval r2",
         "rs1 1 4293 G A G 0.2 7931 -0.25 0.125 0.0455 0.99",

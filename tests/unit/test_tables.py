@@ -1,9 +1,12 @@
 """A table as users save it reads like a clean one, or is refused with the cause."""
 
+import bz2
 import gzip
+import lzma
 import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -190,3 +193,21 @@ def test_an_eigenvec_needs_no_header(table):
     read = table("f a 0.1 0.2\nf b 0.3 0.4\n", "pca.eigenvec")
     assert read.columns == ["FID", "IID", "PC1", "PC2"] and read.raw("IID").tolist() == ["a", "b"]
     assert table("#IID\tPC1\na\t0.1\n", "pca.eigenvec").columns == ["IID", "PC1"]
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [gzip.compress, bz2.compress, lzma.compress, lambda data: pa.compress(data, "zstd", True)],
+)
+def test_compression_is_known_by_content(table, pack):
+    packed = pack(CLEAN.encode())
+    assert len(table(packed, "t.tsv")) == len(table(CLEAN, "t.tsv.gz")) == 3
+    for damaged in (packed[:-9], packed[:12] + bytes(9) + packed[21:]):
+        with pytest.raises(InputError, match=r"t\.txt"):
+            table(damaged)
+
+
+def test_names_match_without_separators_unless_one_is_closer(table):
+    read = table("ParticipantID,PC_1,PC1,Entry Date\n1,2,3,4\n")
+    found = map(read.find, ["participant_id", "pc.1", "pc1", "entrydate"])
+    assert list(found) == read.columns

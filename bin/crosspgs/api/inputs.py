@@ -41,7 +41,7 @@ def find_files(name: str, value: Any, scratch: Path, number: str = "") -> list[P
         held = "pysnptools reader" if name == "genotypes" else "DataFrame"
         raise TypeError(f"{name} takes a path or a {held}, not a {type(value).__name__}")
     written = os.path.expanduser(value)
-    complete = name != "genotypes" or Path(written).suffix in READERS
+    complete = name != "genotypes" or written.endswith(tuple(READERS))
     for pattern in [written] if complete else [*(written + suffix for suffix in READERS), written]:
         if found := [
             own

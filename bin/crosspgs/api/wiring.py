@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from crosspgs.api.inputs import find_files, sidecars
 from crosspgs.api.parameters import names_files, rules
 from crosspgs.errors import InputError
+from crosspgs.genotypes.formats import DECODED
 from crosspgs.progress import log
 from crosspgs.settings import call_step
 from crosspgs.steps import find_step
@@ -34,7 +35,7 @@ class Run:
                 values[name] = ", ".join(path.name for path in self.files[name])
                 if len(self.files[name]) > 1 and rules()[name]["format"] == "file-path":
                     raise InputError(f"{name} takes one table, but was given {values[name]}.")
-        self.genotypes = self.files["genotypes"]
+        self.genotypes = list(self.files["genotypes"])  # each VCF gives way to its .pgen
         self.values = values | {
             "trains": bool(self.files["pheno"]),
             "has_followup": bool(self.files["followup"]),
@@ -75,7 +76,7 @@ class Run:
             list, zip(*lists, strict=True)
         )
         self.values["genotype_files"] = [
-            {"name": own.name, "bytes": own.stat().st_size} for own in self.genotypes
+            {"name": own.name, "bytes": own.stat().st_size} for own in self.files["genotypes"]
         ]
         self.call("prepare")
         del self.values["genotype_files"]
@@ -83,15 +84,15 @@ class Run:
             self.call("prepare_traits", roster=self.folder / "roster")
 
     def _lists(self, number: int, path: Path) -> list[Path]:
-        if path.suffix != ".bgen":
+        if path.name.endswith(DECODED):
+            self.call("decode_vcf", f"lists{number}", vcf=path)
+            (self.genotypes[number],) = self.found(f"lists{number}/*.pgen")
+        elif path.suffix == ".bgen":
+            own = path.with_suffix(".sample")
+            sample = [own] if own.exists() else self.files["sample"]
+            self.call("index_bgen", f"lists{number}", bgen=path, sample=sample)
+        else:
             return sidecars(path)
-        own = path.with_suffix(".sample")
-        self.call(
-            "index_bgen",
-            f"lists{number}",
-            bgen=path,
-            sample=[own] if own.exists() else self.files["sample"],
-        )
         return self.found(f"lists{number}/*.variants.parquet") + self.found(
             f"lists{number}/*.people.parquet"
         )

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key
+from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, bare_key
 
-ID_KEYS = {column_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID")}
+ID_KEYS = {bare_key(name) for name in (*FID_NAMES, *IID_NAMES, "SID")}
 PARENTS = {"pat", "mat"}  # as in plink2's tables; one alone is more likely a measurement
 
 
@@ -33,7 +33,7 @@ class TraitOptions(Options):
 
 
 def data_columns(header: Header) -> list[str]:
-    keys = {column: column_key(column) for column in header.columns}
+    keys = {column: bare_key(column) for column in header.columns}
     ids = ID_KEYS | PARENTS if PARENTS.issubset(keys.values()) else ID_KEYS
     return [column for column, key in keys.items() if key not in ids]
 

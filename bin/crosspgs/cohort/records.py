@@ -9,6 +9,7 @@ from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
+from crosspgs.tables.missing_codes import without_codes_among_words
 from crosspgs.tables.spellings import is_none, is_number
 from crosspgs.tables.table import Table, read_table
 
@@ -62,4 +63,6 @@ def read_records(
     words = [code for code in options.missing_codes if not is_number(code)]
     if words and not is_none(words):
         table = table.blank(words)
+    for column in columns:
+        table = without_codes_among_words(table, column, options.missing_codes, notes)
     return Records(table, person[ours], size, bool(rows.max() > 1))

@@ -67,6 +67,8 @@ def select_variants(
         unwanted["not in --extract"] = ~listed_variants(extract, variants.id, notes, required=True)
     if exclude:
         unwanted["in --exclude"] = listed_variants(exclude, variants.id, notes, required=False)
+    if "filtered" in variants:
+        unwanted["its FILTER is not PASS"] = variants["filtered"].isin([True]).to_numpy()
     unwanted["no position"] = ((variants.pos <= 0) | variants.chrom.isin(["0", "."])).to_numpy()
     unwanted["on chromosome Y or MT"] = variants.chrom.isin(["Y", "MT"]).to_numpy()
 
@@ -80,7 +82,7 @@ def select_variants(
             )
         kept, skipped = kept & ~mask, 0
 
-    variants = variants[kept]
+    variants = variants[kept].drop(columns="filtered", errors="ignore")
     _refuse_spread(variants, files)
     order = sorted(variants.chrom.unique(), key=chromosome_order)
     rank = pd.Categorical(variants.chrom, order).codes

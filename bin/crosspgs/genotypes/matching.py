@@ -52,6 +52,10 @@ class Matches:
     def matched(self) -> np.ndarray:
         return self.variant >= 0
 
+    @property
+    def by_position(self) -> int:
+        return int((self.matched & ~self.by_id).sum())
+
     def counts(self) -> dict[str, int]:
         """How many rows met each fate, in words for `Notes.count`."""
         masks = {

@@ -41,6 +41,8 @@ def _check_score_name(name: str, traits: list[str], weights: list[str]) -> None:
     derived = DERIVED.fullmatch(name.lower())
     if derived and column_key(derived[1]) in map(column_key, traits):
         return
+    if "." in name and column_key(name.partition(".")[0]) in map(column_key, weights):
+        return  # one of several scores in a file
     if column_key(name) not in map(column_key, traits + weights):
         made = listing(traits + weights)
         raise InputError(f'--risk_score: this run makes no score "{name}". It makes {made}.')

@@ -40,6 +40,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s._-]+", "_", name.lstrip("#").strip().lower())
 
 
+def bare_key(name: str) -> str:
+    """`effect_allele` and `EffectAllele` are one name too, unless a table has both."""
+    return column_key(name).replace("_", "")
+
+
 def listing(names: Iterable[object], limit: int = 12) -> str:
     """The first few of some names, for a message."""
     shown = [str(name)[:60] for name in names]
@@ -77,13 +82,17 @@ class Header:
     def _by_key(self) -> dict[str, list[str]]:
         by_key = defaultdict(list)
         for column, place in self.places.items():
-            by_key[column_key(self.titles[place])].append(column)
+            by_key[bare_key(self.titles[place])].append(column)
         return dict(by_key)
 
     def find(self, *names: str) -> str | None:
         """The column called by the first of `names` that the table has, in any letter case."""
         for name in names:
-            found = [name] if name in self.places else self._by_key.get(column_key(name), [])
+            found = [name] if name in self.places else self._by_key.get(bare_key(name), [])
+            closer = [
+                c for c in found if column_key(self.titles[self.places[c]]) == column_key(name)
+            ]
+            found = closer or found
             if len(found) > 1:
                 raise InputError(
                     f'{self.name}: "{name}" could be any of the columns {listing(found)}. '
@@ -97,7 +106,7 @@ class Header:
         """Like `find`, but a missing column is refused; `option` is where the user named it."""
         if found := self.find(*names):
             return found
-        wanted = column_key(names[0])
+        wanted = bare_key(names[0])
         close = difflib.get_close_matches(wanted, self._by_key, n=1)
         close = close or [key for key in self._by_key if len(wanted) > 2 and wanted in key]
         raise InputError(
@@ -115,7 +124,7 @@ def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False
     a file that shows none of them has no header, and its columns are called 1, 2, ...
     """
     lines, sample = _first_lines(path)
-    keys = {column_key(name) for name in (*expected, *IID_NAMES, *FID_NAMES)}
+    keys = {bare_key(name) for name in (*expected, *IID_NAMES, *FID_NAMES)}
     readings = [reading for sep in SEPARATORS for reading in _readings(sample, sep, keys)]
     if not readings:
         raise EmptyTable(f"{path.name}: the file is empty.")
@@ -157,7 +166,7 @@ def _readings(
             cells, below[0] = ["", *cells], (len(cells) + 1, len(cells) + 1)
         if named := below.pop(0)[0]:
             widths = [width for filled, width in below if filled <= named <= width]
-            known = sum(column_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
+            known = sum(bare_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
             several = named > 1 and not sample[number].startswith("# ")
             merit = (known > 0, 2 * len(widths) > len(below), known, several, len(widths))
             yield merit, separator, number, cells[:named] + [""] * (mode(widths or [named]) - named)

@@ -1,13 +1,15 @@
 """Tells the numbers that stand for "missing" from measurements."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from crosspgs.notes import Notes
 from crosspgs.tables.heaps import HIGH_CODES, suspected_codes
-from crosspgs.tables.spellings import is_none, is_number
-from crosspgs.tables.table import Table
+from crosspgs.tables.spellings import ANY_NUMBER, is_none, is_number, matches
+from crosspgs.tables.table import SAMPLE, Table
 
 PLINK_CODE = -9
 UK_BIOBANK_CODES = (-1, -3)  # "do not know" and "prefer not to answer"
@@ -64,6 +66,24 @@ def read_measurements(
         question = _question("the other values do not fit with", found, codes)
         table.refuse(column, np.isin(values, found), question)
     return values
+
+
+def without_codes_among_words(table: Table, column: str, codes: list[str], notes: Notes) -> Table:
+    """Blank a column's numbers if it holds words, and its only numbers mean missing."""
+    cells = table.cells[column]
+    if is_none(codes) or pc.all(matches(cells[:SAMPLE], f"{ANY_NUMBER}|^$|^NA$")).as_py():
+        return table
+    text = table.text(column)
+    numeric = matches(cells, ANY_NUMBER).to_numpy()
+    missing = {PLINK_CODE, *(float(code) for code in codes if is_number(code))}
+    found = text[numeric].value_counts()
+    if found.sum() == text.count() or not all(
+        is_number(n) and float(n) in missing for n in found.index
+    ):
+        return table
+    for code, count in found.items():
+        notes.count(column, "values", f"taken as missing: {float(code):g}", count)
+    return replace(table, cells=table.cells | {column: pc.if_else(numeric, "", cells)})
 
 
 def _signed(values: np.ndarray) -> bool:

@@ -1,6 +1,8 @@
-"""Opens users' text files, plain or gzipped."""
+"""Opens users' text files, plain or compressed."""
 
 import gzip
+import lzma
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,21 +18,34 @@ MAX_LINE_CHARACTERS = 1 << 24
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a UTF-8 file, turning whatever goes wrong while it is read into an `InputError`."""
-    opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
+    from isal import isal_zlib
+    from xopen import xopen, zstd  # most tasks read no text
+
+    damage = (
+        EOFError,
+        gzip.BadGzipFile,
+        zlib.error,
+        isal_zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+    )
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as stream:
+        # Given no name, xopen goes by the content.
+        with (
+            open(os.open(path, os.O_RDONLY), "rb") as file,
+            xopen(file, "rt", threads=0, encoding="utf-8-sig") as stream,
+        ):
             yield stream
     except UnicodeError:
         raise InputError(
-            f"{path.name}: it is not UTF-8 text. Save it as text (in Excel, 'CSV UTF-8'); "
-            "the name of a gzipped file must end in .gz."
+            f"{path.name}: it is not UTF-8 text. Save it as text (in Excel, 'CSV UTF-8')."
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except damage as error:
         raise InputError(
-            f"{path.name}: the gzipped file is truncated or damaged ({error}). Copy it again."
+            f"{path.name}: the compressed file is truncated or damaged ({error}). Copy it again."
         ) from None
     except OSError as error:
-        raise InputError(f"{path.name}: it cannot be read ({error.strerror}).") from None
+        raise InputError(f"{path.name}: it cannot be read ({error.strerror or error}).") from None
 
 
 def read_line(stream: TextIO, name: str) -> str:

@@ -14,8 +14,8 @@ from crosspgs.weights.exported import write_half_weights, write_weights
 
 
 class WeightsExporter:
-    def __init__(self, cohort: Cohort, few_calls: Path, folder: Path) -> None:
-        self.folder, self.people = folder, len(cohort.people)
+    def __init__(self, cohort: Cohort, few_calls: Path, folder: Path, build: str | None) -> None:
+        self.folder, self.people, self.build = folder, len(cohort.people), build
         self.mean = cohort.statistics["mean"].to_numpy()
         self.calls = np.load(few_calls, mmap_mode="r")
         self.variants = cohort.variants().assign(frequency=self.mean / 2)
@@ -33,5 +33,7 @@ class WeightsExporter:
         weights = average_model(halves, self.calls, self.mean, self.stretches)[used]
         # --weights names a score as its file, up to the first dot.
         variants, stem = self.variants.iloc[used], file_stem(trait, dots=False)
-        write_weights(self.folder / f"{stem}.txt.gz", trait, variants, weights, self.people)
+        write_weights(
+            self.folder / f"{stem}.txt.gz", trait, variants, weights, self.people, self.build
+        )
         write_half_weights(self.folder / "halves" / f"{stem}.tsv.gz", variants, halves[:, used])

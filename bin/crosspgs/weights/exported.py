@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.builds import build_name
 from crosspgs.tables.write import write_tsv
 
 VERSION = 1  # of the further lines. Every later release must read every earlier version.
@@ -25,7 +26,12 @@ SITE = {
 
 
 def write_weights(
-    path: Path, trait: str, variants: pd.DataFrame, weights: np.ndarray, people: int
+    path: Path,
+    trait: str,
+    variants: pd.DataFrame,
+    weights: np.ndarray,
+    people: int,
+    build: str | None = None,
 ) -> None:
     """`weights` give a score of unit variance. `variants` have their `frequency` in `people`."""
     weights = weights.astype(np.float32)
@@ -35,7 +41,7 @@ def write_weights(
         "##POLYGENIC SCORE (PGS) INFORMATION",
         f"#pgs_id={path.name.removesuffix('.txt.gz')}",
         "#trait_reported=" + re.sub(r"[\s=]+", " ", trait),
-        "#genome_build=NR",
+        f"#genome_build={build_name(build) or 'NR'}",
         f"#variants_number={len(weights)}",
         "#weight_type=beta",
         "##FOR PEOPLE OUTSIDE THE TRAINING COHORT. Its members' scores are in scores.tsv.",

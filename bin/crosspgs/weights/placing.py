@@ -1,10 +1,11 @@
 """Finds the cohort's variant for each term of a score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.genotypes.builds import Chain, build_name
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
 from crosspgs.weights.proxies import choose_proxies
 from crosspgs.weights.scoring_file import VALUES, ScoringFile
@@ -22,21 +23,43 @@ class Placed:
     matches: Matches  # before any proxy
     build: str  # whose positions fitted best
     keep_ambiguous: bool
+    lifting: dict[str, int] = field(default_factory=dict)  # counts, if a chain was used
 
 
 def place_terms(
-    file: ScoringFile, index: VariantIndex, proxies: pd.DataFrame | None, ambiguous: str
+    file: ScoringFile,
+    index: VariantIndex,
+    proxies: pd.DataFrame | None,
+    ambiguous: str,
+    build: str | None = None,
+    chain: Chain | None = None,
 ) -> Placed:
-    """`ambiguous` says what becomes of A/T and C/G variants: `keep`, `drop` or `auto`."""
-    tries = [_match(file, build, index, ambiguous) for build in file.sites]
+    """`ambiguous` says what becomes of A/T and C/G variants: `keep`, `drop` or `auto`.
+
+    `build` is the genotypes'. The `chain` to it is used if more terms then match by position.
+    """
+    same = [
+        own for own in file.sites if build and build_name(own.split(", ")[-1]) == build_name(build)
+    ]
+    written = {
+        own: file.terms.join(file.sites[own].reindex(columns=["chrom", "pos"]))
+        for own in same or file.sites
+    }
+    tries = [_match(terms, own, index, ambiguous) for own, terms in written.items()]
     placed = max(tries, key=lambda one: (one.matches.matched.sum(), not one.matches.other_build))
+    if chain:
+        for own, terms in written.items():
+            terms, counts = chain.lift(terms)
+            lifted = _match(terms, f"{own}, lifted", index, ambiguous)
+            if lifted.matches.by_position > placed.matches.by_position:
+                placed = replace(lifted, lifting=counts)
     if proxies is not None:
         _use_proxies(placed, index, proxies)
     return placed
 
 
-def _match(file: ScoringFile, build: str, index: VariantIndex, ambiguous: str) -> Placed:
-    terms = _merged(file.terms.join(file.sites[build].reindex(columns=["chrom", "pos"])))
+def _match(terms: pd.DataFrame, build: str, index: VariantIndex, ambiguous: str) -> Placed:
+    terms = _merged(terms.copy())
     rows = terms[KEYS + VALUES]
     keep = ambiguous == "keep"
     matches = index.match(rows, keep)

@@ -1,6 +1,8 @@
 """Reads one external GWAS and turns its rows towards the cohort's variants and alleles."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from crosspgs.external.formats import Format, find_format
 from crosspgs.external.reader import read_rows
 from crosspgs.external.sheet import Study
 from crosspgs.external.size import NO_SIZE, SIZES, disease_size, stated_size
+from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
@@ -23,8 +26,17 @@ from crosspgs.tables.layouts import in_words
 LEAST_MATCHED = 0.05  # of the file's rows or the cohort's variants, whichever are fewer
 
 
+@dataclass(frozen=True)
+class StudySettings:
+    chain: Path | None
+
+
 def match_sumstats(
-    study: dict[str, Any], cohort: Path, files: list[Path], out: Path = Path()
+    settings: StudySettings,
+    study: dict[str, Any],
+    cohort: Path,
+    files: list[Path],
+    out: Path = Path(),
 ) -> None:
     """Write the matched rows. No phenotype or genotype is needed, so a bad file fails early."""
     entry, prepared, notes = Study(**study), Cohort(cohort), Notes()
@@ -35,10 +47,24 @@ def match_sumstats(
 
     variants = prepared.variants()
     index = VariantIndex(variants)
-    parts = [read_rows(found, index.near, prepared.layout.human) for found in formats]
+    chain = Chain(settings.chain, prepared.layout.human) if settings.chain else None
+    lifting: Counter[str] = Counter()
+
+    def wanted(batch: pd.DataFrame) -> np.ndarray:
+        if not chain:
+            return index.near(batch)
+        lifted, fates = chain.lift(batch)
+        lifting.update(fates)
+        return index.near(batch) | index.near(lifted)
+
+    parts = [read_rows(found, wanted, prepared.layout.human) for found in formats]
     near = pd.concat([part.kept for part in parts], ignore_index=True)
     rows = near[near.z.notna()]
     matches = index.match(rows)
+    if chain and (lifted := index.match(chain.lift(rows)[0])).by_position > matches.by_position:
+        matches, lifting["matched at the place that --chain gives"] = lifted, lifted.by_position
+    else:
+        lifting.clear()
 
     read, other_tests = sum(part.read for part in parts), sum(part.other_tests for part in parts)
     counts = {"in the file": read} | matches.counts()
@@ -46,7 +72,7 @@ def match_sumstats(
     counts["left out: not the additive test"] = other_tests
     counts["left out: no usable effect, standard error or p-value"] = len(near) - len(rows)
     _require_matches(name, formats, variants, matches, counts, read - other_tests)
-    for what, count in counts.items():
+    for what, count in (counts | lifting).items():
         notes.count(entry.trait, "external GWAS rows", what, count)
     if matches.other_build and formats[0].has("base_pair_location"):
         notes.warn(f"{name}: its positions are on another genome build, so only IDs were matched.")
@@ -103,7 +129,7 @@ def _require_matches(
     elif formats[0].has("base_pair_location"):
         advice = (
             "It is probably on another genome build than the genotypes, or counts positions from "
-            "0. Lift it over, or give it and the genotypes rsIDs, which match across builds"
+            "0. Give --chain a file from its build to theirs, or give both rsIDs"
         )
     else:
         advice = (

@@ -1,5 +1,6 @@
 """Lists a .bgen's variants and people, without decoding a genotype."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -16,6 +17,8 @@ from crosspgs.tables.ids import Ids, index_in
 from crosspgs.tables.table import read_table
 
 COLUMNS = ["chrom", "pos", "id", "a1", "a2", "row", "allele", "alleles"]
+# As in imputed_chr7.bgen, or UK Biobank's ukb22828_c7_b0_v3.bgen; but not in chr1-22.bgen.
+CHROMOSOME_IN_NAME = r"(?i)(?:chr(?:om)?_?|_c)(\d{1,2}|XY|X)(?![a-z\d]|-\d)"
 SITES_AT_ONCE = 100_000  # as Python objects, which take far more memory than a table's rows
 
 
@@ -56,7 +59,21 @@ def list_sites(reader: BgenReader, name: str, size: int) -> pd.DataFrame:
             f"{name}: it has {size:,} bytes, but its {reader.header.nvariants:,} variants take "
             f"{end:,}. It is truncated or damaged; copy it again."
         )
-    return pd.concat(parts, ignore_index=True)
+    table = pd.concat(parts, ignore_index=True)
+    return (
+        table.assign(chrom=_named_chromosome(name, table)) if (table.chrom == "0").all() else table
+    )
+
+
+def _named_chromosome(name: str, sites: pd.DataFrame) -> str:
+    """Files converted from IMPUTE's .gen have none, and are of one chromosome each."""
+    named = set(re.findall(CHROMOSOME_IN_NAME, name))
+    if len(named) != 1 or not sites.pos.is_monotonic_increasing:
+        raise InputError(
+            f"{name}: its variants have no chromosome. Give a file for each chromosome, sorted by "
+            "position and named like imputed_chr7.bgen; a link of that name will do."
+        )
+    return named.pop()
 
 
 def _variants(site: BgenVar) -> list[tuple[object, ...]]:
@@ -81,7 +98,7 @@ def list_people(reader: BgenReader, name: str, sample: Path | None) -> People:
                 f"{name} holds no IDs of people. Put {Path(name).stem}.sample beside it, or name "
                 "its .sample with --sample."
             )
-        return _people_of(embedded, name)
+        return People.named(embedded, name, np.zeros(len(embedded), np.int64))
     people = _read_sample(sample)
     if len(people.sex) != reader.header.nsamples:
         raise InputError(
@@ -101,19 +118,6 @@ def _embedded_ids(reader: BgenReader, name: str) -> pd.Series | None:
     with refusing_damage(name):
         ids = pd.Series(reader.samples, dtype="str")
     return None if ids.str.match(r"\(?anonymous_sample").all() else ids
-
-
-def _people_of(embedded: pd.Series, name: str) -> People:
-    """plink2 writes FID_IID, which can be told from a plain ID where FID is the IID or 0."""
-    unknown = pd.Series("0", embedded.index)
-    halves = pd.Series([joined[: len(joined) // 2] for joined in embedded], dtype="str")
-    if (halves + "_" + halves == embedded).all():
-        ids = Ids(name, halves, halves)
-    elif embedded.str.startswith("0_").all():
-        ids = Ids(name, unknown, embedded.str.removeprefix("0_"))
-    else:
-        ids = Ids(name, unknown, embedded)
-    return People(ids, np.zeros(len(embedded), np.int64), unknown, unknown)
 
 
 def _read_sample(path: Path) -> People:

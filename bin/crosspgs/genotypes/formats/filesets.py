@@ -1,6 +1,6 @@
 """The lists of variants and people that go with a genotype file, whatever its format.
 
-A .bgen's lists are in the file itself, so a task of its own saves them here first.
+The lists of a .bgen or a VCF are in the file itself, so a task of its own saves them here first.
 """
 
 from pathlib import Path
@@ -17,7 +17,7 @@ def read_sites(path: Path) -> pd.DataFrame:
     """`chrom pos id a1 a2 row allele alleles`, with a variant for each allele but a site's first.
 
     `row` is the site's number, or in a .bgen its offset in bytes. Of its `alleles`, a2 is number 0
-    and a1 is number `allele`.
+    and a1 is number `allele`. A VCF adds its `stated_info` and whether a site is `filtered`.
     """
     if path.name.endswith(SAVED_SITES):
         sites = pd.read_parquet(path)
@@ -37,10 +37,8 @@ def read_people(path: Path) -> People:
     return People(ids, saved.sex.to_numpy(), saved.father, saved.mother)
 
 
-def save_lists(folder: Path, name: str, sites: pd.DataFrame, people: People) -> None:
-    """Each is named after the file that it came from, which messages cite."""
-    folder.mkdir(exist_ok=True)
-    sites.to_parquet(folder / (name + SAVED_SITES))
+def save_people(folder: Path, people: People) -> None:
+    """The list is named after the file that it came from, which messages cite."""
     columns = {"FID": people.ids.fid, "IID": people.ids.iid, "sex": people.sex}
     table = pd.DataFrame(columns).assign(father=people.father, mother=people.mother)
     table.to_parquet(folder / (people.ids.name + SAVED_PEOPLE))

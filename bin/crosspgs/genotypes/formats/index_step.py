@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from crosspgs.genotypes.formats.bgen_index import list_people, list_sites, open_bgen
-from crosspgs.genotypes.formats.filesets import save_lists
+from crosspgs.genotypes.formats.filesets import SAVED_SITES, save_people
 
 
 def index_bgen(bgen: Path, sample: list[Path], out: Path) -> None:
     """`sample` is the file's .sample, or empty."""
     with open_bgen(bgen, bgen.name) as reader:
-        people = list_people(reader, bgen.name, sample[0] if sample else None)
-        save_lists(out, bgen.name, list_sites(reader, bgen.name, bgen.stat().st_size), people)
+        save_people(out, list_people(reader, bgen.name, sample[0] if sample else None))
+        sites = list_sites(reader, bgen.name, bgen.stat().st_size)
+        sites.to_parquet(out / (bgen.name + SAVED_SITES))

@@ -41,6 +41,19 @@ class People:
         code = (2 - words.map(PLINK_MALE)).fillna(0).to_numpy(np.int64)[index]
         return cls(Ids(table.name, fid, iid), code, father, mother)
 
+    @classmethod
+    def named(cls, names: pd.Series, file: str, sex: np.ndarray) -> "People":
+        """From one name each. plink2 writes FID_IID, which shows where FID is the IID or 0."""
+        unknown = pd.Series("0", names.index)
+        halves = pd.Series([joined[: len(joined) // 2] for joined in names], dtype="str")
+        if (halves + "_" + halves == names).all():
+            ids = Ids(file, halves, halves)
+        elif names.str.startswith("0_").all():
+            ids = Ids(file, unknown, names.str.removeprefix("0_"))
+        else:
+            ids = Ids(file, unknown, names)
+        return cls(ids, sex, unknown, unknown)
+
 
 def read_fam(path: Path) -> People:
     table = _read(path, FAM_COLUMNS, ["father", "mother", "sex"])

@@ -44,7 +44,8 @@ def survey_file(
     counts, sample = survey(source, prepared.ld_people, threads)
     store.save(out / f"file{file}.sample", sample)
 
-    statistics = _statistics(settings, counts, source).assign(autosomal=chrom != "X")
+    stated = prepared.variants().iloc[held].reindex(columns=["stated_info"]).to_numpy()[:, 0]
+    statistics = _statistics(settings, counts, source, stated).assign(autosomal=chrom != "X")
     fit = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
     autosomal = max((every_chrom != "X").sum(), 1)
     diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
@@ -66,8 +67,13 @@ def survey_file(
         save_panel(out, file, groups, parts)
 
 
-def _statistics(settings: SurveySettings, counts: np.ndarray, genotypes: Genotypes) -> pd.DataFrame:
-    """Each variant fails one filter at most. `frequency` and what follows are of hard calls."""
+def _statistics(
+    settings: SurveySettings, counts: np.ndarray, genotypes: Genotypes, stated: np.ndarray
+) -> pd.DataFrame:
+    """Each variant fails one filter at most. `frequency` and what follows are of hard calls.
+
+    `stated` is the imputation's own r2, or NaN.
+    """
     found = frequencies(counts, genotypes)
     mean = np.nan_to_num(found.mean)
     statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
@@ -75,7 +81,8 @@ def _statistics(settings: SurveySettings, counts: np.ndarray, genotypes: Genotyp
     for name, fails in {
         "often_missing": found.missing > settings.max_missing + ROUNDING,
         "rare": np.minimum(mean, 2 - mean) / 2 < settings.maf - ROUNDING,
-        "poorly_imputed": found.info < settings.min_info - ROUNDING,
+        "poorly_imputed": np.where(np.isnan(stated), found.info, stated)
+        < settings.min_info - ROUNDING,
     }.items():
         statistics[name] = usable & fails
         usable = usable & ~fails

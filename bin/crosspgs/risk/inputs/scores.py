@@ -62,7 +62,7 @@ def read_score(settings: RiskSettings, staged: Staged, notes: Notes) -> RunScore
     column = find_header(staged.scores).require(settings.risk_score, option="--risk_score")
     table = read_columns(staged.scores, [column, "fold"])
     columns = {SCORE: table.numbers(column) - _trained_mean(staged.summary, column, notes)}
-    if table.find("fold") and column not in settings.weights_names:
+    if table.find("fold") and column.partition(".")[0] not in settings.weights_names:
         columns["fold"] = table.numbers("fold")
     overfitted = "fold" in columns and settings.validation == "stack"
     return RunScore(Ids.of(table), columns, OVERFITTED if overfitted else "")

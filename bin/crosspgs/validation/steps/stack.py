@@ -33,6 +33,7 @@ OVERFITS = (
 @dataclass(frozen=True)
 class StackSettings:
     validation: str
+    build: str | None
 
 
 def stack_folds(
@@ -86,7 +87,7 @@ def stack_folds(
         notes.warn(OVERFITS)
         notes.facts["first_warning"] = OVERFITS
     else:
-        exporter = WeightsExporter(prepared, few_calls, out / "weights")
+        exporter = WeightsExporter(prepared, few_calls, out / "weights", settings.build)
         for trait in prepared.layout.traits:
             exporter.export(
                 trait, np.vstack([own.weights[trait] for own in parts_of(trait)]), notes

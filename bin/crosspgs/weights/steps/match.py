@@ -8,6 +8,7 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
@@ -29,6 +30,8 @@ class MatchSettings:
     weights_columns: str | None
     ambiguous: str
     min_match: float
+    build: str | None
+    chain: Path | None
 
 
 def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> None:
@@ -50,6 +53,7 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     index, summaries = VariantIndex(variants), []
 
     human = prepared.layout.human
+    chain = Chain(settings.chain, human) if settings.chain else None
     scores = (score for path in paths for score in read_scores(path, human, notes, column_map))
     for number, (name, file) in enumerate(scores):
         if number == MAX_SCORES:
@@ -57,7 +61,7 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
                 f"--weights: its files hold over {MAX_SCORES} scores, the limit a run."
             )
         _require_whole(file, variants, notes)
-        placed = place_terms(file, index, proxies, settings.ambiguous)
+        placed = place_terms(file, index, proxies, settings.ambiguous, settings.build, chain)
         terms = by_a1(placed.terms, exported=file.trained_on > 0)
         summary = _summarise(name, file, placed, float(terms.share.sum()), notes)
         summary.require(settings.min_match, _cause(file, placed, variants))
@@ -99,7 +103,7 @@ def _summarise(
 ) -> Summary:
     terms, matches = placed.terms, placed.matches
     used = terms[terms.variant >= 0]
-    counts = {"in the file": len(file.terms)}
+    counts = {"in the file": len(file.terms)} | placed.lifting
     counts["merged with another term of the same allele"] = len(file.terms) - len(terms)
     counts |= {what: n for what, n in matches.counts().items() if what.startswith("matched")}
     counts |= terms.fate[terms.fate != "used"].value_counts().to_dict()
@@ -145,7 +149,7 @@ def _cause(file: ScoringFile, placed: Placed, variants: pd.DataFrame) -> str:
         )
     else:
         advice = (
-            f"Check that its genome build ({'; '.join(file.sites)}) is the genotypes'; "
-            "use imputed genotypes, or --proxies."
+            f"Check that its genome build ({'; '.join(file.sites)}) is the genotypes', or give "
+            "--chain a file from it to theirs; use imputed genotypes, or --proxies."
         )
     return f"Left out: {reasons}. {advice}"
