@@ -260,6 +260,7 @@ DIALECTS = {
         "Chrom Pos rsids effectAllele otherAllele EffectAlleleFreq Beta minus_log10_pval SE N",
         "chr1 4293 rs1 G A 0.2 -0.25 1.342 0.125 7931",
     ),
+    "early PGC": ("hg19chrc bp a1 a2 FREQ_A1 EFFECT_A1 se N", "chr1 4293 G A .2 -.25 .125 7931"),
     "MVP": (
         "SNP_ID chrom pos ref alt ea af num_samples beta sebeta pval r2",
         "rs1 1 4293 G A G 0.2 7931 -0.25 0.125 0.0455 0.99",
@@ -300,3 +301,9 @@ def test_mtag_gives_its_own_statistics_and_not_those_that_went_in(read):
 
 def test_the_number_without_a_call_is_no_sample_size(read):
     assert read("SNP EA BETA SE n_miss", "rs1 A 1 1 69").n.isna().all()
+
+
+def test_snptest_gives_the_effect_of_allele_b(read):
+    header = "rsid alleleA alleleB all_total all_OR frequentist_add_beta_1 frequentist_add_se_1"
+    row = read(header, "rs1 A G 7931 0.8 -0.25 0.125").iloc[0]
+    assert row[["effect_allele", "other_allele", "z", "n"]].tolist() == ["G", "A", -2, 7931]

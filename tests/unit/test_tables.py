@@ -211,3 +211,10 @@ def test_names_match_without_separators_unless_one_is_closer(table):
     read = table("ParticipantID,PC_1,PC1,Entry Date\n1,2,3,4\n")
     found = map(read.find, ["participant_id", "pc.1", "pc1", "entrydate"])
     assert list(found) == read.columns
+
+
+def test_a_person_called_like_a_title_is_no_header(table, tmp_path):
+    read = table("ID_7 ID_7 0.1\nID_2 ID_2 0.2\nID_3 ID_3 0.3\n", "pca.eigenvec")
+    assert read.raw("IID").tolist() == ["ID_7", "ID_2", "ID_3"]
+    (tmp_path / "keep").write_text("id1\nid2\nid3\n")
+    assert len(read_table(find_header(tmp_path / "keep", optional=True))) == 3

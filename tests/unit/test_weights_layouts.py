@@ -32,6 +32,7 @@ def score(tmp_path):
     ("header", "row"),
     [
         ("", "1\trs{n}\t{pos}\tA\tG\t{w:.6e}"),
+        ("", "1.0,rs{n},{pos}.0,A,G,{w},"),
         ("Id Name Chrom Position A1 A2 A1Frq A1Effect SE PIP", "{n} rs{n} 1 7 A G .3 {w} .1 .1"),
         ("SNP A1 BETA SE PIP BETAlast", "rs{n} A {w} .1 .1 {minus}"),
         (LDPRED, "chrom_1 {pos} x A G {w}1 {w}"),
@@ -39,7 +40,16 @@ def score(tmp_path):
         ("SNP CHR BP GENPOS ALLELE1 ALLELE0 BETA", "x 1 {pos} 0.01 A G {w}"),
         ("SNP A1 BETA", "chr1:{pos}:G:A A {w}"),
     ],
-    ids=["PRS-CS", "GCTB", "SBayesRC", "LDpred", "LDAK", "BOLT-LMM", "places in IDs"],
+    ids=[
+        "PRS-CS",
+        "PRS-CS from a spreadsheet",
+        "GCTB",
+        "SBayesRC",
+        "LDpred",
+        "LDAK",
+        "BOLT-LMM",
+        "places in IDs",
+    ],
 )
 def test_each_tools_file(score, header, row):
     assert_allclose(score(header, row).s, SUM, atol=1e-5)

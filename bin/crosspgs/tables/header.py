@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import mode
+from string import digits
 
 import pyarrow as pa
 
@@ -135,7 +136,7 @@ def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False
     if (optional or usual) and not known:
         first = next((number for number, text in sample.items() if text[0] != "#"), line)
         named, stem = usual[0] if usual else ((), "")
-        numbered = (f"{stem}{n + 1}" for n in range(len(cells) - len(named)))
+        numbered = (f"{stem}{n + 1}" for n in range(_last_filled(cells) - len(named)))
         return Header(path, separator, (*named, *numbered), first)
     titles = restored(pa.array([cells[0].lstrip("#").strip(), *cells[1:]])).to_pylist()
     return Header(path, separator, tuple(titles), line + 1, tuple(lines[:line]))
@@ -166,10 +167,20 @@ def _readings(
             cells, below[0] = ["", *cells], (len(cells) + 1, len(cells) + 1)
         if named := below.pop(0)[0]:
             widths = [width for filled, width in below if filled <= named <= width]
-            known = sum(bare_key(cell) in keys for cell in cells[:100] if WORDS.fullmatch(cell))
+            known = sum(
+                bare_key(cell) in keys and not _in_a_series(cell, place, rows.values())
+                for place, cell in enumerate(cells[:100])
+                if WORDS.fullmatch(cell)
+            )
             several = named > 1 and not sample[number].startswith("# ")
             merit = (known > 0, 2 * len(widths) > len(below), known, several, len(widths))
             yield merit, separator, number, cells[:named] + [""] * (mode(widths or [named]) - named)
+
+
+def _in_a_series(cell: str, place: int, rows: Iterable[list[str]]) -> bool:
+    """In a column with ID_1 and ID_3, ID_2 is a person and no title."""
+    stem, column = cell.rstrip(digits), {row[place] for row in rows if len(row) > place} - {cell}
+    return stem != cell and any(other.rstrip(digits) == stem != other for other in column)
 
 
 def _lacks_row_names(line: str, cells: list[str], below: list[list[str]]) -> bool:
