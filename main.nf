@@ -6,9 +6,11 @@ include { formatOf } from './functions/genotypes'
 include { fileRules ; findInputs } from './functions/inputs'
 include { helpText ; readParameters ; taskSettings } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
+include { filesByName } from './functions/publish'
 include { gathered ; json ; readJson ; stepInputs ; stepSettings } from './functions/steps'
 include { DECODE_VCF ; INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; SIMULATE } from './modules/cohort'
 include { MATCH_SUMSTATS } from './modules/external'
+include { APPLY_MODEL ; SAVE_MODEL } from './modules/model'
 include { REPORT } from './modules/report'
 include { ASSESS_RISK ; CHECK_RISK ; LIST_SAVED_MODELS } from './modules/risk'
 include { APPLY_WEIGHTS } from './workflows/apply_weights'
@@ -35,7 +37,7 @@ workflow {
     def genotypes = channel.value([])
 
     def made = toy_names ? [SIMULATE.out] : [] // results, notes and sections
-    def used = [found.map { all -> all.values().flatten() }]
+    def used = [found.map { all -> all.values().flatten() + all.model.collect { folder -> filesByName([folder]).values() }.flatten() }]
     def checks = [] // of all that the input files alone can show
     def cohort = channel.value([])
     def scores = channel.value([])
@@ -58,7 +60,7 @@ workflow {
             .map { rows -> [variant_lists: rows.collect { row -> row[1] }, people_lists: rows.collect { row -> row[2] }] }
         PREPARE(
             found.combine(files).combine(lists).map { own, all, listed ->
-                stepInputs('prepare', settings + [genotype_files: own.genotypes.collect { path -> [name: path.name, bytes: path.size()] }], all + listed, code)
+                stepInputs('prepare', settings + [genotype_files: own.genotypes.collect { path -> [name: path.name, bytes: path.size()] }], all + listed + (settings.model ? [covar: []] : [:]), code)
             }.first()
         )
         cohort = PREPARE.out.roster
@@ -71,6 +73,11 @@ workflow {
         checks << summary
         made << APPLY_WEIGHTS.out.made
     }
+    if (settings.model) {
+        scores = APPLY_MODEL(inputsOf.call('apply_model'), PREPARE.out.roster, genotypes).scores
+        made << APPLY_MODEL.out.made.flatten()
+    }
+    def saving = [cohort: cohort, trained: [], samples: [], genotypes: genotypes]
     if (settings.pheno) {
         cohort = PREPARE_TRAITS(inputsOf.call('prepare_traits'), PREPARE.out.roster).cohort
         PLAN_RUN(inputsOf.call('plan_run'), cohort)
@@ -104,10 +111,17 @@ workflow {
         def outside = settings.weights ? APPLY_WEIGHTS.out.sums : []
         CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, outside)
         scores = CROSS_PREDICT.out.scores
+        saving += [cohort: surveyed.final_cohort, trained: cohort.combine(CROSS_PREDICT.out.trained), samples: surveyed.samples, genotypes: []]
         used << studies.map { _study, parts -> parts }
         made << mixed([PREPARE_TRAITS.out.notes, PLAN_RUN.out.notes, MATCH_SUMSTATS.out.notes, surveyed.made, CROSS_PREDICT.out.made])
     }
     made << scores
+
+    if ((settings.save_model != null ? settings.save_model : settings.trains) && settings.validation != 'stack') {
+        def published = settings.weights ? [APPLY_WEIGHTS.out.sums, APPLY_WEIGHTS.out.matched] : [[], []]
+        SAVE_MODEL(steps.save_model, saving.cohort, saving.trained, saving.samples, published[0], published[1], saving.genotypes)
+        made << SAVE_MODEL.out.model.mix(SAVE_MODEL.out.notes)
+    }
 
     if (settings.followup) {
         // Without --risk_score there is nothing to wait for, so this step is its own early check.

@@ -3,15 +3,15 @@
 
 // The file that `name` means, checked and ready to stage. `place` says who named it.
 // A relative name is looked for in `folder`.
-def inputFile(name, place, folder = null) {
+def inputFile(name, place, folder = null, isFolder = false) {
     def text = withHome(name)
     def relative = !text.startsWith('/') && !text.contains('://')
     def path = folder && relative ? folder.resolve(text) : file(text, glob: false)
     if (!path.exists()) {
-        error("${place}: there is no file ${path.toUriString()}")
+        error("${place}: there is no ${isFolder ? 'folder' : 'file'} ${path.toUriString()}")
     }
-    if (path.isDirectory()) {
-        error("${place}: ${path.toUriString()} is a folder. Name the file.")
+    if (path.isDirectory() != isFolder) {
+        error("${place}: ${path.toUriString()} is ${isFolder ? 'a file. Name its folder' : 'a folder. Name the file'}.")
     }
     path
 }

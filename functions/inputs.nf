@@ -19,7 +19,7 @@ def findInputs(names, folder = null) {
             return [parameter, []]
         }
         def spellings = parameter == 'genotypes' ? genotypeSpellings(name) : name
-        [parameter, many ? matches(spellings, parameter, folder) : [inputFile(name, "--${parameter}", folder)]]
+        [parameter, many ? matches(spellings, parameter, folder) : [inputFile(name, "--${parameter}", folder, rules[parameter].folder as boolean)]]
     }
     found.containsKey('genotypes') ? found + [sidecars: found.genotypes.collect { path -> sidecars(path, found.sample ?: []) }] : found
 }

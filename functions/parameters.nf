@@ -30,9 +30,10 @@ def readParameters(given, strayWords) {
         if (values[name] && rule.needs && !rule.needs.any { other -> values[other] }) {
             error("--${name} needs ${rule.needs.collect { other -> '--' + other }.join(' or ')}.")
         }
+        rule.excludes?.findAll { other -> values[name] && values[other] }?.each { other -> error("--${name} cannot be used with --${other}.") }
     }
     if (!values.genotypes && !values.followup) {
-        error('Nothing to do. Give --genotypes with --pheno or --weights, or --followup. See --help, or try -profile test.')
+        error('Nothing to do. Give --genotypes with --pheno, --weights or --model, or --followup. See --help, or try -profile test.')
     }
     placeTasks(config, values, typed)
     values
@@ -149,6 +150,7 @@ def helpText() {
     |
     |  crosspgs run --genotypes 'cohort_chr*.bed' --pheno pheno.tsv --covar covar.tsv
     |  crosspgs run --genotypes new.bed --weights PGS000001.txt.gz
+    |  crosspgs run --genotypes new.bed --model results/model
     |  crosspgs run --followup cohort.tsv --development studies.tsv --rates rates.tsv
     |
     |`nextflow run` on the pipeline takes the same options. Nextflow's own have one dash:

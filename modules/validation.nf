@@ -30,6 +30,7 @@ process STACK {
     output:
     path 'cross_predicted.parquet', emit: scores
     path 'candidates.parquet', emit: candidates
+    path 'averaged', emit: averaged, optional: true
     path '{*.tsv,weights}', emit: results
     path '*.section', emit: section, optional: true
     path '*.notes.json', emit: notes

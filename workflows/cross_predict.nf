@@ -61,12 +61,14 @@ workflow CROSS_PREDICT {
     }
 
     scores = EVALUATE.out.scores
+    trained = STACK.out.scores.combine(STACK.out.averaged)
     made = outputs
         .mix(CLUMP.out.clumps, CLUMP.out.notes, FIT.out.notes, FIT_GENOTYPES.out.notes)
         .mix(STACK.out.results, STACK.out.section, STACK.out.notes, EVALUATE.out.metrics, EVALUATE.out.section, EVALUATE.out.notes)
 
     emit:
     scores
+    trained
     made
 }
 

@@ -33,6 +33,7 @@ workflow SURVEY_COHORT {
     graph = LD.out.graph
     band = LD.out.band
     few_calls = LD.out.few_calls
+    samples = gathered(SURVEY.out.sample)
     made = QUALITY_CONTROL.out.notes.mix(LD.out.notes, SPLIT_FOLDS.out.notes, SPLIT_FOLDS.out.section, SPLIT_FOLDS.out.tables)
 
     emit:
@@ -40,6 +41,7 @@ workflow SURVEY_COHORT {
     graph
     band
     few_calls
+    samples
     made
 }
 

@@ -31,6 +31,8 @@ STEPS = {
     "match_weights": "weights.steps.match:match_weights",
     "score_weights": "weights.steps.score:score_weights",
     "sum_weights": "weights.steps.total:sum_weights",
+    "save_model": "model.steps.save:save_model",
+    "apply_model": "model.steps.apply:apply_model",
     "list_saved_models": "risk.list_step:list_saved_models",
     "check_risk": "risk.check_step:check_risk",
     "validate_risk": "risk.validate_step:validate_risk",

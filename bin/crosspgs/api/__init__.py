@@ -26,8 +26,12 @@ def cross_predict(*, threads: int = 1, progress: bool = True, **parameters: Any)
 
 
 def score(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
-    """Score `genotypes` with `weights`: scoring files, or a DataFrame. See `cross_predict`."""
-    return _run("weights", parameters, threads, progress)
+    """Score `genotypes` with `weights` or a `model`. See `cross_predict`.
+
+    `weights` are scoring files or a DataFrame. `model` is the folder model/ of an earlier run or,
+    to score many times, what `load_model` made of it.
+    """
+    return _run("model" if parameters.get("model") else "weights", parameters, threads, progress)
 
 
 def _run(needed: str, parameters: dict[str, Any], threads: int, progress: bool) -> Results:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from crosspgs.api.parameters import rules
 from crosspgs.api.readers import as_bed, is_reader
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats import READERS
@@ -41,6 +42,10 @@ def find_files(name: str, value: Any, scratch: Path, number: str = "") -> list[P
         held = "pysnptools reader" if name == "genotypes" else "DataFrame"
         raise TypeError(f"{name} takes a path or a {held}, not a {type(value).__name__}")
     written = os.path.expanduser(value)
+    if rules().get(name, {}).get("folder"):
+        if not os.path.isdir(written):
+            raise InputError(f"{name}: there is no folder {written}")
+        return [Path(written).absolute()]
     complete = name != "genotypes" or written.endswith(tuple(READERS))
     for pattern in [written] if complete else [*(written + suffix for suffix in READERS), written]:
         if found := [

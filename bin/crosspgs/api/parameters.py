@@ -60,6 +60,9 @@ def read_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
         wanted = given.get(name) is not None and values[name] is not False
         if wanted and all(values[other] is None for other in rule.get("needs", [name])):
             raise InputError(f"{name} needs {' or '.join(rule['needs'])}.")
+        for other in rule.get("excludes", []):
+            if wanted and values[other] is not None:
+                raise InputError(f"{name} cannot be used with {other}.")
     return values
 
 

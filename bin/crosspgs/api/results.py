@@ -14,7 +14,7 @@ from crosspgs.settings import call_step
 from crosspgs.steps import find_step
 from crosspgs.tables.write import read_tsv
 
-FOLDERS = ("weights", "matching", "text/gwas", "fitted*/clumps", "plots", "provenance")
+FOLDERS = ("weights", "model", "matching", "text/gwas", "fitted*/clumps", "plots", "provenance")
 
 
 class Results:

@@ -12,6 +12,7 @@ from crosspgs.api.inputs import find_files, sidecars
 from crosspgs.api.parameters import names_files, rules
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats import DECODED
+from crosspgs.model.saved import Model
 from crosspgs.progress import log
 from crosspgs.settings import call_step
 from crosspgs.steps import find_step
@@ -23,6 +24,7 @@ class Run:
 
     def __init__(self, parameters: Mapping[str, Any], folder: Path, threads: int = 1) -> None:
         values, self.folder, self.threads = dict(parameters), folder, threads
+        self.loaded = values["model"] if isinstance(values["model"], Model) else None
         self.files: dict[str, list[Path]] = {}
         for name in filter(names_files, values):
             is_word = isinstance(values[name], str) and values[name] in rules()[name].get(
@@ -52,6 +54,13 @@ class Run:
             if self.files["pheno"]:
                 self.survey()
                 self.cross_predict()
+            if self.files["model"]:
+                self.apply_model()
+            wanted = self.values["save_model"]
+            if (self.values["trains"] if wanted is None else wanted) and self.values[
+                "validation"
+            ] != "stack":
+                self.save_model()
 
     def call(self, name: str, into: str = "", /, **arguments: Any) -> None:
         step = find_step(name)
@@ -78,7 +87,11 @@ class Run:
         self.values["genotype_files"] = [
             {"name": own.name, "bytes": own.stat().st_size} for own in self.files["genotypes"]
         ]
+        files = self.files
+        if files["model"]:  # new people's covariates are judged by the model, not by each other's
+            self.files = files | {"covar": []}
         self.call("prepare")
+        self.files = files
         del self.values["genotype_files"]
         if self.files["pheno"]:
             self.call("prepare_traits", roster=self.folder / "roster")
@@ -115,6 +128,27 @@ class Run:
             roster=roster,
             summary=self.folder / "summary.json",
             parts=self.within("sums"),
+        )
+
+    def apply_model(self) -> None:
+        from crosspgs.model.steps.apply import apply_loaded  # like any step, only when it runs
+
+        model = self.loaded or Model.load(self.files["model"][0])
+        given = {"roster": self.folder / "roster", "genotypes": self.genotypes, "out": self.folder}
+        call_step(
+            apply_loaded, self.values | self.files, model=model, threads=self.threads, **given
+        )
+
+    def save_model(self) -> None:
+        trains, trained = self.values["trains"], ("cohort", "cross_predicted.parquet", "averaged")
+        self.call(
+            "save_model",
+            cohort=self.folder / ("final_cohort" if trains else "roster"),
+            trained=[self.folder / name for name in trained if trains],
+            samples=self.found("survey/*.sample"),
+            published=self.found("weights_scores.parquet"),
+            terms=self.found("terms/*"),
+            genotypes=[] if trains else self.genotypes,
         )
 
     def survey(self) -> None:

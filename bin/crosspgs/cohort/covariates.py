@@ -34,6 +34,7 @@ class Covariates:
     pcs: list[str]
     values: np.ndarray  # covariates x people
     lacking: dict[str, np.ndarray] = field(default_factory=dict)  # who has no value, by column
+    scales: dict[str, tuple[float, float]] = field(default_factory=dict)  # mean and SD, by name
 
     @property
     def has_pcs(self) -> np.ndarray:
@@ -173,12 +174,13 @@ def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Cov
         notes.warn(f"Covariates left out as constant or redundant: {listing(redundant, 50)}.")
 
     values = covariates.values[np.ix_(np.array(kept, int), people)]
-    for row in values:
+    names, scales = [names[row] for row in kept], {}
+    for name, row in zip(names, values, strict=True):
         missing = np.isnan(row)
-        row -= row[~missing].mean()
+        row -= (mean := row[~missing].mean())
         row[missing] = 0
-        row /= row.std()
-    names = [names[row] for row in kept]
+        scales[name] = mean, row.std()
+        row /= scales[name][1]
     pcs = [name for name in names if name in covariates.pcs]
     lacking = {column: who[people] for column, who in covariates.lacking.items()}
-    return Covariates(covariates.columns, names, pcs, values, lacking)
+    return Covariates(covariates.columns, names, pcs, values, lacking, scales)

@@ -84,6 +84,7 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         ),
         people=people.reset_index(drop=True),
         covariates=np.ascontiguousarray(covariates.values.T),
+        covariate_scales=covariates.scales,
         lacking=covariates.lacking,
         variants=variants.drop(columns="file").reset_index(drop=True),
         places=places,

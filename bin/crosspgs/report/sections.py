@@ -20,6 +20,7 @@ ORDER = (
     "overlap",
     "gwas",
     "weights",
+    "model",
     "risk",
 )
 

@@ -63,7 +63,7 @@ def _match(terms: pd.DataFrame, build: str, index: VariantIndex, ambiguous: str)
     rows = terms[KEYS + VALUES]
     keep = ambiguous == "keep"
     matches = index.match(rows, keep)
-    if ambiguous == "auto" and _same_strand(matches, terms.other_allele.isna().to_numpy()):
+    if ambiguous == "auto" and same_strand(matches, terms.other_allele.isna().to_numpy()):
         keep = True
         if matches.unmatched[Reason.AMBIGUOUS].any():
             matches = index.match(rows, keep)
@@ -91,7 +91,7 @@ def _variances(terms: pd.DataFrame) -> np.ndarray:
     return (chances * (values - (chances * values).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
 
 
-def _same_strand(matches: Matches, no_other_allele: np.ndarray) -> bool:
+def same_strand(matches: Matches, no_other_allele: np.ndarray) -> bool:
     # An effect allele that stands alone and fits neither allele may well be a complement.
     flipped = matches.flipped | (matches.unmatched[Reason.ALLELES] & no_other_allele)
     evidence = matches.matched.sum()

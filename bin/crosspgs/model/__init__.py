@@ -1,0 +1,1 @@
+"""Saved models: all that a stranger's score, percentile and prediction need."""

@@ -1,0 +1,143 @@
+"""The sample of the cohort that a model is measured in, and the PCs fitted to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.genotypes.blocks import Genotypes, Sample
+from crosspgs.genotypes.counts import called_counts, sample_rows
+from crosspgs.model.ancestry import Ancestry, locate, panel_terms, squared_distances
+from crosspgs.model.spread import Spread, ancestry_features
+from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.population.panel import PANEL_VARIANTS
+from crosspgs.population.pca import Standardised, fit_components
+from crosspgs.population.pruning import in_long_range_ld, prune
+from crosspgs.scoring.sparse import score
+
+LEAST_A_PC = 50  # people and variants
+MOST_PCS, SHOWN_PCS = 20, 2
+PRUNING_PEOPLE = 2000
+LEAST_MAF, LEAST_CALL_RATE = 0.05, 0.9
+# A PC measures ancestry if it stands out of the noise, and of what pruning leaves of LD. One of
+# a smaller true eigenvalue would shift an ordinary score by under 0.02 SD.
+ABOVE_NOISE, LEAST_EIGENVALUE = 1.1, 6
+MOST_CLUSTERS, PEOPLE_A_CLUSTER, CLUSTER_STEPS = 100, 25, 5
+AMBIGUOUS = ["AT", "TA", "CG", "GC"]
+
+
+@dataclass(frozen=True)
+class Reference:
+    people: np.ndarray  # rows of the cohort
+    sources: Sequence[Genotypes]
+    places: np.ndarray  # the same people, as the sources number them
+    mean: np.ndarray | None  # each variant's in the whole cohort, unless the sources hold that
+
+    def read(self, variants: np.ndarray) -> tuple[Sample, np.ndarray]:
+        """The calls at these sorted variants, numbered from 0, and the cohort's mean dosages."""
+        rows, means = [], []
+        for source in self.sources:
+            own = variants[(variants >= source.variants.start) & (variants < source.variants.stop)]
+            if len(own):
+                rows.append(sample_rows(source, own, self.places))
+                means.append(_mean(source, own) if self.mean is None else self.mean[own])
+        return Sample(np.vstack(rows), range(len(variants)), len(self.people)), np.hstack(means)
+
+
+def _mean(source: Genotypes, variants: np.ndarray) -> np.ndarray:
+    counts = called_counts(source, variants)[0]
+    return counts @ [0, 1, 2] / counts.sum(axis=1).clip(1)
+
+
+def fit_ancestry(
+    reference: Reference, sites: pd.DataFrame, human: bool, adjust: bool
+) -> tuple[Ancestry | None, pd.DataFrame, np.ndarray]:
+    """Return the ancestry, the panel, and the reference's PCs that scores are adjusted for.
+
+    `sites` are the variants to choose from, by their numbers in the cohort.
+    """
+    people = len(reference.people)
+    nothing = None, pd.DataFrame({"variant": np.empty(0, int), "sd": 0.0}), np.empty((people, 0))
+    sites = _candidates(sites, human)
+    if len(sites) < LEAST_A_PC:
+        return nothing
+    sample, mean = reference.read(sites.index.to_numpy())
+    genotypes = _independent(sample, mean, sites)
+    size = len(genotypes.variants)
+    if size < LEAST_A_PC:
+        return nothing
+
+    count = min(MOST_PCS, max(SHOWN_PCS, min(size, people) // LEAST_A_PC))
+    fit = fit_components(genotypes, sample.rows, people, count)
+    names = [f"PC{k + 1}" for k in range(count)]
+    panel = pd.DataFrame({"variant": genotypes.variants, "sd": genotypes.sd})
+    panel[names] = fit.loadings.astype(np.float32)
+    sums = score([sample], [sample.places], [panel_terms(panel, genotypes.mean)])[0].columns()
+    eigenvalues = sums[:count].var(axis=1)
+    real = eigenvalues > ABOVE_NOISE * (1 + np.sqrt(size / people)) ** 2
+    real = int((real & (eigenvalues * fit.shrinkage > LEAST_EIGENVALUE)).sum())
+
+    kept = max(real, SHOWN_PCS)
+    panel, shrinkage = panel.drop(columns=names[kept:]), fit.shrinkage[:kept]
+    position = locate(panel, sums[[*range(kept), -2, -1]])
+    features = ancestry_features(position.pcs)
+    misfit = Spread.fit(features, position.misfit)
+    deviations = np.abs(position.misfit / misfit.variance(features) - 1)
+    centres, radii, sizes = _clusters(position.pcs * shrinkage)
+    ancestry = Ancestry(
+        real if adjust else 0,
+        shrinkage,
+        position.pcs.std(axis=0),
+        centres / shrinkage,
+        radii,
+        sizes,
+        misfit.times((people + kept + 1) / (people - kept - 1)),  # strangers fit less well
+        1.4826 * float(np.median(deviations)),
+    )
+    panel["variant"] = sites.index[genotypes.variants]
+    return ancestry, panel, position.pcs[:, : ancestry.adjusting]
+
+
+def _candidates(sites: pd.DataFrame, human: bool) -> pd.DataFrame:
+    sites = sites[sites["chrom"] != "X"]
+    # Another array may be on the other strand, which A/T and C/G variants would not survive.
+    sites = sites[~(sites["a1"] + sites["a2"]).isin(AMBIGUOUS)]
+    sites = sites.iloc[_evenly(len(sites), 2 * PANEL_VARIANTS)]
+    return sites[~in_long_range_ld(sites)] if human else sites
+
+
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.arange(min(count, most)) * count // max(1, min(count, most))
+
+
+def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Standardised:
+    counts = called_counts(sample, np.array(sample.variants))[0]
+    called = counts.sum(axis=1)
+    frequency = np.array([mean, counts @ [0, 1, 2] / called.clip(1)]) / 2
+    common = (np.abs(frequency - 0.5) <= 0.5 - LEAST_MAF).all(axis=0)
+    good = np.flatnonzero(common & (called >= LEAST_CALL_RATE * sample.width))
+    good = good[_evenly(len(good), PANEL_VARIANTS)]
+    p = mean[good] / 2
+    genotypes = Standardised.of(good, p, 1 - counts[good, 1] / called[good] / (2 * p * (1 - p)))
+    few = _evenly(sample.width, PRUNING_PEOPLE)
+    rows = sample_rows(sample, np.array(sample.variants), few)
+    return genotypes.take(prune(genotypes, sites.iloc[good], rows, len(few)))
+
+
+def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centres, radii and sizes of k-means clusters, but none so small as to show a person.
+
+    Each starts at the person farthest from the others' starts, so that small groups get theirs.
+    """
+    starts, nearest = [0], np.full(len(points), np.inf)
+    for _ in range(min(MOST_CLUSTERS, len(points) // PEOPLE_A_CLUSTER) - 1):
+        nearest = np.minimum(nearest, ((points - points[starts[-1]]) ** 2).sum(axis=1))
+        starts.append(int(nearest.argmax()))
+    centres = points[starts]
+    for _ in range(CLUSTER_STEPS):
+        clusters = pd.DataFrame(points).groupby(squared_distances(points, centres).argmin(axis=1))
+        centres = clusters.mean().to_numpy()
+    sizes, radii = clusters.size().to_numpy(), np.sqrt(clusters.var().sum(axis=1).to_numpy())
+    shown = sizes >= SMALLEST_SHOWN_COUNT
+    return centres[shown], radii[shown], sizes[shown]

@@ -1,0 +1,76 @@
+"""The report's section on new people. It shows no individual: only groups of five or more."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.model.ancestry import Ancestry
+from crosspgs.model.saved import Description
+from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
+from crosspgs.report.panels import MOST_PANELS, panel_each
+from crosspgs.report.render import render, show_people
+
+LEAST_SUMMARISED = 50  # people
+SCORE_EDGES = np.linspace(-4, 4, 17)
+
+
+def model_section(
+    model: Description, found: pd.DataFrame, scores: pd.DataFrame, pcs: np.ndarray, plots: Path
+) -> str:
+    names = [own.name for own in model.scores if scores[own.name].count() >= LEAST_SUMMARISED]
+    distribution = pd.DataFrame(
+        {
+            "Score": name,
+            "People": show_people(scores[name].count()),
+            "Mean": f"{scores[name].mean():.2f}",
+            "SD": f"{scores[name].std():.2f}",
+            "Above the 95th percentile": _share(scores[f"{name}.percentile"].dropna() > 95),
+        }
+        for name in names
+    )
+    shown = found.assign(variance_found=found["variance_found"].map("{:.1%}".format))
+    return render(
+        "model.html",
+        model=model,
+        people=len(scores),
+        least=LEAST_SUMMARISED,
+        found=shown.set_axis(["Part", "Variants", "Found", "Variance found"], axis=1),
+        distribution=distribution,
+        histograms=_draw_scores(scores[names[:MOST_PANELS]], plots) if names else None,
+        picture=_draw_pcs(model.ancestry, pcs, plots) if model.ancestry and names else None,
+    )
+
+
+def _share(marked: pd.Series) -> str:
+    few = 0 < marked.sum() < SMALLEST_SHOWN_COUNT
+    return f"{show_people(marked.sum())} people" if few else f"{marked.mean():.1%}"
+
+
+def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
+    figure, panels = panel_each(list(scores), "Score (SD)", "Density")
+    grid = np.linspace(SCORE_EDGES[0], SCORE_EDGES[-1], 200)
+    for panel, (_, own) in zip(panels, scores.items(), strict=True):
+        counts = np.histogram(own.dropna(), SCORE_EDGES)[0]
+        shown = np.where(counts < SMALLEST_SHOWN_COUNT, 0, counts)
+        panel.stairs(shown / own.count() / np.diff(SCORE_EDGES), SCORE_EDGES, fill=True, alpha=0.6)
+        panel.plot(grid, np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), color=GREY)
+    return save_figure(figure, plots, "new_scores")
+
+
+def _draw_pcs(ancestry: Ancestry, pcs: np.ndarray, plots: Path) -> str:
+    planes = [[first, first + 1] for first in (0, 2) if first + 1 < pcs.shape[1]]
+    figure, (axes,) = new_figure(1, len(planes), (3.8 * len(planes), 3.4))
+    centres, bins = ancestry.centres / ancestry.sd, int(np.clip(np.sqrt(len(pcs)) / 1.5, 6, 60))
+    for axis, (x, y) in zip(axes, planes, strict=True):
+        # Whole-number limits, which give away nobody's PCs.
+        both = np.vstack([pcs[:, [x, y]], centres[:, [x, y]]])
+        limits = np.c_[np.floor(both.min(axis=0)), np.floor(both.max(axis=0)) + 1]
+        counts, *edges = np.histogram2d(pcs[:, x], pcs[:, y], bins, limits)
+        shown = np.ma.log(np.ma.masked_less(counts.T, SMALLEST_SHOWN_COUNT))
+        axis.pcolormesh(*edges, shown, cmap="Blues", vmin=0)
+        area = 10 + 600 * ancestry.sizes / ancestry.sizes.sum()
+        axis.scatter(centres[:, x], centres[:, y], area, "none", edgecolors=COLOURS[1], lw=0.8)
+        axis.set(xlabel=f"PC{x + 1}", ylabel=f"PC{y + 1}")
+    return save_figure(figure, plots, "new_pcs")

@@ -1,0 +1,105 @@
+"""Saves a run's scores as a model, with which to score other people."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs import store
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
+from crosspgs.genotypes.blocks import Sample
+from crosspgs.model import covariates
+from crosspgs.model.fitting import Score, fit_model
+from crosspgs.model.reference import Reference
+from crosspgs.notes import Notes
+from crosspgs.population.folds import draw_sample, lots
+from crosspgs.tables.spellings import is_none
+from crosspgs.validation.export_weights import averaged_file
+
+LEAST_PEOPLE = 100
+
+
+@dataclass(frozen=True)
+class SaveSettings:
+    pcs: list[str]
+    ld_people: int
+    seed: int
+
+
+def save_model(
+    settings: SaveSettings,
+    cohort: Path,
+    trained: list[Path],
+    samples: list[Path],
+    published: list[Path],
+    terms: list[Path],
+    genotypes: list[Path],
+    out: Path = Path(),
+) -> None:
+    """Write model/, from the survey's `samples` or, in a run that has none, the `genotypes`.
+
+    `trained` holds the cohort before --transform, the cross-predicted scores and the folder of
+    averaged weights. `published` holds any --weights scores, and `terms` has their folders.
+    """
+    prepared, notes = Cohort(cohort), Notes()
+    scores = [*(_trained(prepared, *trained) if trained else []), *_published(published, terms)]
+    if samples:
+        reference, usable = _surveyed(prepared, samples), prepared.statistics["usable"].to_numpy()
+    else:
+        lot = lots(prepared.people[["FID", "IID"]], settings.seed, "LD")
+        people = draw_sample(lot, settings.ld_people)
+        reference = Reference(people, prepared.open_all(genotypes), people, None)
+        usable = np.ones(len(prepared.variants()), bool)
+
+    if len(reference.people) < LEAST_PEOPLE:
+        few = f"A model needs {LEAST_PEOPLE} people in the cohort, and in --ld_people"
+        if not trained:
+            raise InputError(f"{few}. Leave out --save_model, or give a larger cohort.")
+        notes.warn(f"{few}, so there is no model/.")
+    elif scores:
+        adjust = not (settings.pcs and is_none(settings.pcs))
+        given = covariates.of_cohort(prepared)
+        model = fit_model(out / "model", prepared, reference, usable, scores, given, adjust, notes)
+        if model.terms:
+            model.save()
+            notes.count("model/", "people", "in its reference sample", len(reference.people))
+            notes.count("model/", "variants", "used for its PCs", len(model.panel))
+            notes.count("model/", "covariates", "PCs that adjust its scores", model.adjusting)
+    notes.save(out / "save_model.notes.json")
+
+
+def _surveyed(cohort: Cohort, samples: list[Path]) -> Reference:
+    sources = sorted((store.load(own, Sample) for own in samples), key=lambda s: s.variants.start)
+    places = np.flatnonzero(cohort.people["passed"].to_numpy()[cohort.ld_people])
+    mean = cohort.statistics["mean"].to_numpy()
+    return Reference(cohort.ld_people[places], sources, places, mean)
+
+
+def _trained(cohort: Cohort, untransformed: Path, scores: Path, averaged: Path) -> Iterator[Score]:
+    for trait in cohort.layout.traits:
+        if (path := averaged_file(averaged, trait)).exists():
+            weights = store.load(path, pd.Series)
+            yield Score(
+                trait,
+                weights.sort_index().to_frame("weight").assign(dominance=np.float32(0)),
+                pd.read_parquet(scores, columns=[trait])[trait].to_numpy(float),
+                cohort.measured([trait])[:, 0],
+                Cohort(untransformed).measured([trait])[:, 0]
+                if cohort.kind(trait).measured
+                else None,
+            )
+
+
+def _published(published: list[Path], terms: list[Path]) -> Iterator[Score]:
+    for sums in map(pd.read_parquet, published):
+        for number, name in enumerate(sums.columns[2:]):
+            paths = (path for folder in terms for path in folder.glob(f"{number}.parquet"))
+            own = pd.concat(map(pd.read_parquet, paths)).groupby("variant").sum()
+            weight = (own["two"] - own["none"]) / 2
+            dominance = own["one"] - own["none"] - weight
+            dominance[dominance.abs() < 1e-6 * weight.abs()] = 0  # rounding
+            table = pd.DataFrame({"weight": weight, "dominance": dominance})
+            yield Score(name, table, sums[name].to_numpy(float))
