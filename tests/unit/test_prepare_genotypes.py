@@ -1,5 +1,6 @@
 """Who and what the cohort takes from .fam files, .bim files and lists."""
 
+import numpy as np
 import pytest
 
 from crosspgs.errors import InputError
@@ -150,3 +151,12 @@ def test_a_number_that_marks_the_missing_cells_among_words(tmp_path):
     cohort, notes = run_prepare(tmp_path, [bed], covar=covar, missing_codes="-3")
     assert cohort.layout.covariates == ["site=york"]
     assert counts(notes, "site") == {"taken as missing: -9": 1, "taken as missing: -3": 1}
+
+
+def test_the_kinship_table_of_all_of_us(tmp_path):
+    names = [f"p{number}" for number in range(200)]
+    bed = write_genotypes(tmp_path / "g.bed", [f"0 {name}" for name in names])
+    pheno = write_table(tmp_path / "p.tsv", research_id=names, Q=np.sqrt(range(200)))
+    pairs = write_table(tmp_path / "k.tsv", **{"i.s": ["p1"], "j.s": "p7", "kin": 0.25})
+    cohort, _ = run_prepare(tmp_path, [bed], pheno=pheno, relatives=pairs)
+    assert cohort.relatives[["one", "other", "kinship"]].to_numpy().tolist() == [[1, 7, 0.25]]

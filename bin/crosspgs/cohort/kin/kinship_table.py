@@ -70,7 +70,8 @@ def _check_values(table: Table, measure: str, kinship: np.ndarray) -> None:
 
 
 def _id_names(side: int) -> list[str]:
-    return [f"IID{side}", f"ID{side}", f"IID_{side}", f"ID_{side}", f"eid{side}"]
+    hail = f"{'ij'[side - 1]}.s"  # as in All of Us
+    return [f"IID{side}", f"ID{side}", f"eid{side}", hail]
 
 
 def _ids(header: Header, table: Table, side: int) -> Ids:
