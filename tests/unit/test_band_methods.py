@@ -18,7 +18,8 @@ from crosspgs.ld.reference import Ld
 from crosspgs.ld.sample import AdjustedSample
 from crosspgs.methods import bayes as settings
 from crosspgs.methods.chain import chain_on_band
-from crosspgs.methods.lassosum import GRID, lassosum
+from crosspgs.methods.lassosum import GRID
+from crosspgs.methods.lassosum import lassosum as side_by_side
 from crosspgs.methods.training import Source, Training
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.sparse import score, step_terms
@@ -56,6 +57,10 @@ def as_band(matrix):
     values = np.rint(padded(matrix - np.eye(size)) * UNIT).astype(np.int16).ravel()
     starts, first = np.arange(size + 1) * (len(values) // size), np.zeros(size, np.int32)
     return Band(np.arange(size), starts, first, values, (matrix**2).sum(axis=1))
+
+
+def lassosum(band, marginal, size):
+    return next(side_by_side(band, [(marginal, size)]))
 
 
 def bayes(band, marginal, size):
@@ -256,7 +261,7 @@ def test_dense_scores_are_the_matrix_product(people, variants, columns):
     weights = rng.standard_normal((2, columns, variants)).astype(np.float32)
     found = []
     for threads in (1, 2):
-        dense = DenseScorer(groups, lambda k, v: weights[k][:, v], columns, used, sample.mean)
+        dense = DenseScorer(groups, lambda k, v: weights[k][:, v], [columns] * 2, used, sample.mean)
         score(sample.samples, groups, [step_terms([], sample.mean)] * 2, threads, dense)
         found.append(np.hstack([dense.scores(0), dense.scores(1)]))
     x = centred(calls, sample.mean)[used]

@@ -12,13 +12,15 @@ from typing import Annotated
 import numba as nb
 import numpy as np
 
-from crosspgs.kernels.jit import Float1, Int1, Long1, kernel, part
+from crosspgs.kernels.jit import Double1, Float1, Float3, Int1, Long1, kernel, part
 from crosspgs.kernels.layout import PANEL
 from crosspgs.kernels.simd.vectors import item, load, prefetch, store, to_floats
 
 Stored = Annotated[np.ndarray, nb.int16[::1]]
 
 UNIT = 32767  # a stored correlation of 1
+EFFECTS, OTHERS, MARGINAL, THRESHOLD, KEPT = range(5)  # the rows of an elastic net
+SHARED = 192  # variants whose rows of the band fit the cache
 
 
 @part
@@ -59,25 +61,26 @@ def descend(
     starts: Long1,
     first: Int1,
     values: Stored,
-    marginal: Float1,
-    threshold: Float1,
-    kept: Float1,
-    tolerance: float,
-    effects: Float1,
-    others: Float1,
-) -> float:
-    """One sweep of the elastic net's coordinate descent; return the sum of squared changes.
+    chosen: Long1,
+    tolerances: Double1,
+    fits: Float3,
+    moved: Double1,
+) -> None:
+    """One sweep of coordinate descent for each `chosen` elastic net; `moved` gets its squares.
 
-    An effect is its residual, moved towards 0 by `threshold`, times `kept`. A change below
-    `tolerance` is not worth its row of the band.
+    An effect is its residual, moved towards 0 by its THRESHOLD, times KEPT. A change below the
+    tolerance is not worth its row of the band. The fits go side by side, so that they find those
+    rows in the cache.
     """
-    moved = 0.0
-    for variant in range(len(effects)):
-        residual = marginal[variant] - others[variant]
-        excess = max(abs(residual) - threshold[variant], 0.0)
-        change = math.copysign(excess, residual) * kept[variant] - effects[variant]
-        if abs(change) > tolerance or (excess == 0 and change != 0):
-            effects[variant] += change
-            spread((starts, first, values), variant, change, others)
-            moved += change * change
-    return moved
+    for start in range(0, len(first), SHARED):
+        for fit in chosen:
+            own, others, tolerance = fits[fit], fits[fit, OTHERS], tolerances[fit]
+            for variant in range(start, min(start + SHARED, len(first))):
+                residual = item(own, (MARGINAL, variant)) - item(others, (variant,))
+                excess = max(abs(residual) - item(own, (THRESHOLD, variant)), 0.0)
+                change = math.copysign(excess, residual) * item(own, (KEPT, variant))
+                change -= item(own, (EFFECTS, variant))
+                if abs(change) > tolerance or (excess == 0 and change != 0):
+                    own[EFFECTS, variant] += change
+                    spread((starts, first, values), variant, change, others)
+                    moved[fit] += change * change

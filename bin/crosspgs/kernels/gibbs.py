@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crosspgs.kernels.band import Stored, spread, spread_within
+from crosspgs.kernels.band import EFFECTS, OTHERS, Stored, spread, spread_within
 from crosspgs.kernels.jit import Byte2, Float1, Float2, Int1, Long1, kernel, part
 from crosspgs.kernels.layout import PANEL
 from crosspgs.kernels.simd.floats import add_lanes, exp, if_above, lanes_above, reciprocal, sqrt
@@ -29,7 +29,7 @@ from crosspgs.kernels.simd.vectors import (
 SHARES, VARIANCES, SLOPES = 0, 2, 4
 # A sweep tallies, in the same places: each slab's expected number of effects, their squares over
 # the prior variance, and for each tilt its sum over the effects, weighted by that square less 1.
-EFFECTS, OTHERS, EXPECTED = range(3)  # rows of a chain's state; the last sums conditional means
+EXPECTED = 2  # a chain's state has the rows EFFECTS, OTHERS and this sum of conditional means
 
 NORMAL_BITS = 10  # a table of 2**10 quantiles stands in for the normal distribution
 NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 2**NORMAL_BITS) for k in range(2**NORMAL_BITS)])

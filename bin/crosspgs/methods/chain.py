@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from crosspgs.kernels.gibbs import EFFECTS, EXPECTED, OTHERS, SHARES, SLOPES, VARIANCES, sweep_band
+from crosspgs.kernels.band import EFFECTS, OTHERS
+from crosspgs.kernels.gibbs import EXPECTED, SHARES, SLOPES, VARIANCES, sweep_band
 from crosspgs.kernels.layout import PANEL
 from crosspgs.ld.band import padded
 from crosspgs.ld.reference import Ld

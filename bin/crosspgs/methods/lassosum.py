@@ -1,12 +1,17 @@
 """The elastic net on summary statistics (Mak et al. 2017; Privé et al. 2022)."""
 
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
+
 import numpy as np
 
-from crosspgs.kernels.band import descend
-from crosspgs.ld.band import Band, padded
+from crosspgs.kernels.band import EFFECTS, KEPT, MARGINAL, THRESHOLD, descend
+from crosspgs.kernels.layout import PANEL, aligned_zeros, round_up
+from crosspgs.ld.band import Band
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.candidates import Dense
-from crosspgs.methods.training import Context, Training, each_source, marginal_effects
+from crosspgs.methods.training import Context, Fits, Source, Training, marginal_effects
+from crosspgs.parallel import chunks, in_threads
 
 # For each ridge penalty, the lasso penalties of its path, as the z that a variant must exceed.
 # On that scale the useful range hardly depends on the size of the study.
@@ -19,48 +24,86 @@ GRID = [(ridge, threshold) for ridge, path in PATHS.items() for threshold in pat
 MOST_SWEEPS = 100
 SETTLED = 1e-5  # squared changes in a sweep, over squared effects
 SMALLEST_CHANGE = 2e-5  # in standard errors: a skip hangs on rounding, so it must not show
+MOST_GROWTH = 2  # joint effects far above the marginal ones cancel: LD and GWAS disagree
+SIDE_BY_SIDE = 8  # GWAS
 
 
-@each_source
-def fit(training: Training[Ld], source: str, _context: Context) -> Dense:
-    ld = training.sources[source].ld
-    effects, diverged = lassosum(ld.band, *marginal_effects(training.sources[source]))
-    penalty, threshold = np.transpose(GRID)
-    weights = ld.per_allele(effects, ld.sd)
-    return Dense.of(weights, penalty=penalty, threshold=threshold, ld_trust=1.0 - diverged)
+def fit(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:
+    sources = [source for training in trainings for source in training.sources.values()]
+    parts = chunks(len(sources), min(SIDE_BY_SIDE, -(-len(sources) // context.threads)))
+    found = chain(*in_threads(lambda part: _fit(sources[part]), parts, context.threads))
+    return [{name: next(found) for name in training.sources} for training in trainings]
 
 
-def lassosum(band: Band, marginal: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each point of GRID, standardised effects, and whether it diverged."""
-    fits = np.vstack([fit_path(band, marginal, size, *path) for path in PATHS.items()])
-    return np.nan_to_num(fits), np.isnan(fits[:, 0])
+def _fit(sources: Sequence[Source[Ld]]) -> list[Dense]:
+    ld, (penalty, threshold), found = sources[0].ld, np.transpose(GRID), []
+    assert all(source.ld is ld for source in sources)
+    for effects, diverged in lassosum(ld.band, list(map(marginal_effects, sources))):
+        weights = ld.per_allele(effects, ld.sd)
+        found.append(
+            Dense.of(weights, penalty=penalty, threshold=threshold, ld_trust=1.0 - diverged)
+        )
+    return found
 
 
-def fit_path(
-    band: Band, marginal: np.ndarray, size: np.ndarray, ridge: float, thresholds: tuple[float, ...]
-) -> np.ndarray:
-    """Fit each threshold, starting from the one before. Once a fit diverges, the rest are NaN."""
-    fits = np.full((len(thresholds), len(size)), np.nan, np.float32)
+def lassosum(
+    band: Band, studies: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each study's effects at each point of GRID, and whether that fit diverged.
+
+    A study is its marginal effects and their sizes.
+    """
+    variants, jobs = len(band.variants), list(product(studies, PATHS.items()))
+    state = aligned_zeros((len(jobs), 5, round_up(variants, PANEL)), np.float32)
+    tolerances = np.array(
+        [SMALLEST_CHANGE / np.sqrt(size.max() or 1, dtype=float) for (_, size), _ in jobs]
+    )
+    fits = {
+        number: np.full((len(path[1]), variants), np.nan, np.float32)
+        for number, (_, path) in enumerate(jobs)
+    }
+    moved = np.zeros(len(jobs))
+    paths = {
+        number: _follow(*study, *path, state[number, :, :variants], moved[number:], fits[number])
+        for number, (study, path) in enumerate(jobs)
+    }
+    while paths := {number: own for number, own in paths.items() if next(own, False)}:
+        moved[:] = 0
+        descend(*band.rows, np.array(list(paths)), tolerances, state, moved)
+    for part in chunks(len(jobs), len(PATHS)):
+        effects = np.vstack([fits.pop(number) for number in range(part.start, part.stop)])
+        diverged = np.isnan(effects[:, 0])
+        effects[diverged] = 0
+        yield effects, diverged
+
+
+def _follow(
+    marginal: np.ndarray,
+    size: np.ndarray,
+    ridge: float,
+    thresholds: tuple[float, ...],
+    state: np.ndarray,
+    moved: np.ndarray,
+    fits: np.ndarray,
+) -> Iterator[bool]:
+    """Fit each threshold from the one before, and yield whenever that takes a sweep.
+
+    Once a fit diverges, the rest of `fits` are left as they are.
+    """
     if not size.any():
-        return np.zeros_like(fits)
+        fits[:] = 0
+        return
     with np.errstate(divide="ignore"):
         error = 1 / np.sqrt(size)
     # A variant that fewer people were tested for is penalised more.
-    kept = 1 / (1 + np.float32(ridge) * error / error.min())
-    tolerance = SMALLEST_CHANGE * float(error.min())
-    effects, others = np.zeros_like(marginal), padded(np.zeros_like(marginal))
+    state[MARGINAL], state[KEPT] = marginal, 1 / (1 + np.float32(ridge) * error / error.min())
+    effects, largest = state[EFFECTS], MOST_GROWTH * (marginal @ marginal)
     for found, z in zip(fits, thresholds, strict=True):
-        threshold = np.float32(z) * error
+        state[THRESHOLD] = np.float32(z) * error
         for _ in range(MOST_SWEEPS):
-            moved = descend(*band.rows, marginal, threshold, kept, tolerance, effects, others)
-            if _has_diverged(effects, marginal):
-                return fits
-            if moved <= SETTLED * (effects @ effects):
+            yield True
+            if not (squares := effects @ effects) <= largest:
+                return
+            if moved[0] <= SETTLED * squares:
                 break
         found[:] = effects
-    return fits
-
-
-def _has_diverged(effects: np.ndarray, marginal: np.ndarray) -> bool:
-    """Joint effects far above the marginal ones cancel each other: LD and GWAS disagree."""
-    return not effects @ effects <= 2 * (marginal @ marginal)

@@ -1,6 +1,6 @@
 """Scores people in one pass over the genotypes, however many scores are wanted."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -29,15 +29,23 @@ class Terms:
     values: np.ndarray  # terms x 4, by call: two copies of a1, missing, one copy, none
 
 
-def step_terms(paths: Collection[Nested], mean: np.ndarray) -> Terms:
-    """One column for each step of each path, in their order."""
-    if not paths:
-        return Terms(0, np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4), np.float32))
-    starts = np.cumsum([0, *(len(path.settings) for path in paths)])
-    column = np.concatenate([path.step + start for path, start in zip(paths, starts, strict=False)])
-    variant = np.concatenate([path.variant for path in paths])
-    values = centred_values(np.concatenate([path.weight for path in paths]), mean[variant])
-    return Terms(int(starts[-1]), column.astype(np.int32), variant, values)
+def step_terms(
+    paths: Collection[Nested], mean: np.ndarray, rows: Iterable[np.ndarray] = ()
+) -> Terms:
+    """One column for each step of each path, and then one for each of the `rows` of weights."""
+    starts = np.cumsum([0, *(len(path.settings) for path in paths)]).tolist()
+    parts = [
+        (own.step + np.int32(start), own.variant, own.weight)
+        for own, start in zip(paths, starts, strict=False)
+    ]
+    columns = starts[-1]
+    for row in rows:
+        held = np.flatnonzero(row).astype(np.int32)
+        parts.append((np.full(len(held), columns, np.int32), held, row[held]))
+        columns += 1
+    nothing = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
+    column, variant, weight = map(np.concatenate, zip(nothing, *parts, strict=True))
+    return Terms(columns, column, variant, centred_values(weight, mean[variant]))
 
 
 @dataclass(frozen=True)

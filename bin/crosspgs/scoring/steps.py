@@ -1,6 +1,7 @@
 """Scores every fold's candidates for a batch of traits, on a group of genotype files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain, compress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from crosspgs.scoring.scored import Scored
 from crosspgs.scoring.sparse import score, step_terms
 
 Kind = TypeVar("Kind", Nested, Dense)
+FEW = 0.15  # of the variants: a candidate with fewer is quicker to score term by term
 
 
 def score_files(
@@ -34,24 +36,45 @@ def score_files(
         everything = load_candidates(fitted, fold)
         return {name: own for name, own in everything.items() if isinstance(own, kind)}
 
-    def weights(group: int, variants: np.ndarray) -> np.ndarray:
-        """Mapped anew for each block, so that what has been read is let go."""
-        return np.vstack([own.weights[:, variants] for own in offered(group + 1, Dense).values()])
-
-    columns = sum(len(own.settings) for own in offered(1, Dense).values())
     usable = np.flatnonzero(prepared.statistics["usable"])
-    dense = DenseScorer(groups, weights, columns, usable, mean) if columns else None
-    terms = [step_terms(offered(fold, Nested).values(), mean) for fold in folds]
-    sparse = score(sources, groups, terms, threads, dense)
-    for fold in folds:
-        rows = _by_name(offered(fold, Nested), sparse.pop(0).columns())
-        if dense:
-            rows |= _by_name(offered(fold, Dense), dense.scores(fold - 1))
-        store.save(out / f"fold{fold}.file{files[0]:04}.scored", Scored(fold, rows))
+    # Each fold decides for itself, or the others' phenotypes would reach its rounding.
+    few = [
+        np.array(
+            [
+                size < FEW * len(usable)
+                for own in offered(fold, Dense).values()
+                for size in own.settings["variants"]
+            ],
+            bool,
+        )
+        for fold in folds
+    ]
+
+    def rows(group: int, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        """Mapped anew each time, so that what has been read is let go."""
+        return compress(chain(*(own.weights for own in offered(group + 1, Dense).values())), chosen)
+
+    def weights(group: int, variants: np.ndarray) -> np.ndarray:
+        return np.array([row[variants] for row in rows(group, ~few[group])])
+
+    dense = DenseScorer(groups, weights, [int((~own).sum()) for own in few], usable, mean)
+    terms = [
+        step_terms(offered(k + 1, Nested).values(), mean, rows(k, own)) for k, own in enumerate(few)
+    ]
+    sparse = score(sources, groups, terms, threads, dense if len(few[0]) else None)
+    for fold, own in zip(folds, few, strict=True):
+        by_terms = sparse.pop(0).columns()
+        steps, whole = (
+            len(by_terms) - own.sum(),
+            np.empty((len(own), by_terms.shape[1]), np.float32),
+        )
+        whole[own], whole[~own] = by_terms[steps:], dense.scores(fold - 1)
+        found = _by_name(offered(fold, Nested), by_terms) | _by_name(offered(fold, Dense), whole)
+        store.save(out / f"fold{fold}.file{files[0]:04}.scored", Scored(fold, found))
 
 
 def _by_name(
     offered: Mapping[ScoreName, Candidates], rows: np.ndarray
 ) -> dict[ScoreName, np.ndarray]:
     ends = np.cumsum([len(own.settings) for own in offered.values()], dtype=int)
-    return dict(zip(offered, np.split(np.ascontiguousarray(rows), ends), strict=False))
+    return dict(zip(offered, np.split(rows, ends), strict=False))
