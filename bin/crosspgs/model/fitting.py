@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.model.matching import SITE
 from crosspgs.model.measuring import Measured, measure
 from crosspgs.model.percentiles import Percentiles
 from crosspgs.model.prediction import Prediction
@@ -16,7 +17,6 @@ from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import Notes
 from crosspgs.stats.adjust import NEGLIGIBLE, orthonormal_basis, residuals
 
-SITE = ["chrom", "pos", "id", "a1", "a2"]
 LEAST_MEASURED, MEASURED_A_PREDICTOR = 100, 10  # people, for a prediction interval
 
 

@@ -1,17 +1,19 @@
 """Finds a model's variants in other genotypes, and says whether there are enough."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.matching import Reason, VariantIndex
+from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.model.saved import Model
 from crosspgs.notes import Notes
 from crosspgs.weights.placing import same_strand
 
 LEAST_PC_SHARE = 0.25  # ancestry needs far fewer of its variants than a score does
+CHANCE = 0.1  # a smaller share of the same positions and alleles may be luck, on another build
+SITE = ["chrom", "pos", "id", "a1", "a2"]
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,11 @@ def find_variants(
     model: Model, variants: pd.DataFrame, ambiguous: str, min_match: float, notes: Notes
 ) -> tuple[Found, pd.DataFrame]:
     """Also returns how much of each score, and of the PCs' variants, was found."""
-    rows = model.variants[["chrom", "pos", "id", "a1", "a2"]]
-    rows = rows.rename(columns={"a1": "effect_allele", "a2": "other_allele"})
-    index = VariantIndex(variants)
-    matches = index.match(rows, ambiguous != "drop")
-    if ambiguous == "auto" and not same_strand(matches, np.zeros(len(rows), bool)):
-        matches = index.match(rows, False)
+    rows, matches = model.variants, _match(model.variants, variants)
+    if ambiguous == "drop" or (ambiguous == "auto" and not same_strand(matches, np.zeros(1, bool))):
+        unknown = matches.matched & is_ambiguous(rows)
+        matches.variant[unknown], matches.sign[unknown], matches.by_id[unknown] = -1, 0, False
+        matches.unmatched[Reason.AMBIGUOUS] = unknown
     counts = matches.counts()
     for what, count in ({"in the model": len(rows)} | counts).items():
         notes.count("--model", "variants", what, count)
@@ -66,3 +67,46 @@ def find_variants(
                 + (" Or lower --min_match, if a weaker score will do." if share else "")
             )
     return found, pd.DataFrame(summary, columns=["score", "variants", "found", "variance_found"])
+
+
+def is_ambiguous(variants: pd.DataFrame) -> np.ndarray:
+    return (variants["a1"] + variants["a2"]).isin(["AT", "TA", "CG", "GC"]).to_numpy()
+
+
+def _match(wanted: pd.DataFrame, held: pd.DataFrame) -> Matches:
+    """As `VariantIndex` would, which takes seconds, and so gets only what is not obvious."""
+    variant, sign = _obvious(wanted, held)
+    rest, free = np.flatnonzero(variant < 0), np.ones(len(held), bool)
+    free[variant[variant >= 0]] = False
+    rows = wanted[SITE].iloc[rest].rename(columns={"a1": "effect_allele", "a2": "other_allele"})
+    others = VariantIndex(held[free]).match(rows, keep_ambiguous=True)
+    variant[rest] = np.r_[np.flatnonzero(free), -1][others.variant]
+    sign[rest] = others.sign
+
+    def spread(mask: np.ndarray) -> np.ndarray:
+        everywhere = np.zeros(len(wanted), bool)
+        everywhere[rest] = mask
+        return everywhere
+
+    masks = {name: spread(own) for name, own in vars(others).items() if _is_mask(own)}
+    unmatched = {reason: spread(mask) for reason, mask in others.unmatched.items()}
+    return replace(others, variant=variant, sign=sign, unmatched=unmatched, **masks)
+
+
+def _is_mask(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == bool
+
+
+def _obvious(wanted: pd.DataFrame, held: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The variant with the same position and alleles, or -1, and 1 or -1 for their order."""
+    chrom = pd.factorize(pd.concat([wanted["chrom"], held["chrom"]]))[0]
+    here, there = np.split(chrom << 40 | np.r_[wanted["pos"], held["pos"]], [len(wanted)])
+    order = np.argsort(there, kind="stable")
+    variant = order[np.searchsorted(there[order], here).clip(max=len(order) - 1)]
+    a1, a2 = (wanted[name].array for name in ("a1", "a2"))
+    b1, b2 = (held[name].array.take(variant) for name in ("a1", "a2"))
+    sign = ((a1 == b1) & (a2 == b2)).astype(np.int8) - ((a1 == b2) & (a2 == b1))
+    sign *= there[variant] == here
+    if np.count_nonzero(sign) < CHANCE * len(sign):
+        sign[:] = 0
+    return np.where(sign != 0, variant, -1), sign

@@ -9,22 +9,22 @@ import pandas as pd
 from crosspgs.genotypes.blocks import Genotypes, Sample
 from crosspgs.genotypes.counts import called_counts, sample_rows
 from crosspgs.model.ancestry import Ancestry, locate, panel_terms, squared_distances
+from crosspgs.model.matching import is_ambiguous
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.population.panel import PANEL_VARIANTS
 from crosspgs.population.pca import Standardised, fit_components
 from crosspgs.population.pruning import in_long_range_ld, prune
 from crosspgs.scoring.sparse import score
 
 LEAST_A_PC = 50  # people and variants
 MOST_PCS, SHOWN_PCS = 20, 2
+CANDIDATES, PANEL_VARIANTS = 65_536, 16_384
 PRUNING_PEOPLE = 2000
 LEAST_MAF, LEAST_CALL_RATE = 0.05, 0.9
 # A PC measures ancestry if it stands out of the noise, and of what pruning leaves of LD. One of
 # a smaller true eigenvalue would shift an ordinary score by under 0.02 SD.
 ABOVE_NOISE, LEAST_EIGENVALUE = 1.1, 6
 MOST_CLUSTERS, PEOPLE_A_CLUSTER, CLUSTER_STEPS = 100, 25, 5
-AMBIGUOUS = ["AT", "TA", "CG", "GC"]
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ def fit_ancestry(
 def _candidates(sites: pd.DataFrame, human: bool) -> pd.DataFrame:
     sites = sites[sites["chrom"] != "X"]
     # Another array may be on the other strand, which A/T and C/G variants would not survive.
-    sites = sites[~(sites["a1"] + sites["a2"]).isin(AMBIGUOUS)]
-    sites = sites.iloc[_evenly(len(sites), 2 * PANEL_VARIANTS)]
+    sites = sites[~is_ambiguous(sites)]
+    sites = sites.iloc[_evenly(len(sites), CANDIDATES)]
     return sites[~in_long_range_ld(sites)] if human else sites
 
 
