@@ -71,8 +71,12 @@ class Prediction:
         tails = np.quantile(left / np.sqrt(spread.variance(predictors)), TAILS, method="weibull")
         return cls(list(covariates), mean, covariance, spread, tails, Units.fit(trait, original))
 
-    def of(self, predictors: np.ndarray) -> np.ndarray:
-        """People x (prediction, low, high). What is not known of a person widens their interval."""
+    def of(self, predictors: np.ndarray, fidelity: np.ndarray) -> np.ndarray:
+        """People x (prediction, low, high). What is not known of a person widens their interval.
+
+        That includes a part of the score: `fidelity` is their score's correlation with the whole.
+        """
+        predictors = np.column_stack([predictors[:, 0] * fidelity, predictors[:, 1:]])
         found, known = np.empty((len(predictors), 3)), ~np.isnan(predictors)
         least = _regression(self.covariance, np.ones(known.shape[1], bool))[1]
         for people in pd.DataFrame(known).groupby(list(range(known.shape[1]))).indices.values():
@@ -80,7 +84,8 @@ class Prediction:
             slopes, variance = _regression(self.covariance, given)
             expected = self.mean + np.nan_to_num(predictors[people] - self.mean[:-1]) @ slopes
             own = self.spread.variance(expected[:, :-1])[:, None]
-            reach = np.sqrt(self.tails**2 * own + NORMAL_TAIL**2 * max(variance - least, 0))
+            unknown = max(variance - least, 0) + slopes[0, -1] ** 2 * (1 - fidelity[people] ** 2)
+            reach = np.sqrt(self.tails**2 * own + NORMAL_TAIL**2 * unknown[:, None])
             found[people] = expected[:, -1:] + np.pad(np.sign(self.tails) * reach, [(0, 0), (1, 0)])
         return self.units.of(found)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,12 @@ TERMS_A_PASS = 10_000_000
 NEIGHBOURS = 8  # terms on either side, with which a term is taken to share its covariance
 OTHER_ALLELE = [NO_A1, MISSING, ONE_A1, TWO_A1]
 LEAST_VARIANCE = 0.01  # of the found terms' own, however they cancel
+
+
+class Standardised(NamedTuple):
+    score: np.ndarray  # in SD
+    called: np.ndarray  # the share of the score's variance, LD aside, that the person has calls for
+    fidelity: np.ndarray  # the correlation of what they have with the whole score
 
 
 def sum_terms(
@@ -63,11 +70,10 @@ def _batches(model: Model, found: Found) -> Iterator[list[Terms]]:
 
 def standardised(
     model: Model, number: int, found: Found, sums: np.ndarray, pcs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scores in SD, and each person's share of the score's variance that was called.
+) -> Standardised:
+    """What is absent or missing counts as expected for the person's ancestry.
 
-    What is absent or missing counts as expected for the person's ancestry, and the rest is scaled
-    to a variance of 1.
+    The rest is scaled to a variance of 1.
     """
     table = model.terms[number]
     present, variance = found.rows(table), table["variance"].to_numpy(float)
@@ -82,7 +88,10 @@ def standardised(
     kept = np.maximum(alone + shared * relative**2, LEAST_VARIANCE * alone)
     scale = np.sqrt(kept * norms.spread.variance(ancestry_features(pcs)))
     share = called * variance[present].sum() / variance.sum()
-    return (sums[0] - relative * (pcs @ norms.slopes)) / scale, share
+    with_whole = (alone + table["covariance"].to_numpy()[present].sum() * relative) / np.sqrt(kept)
+    return Standardised(
+        (sums[0] - relative * (pcs @ norms.slopes)) / scale, share, with_whole.clip(0, 1)
+    )
 
 
 def _without_absent(model: Model, norms: Norms, absent: pd.DataFrame) -> Norms:

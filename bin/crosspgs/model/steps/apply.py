@@ -80,7 +80,7 @@ def apply_loaded(
     adjusting, columns = pcs[:, : model.adjusting], {}
     male = cohort.people["male"].astype(float).where(cohort.people[["male", "female"]].any(axis=1))
     for number, norms in enumerate(model.description.scores):
-        score, called = standardised(model, number, found, sums[number], adjusting)
+        score, called, fidelity = standardised(model, number, found, sums[number], adjusting)
         scored = placed & (called >= max(least - 1e-6, 1e-5))
         if not scored.any():
             raise InputError(
@@ -91,7 +91,9 @@ def apply_loaded(
         notes.count(norms.name, "people", "not scored: too few calls", (~scored).sum())
         own = {"": score, ".percentile": norms.percentiles.of(score)}
         if norms.prediction:
-            predicted = norms.prediction.of(np.column_stack([score, adjusting, male, given]))
+            predicted = norms.prediction.of(
+                np.column_stack([score, adjusting, male, given]), fidelity
+            )
             own |= dict(zip((".predicted", ".low", ".high"), predicted.T, strict=True))
         columns |= {norms.name + end: np.where(scored, x, np.nan) for end, x in own.items()}
     for name in given:
