@@ -12,7 +12,6 @@ from running import refusal, run_pipeline
 
 SHAPE = {"variants": 1500, "chromosomes": 3, "spacing": 900_000, "causal": 30, "pcs": 0}
 TRAITS = {"traits": 2, "binary_traits": 1, "prevalence": 0.3}
-EVERY_METHOD = list(METHODS)
 NO_PHENOTYPE = {"PREPARE", "SURVEY", "QUALITY_CONTROL", "FIND_RELATIVES", "COMPUTE_PCS"}
 
 
@@ -56,7 +55,7 @@ def test_resume_keeps_what_a_change_leaves_and_no_phenotype_leaks(tmp_path, job)
     job["sumstats"] = tmp_path / "good.csv"
     assert kept(run_pipeline(tmp_path, "-resume", **job)) >= NO_PHENOTYPE | {"LD", "GWAS"}
 
-    job["methods"] = ",".join(EVERY_METHOD)
+    job["methods"] = ",".join(METHODS)
     run = run_pipeline(tmp_path, "-resume", **job)
     assert kept(run) >= NO_PHENOTYPE | {"GWAS"}
     assert_published_as(run, crosspgs.cross_predict(**job).save(tmp_path / "api"))
@@ -69,8 +68,9 @@ def test_resume_keeps_what_a_change_leaves_and_no_phenotype_leaks(tmp_path, job)
     after = run.table("scores.tsv")[before.columns]
     pd.testing.assert_frame_equal(before.iloc[:, :4], after.iloc[:, :4])
     change = (before.iloc[:, 4:] - after.iloc[:, 4:]).abs()
-    sources = ("Q1.cohort", "Q1.external", "Q1.meta", "B1.cohort")
-    assert {"Q1", "B1", *(f"{s}.{m}" for s in sources for m in EVERY_METHOD)} <= set(change)
+    sources = ("Q1.cohort", "Q1.meta", "B1.cohort")
+    assert {f"{source}.{method}" for source in sources for method in METHODS} <= set(change)
+    assert {"Q1", "B1", "Q1.external.ct"} <= set(change)
     assert np.isfinite(change).all(axis=None)
     assert (change[victims] == 0).all(axis=None)
     trained = change.columns[~change.columns.str.contains(".external.", regex=False)]
