@@ -27,7 +27,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--people", type=int, default=10_000)
-    parser.add_argument("--variants", type=int, default=10_000)
+    parser.add_argument("--variants", type=int, default=4000)
     options = parser.parse_args()
     options.folder.mkdir(exist_ok=True)
 
@@ -41,9 +41,13 @@ def main():
     plink("--dummy 2 2 acgt --export bcf --out tiny")
     start_up = decode("tiny.bcf")[0]
     print(f"start-up: {start_up:.1f} CPU s")
-    plink(f"--dummy {options.people} {options.variants} acgt dosage-freq=0.5 --make-pgen --out all")
+    for kind, imputed in (("calls", ""), ("dosages", "dosage-freq=0.5")):
+        plink(
+            f"--dummy {options.people} {options.variants} {imputed} acgt --make-pgen --out {kind}"
+        )
     for name, (export, field) in FORMS.items():
-        plink(f"--pfile all --export {export} --out {name.partition('.')[0]}")
+        kind = name.partition(".")[0]
+        plink(f"--pfile {kind} --export {export} --out {kind}")
         theirs = plink(f"--{export[:3]} {name} {field} --make-pgen --out theirs")
         ours, gigabytes = decode(name)
         print(

@@ -28,8 +28,7 @@ class Calls:
 
     def of(self, allele: int) -> np.ndarray:
         counts = (self.first == allele + 1).view(np.int8) + (self.last == allele + 1).view(np.int8)
-        counts[self.missing] = MISSING
-        return counts
+        return counts * ~self.missing + np.int8(MISSING) * self.missing  # faster than a mask
 
 
 def copies(record: Any, calls: Calls | None, on_x: bool) -> Iterator[np.ndarray]:
