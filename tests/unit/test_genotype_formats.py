@@ -272,9 +272,13 @@ def test_a_bgen_needs_its_own_people_in_order(tmp_path):
 
 
 def test_a_bed_loads_nothing_for_other_formats():
-    code = "import sys, crosspgs.gwas.steps.run, crosspgs.scoring.steps; print(*sys.modules)"
+    code = (
+        "import sys, crosspgs.gwas.steps.run, crosspgs.scoring.steps;"
+        "import crosspgs.kernels.dosages as d;"
+        "print(*sys.modules, *vars(d.to_steps), *vars(d.fill_tiles))"  # `compiled`, once loaded
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pgenlib", "bgen", "crosspgs.kernels.dosages"} & set(loaded)
+    assert not {"pgenlib", "bgen", "cyvcf2", "liftover", "compiled"} & set(loaded)
 
 
 @pytest.mark.parametrize(

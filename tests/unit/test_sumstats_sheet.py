@@ -45,7 +45,7 @@ def test_a_sheet_as_typed_or_saved(tmp_path, text):
         ("trait,file,n\ncad,a,1e12\n", "not a number of people"),
         ("trait;file;n\ncad;a;250.000\n", "Write it as 250000"),
         ("trait,file,n_cases\ncad,a,50\n", "both n_cases and n_controls"),
-        ("trait,file,ncases\ncad,a,50\n", 'Did you mean "n_cases"'),
+        ("trait,file,n_case\ncad,a,50\n", 'Did you mean "n_cases"'),
         ("trait,file,overlap\ncad,a,yes\n", "Use one of: none, test"),
         ("trait,file,columns\ncad,a,EA=effect_allele\n", "The names are effect_allele"),
     ],
@@ -53,3 +53,8 @@ def test_a_sheet_as_typed_or_saved(tmp_path, text):
 def test_a_bad_sheet_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_the_sheets_names_need_no_separators(tmp_path):
+    (study,), _ = read(tmp_path, "trait,file,ncases,nControls\ncad,a,50,70\n")
+    assert study.sizes == {"n_cases": 50, "n_controls": 70}

@@ -40,7 +40,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(
             f"{path.name}: it is not UTF-8 text. Save it as text (in Excel, 'CSV UTF-8')."
         ) from None
-    except damage as error:
+    except damage as error:  # type: ignore[misc]
         raise InputError(
             f"{path.name}: the compressed file is truncated or damaged ({error}). Copy it again."
         ) from None
