@@ -79,7 +79,10 @@ def models(training: dict, scratch: Path) -> Iterator[tuple[str, Path]]:
 
 
 def summary(scores: pd.DataFrame, traits: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
-    """Means over the traits. `worst_z` is the largest of their means' distances from 0, in SEs."""
+    """Means over the traits. `worst_z` is the largest of their means' distances from 0.
+
+    It is in the strangers' standard errors, which leave out the model's own.
+    """
     scores, rows = scores.set_index("IID").loc[traits.index], {}
     names = traits.columns.drop("sex", errors="ignore")
     low, high, percentile = (

@@ -59,7 +59,7 @@ def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def by_pc(table: pd.DataFrame) -> np.ndarray:
-    return table.filter(regex=r"^PC\d+$").to_numpy(float)
+    return table.filter(regex=r"^PC\d+$").to_numpy(np.float32)
 
 
 def panel_terms(panel: pd.DataFrame, mean: np.ndarray) -> Terms:
@@ -67,7 +67,7 @@ def panel_terms(panel: pd.DataFrame, mean: np.ndarray) -> Terms:
     sd, missing = panel["sd"].to_numpy(), np.isnan(DOSAGE_OF_CALL)
     values = [centred_values(loading / sd, mean) for loading in by_pc(panel).T]
     values += [centred_values(1 / sd, mean) ** 2, np.tile(missing, (len(sd), 1))]
-    column = np.repeat(np.arange(len(values)), len(sd))
+    column = np.arange(len(values), dtype=np.int16).repeat(len(sd))
     variant = np.tile(panel["variant"].to_numpy(), len(values))
     return Terms(len(values), column, variant, np.vstack(values, dtype=np.float32))
 
@@ -75,7 +75,7 @@ def panel_terms(panel: pd.DataFrame, mean: np.ndarray) -> Terms:
 def locate(panel: pd.DataFrame, sums: np.ndarray) -> Position:
     """By least squares on the variants of `panel`, so that absent ones shrink nobody's PCs."""
     *products, squares, missing = sums.astype(float)
-    loadings, called = by_pc(panel), (1 - missing / len(panel)).clip(1e-6)
+    loadings, called = by_pc(panel).astype(float), (1 - missing / len(panel)).clip(1e-6)
     pcs = np.linalg.lstsq(loadings.T @ loadings, products)[0].T / called[:, None]
     misfit = (squares - (pcs * np.transpose(products)).sum(axis=1)) / (len(panel) * called)
     return Position(pcs, misfit, called)

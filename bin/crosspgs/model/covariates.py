@@ -13,6 +13,7 @@ from crosspgs.model.prediction import Prediction
 from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, find_header
 from crosspgs.tables.ids import Ids
+from crosspgs.tables.missing_codes import PLINK_CODE
 from crosspgs.tables.spellings import PLINK_MALE, is_number
 
 FARTHEST = 8  # SD from the reference's mean; beyond, a value is a code or in another unit
@@ -64,6 +65,7 @@ def of_strangers(
         values, place = records.table.numbers(column), names.index(name) - len(names) - 1
         values[np.isin(values, codes)] = np.nan
         mean, sd = predictions[0].mean[place], np.sqrt(predictions[0].covariance[place, place])
+        values[(values == PLINK_CODE) & (mean - 4 * sd > PLINK_CODE)] = np.nan
         far = np.abs(values - mean) > FARTHEST * sd
         if sd > 0 and far.sum() > len(values) / 2:
             raise InputError(

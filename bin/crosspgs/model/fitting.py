@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.model.matching import SITE
@@ -17,6 +18,7 @@ from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import Notes
 from crosspgs.stats.adjust import NEGLIGIBLE, orthonormal_basis, residuals
 
+CONTRADICTION = 0.001  # a p-value
 LEAST_MEASURED, MEASURED_A_PREDICTOR = 100, 10  # people, for a prediction interval
 
 
@@ -57,11 +59,12 @@ def fit_model(
         if honest.var() <= NEGLIGIBLE * score.honest.var() or not measured.squares[number].any():
             notes.warn(f"{score.name}: it does not vary in the cohort, so model/ leaves it out.")
             continue
-        level, features = _level(cohort, people, score, honest), ancestry_features(pcs)
-        spread = Spread.fit(features, measured.squares[number])
+        sums, features = measured.sums[number], ancestry_features(pcs)
+        level = _level(cohort, people, score, honest, sums, pcs)
+        spread = _spread(features, measured.squares[number], honest)
         spread = spread.times(level / spread.variance(features).mean())
         adjusted = honest / np.sqrt(spread.variance(features))
-        slopes = np.linalg.lstsq(pcs, _steadied(cohort, people, score, measured.sums[number], pcs))
+        slopes = np.linalg.lstsq(pcs, _steadied(cohort, people, score, sums, pcs))
         table, call_rate = _terms(score, measured, number, level)
         trained, percentiles = score.trait is not None, Percentiles.fit(adjusted)
         own = Norms(score.name, trained, call_rate, slopes[0], spread, percentiles, None)
@@ -92,7 +95,14 @@ def _controls(cohort: Cohort, people: np.ndarray, values: np.ndarray) -> tuple[n
     return left[people], float((left[known] ** 2).mean())
 
 
-def _level(cohort: Cohort, people: np.ndarray, score: Score, honest: np.ndarray) -> float:
+def _level(
+    cohort: Cohort,
+    people: np.ndarray,
+    score: Score,
+    honest: np.ndarray,
+    sums: np.ndarray,
+    pcs: np.ndarray,
+) -> float:
     """The score's mean variance in strangers of one ancestry.
 
     It comes from the `honest` scores, since trained weights vary more in their own cohort.
@@ -105,7 +115,20 @@ def _level(cohort: Cohort, people: np.ndarray, score: Score, honest: np.ndarray)
     # and a half in which no variant got a weight scores 0.
     fold = len(score.honest) / cohort.split.folds
     freedom = max(fold - 1 - len(cohort.layout.pcs), 1)
-    return level * fold / freedom / (score.honest[_drawn_from(cohort)] != 0).mean()
+    level *= fold / freedom / (score.honest[_drawn_from(cohort)] != 0).mean()
+    # The cohort's PCs took their part of the honest scores, also where they are LD and no ancestry.
+    ours, both = orthonormal_basis(pcs), orthonormal_basis(np.hstack([pcs, cohort.pcs[people]]))
+    taken = ((sums @ both) ** 2).sum() - ((sums @ ours) ** 2).sum()
+    return level + (taken - level * (both.shape[1] - ours.shape[1])) / len(people)
+
+
+def _spread(features: np.ndarray, squares: np.ndarray, honest: np.ndarray) -> Spread:
+    """From the stretches' `squares`, which are precise, unless the whole scores contradict them."""
+    spread, basis = Spread.fit(features, squares), orthonormal_basis(features)
+    ratios = honest**2 / spread.variance(features)
+    explained = (((ratios - ratios.mean()) @ basis) ** 2).sum()
+    differs = explained > ratios.var() * chdtri(max(1, basis.shape[1] - 1), CONTRADICTION)
+    return Spread.fit(features, honest**2) if differs else spread
 
 
 def _steadied(

@@ -23,7 +23,7 @@ class Spread:
     def fit(cls, features: np.ndarray, squares: np.ndarray) -> Self:
         """A gamma regression of `squares` on `features` (people x features)."""
         centre, scale = features.mean(axis=0), features.std(axis=0)
-        scale[scale == 0] = np.inf
+        scale[scale <= 1e-9 * np.abs(centre)] = np.inf  # a constant
         design = np.column_stack([np.ones(len(squares)), (features - centre) / scale])
         penalty = np.r_[0, np.full(len(scale), PRIOR_PEOPLE)]
         inverse = np.linalg.inv(design.T @ design + np.diag(penalty))

@@ -16,7 +16,7 @@ from crosspgs.model import covariates
 from crosspgs.model.matching import LEAST_PC_SHARE, Found, find_variants
 from crosspgs.model.saved import Model
 from crosspgs.model.section import model_section
-from crosspgs.model.strangers import standardised, sum_terms
+from crosspgs.model.strangers import Strangers
 from crosspgs.notes import Notes
 from crosspgs.report.render import show_people
 from crosspgs.report.sections import save_section
@@ -64,7 +64,7 @@ def apply_loaded(
     if any(own.trained for own in model.description.scores):
         _check_overlap(model, found, sources, settings.weights_overlap == "none", notes)
 
-    position, sums = sum_terms(model, found, sources, threads)
+    position, results = Strangers(model, found, sources, threads).results()
     pcs, placed, flags = np.empty((len(ids), 0)), np.ones(len(ids), bool), {}
     if ancestry and position:
         pcs, share = ancestry.unshrunk(position), found.rows(model.panel).mean()
@@ -79,8 +79,8 @@ def apply_loaded(
 
     adjusting, columns = pcs[:, : model.adjusting], {}
     male = cohort.people["male"].astype(float).where(cohort.people[["male", "female"]].any(axis=1))
-    for number, norms in enumerate(model.description.scores):
-        score, called, fidelity = standardised(model, number, found, sums[number], adjusting)
+    traits = {own.name for own in model.description.scores}
+    for norms, (score, called, fidelity) in zip(model.description.scores, results, strict=True):
         scored = placed & (called >= max(least - 1e-6, 1e-5))
         if not scored.any():
             raise InputError(
@@ -95,7 +95,9 @@ def apply_loaded(
                 np.column_stack([score, adjusting, male, given]), fidelity
             )
             own |= dict(zip((".predicted", ".low", ".high"), predicted.T, strict=True))
-        columns |= {norms.name + end: np.where(scored, x, np.nan) for end, x in own.items()}
+        for end, values in own.items():
+            taken = bool(end) and norms.name + end in traits  # as by traits `bp` and `bp.low`
+            columns[norms.name + end + "_" * taken] = np.where(scored, values, np.nan)
     for name in given:
         notes.count("--covar", "people", f"predicted without {name}", given[name].isna().sum())
 
