@@ -132,8 +132,10 @@ def test_neither_way_of_fitting_the_genotypes_leaks(cohort, tmp_path, monkeypatc
     if path == "pass_messages":
         monkeypatch.setattr(full, "SMALL", 0)
     _, own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", methods="full")
-    assert [name for name, spy in spies.items() if spy.called] == [path]
     assert_no_leak(own, others, ["full"])
+    # The sampler also takes over the fits whose messages diverge.
+    fits = {name: sum(len(c.args[0]) for c in spy.call_args_list) for name, spy in spies.items()}
+    assert fits[path] > 0.75 * sum(fits.values()), fits
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,54 @@
+"""Today's code gives the results of the first release.
+
+tests/data/released holds what commit cfe2574 gave for the inputs of reference_cohorts.py: the
+metrics, and the scores of 100 people by their rows. The `bayes` scores are from a run of that
+method alone, and the rest from one of `ct` and `lassosum`. Never write them anew from later code.
+The mice have no ensemble there, since theirs held `ridge`, which is gone.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reference_cohorts
+from in_process import cross_predict
+
+RELEASED = Path(__file__).parents[1] / "data/released"
+
+
+@pytest.fixture(scope="module", params=["demo", "dosages", "mice"])
+def compare(request, tmp_path_factory):
+    """Runs some methods, and returns today's and the released scores, then likewise the metrics."""
+    name, folder = request.param, tmp_path_factory.mktemp(request.param)
+    public = [request.getfixturevalue("public_data")] if name == "mice" else []
+    inputs = getattr(reference_cohorts, name)(folder, *public)
+    scores = pd.read_csv(RELEASED / f"{name}.scores.tsv", sep="\t", index_col="row")
+    metrics = pd.read_csv(RELEASED / f"{name}.metrics.tsv", sep="\t", index_col="score")
+
+    def run(methods):
+        today = cross_predict(folder, **inputs, methods=methods)
+        names = [own for own in scores if own.endswith(".bayes") == (methods == "bayes")]
+        assert names
+        found = today.table("metrics.tsv").set_index("score").loc[names, metrics.columns]
+        return today.scores.loc[scores.index, names], scores[names], found, metrics.loc[names]
+
+    return run
+
+
+def test_ct_lassosum_and_their_ensemble_agree_to_rounding(compare):
+    scores, released_scores, metrics, released = compare("ct,lassosum")
+    np.testing.assert_allclose(scores, released_scores, atol=1e-3, rtol=0)
+    # The intervals of `external` scores have since been narrowed: see test_outcome_tests.py.
+    estimates = [name for name in metrics if not name.endswith(("_low", "_high")) and name != "p"]
+    own = ~metrics.index.str.contains(".external.", regex=False)
+    for part in (np.s_[:, estimates], np.s_[own, metrics.columns != "p"]):
+        pd.testing.assert_frame_equal(metrics.loc[part], released.loc[part], rtol=1e-3)
+    np.testing.assert_allclose(np.log(metrics["p"][own]), np.log(released["p"][own]), rtol=1e-3)
+
+
+def test_bayes_agrees_within_its_sampling_noise(compare):
+    scores, released_scores, metrics, released = compare("bayes")
+    assert scores.corrwith(released_scores).min(skipna=False) > 0.98
+    np.testing.assert_allclose(metrics["r"], released["r"], atol=0.01)
