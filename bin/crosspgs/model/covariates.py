@@ -21,7 +21,7 @@ FARTHEST = 8  # SD from the reference's mean; beyond, a value is a code or in an
 
 def of_cohort(cohort: Cohort) -> pd.DataFrame:
     """In their own units. Sex is 1 for males, if it can be told which they are."""
-    layout, columns = cohort.layout, {}
+    layout, columns = cohort.layout, dict[str, np.ndarray]()
     for name, (mean, sd) in cohort.part("covariate_scales", dict).items():
         if name in layout.pcs or name not in layout.covariates:
             continue

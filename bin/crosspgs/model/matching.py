@@ -1,6 +1,7 @@
 """Finds a model's variants in other genotypes, and says whether there are enough."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,9 @@ def _match(wanted: pd.DataFrame, held: pd.DataFrame) -> Matches:
         everywhere[rest] = mask
         return everywhere
 
-    masks = {name: spread(own) for name, own in vars(others).items() if _is_mask(own)}
+    masks: dict[str, Any] = {
+        name: spread(own) for name, own in vars(others).items() if _is_mask(own)
+    }
     unmatched = {reason: spread(mask) for reason, mask in others.unmatched.items()}
     return replace(others, variant=variant, sign=sign, unmatched=unmatched, **masks)
 
