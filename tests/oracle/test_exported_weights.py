@@ -135,12 +135,14 @@ def frequencies_apart(people, shared, variance=1):
     return squared_differences(mean, np.full(len(mean), 0.42 * variance), trained)
 
 
-def test_a_small_part_of_a_large_cohort_is_refused_even_if_out_of_sight():
+def test_a_small_part_of_a_large_cohort_is_refused_or_said_to_be_out_of_sight():
     notes = Notes()
     with pytest.raises(InputError, match="must be in the cohort that trained it"):
         check_strangers("w.txt", frequencies_apart(2000, 2000), 2000, 100_000, notes)
-    with pytest.raises(InputError, match=r"cannot tell.*--weights_overlap none"):
-        check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
+    check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes, declared=True)
+    assert not notes.warnings
+    check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
+    assert "cannot tell" in notes.warnings[0]
 
 
 def test_strangers_with_poorly_imputed_dosages_pass():
