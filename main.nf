@@ -84,7 +84,7 @@ workflow {
     }
 
     def risk = channel.empty() // the settings and files that the risk steps share
-    if (settings.followup) {
+    if (settings.followup || settings.people) {
         // A YAML file without the word names no saved model, and needs no task to say so.
         LIST_SAVED_MODELS(steps.list_saved_models, files.flatMap { all -> all.risk_models }.filter { yaml -> yaml.text =~ /\bfile\b/ })
         def saved = LIST_SAVED_MODELS.out
@@ -92,10 +92,10 @@ workflow {
             .map { listed, all -> readJson(listed).collectEntries { name -> [name, filesBeside(name, all.risk_models[0], null)] }.findAll { _name, paths -> paths } }
             .reduce([:]) { _none, named -> named }
         risk = saved.combine(files).map { named, all ->
-            [settings + [saved_models: named.keySet().toList()], all + [saved: named.values().flatten().collect { path -> stageable(path) }, scores: [], summary: []]]
+            [settings + [saved_models: named.keySet().toList()], all + [saved: named.values().flatten().collect { path -> stageable(path) }, scores: [], summary: [], trained: []]]
         }
         used << saved.map { named -> named.values().flatten() }
-        if (settings.risk_score) {
+        if (settings.risk_score && !settings.model) {
             checks << CHECK_RISK(risk.map { values, all -> stepInputs('check_risk', values, all, code) }, cohort)
         }
     }
@@ -123,10 +123,11 @@ workflow {
         made << SAVE_MODEL.out.model.mix(SAVE_MODEL.out.notes)
     }
 
-    if (settings.followup) {
-        // Without --risk_score there is nothing to wait for, so this step is its own early check.
-        def scored = settings.risk_score ? gathered(scores).map { paths -> [scores: paths] }.combine(gathered(summary).map { paths -> [summary: paths] }) : channel.value([[:], [:]])
-        ASSESS_RISK(risk.combine(scored).map { values, all, one, other -> stepInputs('validate_risk', values, all + one + other, code) })
+    if (settings.followup || settings.people) {
+        // Without a score there is nothing to wait for, so this step is its own early check.
+        def awaited = [scores: scores, summary: summary] + (settings.pheno ? [trained: saving.cohort] : [:])
+        def scored = settings.risk_score || settings.model ? mixed(awaited.collect { role, own -> gathered(own).map { paths -> [(role): paths] } }).reduce { all, one -> all + one } : channel.value([:])
+        ASSESS_RISK(risk.combine(scored).map { values, all, own -> stepInputs('validate_risk', values, all + own, code) })
         made << ASSESS_RISK.out.results.mix(ASSESS_RISK.out.section, ASSESS_RISK.out.notes)
     }
 

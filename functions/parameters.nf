@@ -32,8 +32,8 @@ def readParameters(given, strayWords) {
         }
         rule.excludes?.findAll { other -> values[name] && values[other] }?.each { other -> error("--${name} cannot be used with --${other}.") }
     }
-    if (!values.genotypes && !values.followup) {
-        error('Nothing to do. Give --genotypes with --pheno, --weights or --model, or --followup. See --help, or try -profile test.')
+    if (!values.genotypes && !values.followup && !values.people) {
+        error('Nothing to do. Give --genotypes with --pheno, --weights or --model, or --followup or --people. See --help, or try -profile test.')
     }
     placeTasks(config, values, typed)
     values
@@ -152,6 +152,7 @@ def helpText() {
     |  crosspgs run --genotypes new.bed --weights PGS000001.txt.gz
     |  crosspgs run --genotypes new.bed --model results/model
     |  crosspgs run --followup cohort.tsv --development studies.tsv --rates rates.tsv
+    |  crosspgs run --genotypes new.bed --model results/model --people new.tsv --to_age 80
     |
     |`nextflow run` on the pipeline takes the same options. Nextflow's own have one dash:
     |-resume, -params-file FILE, and -profile with any of test, paper; docker, podman, apptainer,

@@ -30,7 +30,7 @@ process CHECK_RISK {
     """
 }
 
-// Builds the risk models and validates them against the follow-up.
+// Builds the risk models, validates them against any follow-up, and applies them to any people.
 process ASSESS_RISK {
     label 'medium'
 
@@ -38,7 +38,7 @@ process ASSESS_RISK {
     tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
 
     output:
-    path '{risk,plots}', emit: results
+    path '{risk,model}', emit: results
     path '*.section', emit: section
     path '*.notes.json', emit: notes
 

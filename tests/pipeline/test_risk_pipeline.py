@@ -47,7 +47,7 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
     assert "Absolute risk" in (run.results / "report.html").read_text()
 
 
-def test_a_runs_weights_and_saved_model_give_new_people_the_same_risks(tmp_path):
+def test_a_runs_model_gives_new_people_the_same_risks(tmp_path):
     design = Design(people=3000, variants=200, causal=40, pcs=2, folds=2, panel_seed=5)
     rng, population = np.random.default_rng(1), Population(smooth_rates(15))
     for name, seed in (("old", 1), ("new", 2)):
@@ -58,15 +58,15 @@ def test_a_runs_weights_and_saved_model_give_new_people_the_same_risks(tmp_path)
     old = {name: f"old.{name}.tsv" for name in ("pheno", "covar", "followup")}
     quick = {"methods": "ct", "fold_file": "old.folds.tsv", "outdir": "first"}
     run_pipeline(tmp_path, genotypes="old.bed", risk_score="Q1", **old, **quick)
-    saved = {
-        "weights": "first/weights/Q1.txt.gz",
-        "risk_models": "first/risk/models/score.json",
-    }
     run = run_pipeline(
-        tmp_path, genotypes="new.bed", followup="new.followup.tsv", risk_score="Q1", **saved
+        tmp_path,
+        genotypes="new.bed",
+        model="first/model",
+        people="new.followup.tsv",
+        screening_risk="0.05",
     )
 
-    assert abs(run.table("scores.tsv")["Q1"].mean()) > 0.5  # which the model must not see
+    assert run.table("risk/screening.tsv")["age"].between(40, 90).mean() > 0.9
     old, new = (run.table(tmp_path / out / "risk/predictions.tsv") for out in ("first", "results"))
     np.testing.assert_allclose(new["risk"].mean(), old["risk"].mean(), rtol=0.05)
     pages = [(tmp_path / out / "report.html").read_text() for out in ("first", "results")]

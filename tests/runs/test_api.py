@@ -168,7 +168,6 @@ def test_readers_that_cannot_serve_are_refused(folder, predict, weights, readers
         ({"pheno": None}, TypeError, "required keyword: 'pheno'"),
         ({"pheno": np.zeros(600)}, TypeError, "a path or a DataFrame"),
         ({"genotypes": pd.DataFrame({"v1": [0]})}, TypeError, "a path or a pysnptools reader"),
-        ({"followup": "followup.tsv"}, TypeError, "'followup'. Absolute risk needs"),
         ({"horizon": 10}, TypeError, "'horizon'. Absolute risk needs"),
         ({"outdir": "results"}, TypeError, r"\.save"),
         ({"max_cpus": 2}, TypeError, "threads"),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from crosspgs.api.parameters import rules
 from crosspgs.notes import Notes
-from crosspgs.risk.inputs.load import load_models, load_study
+from crosspgs.risk.inputs.load import Inputs, load_models
 from crosspgs.risk.inputs.scores import read_score
 from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.results import predictions, tabulate
@@ -25,7 +25,11 @@ FULL = (
 def parameters(**changes):
     """What the pipeline hands a risk step: the schema's defaults, but for `changes`."""
     defaults = {name: rule.get("default") for name, rule in rules().items()}
-    return defaults | {"weights_names": [], "saved_models": []} | changes
+    return (
+        defaults
+        | {"weights_names": [], "saved_models": [], "trains": False, "save_model": None}
+        | changes
+    )
 
 
 def settings(**changes):
@@ -59,8 +63,11 @@ class Run:
     def __init__(self, folder, files, **changes):
         own, staged = settings(**changes), stage(folder, files)
         self.notes = Notes()
-        score = read_score(own, staged, self.notes)
-        self.study = load_study(own, staged, load_models(own, staged), score, self.notes)
+        models = load_models(own, staged)
+        inputs = Inputs(
+            own, staged, models, read_score(own, staged, models, self.notes), self.notes
+        )
+        self.study = inputs.study()
 
     def tables(self):
         return tabulate(self.study, self.notes)

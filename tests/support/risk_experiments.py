@@ -4,15 +4,20 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
+from crosspgs.risk import WEIGHT
+from crosspgs.risk.measures.calibration import with_interval
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.development import Sources
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.models.hazards import Hazards, Rates
 from crosspgs.risk.models.model import Given, Outside, RiskModel, ToFit
+from crosspgs.risk.models.regression import fit_followup
 from crosspgs.risk.settings import Plan
 from crosspgs.risk.study import conduct
 from crosspgs.simulation.gera import LOG_RR, SEXES, lose
 
+ENDS = ("", "_low", "_high")
+TRUTHS = {"eo": 1, "slope": 1, "intercept": 0, "top_decile": 1, "log_rr": LOG_RR["score"]}
 FULL = ToFit(tuple(LOG_RR), ("age", "sex"), ("family_history", "endoscopy"))
 
 
@@ -164,3 +169,41 @@ def added_auc(rng, population, people, heritable, folds=5, variants=200):
     validation.groups = validation.groups[:1]
     model = done.applied["with"].model
     return validation.discrimination()[1][0] | {"z": model.log_rr["score"] / model.se["score"]}
+
+
+def sampling(rng, population, people, share):
+    """Whether a true model's intervals cover, in a cohort and in a case-cohort sample of it."""
+    whole = lose(rng, cohort(rng, population, rng.normal(size=people)))
+    case = whole["status"] == 1
+    sample = whole.assign(**{WEIGHT: np.where(case, 1, 1 / share)})[
+        case | (rng.random(people) < share)
+    ]
+    rows = []
+    for design, followup in (("cohort", whole), ("case-cohort", sample.reset_index(drop=True))):
+        done = study({"true": true_model(population)}, followup)
+        validation = Validation(done, 5)
+        validation.groups = validation.groups[:1]
+        row = (
+            next(validation.calibration())
+            | validation.slopes()[0][0]
+            | validation.discrimination()[0][0]
+        )
+        top = list(validation.deciles())[-1]
+        row |= {f"top_decile{end}": top[f"observed{end}"] / top["predicted"] for end in ENDS}
+        factors = tuple(map(Factor, LOG_RR))
+        male = (done.people["sex"] == "male").to_numpy(int)
+        fit = fit_followup("m", ToFit(tuple(LOG_RR)), factors, done.people, male, Notes())
+        row |= with_interval("log_rr", fit.log_rr["score"], fit.se["score"])
+        rows += [
+            {"design": design, "what": what} | {f"value{end}": row[what + end] for end in ENDS}
+            for what in (*TRUTHS, "auc", "c_index", "scaled_brier")
+        ]
+    return pd.DataFrame(rows)
+
+
+def coverage(table):
+    """Of many runs of `sampling`. Where no truth is known, the whole cohorts' mean stands in."""
+    means = table.query("design == 'cohort'").groupby("what")["value"].mean()
+    truth = table["what"].map(means.to_dict() | TRUTHS)
+    table = table.assign(covered=truth.between(table["value_low"], table["value_high"]))
+    return table.groupby(["what", "design"])[["value", "covered"]].mean()

@@ -229,15 +229,16 @@ def test_missing_codes_are_no_category(tmp_path, cells, categorical, terms):
     changes["risk_models"] = f"m: {{terms: [edu], categorical: {categorical}}}"
     done = run(tmp_path, changes | {"missing_codes": "-3,do not know", "subgroups": "edu"})
     assert list(done.study.applied["m"].model.log_rr) == terms
-    assert done.study.flow.left_out == {"no value for edu": 600}
+    assert done.counts()["lack edu: risk averaged over its values"] == 600
 
 
 def test_exclusions_are_counted_and_add_up(tmp_path):
     people = edited(FOLLOWUP.assign(prevalent=0), [0, 1], prevalent="yes")
     people = edited(people, [2], time="-1", status="1")
     people = edited(people, [3], time="-1", status="2")
-    people = edited(people, [4, 5], endoscopy="NA")
-    people = edited(people, [6], endoscopy="-9")
+    people = edited(people, [4, 5], score="NA")
+    people = edited(people, [6], score="-9")
+    people = edited(people, [10], endoscopy="NA")
     people = edited(people, [7], IID="-7")
     people = edited(people, [8], age="30")
     people = edited(people, [9], age="96", time="1")
@@ -246,7 +247,7 @@ def test_exclusions_are_counted_and_add_up(tmp_path):
         "withdrawn consent (a negative ID)": 1,
         "a diagnosis before entry": 3,
         "an end of follow-up before entry": 1,
-        "no value for endoscopy": 3,
+        "no value for score": 3,
         "ages beyond the rates": 2,
     }
     totals = flow.groupby("stage")["people"].sum()

@@ -1,6 +1,7 @@
 """The pipeline for a notebook: the same steps and parameters, in this process."""
 
 import weakref
+from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +23,7 @@ def cross_predict(*, threads: int = 1, progress: bool = True, **parameters: Any)
     is a path or a DataFrame, a list is a list or text with commas, and `genotypes` is a path, a
     glob, a list of paths or a pysnptools `SnpReader`. Bad input raises `InputError`.
     """
-    return _run("pheno", parameters, threads, progress)
+    return _run(["genotypes", "pheno"], parameters, threads, progress)
 
 
 def score(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
@@ -31,11 +32,22 @@ def score(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Resu
     `weights` are scoring files or a DataFrame. `model` is the folder model/ of an earlier run or,
     to score many times, what `load_model` made of it.
     """
-    return _run("model" if parameters.get("model") else "weights", parameters, threads, progress)
+    needed = ["genotypes", "model" if parameters.get("model") else "weights"]
+    return _run(needed, parameters, threads, progress)
 
 
-def _run(needed: str, parameters: dict[str, Any], threads: int, progress: bool) -> Results:
-    for name in ("genotypes", needed):
+def predict_risk(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
+    """Give `people` absolute risks, or validate them in a `followup`. See `cross_predict`.
+
+    The models are those of `model`, which scores `genotypes`, or `risk_models`: a saved model, a
+    YAML file, or a dict of the same form. The tables of risk/ are attributes, as `predictions` is.
+    """
+    needed = ["people" if parameters.get("followup") is None else "followup"]
+    return _run(needed, parameters, threads, progress)
+
+
+def _run(needed: list[str], parameters: dict[str, Any], threads: int, progress: bool) -> Results:
+    for name in needed:
         if parameters.get(name) is None:
             raise TypeError(f"missing a required keyword: {name!r}")
     if not isinstance(threads, Integral) or threads < 1:
@@ -50,6 +62,10 @@ def _run(needed: str, parameters: dict[str, Any], threads: int, progress: bool) 
             )
     scratch = TemporaryDirectory(prefix="crosspgs-")
     try:
+        if isinstance(checked["risk_models"], Mapping):
+            from crosspgs.api.risk import write_models
+
+            checked["risk_models"] = write_models(checked["risk_models"], Path(scratch.name))
         run = Run(checked, Path(scratch.name), threads)
         with shown(progress):
             run.everything()

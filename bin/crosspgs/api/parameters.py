@@ -28,11 +28,13 @@ def rules() -> dict[str, dict[str, Any]]:
     return {name: rule for group in own for name, rule in group.items() if name != "outdir"}
 
 
-def _not_acted_on() -> dict[str, str]:
+def _not_acted_on(given: Mapping[str, Any]) -> dict[str, str]:
     """The pipeline's parameters that the API lacks, and what to do instead."""
     risk = _groups()["risk"].keys() - {"ancestry"}  # which groups the metrics too
+    if any(given.get(name) is not None for name in ("people", "followup")):
+        risk = set()
     return (
-        dict.fromkeys(risk, "Absolute risk needs `crosspgs run`, or crosspgs.expected_observed.")
+        dict.fromkeys(risk, "Absolute risk needs `people` or `followup`.")
         | dict.fromkeys(_groups()["platform"], "It is for `crosspgs run`; here there is `threads`.")
         | {"outdir": "Call .save(folder) on the result."}
     )
@@ -44,7 +46,7 @@ def names_files(name: str) -> bool:
 
 def read_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
     """Every parameter, checked, or at its default. Files and tables stay as they were given."""
-    for name, instead in _not_acted_on().items():
+    for name, instead in _not_acted_on(given).items():
         if name in given:
             raise TypeError(f"unexpected keyword {name!r}. {instead}")
     for name in sorted(given.keys() - rules().keys()):

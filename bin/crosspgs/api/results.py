@@ -1,4 +1,4 @@
-"""What `cross_predict` and `score` return."""
+"""What `cross_predict`, `score` and `predict_risk` return."""
 
 import os
 import shutil
@@ -14,7 +14,16 @@ from crosspgs.settings import call_step
 from crosspgs.steps import find_step
 from crosspgs.tables.write import read_tsv
 
-FOLDERS = ("weights", "model", "matching", "text/gwas", "fitted*/clumps", "plots", "provenance")
+FOLDERS = (
+    "weights",
+    "model",
+    "risk",
+    "matching",
+    "text/gwas",
+    "fitted*/clumps",
+    "plots",
+    "provenance",
+)
 
 
 class Results:
@@ -25,6 +34,7 @@ class Results:
 
     def __init__(self, run: Run) -> None:
         self._run = run
+        self._files = {path.stem: path for path in run.found("risk/*.tsv") + run.found("*.tsv")}
         # The halves of --correlate repeat what the folds say.
         self._notes = [
             own for own in run.found("**/*.notes.json") if "halves" not in own.parent.name
@@ -36,12 +46,12 @@ class Results:
 
     @property
     def tables(self) -> list[str]:
-        return sorted({"counts", *(path.stem for path in self._run.found("*.tsv"))})
+        return sorted({"counts", *self._files})
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_") or name not in self.tables:
             raise AttributeError(f"this run has no table {name!r}")
-        setattr(self, name, table := read_tsv(self._run.folder / f"{name}.tsv"))
+        setattr(self, name, table := read_tsv(self._files[name]))
         return table
 
     def __dir__(self) -> list[str]:

@@ -48,10 +48,13 @@ class Run:
 
     def everything(self) -> None:
         with threadpool_limits(1):  # a threaded BLAS rounds otherwise
-            self.prepare()
+            if self.genotypes:
+                self.prepare()
             if self.files["weights"]:
                 self.apply_weights()
             if self.files["pheno"]:
+                if self.values["risk_score"]:
+                    self.call_risk("check_risk", cohort=self.folder / "cohort")
                 self.survey()
                 self.cross_predict()
             if self.files["model"]:
@@ -61,6 +64,18 @@ class Run:
                 "validation"
             ] != "stack":
                 self.save_model()
+            if self.files["followup"] or self.files["people"]:
+                self.call_risk("validate_risk", out=self.folder)
+
+    def call_risk(self, name: str, **arguments: Any) -> None:
+        from crosspgs.api.risk import find_saved  # like any step, only when it runs
+
+        saved = find_saved(self.files["risk_models"])
+        made = {"scores": "scores.tsv", "summary": "summary.json", "trained": "final_cohort"}
+        files = self.files | {role: self.found(own) for role, own in made.items()}
+        named = {"saved": list(saved.values()), "saved_models": list(saved)}
+        log.info(name.replace("_", " ").capitalize())
+        call_step(find_step(name), self.values | files | named, **arguments)
 
     def call(self, name: str, into: str = "", /, **arguments: Any) -> None:
         step = find_step(name)

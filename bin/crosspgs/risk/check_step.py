@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
-from crosspgs.risk.inputs.load import load_models, load_study
+from crosspgs.risk.inputs.load import Inputs, load_models
 from crosspgs.risk.inputs.staged import Staged
+from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.models.model import Given, Outside, Specification, ToFit
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, listing
@@ -17,24 +19,36 @@ from crosspgs.tables.names import DERIVED
 
 def check_risk(settings: RiskSettings, staged: Staged, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
-    if cohort.exists():
+    if cohort.exists() and not staged.model:
         _check_score_name(
             str(settings.risk_score), Cohort(cohort).layout.traits, settings.weights_names
         )
     models = {name: _without_score(model) for name, model in load_models(settings, staged).items()}
-    load_study(settings, staged, models, None, Notes()).require_cases()
+    level = replace(
+        settings, recalibrate=settings.recalibrate and "level"
+    )  # a slope needs the score
+    inputs, study = Inputs(level, staged, models, None, Notes()), None
+    if staged.followup:
+        (study := inputs.study()).require_cases()
+    if staged.people:
+        inputs.people(study)
 
 
 def _without_score(model: Specification) -> Specification:
     if isinstance(model, Outside):
         return model
     if isinstance(model, ToFit):
-        terms, adjust = (tuple(c for c in of if c != SCORE) for of in (model.terms, model.adjust))
-        return replace(model, terms=terms, adjust=adjust)
-    model = replace(model, log_rr={t: value for t, value in model.log_rr.items() if t != SCORE})
+        lists = {key: getattr(model, key) for key in ("terms", "adjust", "splines", "by_age")}
+        others: dict[str, Any] = {k: tuple(c for c in of if c != SCORE) for k, of in lists.items()}
+        pairs = tuple(pair for pair in model.interactions if SCORE not in pair)
+        return replace(model, interactions=pairs, **others)
     if isinstance(model, Given):
-        return model
-    return replace(model, factors=tuple(f for f in model.factors if f.column != SCORE))
+        return replace(model, log_rr={t: value for t, value in model.log_rr.items() if t != SCORE})
+
+    def others_of(factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
+        return tuple(replace(f, times=others_of(f.times)) for f in factors if f.column != SCORE)
+
+    return replace(model, factors=others_of(model.factors))
 
 
 def _check_score_name(name: str, traits: list[str], weights: list[str]) -> None:

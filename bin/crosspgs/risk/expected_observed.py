@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crosspgs.notes import Notes
+from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import FactorReader
 from crosspgs.risk.inputs.followup import parse_followup
 from crosspgs.risk.inputs.saved_model import load_model
@@ -52,13 +53,17 @@ def expected_observed(
     models, factors = {name: wanted}, FactorReader(wanted.categorical, [], notes)
     table, withdrawn = admit(_as_table(followup), None, None, notes)
     people, plan = parse_followup(
-        table, models, followup_columns(models, None, False), plan, factors
+        table, models, followup_columns(models, None, False), plan, factors, Coding()
     )
     validation = Validation(
         conduct(models, people, withdrawn, NOTHING_TO_FIT, plan, notes), horizon
     )
     note_limits(validation, notes)
-    left_out = [f"{c.count:,} {c.unit} {c.what}" for c in notes.counts if "left out" in c.what]
+    left_out = [
+        f"{c.count:,} {c.unit} {c.what}"
+        for c in notes.counts
+        if c.what.startswith(("left out", "lack"))
+    ]
     for message in [*left_out, *notes.warnings]:
         warnings.warn(message, stacklevel=2)
     return labelled(validation.study, list(validation.calibration()))

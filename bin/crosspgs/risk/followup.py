@@ -48,10 +48,14 @@ class Flow:
 
 
 def eligible(
-    people: pd.DataFrame, left_out: dict[str, int], needed: Iterable[str], notes: Notes
+    people: pd.DataFrame,
+    left_out: dict[str, int],
+    needed: Iterable[str],
+    notes: Notes,
+    scope: str = FOLLOWUP,
 ) -> Flow:
     """Keep those at risk at entry who have every `needed` column, and censor after screening."""
-    flow = Flow(people, FOLLOWUP, notes)
+    flow = Flow(people, scope, notes)
     for reason, count in left_out.items():
         flow.count(reason, count)
     before_entry = (flow.people["time"] < 0) & (flow.people["status"] == DISEASE)
@@ -60,7 +64,7 @@ def eligible(
     open_ended = flow.people[["time", "status"]].isna().any(axis=1).mean()
     if open_ended > MOST_WITHOUT_END:
         raise InputError(
-            f"{open_ended:.0%} of the follow-up table has no time and status, or no date that ends "
+            f"{open_ended:.0%} of {scope} has no time and status, or no date that ends "
             "follow-up. Leaving them out would overstate the risk: for people without an event, "
             "give the last contact or the end of the registry's cover."
         )

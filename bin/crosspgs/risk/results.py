@@ -1,24 +1,31 @@
 """Gathers a study's results as the tables that a run publishes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
-from crosspgs.risk import ALL, DEATH, SCORE
-from crosspgs.risk.curves import risk_by_age
+from crosspgs.risk import ALL, DEATH, SCORE, WEIGHT
+from crosspgs.risk.curves import population_curves, risk_by_age
 from crosspgs.risk.measures import calibration
 from crosspgs.risk.measures.calibration import Row
-from crosspgs.risk.measures.groups import labels_of, levels
+from crosspgs.risk.measures.description import describe_cohort
+from crosspgs.risk.measures.groups import groups, labels_of, levels
 from crosspgs.risk.measures.validation import Validation
-from crosspgs.risk.models.model import RiskModel, linear_predictor
+from crosspgs.risk.models.development import Applied
+from crosspgs.risk.models.model import AGE, Outside, RiskModel, linear_predictor
+from crosspgs.risk.predictions import NEVER, Risks, plain, project, risk_table
+from crosspgs.risk.sampling import mean_and_sd, sampling_weights
+from crosspgs.risk.settings import Plan
 from crosspgs.risk.study import Study
 
 UNCOVERED = "ages beyond the rates"
 HEAVY_WEIGHT = 0.02  # of all the weight, on one person
+FAR_TOO_FEW = 2 / 3  # an E/O that a difference between populations seldom explains
+PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99])
 
 
 def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
@@ -27,43 +34,98 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
     for horizon in study.plan.horizons:
         validation = Validation(study, horizon)
         single, paired = validation.discrimination()
+        slopes, curves = validation.slopes()
         rows["calibration"] += validation.calibration()
+        rows["slopes"] += slopes
+        rows["calibration_curve"] += curves
         rows["deciles"] += validation.deciles()
         rows["deciles_pooled"] += validation.deciles(SMALLEST_SHOWN_COUNT)
+        for group in validation.groups[1:]:
+            rows["deciles_by_group"] += validation.deciles(group=group)
         rows["discrimination"] += single
         rows["auc_differences"] += paired
         rows["classification"] += validation.classification()
+        rows["reclassification"] += validation.reclassification()
         rows["decision_curves"] += validation.decision_curves()
         rows["flow"] += _flow(validation)
         note_limits(validation, notes)
         _note_weights(validation, notes)
+    _suspect_sampling(study, rows["calibration"], notes)
+    models = [model for model in study.specifications.values() if not isinstance(model, Outside)]
+    columns = ["age", "sex", *(term for model in models for term in model.terms)]
+    rows["cohort"] += describe_cohort(study.people, [c for c in columns if c in study.people])
+    rows["score_effects"] += _score_effects(study)
     for name, applied in study.applied.items():
         rows["coefficients"] += _coefficients(name, applied.model)
         if SCORE in applied.model.terms:
-            rows["relative_risk"] += _relative_risks(study, name)
-            for horizon in study.plan.horizons:
+            # With an interaction, the score has no relative risk of its own.
+            factors = applied.model.factors
+            if not any(SCORE in (f.column, other.column) for f in factors for other in f.times):
+                rows["relative_risk"] += _relative_risks(study, name)
+            for horizon in study.plan.horizons if "age" in study.people else ():
                 curves = risk_by_age(applied.model, study.people, horizon).to_dict("records")
                 rows["risk_by_age"] += [{"model": name, "horizon": horizon} | c for c in curves]
     return {name: labelled(study, found) for name, found in rows.items() if found}
 
 
 def predictions(study: Study) -> pd.DataFrame:
-    ids = study.people[[column for column in ("FID", "IID") if column in study.people]]
-    parts = [
-        ids.assign(model=name, horizon=_plain(horizon), risk=by_model[name].risk)
-        for name in study.specifications
-        for horizon, by_model in study.forecasts.items()
-    ]
-    table = pd.concat(parts, ignore_index=True)
-    warnings = {name: a.model.warning for name, a in study.applied.items() if a.model.warning}
-    return table.assign(note=table["model"].map(warnings)) if warnings else table
+    risks: Risks = {}
+    for name in study.specifications:
+        risks[name] = {plain(h): by_model[name].risk for h, by_model in study.forecasts.items()}
+        if name in study.applied:
+            risks[name] |= project(study.people, study.applied[name], (), study.plan.to_ages)
+    return risk_table(study.people, study.applied, risks)
+
+
+def describe_models(applied: Mapping[str, Applied], plan: Plan) -> dict[str, pd.DataFrame]:
+    """The tables that need no follow-up."""
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for name, own in applied.items():
+        note = {"note": own.model.warning or None}
+        rows["coefficients"] += [row | note for row in _coefficients(name, own.model)]
+        if SCORE in own.model.terms and own.model.time_scale == AGE:
+            for horizon in plan.horizons:
+                place = {"model": name, "horizon": plain(horizon)}
+                curves = population_curves(own.model, horizon).to_dict("records")
+                rows["risk_by_age"] += [place | curve | note for curve in curves]
+    return {name: pd.DataFrame(found) for name, found in rows.items() if found}
+
+
+def summarise(risks: Risks, screening: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    """The percentiles of the risks of --people, and of their ages for screening."""
+
+    def spread(values: np.ndarray) -> Row:
+        known = values[~np.isnan(values)]
+        found = (
+            np.percentile(known, PERCENTILES, method="lower")
+            if len(known)
+            else PERCENTILES * np.nan
+        )
+        found = np.where(np.isinf(found), np.nan, found)
+        return {"n": len(known)} | {f"p{p}": v for p, v in zip(PERCENTILES, found, strict=True)}
+
+    tables = {
+        "distribution": [
+            {"model": name, "horizon": str(horizon)} | spread(risk)
+            for name, by_horizon in risks.items()
+            for horizon, risk in by_horizon.items()
+        ]
+    }
+    if screening is not None:
+        keys, ages = ["model", "horizon", "risk"], screening["age"]
+        ages = ages.mask(screening["note"].str.contains(NEVER), np.inf)
+        tables["screening_distribution"] = [
+            dict(zip(keys, key, strict=True)) | spread(own.to_numpy())
+            for key, own in ages.groupby([screening[key] for key in keys], sort=False)
+        ]
+    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
 
 def labelled(study: Study, rows: list[Row]) -> pd.DataFrame:
     """Order the rows by model, and add to their `note` how the model came about."""
     table = pd.DataFrame(rows)
     if "horizon" in table:
-        table["horizon"] = table["horizon"].map(_plain)
+        table["horizon"] = table["horizon"].map(plain)
     if "model" not in table:
         return table
     labels = {name: [a.label, a.model.warning] for name, a in study.applied.items()}
@@ -89,11 +151,21 @@ def note_limits(validation: Validation, notes: Notes) -> None:
         )
 
 
+def _suspect_sampling(study: Study, rows: list[Row], notes: Notes) -> None:
+    low = [row for row in rows if row["group"] == ALL and row["eo_high"] < FAR_TOO_FEW]
+    if low and sampling_weights(study.people) is None:
+        notes.warn(
+            f"The follow-up has far more cases than model '{low[0]['model']}' expects. If it is a "
+            "case-cohort or nested case-control sample, these results are wrong: name its weights "
+            "with --sampling_weights. Otherwise check --time_unit and --rate_per."
+        )
+
+
 def _note_weights(validation: Validation, notes: Notes) -> None:
     if validation.outcomes is None:
         return
     weight = validation.outcomes.weight
-    if weight.max() > 20 and weight.max() > HEAVY_WEIGHT * weight.sum():
+    if (weight / validation.weight).max() > 20 and weight.max() > HEAVY_WEIGHT * weight.sum():
         notes.warn(
             f"So few people were followed for {validation.horizon:g} years that observed risks "
             "and AUCs rest on a handful of them. Choose a shorter --horizon."
@@ -125,17 +197,47 @@ def _flow(validation: Validation) -> Iterator[Row]:
 
 
 def _coefficients(name: str, model: RiskModel) -> Iterator[Row]:
+    references: dict[str, str] = {}
+    for factor in model.factors:
+        own = {f"{factor.column}={level}": factor.levels[0] for level in factor.levels}
+        own |= {f"{factor.column} at {knot:g}": f"{factor.knots[0]:g}" for knot in factor.knots}
+        references |= own or {factor.column: "per SD" if factor.column == SCORE else "per unit"}
     for term, log_rr in model.log_rr.items():
-        yield {"model": name, "term": term, "log_rr": log_rr, "se": model.se.get(term, np.nan)}
+        se = model.se.get(term, np.nan)
+        ratio = calibration.with_interval("hr", log_rr, se, exponent=True)
+        yield {
+            "model": name,
+            "term": term,
+            "log_rr": log_rr,
+            "se": se,
+            **ratio,
+            "reference": references.get(term),
+        }
+
+
+def _score_effects(study: Study) -> Iterator[Row]:
+    if users := [name for name, own in study.applied.items() if SCORE in own.model.terms]:
+        people, plan = study.people, study.plan
+        sd = mean_and_sd(people[SCORE], sampling_weights(people))[1]
+        used = people[[c for c in ("age", "sex", SCORE, "time", "status", WEIGHT) if c in people]]
+        for group, level, rows in groups(people, plan.age_groups, plan.subgroups):
+            row = calibration.hazard_ratio_per_sd(
+                used.iloc[rows], sd, study.variance_factor(users[0])
+            )
+            row["note"] = "; ".join(filter(None, [row["note"], plan.score_warning])) or None
+            yield {"group": group, "level": level} | row
 
 
 def _relative_risks(study: Study, name: str) -> Iterator[Row]:
-    """Over all of the follow-up, since the model's relative risks do not change with time."""
+    """Over all of the follow-up. An effect that changes with age is taken at its middle."""
     people, ancestry = study.people, study.plan.ancestry
     log_rr = np.empty(len(people))
     for model, rows in study.applied[name].parts:
         score = tuple(factor for factor in model.factors if factor.column == SCORE)
-        log_rr[rows] = linear_predictor(score, model.log_rr, people.iloc[rows])
+        own = people.iloc[rows]
+        if score[0].ages:
+            own = own.assign(age=own["age"] + own["time"].mean() / 2)
+        log_rr[rows] = linear_predictor(score, model.log_rr, own)
     labels = people[labels_of(ancestry)] if ancestry else pd.Series(ALL, people.index)
     for _, level, rows in levels("ancestry", labels):
         own = people.iloc[rows]
@@ -143,7 +245,3 @@ def _relative_risks(study: Study, name: str) -> Iterator[Row]:
             own, own[SCORE].to_numpy(), log_rr[rows], study.variance_factor(name)
         ):
             yield {"model": name, "ancestry": level} | row
-
-
-def _plain(horizon: float) -> float:
-    return int(horizon) if horizon % 1 == 0 else horizon

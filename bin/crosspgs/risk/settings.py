@@ -1,13 +1,15 @@
 """The parameters of the risk steps, and the plan of validation that they make."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crosspgs.errors import InputError
 from crosspgs.settings import split_list
+from crosspgs.stats.inference import VARIANCE_FACTOR
 from crosspgs.tables.header import column_key
 
 MAX_VALUES = 20
+RISKS = "risks such as 0.01 for 1%"
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,29 @@ class Plan:
     thresholds: tuple[float, ...]
     cross_predicted: bool = False  # then the people have the score's own `fold`
     score_warning: str = ""  # for every result that rests on the score
+    variance_factor: float = VARIANCE_FACTOR  # for a cross-predicted score
+    to_ages: tuple[float, ...] = ()
+    screening_risks: tuple[float, ...] = ()
+    recalibrate: str | None = None
+    censoring: str = "cox"
+    first_horizon: float = 5  # as the user listed them
 
 
 @dataclass(frozen=True)
 class RiskSettings:
+    followup_columns: str | None
+    development_columns: str | None
+    rates_columns: str | None
+    time_unit: str
+    age_unit: str
+    status_codes: str | None
+    sampling_weights: str | None
+    to_age: str | None
+    screening_risk: str | None
+    recalibrate: str | None
+    censoring: str
+    save_model: bool | None
+    trains: bool
     rate_per: float
     risk_score: str | None
     horizon: str
@@ -41,7 +62,14 @@ class RiskSettings:
     @property
     def plan(self) -> Plan:
         lists = self.horizon, self.age_groups, self.subgroups
-        return read_plan(*lists, self.ancestry, self.risk_threshold)
+        return replace(
+            read_plan(*lists, self.ancestry, self.risk_threshold),
+            to_ages=_numbers("to_age", self.to_age, 0, 125, "ages"),
+            screening_risks=_numbers("screening_risk", self.screening_risk, 0, 1, RISKS),
+            recalibrate=self.recalibrate,
+            censoring=self.censoring,
+            first_horizon=float(split_list(self.horizon)[0]),
+        )
 
 
 def read_plan(
@@ -57,7 +85,7 @@ def read_plan(
         age_groups=_numbers("age_groups", age_groups, -1, 125, "ages"),
         subgroups=tuple(c for c in groups if column_key(c) not in ("sex", "age", "age_group")),
         ancestry=ancestry,
-        thresholds=_numbers("risk_threshold", risk_threshold, 0, 1, "risks such as 0.01 for 1%"),
+        thresholds=_numbers("risk_threshold", risk_threshold, 0, 1, RISKS),
     )
 
 

@@ -1,7 +1,9 @@
 """A validation study: the people, the models, and what each model predicts for each person."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,16 @@ from crosspgs.notes import Notes
 from crosspgs.risk import DEATH, DISEASE, SCORE
 from crosspgs.risk.followup import Flow, eligible, reach
 from crosspgs.risk.measures.censoring import followed_to
-from crosspgs.risk.models.development import Applied, Developer, Sources
+from crosspgs.risk.models.development import INTERNAL, Applied, Developer, Sources
+from crosspgs.risk.models.distribution import FEWEST_PEOPLE
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import Given, Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.models.model import AGE, Given, Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.models.recalibration import recalibrate
+from crosspgs.risk.sampling import weights_or_ones
 from crosspgs.risk.settings import Plan
-from crosspgs.stats.inference import VARIANCE_FACTOR
 
+RECALIBRATED = "_recalibrated"
+MANY_LACKING = 0.2
 FEWEST_DEATHS = 10  # expected, for their absence to mean that they were not recorded
 
 
@@ -57,7 +63,7 @@ class Study:
 
     def variance_factor(self, name: str) -> float:
         tied = self.plan.cross_predicted and SCORE in self.specifications[name].terms
-        return VARIANCE_FACTOR if tied else 1.0
+        return self.plan.variance_factor if tied else 1.0
 
 
 def followup_columns(
@@ -67,8 +73,8 @@ def followup_columns(
     columns: list[str] = []
     for wanted in models.values():
         if isinstance(wanted, RiskModel):
-            columns += wanted.baseline.columns
-        elif not isinstance(wanted, Outside):
+            columns += wanted.baseline_columns
+        elif isinstance(wanted, Given) or (isinstance(wanted, ToFit) and wanted.time_scale == AGE):
             columns += ["age"]
         columns += wanted.terms
         if rates is not None and isinstance(wanted, ToFit | Given):
@@ -76,6 +82,48 @@ def followup_columns(
         if isinstance(wanted, ToFit) and not has_development:
             columns += wanted.adjust
     return list(dict.fromkeys(columns))
+
+
+def indispensable(
+    columns: Iterable[str], rates: Rates | None, models: Mapping[str, Specification]
+) -> list[str]:
+    """Those that pick a person's hazards or are their risk. Others can be averaged over."""
+    own = {"age", "sex", *(rates.columns if rates else [])}
+    for model in models.values():
+        if isinstance(model, RiskModel):
+            own.update(model.baseline.columns)
+        elif isinstance(model, Outside):
+            own.update(model.terms)
+    return [column for column in columns if column in own]
+
+
+def build_models(
+    specifications: Mapping[str, Specification], developer: Developer, plan: Plan
+) -> dict[str, Applied]:
+    """All but the risks computed elsewhere, each followed by its recalibrated form."""
+    built = {}
+    for name, wanted in specifications.items():
+        if isinstance(wanted, Outside):
+            continue
+        built[name] = applied = _qualified(developer.build(name, wanted), wanted, plan)
+        check_ancestries(name, applied.model.baseline, developer.people, developer.notes)
+        if plan.recalibrate and applied.label != INTERNAL:
+            if name + RECALIBRATED in specifications:
+                raise InputError(
+                    f"--recalibrate would make a second '{name}{RECALIBRATED}'. Rename that model, "
+                    "or give just one of the two with --risk_models."
+                )
+            rates = developer.sources.rates if isinstance(wanted, RiskModel) else None
+            slope, years = plan.recalibrate == "slope", max(plan.horizons)
+            moved = recalibrate(name, applied.model, developer, slope, rates, years)
+            check_ancestries(name, moved.model.baseline, developer.people, developer.notes)
+            built[name + RECALIBRATED] = replace(moved, label=applied.label or moved.label)
+    if plan.recalibrate and built.keys() <= specifications.keys():
+        raise InputError(
+            "--recalibrate has no model to work on. A model that is fitted on --followup is "
+            "calibrated to it already, and a risk_column has no hazards to move."
+        )
+    return built
 
 
 def conduct(
@@ -90,20 +138,29 @@ def conduct(
     needed = followup_columns(specifications, sources.rates, sources.development is not None)
     for wanted in specifications.values():
         if isinstance(wanted, ToFit) and sources.rates is None and wanted.rates_by_sex:
-            needed += ["sex"] * ("sex" in followup)
-    flow = eligible(followup, left_out, needed + ["fold"] * plan.cross_predicted, notes)
+            needed += ["sex"] * ("sex" in followup and wanted.time_scale == AGE)
+    if sources.rates and plan.recalibrate:
+        needed += sources.rates.columns
+    # A score is validated in those who have one.
+    required = indispensable(needed, sources.rates, specifications) + [SCORE] * (SCORE in needed)
+    flow = eligible(followup, left_out, required + ["fold"] * plan.cross_predicted, notes)
+    if flow.people[list(dict.fromkeys(needed))].notna().all(axis=1).sum() < 2 * FEWEST_PEOPLE:
+        flow.require(needed)
     people = flow.people
     for horizon in plan.horizons:
         _check_horizon(people, horizon)
 
-    developer = Developer(people, sources, notes)
-    applied = {}
+    applied = build_models(specifications, Developer(people, sources, notes), plan)
+    note_lacking(people, applied, flow.scope, notes)
+    specifications = {
+        own: wanted if own == name else applied[own].model
+        for name, wanted in specifications.items()
+        for own in (name, name + RECALIBRATED)
+        if own == name or own in applied
+    }
     forecasts: dict[float, dict[str, Forecast]] = {horizon: {} for horizon in plan.horizons}
     for name, wanted in specifications.items():
-        if not isinstance(wanted, Outside):
-            applied[name] = _qualified(developer.build(name, wanted), wanted, plan)
-            _check_ancestries(name, applied[name].model.baseline, people, notes)
-            net = _deaths_unrecorded(name, applied[name].model.baseline, people, notes)
+        net = name in applied and _deaths_unrecorded(name, applied[name].model, people, notes)
         for horizon, by_model in forecasts.items():
             if isinstance(wanted, Outside):
                 risk = people[wanted.columns[horizon]].to_numpy()
@@ -113,13 +170,28 @@ def conduct(
     return Study(plan, sources, flow, specifications, applied, forecasts)
 
 
+def note_lacking(
+    people: pd.DataFrame, applied: Mapping[str, Applied], scope: str, notes: Notes
+) -> None:
+    for term in dict.fromkeys(term for own in applied.values() for term in own.model.terms):
+        lacks = people[term].isna()
+        notes.count(scope, "people", f"lack {term}: risk averaged over its values", lacks.sum())
+        if lacks.mean() > MANY_LACKING:
+            notes.warn(
+                f"Over {MANY_LACKING:.0%} of {scope} lack {term}, so their risks are averaged over "
+                "its distribution. The column `imputed` of risk/predictions.tsv marks them."
+            )
+
+
 def _qualified(applied: Applied, wanted: Specification, plan: Plan) -> Applied:
     """Let a model carry what is known against its score, into its saved file too."""
     model = applied.model
     if SCORE not in model.terms:
         return applied
     if plan.cross_predicted and isinstance(wanted, ToFit):
-        model = replace(model, se=model.se | {SCORE: model.se[SCORE] * VARIANCE_FACTOR**0.5})
+        own = [term for term in model.se if SCORE in re.split(" x | at ", term)]
+        wider = {term: model.se[term] * plan.variance_factor**0.5 for term in own}
+        model = replace(model, se=model.se | wider)
     return replace(applied, model=replace(model, warning=plan.score_warning or model.warning))
 
 
@@ -131,16 +203,25 @@ def _forecast(
     for model, rows in applied.parts:
         values[:, :, rows] = model.project(people.iloc[rows], horizon, so_far[rows])
     if np.isnan(values[0, 0]).mean() > 0.5:
-        edges = np.concatenate([h.edges for h in applied.model.baseline.strata.values()])
-        raise InputError(
-            f"Model '{name}': its rates cover ages {edges.min():g} to {edges.max():g}, but most "
-            f"people are outside them at entry or {horizon:g} years later (ages at entry are "
-            f"{people['age'].min():.0f} to {people['age'].max():.0f}). Give rates for more ages, "
-            "or a shorter --horizon."
-        )
+        refuse_uncovered(name, applied.model, people, horizon)
     risk, hazard = values[0]
     checked = -np.expm1(-hazard) if net else risk
     return Forecast(risk, checked.round(12), *values[1])  # rounding error must not break ties
+
+
+def refuse_uncovered(name: str, model: RiskModel, people: pd.DataFrame, horizon: float) -> NoReturn:
+    edges = np.concatenate([hazards.edges for hazards in model.baseline.strata.values()])
+    if model.time_scale != AGE:
+        raise InputError(
+            f"Model '{name}' was fitted on {edges.max():.3g} years of follow-up, so it has no "
+            f"risks for {horizon:g}. Choose a shorter --horizon."
+        )
+    raise InputError(
+        f"Model '{name}': its rates cover ages {edges.min():g} to {edges.max():g}, but most "
+        f"people are outside them at entry or {horizon:g} years later (ages at entry are "
+        f"{people['age'].min():.0f} to {people['age'].max():.0f}). Give rates for more ages, "
+        "or a shorter --horizon."
+    )
 
 
 def _check_horizon(people: pd.DataFrame, horizon: float) -> None:
@@ -151,13 +232,13 @@ def _check_horizon(people: pd.DataFrame, horizon: float) -> None:
         )
 
 
-def _check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
+def check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
     unlisted = rates.unlisted(people)
     if not unlisted:
         return
     problem = (
         f"The rates have rows for {rates.ancestry} {', '.join(rates.ancestries)}, but none for "
-        f"{', '.join(sorted(unlisted))} in the follow-up table"
+        f"{', '.join(sorted(unlisted))} among the people"
     )
     if unlisted.total() == len(people):
         raise InputError(
@@ -169,15 +250,18 @@ def _check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Note
     notes.warn(f"{problem}, who take the rows for 'all'. Check that no label is spelt two ways.")
 
 
-def _deaths_unrecorded(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> bool:
+def _deaths_unrecorded(name: str, model: RiskModel, people: pd.DataFrame, notes: Notes) -> bool:
     """Healthy volunteers die at half the population's rate; a tenth is a fault in the input."""
     expected = observed = 0.0
-    age, time, status = (people[column].to_numpy() for column in ("age", "time", "status"))
-    for hazards, rows in rates.split(people):
-        deaths = Hazards(hazards.edges, hazards.mortality, hazards.mortality)
-        cumulative = deaths.project(age[rows], time[rows], np.ones(len(rows)))[1]
-        expected += np.nansum(cumulative)
-        observed += np.count_nonzero((status[rows] == DEATH) & np.isfinite(cumulative))
+    time, status = (people[column].to_numpy() for column in ("time", "status"))
+    start, weight = model.start(people), weights_or_ones(people)
+    for own in model.prospects(people):
+        mortality, rows = own.hazards.mortality, own.rows
+        deaths = Hazards(own.hazards.edges, mortality, mortality)
+        relative = np.ones(len(rows)) if own.death is None else (own.weight * own.death).sum(axis=1)
+        cumulative = deaths.project(start[rows], time[rows], relative)[1]
+        expected += np.nansum(weight[rows] * cumulative)
+        observed += weight[rows] @ ((status[rows] == DEATH) & np.isfinite(cumulative))
     if expected > FEWEST_DEATHS and not (status == DEATH).any():
         notes.warn(
             f"The follow-up table records no deaths, so model '{name}' was checked by its risks "

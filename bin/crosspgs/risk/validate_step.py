@@ -1,54 +1,131 @@
-"""Builds the risk models, validates them, and writes risk/, plots/ and the report's section."""
+"""Builds the risk models, validates and applies them, and writes risk/ and the report's section."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from crosspgs.notes import Notes
-from crosspgs.report.sections import ready, save_section
-from crosspgs.risk import DEATH
-from crosspgs.risk.inputs.load import load_models, load_study
+from crosspgs.report.sections import save_section
+from crosspgs.risk import DEATH, SCORE
+from crosspgs.risk.inputs.load import PEOPLE, Inputs, load_models
 from crosspgs.risk.inputs.saved_model import save_model
 from crosspgs.risk.inputs.scores import read_score
 from crosspgs.risk.inputs.staged import Staged
-from crosspgs.risk.models.model import Given, Outside, RiskModel, ToFit
-from crosspgs.risk.report.section import risk_section
-from crosspgs.risk.results import predictions, tabulate
+from crosspgs.risk.models.development import Applied
+from crosspgs.risk.models.model import ENTRY, Given, Outside, RiskModel, ToFit
+from crosspgs.risk.predictions import Risks, plain, project, risk_table, screening_table
+from crosspgs.risk.report.view import View
+from crosspgs.risk.results import describe_models, predictions, summarise, tabulate
 from crosspgs.risk.settings import RiskSettings
-from crosspgs.risk.study import Study
-from crosspgs.tables.names import file_stem
+from crosspgs.risk.study import RECALIBRATED, Study, note_lacking, refuse_uncovered
+from crosspgs.tables.names import DERIVED, file_stem
 from crosspgs.tables.write import write_tsv
 
 
 def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) -> None:
-    """Turn risk factors into absolute risks and compare them with the follow-up."""
-    notes = Notes()
-    study = load_study(
-        settings, staged, load_models(settings, staged), read_score(settings, staged, notes), notes
-    )
-    study.require_cases()
-    tables = tabulate(study, notes)
-    for name, table in tables.items():
+    """Turn risk factors into absolute risks, and compare them with any follow-up."""
+    notes, models = Notes(), load_models(settings, staged)
+    inputs = Inputs(settings, staged, models, read_score(settings, staged, models, notes), notes)
+    plan, study, tables = inputs.plan, None, {}
+    each: dict[str, dict[str, pd.DataFrame]] = {"predictions": {}, "screening": {}}
+    if staged.followup:
+        (study := inputs.study()).require_cases()
+        tables, applied = tabulate(study, notes), study.applied
+        each["predictions"]["followup"] = predictions(study)
+        if plan.screening_risks:
+            each["screening"]["followup"] = screening_table(study.people, applied, plan)
+    if staged.people:
+        people, applied = inputs.people(study)
+        risks = _predict(people, applied, inputs)
+        each["predictions"]["people"] = risk_table(people, applied, risks)
+        if plan.screening_risks:
+            each["screening"]["people"] = screening_table(people, applied, plan)
+        tables = (
+            describe_models(applied, plan)
+            | tables
+            | summarise(risks, each["screening"].get("people"))
+        )
+    for name, table in (tables | {name: _joined(own) for name, own in each.items() if own}).items():
         write_tsv(table, out / "risk" / f"{name}.tsv")
-    write_tsv(predictions(study), out / "risk" / "predictions.tsv")
-    for name, applied in study.applied.items():
-        save_model(applied.model, out / "risk" / "models" / f"{file_stem(name)}.json")
-        if applied.model.warning:
-            notes.warn(f"Risk model '{name}' is {applied.model.warning}.")
-    notes.facts["risk"] = _facts(study)
-    save_section(out, "risk", ready, risk_section(study, tables, out / "plots"))
+    _save_models(applied, inputs, out)
+    notes.facts["risk"] = _facts(inputs, study, applied)
+    save_section(out, "risk", View.draw, View.of(study, applied, tables))
     notes.save(out / "risk.notes.json")
 
 
-def _facts(study: Study) -> dict[str, object]:
+def _predict(people: pd.DataFrame, applied: dict[str, Applied], inputs: Inputs) -> Risks:
+    plan, notes = inputs.plan, inputs.notes
+    note_lacking(people, applied, PEOPLE, notes)
+    risks = {
+        name: project(people, own, plan.horizons, plan.to_ages) for name, own in applied.items()
+    }
+    for name, by_horizon in risks.items():
+        model = applied[name].model
+        whole = people[list(model.terms)].notna().all(axis=1)
+        if whole.any() and np.isnan(list(by_horizon.values())).all():
+            refuse_uncovered(name, model, people, min(plan.horizons))
+        for horizon, risk in by_horizon.items():
+            notes.count(
+                name, "people", f"without a risk for the horizon {horizon}", np.isnan(risk).sum()
+            )
+        if np.isnan(by_horizon[plain(min(plan.horizons))]).any():
+            notes.warn(
+                f"Model '{name}' has no risk for some people: see `note` in predictions.tsv."
+            )
+    return risks
+
+
+def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    if len(tables) > 1:
+        tables = {name: table.assign(table=name) for name, table in tables.items()}
+    return pd.concat(tables.values(), ignore_index=True)
+
+
+def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None:
+    """In risk/models, and in any model/ that the run saves and whose scores they can use."""
+    settings, score, notes = inputs.settings, inputs.score, inputs.notes
+    saves = settings.trains if settings.save_model is None else settings.save_model
+    for name, own in applied.items():
+        model, file = own.model, f"{file_stem(name)}.json"
+        if score and SCORE in model.terms:
+            model = replace(model, score=score.name)
+        save_model(model, out / "risk" / "models" / file)
+        if model.warning:
+            notes.warn(f"Risk model '{name}' is {model.warning}.")
+        if not saves or settings.validation == "stack":
+            continue
+        carried = score and score.name.adjusted and not DERIVED.fullmatch(score.name.name.lower())
+        if carried or SCORE not in model.terms:
+            save_model(model, out / "model" / "risk" / file)
+        elif score:
+            notes.warn(
+                f"model/ lacks the risk model '{name}', since --model would not give "
+                f"{score.name.name} on the same scale. Fit it in a run with --model and --followup."
+            )
+
+
+def _facts(inputs: Inputs, study: Study | None, applied: dict[str, Applied]) -> dict[str, object]:
     """For the methods paragraph."""
-    fitted = "internal" if study.sources.development is None else "developed"
+    development = study.sources.development if study else None
+    fitted = "developed" if inputs.staged.development else "internal"
+    if development is not None and "status" in development:
+        fitted = "cohort"
     kinds = {ToFit: fitted, Given: "given", RiskModel: "saved", Outside: "outside"}
     models = [
-        {"name": name, "kind": kinds[type(model)], "terms": model.terms}
-        for name, model in study.specifications.items()
+        {
+            "name": name,
+            "kind": kinds[type(model)] if study or not isinstance(model, ToFit) else "separate",
+            "terms": model.terms,
+            "from_entry": name in applied and applied[name].model.time_scale == ENTRY,
+            "recalibrated": name + RECALIBRATED in applied,
+        }
+        for name, model in inputs.models.items()
     ]
     return {
-        "people": len(study.people),
+        "people": len(study.people) if study else None,
         "models": models,
-        "rates": study.sources.rates is not None,
-        "deaths": bool((study.people["status"] == DEATH).any()),
+        "rates": inputs.staged.rates is not None,
+        "deaths": not study or bool((study.people["status"] == DEATH).any()),
     }

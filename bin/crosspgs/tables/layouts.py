@@ -6,6 +6,7 @@ common        for each role, the names that it may have in any layout
 ranked        roles that take the first name found; for the others, two candidates are a question
 alternatives  groups of roles that say the same thing, so that mapping one sets the others aside
 lookalikes    for a role, a pattern of further names that make it a question, unless `unlike` fits
+example       a column map, for messages
 synonyms      other names of roles, for column maps
 never         columns that fill no role unless they are mapped
 layout        a list. The first is used whose `requires` columns are there. Its `columns` and
@@ -45,15 +46,14 @@ class Layouts:
 
     def parse_map(self, text: str, where: str) -> dict[str, str]:
         """From `role=column,role=column`. A role with no column is not read."""
-        column_map = {}
+        column_map, example = {}, self.known.get("example", "effect_allele=EA,other_allele=NEA")
         for item in filter(str.strip, re.split("[,;]", text)):
             key, equals, name = item.partition("=")
             role = self.known.get("synonyms", {}).get(column_key(key), column_key(key))
             if not equals or role not in self.roles or role in column_map:
                 raise InputError(
-                    f'{where}: "{text[:100]}" is not a list such as effect_allele=EA,'
-                    "other_allele=NEA, with each name once. "
-                    f"The names are {listing(self.roles, 30)}."
+                    f'{where}: "{text[:100]}" is not a list such as {example}, with each name '
+                    f"once. The names are {listing(self.roles, 30)}."
                 )
             column_map[role] = name.strip()
         return column_map

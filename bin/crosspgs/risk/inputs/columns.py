@@ -9,6 +9,7 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
+from crosspgs.risk.inputs.coding import Coding
 from crosspgs.tables import spellings
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import PLINK_CODE, read_measurements
@@ -32,10 +33,12 @@ def identities(table: Table) -> pd.DataFrame:
     return people
 
 
-def ages(table: Table, column: str) -> np.ndarray:
-    age = table.numbers(column)
+def ages(table: Table, coding: Coding) -> np.ndarray:
+    age = table.numbers(coding.require(table, "age"))
     age[age == PLINK_CODE] = np.nan
-    table.refuse(column, (age < 0) | (age > OLDEST), "is not an age in years.")
+    age /= coding.age_unit
+    problem = "is not an age in years. If it is in months or days, say so with --age_unit."
+    table.refuse("age", (age < 0) | (age > OLDEST), problem)
     return age
 
 
@@ -58,6 +61,11 @@ class FactorReader:
     categorical: Collection[str]  # even if they hold numbers
     missing_codes: list[str]
     notes: Notes
+    may_be_empty: bool = False  # as a column may be for a few people
+
+    def sexes(self, table: Table, coding: Coding) -> pd.Series:
+        coding.require(table, *SEX_NAMES)
+        return sexes(self.without_codes(table, numbers=False))
 
     def read(self, table: Table, columns: Iterable[str]) -> dict[str, np.ndarray | pd.Series]:
         return {column: self._column(table, column) for column in columns}
@@ -76,6 +84,10 @@ class FactorReader:
         found = table.require(column, option="a risk model")
         known = self.without_codes(table)
         text = known.text(found).dropna()
+        if text.empty and self.may_be_empty:
+            return pd.Series(
+                np.nan, range(len(table)), str if column in self.categorical else float
+            )
         if text.empty:
             raise InputError(f"{table.name}: the column {found} is empty, but a model needs it.")
         categorical = found in map(table.find, self.categorical)

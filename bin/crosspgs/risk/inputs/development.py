@@ -1,4 +1,4 @@
-"""Reads the case-control data on which risk models are developed."""
+"""Reads the case-control data or the cohort on which risk models are developed."""
 
 from collections.abc import Mapping
 
@@ -6,46 +6,63 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.risk import SCORE
-from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities, sexes
+from crosspgs.risk import SCORE, WEIGHT
+from crosspgs.risk.followup import eligible
+from crosspgs.risk.inputs.coding import Coding
+from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities
+from crosspgs.risk.inputs.followup import AS_DATES, IN_YEARS, outcomes, sampling_weights
 from crosspgs.risk.inputs.scores import RunScore
-from crosspgs.risk.inputs.staged import Staged, admit, read_columns
+from crosspgs.risk.inputs.staged import Staged, admit
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import Given, Specification, ToFit
+from crosspgs.risk.models.model import AGE, Given, Specification, ToFit
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import Table
 
-DEVELOPMENT_COLUMNS = ("case", "age", *SEX_NAMES, "study_type")
+DEVELOPMENT_COLUMNS = ("case", *IN_YEARS, *AS_DATES, *SEX_NAMES, "study_type", "prevalent")
+SCOPE = "the development table"
 STUDY_TYPES = {"cohort": 1.0} | {f"case{joint}control": 0.0 for joint in ("-", "_", " ", "/", "")}
 
 
 def read_development(
     staged: Staged,
-    followup: Table,
+    followup: Table | None,
     models: Mapping[str, Specification],
     rates: Rates | None,
     score: RunScore | None,
     factors: FactorReader,
+    coding: Coding,
 ) -> pd.DataFrame | None:
     if staged.development is None:
         return None
     needed, notes = _columns(models, rates), factors.notes
     optional = [rates.ancestry] if rates and rates.ancestry else []
-    table = read_columns(staged.development, [*DEVELOPMENT_COLUMNS, *needed, *optional])
+    table = coding.read(
+        staged.development, [*DEVELOPMENT_COLUMNS, *needed, *optional], bool(staged.remove)
+    )
     table, left_out = admit(table, staged.keep, staged.remove, notes, own_cohort=False)
     for reason, count in left_out.items():
-        notes.count("the development table", "people", f"left out: {reason}", count)
-    _refuse_shared_people(table, followup)
+        notes.count(SCOPE, "people", f"left out: {reason}", count)
+    if followup:
+        _refuse_shared_people(table, followup)
 
-    people = identities(table).assign(case=_cases(table), age=ages(table, "age"), cohort_study=0.0)
-    if "sex" in needed:
-        people["sex"] = sexes(table)
+    if followed := not table.find("case") and table.find("time", "status", "entry_date"):
+        people = outcomes(table, needed, factors, coding)
+    else:
+        coding.require(table, "case")
+        people = identities(table).assign(
+            case=_cases(table), age=ages(table, coding), cohort_study=0.0
+        )
+        if "sex" in needed:
+            people["sex"] = factors.sexes(table, coding)
+    if followed and coding.weights and table.find(coding.weights):
+        people[WEIGHT] = sampling_weights(table, coding.weights)
     if table.find("study_type"):
         people["cohort_study"] = table.coded("study_type", STUDY_TYPES, "a study type")
     if score and SCORE in needed and score.covers(table):
         people[SCORE] = score.of(table, notes)[SCORE]
     others = dict.fromkeys([*needed, *filter(table.find, optional)])
-    return people.assign(**factors.read(table, [c for c in others if c not in people]))
+    people = people.assign(**factors.read(table, [c for c in others if c not in people]))
+    return eligible(people, {}, [], notes, SCOPE).people if followed else people
 
 
 def _columns(models: Mapping[str, Specification], rates: Rates | None) -> list[str]:
@@ -53,6 +70,7 @@ def _columns(models: Mapping[str, Specification], rates: Rates | None) -> list[s
     for model in models.values():
         if isinstance(model, ToFit) or (isinstance(model, Given) and model.one_minus_par is None):
             columns += model.terms + (model.adjust if isinstance(model, ToFit) else ())
+            columns += ["age"] * (isinstance(model, Given) or model.time_scale == AGE)
             columns += ["sex"] * bool(rates and rates.by_sex and model.rates_by_sex)
     return columns
 

@@ -8,15 +8,15 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import CENSORED, DEATH, DISEASE, SCORE
+from crosspgs.risk import CENSORED, DEATH, DISEASE, SCORE, WEIGHT
 from crosspgs.risk.followup import DAYS_A_YEAR
+from crosspgs.risk.inputs.coding import DEATHS, STATUS, Coding
 from crosspgs.risk.inputs.columns import (
     OLDEST,
     SEX_NAMES,
     FactorReader,
     ages,
     identities,
-    sexes,
 )
 from crosspgs.risk.measures.groups import labels_of
 from crosspgs.risk.models.model import Outside, Specification
@@ -27,8 +27,6 @@ IN_YEARS = ("age", "time", "status", "screen_time")
 AS_DATES = ("birth_date", "entry_date", "last_date", "diagnosis_date", "death_date", "screen_date")
 USUAL_SUBGROUPS = ("endoscopy", "family_history")
 FOLLOWUP_COLUMNS = (*IN_YEARS, *AS_DATES, *SEX_NAMES, *USUAL_SUBGROUPS, "prevalent", "fold", "half")
-STATUS = {"0": CENSORED, "1": DISEASE, "2": DEATH}
-STATUS |= {"censored": CENSORED, "disease": DISEASE, "death": DEATH}
 MAX_GROUP_LEVELS = 50
 NEVER = "For an event that never came, leave its date empty."
 
@@ -39,14 +37,13 @@ def parse_followup(
     needed: list[str],
     plan: Plan,
     factors: FactorReader,
+    coding: Coding,
 ) -> tuple[pd.DataFrame, Plan]:
     """One row a person, with the `needed` columns; and the plan as this table completes it."""
-    if SCORE in needed and not table.find(SCORE):
-        raise InputError(
-            f"{table.name}: it has no column 'score', which a model needs. Add it, name a column "
-            "of this run's scores.tsv with --risk_score, or give other models with --risk_models."
-        )
-    people = _outcomes(table, needed, factors.notes)
+    require_score(table, needed)
+    people = outcomes(table, needed, factors, coding)
+    if coding.weights:
+        people[WEIGHT] = sampling_weights(table, coding.weights)
     risks = [c for model in models.values() if isinstance(model, Outside) for c in model.terms]
     others = [column for column in needed if column not in ("age", "sex", *risks)]
     people = people.assign(**factors.read(table, others))
@@ -64,20 +61,43 @@ def parse_followup(
     return people, plan
 
 
-def _outcomes(table: Table, needed: list[str], notes: Notes) -> pd.DataFrame:
+def require_score(table: Table, needed: list[str]) -> None:
+    if SCORE in needed and not table.find(SCORE):
+        raise InputError(
+            f"{table.name}: it has no column 'score', which a model needs. Add it, name a column "
+            "of this run's scores.tsv with --risk_score, or give other models with --risk_models."
+        )
+
+
+def sampling_weights(table: Table, column: str) -> np.ndarray:
+    weights = table.numbers(table.require(column, option="--sampling_weights"))
+    table.refuse(
+        column,
+        ~(weights > 0.999),
+        "is not a sampling weight. Give everybody one over their chance of being sampled, which "
+        "is 1 or more, and drop the rows of those who were not sampled.",
+    )
+    return weights
+
+
+def outcomes(
+    table: Table, needed: list[str], factors: FactorReader, coding: Coding
+) -> pd.DataFrame:
+    """Each person's ID, age, sex, and how and when their follow-up ended."""
     people = identities(table)
     in_years = (table.find("time") and table.find("status")) or not table.find("entry_date")
-    people = people.assign(**(_from_years(table) if in_years else _from_dates(table, notes)))
+    ends = _from_years(table, coding) if in_years else _from_dates(table, factors.notes, coding)
+    people = people.assign(**ends)
     if "age" not in people and ("age" in needed or table.find("age")):
-        people["age"] = ages(table, "age")
+        people["age"] = ages(table, coding)
     if "sex" in needed or table.find(*SEX_NAMES):
-        people["sex"] = sexes(table)
+        people["sex"] = factors.sexes(table, coding)
     people["prevalent"] = table.flags("prevalent") == 1 if table.find("prevalent") else False
     table.refuse(
         "time" if in_years else "entry_date",
         (people["time"] + people.get("age", 0) > OLDEST).to_numpy(),
-        f"leads past age {OLDEST}. Times are in years, not months or days, and from entry, not "
-        "birth; a date that never came is left empty.",
+        f"leads past age {OLDEST}. Times are in years, not months or days, unless --time_unit says "
+        "so, and from entry, not birth; a date that never came is left empty.",
     )
     if "age" in people:
         table.refuse(
@@ -88,26 +108,45 @@ def _outcomes(table: Table, needed: list[str], notes: Notes) -> pd.DataFrame:
     return people
 
 
-def _from_years(table: Table) -> dict[str, np.ndarray]:
-    status = table.coded("status", STATUS, "a status (0 censored, 1 disease, 2 other death)")
-    if not (status == CENSORED).any() and (status == DISEASE).sum() > (status == DEATH).sum():
+def _from_years(table: Table, coding: Coding) -> dict[str, np.ndarray]:
+    time = table.numbers(coding.require(table, "time")) / coding.time_unit
+    remedy = "Say what its codes mean, as in --status_codes censored=Alive,disease=Ill,death=Dead."
+    what = "a status (0 censored, 1 disease, 2 other death)"
+    if coding.status is not STATUS:
+        what, remedy = "among the --status_codes", ""
+    status = table.coded(coding.require(table, "status"), coding.status, what, remedy)
+    usual = coding.status is STATUS and (status == DISEASE).sum() > (status == DEATH).sum()
+    if usual and not (status == CENSORED).any():
         raise InputError(
             f"{table.name}: nobody has status 0 and most have status 1, which looks like 1 for "
-            "censored and 2 for the disease. Use 0 censored, 1 disease, 2 other death."
+            "censored and 2 for the disease. Use 0 censored, 1 disease, 2 other death, or say "
+            "--status_codes censored=1,disease=2."
         )
-    time = table.numbers("time")
+    if table.find(DEATHS["death"]):
+        died = table.flags(DEATHS["death"]) == 1
+        if table.find(DEATHS["death_time"]):  # a later death finds the person censored already
+            death = table.numbers(DEATHS["death_time"]) / coding.time_unit
+            died &= death <= time
+            time = np.where(died & (status == CENSORED), death, time)
+        status = np.where(died & (status == CENSORED), DEATH, status)
     if table.find("screen_date") and not table.find("screen_time"):
         screening = _years(table.dates("entry_date"), table.dates("screen_date"))
     else:
-        screening = table.numbers("screen_time") if table.find("screen_time") else time * np.nan
+        screening = _screen_time(table, coding)
     return {"time": time, "status": status, "screen_time": screening}
 
 
-def _from_dates(table: Table, notes: Notes) -> dict[str, np.ndarray]:
+def _screen_time(table: Table, coding: Coding) -> np.ndarray:
+    if table.find("screen_time"):
+        return table.numbers("screen_time") / coding.time_unit
+    return np.full(len(table), np.nan)
+
+
+def _from_dates(table: Table, notes: Notes, coding: Coding) -> dict[str, np.ndarray]:
     entry = table.dates("entry_date")
 
     def since_entry(column: str) -> np.ndarray:
-        dates = table.dates(column)
+        dates = table.dates(coding.require(table, column))
         if column != "screen_date":
             _refuse_placeholder(table, column, dates, entry)
         return _years(entry, dates)
@@ -115,7 +154,7 @@ def _from_dates(table: Table, notes: Notes) -> dict[str, np.ndarray]:
     last, diagnosis = since_entry("last_date"), since_entry("diagnosis_date")
     never = np.full(len(table), np.nan)
     death = since_entry("death_date") if table.find("death_date") else never
-    screening = table.numbers("screen_time") if table.find("screen_time") else never
+    screening = _screen_time(table, coding)
     time = np.fmin(np.fmin(diagnosis, death), last)
     status = np.select([diagnosis == time, death == time], [DISEASE, DEATH], CENSORED)
     for what, rows in {

@@ -11,15 +11,29 @@ import yaml
 from crosspgs.errors import InputError
 from crosspgs.risk import SCORE
 from crosspgs.risk.inputs.saved_model import load_model
-from crosspgs.risk.models.model import Given, Outside, Specification, ToFit
+from crosspgs.risk.models.model import AGE, ENTRY, Given, Outside, Specification, ToFit
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.text import open_text
 
 MAX_MODELS = 50
 MAX_NAME = 80
+MOST_PER_SD = 10
+BESIDE_RATIO = ("one_minus_par", "score_mean", "score_sd", "rates_by_sex")
 KEYS = {
-    "terms": ("terms", "adjust", "by_study_type", "categorical", "rates_by_sex"),
-    "log_rr": ("log_rr", "one_minus_par", "score_mean", "score_sd", "rates_by_sex"),
+    "terms": (
+        "terms",
+        "adjust",
+        "by_study_type",
+        "categorical",
+        "rates_by_sex",
+        "splines",
+        "interactions",
+        "by_age",
+        "time_scale",
+    ),
+    "log_rr": ("log_rr", "one_minus_par", "score_mean", "score_sd", "rates_by_sex", "frequencies"),
+    "hr_per_sd": ("hr_per_sd", *BESIDE_RATIO),
+    "or_per_sd": ("or_per_sd", *BESIDE_RATIO),
     "risk_column": ("risk_column",),
     "file": ("file",),
 }
@@ -29,13 +43,13 @@ RESERVED |= {"screened", "cohort_study", "fold"}
 
 
 def read_models(
-    path: Path, horizons: tuple[float, ...], saved: Mapping[str, Path]
+    path: Path, horizons: tuple[float, ...], saved: Mapping[str, Path], standardised: bool
 ) -> dict[str, Specification]:
-    """`saved` says where the files that the YAML names are."""
+    """`saved` says where the files that the YAML names are; a `standardised` score is in SD."""
     if path.suffix.lower() == ".json" and '"format_version"' in _text(path):
         return {path.stem: load_model(path)}
     return {
-        str(name): _Entry(path, str(name), entry).specification(horizons, saved)
+        str(name): _Entry(path, str(name), entry, standardised).specification(horizons, saved)
         for name, entry in _entries(path).items()
     }
 
@@ -82,6 +96,7 @@ class _Entry:
     path: Path
     name: str
     values: Any
+    standardised: bool
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.path.name}, model '{self.name}': {problem}")
@@ -100,7 +115,12 @@ class _Entry:
             case "terms":
                 return self._to_fit()
             case "log_rr":
-                return self._given()
+                return self._given(self._by_term("log_rr"))
+            case "hr_per_sd" | "or_per_sd" as key:
+                ratio = self._number(key, self.values[key])
+                if not 1 / MOST_PER_SD < ratio < MOST_PER_SD:
+                    self.refuse(f"{key} is a ratio such as 1.6, not a percentage or a logarithm.")
+                return self._given({SCORE: math.log(ratio)})
             case "risk_column":
                 return self._outside(horizons)
         written = str(self.values["file"])
@@ -110,29 +130,77 @@ class _Entry:
 
     def _to_fit(self) -> ToFit:
         terms, adjust, varying, categorical = map(self._columns, KEYS["terms"][:4])
-        self._check_terms(terms)
-        if stray := set(varying) - set(terms):
-            self.refuse(f"by_study_type has {listing(sorted(stray))}, which is not in terms.")
+        scale = self.values.get("time_scale", AGE)
+        if scale not in (AGE, ENTRY):
+            self.refuse(f"time_scale is {AGE} or {ENTRY}.")
+        if scale == AGE:
+            self._check_terms(terms)
+        splines, by_age = self._columns("splines"), self._columns("by_age")
+        pairs = [
+            tuple(map(self._column, pair.split("*"))) for pair in self._columns("interactions")
+        ]
+        if any(len(pair) != 2 or pair[0] == pair[1] for pair in pairs):
+            self.refuse("write interactions as pairs of terms: [score * smoking].")
+        paired = [column for pair in pairs for column in pair]
+        named = {"by_study_type": varying, "splines": splines, "by_age": by_age}
+        for key, columns in (named | {"interactions": tuple(paired)}).items():
+            if stray := set(columns) - set(terms):
+                self.refuse(f"{key} has {listing(sorted(stray))}, which is not in terms.")
+        if by_age and scale == ENTRY:
+            self.refuse("by_age needs age as the time scale. Use an interaction with the term age.")
         adjust = tuple(column for column in adjust if column not in (*terms, "study_type"))
-        return ToFit(terms, adjust, varying, self._by_sex(), categorical)
+        interactions = tuple((one, other) for one, other in pairs)
+        return ToFit(
+            terms,
+            adjust,
+            varying,
+            self._by_sex(),
+            categorical,
+            splines,
+            interactions,
+            by_age,
+            scale,
+        )
 
-    def _given(self) -> Given:
-        if not isinstance(self.values["log_rr"], dict):
-            self.refuse("write log_rr as {term: number, ...}.")
-        log_rr = {}
-        for term, value in self.values["log_rr"].items():
+    def _by_term(self, key: str) -> dict[str, float]:
+        if not isinstance(self.values.get(key, {}), dict):
+            self.refuse(f"write {key} as {{term: number, ...}}.")
+        numbers = {}
+        for term, value in self.values.get(key, {}).items():
             column, equals, level = str(term).partition("=")
             name = self._column(column) + equals + level.strip().lower()
-            log_rr[name] = self._number(f"log_rr of {term}", value)
+            numbers[name] = self._number(f"{key} of {term}", value)
+        return numbers
+
+    def _frequencies(self, log_rr: dict[str, float]) -> dict[str, float]:
+        shares = self._by_term("frequencies")
+        for column in {name.partition("=")[0] for name in shares}:
+            own, wanted = (
+                {n for n in of if n.partition("=")[0] == column} for of in (shares, log_rr)
+            )
+            if own != wanted or column == SCORE:
+                self.refuse(f"frequencies must name the categories of {column} as log_rr does.")
+            if min(shares[name] for name in own) <= 0 or sum(shares[name] for name in own) >= 1:
+                self.refuse(
+                    f"the frequencies of {column} are shares such as 0.1, less than 1 in all."
+                )
+        return shares
+
+    def _given(self, log_rr: dict[str, float]) -> Given:
         one_minus_par, mean, sd = (
             self._number(key, self.values[key]) if key in self.values else None
             for key in KEYS["log_rr"][1:4]
         )
+        if self.standardised and mean is None and sd is None:
+            mean, sd = 0.0, 1.0
         if SCORE in log_rr and (mean is None or sd is None or sd <= 0):
-            self.refuse("the score's log_rr is per SD, so give score_mean and a positive score_sd.")
+            self.refuse(
+                "the score's effect is per SD, so give score_mean and a positive score_sd: 0 and "
+                "1 for a z-score. Scores from --model need neither."
+            )
         if one_minus_par is not None and not 0 < one_minus_par < 20:
             self.refuse("one_minus_par is a positive ratio such as 0.8, not a percentage.")
-        given = Given(log_rr, one_minus_par, mean, sd, self._by_sex())
+        given = Given(log_rr, one_minus_par, mean, sd, self._by_sex(), self._frequencies(log_rr))
         self._check_terms(given.terms)
         if set(given.categorical) & set(log_rr):
             self.refuse("log_rr has a column both as a number and by category.")
@@ -153,7 +221,7 @@ class _Entry:
         if "age" in terms:
             self.refuse(
                 "age acts through the baseline hazard, and as a term it would count twice. "
-                "A fitted model takes it under adjust."
+                "A fitted model takes it under adjust, or as a term with time_scale: entry."
             )
 
     def _columns(self, key: str) -> tuple[str, ...]:

@@ -1,21 +1,27 @@
 """The score that this run made, as the risk models' term `score`."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.inputs.staged import Staged, read_columns
+from crosspgs.risk.models.model import Given, RiskModel, ScoreName, Specification
 from crosspgs.risk.settings import RiskSettings
-from crosspgs.tables.header import find_header
+from crosspgs.tables.header import column_key, find_header
 from crosspgs.tables.ids import Ids, locate, rows_of
+from crosspgs.tables.names import DERIVED
 from crosspgs.tables.table import Table
 
 OVERFITTED = "overfitted: the score was tuned on these people (--validation stack)"
+OUTSIDE = "outside_reference"  # the flag of --model
+TRAINED_ON = "trait that trained the score"
+MOST_SHIFT, MOST_STRETCH = 1.0, 1.5  # of a model's score from mean 0 and SD 1
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class RunScore:
     ids: Ids
     columns: dict[str, np.ndarray]  # `score` and, if it is cross-predicted, `fold`
     warning: str
+    name: ScoreName
+    from_model: bool
 
     @property
     def cross_predicted(self) -> bool:
@@ -51,31 +59,101 @@ class RunScore:
         return False
 
 
-def read_score(settings: RiskSettings, staged: Staged, notes: Notes) -> RunScore | None:
-    if not settings.risk_score:
+def read_score(
+    settings: RiskSettings, staged: Staged, models: Mapping[str, Specification], notes: Notes
+) -> RunScore | None:
+    if not (name := score_name(settings, staged, models)):
         return None
     if staged.scores is None:
         raise InputError(
             "--risk_score names a column of this run's scores, but the run makes none. Add "
-            "--genotypes with --pheno or --weights, or put a column 'score' in the tables."
+            "--genotypes with --pheno, --weights or --model, or put a column 'score' in the tables."
         )
-    column = find_header(staged.scores).require(settings.risk_score, option="--risk_score")
-    table = read_columns(staged.scores, [column, "fold"])
-    columns = {SCORE: table.numbers(column) - _trained_mean(staged.summary, column, notes)}
+    column = find_header(staged.scores).require(name, option="--risk_score")
+    table = read_columns(staged.scores, [column, "fold", OUTSIDE])
+    listed = json.loads(staged.summary.read_text()) if staged.summary else []
+    exported = next((own for own in listed if own["score"] == column and own["trained_on"]), None)
+    columns = {SCORE: table.numbers(column)}
+    if exported:
+        columns[SCORE] -= exported["trained_mean"]
+        notes.warn(
+            f"{column} is a sum of exported weights, less {exported['trained_mean']:.4g}, its mean "
+            "in the cohort that trained it. It is not adjusted for ancestry, so risks from it may "
+            "differ by ancestry for no true reason. --model gives adjusted scores."
+        )
+    if staged.model:
+        _require_standardised(column, models)
+        if table.find(OUTSIDE):
+            columns[OUTSIDE] = table.flags(OUTSIDE)
     if table.find("fold") and column.partition(".")[0] not in settings.weights_names:
         columns["fold"] = table.numbers("fold")
+        if staged.trained:
+            columns |= _trained_on(Cohort(staged.trained), column, Ids.of(table))
     overfitted = "fold" in columns and settings.validation == "stack"
-    return RunScore(Ids.of(table), columns, OVERFITTED if overfitted else "")
+    adjusted = bool(staged.model) or "fold" in columns
+    if not adjusted:
+        _refuse_adjusted(column, bool(exported), models)
+    warning = OVERFITTED if overfitted else ""
+    return RunScore(
+        Ids.of(table), columns, warning, ScoreName(column, adjusted), bool(staged.model)
+    )
 
 
-def _trained_mean(summary: Path | None, column: str, notes: Notes) -> float:
-    """What to take off a sum of exported weights, so that it stands where its run's scores did."""
-    listed = json.loads(summary.read_text()) if summary else []
-    mean = next((own["trained_mean"] for own in listed if own["score"] == column), 0.0)
-    if mean:
-        notes.warn(
-            f"For the risk models, {mean:.4g} was taken off {column}: its mean in the cohort that "
-            "trained it. That is the scale of that run's scores.tsv and saved models. A `score` "
-            "column in --development, or a score_mean, must be on it too."
+def score_name(
+    settings: RiskSettings, staged: Staged, models: Mapping[str, Specification]
+) -> str | None:
+    """--risk_score or, with --model, the score that the saved risk models were made for."""
+    if staged.model is None:
+        return settings.risk_score
+    saved = {m.score.name for m in models.values() if isinstance(m, RiskModel) and m.score}
+    names = sorted(saved | set(filter(None, [settings.risk_score])))
+    if len(set(map(column_key, names))) > 1:
+        raise InputError(
+            f"The risk models and --risk_score mean different scores: {', '.join(names)}. Give "
+            "risk models of one score, and name no other with --risk_score."
         )
-    return mean
+    if not names and any(SCORE in model.terms for model in models.values()):
+        raise InputError("Say with --risk_score which of the scores of --model the risks are for.")
+    return next(iter(names), None)
+
+
+def _refuse_adjusted(column: str, exported: bool, models: Mapping[str, Specification]) -> None:
+    """A model that does not name its score is taken to come from the run that exported it."""
+    for name, model in models.items():
+        if not isinstance(model, RiskModel) or SCORE not in model.terms:
+            continue
+        if model.score.adjusted if model.score else exported:
+            raise InputError(
+                f"Model '{name}' was saved for a score that is adjusted for ancestry, but {column} "
+                "is a plain sum of weights, which would shift risks by ancestry. Give "
+                "--model, the training run's folder model/, in place of --weights."
+            )
+
+
+def _require_standardised(column: str, models: Mapping[str, Specification]) -> None:
+    """Judged by the model alone, since one person's score shows no scale."""
+    for name, model in models.items():
+        if SCORE not in model.terms or not isinstance(model, Given | RiskModel):
+            continue
+        if isinstance(model, Given):
+            mean, sd, raw = model.score_mean, model.score_sd, False
+        else:
+            factor = model.factors[model.terms.index(SCORE)]
+            mean, sd, raw = factor.mean, factor.sd, bool(model.score and not model.score.adjusted)
+        if raw or abs(mean or 0) > MOST_SHIFT or abs(np.log(sd or 1)) > np.log(MOST_STRETCH):
+            raise InputError(
+                f"Model '{name}' was made for a sum of weights with mean {mean:.3g} and SD "
+                f"{sd:.3g}, but --model gives {column} in SD, adjusted for ancestry. Leave out "
+                "score_mean and score_sd, or fit the risk model in a run with --model."
+            )
+
+
+def _trained_on(cohort: Cohort, column: str, ids: Ids) -> dict[str, np.ndarray]:
+    derived = DERIVED.fullmatch(column.lower())
+    names = {column_key(column), column_key(derived[1] if derived else column)}
+    traits = [trait for trait in cohort.layout.traits if column_key(trait) in names]
+    if not traits:
+        return {}
+    everybody = Ids(cohort.layout.people_file, cohort.people["FID"], cohort.people["IID"])
+    values = cohort.phenotypes(traits[:1])[:, 0]
+    return {TRAINED_ON: np.append(values, np.nan)[rows_of(ids, everybody)]}

@@ -15,15 +15,19 @@ from crosspgs.tables.table import Table, read_table
 
 @dataclass(frozen=True)
 class Staged:
-    followup: Path
+    followup: Path | None
+    people: Path | None
     saved: list[Path]
     development: Path | None
     rates: Path | None
+    mortality: Path | None
+    model: Path | None
     risk_models: Path | None
     keep: Path | None
     remove: Path | None
     scores: Path | None
     summary: Path | None  # of --weights
+    trained: Path | None  # the cohort whose phenotypes trained the scores
 
 
 def read_columns(path: Path, columns: list[str]) -> Table:

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import DISEASE
+from crosspgs.risk import DISEASE, SCORE
 from crosspgs.risk.measures.censoring import Incidence
 from crosspgs.risk.measures.groups import equal_groups
 from crosspgs.risk.models.cox import RiskSets, fit_cox
+from crosspgs.risk.models.factors import Factor, design, independent_columns
+from crosspgs.risk.models.regression import FEWEST_CASES
+from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 from crosspgs.stats.inference import Z_95
 
 SCORE_STRATA = 7
@@ -18,12 +21,22 @@ REFERENCE_STRATUM = 4
 Row = dict[str, Any]
 
 
-def ratio_to_count(expected: float, observed: int, suffix: str = "") -> Row:
-    """E/O, with the interval of a Poisson count."""
-    return _ratio(expected, observed, 1 / np.sqrt(max(observed, 1)), suffix)
+def with_interval(name: str, estimate: float, se: float, exponent: bool = False) -> Row:
+    values = estimate + Z_95 * se * np.array([0, -1, 1])
+    names = (name, f"{name}_low", f"{name}_high")
+    return dict(zip(names, np.exp(values) if exponent else values, strict=True))
 
 
-def ratio_to_incidence(mean_risk: float, observed: int, incidence: Incidence) -> Row:
+def ratio_to_count(own: np.ndarray, case: np.ndarray, weight: np.ndarray, suffix: str = "") -> Row:
+    """E/O from each person's `own` part of E: a Poisson count's interval, and a sample's error."""
+    expected, observed = weight @ own, weight @ case
+    if not (observed and expected):
+        return _ratio(expected, observed, 1.0, suffix)
+    sampling = (weight * (weight - 1)) @ (case / observed - own / expected) ** 2
+    return _ratio(expected, observed, np.sqrt(1 / observed + sampling), suffix)
+
+
+def ratio_to_incidence(mean_risk: float, observed: float, incidence: Incidence) -> Row:
     """E/O for risks that come without hazards. `expected` is scaled to the follow-up there was."""
     if not incidence.estimate > 0:
         return _ratio(np.nan, observed, np.nan)
@@ -31,7 +44,7 @@ def ratio_to_incidence(mean_risk: float, observed: int, incidence: Incidence) ->
     return _ratio(expected, observed, incidence.se / incidence.estimate)
 
 
-def _ratio(expected: float, observed: int, log_se: float, suffix: str = "") -> Row:
+def _ratio(expected: float, observed: float, log_se: float, suffix: str = "") -> Row:
     ratio, spread = expected / observed if observed else np.nan, np.exp(Z_95 * log_se)
     return {
         f"expected{suffix}": expected,
@@ -41,14 +54,33 @@ def _ratio(expected: float, observed: int, log_se: float, suffix: str = "") -> R
     }
 
 
+def hazard_ratio_per_sd(people: pd.DataFrame, sd: float, variance_factor: float) -> Row:
+    """Of the score, by time since entry over all follow-up, adjusted for age and sex."""
+    case = people["status"].to_numpy() == DISEASE
+    known = [c for c in ("age", "sex") if c in people and people[c].notna().all()]
+    terms = design([Factor.describe(people[column]) for column in known], people)
+    terms = terms.assign(**{SCORE: people[SCORE] / sd})
+    terms = terms[independent_columns(terms)]
+    estimate, se, note = np.nan, np.nan, "too few cases for a hazard ratio"
+    if case.sum() >= FEWEST_CASES and SCORE in terms:
+        sets = RiskSets(people["time"].to_numpy(), case, weight=sampling_weights(people))
+        if (fit := fit_cox(terms.to_numpy(float), sets)).converged:
+            estimate, se, note = fit.coefficients[-1], fit.se[-1] * variance_factor**0.5, ""
+    counts = {"n": len(people), "cases": np.count_nonzero(case)}
+    return counts | with_interval("hr", estimate, se, exponent=True) | {"note": note}
+
+
 def relative_risks(
     people: pd.DataFrame, score: np.ndarray, log_rr: np.ndarray, variance_factor: float
 ) -> Iterator[Row]:
     """Compare the score's part of the model, `log_rr`, with hazard ratios between its strata."""
     time, case = people["time"].to_numpy(), people["status"].to_numpy() == DISEASE
-    stratum = equal_groups(score, SCORE_STRATA)
+    sampled, weight = sampling_weights(people), weights_or_ones(people)
+    stratum = equal_groups(score, SCORE_STRATA, sampled)
     reference = stratum == REFERENCE_STRATUM
-    reference_log_rr = log_rr[reference].mean() if reference.any() else np.nan
+    reference_log_rr = (
+        np.average(log_rr[reference], weights=weight[reference]) if reference.any() else np.nan
+    )
     for number in np.unique(stratum):
         inside = stratum == number
         observed, spread, note = np.nan, np.nan, ""
@@ -58,7 +90,10 @@ def relative_risks(
             note = "no cases here or in the reference stratum"
         else:
             pair = inside | reference
-            fit = fit_cox(inside[pair, None].astype(float), RiskSets(time[pair], case[pair]))
+            sets = RiskSets(
+                time[pair], case[pair], weight=None if sampled is None else weight[pair]
+            )
+            fit = fit_cox(inside[pair, None].astype(float), sets)
             if fit.converged:
                 observed = np.exp(fit.coefficients[0])
                 spread = np.exp(Z_95 * fit.se[0] * np.sqrt(variance_factor))
@@ -68,7 +103,9 @@ def relative_risks(
             "stratum": number,
             "n": np.count_nonzero(inside),
             "cases": np.count_nonzero(case[inside]),
-            "expected": np.exp(log_rr[inside].mean() - reference_log_rr),
+            "expected": np.exp(
+                np.average(log_rr[inside], weights=weight[inside]) - reference_log_rr
+            ),
             "observed": observed,
             "observed_low": observed / spread,
             "observed_high": observed * spread,

@@ -29,7 +29,7 @@ class Incidence(NamedTuple):
 @dataclass(frozen=True)
 class Outcomes:
     case: np.ndarray  # diagnosed by the horizon; people who died first are non-cases
-    weight: np.ndarray  # 1 / P(not lost); 0 for those who were lost
+    weight: np.ndarray  # 1 / P(sampled and not lost); 0 for those who were lost
 
     @property
     def case_weight(self) -> np.ndarray:
@@ -60,7 +60,9 @@ class Censoring:
         covariates: np.ndarray,
         strata: np.ndarray,
         horizon: float,
+        weight: np.ndarray | None = None,  # of sampling
     ) -> None:
+        self.weight = np.ones(len(time)) if weight is None else weight
         self.case = (status == DISEASE) & (time <= horizon)
         self.lost = (status == CENSORED) & (time < horizon)
         self.time = np.minimum(time, horizon, dtype=float)
@@ -70,27 +72,34 @@ class Censoring:
         self.causes, start = [], STRATUM_YEARS * strata
         for lost in (self.lost & screened, self.lost & ~screened):
             linear = np.zeros(len(lost))
-            if lost.sum() >= FEWEST_LOST:
-                sets = RiskSets(start + self.time, lost, start - 1)
+            if lost.sum() >= FEWEST_LOST and covariates.size:
+                sets = RiskSets(start + self.time, lost, start - 1, weight)
                 linear = covariates @ fit_cox(covariates, sets, RIDGE).coefficients
             self.causes.append((lost, np.exp(linear - linear.mean())))
 
     def outcomes(self, rows: np.ndarray, strata: np.ndarray) -> Outcomes:
         weight = np.empty(len(rows))
         for inside, own, _ in self._weigh(rows, strata):
-            weight[inside] = own
+            weight[inside] = own * self.weight[rows[inside]]
         return Outcomes(self.case[rows], weight)
 
     def incidence(self, rows: np.ndarray, strata: np.ndarray) -> Incidence:
         """The weighted share of cases. With one stratum and no covariates it is Aalen-Johansen."""
-        pseudo = np.empty(len(rows))  # each person's influence, plus the estimate
+        pseudo, share = self.pseudo_observations(rows, strata), self.weight[rows]
+        share = share / share.sum()
+        estimate = float(share @ pseudo)
+        return Incidence(estimate, float(np.linalg.norm(share * (pseudo - estimate))))
+
+    def pseudo_observations(self, rows: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        """Each person's influence on the share of cases, plus that share."""
+        pseudo = np.empty(len(rows))
         for inside, weight, losses in self._weigh(rows, strata):
-            case = self.case[rows[inside]]
-            share = weight @ case / len(case)
+            case, sampled = self.case[rows[inside]], self.weight[rows[inside]]
+            share = np.average(weight * case, weights=sampled)
             residual = weight * (case - share)
             influence = residual + sum(loss.influence(residual) for loss in losses)
-            pseudo[inside] = share + influence - influence.mean()
-        return Incidence(float(pseudo.mean()), float(pseudo.std() / np.sqrt(len(rows))))
+            pseudo[inside] = share + influence - np.average(influence, weights=sampled)
+        return pseudo
 
     def _weigh(
         self, rows: np.ndarray, strata: np.ndarray
@@ -98,21 +107,25 @@ class Censoring:
         for stratum in np.unique(strata):
             inside = np.flatnonzero(strata == stratum)
             own = rows[inside]
-            losses = [_Loss(self.time[own], lost[own], risk[own]) for lost, risk in self.causes]
+            time, sampled = self.time[own], self.weight[own]
+            losses = [_Loss(time, lost[own], risk[own], sampled) for lost, risk in self.causes]
             hazard, known = sum(loss.hazard() for loss in losses), ~self.lost[own]
             weight = np.exp(hazard, where=known, out=np.zeros(len(own)))
-            yield inside, weight * len(own) / weight.sum(), losses
+            yield inside, weight / np.average(weight, weights=sampled), losses
 
 
 class _Loss:
     """One cause of loss in one stratum, with a product-limit baseline."""
 
-    def __init__(self, time: np.ndarray, lost: np.ndarray, relative_risk: np.ndarray) -> None:
-        self.lost, self.relative_risk = lost, relative_risk
-        times, self.counts = np.unique(time[lost], return_counts=True)
+    def __init__(
+        self, time: np.ndarray, lost: np.ndarray, relative_risk: np.ndarray, weight: np.ndarray
+    ) -> None:
+        self.lost, self.relative_risk, self.weight = lost, relative_risk, weight
+        times = np.unique(time[lost])
         self.stop = np.searchsorted(times, time, side="right")
+        self.counts = np.bincount(self.stop[lost] - 1, weight[lost], len(times))
         self.at_risk = self._over_risk_sets(relative_risk)
-        self.leaving = np.bincount(self.stop[lost] - 1, relative_risk[lost], len(times))
+        self.leaving = np.bincount(self.stop[lost] - 1, (weight * relative_risk)[lost], len(times))
 
     def hazard(self) -> np.ndarray:
         steps = -np.log1p(-self.leaving / self.at_risk) * self.counts / self.leaving
@@ -125,7 +138,9 @@ class _Loss:
         return self.lost * np.append(0.0, ahead)[self.stop] - expected
 
     def _over_risk_sets(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.stop, values, len(self.counts) + 1)[:0:-1].cumsum()[::-1]
+        return np.bincount(self.stop, self.weight * values, len(self.counts) + 1)[:0:-1].cumsum()[
+            ::-1
+        ]
 
     def _until_end(self, steps: np.ndarray) -> np.ndarray:
         return np.append(0.0, steps.cumsum())[self.stop]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.risk import ALL
+from crosspgs.risk.models.factors import natural
 
 UNKNOWN = "unknown"
 
@@ -26,7 +27,7 @@ def labels_of(column: str) -> str:
 def levels(group: str, labels: pd.Series) -> Iterator[Group]:
     labels = labels.fillna(UNKNOWN)
     by_label = labels.groupby(labels).indices
-    for label in sorted(by_label, key=lambda text: (text == UNKNOWN, _natural(text))):
+    for label in sorted(by_label, key=lambda text: (text == UNKNOWN, natural(text))):
         yield Group(group, label, by_label[label])
 
 
@@ -49,11 +50,12 @@ def groups(
     return found
 
 
-def equal_groups(values: np.ndarray, groups: int) -> np.ndarray:
+def equal_groups(values: np.ndarray, groups: int, weight: np.ndarray | None = None) -> np.ndarray:
     """Number groups of equal size from 1 upwards. Ties stay together, which may empty a group."""
-    _, rank, ties = np.unique(values, return_inverse=True, return_counts=True)
+    rank = np.unique(values, return_inverse=True)[1]
+    ties = np.bincount(rank, weight)
     middle = ties.cumsum() - ties / 2
-    return (middle * groups / len(values)).astype(int)[rank] + 1
+    return (middle * groups / ties.sum()).astype(int)[rank] + 1
 
 
 def pooled(numbers: np.ndarray, counted: np.ndarray, fewest: int) -> np.ndarray:
@@ -66,7 +68,3 @@ def pooled(numbers: np.ndarray, counted: np.ndarray, fewest: int) -> np.ndarray:
             first = number
         pool[number] = first
     return pool[numbers]
-
-
-def _natural(text: str) -> str:
-    return text.zfill(20) if text.isdigit() else text.lower()

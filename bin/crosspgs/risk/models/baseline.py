@@ -1,17 +1,22 @@
 """Baseline hazards: population rates x (1 - PAR), or a cohort's own rates."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
-from crosspgs.risk import ALL, DEATH, DISEASE
+from crosspgs.risk import ALL, BAND_YEARS, DEATH, DISEASE
+from crosspgs.risk.models.cox import RiskSets
+from crosspgs.risk.models.distribution import completions
 from crosspgs.risk.models.hazards import Hazards, Rates, merge_sparse_bands
-from crosspgs.risk.models.model import ParBand
+from crosspgs.risk.models.model import ParBand, RiskModel, linear_predictor
 from crosspgs.risk.models.smoothing import smooth_rates
+from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 
 # exp(-linear predictor) varies by about half its mean, so 50 cases fix 1 - PAR to 7%.
 CASES_PER_PAR = 50
-BAND_YEARS = 5
+NEWTON_STEPS = 8
 
 
 def bruzzi(
@@ -30,11 +35,14 @@ def bruzzi(
     """
     age = people["age"].to_numpy()
     case, cohort = (people[column].to_numpy(bool) for column in ("case", "cohort_study"))
-    weight = np.where(cohort, 1.0, np.exp(-inflation))
+    sampled = pd.Series(weights_or_ones(people), people.index)
+    weight = np.where(cohort, 1.0, np.exp(-inflation)) * sampled.to_numpy()
     everyone = np.ones(len(people), bool)
     usual = pd.Series(np.exp(linear), people.index).mask(case)
     groups = [people[c].fillna(ALL) for c in rates.columns if c != "age" and c in people]
-    of_group = usual.groupby([everyone, *groups]).transform("mean").to_numpy()
+    parts = pd.DataFrame({"risk": usual * sampled, "people": sampled.mask(case)})
+    sums = parts.groupby([everyone, *groups]).transform("sum")
+    of_group = (sums["risk"] / sums["people"]).to_numpy()
     bands = []
     for sex, ancestry in rates.strata:
         same_sex = everyone if sex == ALL else (people["sex"] == sex).to_numpy()
@@ -46,7 +54,9 @@ def bruzzi(
         inverse = np.exp(-linear)
         if usual[alike].count() >= CASES_PER_PAR:
             moved = ~alike & np.isfinite(of_group)
-            inverse[moved] *= of_group[moved] / usual[alike].mean()
+            inverse[moved] *= (
+                of_group[moved] * parts["people"][alike].sum() / parts["risk"][alike].sum()
+            )
         elif (used & ~alike).any():
             notes.warn(
                 f"Model '{name}': some groups of the rates have under {CASES_PER_PAR} cases and "
@@ -84,7 +94,61 @@ def cohort_rates(
     for sex, rows in sexes.items():
         entry, status = people["age"].to_numpy()[rows], people["status"].to_numpy()[rows]
         leaving = entry + people["time"].to_numpy()[rows]
-        disease = smooth_rates(entry, leaving, status == DISEASE, np.exp(linear[rows]), edges)
-        death = smooth_rates(entry, leaving, status == DEATH, np.ones(len(rows)), edges)
+        weight = weights_or_ones(people)[rows]
+        disease = smooth_rates(
+            entry, leaving, status == DISEASE, np.exp(linear[rows]), edges, weight
+        )
+        death = smooth_rates(entry, leaving, status == DEATH, np.ones(len(rows)), edges, weight)
         strata[sex, ALL] = Hazards(edges, disease, death)
     return Rates(strata)
+
+
+def rates_since_entry(people: pd.DataFrame, linear: np.ndarray, death_linear: np.ndarray) -> Rates:
+    """Cox's baseline hazards, by month and later by quarter, so that they show nobody's own day."""
+    time, status = people["time"].to_numpy(), people["status"].to_numpy()
+    months = np.concatenate([np.arange(24), np.arange(24, max(12 * time.max(), 24) + 3, 3)])
+    edges = months[: np.searchsorted(months, 12 * time.max()) + 1] / 12
+    rates = []
+    for cause, own in ((DISEASE, linear), (DEATH, death_linear)):
+        sets = RiskSets(time, status == cause, weight=sampling_weights(people))
+        cumulative = sets.cumulative_hazard(sets.totals(np.exp(own)))
+        reached = cumulative[np.searchsorted(sets.times, edges[1:], side="right")]
+        rates.append(np.diff(reached, prepend=0) / np.diff(edges))
+    return Rates({(ALL, ALL): Hazards(edges, *rates)})
+
+
+def to_population(model: RiskModel, rates: Rates) -> RiskModel:
+    """Give a model the baseline under which its distribution of risk factors has these rates."""
+    strata, bands = {}, []
+    for (sex, ancestry), hazards in rates.strata.items():
+        yearly = hazards.on(np.arange(hazards.edges[0], hazards.edges[-1] + 1))
+        ages = yearly.edges[:-1]
+        nobody = pd.DataFrame(dict.fromkeys(model.terms, np.nan) | {"age": ages + 0.5})
+        if sex != ALL:
+            nobody["sex"] = sex
+        (part,) = completions(nobody, model.terms, model.distribution)
+        linear = linear_predictor(model.factors, model.log_rr, part.people)
+        relative_risk = np.exp(linear).reshape(part.weight.shape)
+        factors = 1 / (part.weight * relative_risk).sum(axis=1)
+        if model.distribution and model.distribution.at_birth:
+            factors = _with_depletion(yearly.disease, part.weight[0], relative_risk)
+        strata[sex, ancestry] = replace(yearly, disease=yearly.disease * factors)
+        pairs = zip(ages.tolist(), factors.tolist(), strict=True)
+        bands += [ParBand(sex, ancestry, *pair) for pair in pairs]
+    return replace(model, baseline=Rates(strata, rates.ancestry), one_minus_par=tuple(bands))
+
+
+def _with_depletion(
+    incidence: np.ndarray, shares: np.ndarray, relative_risks: np.ndarray
+) -> np.ndarray:
+    """Each year's 1 - PAR, such that as many stay healthy as in the population."""
+    factors = np.empty(len(incidence))
+    for year, (rate, relative_risk) in enumerate(zip(incidence, relative_risks, strict=True)):
+        factor = 1 / (shares @ relative_risk)
+        for _ in range(NEWTON_STEPS if rate > 1e-9 else 0):
+            healthy = shares * np.exp(-rate * factor * relative_risk)
+            excess = np.log(healthy.sum()) / rate + 1
+            factor += excess * healthy.sum() / (healthy @ relative_risk)
+        shares = shares * np.exp(-rate * factor * relative_risk)
+        factors[year], shares = factor, shares / shares.sum()
+    return factors

@@ -23,7 +23,13 @@ class Fit:
 class RiskSets:
     """Who is at risk at each event time. A person is at risk on (entry, time]."""
 
-    def __init__(self, time: np.ndarray, event: np.ndarray, entry: np.ndarray | None = None):
+    def __init__(
+        self,
+        time: np.ndarray,
+        event: np.ndarray,
+        entry: np.ndarray | None = None,
+        weight: np.ndarray | None = None,
+    ):
         self.times, ties = np.unique(time[event], return_counts=True)
         self.first = None if entry is None else np.searchsorted(self.times, entry, side="right")
         self.stop = np.searchsorted(self.times, time, side="right")
@@ -32,9 +38,19 @@ class RiskSets:
         self.slot = self.stop[self.cases] - 1  # each case's event time, as an index
         # Efron: of d tied cases, the j-th meets a risk set from which j / d of them have gone.
         self.gone = (np.arange(len(cases)) - (ties.cumsum() - ties)[self.slot]) / ties[self.slot]
+        self.sampled, self.weight = (
+            weight is not None,
+            np.ones(len(time)) if weight is None else weight,
+        )
+        self.share = self.among_ties(self.weight[self.cases])
+
+    def among_ties(self, values: np.ndarray) -> np.ndarray:
+        """For each case, the mean of the cases' `values` at its time."""
+        return (self._by_time(values) / np.bincount(self.slot))[self.slot]
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each case, the sum of `values` over its risk set."""
+        """For each case, the weighted sum of `values` over its risk set."""
+        values = values * self.weight if self.sampled else values
         change = np.bincount(self.stop, values, len(self.times) + 1)
         if self.first is not None:
             change -= np.bincount(self.first, values, len(self.times) + 1)
@@ -43,21 +59,27 @@ class RiskSets:
 
     def cumulative_hazard(self, totals: np.ndarray) -> np.ndarray:
         """The baseline at the start and after each event time, from the totals of relative risk."""
-        return np.append(0.0, self._by_time(1 / totals).cumsum())
+        return np.append(0.0, self._by_time(self.share / totals).cumsum())
 
-    def exposure(self, totals: np.ndarray) -> np.ndarray:
-        """The baseline hazard that each person accumulates."""
-        cumulative = self.cumulative_hazard(totals)
+    def exposure(self, totals: np.ndarray, of: np.ndarray | float = 1.0) -> np.ndarray:
+        """The baseline hazard that each person accumulates, with each step multiplied by `of`."""
+        steps = of * self.share / totals
+        cumulative = np.append(0.0, self._by_time(steps).cumsum())
         exposure = cumulative[self.stop] - (0 if self.first is None else cumulative[self.first])
-        exposure[self.cases] -= self._by_time(self.gone / totals)[self.slot]
+        exposure[self.cases] -= self._by_time(self.gone * steps)[self.slot]
         return exposure
 
     def _by_time(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.slot, values, len(self.times))
 
 
-def fit_cox(design: np.ndarray, sets: RiskSets, ridge: float = 0.0) -> Fit:
-    """Fit by Newton's method. `ridge` penalises the coefficients of the standardised columns."""
+def fit_cox(
+    design: np.ndarray, sets: RiskSets, ridge: float = 0.0, person: np.ndarray | None = None
+) -> Fit:
+    """Fit by Newton's method. `ridge` penalises the coefficients of the standardised columns.
+
+    In a sample the errors are robust; `person` then numbers the rows that are one person's.
+    """
     scale = design.std(axis=0)
     scale[scale == 0] = 1
     x = np.asfortranarray((design - design.mean(axis=0)) / scale)
@@ -79,7 +101,13 @@ def fit_cox(design: np.ndarray, sets: RiskSets, ridge: float = 0.0) -> Fit:
         step = covariance @ (gradient - ridge * beta)
         beta = beta + step
         if (np.abs(step) < TOLERANCE).all():
-            return Fit(beta / scale, np.sqrt(np.diag(covariance)) / scale, True)
+            variance = np.diag(covariance)
+            if sets.sampled:
+                scores = _score_residuals(x, sets, beta)
+                if person is not None:
+                    scores = np.array([np.bincount(person, own) for own in scores])
+                variance = np.square(covariance @ scores).sum(axis=1)
+            return Fit(beta / scale, np.sqrt(variance) / scale, True)
     return Fit(beta / scale, np.sqrt(np.diag(covariance)) / scale, False)
 
 
@@ -93,8 +121,20 @@ def _derivatives(
     means = np.empty((len(beta), len(totals)))
     for j, column in enumerate(x.T):
         means[j] = sets.totals(relative_risk * column) / totals
-    expected = relative_risk * sets.exposure(totals)
+    expected = sets.weight * relative_risk * sets.exposure(totals)
     residual = -expected
-    residual[sets.cases] += 1
-    likelihood = linear[sets.cases].sum() - np.log(totals).sum()
-    return likelihood, residual @ x, (x.T * expected) @ x - means @ means.T
+    residual[sets.cases] += sets.weight[sets.cases]
+    likelihood = sets.weight[sets.cases] @ linear[sets.cases] - sets.share @ np.log(totals)
+    return likelihood, residual @ x, (x.T * expected) @ x - (means * sets.share) @ means.T
+
+
+def _score_residuals(x: np.ndarray, sets: RiskSets, beta: np.ndarray) -> np.ndarray:
+    """Each row's weighted part of the gradient: columns x rows."""
+    relative_risk = np.exp(x @ beta)
+    totals = sets.totals(relative_risk)
+    exposure, scores = sets.exposure(totals), np.empty(x.T.shape)
+    for own, column in zip(scores, x.T, strict=True):
+        mean = sets.totals(relative_risk * column) / totals
+        own[:] = relative_risk * (sets.exposure(totals, mean) - column * exposure)
+        own[sets.cases] += column[sets.cases] - sets.among_ties(mean)
+    return scores * sets.weight

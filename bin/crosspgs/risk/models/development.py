@@ -10,15 +10,38 @@ from crosspgs.notes import Notes
 from crosspgs.population.folds import deal_halves, lots
 from crosspgs.risk import DEATH, DISEASE, SCORE
 from crosspgs.risk.followup import Flow
-from crosspgs.risk.models.baseline import apply_par, bruzzi, cohort_rates, one_value
+from crosspgs.risk.models.baseline import (
+    apply_par,
+    bruzzi,
+    cohort_rates,
+    one_value,
+    rates_since_entry,
+    to_population,
+)
+from crosspgs.risk.models.distribution import FEWEST_PEOPLE, Distribution
 from crosspgs.risk.models.factors import Factor, design
+from crosspgs.risk.models.given import check_centred, given_factor, stated_distribution
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import Given, RiskModel, ToFit, linear_predictor
-from crosspgs.risk.models.regression import Effects, fit_case_control, fit_followup
+from crosspgs.risk.models.model import (
+    ENTRY,
+    Given,
+    RiskModel,
+    ToFit,
+    linear_predictor,
+    log_mean_relative_risk,
+)
+from crosspgs.risk.models.regression import (
+    Effects,
+    by_band_of_age,
+    describe_factors,
+    fit_case_control,
+    fit_deaths,
+    fit_followup,
+)
 from crosspgs.risk.models.sketch import overlaps, sketch
+from crosspgs.risk.sampling import weights_or_ones
 
 INTERNAL = "internal validation"
-MOST_OFF_CENTRE = 5
 MOST_RELATIVE_RISK = 1000  # against the median person
 APPARENT = "not a validation: the model was fitted on some or all of these people"
 
@@ -39,49 +62,85 @@ class Sources:
     folds: int
     seed: int
     pooled_par: bool
+    score_as_saved: bool = False  # --model gives it on the scale of its own risk models
 
 
 @dataclass(frozen=True)
 class Developer:
-    followup: pd.DataFrame  # with `fold`, if its score is cross-predicted
+    people: pd.DataFrame  # to predict for: a follow-up, with `fold` if its score is cross-predicted
     sources: Sources
     notes: Notes
 
+    @property
+    def followed(self) -> bool:
+        """If not, nothing may be learnt from them: a person's risk is the same in any batch."""
+        return "status" in self.people
+
     def build(self, name: str, wanted: ToFit | Given | RiskModel) -> Applied:
         if isinstance(wanted, ToFit) and self.sources.development is None:
-            applied = self._cross_fit(name, wanted)
-            _check_extremes(name, applied.model, self.followup)
-            return applied
+            return self._cross_fit(name, wanted)
         if isinstance(wanted, ToFit):
             model = self._develop(name, wanted)
         else:
             model = self._complete(name, wanted) if isinstance(wanted, Given) else wanted
-        for factor in model.factors:
-            factor.check(self.followup[factor.column], name, self.notes)
-        _check_extremes(name, model, self.followup)
-        label = ""
-        if isinstance(wanted, RiskModel) and overlaps(model.fitted_on, self.followup["IID"]):
+        self.check(name, model)
+        known = model.distribution.columns if model.distribution else []
+        if self.followed and not set(model.terms) <= set(known):
+            model = replace(model, distribution=Distribution.describe(self.people, model.terms))
+        label, ids = "", self.people["IID"]
+        if self.followed and isinstance(wanted, RiskModel) and overlaps(model.fitted_on, ids):
             label = APPARENT
             self.notes.warn(
                 f"Model '{name}' is {APPARENT}, so its results are too good. If they are different "
                 "people with the same IDs, change the IDs."
             )
-        return Applied(model, [(model, np.arange(len(self.followup)))], label)
+        return Applied(model, [(model, np.arange(len(self.people)))], label)
+
+    def check(self, name: str, model: RiskModel) -> None:
+        """Refuse people whose risk factors do not mean what the model's do."""
+        table = "follow-up" if self.followed else "--people"
+        for factor in model.factors:
+            if not (factor.column == SCORE and self.sources.score_as_saved):
+                factor.check(self.people[factor.column], name, self.notes, table)
+        _check_extremes(name, model, self.people, table)
 
     def _develop(self, name: str, wanted: ToFit) -> RiskModel:
+        cohort = self.sources.development
+        if cohort is not None and "status" in cohort:
+            flow = Flow(cohort, f"the development data of {name}", self.notes)
+            flow.require(self._baseline_columns(wanted, cohort))
+            factors = describe_factors(name, wanted, flow.people)
+            model = self._fit_cohort(name, wanted, factors, flow.people, self.notes)
+            return replace(model, fitted_on=sketch(flow.people["IID"]))
+        if wanted.time_scale == ENTRY:
+            raise InputError(
+                f"Model '{name}': time_scale entry needs a cohort. Give --development the columns "
+                "time and status."
+            )
         rates = self._rates(name, wanted)
         people = self._complete_cases(name, rates, (*wanted.terms, *wanted.adjust))
-        factors = tuple(Factor.describe(people[column]) for column in wanted.terms)
+        factors = describe_factors(name, wanted, people)
         effects = fit_case_control(name, wanted, factors, people, rates, self.notes)
         return self._from_development(name, factors, effects, rates, people)
 
     def _complete(self, name: str, given: Given) -> RiskModel:
         rates = self._rates(name, given)
-        factors = tuple(_given_factor(name, given, self.followup[c]) for c in given.terms)
+        factors = tuple(given_factor(name, given, self.people[c], self.notes) for c in given.terms)
+        stated = stated_distribution(given, factors)
         if given.one_minus_par is not None:
-            _check_centred(name, given.log_rr, given.one_minus_par, self.followup)
+            check_centred(name, given.log_rr, given.one_minus_par, self.people)
             bands = one_value(rates, given.one_minus_par)
-            return RiskModel(factors, given.log_rr, apply_par(rates, bands), one_minus_par=bands)
+            baseline = apply_par(rates, bands)
+            return RiskModel(factors, given.log_rr, baseline, {}, bands, distribution=stated)
+        if self.sources.development is None:
+            if unknown := [c for c in given.terms if not (stated and c in stated.columns)]:
+                raise InputError(
+                    f"Model '{name}': give its one_minus_par, the frequencies of "
+                    f"{', '.join(unknown)}, or cases to estimate it from with --development."
+                )
+            return to_population(
+                RiskModel(factors, given.log_rr, rates, distribution=stated), rates
+            )
         people = self._complete_cases(name, rates, given.terms)
         for factor in factors:
             factor.check(people[factor.column], name, self.notes, "development")
@@ -100,13 +159,23 @@ class Developer:
         rates: Rates,
         people: pd.DataFrame,
     ) -> RiskModel:
-        model = self._with_par(name, factors, effects, rates, people, self.notes)
+        usual = people[people["case"] == 0]
+        if usual["cohort_study"].sum() >= 5 * FEWEST_PEOPLE:
+            usual = usual[usual["cohort_study"] == 1]
+        distribution = Distribution.describe(usual, [factor.column for factor in factors])
+        model = self._with_par(name, factors, effects, rates, people, distribution, self.notes)
         return replace(model, fitted_on=sketch(people["IID"]))
 
     def _cross_fit(self, name: str, wanted: ToFit) -> Applied:
-        people, folds = self.followup, _folds(self.followup, self.sources)
-        factors = tuple(Factor.describe(people[column]) for column in wanted.terms)
+        if not self.followed:
+            raise InputError(
+                f"Model '{name}' has yet to be fitted. Give --development or --followup to fit it "
+                "on, or give --risk_models a saved model or published effects."
+            )
+        people, folds = self.people, assign_folds(self.people, self.sources)
+        factors = describe_factors(name, wanted, people)
         model = self._fit_cohort(name, wanted, factors, people, self.notes)
+        _check_extremes(name, model, people, "follow-up")
         parts = [
             (
                 self._fit_cohort(name, wanted, factors, people[folds != fold], Notes()),
@@ -116,30 +185,56 @@ class Developer:
         ]
         return Applied(replace(model, fitted_on=sketch(people["IID"])), parts, INTERNAL)
 
+    def _baseline_columns(self, wanted: ToFit, cohort: pd.DataFrame) -> list[str]:
+        if wanted.time_scale == ENTRY:
+            return [column for column in ("age", "sex") if column in wanted.terms]
+        rates, by_sex = self.sources.rates, wanted.rates_by_sex and "sex" in cohort
+        if rates:
+            return (rates if wanted.rates_by_sex else rates.without_sex()).columns
+        return ["age", *["sex"] * by_sex]
+
     def _fit_cohort(
         self,
         name: str,
         wanted: ToFit,
         factors: tuple[Factor, ...],
-        people: pd.DataFrame,
+        cohort: pd.DataFrame,
         notes: Notes,
     ) -> RiskModel:
+        """Those who have every term give the effects, and everybody gives the baseline."""
+        distribution = Distribution.describe(cohort, wanted.terms)
+        lacking = cohort[[*wanted.terms, *wanted.adjust]].isna().any(axis=1)
+        notes.count(name, "people", "give the baseline hazard alone: lack a value", lacking.sum())
+        people = cohort = cohort if distribution else cohort[~lacking]
+        if wanted.by_age:
+            people = by_band_of_age(cohort)
+        whole = people.dropna(subset=[*wanted.terms, *wanted.adjust])
+        strata = np.zeros(len(whole), int)
+
+        def linear(log_rr: dict[str, float]) -> np.ndarray:
+            if not log_rr:
+                return np.zeros(len(people))
+            return log_mean_relative_risk(factors, log_rr, people, distribution)
+
+        if wanted.time_scale == ENTRY:
+            effects = fit_followup(name, wanted, factors, whole, strata, notes)
+            deaths = fit_deaths(factors, whole)
+            baseline = rates_since_entry(people, linear(effects.log_rr), linear(deaths))
+            model = RiskModel(factors, effects.log_rr, baseline, effects.se, time_scale=ENTRY)
+            return replace(model, distribution=distribution, death_log_rr=deaths)
         if self.sources.rates is not None:
-            rates, case = self._rates(name, wanted), people["status"] == DISEASE
-            effects = fit_followup(name, wanted, factors, people, rates.numbers(people), notes)
-            age = people["age"] + case * people["time"]
-            people = people.assign(case=case, age=age, cohort_study=1.0)
-            return self._with_par(name, factors, effects, rates, people, notes)
+            rates = self._rates(name, wanted)
+            effects = fit_followup(name, wanted, factors, whole, rates.numbers(whole), notes)
+            people = _as_cases(cohort)
+            return self._with_par(name, factors, effects, rates, people, distribution, notes)
         by_sex = wanted.rates_by_sex and "sex" in people
-        strata = np.zeros(len(people), int)
-        if by_sex and not any(_is_sex(people[term], people["sex"]) for term in wanted.terms):
-            strata = (people["sex"] == "male").to_numpy(int)
-        effects = fit_followup(name, wanted, factors, people, strata, notes)
-        entry = self.followup["age"]
-        ages = entry.min(), (entry + self.followup["time"]).max()
-        linear = linear_predictor(factors, effects.log_rr, people)
-        baseline = cohort_rates(people, linear, by_sex, ages)
-        return RiskModel(factors, effects.log_rr, baseline, effects.se)
+        if by_sex and not any(_is_sex(whole[term], whole["sex"]) for term in wanted.terms):
+            strata = (whole["sex"] == "male").to_numpy(int)
+        effects = fit_followup(name, wanted, factors, whole, strata, notes)
+        everybody = self.people if self.sources.development is None else cohort
+        ages = everybody["age"].min(), (everybody["age"] + everybody["time"]).max()
+        baseline = cohort_rates(people, linear(effects.log_rr), by_sex, ages)
+        return RiskModel(factors, effects.log_rr, baseline, effects.se, distribution=distribution)
 
     def _with_par(
         self,
@@ -148,19 +243,23 @@ class Developer:
         effects: Effects,
         rates: Rates,
         people: pd.DataFrame,
+        distribution: Distribution | None,
         notes: Notes,
     ) -> RiskModel:
         case = people["case"].to_numpy(bool)
         if not case.any():
             raise InputError(f"Model '{name}': --development has no cases to give 1 - PAR.")
-        linear = linear_predictor(factors, effects.log_rr, people)
+        linear = log_mean_relative_risk(factors, effects.log_rr, people, distribution)
         if self.sources.pooled_par:
-            bands = one_value(rates, float(np.exp(-linear[case]).mean()))
+            weights = weights_or_ones(people)[case]
+            bands = one_value(rates, float(np.average(np.exp(-linear[case]), weights=weights)))
         else:
-            excess = dict.fromkeys(effects.log_rr, 0.0) | effects.inflation
-            inflation = linear_predictor(factors, excess, people)
+            inflation = np.zeros(len(people))
+            if effects.inflation:
+                inflation = linear_predictor(factors, effects.inflation, people)
             bands = bruzzi(name, rates, people, linear, inflation, notes)
-        return RiskModel(factors, effects.log_rr, apply_par(rates, bands), effects.se, bands)
+        model = RiskModel(factors, effects.log_rr, apply_par(rates, bands), effects.se, bands)
+        return replace(model, distribution=distribution)
 
     def _rates(self, name: str, wanted: ToFit | Given) -> Rates:
         if self.sources.rates is None:
@@ -171,15 +270,18 @@ class Developer:
         return self.sources.rates if wanted.rates_by_sex else self.sources.rates.without_sex()
 
     def _complete_cases(self, name: str, rates: Rates, columns: tuple[str, ...]) -> pd.DataFrame:
-        if self.sources.development is None:
-            raise InputError(
-                f"Model '{name}': give its one_minus_par, or cases to estimate it from with "
-                "--development."
-            )
-        flow = Flow(self.sources.development, f"the development data of {name}", self.notes)
+        people = self.sources.development
+        assert people is not None
+        people = _as_cases(people) if "status" in people else people
+        flow = Flow(people, f"the development data of {name}", self.notes)
         flow.require(["case", "age", "cohort_study", *["sex"] * rates.by_sex, *columns])
         self.notes.count(flow.scope, "people", "used", len(flow.people))
         return flow.people
+
+
+def _as_cases(cohort: pd.DataFrame) -> pd.DataFrame:
+    case = cohort["status"] == DISEASE
+    return cohort.assign(case=case, age=cohort["age"] + case * cohort["time"], cohort_study=1.0)
 
 
 def _is_sex(values: pd.Series, sex: pd.Series) -> bool:
@@ -187,59 +289,23 @@ def _is_sex(values: pd.Series, sex: pd.Series) -> bool:
     return values.nunique() == 2 and bool((values.groupby(sex).nunique() == 1).all())
 
 
-def _given_factor(name: str, given: Given, values: pd.Series) -> Factor:
-    column = str(values.name)
-    if column == SCORE:
-        return Factor(column, mean=given.score_mean, sd=given.score_sd)
-    named = [term.partition("=")[2] for term in given.log_rr if term.startswith(f"{column}=")]
-    found = set(values.unique())
-    if not named:
-        if found == {1, 2}:
-            raise InputError(
-                f"Model '{name}': '{column}' is coded 1 and 2, but a given log relative risk is "
-                "measured from 0. Code it 0 and 1."
-            )
-        return Factor(column)
-    others = sorted(map(str, found.difference(named)))
-    if len(others) > 1:
-        raise InputError(
-            f"Model '{name}': log_rr must name every category of '{column}' but the reference; "
-            f"it lacks {', '.join(others[:10])}."
-        )
-    return Factor(column, levels=(*(others or [""]), *named))
-
-
-def _check_centred(
-    name: str, log_rr: dict[str, float], one_minus_par: float, people: pd.DataFrame
-) -> None:
-    """A published effect of BMI, say, may be measured from 25, and 1 - PAR with it."""
-    numbers = people.select_dtypes("number")
-    measured = [c for c in log_rr if c in numbers and c != SCORE and numbers[c].nunique() > 2]
-    shift = sum(log_rr[column] * numbers[column].mean() for column in measured)
-    if min(abs(shift), abs(shift + np.log(one_minus_par))) > np.log(MOST_OFF_CENTRE):
-        raise InputError(
-            f"Model '{name}': with its one_minus_par, the values of {', '.join(measured)} put the "
-            f"average person's risk more than {MOST_OFF_CENTRE}-fold from the population's. Give "
-            "them in the model's units, less its reference value (such as BMI - 25)."
-        )
-
-
-def _check_extremes(name: str, model: RiskModel, people: pd.DataFrame) -> None:
+def _check_extremes(name: str, model: RiskModel, people: pd.DataFrame, table: str) -> None:
     """One such person would make up all of the expected cases."""
     terms = design(model.factors, people)
     parts = (terms - terms.median()) * pd.Series(model.log_rr, dtype=float)
+    columns = {term: f.column for f in model.factors for term in f.terms(people[:1])}
     linear = parts.sum(axis=1)
     if linear.max() - linear.median() > np.log(MOST_RELATIVE_RISK):
         row = linear.idxmax()
-        column = str(parts.loc[row].idxmax()).partition("=")[0]
+        column = columns[str(parts.loc[row].idxmax())]
         raise InputError(
-            f"Model '{name}': in the follow-up table, {people['IID'][row]} has {column} "
+            f"Model '{name}': in the {table} table, {people['IID'][row]} has {column} "
             f"{people[column][row]}, and over {MOST_RELATIVE_RISK:,} times the median relative "
             "risk. Correct the value, name it in --missing_codes, or cap the column."
         )
 
 
-def _folds(people: pd.DataFrame, sources: Sources) -> np.ndarray:
+def assign_folds(people: pd.DataFrame, sources: Sources) -> np.ndarray:
     """A cross-predicted score's own, or else with cases and deaths spread evenly."""
     if "fold" in people and people["fold"].nunique() > 1:
         return people["fold"].to_numpy()

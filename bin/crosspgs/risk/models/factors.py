@@ -1,19 +1,27 @@
 """How a column becomes regression terms, and whether new people's values mean the same."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import SCORE
+from crosspgs.risk import BAND_YEARS, SCORE
+from crosspgs.risk.models.smoothing import natural_spline
+from crosspgs.risk.sampling import mean_and_sd
 from crosspgs.stats.adjust import independent_rows
 
 MAX_LEVELS = 100
 MOST_CODES = 10
+REFERENCE_AGE = 60  # at which an effect that changes with age has its main coefficient
+BY_AGE = " x decade of age"
+RARE = 1e-4  # a chance too small to explain a table's spread
+IN_ORDER = ["no", "none", "never", "low", "former", "previous", "medium", "current", "high", "yes"]
 # How far the mean may move, in SDs, and by what factor the SD may change. Ancestry alone moves a
 # score by up to about 1 SD, and risk factors differ more between studies than scores do.
 SCORE_NOTED, SCORE_REFUSED, FACTOR_REFUSED = (0.5, 1.25), (1.5, 1.5), (3.0, 5.0)
@@ -26,10 +34,15 @@ class Factor:
     codes: tuple[float, ...] = ()  # of a numeric column that has two values, or a few whole numbers
     mean: float | None = None  # of any other numeric column
     sd: float | None = None
+    knots: tuple[float, ...] = ()  # of a natural spline; the first is the reference
+    times: tuple["Factor", ...] = ()  # the factors that it interacts with
+    ages: tuple[float, ...] = ()  # between these two its effect changes; beyond them it stays
+    centres: tuple[float, ...] = ()  # then the means of its plain terms
 
     @classmethod
-    def describe(cls, values: pd.Series) -> Self:
-        column = str(values.name)
+    def describe(cls, values: pd.Series, weights: np.ndarray | None = None) -> Self:
+        column, known = str(values.name), values.notna().to_numpy()
+        values, weights = values[known], None if weights is None else weights[known]
         if not pd.api.types.is_numeric_dtype(values):
             counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
             if len(counts) > MAX_LEVELS:
@@ -37,14 +50,32 @@ class Factor:
                     f"The column '{column}' has {len(counts):,} different values, and not all are "
                     f"numbers. A risk factor holds numbers, or up to {MAX_LEVELS} categories."
                 )
-            return cls(column, levels=(counts.index[0], *sorted(counts.index[1:])))
+            return cls(column, levels=(counts.index[0], *sorted(counts.index[1:], key=natural)))
         distinct = np.unique(values)
         few_whole = 2 < len(distinct) <= MOST_CODES and not (distinct % 1).any()
         if (len(distinct) == 2 or few_whole) and column != SCORE:
             return cls(column, codes=tuple(distinct.tolist()))
-        return cls(column, mean=float(values.mean()), sd=float(values.std()))
+        mean, sd = mean_and_sd(values, weights)
+        return cls(column, mean=mean, sd=sd)
 
     def terms(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
+        terms = plain = self.plain(people)
+        if self.knots:
+            basis = natural_spline(people[self.column].to_numpy(float), np.array(self.knots))
+            names = [f"{self.column} at {knot:g}" for knot in self.knots[1:]]
+            terms = dict(zip(names, basis.T[1:], strict=True))
+        partners = [pair for other in self.times for pair in other.plain(people).items()]
+        terms = terms | {f"{a} x {b}": x * y for a, x in plain.items() for b, y in partners}
+        for name, values in self.trends(people).items():
+            terms[name] = values * decades(people["age"].to_numpy(float), self.ages)
+        return terms
+
+    def trends(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
+        """What multiplies the decades of age. It is centred, to leave the baseline smooth."""
+        pairs = zip(self.plain(people).items(), self.centres, strict=True) if self.ages else []
+        return {name + BY_AGE: values - centre for (name, values), centre in pairs}
+
+    def plain(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
         values = people[self.column]
         if self.levels:
             return {f"{self.column}={v}": (values == v).to_numpy(float) for v in self.levels[1:]}
@@ -55,6 +86,8 @@ class Factor:
     def check(self, values: pd.Series, model: str, notes: Notes, table: str = "follow-up") -> None:
         """Refuse values that are not coded or scaled as those that the model was fitted on."""
         known: tuple[object, ...] = self.levels or self.codes
+        if (values := values.dropna()).empty:
+            return
         start = f"Model '{model}': in the {table} table, '{self.column}'"
         if known:
             unknown = values[~values.isin(known)]
@@ -68,8 +101,8 @@ class Factor:
             raise InputError(f"{start} holds text, but the model takes a number.")
         elif self.sd:
             found = (
-                f"{start} has mean {values.mean():.3g} and SD {values.std():.3g}, but the model "
-                f"was made for mean {self.mean:.3g} and SD {self.sd:.3g}."
+                f"{start} has mean {values.mean():.3g} and SD {values.std(ddof=0):.3g}, but the "
+                f"model was made for mean {self.mean:.3g} and SD {self.sd:.3g}."
             )
             if self._differs(values, *(SCORE_REFUSED if self.column == SCORE else FACTOR_REFUSED)):
                 raise InputError(
@@ -82,8 +115,27 @@ class Factor:
     def _differs(self, values: pd.Series, shift: float, ratio: float) -> bool:
         chance = 3 / np.sqrt(len(values))  # three standard errors, for small tables
         moved = abs(values.mean() - self.mean) / self.sd
-        stretched = abs(np.log(max(values.std() / self.sd, 1e-300)))
-        return bool(moved > shift + chance or stretched > np.log(ratio) + chance)
+        if moved > shift + chance or values.nunique() < 3:  # as for made-up, typical people
+            return bool(moved > shift + chance)
+        freedom = len(values) - 1
+        least, most = np.sqrt(chdtri(freedom, [1 - RARE, RARE]) / freedom)
+        return not least / ratio <= values.std() / self.sd <= most * ratio
+
+
+def decades(age: np.ndarray, ages: tuple[float, ...]) -> np.ndarray:
+    """From the reference age to the middle of the five-year band."""
+    middle = (age.clip(ages[0], ages[1]) // BAND_YEARS + 0.5) * BAND_YEARS
+    return (middle - REFERENCE_AGE) / 10
+
+
+def natural(label: str) -> tuple[object, ...]:
+    """Sorts 2 before 10, <20 before 20-50 before >50, and never before former."""
+    label = label.lower()
+    if label in IN_ORDER:
+        return 0, IN_ORDER.index(label)
+    if found := re.match(r"([<≤>≥]?)[=(\[ ]*(-?\d+(\.\d+)?)", label):
+        return 1, float(found[2]), (found[1] in (">", "≥")) - (found[1] in ("<", "≤")), label
+    return 2, re.sub(r"\d+", lambda digits: digits[0].zfill(20), label)
 
 
 def design(factors: Iterable[Factor], people: pd.DataFrame) -> pd.DataFrame:

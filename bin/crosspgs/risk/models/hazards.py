@@ -33,14 +33,21 @@ class Hazards:
         return type(self)(fine.edges, fine.disease * factors[step], fine.mortality)
 
     def project(
-        self, age: np.ndarray, years: np.ndarray, relative_risk: np.ndarray
+        self,
+        age: np.ndarray,
+        years: np.ndarray,
+        relative_risk: np.ndarray,
+        trend: np.ndarray | None = None,
+        steps: np.ndarray | None = None,
+        death: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each person's absolute risk and cumulative disease hazard over the next `years`.
 
-        Both are exact, and NaN for a person whose ages the bands do not cover.
+        Both are exact, and NaN for a person whose ages the bands do not cover. In band k, the log
+        relative risk gains `trend` x `steps[k]`. `death` is the relative risk of dying otherwise.
         """
         end = age + years
-        covered = (age >= self.edges[0]) & (end <= self.edges[-1] + AGE_SLACK)
+        covered = (age >= self.edges[0]) & (end <= self.edges[-1] + AGE_SLACK) & (years >= 0)
         risk, cumulative = np.where(covered, 0.0, np.nan), np.where(covered, 0.0, np.nan)
         surviving = np.ones(len(age))
         band = np.searchsorted(self.edges, age, side="right") - 1
@@ -49,7 +56,9 @@ class Hazards:
             k = band[who]
             span = np.minimum(end[who], self.edges[k + 1]) - np.maximum(age[who], self.edges[k])
             disease = self.disease[k] * relative_risk[who] * span
-            either = disease + self.mortality[k] * span
+            if trend is not None and steps is not None:
+                disease *= np.exp(trend[who] * steps[k])
+            either = disease + self.mortality[k] * span * (1 if death is None else death[who])
             leaving = surviving[who] * -np.expm1(-either)
             risk[who] += leaving * disease / np.where(either > 0, either, 1)
             cumulative[who] += disease
@@ -98,6 +107,11 @@ class Rates:
             strata[ALL, ancestry] = sexes.get(ALL) or average(list(sexes.values()))
         return type(self)(strata, self.ancestry)
 
+    def nearest(self, sex: str, ancestry: str) -> tuple[str, str] | None:
+        """The stratum that serves such people."""
+        keys = [(sex, ancestry), (ALL, ancestry), (sex, ALL), (ALL, ALL)]
+        return next((key for key in keys if key in self.strata), None)
+
     def split(self, people: pd.DataFrame) -> Iterator[tuple[Hazards, np.ndarray]]:
         """Yield each stratum's hazards with the positions of its people."""
         for _, key, rows in self._matches(people):
@@ -125,13 +139,12 @@ class Rates:
         keys["sex"] = people["sex"] if self.by_sex else ALL
         keys["ancestry"] = people[self.ancestry].str.lower() if self.ancestry else ALL
         for (sex, ancestry), rows in keys.groupby(["sex", "ancestry"]).indices.items():
-            nearest = [(sex, ancestry), (ALL, ancestry), (sex, ALL), (ALL, ALL)]
-            key = next((key for key in nearest if key in self.strata), None)
+            key = self.nearest(sex, ancestry)
             if key is None:
                 raise InputError(
                     f"The rates have no rows for sex '{sex}' and ancestry '{ancestry}' (they have "
                     f"{', '.join('/'.join(key) for key in self.strata)}). Add rows for these "
-                    "people, or rows labelled 'all', or take them out of the follow-up table."
+                    "people, or rows labelled 'all', or take them out of their table."
                 )
             yield ancestry, key, rows
 

@@ -1,20 +1,24 @@
 """Log relative risks: logistic from case-control data, or Cox from a cohort's follow-up."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import DISEASE
+from crosspgs.risk import BAND_YEARS, CENSORED, DEATH, DISEASE
 from crosspgs.risk.models.cox import STRATUM_YEARS, Fit, RiskSets, fit_cox
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import ToFit
+from crosspgs.risk.models.model import AGE, ToFit
+from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 
 FEWEST_CASES = 10
+KNOTS = np.array([0.05, 0.35, 0.65, 0.95])  # Harrell's quantiles
+DEATH_RIDGE = 0.01  # keeps the fit finite where nobody of some category died
+PERSON = "number of the person"
 SETTLED = 0.01  # in log odds; under separation, each step moves somebody by about 1
 IN_CASE_CONTROL = " in case-control studies"
 
@@ -24,6 +28,52 @@ class Effects:
     log_rr: dict[str, float]
     se: dict[str, float]
     inflation: dict[str, float] = field(default_factory=dict)  # in case-control studies
+
+
+def describe_factors(name: str, wanted: ToFit, people: pd.DataFrame) -> tuple[Factor, ...]:
+    weights = sampling_weights(people)
+    plain = {column: Factor.describe(people[column], weights) for column in wanted.terms}
+    factors = []
+    for column, factor in plain.items():
+        if column in wanted.splines:
+            factor = _spline(name, factor, people.dropna(subset=column))
+        if column in wanted.by_age:
+            leaving = people["age"] + people.get("time", 0)
+            ages = np.floor([people["age"].quantile(0.01), leaving.quantile(0.99)])
+            terms = factor.plain(people.dropna(subset=column)).values()
+            centres = tuple(float(values.mean()) for values in terms)
+            factor = replace(factor, ages=tuple(ages.tolist()), centres=centres)
+        times = tuple(plain[other] for one, other in wanted.interactions if one == column)
+        factors.append(replace(factor, times=times))
+    return tuple(factors)
+
+
+def _spline(name: str, factor: Factor, people: pd.DataFrame) -> Factor:
+    values, weights = people[factor.column], sampling_weights(people)
+    found = np.empty(0) if factor.levels else quantiles(values.to_numpy(), KNOTS, weights)
+    knots = sorted({float(f"{knot:.4g}") for knot in found})
+    if len(knots) < 3:
+        raise InputError(
+            f"Model '{name}': '{factor.column}' has too few different numbers for a spline. Take "
+            "it out of splines."
+        )
+    mean, sd = mean_and_sd(values, weights)
+    return replace(factor, codes=(), mean=mean, sd=sd, knots=tuple(knots))
+
+
+def by_band_of_age(people: pd.DataFrame) -> pd.DataFrame:
+    """Cut each person's follow-up into a row for every five-year band of age that it touches."""
+    age = people["age"].to_numpy()
+    leaving = age + people["time"].to_numpy()
+    first = (age // BAND_YEARS).astype(int)
+    count = (np.ceil(leaving / BAND_YEARS).astype(int) - first).clip(1)
+    person = np.arange(len(people)).repeat(count)
+    nth = np.arange(len(person)) - (count.cumsum() - count)[person]
+    band = (first[person] + nth) * BAND_YEARS
+    start, end = np.maximum(age[person], band), np.minimum(leaving[person], band + BAND_YEARS)
+    status = np.where(nth == count[person] - 1, people["status"].to_numpy()[person], CENSORED)
+    rows = people.iloc[person].reset_index(drop=True)
+    return rows.assign(age=start, time=end - start, status=status, **{PERSON: person})
 
 
 def fit_case_control(
@@ -78,21 +128,32 @@ def fit_followup(
     strata: np.ndarray,
     notes: Notes,
 ) -> Effects:
-    """Cox regression with the time scale (age) and the `strata` of the baseline hazard."""
-    entry = people["age"].to_numpy() + STRATUM_YEARS * strata
+    """Cox regression with the time scale and the `strata` of the baseline hazard."""
+    by_age = wanted.time_scale == AGE
+    entry = (people["age"].to_numpy() if by_age else 0.0) + STRATUM_YEARS * strata
     leaving = np.maximum(entry + people["time"].to_numpy(), np.nextafter(entry, np.inf))
     case = people["status"].to_numpy() == DISEASE
     _require_cases(name, case.sum(), "incident cases in the folds that train it")
     terms = design(factors, people)
-    nuisance = _adjustment(tuple(c for c in wanted.adjust if c != "age"), people)
+    nuisance = _adjustment(tuple(c for c in wanted.adjust if c != "age" or not by_age), people)
     splits = pd.get_dummies(pd.Series(strata, people.index), "stratum", drop_first=True)
     nuisance = splits.join(nuisance)
     nuisance = nuisance[independent_columns(nuisance)]  # sex is often in both
     table = _estimable(name, nuisance, terms, notes).drop(columns=splits.columns)
-    log_rr, se = _finite(
-        name, fit_cox(table.to_numpy(float), RiskSets(leaving, case, entry)), table
-    )
+    sets = RiskSets(leaving, case, entry, sampling_weights(people))
+    person = people[PERSON].to_numpy() if PERSON in people else None
+    log_rr, se = _finite(name, fit_cox(table.to_numpy(float), sets, person=person), table)
     return Effects({term: log_rr[term] for term in terms}, {term: se[term] for term in terms})
+
+
+def fit_deaths(factors: tuple[Factor, ...], people: pd.DataFrame) -> dict[str, float]:
+    """The terms' effects on other-cause death, by time since entry, if there are enough deaths."""
+    died, terms = people["status"].to_numpy() == DEATH, design(factors, people)
+    if died.sum() < FEWEST_CASES or not factors:
+        return {}
+    sets = RiskSets(people["time"].to_numpy(), died, weight=sampling_weights(people))
+    fit = fit_cox(terms.to_numpy(float), sets, DEATH_RIDGE)
+    return dict(zip(terms, fit.coefficients.tolist(), strict=True))
 
 
 def _require_cases(name: str, count: int, what: str) -> None:

@@ -8,12 +8,19 @@ RIDGE = 0.01  # keeps the fit finite where all events lie at one end
 
 
 def smooth_rates(
-    entry: np.ndarray, leaving: np.ndarray, event: np.ndarray, weight: np.ndarray, edges: np.ndarray
+    entry: np.ndarray,
+    leaving: np.ndarray,
+    event: np.ndarray,
+    relative_risk: np.ndarray,
+    edges: np.ndarray,
+    weight: np.ndarray,
 ) -> np.ndarray:
-    """The rate in each band, per person-year x `weight`. BIC chooses the number of knots."""
+    """The rate in each band, per person-year x `relative_risk`. BIC chooses the number of knots."""
     at = np.maximum(entry, np.nextafter(leaving, 0))[event]  # on an edge: the band just lived
-    events = np.histogram(at, edges)[0]
-    years = np.diff([weight @ (np.minimum(leaving, a) - np.minimum(entry, a)) for a in edges])
+    # Rescaled so that a sample's events count for no more evidence than they are.
+    weight = weight / weight[event].mean() if event.any() else weight
+    events, exposed = np.histogram(at, edges, weights=weight[event])[0], weight * relative_risk
+    years = np.diff([exposed @ (np.minimum(leaving, a) - np.minimum(entry, a)) for a in edges])
     lived, ages = years > 0, (edges[:-1] + edges[1:]) / 2
     if not events[lived].any():
         return np.zeros(len(ages))
@@ -23,19 +30,19 @@ def smooth_rates(
     for count in range(2, most + 1):
         knots = np.unique(np.quantile(at, np.linspace(0.05, 0.95, count)).round())
         if len(knots) == count:
-            basis = _natural_spline(ages, knots)
+            basis = natural_spline(ages, knots)
             loss, coefficients = _poisson(basis[lived], events[lived], overall * years[lived])
             fits.append((2 * loss + count * np.log(len(at)), np.exp(basis @ coefficients)))
     return overall * min(fits, key=lambda fit: fit[0])[1]
 
 
-def _natural_spline(ages: np.ndarray, knots: np.ndarray) -> np.ndarray:
+def natural_spline(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """A column for each knot; straight beyond the outer two."""
     from scipy.interpolate import CubicSpline
 
     spline = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
-    inside = ages.clip(knots[0], knots[-1])
-    return spline(inside) + (ages - inside)[:, None] * spline(inside, 1)
+    inside = values.clip(knots[0], knots[-1])
+    return spline(inside) + (values - inside)[:, None] * spline(inside, 1)
 
 
 def _poisson(x: np.ndarray, events: np.ndarray, expected: np.ndarray) -> tuple[float, np.ndarray]:

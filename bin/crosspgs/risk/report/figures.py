@@ -48,9 +48,47 @@ def deciles(table: pd.DataFrame) -> Figure:
         axes.errorbar(rows["predicted"], rows["observed"], arms, color=colour, **POINTS)
         axes.axline((0, 0), slope=1, **GUIDE)
         axes.set(title=_short(model), xlim=(0, top), ylim=(0, top))
-        axes.set(xlabel="Mean predicted risk", ylabel="Observed risk")
+        years = f"{rows['horizon'].iloc[0]:g}-year risk"
+        axes.set(xlabel=f"Mean predicted {years}", ylabel=f"Observed {years}")
         _percent(axes.xaxis, axes.yaxis)
         _note_gaps(axes, rows)
+    return figure
+
+
+def calibration_curves(table: pd.DataFrame) -> Figure:
+    figure, panels = _panels(table, "model", 2.7, sharex=True, sharey=True)
+    top = min(1.05 * max(table["predicted"].max(), table["observed"].max()), 1)
+    for k, (axes, model, rows) in enumerate(panels):
+        x, colour = rows["predicted"], COLOURS[k % len(COLOURS)]
+        axes.fill_between(
+            x, rows["observed_low"], rows["observed_high"], color=colour, alpha=0.2, lw=0
+        )
+        axes.plot(x, rows["observed"], color=colour)
+        axes.vlines(x, 0, 0.03 * top, color=GREY, linewidth=0.5)
+        axes.axline((0, 0), slope=1, **GUIDE)
+        years = f"{rows['horizon'].iloc[0]:g}-year risk"
+        axes.set(title=_short(model), xlim=(0, top), ylim=(0, top))
+        axes.set(xlabel=f"Predicted {years}", ylabel=f"Observed {years}")
+        _percent(axes.xaxis, axes.yaxis)
+    return figure
+
+
+def distribution(table: pd.DataFrame) -> Figure:
+    """A box plot from the percentiles alone."""
+    titles = table["horizon"].map(
+        lambda h: f"Risk {h} years of age" if h[0] == "t" else f"{h}-year risk"
+    )
+    height = 1.2 + 0.3 * table["model"].nunique()
+    figure, panels = _panels(table.assign(panel=titles), "panel", height, sharey=True)
+    place, models = pd.factorize(table["model"])
+    for axes, title, rows in panels:
+        y = pd.Series(place, table.index)[rows.index]
+        axes.hlines(y, rows["p5"], rows["p95"], color=GREY)
+        axes.hlines(y, rows["p25"], rows["p75"], color=COLOURS[0], linewidth=9)
+        axes.plot(rows["p50"], y, "|", color="white", markersize=9, markeredgewidth=2)
+        axes.set_yticks(range(len(models)), [_short(model) for model in models])
+        axes.set(xlabel=title, xlim=(0, None), ylim=(len(models) - 0.5, -0.5))
+        _percent(axes.xaxis)
     return figure
 
 

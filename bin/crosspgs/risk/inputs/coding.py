@@ -1,0 +1,101 @@
+"""How a user's table of people names its columns, and writes its times and outcomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from crosspgs.errors import InputError
+from crosspgs.risk import CENSORED, DEATH, DISEASE
+from crosspgs.risk.followup import DAYS_A_YEAR
+from crosspgs.risk.settings import RiskSettings
+from crosspgs.settings import split_list
+from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key, find_header
+from crosspgs.tables.layouts import Layouts
+from crosspgs.tables.spellings import ANSWERS
+from crosspgs.tables.table import Table, read_table
+
+IN_A_YEAR = {"years": 1.0, "months": 12.0, "days": DAYS_A_YEAR}
+OUTCOMES = {"censored": CENSORED, "disease": DISEASE, "death": DEATH}
+STATUS = {"0": CENSORED, "1": DISEASE, "2": DEATH} | OUTCOMES | ANSWERS
+OPTION = "--followup_columns"
+# Read only where a map names them: a column `death` is often the outcome itself.
+DEATHS = {"death": "other death", "death_time": "time of other death"}
+
+
+@dataclass(frozen=True)
+class Coding:
+    columns: str = ""  # a column map
+    option: str = OPTION  # which gave it
+    borrowed: bool = False  # the map is another table's, so this one may lack its columns
+    time_unit: float = 1.0  # in a year
+    age_unit: float = 1.0
+    status: Mapping[str, float] = field(default_factory=lambda: STATUS)
+    weights: str | None = None  # the column of sampling weights
+
+    @classmethod
+    def of(cls, settings: RiskSettings) -> Self:
+        return cls(
+            columns=settings.followup_columns or "",
+            time_unit=IN_A_YEAR[settings.time_unit],
+            age_unit=IN_A_YEAR[settings.age_unit],
+            status=_status_codes(settings.status_codes) if settings.status_codes else STATUS,
+            weights=settings.sampling_weights,
+        )
+
+    def read(self, path: Path, columns: list[str], needs_ids: bool) -> Table:
+        """Those of `columns` that it has, under those names. People without IDs are numbered."""
+        layouts = Layouts(Path(__file__).with_name("people.toml"), self.option)
+        layouts.roles += [key for key in map(column_key, columns) if key not in layouts.roles]
+        wanted = layouts.parse_map(self.columns, self.option)
+        header = find_header(path, [*columns, *wanted.values()])
+        if self.borrowed:
+            wanted = {role: name for role, name in wanted.items() if not name or header.find(name)}
+        header = renamed(
+            header, {DEATHS.get(r, r): name for r, name in wanted.items()}, self.option
+        )
+        named = [*columns, *DEATHS.values(), *filter(None, [self.weights])]
+        table = read_table(header, filter(None, map(header.find, named)))
+        if needs_ids and not header.find(*FID_NAMES):
+            self.require(table, *IID_NAMES)
+        if header.find(*IID_NAMES, *FID_NAMES):
+            return table
+        ids = pa.chunked_array([[f"{path.name}:{row + 1}" for row in range(len(table))]])
+        return Table(
+            replace(header, titles=(*header.titles, "IID")), table.cells | {"IID": ids}, table.lines
+        )
+
+    def require(self, table: Table, *names: str) -> str:
+        try:
+            return table.require(*names)
+        except InputError as error:
+            remedy = f"If another holds it, say so: {self.option} {names[0]}=<that column>."
+            raise InputError(f"{error} {remedy}") from None
+
+
+def renamed(header: Header, roles: Mapping[str, str], option: str) -> Header:
+    """With each mapped column named for its role, and any other column of that name set aside."""
+    taken = set(map(column_key, roles))
+    titles = ["" if column_key(title) in taken else title for title in header.titles]
+    for role, name in roles.items():
+        if name:
+            place = header.places[header.require(name, option=option)]
+            if column_key(titles[place]) in taken:
+                raise InputError(f'{option} names "{name}" twice. A column can fill one role.')
+            titles[place] = role
+    return replace(header, titles=tuple(titles))
+
+
+def _status_codes(text: str) -> dict[str, float]:
+    codes: dict[str, float] = {}
+    for item in split_list(text):
+        outcome, _, cell = (part.strip().lower() for part in item.partition("="))
+        if outcome not in OUTCOMES or not cell or cell in codes:
+            raise InputError(
+                f'--status_codes: "{text[:100]}" is not a list such as censored=Alive,'
+                "disease=Recurrence,death=Dead. An outcome may come twice, but a code only once."
+            )
+        codes[cell] = OUTCOMES[outcome]
+    return codes

@@ -1,0 +1,94 @@
+"""From genotypes, through a saved model, to strangers' risks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
+from crosspgs.simulation.gera import Population, smooth_rates
+from risk_experiments import true_model
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+DESIGN = Design(people=6000, variants=2000, causal=40, pcs=2, folds=2, minority=0.4, missing=0)
+POPULATION = Population(smooth_rates(15))
+
+
+def followed(design, prefix):
+    """Each ancestry has the same true risk, whatever its mean genetic value."""
+    cohort = write_cohort(design, prefix)
+    pc = pd.read_csv(f"{prefix}.covar.tsv", sep="\t")["PC1"]
+    ancestry = np.where(pc > pc.mean(), "one", "other")
+    truth = cohort.genetic["Q1"].groupby(ancestry).transform(lambda x: (x - x.mean()) / x.std())
+    people = POPULATION.cohort(np.random.default_rng(design.seed), truth.to_numpy())
+    return people.rename(columns={"score": "true"}).assign(
+        IID=cohort.people["IID"], ancestry=ancestry
+    )
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("risk")
+    followup = followed(DESIGN, folder / "old")
+    files = {name: folder / f"old.{name}.tsv" for name in ("pheno", "covar")}
+    options = {"methods": "ct", "folds": 2, "relatives": "ignore", "progress": False}
+    options["risk_models"] = {"score": {"terms": ["score", "family_history", "endoscopy"]}}
+    result = cross_predict(
+        genotypes=folder / "old.bed", followup=followup, risk_score="Q1", **files, **options
+    )
+    strangers = followed(replace(DESIGN, seed=2), folder / "new")
+    return result.save(folder / "first"), folder / "new.bed", strangers
+
+
+def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
+    first, genotypes, strangers = trained
+    found = predict_risk(
+        genotypes=genotypes,
+        model=first / "model",
+        followup=strangers,
+        people=strangers,
+        ancestry="ancestry",
+        horizon=10,
+        progress=False,
+    )
+    truth = true_model(POPULATION).project(strangers.assign(score=strangers["true"]), 10)[0, 0]
+    both = strangers.assign(truth=truth, risk=found.predictions["risk"][: len(truth)])
+    means = both.groupby("ancestry")[["risk", "truth"]].mean()
+    # The model inherits the chance excess of cases in the cohort that trained it.
+    old = followed(DESIGN, genotypes.with_name("again")).rename(columns={"true": "score"})
+    excess = (old["status"] == 1).sum() / true_model(POPULATION).project(old, old["time"])[
+        0, 1
+    ].sum()
+    np.testing.assert_allclose(means["risk"] / means["truth"], excess, rtol=0.05)
+    assert found.score_effects["hr_low"][0] > 1.3
+    risks = found.predictions.groupby("table")["risk"].agg(list)
+    np.testing.assert_array_equal(risks["people"], risks["followup"])
+
+
+def test_a_published_ratio_needs_no_scale_with_a_model(trained):
+    first, genotypes, strangers = trained
+    given = {"genotypes": genotypes, "model": first / "model", "people": strangers[:1]}
+    given |= {"rates": POPULATION.rates, "risk_score": "Q1", "progress": False}
+    found = predict_risk(risk_models={"m": {"hr_per_sd": 1.6}}, **given)
+    standard = {"m": {"hr_per_sd": 1.6, "score_mean": 0, "score_sd": 1}}
+    person = strangers[:1].assign(score=found.scores["Q1"][0])
+    direct = predict_risk(
+        people=person, rates=POPULATION.rates, risk_models=standard, progress=False
+    )
+    assert found.predictions["risk"].item() == pytest.approx(direct.predictions["risk"].item())
+    with pytest.raises(InputError, match="--model gives Q1 in SD"):
+        predict_risk(risk_models={"m": standard["m"] | {"score_sd": 0.2}}, **given)
+
+
+def test_exported_weights_with_a_saved_risk_model_point_to_the_model(trained):
+    first, genotypes, strangers = trained
+    files = {
+        "weights": first / "weights/Q1.txt.gz",
+        "risk_models": first / "risk/models/score.json",
+    }
+    with pytest.raises(InputError, match=r"shift risks by ancestry.* --model"):
+        predict_risk(
+            genotypes=genotypes, people=strangers, risk_score="Q1", progress=False, **files
+        )
