@@ -1,4 +1,7 @@
-"""CPU time and peak memory of the whole risk step: 3 models, 2 horizons and all subgroups."""
+"""CPU time and peak memory of the whole risk step: 3 models, 2 horizons and all subgroups.
+
+`everything` adds gaps, sampling weights, an effect by age, recalibration and the age for screening.
+"""
 
 import argparse
 import json
@@ -19,26 +22,35 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from risk_examples import parameters
 
 STEP = Path(__file__).resolve().parents[1] / "bin" / "crosspgs_validate_risk.py"
+EVERYTHING = {
+    "sampling_weights": "w",
+    "recalibrate": "slope",
+    "to_age": "80",
+    "screening_risk": "0.005",
+    "risk_threshold": "0.01",
+}
 
 
-def write_inputs(folder, people):
+def write_inputs(folder, people, everything):
     rng, population = np.random.default_rng(1), Population(smooth_rates())
     followup = lose(rng, population.cohort(rng, rng.normal(size=people)))
     followup["ancestry"] = rng.choice(list(ANCESTRIES), people)
+    followup["endoscopy"] = followup["endoscopy"].mask(rng.random(people) < 0.1)
+    followup["w"] = np.where(followup["status"] == 1, 1, 2)
     write_tsv(followup, folder / "followup" / "followup.tsv")
     write_tsv(population.case_control(rng, 50_000), folder / "development" / "development.tsv")
     write_tsv(population.rates, folder / "rates" / "rates.tsv")
     (folder / "risk_models").mkdir()
-    (folder / "risk_models" / "models.yaml").write_text(MODELS)
+    (folder / "risk_models" / "models.yaml").write_text(MODELS + "  by_age: [score]\n" * everything)
 
 
-def measure(folder, label):
+def measure(folder, label, options):
     files = sorted(folder.glob("inputs/*/*"))
     staged = {
         field.name: [k for k, path in enumerate(files) if path.parent.name == field.name]
         for field in fields(Staged)
     }
-    given = parameters(horizon="5,10", ancestry="ancestry", code="", staged=staged)
+    given = parameters(horizon="5,10", ancestry="ancestry", code="", staged=staged, **options)
     os.chdir(folder)
     command = [sys.executable, STEP, "--settings", json.dumps(given)]
     process = os.posix_spawn(sys.executable, command, os.environ)
@@ -50,14 +62,19 @@ def measure(folder, label):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, nargs="+", default=[500_000])
-    for people in parser.parse_args().people:
+    parser.add_argument("design", choices=["developed", "internal", "everything"])
+    arguments = parser.parse_args()
+    everything = arguments.design == "everything"
+    for people in arguments.people:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             with ProcessPoolExecutor(1) as pool:  # a child inherits its parent's peak memory
-                pool.submit(write_inputs, folder / "inputs", people).result()
-            measure(folder, f"{people:,} people, 100,000 in development")
-            (folder / "inputs" / "development" / "development.tsv").unlink()
-            measure(folder, f"{people:,} people, fitted on the other folds")
+                pool.submit(write_inputs, folder / "inputs", people, everything).result()
+            if arguments.design == "internal":
+                (folder / "inputs" / "development" / "development.tsv").unlink()
+            measure(
+                folder, f"{people:,} people, {arguments.design}", EVERYTHING if everything else {}
+            )
 
 
 if __name__ == "__main__":

@@ -76,8 +76,23 @@ def added_auc(rng, rates, runs):
         print(pd.DataFrame(significant).mean().to_string())
 
 
+def sampling(rng, rates, runs):
+    """15,000 people with a disease made common enough, and their cases with a tenth of the rest."""
+    population = Population(rates.assign(incidence=5 * rates["incidence"]))
+    table = pd.concat(experiments.sampling(rng, population, 15_000, 0.1) for _ in range(runs))
+    print(experiments.coverage(table).unstack().round(3).to_string())
+
+
 def main():
-    simulations = calibration, constant_endoscopy, inflation, censoring, screening, added_auc
+    simulations = (
+        calibration,
+        constant_endoscopy,
+        inflation,
+        censoring,
+        screening,
+        added_auc,
+        sampling,
+    )
     known = {f.__name__: f for f in simulations}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("simulation", choices=known)

@@ -67,6 +67,18 @@ def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
     np.testing.assert_array_equal(risks["people"], risks["followup"])
 
 
+def test_variances_widen_by_what_the_outcome_shares_with_the_trait(trained):
+    first, genotypes, _ = trained
+    people = followed(DESIGN, genotypes.with_name("same"))
+    people["score"] = pd.read_csv(first / "scores.tsv", sep="\t")["Q1"]
+    plain = predict_risk(followup=people, folds=2, progress=False).score_effects.iloc[0]
+    wide = pd.read_csv(first / "risk/score_effects.tsv", sep="\t").iloc[0]
+    trait = pd.read_csv(genotypes.with_name("old.pheno.tsv"), sep="\t")["Q1"]
+    shared = trait.corr(people["status"] == 1) ** 2
+    ratio = np.log(wide["hr_high"] / wide["hr"]) / np.log(plain["hr_high"] / plain["hr"])
+    assert ratio**2 - 1 == pytest.approx(1.5 * shared, rel=0.02)
+
+
 def test_a_published_ratio_needs_no_scale_with_a_model(trained):
     first, genotypes, strangers = trained
     given = {"genotypes": genotypes, "model": first / "model", "people": strangers[:1]}

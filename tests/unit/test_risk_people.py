@@ -53,6 +53,7 @@ def rate(column):
 
 def test_risks_over_a_horizon_and_to_an_age_are_the_integrals():
     found = predict(model=PUBLISHED | {"one_minus_par": 0.8}, horizon=10, to_age=75).predictions
+    assert predict().coefficients["hr"].item() == pytest.approx(2)
     assert found["horizon"].tolist() == ["10"] * 4 + ["to 75"] * 4
     for row, (_, person) in zip(found[:7].itertuples(), [*PEOPLE.iterrows()] * 2, strict=False):
         ratio = 0.8 * 2 ** ((person.score - 10) / 2)
@@ -77,6 +78,14 @@ def test_a_published_ratio_keeps_the_populations_risk(tmp_path):
     assert model.one_minus_par[0].one_minus_par == pytest.approx(
         np.exp(-(np.log(2) ** 2) / 2), 1e-3
     )
+
+
+def test_whole_negative_scores_are_no_missing_codes():
+    model = {"hr_per_sd": 2, "score_mean": 0, "score_sd": 1}
+    found = predict(
+        PEOPLE.assign(age=50, score=[-2, -1, 0, 1]), model, rates=RATES.assign(mortality=0)
+    )
+    np.testing.assert_allclose(np.diff(np.log(-np.log1p(-found.predictions["risk"]))), np.log(2))
 
 
 def test_somebody_without_a_score_has_the_populations_risk():

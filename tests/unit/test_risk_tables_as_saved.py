@@ -96,6 +96,7 @@ def test_the_same_results(tmp_path, files, options):
         ({}, {"followup_columns": "time=age,age=age"}, "twice"),
         ({"followup": PEOPLE.assign(age=PEOPLE["age"] * 12)}, {}, "--age_unit"),
         ({"followup": PEOPLE.assign(w=0.2)}, {"sampling_weights": "w"}, "one over their chance"),
+        ({}, {"sampling_weights": "w"}, "no column of --followup"),
         ({"rates": seer("incidence")}, {"rate_per": 1e5}, "--mortality"),
         ({"rates": seer("incidence"), "mortality": seer("mortality")}, {}, "--rate_per 100000"),
         ({"rates": RATES.drop(columns=["age_from", "age_to"])}, {}, "--rates_columns age="),

@@ -99,7 +99,10 @@ class FactorReader:
         blanked = table.text(found).count() - known.text(found).count()
         self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
         if measured:
-            values = read_measurements(known, found, self.missing_codes, self.notes)
+            codes = self.missing_codes
+            if column == SCORE and not (codes or (known.numbers(found) <= PLINK_CODE).any()):
+                codes = ["none"] if self.may_be_empty else codes  # a lone -1 is 1 SD below the mean
+            values = read_measurements(known, found, codes, self.notes)
             table.refuse(
                 found,
                 _stray(values, skewed=column != SCORE),

@@ -42,7 +42,7 @@ def parse_followup(
     """One row a person, with the `needed` columns; and the plan as this table completes it."""
     require_score(table, needed)
     people = outcomes(table, needed, factors, coding)
-    if coding.weights:
+    if coding.weights and table.find(coding.weights):
         people[WEIGHT] = sampling_weights(table, coding.weights)
     risks = [c for model in models.values() if isinstance(model, Outside) for c in model.terms]
     others = [column for column in needed if column not in ("age", "sex", *risks)]
@@ -70,7 +70,7 @@ def require_score(table: Table, needed: list[str]) -> None:
 
 
 def sampling_weights(table: Table, column: str) -> np.ndarray:
-    weights = table.numbers(table.require(column, option="--sampling_weights"))
+    weights = table.numbers(column)
     table.refuse(
         column,
         ~(weights > 0.999),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import DISEASE, SCORE
+from crosspgs.risk import DISEASE, SCORE, WEIGHT
 from crosspgs.risk.followup import Flow
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities
@@ -143,6 +143,12 @@ class Inputs:
         development = read_development(
             self.staged, followup, self.models, self._rates, self.score, self._factors, coding
         )
+        weighted = development is not None and WEIGHT in development
+        if coding.weights and not (weighted or (followup and followup.find(coding.weights))):
+            raise InputError(
+                f'--sampling_weights names "{coding.weights}", which is no column of --followup, '
+                "nor of a cohort in --development."
+            )
         pooled, as_saved = (
             settings.par_method == "pooled",
             bool(self.score and self.score.from_model),

@@ -22,7 +22,7 @@ Row = dict[str, Any]
 
 
 def with_interval(name: str, estimate: float, se: float, exponent: bool = False) -> Row:
-    values = estimate + Z_95 * se * np.array([0, -1, 1])
+    values = np.array([estimate, estimate - Z_95 * se, estimate + Z_95 * se])
     names = (name, f"{name}_low", f"{name}_high")
     return dict(zip(names, np.exp(values) if exponent else values, strict=True))
 

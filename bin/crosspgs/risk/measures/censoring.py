@@ -104,8 +104,8 @@ class Censoring:
     def _weigh(
         self, rows: np.ndarray, strata: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, list["_Loss"]]]:
-        for stratum in np.unique(strata):
-            inside = np.flatnonzero(strata == stratum)
+        order = np.argsort(strata.astype(np.int16), kind="stable")  # short integers sort at once
+        for inside in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
             own = rows[inside]
             time, sampled = self.time[own], self.weight[own]
             losses = [_Loss(time, lost[own], risk[own], sampled) for lost, risk in self.causes]

@@ -62,8 +62,8 @@ def pooled(numbers: np.ndarray, counted: np.ndarray, fewest: int) -> np.ndarray:
     """Join neighbouring groups, under the lowest number, until each has `fewest` of `counted`."""
     counts = np.bincount(numbers, counted)
     pool = np.zeros(len(counts), int)
-    first = numbers.min()
-    for number in np.unique(numbers):
+    first = int(numbers.min())
+    for number in np.flatnonzero(np.bincount(numbers)).tolist():
         if min(counts[first:number].sum(), counts[number:].sum()) >= fewest:
             first = number
         pool[number] = first

@@ -36,7 +36,9 @@ MOST_UNSEEN = 50  # people lost from a decile in which nobody was followed; othe
 class Validation:
     def __init__(self, study: Study, horizon: float) -> None:
         self.study, self.horizon = study, horizon
-        self.kept = np.flatnonzero(study.covered(horizon))
+        kept = np.flatnonzero(study.covered(horizon))
+        # In order of time, which speeds up every later sort and search.
+        self.kept = kept[np.argsort(study.people["time"].to_numpy()[kept], kind="stable")]
         self.people = study.people.iloc[self.kept].reset_index(drop=True)
         self.time, self.status = reach(self.people, horizon), self.people["status"].to_numpy()
         self.case = (self.status == DISEASE) & (self.time <= horizon)

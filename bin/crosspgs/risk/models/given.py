@@ -32,8 +32,9 @@ def given_factor(name: str, given: Given, values: pd.Series, notes: Notes) -> Fa
             f"Model '{name}': log_rr must name every category of '{column}' but the reference; "
             f"it lacks {', '.join(others[:10])}."
         )
-    for other in others:
-        notes.count(name, "people", f"in the reference category: {column}", (values == other).sum())
+    if others:
+        reference = f"in the reference category, {column}={others[0]}"
+        notes.count(name, "people", reference, (values == others[0]).sum())
     return Factor(column, levels=(*(others or [""]), *named))
 
 
