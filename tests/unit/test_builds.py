@@ -1,5 +1,7 @@
 """Lifting variants with a chain file, and scores from another genome build."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from pyliftover import LiftOver
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.builds import NOT_LIFTED, REVERSED, Chain
+from crosspgs.model.matching import find_variants
+from crosspgs.notes import Notes
 from crosspgs.weights.exported import write_weights
 from in_process import run_weights
 from preparing import counts, write_genotypes, write_table
@@ -60,6 +64,16 @@ def test_a_score_on_the_same_build_is_left_alone(score, tmp_path):
     sums, counted = score(columns, chain=tmp_path / "a.chain")
     assert_allclose(sums, WEIGHT @ CALLS, atol=1e-5)
     assert NOT_LIFTED not in counted
+
+
+def test_a_models_variants_are_lifted(tmp_path):
+    a1, a2 = zip(*map(str.split, ALLELES), strict=True)
+    held = pd.DataFrame({"chrom": "1", "pos": NEW, "id": ".", "a1": a1, "a2": a2})
+    model = SimpleNamespace(description=SimpleNamespace(scores=[]), terms=[], panel=[])
+    model.variants = held.assign(pos=OLD, a1=EFFECT, a2=OTHER)
+    (tmp_path / "a.chain").write_text(CHAIN)
+    found, _ = find_variants(model, held, "auto", 0, Notes(), Chain(tmp_path / "a.chain", True))
+    assert found.variant.tolist() == [*range(30), -1, -1] and not found.swapped.any()
 
 
 def test_the_build_picks_a_harmonised_files_positions(score):

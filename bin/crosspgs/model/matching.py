@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.model.saved import Model
 from crosspgs.notes import Notes
@@ -15,6 +16,7 @@ from crosspgs.weights.placing import same_strand
 LEAST_PC_SHARE = 0.25  # ancestry needs far fewer of its variants than a score does
 CHANCE = 0.1  # a smaller share of the same positions and alleles may be luck, on another build
 SITE = ["chrom", "pos", "id", "a1", "a2"]
+ALLELES = {"a1": "effect_allele", "a2": "other_allele"}
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,27 @@ class Found:
 
 
 def find_variants(
-    model: Model, variants: pd.DataFrame, ambiguous: str, min_match: float, notes: Notes
+    model: Model,
+    variants: pd.DataFrame,
+    ambiguous: str,
+    min_match: float,
+    notes: Notes,
+    chain: Chain | None = None,
 ) -> tuple[Found, pd.DataFrame]:
     """Also returns how much of each score, and of the PCs' variants, was found."""
     rows, matches = model.variants, _match(model.variants, variants)
+    lifting: dict[str, int] = {}
+    if chain:
+        moved, fates = chain.lift(rows[SITE].rename(columns=ALLELES))
+        moved = moved.set_axis(SITE, axis=1).fillna({"pos": 0}).astype({"pos": np.int64})
+        if (lifted := _match(moved, variants)).by_position > matches.by_position:
+            matches, lifting = lifted, fates
     if ambiguous == "drop" or (ambiguous == "auto" and not same_strand(matches, np.zeros(1, bool))):
         unknown = matches.matched & is_ambiguous(rows)
         matches.variant[unknown], matches.sign[unknown], matches.by_id[unknown] = -1, 0, False
         matches.unmatched[Reason.AMBIGUOUS] = unknown
     counts = matches.counts()
-    for what, count in ({"in the model": len(rows)} | counts).items():
+    for what, count in ({"in the model": len(rows)} | lifting | counts).items():
         notes.count("--model", "variants", what, count)
 
     found = Found(matches.variant, matches.sign < 0)
@@ -58,8 +71,8 @@ def find_variants(
             advice = (
                 "If both are on the forward strand, add --ambiguous keep."
                 if 2 * matches.unmatched[Reason.AMBIGUOUS].sum() > (~matches.matched).sum()
-                else "Check that --genotypes has every chromosome and the model's genome build, or "
-                "use imputed genotypes."
+                else "Check that --genotypes has every chromosome and the model's genome build. "
+                "Give --chain for another build, or use imputed genotypes."
             )
             raise InputError(
                 f"--model: the genotypes have {present.sum():,} of the {len(table):,} variants of "
@@ -79,7 +92,7 @@ def _match(wanted: pd.DataFrame, held: pd.DataFrame) -> Matches:
     variant, sign = _obvious(wanted, held)
     rest, free = np.flatnonzero(variant < 0), np.ones(len(held), bool)
     free[variant[variant >= 0]] = False
-    rows = wanted[SITE].iloc[rest].rename(columns={"a1": "effect_allele", "a2": "other_allele"})
+    rows = wanted[SITE].iloc[rest].rename(columns=ALLELES)
     others = VariantIndex(held[free]).match(rows, keep_ambiguous=True)
     variant[rest] = np.r_[np.flatnonzero(free), -1][others.variant]
     sign[rest] = others.sign

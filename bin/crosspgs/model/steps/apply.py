@@ -11,6 +11,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.counts import called_counts
 from crosspgs.model import covariates
 from crosspgs.model.matching import LEAST_PC_SHARE, Found, find_variants
@@ -31,6 +32,7 @@ OVERLAP_VARIANTS = 30_000  # whose frequencies are compared with the training co
 class ApplySettings(Options):
     model: Path
     covar: Path | None
+    chain: Path | None
     ambiguous: str
     min_match: float
     weights_overlap: str
@@ -57,7 +59,10 @@ def apply_loaded(
 ) -> None:
     cohort, notes, least = Cohort(roster), Notes(), settings.min_match
     ids, ancestry = cohort.people[["FID", "IID"]], model.description.ancestry
-    found, summary = find_variants(model, cohort.variants(), settings.ambiguous, least, notes)
+    chain = Chain(settings.chain, cohort.layout.human) if settings.chain else None
+    found, summary = find_variants(
+        model, cohort.variants(), settings.ambiguous, least, notes, chain
+    )
     predictions = [own.prediction for own in model.description.scores if own.prediction]
     given = covariates.of_strangers(settings.covar, cohort, predictions, settings, notes)
     sources = cohort.open_all(genotypes)
