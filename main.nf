@@ -8,7 +8,7 @@ include { helpText ; readParameters ; taskSettings } from './functions/parameter
 include { codeDigest } from './functions/provenance'
 include { filesByName } from './functions/publish'
 include { gathered ; json ; readJson ; stepInputs ; stepSettings } from './functions/steps'
-include { DECODE_VCF ; INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; SIMULATE } from './modules/cohort'
+include { DECODE_VCF ; INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; PREPARE_TRAITS as CHECK_TRAITS ; RATE_VARIANTS ; SIMULATE ; THIN } from './modules/cohort'
 include { MATCH_SUMSTATS } from './modules/external'
 include { APPLY_MODEL ; SAVE_MODEL } from './modules/model'
 include { REPORT } from './modules/report'
@@ -78,8 +78,16 @@ workflow {
         made << APPLY_MODEL.out.made.flatten()
     }
     def saving = [cohort: cohort, trained: [], samples: [], genotypes: genotypes]
+    def training = null // the roster and the survey's plan
     if (settings.pheno) {
-        cohort = PREPARE_TRAITS(inputsOf.call('prepare_traits'), PREPARE.out.roster).cohort
+        // Thinning takes a pass over the genotypes, for which a faulty table should not wait.
+        def too_many = PREPARE.out.roster.combine(PREPARE.out.plan).filter { _roster, path -> readJson(path).thin }
+        def thinning = CHECK_TRAITS(inputsOf.call('prepare_traits'), too_many.flatMap { roster, _path -> [roster] }).cohort.combine(PREPARE.out.plan).map { _cohort, path -> [readJson(path), path] }
+        RATE_VARIANTS(steps.rate_variants, thinning.combine(genotypes.map { all -> [all] }).flatMap { p, _path, all -> p.files.collect { index -> [p.sizes.RATE_VARIANTS, index, all[index]] } }, PREPARE.out.roster)
+        THIN(steps.thin, thinning.combine(gathered(RATE_VARIANTS.out).map { all -> [all] }).map { p, path, all -> [p.sizes.QUALITY_CONTROL, all, path] }, PREPARE.out.roster)
+        training = THIN.out.roster.concat(PREPARE.out.roster.combine(PREPARE.out.plan)).first()
+        made << THIN.out.notes
+        cohort = PREPARE_TRAITS(inputsOf.call('prepare_traits'), training.map { roster, _path -> roster }).cohort
         PLAN_RUN(inputsOf.call('plan_run'), cohort)
     }
 
@@ -107,7 +115,7 @@ workflow {
         def matched = gathered(MATCH_SUMSTATS.out.matched)
         def checked = mixed(checks + [matched]).count().map { _count -> true }
 
-        def surveyed = SURVEY_COHORT(steps, PREPARE.out.roster, PREPARE.out.plan.map { path -> readJson(path) }, cohort, plan, genotypes, checked)
+        def surveyed = SURVEY_COHORT(steps, training.map { roster, _path -> roster }, training.map { _roster, path -> readJson(path) }, cohort, plan, genotypes, checked)
         def outside = settings.weights ? APPLY_WEIGHTS.out.sums : []
         CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, outside)
         scores = CROSS_PREDICT.out.scores

@@ -100,3 +100,39 @@ process PLAN_RUN {
     crosspgs_step.py plan_run --settings ${settings} --cohort ${cohort}
     """
 }
+
+// With too many variants: which of a file's pass the filters, and which are redundant.
+process RATE_VARIANTS {
+    tag "file ${index + 1}"
+
+    input:
+    val settings
+    tuple val(size), val(index), path(genotypes, stageAs: 'genotypes')
+    path roster
+
+    output:
+    path '*.parquet'
+
+    script:
+    """
+    crosspgs_step.py rate_variants --settings ${settings} --roster ${roster} --genotypes ${genotypes} \\
+        --file ${index} --threads ${task.cpus}
+    """
+}
+
+// The roster with the best of those variants.
+process THIN {
+    input:
+    val settings
+    tuple val(size), path(rated), path(plan)
+    path roster
+
+    output:
+    tuple path('thinned'), path('thinned.json'), emit: roster
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py thin --settings ${settings} --roster ${roster} --plan ${plan} --rated ${rated}
+    """
+}

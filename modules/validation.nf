@@ -83,3 +83,23 @@ process CORRELATE {
     crosspgs_step.py correlate --settings ${settings} --cohort ${cohort} --ld ${ld} --fitted fitted
     """
 }
+
+// One more pass gives a batch's recommended scores without each chromosome in turn.
+process LOCO {
+    input:
+    val settings
+    val size
+    val batch
+    path validated, stageAs: 'validated/*'
+    path genotypes, stageAs: 'genotypes/file????'
+    path cohort
+
+    output:
+    path 'loco', optional: true
+
+    script:
+    """
+    crosspgs_step.py loco --settings ${settings} --cohort ${cohort} --validated validated --batch ${batch.first()} \\
+        --genotypes ${genotypes} --threads ${task.cpus}
+    """
+}

@@ -2,7 +2,7 @@ include { byName ; gathered } from '../functions/steps'
 include { ALIGN_SUMSTATS ; CHECK_SUMSTATS } from '../modules/external'
 include { DESCRIBE_GWAS ; GWAS ; GWAS as HALF_GWAS } from '../modules/gwas'
 include { CLUMP ; FIT ; FIT as FIT_GENOTYPES ; FIT as FIT_HALVES ; SCORE } from '../modules/methods'
-include { CORRELATE ; EVALUATE ; SPLIT_VALIDATE ; STACK } from '../modules/validation'
+include { CORRELATE ; EVALUATE ; LOCO ; SPLIT_VALIDATE ; STACK } from '../modules/validation'
 
 // A batch is a list of trait numbers. Channels go by fold, and the plan says which folds share a task.
 // bin/crosspgs/api/wiring.py runs the same steps without Nextflow.
@@ -52,6 +52,9 @@ workflow CROSS_PREDICT {
     STACK(steps.stack, size.call('STACK'), gathered(SPLIT_VALIDATE.out), cohort, few_calls)
     EVALUATE(steps.evaluate, size.call('STACK'), cohort, STACK.out.scores, STACK.out.candidates, outside_scores, gathered(DESCRIBE_GWAS.out.summary))
 
+    if (settings.loco) {
+        outputs = outputs.mix(LOCO(steps.loco, size.call('LOCO'), plan.flatMap { p -> p.batches }, gathered(SPLIT_VALIDATE.out), genotypes, cohort))
+    }
     if (settings.correlate) {
         HALF_GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, true)
         def halves = byFolds(HALF_GWAS.out.training, channel.value([[[1], [2]]])).map { row -> row + [[]] }

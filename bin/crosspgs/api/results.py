@@ -18,6 +18,7 @@ FOLDERS = (
     "weights",
     "model",
     "risk",
+    "loco",
     "matching",
     "text/gwas",
     "fitted*/clumps",

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -109,7 +110,32 @@ class Run:
         self.files = files
         del self.values["genotype_files"]
         if self.files["pheno"]:
-            self.call("prepare_traits", roster=self.folder / "roster")
+            self.roster, self.survey_plan = self.folder / "roster", self.plan("")
+            if self.survey_plan["thin"]:
+                self._thin()
+            self.call("prepare_traits", roster=self.roster)
+
+    def _thin(self) -> None:
+        with TemporaryDirectory() as scratch:  # a faulty table should not wait for the pass
+            call_step(
+                find_step("prepare_traits"),
+                self.values | self.files,
+                roster=self.roster,
+                out=Path(scratch),
+            )
+        for file in self.survey_plan["files"]:
+            self.call(
+                "rate_variants",
+                "rated",
+                roster=self.roster,
+                genotypes=self.genotypes[file],
+                file=file,
+            )
+        self.call(
+            "thin", roster=self.roster, plan=self.folder / "plan.json", rated=self.found("rated/*")
+        )
+        self.roster = self.folder / "thinned"
+        self.survey_plan = json.loads((self.folder / "thinned.json").read_text())
 
     def _lists(self, number: int, path: Path) -> list[Path]:
         if path.name.endswith(DECODED):
@@ -168,7 +194,7 @@ class Run:
 
     def survey(self) -> None:
         """As far as the folds, after all that the input files alone can show."""
-        roster, cohort, plan = self.folder / "roster", self.folder / "cohort", self.plan("")
+        roster, cohort, plan = self.roster, self.folder / "cohort", self.survey_plan
         self.call("plan_run", "planned", cohort=cohort)
         for study in self.plan("planned")["studies"]:
             parts = find_files("sumstats", self._beside_sheet(study["file"]), self.folder)
@@ -198,7 +224,7 @@ class Run:
         self.call(
             "ld",
             wanted=plan["ld"],
-            roster=self.folder / "roster",
+            roster=self.roster,
             statistics=self.folder / "statistics.parquet",
             pcs=self.found("found/pcs.parquet"),
             samples=self.found("survey/*.sample"),
@@ -240,6 +266,9 @@ class Run:
                 self.call(
                     "validate", "validated", cohort=cohort, folds=folds, batch=batch[0], **given
                 )
+            if self.values["loco"]:
+                given = {"validated": self.within("validated"), "genotypes": self.genotypes}
+                self.call("loco", cohort=cohort, batch=batch[0], **given)
         self.call(
             "stack",
             cohort=cohort,
@@ -267,7 +296,7 @@ class Run:
             )
 
     def _gwas(self, into: str, batch: list[int], by_half: bool) -> None:
-        for file in self.plan("")["files"]:
+        for file in self.survey_plan["files"]:
             given = {"genotypes": self.genotypes[file], "file": file, "traits": batch}
             self.call("gwas", into, cohort=self.folder / "final_cohort", by_half=by_half, **given)
 

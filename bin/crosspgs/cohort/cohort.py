@@ -162,8 +162,11 @@ class Cohort:
         """Where each person of the cohort stands in a genotype file; -1 if it lacks them."""
         return self.part("places", np.ndarray)[file]
 
-    def open(self, path: Path, file: int) -> Source:
+    def open(self, path: Path, file: int, part: slice = slice(None)) -> Source:
+        """`part` is of the file's variants in use."""
         own, male = self.layout.files[file], self.people["male"].to_numpy()
+        held = range(own.start, own.stop)[part]
+        own = replace(own, start=held.start, stop=held.stop)
         sites = self.variants().iloc[own.start : own.stop]
         return open_genotypes(path, Contents(own, self.places(file), male, sites))
 

@@ -12,9 +12,10 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.prepare import RosterSettings, prepare_roster
 from crosspgs.errors import InputError
 from crosspgs.external.sheet import read_sheet
+from crosspgs.ld import MOST_BAND_VARIANTS
 from crosspgs.methods import Method, chosen_methods
 from crosspgs.notes import Notes
-from crosspgs.planning.tasks import Run, survey_sizes
+from crosspgs.planning.tasks import Run, survey_tasks
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
 from crosspgs.population.panel_files import PCA, PILOT, block_name
@@ -22,6 +23,7 @@ from crosspgs.tables.header import listing
 from crosspgs.tables.names import check_names
 from crosspgs.traits.prevalence import read_prevalence
 
+MOST_CHROMOSOMES = 100
 MOST_CORRELATED = 400_000_000  # traits x variants, which --correlate holds twice
 
 
@@ -29,6 +31,7 @@ MOST_CORRELATED = 400_000_000  # traits x variants, which --correlate holds twic
 class PrepareSettings(RosterSettings):
     seed: int
     ld_people: int
+    max_variants: int
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class PlanSettings:
     pcs: list[str]
     pc_count: int
     correlate: bool
+    loco: bool
+    validation: str
     prevalence: str | None
     traits: list[str]
     weights_names: list[str]
@@ -72,12 +77,10 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
         groups = {block_name(b): np.arange(len(people))[parts[b]] for b in blocks}
         groups |= {PILOT: drawn[:PILOT_PEOPLE]} | ({PCA: drawn[:PCA_PEOPLE]} if pcs else {})
     Cohort.save(roster.folder, ld_people=ld_people, panel_groups=groups)
-    by_file = [file.stop - file.start for file in layout.files]
-    return {
-        "files": np.flatnonzero(by_file).tolist(),
+    return survey_tasks(roster) | {
         "searches": [*combinations(blocks, 1), *combinations(blocks, 2)] if search else [],
         "compute_pcs": pcs,
-        "sizes": survey_sizes(len(people), by_file, len(ld_people)),
+        "thin": layout.files[-1].stop > settings.max_variants,
     }
 
 
@@ -99,6 +102,13 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         3 if settings.sumstats else 1,
         methods,
     )
+    if run.dense and run.variants > MOST_BAND_VARIANTS:
+        raise InputError(
+            f"Only `ct` takes over {MOST_BAND_VARIANTS:,} variants, and this run has "
+            f"{run.variants:,}. Lower --max_variants, or use --methods ct."
+        )
+    if settings.loco:
+        _check_loco(settings.validation, prepared)
     if settings.correlate:
         _check_correlate(methods, len(layout.traits), run.variants)
     folds = run.fold_groups()
@@ -134,6 +144,16 @@ def _studies(sheet: Path, traits: list[str], chosen: bool, notes: Notes) -> dict
         "studies": [asdict(study) for study in studies if study.trait in traits],
         "no_overlap": [number for number, trait in enumerate(traits) if trait in declared],
     }
+
+
+def _check_loco(validation: str, cohort: Cohort) -> None:
+    if validation == "stack":
+        raise InputError("--loco needs scores that do not overfit. Leave out --validation stack.")
+    if not 1 < (count := cohort.variants(["chrom"])["chrom"].nunique()) <= MOST_CHROMOSOMES:
+        raise InputError(
+            f"--loco leaves out each of 2 to {MOST_CHROMOSOMES} chromosomes in turn, and the "
+            f"genotypes have {count:,}."
+        )
 
 
 def _check_correlate(methods: list[Method], traits: int, variants: int) -> None:

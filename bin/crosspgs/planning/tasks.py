@@ -1,9 +1,11 @@
 """Cuts a run into tasks that fit in memory, and sizes them. No result depends on the cut."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.ld import MOST_BAND_ENTRIES, WIDEST_WINDOW
 from crosspgs.methods import Method
 from crosspgs.parallel import chunks, shares
@@ -28,12 +30,17 @@ def size(gigabytes: float, genotypes: float = 0, thread_gigabytes: float = 0) ->
     return {name: round(float(value), 2) for name, value in wanted.items()}
 
 
-def survey_sizes(people: int, by_file: list[int], ld_people: int) -> dict[str, dict[str, float]]:
-    return {
-        "SURVEY": size(0.2 + 1e-9 * max(by_file) * (300 + ld_people / 4), people * sum(by_file)),
+def survey_tasks(roster: Cohort) -> dict[str, Any]:
+    """The files that hold a variant in use, and the sizes of the tasks that read only those."""
+    people, by_file = len(roster.people), [own.stop - own.start for own in roster.layout.files]
+    sample = 1e-9 * max(by_file) * (300 + len(roster.ld_people) / 4)
+    sizes = {
+        "SURVEY": size(0.2 + sample, people * sum(by_file)),
+        "RATE_VARIANTS": size(0.8 + 100e-9 * sum(by_file), people * sum(by_file)),
         "QUALITY_CONTROL": size(0.3 + 400e-9 * sum(by_file)),
         "PANEL": size(0.2 + 1e-9 * PANEL_VARIANTS_BYTES * min(people, PEOPLE_A_BLOCK)),
     }
+    return {"files": np.flatnonzero(by_file).tolist(), "sizes": sizes}
 
 
 @dataclass(frozen=True)
@@ -131,6 +138,9 @@ class Run:
             "SPLIT_VALIDATE": size(
                 16 * people / self.folds * self.candidates * (2 + batch)
                 + variants * (100 + 40 * batch)
+            ),
+            "LOCO": size(
+                blocks + 250 * people * batch + 10 * variants * batch * self.folds, everything
             ),
             "STACK": size(
                 32 * people * (self.traits + self.candidates) + variants * (500 + 30 * self.folds)

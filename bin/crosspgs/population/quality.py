@@ -14,6 +14,12 @@ BYTE_BITS = np.uint64(0x0101_0101_0101_0101)
 LEAST_EXCESS, EXCESS_FACTOR = 0.1, 3
 LEAST_DEFICIT, DEFICIT_FACTOR = 0.5, 10
 
+FILTERS = {  # the survey's columns, and why a variant that has one set is left out
+    "often_missing": "missing in more than --max_missing {max_missing:g} of people",
+    "rare": "minor allele frequency under --maf {maf:g}",
+    "poorly_imputed": "imputation quality under --min_info {min_info:g}",
+}
+
 
 def missing_calls(rows: np.ndarray) -> np.ndarray:
     """Count the missing calls of each place in packed rows."""

@@ -1,9 +1,12 @@
 """Writes the tables that a run publishes."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from isal import igzip
 from pyarrow import csv
 
 from crosspgs.tables.formulas import defused, restored
@@ -28,6 +31,16 @@ def write_tsv(table: pd.DataFrame | pa.Table, path: Path) -> None:
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     csv.write_csv(pa.table([cells for cells, _ in safe], names.to_pylist()), path, options)
+
+
+def write_gzipped(table: pd.DataFrame, path: Path, comments: Sequence[str] = ()) -> None:
+    """As `write_tsv`, under any lines of `comments`. The same table gives the same bytes."""
+    plain = path.with_suffix("")
+    write_tsv(table, plain)
+    with plain.open("rb") as rows, igzip.IGzipFile(path, "wb", compresslevel=1, mtime=0) as packed:
+        packed.write("".join(f"{line}\n" for line in comments).encode())
+        shutil.copyfileobj(rows, packed)
+    plain.unlink()
 
 
 def read_tsv(path: Path) -> pd.DataFrame:

@@ -1,8 +1,6 @@
 """The weights that a run exports, in the PGS Catalog's format 2.0 with a few more header lines."""
 
-import gzip
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.builds import build_name
-from crosspgs.tables.write import write_tsv
+from crosspgs.tables.write import write_gzipped
 
 VERSION = 1  # of the further lines. Every later release must read every earlier version.
 VERSION_KEY, PEOPLE_KEY = "crosspgs_weights_version", "training_cohort_size"
@@ -63,12 +61,7 @@ def _write(
 ) -> None:
     table = variants[list(SITE)].rename(columns=SITE).join(pd.DataFrame(weights, variants.index))
     table[FREQUENCY] = variants["frequency"].astype(np.float32)
-    plain = path.with_suffix("")
-    write_tsv(table, plain)
-    with plain.open("rb") as rows, gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as packed:
-        packed.write("".join(f"{line}\n" for line in header).encode())
-        shutil.copyfileobj(rows, packed)
-    plain.unlink()
+    write_gzipped(table, path, header)
 
 
 def training_cohort_size(name: str, metadata: Mapping[str, str]) -> int:

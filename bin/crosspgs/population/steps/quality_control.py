@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.population.quality import off_hardy_weinberg
+from crosspgs.population.quality import FILTERS, off_hardy_weinberg
 
 HWE = 1e-10
 
@@ -44,13 +44,8 @@ def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes:
     statistics.loc[tested, "off_hwe"] = off_hardy_weinberg(statistics[tested], hwe)
     statistics["usable"] &= ~statistics["off_hwe"]
 
-    most = settings.max_missing
-    reasons = {
-        "often_missing": f"missing in more than --max_missing {most:g} of people",
-        "rare": f"minor allele frequency under --maf {settings.maf:g}",
-        "poorly_imputed": f"imputation quality under --min_info {settings.min_info:g}",
-        "off_hwe": f"far from Hardy-Weinberg proportions, with p under --hwe {hwe:g}",
-    }
+    reasons = {name: reason.format(**vars(settings)) for name, reason in FILTERS.items()}
+    reasons["off_hwe"] = f"far from Hardy-Weinberg proportions, with p under --hwe {hwe:g}"
     lost = {reason: statistics[column].sum() for column, reason in reasons.items()}
     if statistics["usable"].mean() < 0.5:
         causes = "; ".join(f"{count:,}: {reason}" for reason, count in lost.items() if count)

@@ -44,8 +44,8 @@ def survey_file(
     counts, sample = survey(source, prepared.ld_people, threads)
     store.save(out / f"file{file}.sample", sample)
 
-    stated = prepared.variants().iloc[held].reindex(columns=["stated_info"]).to_numpy()[:, 0]
-    statistics = _statistics(settings, counts, source, stated).assign(autosomal=chrom != "X")
+    statistics = variant_statistics(settings, counts, source, prepared.variants().iloc[held])
+    statistics["autosomal"] = chrom != "X"
     fit = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
     autosomal = max((every_chrom != "X").sum(), 1)
     diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
@@ -67,22 +67,20 @@ def survey_file(
         save_panel(out, file, groups, parts)
 
 
-def _statistics(
-    settings: SurveySettings, counts: np.ndarray, genotypes: Genotypes, stated: np.ndarray
+def variant_statistics(
+    settings: SurveySettings, counts: np.ndarray, genotypes: Genotypes, sites: pd.DataFrame
 ) -> pd.DataFrame:
-    """Each variant fails one filter at most. `frequency` and what follows are of hard calls.
-
-    `stated` is the imputation's own r2, or NaN.
-    """
+    """Each variant fails one filter at most. `frequency` and what follows are of hard calls."""
     found = frequencies(counts, genotypes)
+    stated = sites.reindex(columns=["stated_info"]).to_numpy()[:, 0]  # by the imputation itself
+    r2 = np.where(np.isnan(stated), found.info, stated)
     mean = np.nan_to_num(found.mean)
     statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
     usable = np.ones(len(mean), bool)
     for name, fails in {
         "often_missing": found.missing > settings.max_missing + ROUNDING,
         "rare": np.minimum(mean, 2 - mean) / 2 < settings.maf - ROUNDING,
-        "poorly_imputed": np.where(np.isnan(stated), found.info, stated)
-        < settings.min_info - ROUNDING,
+        "poorly_imputed": r2 < settings.min_info - ROUNDING,
     }.items():
         statistics[name] = usable & fails
         usable = usable & ~fails
@@ -90,6 +88,7 @@ def _statistics(
     return statistics.assign(
         usable=usable,
         info=found.info,
+        imputation_r2=r2,
         frequency=(counts[:, TWO_A1] + counts[:, ONE_A1] / 2) / called,
         heterozygosity=counts[:, ONE_A1] / called,
         called=called,

@@ -1,0 +1,113 @@
+"""Chooses a well-imputed, non-redundant subset of too many variants, from the genotypes alone."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
+from crosspgs.genotypes.counts import survey
+from crosspgs.ld.graph import ld_graph, linked_pairs
+from crosspgs.methods.clumping import clump
+from crosspgs.notes import Notes
+from crosspgs.parallel import chunks
+from crosspgs.planning.tasks import survey_tasks
+from crosspgs.population.panel import spread_variants
+from crosspgs.population.quality import FILTERS
+from crosspgs.population.steps.survey import SurveySettings, variant_statistics
+
+VARIANTS_AT_ONCE = 100_000
+PEOPLE = 2000  # of the LD sample
+REDUNDANT_R2, REDUNDANT_KB = 0.9, 100
+COMMON = 0.05  # a minor allele frequency beyond which none is preferred
+SHARE_OF_LIMIT = 0.5  # that is kept, which leaves the band of LD its full width
+
+
+@dataclass(frozen=True)
+class ThinSettings(SurveySettings):
+    max_variants: int
+
+
+def rate_variants(
+    settings: SurveySettings,
+    roster: Path,
+    genotypes: Path,
+    file: int,
+    threads: int = 1,
+    out: Path = Path(),
+) -> None:
+    """Write each variant's filters and `merit`, and whether a better one makes it `redundant`."""
+    prepared, rated = Cohort(roster), []
+    held, people = prepared.layout.files[file], prepared.ld_people
+    for part in chunks(held.stop - held.start, VARIANTS_AT_ONCE):
+        source = prepared.open(genotypes, file, part)
+        counts, sample = survey(source, people[:: -(-len(people) // PEOPLE)], threads)
+        sites = prepared.variants().iloc[source.variants.start : source.variants.stop]
+        known = variant_statistics(settings, counts, source, sites)
+        minor = np.minimum(known["mean"], 2 - known["mean"]) / 2
+        quality = known["imputation_r2"].clip(upper=1) * known["called"] / len(prepared.people)
+        merit = (quality * minor.clip(upper=COMMON) ** 0.25).where(known["usable"]).to_numpy()
+
+        pairs = [
+            linked_pairs(
+                sample,
+                own.index.to_numpy(),
+                own["pos"].to_numpy(),
+                REDUNDANT_R2,
+                REDUNDANT_KB,
+                threads,
+            )
+            - np.int32(source.variants.start)
+            for _, own in sites[known["usable"]].groupby("chrom", sort=False)
+        ]
+        redundant = known["usable"].to_numpy(copy=True)
+        if pairs:
+            redundant[clump(merit, ld_graph(pairs, len(merit)))] = False
+        rated.append(
+            known[[*FILTERS, "usable"]].assign(merit=merit.astype(np.float32), redundant=redundant)
+        )
+    pd.concat(rated).to_parquet(out / f"file{file:04}.parquet")
+
+
+def thin_roster(
+    settings: ThinSettings, roster: Path, plan: Path, rated: list[Path], out: Path = Path()
+) -> None:
+    """Write thinned/, a roster with fewer variants, and its survey's plan."""
+    prepared, notes = Cohort(roster), Notes()
+    known, variants = pd.concat(map(pd.read_parquet, sorted(rated))), prepared.variants()
+    for name, reason in FILTERS.items():
+        notes.count(
+            "cohort", "variants", f"left out: {reason.format(**vars(settings))}", known[name].sum()
+        )
+    kept = known["usable"].to_numpy(copy=True)
+    if not kept.any():
+        raise InputError("No variant passes --maf, --max_missing and --min_info. Loosen them.")
+    if (passed := int(kept.sum())) > settings.max_variants:
+        kept &= ~known["redundant"].to_numpy()
+        share = SHARE_OF_LIMIT * settings.max_variants / kept.sum()
+        why = f"left out: r2 over {REDUNDANT_R2} with a better variant nearby"
+        notes.count("cohort", "variants", why, passed - kept.sum())
+        best = spread_variants(variants["chrom"][kept], known["merit"].to_numpy()[kept], share)
+        notes.count("cohort", "variants", "left out: not the best of its stretch", (~best).sum())
+        kept[kept] = best
+        notes.warn(
+            f"{passed:,} variants passed the filters, which is over --max_variants. The run used "
+            f"{kept.sum():,} well-imputed ones that are not redundant, chosen from the genotypes "
+            "alone. To choose for yourself, give a list to --extract."
+        )
+
+    before = np.r_[0, kept.cumsum()].tolist()
+    files = [
+        replace(own, start=before[own.start], stop=before[own.stop])
+        for own in prepared.layout.files
+    ]
+    thinned = prepared.amended(
+        out / "thinned", {"files": files}, variants=variants[kept].reset_index(drop=True)
+    )
+    (out / "thinned.json").write_text(
+        json.dumps(json.loads(plan.read_text()) | survey_tasks(thinned))
+    )
+    notes.save(out / "thin.notes.json")
