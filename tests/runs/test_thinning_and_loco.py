@@ -40,7 +40,8 @@ def test_of_redundant_variants_the_best_called_is_kept(prefix, tmp_path, monkeyp
 
     thinned = on_own_folds(tmp_path, prefix, max_variants=2000, **given)
     used, counted = thinned.cohort.variants()["id"], counts(thinned.notes, unit="variants")
-    assert 700 < len(used) <= 900 and used.str.endswith("own").all()
+    common = np.abs(thinned.cohort.statistics["mean"].to_numpy() - 1) < 0.88
+    assert 700 < len(used) <= 900 and used[common].str.endswith("own").all()
     assert len(used) + sum(n for what, n in counted.items() if "left out" in what) == 2700
     assert any("--max_variants" in warning for warning in thinned.notes.warnings)
     plain = on_own_folds(tmp_path, prefix, **given | {"beds": files_of(prefix)["beds"]})

@@ -23,11 +23,11 @@ from crosspgs.methods.lassosum import lassosum as side_by_side
 from crosspgs.methods.training import Source, Training
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.sparse import score, step_terms
-from crosspgs.simulation.bed import pack
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.stats.tuning import Tuning
 from crosspgs.validation.ensemble import blend
+from packing import pack
 
 
 def sample_of(calls, pcs=None):

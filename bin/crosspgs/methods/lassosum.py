@@ -64,7 +64,7 @@ def lassosum(
     }
     moved = np.zeros(len(jobs))
     paths = {
-        number: _follow(*study, *path, state[number, :, :variants], moved[number:], fits[number])
+        number: _follow(study, path, state[number, :, :variants], moved[number:], fits[number])
         for number, (study, path) in enumerate(jobs)
     }
     while paths := {number: own for number, own in paths.items() if next(own, False)}:
@@ -78,10 +78,8 @@ def lassosum(
 
 
 def _follow(
-    marginal: np.ndarray,
-    size: np.ndarray,
-    ridge: float,
-    thresholds: tuple[float, ...],
+    study: tuple[np.ndarray, np.ndarray],
+    path: tuple[float, tuple[float, ...]],
     state: np.ndarray,
     moved: np.ndarray,
     fits: np.ndarray,
@@ -90,6 +88,7 @@ def _follow(
 
     Once a fit diverges, the rest of `fits` are left as they are.
     """
+    (marginal, size), (ridge, thresholds) = study, path
     if not size.any():
         fits[:] = 0
         return

@@ -8,7 +8,6 @@ import pandas as pd
 from bed_reader import create_bed
 
 MISSING = -1
-MAGIC = b"\x6c\x1b\x01"
 BIM = {"chromosome": "chrom", "sid": "id", "bp_position": "pos", "allele_1": "a1", "allele_2": "a2"}
 
 
@@ -34,14 +33,3 @@ class BedWriter(ExitStack):
         fam = people[["FID", "IID"]].assign(father=0, mother=0, sex=people["sex"], phenotype=-9)
         for stem in self.beds:
             fam.to_csv(f"{stem}.fam", sep="\t", header=False, index=False)
-
-
-def pack(dosages: np.ndarray) -> np.ndarray:
-    """Turn int8 dosages (variants x people) into the rows of a .bed."""
-    variants, people = dosages.shape
-    padded = np.full((variants, -(-people // 4) * 4), 2, np.int8)
-    np.bitwise_and(dosages, 3, out=padded[:, :people])
-    # The product gathers the low two bits of four bytes in the top byte.
-    packed = ((padded.view("<u4") * np.uint32(0x01041040)) >> 24).astype(np.uint8)
-    # A .bed's codes for 0, 1, 2 and missing (3 here) are the complement of the Gray code.
-    return ~(packed ^ ((packed >> 1) & 0x55))
