@@ -83,7 +83,7 @@ METHODS = {
     )
 }
 ENSEMBLE = "ensemble"
-SOURCES = ("meta", "cohort", "external")  # likewise
+SOURCES = ("meta", "cohort", "external", "related")  # their kinds, likewise
 
 
 def chosen_methods(written: str) -> list[Method]:
@@ -93,8 +93,10 @@ def chosen_methods(written: str) -> list[Method]:
     return [method for name, method in METHODS.items() if name in names]
 
 
-def preference(name: ScoreName) -> tuple[int, int]:
-    return SOURCES.index(name.source), [ENSEMBLE, *METHODS].index(name.method)
+def preference(name: ScoreName) -> tuple[bool, int, int, str]:
+    """Sources for the whole cohort come before those of one ancestry or of another trait."""
+    method = [ENSEMBLE, *METHODS].index(name.method)
+    return name.source != name.kind, SOURCES.index(name.kind), method, name.source
 
 
 def recommended(names: Collection[ScoreName]) -> ScoreName:

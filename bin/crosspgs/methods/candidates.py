@@ -69,8 +69,13 @@ class Dense:
 @dataclass(frozen=True)
 class ScoreName:
     trait: str
-    source: str  # cohort, external or meta
+    source: str  # cohort, external or meta; or a kind and a name, as meta_AFR or related_bmi
     method: str
+
+    @property
+    def kind(self) -> str:
+        """cohort, external, meta or related."""
+        return self.source.partition("_")[0]
 
     def __str__(self) -> str:
         return f"{self.trait}.{self.source}.{self.method}"
