@@ -4,7 +4,7 @@ include { finish } from './functions/ending'
 include { filesBeside ; stageable } from './functions/files'
 include { formatOf } from './functions/genotypes'
 include { fileRules ; findInputs } from './functions/inputs'
-include { helpText ; readParameters ; taskSettings } from './functions/parameters'
+include { helpText ; readParameters ; taskSettings ; trainsOnset } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
 include { filesByName } from './functions/publish'
 include { gathered ; json ; readJson ; stepInputs ; stepSettings } from './functions/steps'
@@ -79,15 +79,16 @@ workflow {
     }
     def saving = [cohort: cohort, trained: [], samples: [], genotypes: genotypes]
     def training = null // the roster and the survey's plan
-    if (settings.pheno) {
+    if (settings.trains) {
+        def traits_step = settings.pheno ? 'prepare_traits' : 'prepare_onset'
         // Thinning takes a pass over the genotypes, for which a faulty table should not wait.
         def too_many = PREPARE.out.roster.combine(PREPARE.out.plan).filter { _roster, path -> readJson(path).thin }
-        def thinning = CHECK_TRAITS(inputsOf.call('prepare_traits'), too_many.flatMap { roster, _path -> [roster] }).cohort.combine(PREPARE.out.plan).map { _cohort, path -> [readJson(path), path] }
+        def thinning = CHECK_TRAITS(traits_step, inputsOf.call(traits_step), too_many.flatMap { roster, _path -> [roster] }).cohort.combine(PREPARE.out.plan).map { _cohort, path -> [readJson(path), path] }
         RATE_VARIANTS(steps.rate_variants, thinning.combine(genotypes.map { all -> [all] }).flatMap { p, _path, all -> p.files.collect { index -> [p.sizes.RATE_VARIANTS, index, all[index]] } }, PREPARE.out.roster)
         THIN(steps.thin, thinning.combine(gathered(RATE_VARIANTS.out).map { all -> [all] }).map { p, path, all -> [p.sizes.QUALITY_CONTROL, all, path] }, PREPARE.out.roster)
         training = THIN.out.roster.concat(PREPARE.out.roster.combine(PREPARE.out.plan)).first()
         made << THIN.out.notes
-        cohort = PREPARE_TRAITS(inputsOf.call('prepare_traits'), training.map { roster, _path -> roster }).cohort
+        cohort = PREPARE_TRAITS(traits_step, inputsOf.call(traits_step), training.map { roster, _path -> roster }).cohort
         PLAN_RUN(inputsOf.call('plan_run'), cohort)
     }
 
@@ -108,7 +109,7 @@ workflow {
         }
     }
 
-    if (settings.pheno) {
+    if (settings.trains) {
         def plan = PLAN_RUN.out.plan.map { path -> readJson(path) }
         def studies = plan.combine(found).flatMap { p, all -> p.studies.collect { study -> [study, filesBeside(study.file, all.sumstats[0], 'sumstats')] } }
         MATCH_SUMSTATS(inputsOf.call('match_sumstats'), studies.map { study, parts -> [json(study), parts.collect { path -> stageable(path) }] }, cohort)
@@ -133,7 +134,7 @@ workflow {
 
     if (settings.followup || settings.people) {
         // Without a score there is nothing to wait for, so this step is its own early check.
-        def awaited = [scores: scores, summary: summary] + (settings.pheno ? [trained: saving.cohort] : [:])
+        def awaited = [scores: scores, summary: summary] + (settings.trains ? [trained: saving.cohort] : [:])
         def scored = settings.risk_score || settings.model ? mixed(awaited.collect { role, own -> gathered(own).map { paths -> [(role): paths] } }).reduce { all, one -> all + one } : channel.value([:])
         ASSESS_RISK(risk.combine(scored).map { values, all, own -> stepInputs('validate_risk', values, all + own, code) })
         made << ASSESS_RISK.out.results.mix(ASSESS_RISK.out.section, ASSESS_RISK.out.notes)
@@ -156,7 +157,8 @@ workflow {
 // What steps may ask for besides the parameters; bin/crosspgs/api/parameters.py derives the same.
 def withDerived(settings, given) {
     settings + [
-        trains: settings.pheno != null,
+        trains: settings.pheno != null || trainsOnset(settings),
+        risk_score: settings.risk_score ?: (trainsOnset(settings) ? 'onset' : null),
         has_followup: settings.followup != null,
         kinship: settings.relatives in ['estimate', 'ignore'] ? settings.relatives : 'table',
         weights_names: given.weights.collect { path -> stageable(path).name.tokenize('.')[0] },

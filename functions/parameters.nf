@@ -26,8 +26,9 @@ def readParameters(given, strayWords) {
         def text = given.containsKey(name) ? asTyped(name, given[name]) : null
         [name, text in [null, '', 'null'] ? rule['default'] : convert(name, text, rule)]
     }
+    def present = values + (trainsOnset(values) ? [pheno: true] : [:])
     rules.each { name, rule ->
-        if (values[name] && rule.needs && !rule.needs.any { other -> values[other] }) {
+        if (values[name] && rule.needs && !rule.needs.any { other -> present[other] }) {
             error("--${name} needs ${rule.needs.collect { other -> '--' + other }.join(' or ')}.")
         }
         rule.excludes?.findAll { other -> values[name] && values[other] }?.each { other -> error("--${name} cannot be used with --${other}.") }
@@ -37,6 +38,11 @@ def readParameters(given, strayWords) {
     }
     placeTasks(config, values, typed)
     values
+}
+
+// With no other source of a score, the follow-up takes the place of --pheno.
+def trainsOnset(values) {
+    values.genotypes && values.followup && !values.pheno && !values.weights && !values.model
 }
 
 // Gives tasks the parameters that say where they run. A config file cannot set a directive only
@@ -151,6 +157,7 @@ def helpText() {
     |  crosspgs run --genotypes 'cohort_chr*.bed' --pheno pheno.tsv --covar covar.tsv
     |  crosspgs run --genotypes new.bed --weights PGS000001.txt.gz
     |  crosspgs run --genotypes new.bed --model results/model
+    |  crosspgs run --genotypes 'cohort_chr*.bed' --followup cohort.tsv
     |  crosspgs run --followup cohort.tsv --development studies.tsv --rates rates.tsv
     |  crosspgs run --genotypes new.bed --model results/model --people new.tsv --to_age 80
     |

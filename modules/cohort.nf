@@ -67,11 +67,12 @@ process PREPARE {
     """
 }
 
-// Adds the phenotypes.
+// Adds the phenotypes, from --pheno or from the follow-up.
 process PREPARE_TRAITS {
     label 'medium'
 
     input:
+    val step
     tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
     path roster
 
@@ -81,7 +82,7 @@ process PREPARE_TRAITS {
 
     script:
     """
-    crosspgs_step.py prepare_traits --settings ${settings} --roster ${roster}
+    crosspgs_step.py ${step} --settings ${settings} --roster ${roster}
     """
 }
 

@@ -11,6 +11,7 @@ STEPS = {
     "rate_variants": "planning.thinning:rate_variants",
     "thin": "planning.thinning:thin_roster",
     "prepare_traits": "cohort.prepare_traits:prepare_traits",
+    "prepare_onset": "risk.onset_step:prepare_onset",
     "plan_run": "planning.steps:plan_run",
     "survey": "population.steps.survey:survey_file",
     "quality_control": "population.steps.quality_control:control_quality",

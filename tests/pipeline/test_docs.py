@@ -29,9 +29,12 @@ def test_the_tutorial_and_the_readme(toy_run, tmp_path):
     def table(name):
         return pd.read_csv(tmp_path / "results/tutorial" / name, sep="\t")
 
-    assert table("new_scores/scores.tsv")["Q1"].corr(table("new.truth.tsv")["Q1"]) > 0.6
-    overall = table("risk/risk/calibration.tsv").query("group == 'all'")
-    assert len(overall) == 3 and overall["eo"].between(0.8, 1.25).all()
+    assert table("risk/scores.tsv")["onset"].corr(table("cohort.truth.tsv")["Q1"]) > 0.3
+    assert 0.8 < table("risk/risk/calibration.tsv")["eo"][0] < 1.25
+    soon, by_80 = table("person/risk/predictions.tsv")["risk"]
+    assert 0.005 < soon < by_80 < 0.6
+    assert 0 < table("person/scores.tsv")["onset.percentile"].item() < 100
+    assert 40 <= table("person/risk/screening.tsv")["age"].item() < 90
 
 
 def test_links():

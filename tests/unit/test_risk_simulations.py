@@ -7,10 +7,10 @@ import pytest
 import risk_experiments as experiments
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.baseline import cohort_rates
-from crosspgs.risk.models.cox import RiskSets, fit_cox
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import Given, ToFit
 from crosspgs.simulation.gera import LOG_RR, Population, lose, smooth_rates
+from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import VARIANCE_FACTOR, Z_95
 
 COMMON = Population(smooth_rates(10))

@@ -19,11 +19,12 @@ from crosspgs.progress import shown
 def cross_predict(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
     """Give everybody a score that their own phenotype has not touched.
 
-    The keywords are the pipeline's parameters, of which `genotypes` and `pheno` are needed. A table
-    is a path or a DataFrame, a list is a list or text with commas, and `genotypes` is a path, a
-    glob, a list of paths or a pysnptools `SnpReader`. Bad input raises `InputError`.
+    The keywords are the pipeline's parameters, of which `genotypes` and `pheno` or `followup` are
+    needed. A table is a path or a DataFrame, a list is a list or text with commas, and `genotypes`
+    is a path, a glob, a list of paths or a pysnptools `SnpReader`. Bad input raises `InputError`.
     """
-    return _run(["genotypes", "pheno"], parameters, threads, progress)
+    needed = ["genotypes", "pheno" if parameters.get("followup") is None else "followup"]
+    return _run(needed, parameters, threads, progress)
 
 
 def score(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:

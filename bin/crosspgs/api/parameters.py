@@ -44,6 +44,12 @@ def names_files(name: str) -> bool:
     return rules()[name].get("format", "").startswith("file-path")
 
 
+def trains_onset(values: Mapping[str, Any]) -> bool:
+    """With no other source of a score, the follow-up takes the place of `pheno`."""
+    sources = ("genotypes", "followup", "pheno", "weights", "model")
+    return [name for name in sources if values[name] is not None] == ["genotypes", "followup"]
+
+
 def read_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
     """Every parameter, checked, or at its default. Files and tables stay as they were given."""
     for name, instead in _not_acted_on(given).items():
@@ -58,9 +64,10 @@ def read_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
         name: rule.get("default") if given.get(name) is None else _checked(name, given[name])
         for name, rule in rules().items()
     }
+    present = values | ({"pheno": True} if trains_onset(values) else {})
     for name, rule in rules().items():
         wanted = given.get(name) is not None and values[name] is not False
-        if wanted and all(values[other] is None for other in rule.get("needs", [name])):
+        if wanted and all(present[other] is None for other in rule.get("needs", [name])):
             raise InputError(f"{name} needs {' or '.join(rule['needs'])}.")
         for other in rule.get("excludes", []):
             if wanted and values[other] is not None:

@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from crosspgs.api.inputs import find_files, sidecars
-from crosspgs.api.parameters import names_files, rules
+from crosspgs.api.parameters import names_files, rules, trains_onset
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats import DECODED
 from crosspgs.model.saved import Model
@@ -39,8 +39,11 @@ class Run:
                 if len(self.files[name]) > 1 and rules()[name]["format"] == "file-path":
                     raise InputError(f"{name} takes one table, but was given {values[name]}.")
         self.genotypes = list(self.files["genotypes"])  # each VCF gives way to its .pgen
+        onset = trains_onset(values)
+        self.traits_step = "prepare_onset" if onset else "prepare_traits"
         self.values = values | {
-            "trains": bool(self.files["pheno"]),
+            "trains": onset or bool(self.files["pheno"]),
+            "risk_score": values["risk_score"] or ("onset" if onset else None),
             "has_followup": bool(self.files["followup"]),
             "kinship": "table" if self.files["relatives"] else values["relatives"],
             "weights_names": list(map(score_name, self.files["weights"])),
@@ -53,7 +56,7 @@ class Run:
                 self.prepare()
             if self.files["weights"]:
                 self.apply_weights()
-            if self.files["pheno"]:
+            if self.values["trains"]:
                 if self.values["risk_score"]:
                     self.call_risk("check_risk", cohort=self.folder / "cohort")
                 self.survey()
@@ -109,16 +112,16 @@ class Run:
         self.call("prepare")
         self.files = files
         del self.values["genotype_files"]
-        if self.files["pheno"]:
+        if self.values["trains"]:
             self.roster, self.survey_plan = self.folder / "roster", self.plan("")
             if self.survey_plan["thin"]:
                 self._thin()
-            self.call("prepare_traits", roster=self.roster)
+            self.call(self.traits_step, roster=self.roster)
 
     def _thin(self) -> None:
         with TemporaryDirectory() as scratch:  # a faulty table should not wait for the pass
             call_step(
-                find_step("prepare_traits"),
+                find_step(self.traits_step),
                 self.values | self.files,
                 roster=self.roster,
                 out=Path(scratch),

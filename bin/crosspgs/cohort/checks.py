@@ -79,7 +79,11 @@ def check_phenotypes(
         if name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
             for what, counted, least in _needs(values, kind, least_people):
-                _check_enough(place, what + among, counted & trains, least, options.folds, halves)
+                if found := _shortfall(counted & trains, least, options.folds, halves):
+                    raise InputError(
+                        f"{place}: too few {what}{among}. Each half of a fold needs {least}, and "
+                        f"{found}. Use fewer folds{kind.or_leave_out}."
+                    )
         if column_key(name) in covariate_keys or _determined(values, covariates.values):
             raise InputError(
                 f"{place}: it is also a covariate, or follows from them, so adjusting would leave "
@@ -100,7 +104,7 @@ def check_split(cohort: Cohort, halves: np.ndarray) -> None:
                     f"{name}: too few {what} after quality control. With "
                     f"{len(layout.covariates)} covariates, each half of a fold needs {least}, and "
                     f"{_half_name(int(counts.argmin()))} has {counts.min()}. Use fewer --folds "
-                    "or a lower --pc_count, or leave it out of --traits."
+                    f"or a lower --pc_count{cohort.kind(name).or_leave_out}."
                 )
 
 
@@ -110,22 +114,11 @@ def _needs(values: np.ndarray, kind: TraitKind, people: int) -> list[tuple[str, 
     return [("people with a value", ~np.isnan(values), people), *needs]
 
 
-def _check_enough(
-    place: str, what: str, who: np.ndarray, least: int, folds: int, halves: np.ndarray | None
-) -> None:
+def _shortfall(who: np.ndarray, least: int, folds: int, halves: np.ndarray | None) -> str:
     if halves is None:
-        if who.sum() >= 2 * folds * least:
-            return
-        found = f"it has {who.sum():,} for {folds} folds"
-    else:
-        counts = np.bincount(halves[who], minlength=halves.max() + 1)
-        if counts.min() >= least:
-            return
-        found = f"{_half_name(int(counts.argmin()))} has {counts.min()}"
-    raise InputError(
-        f"{place}: too few {what}. Each half of a fold needs {least}, and {found}. "
-        "Use fewer folds, or leave it out of --traits."
-    )
+        return f"it has {who.sum():,} for {folds} folds" if who.sum() < 2 * folds * least else ""
+    counts = np.bincount(halves[who], minlength=halves.max() + 1)
+    return f"{_half_name(int(counts.argmin()))} has {counts.min()}" if counts.min() < least else ""
 
 
 def _half_name(half: int) -> str:

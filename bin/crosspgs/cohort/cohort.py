@@ -13,6 +13,7 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.genotypes.formats import open_genotypes
 from crosspgs.genotypes.formats.source import Contents, GenotypeFile, Source
+from crosspgs.tables.ids import Ids
 from crosspgs.traits import BINARY, KINDS, TraitKind
 
 CONTROL = "(negative control)"
@@ -93,6 +94,17 @@ class Cohort:
         Also `fold` and `half`, counted from 1, and the ancestry `group`, if the user gave them.
         """
         return self.part("people", pd.DataFrame)
+
+    @property
+    def ids(self) -> Ids:
+        return Ids(self.layout.people_file, self.people["FID"], self.people["IID"])
+
+    @cached_property
+    def histories(self) -> pd.DataFrame:
+        """What a kind of trait must know of each person besides their value; often no column."""
+        if (self.folder / "histories").exists():
+            return self.part("histories", pd.DataFrame)
+        return self.people[[]]
 
     @cached_property
     def covariates(self) -> np.ndarray:

@@ -19,22 +19,40 @@ from crosspgs.traits import KINDS
 
 
 @dataclass(frozen=True)
-class TraitSettings(TraitOptions):
-    pheno: Path
+class CohortSettings(TraitOptions):
     covar: Path | None
     negative_control: bool
+
+
+@dataclass(frozen=True)
+class TraitSettings(CohortSettings):
+    pheno: Path
     has_followup: bool
 
 
 def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) -> None:
     """Write cohort/."""
     given, notes = Cohort(roster), Notes()
-    people, layout, lacking = given.people, given.layout, given.part("lacking", dict)
-    ids, trains = Ids(layout.people_file, people["FID"], people["IID"]), people["trains"].to_numpy()
-    if settings.ancestry and (groups := _groups(settings, ids, notes)) is not None:
-        people = people.assign(group=groups)
+    groups = _groups(settings, given.ids) if settings.ancestry else None
+    phenotypes = read_phenotypes(settings.pheno, given.ids, settings, notes)
+    add_phenotypes(settings, given, phenotypes, groups, notes, out)
 
-    phenotypes = read_phenotypes(settings.pheno, ids, settings, notes)
+
+def add_phenotypes(
+    settings: CohortSettings,
+    given: Cohort,
+    phenotypes: Phenotypes,
+    groups: pd.Series | None,
+    notes: Notes,
+    out: Path,
+    **parts: pd.DataFrame,
+) -> None:
+    """Check the phenotypes against the roster, and write cohort/ with any further `parts`."""
+    people, layout, lacking = given.people, given.layout, given.part("lacking", dict)
+    trains = people["trains"].to_numpy()
+    if groups is not None:
+        people = people.assign(group=groups)
+        notes.count("cohort", "people", "in no --ancestry group", groups.isna().sum())
     if settings.covar:
         for name, values in zip(phenotypes.traits, phenotypes.values, strict=False):
             have = trains & ~np.isnan(values)
@@ -54,18 +72,17 @@ def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) ->
         "kinds": phenotypes.kinds,
     }
     shuffled = {"shuffled": first if settings.negative_control else None}
-    given.amended(out / "cohort", changes | shuffled, people=people, phenotypes=phenotypes.values)
+    given.amended(
+        out / "cohort", changes | shuffled, people=people, phenotypes=phenotypes.values, **parts
+    )
     notes.save(out / "prepare_traits.notes.json")
 
 
-def _groups(settings: TraitSettings, ids: Ids, notes: Notes) -> pd.Series | None:
-    column, tables = (
-        ",".join(settings.ancestry),
-        list(filter(None, [settings.covar, settings.pheno])),
-    )
-    if (groups := read_groups(column, tables, ids)) is not None:
-        notes.count("cohort", "people", "in no --ancestry group", groups.isna().sum())
-    elif not settings.has_followup:
+def _groups(settings: TraitSettings, ids: Ids) -> pd.Series | None:
+    column = ",".join(settings.ancestry)
+    tables = list(filter(None, [settings.covar, settings.pheno]))
+    groups = read_groups(column, tables, ids)
+    if groups is None and not settings.has_followup:
         raise InputError(
             f'--ancestry names "{column}", which is no column of '
             f"{' or '.join(table.name for table in tables)}."

@@ -99,13 +99,13 @@ def transform_phenotypes(
     cleaned = np.empty((len(names), len(halves)))
     for row, name in enumerate(names):
         cleaned[row] = given = cohort.measured([name])[:, 0]
-        if not cohort.kind(name).measured:
-            continue
+        kind = cohort.kind(name)
+        rule = RULES[transform if kind.measured else "none"]
         # An outcome shapes no score, so its rule may see everybody.
         for group in groups if name in layout.traits else [np.arange(len(halves))]:
             if len(known := group[~np.isnan(given[group])]):
-                cleaned[row, known] = RULES[transform](given[known])
-        if name not in names[:row]:
+                cleaned[row, known] = rule(kind.derive(given[known], cohort.histories.iloc[known]))
+        if kind.measured and name not in names[:row]:
             _count(name, transform, given, cleaned[row], notes)
     return cleaned
 

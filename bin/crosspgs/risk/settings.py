@@ -30,14 +30,18 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class RiskSettings:
+class CodingSettings:
     followup_columns: str | None
-    development_columns: str | None
-    rates_columns: str | None
     time_unit: str
     age_unit: str
     status_codes: str | None
     sampling_weights: str | None
+
+
+@dataclass(frozen=True)
+class RiskSettings(CodingSettings):
+    development_columns: str | None
+    rates_columns: str | None
     to_age: str | None
     screening_risk: str | None
     recalibrate: str | None

@@ -86,7 +86,7 @@ class Population:
         people = pd.DataFrame({"IID": _ids("G", size), "age": age, "sex": sex, "score": score})
         people["family_history"] = rng.binomial(1, FAMILY_HISTORY, size)
         people["endoscopy"] = rng.binomial(1, self.endoscopy(age))
-        relative_risk = np.exp(people[list(LOG_RR)].to_numpy() @ list(LOG_RR.values()))
+        relative_risk = _relative_risk(people)
         ends = np.empty((3, size))  # the ages at censoring, disease and death
         for one in SEXES:
             years, rows = self.yearly[one], sex == one
@@ -94,6 +94,18 @@ class Population:
             ends[1, rows] = _event_ages(rng, years, "baseline", age[rows], relative_risk[rows])
             ends[2, rows] = _event_ages(rng, years, "mortality", age[rows], 1.0)
         return people.assign(time=ends.min(axis=0) - age, status=ends.argmin(axis=0))
+
+    def biobank(
+        self, rng: np.random.Generator, score: np.ndarray, ages: tuple[float, float] = (40, 80)
+    ) -> pd.DataFrame:
+        """A `cohort` that also has those who fell ill before entry, with a negative time."""
+        people = self.cohort(rng, score, ages)
+        for sex, own in people.groupby("sex"):
+            years = self.yearly[sex]
+            first = np.full(len(own), years["age"].min())
+            time = _event_ages(rng, years, "baseline", first, _relative_risk(own)) - own["age"]
+            people.loc[own.index[time < 0], "time"] = time[time < 0]
+        return people.assign(status=people["status"].mask(people["time"] < 0, 1))
 
     def case_control(
         self,
@@ -162,6 +174,10 @@ def write_gera_example(
     write_tsv(population.case_control(rng, 10_000).round(4), folder / "development.tsv")
     write_tsv(population.rates, folder / "rates.tsv")
     (folder / "models.yaml").write_text(MODELS)
+
+
+def _relative_risk(people: pd.DataFrame) -> np.ndarray:
+    return np.exp(people[list(LOG_RR)].to_numpy() @ list(LOG_RR.values()))
 
 
 def _ids(prefix: str, size: int) -> pd.Series:

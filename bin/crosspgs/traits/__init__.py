@@ -2,7 +2,8 @@
 
 from crosspgs.traits.binary import Binary
 from crosspgs.traits.kind import TraitKind
+from crosspgs.traits.onset import Onset
 from crosspgs.traits.quantitative import Quantitative
 
-QUANTITATIVE, BINARY = Quantitative(), Binary()
-KINDS: dict[str, TraitKind] = {kind.name: kind for kind in (QUANTITATIVE, BINARY)}
+QUANTITATIVE, BINARY, ONSET = Quantitative(), Binary(), Onset()
+KINDS: dict[str, TraitKind] = {kind.name: kind for kind in (QUANTITATIVE, BINARY, ONSET)}

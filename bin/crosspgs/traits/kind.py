@@ -13,6 +13,11 @@ class TraitKind(ABC):
     regression: str  # the GWAS that suits it: a key of gwas.REGRESSIONS
     h2_scale: str
     measured: bool  # its values are on a scale, which --transform may change
+    or_leave_out = ", or leave it out of --traits"  # ends the advice where too few have it
+
+    def derive(self, values: np.ndarray, histories: pd.DataFrame) -> np.ndarray:
+        """What scores are trained on. It is given one half-fold at a time, so it cannot leak."""
+        return values
 
     @abstractmethod
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from crosspgs.errors import InputError
 from crosspgs.risk import CENSORED, DEATH, DISEASE
 from crosspgs.risk.followup import DAYS_A_YEAR
-from crosspgs.risk.settings import RiskSettings
+from crosspgs.risk.settings import CodingSettings
 from crosspgs.settings import split_list
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key, find_header
 from crosspgs.tables.layouts import Layouts
@@ -36,7 +36,7 @@ class Coding:
     weights: str | None = None  # the column of sampling weights
 
     @classmethod
-    def of(cls, settings: RiskSettings) -> Self:
+    def of(cls, settings: CodingSettings) -> Self:
         return cls(
             columns=settings.followup_columns or "",
             time_unit=IN_A_YEAR[settings.time_unit],

@@ -55,7 +55,7 @@ def parse_followup(
     usual = {found: column for column in USUAL_SUBGROUPS if (found := table.find(column))}
     plan = replace(plan, subgroups=tuple((usual | named).values()))
     for column in dict.fromkeys([*plan.subgroups, *filter(None, [plan.ancestry])]):
-        people[labels_of(column)] = _group_labels(factors.without_codes(table), column)
+        people[labels_of(column)] = group_labels(factors.without_codes(table), column)
     if SCORE in needed and table.find("fold") and table.find("half"):  # from an earlier scores.tsv
         people["fold"], plan = table.numbers("fold"), replace(plan, cross_predicted=True)
     return people, plan
@@ -207,7 +207,7 @@ def _age(birth: np.ndarray, entry: np.ndarray) -> np.ndarray:
     return np.where((born.month == entered.month) & (born.day == entered.day), age.round(), age)
 
 
-def _group_labels(table: Table, column: str) -> pd.Series:
+def group_labels(table: Table, column: str) -> pd.Series:
     values = table.labels(table.require(column, option="--subgroups or --ancestry"))
     if values.nunique() > MAX_GROUP_LEVELS:
         raise InputError(

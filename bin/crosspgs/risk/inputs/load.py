@@ -52,7 +52,10 @@ def load_models(settings: RiskSettings, staged: Staged) -> Mapping[str, Specific
     saved = dict(zip(settings.saved_models, staged.saved, strict=True))
     models = read_models(staged.risk_models, settings.plan.horizons, saved, bool(staged.model))
     if settings.risk_score and not any(SCORE in model.terms for model in models.values()):
-        raise InputError("--risk_score is set, but no model in --risk_models has the term 'score'.")
+        raise InputError(
+            f"This run's score {settings.risk_score} would go unused: no model in --risk_models "
+            "has the term 'score'. Add that term, or leave out --risk_score and --genotypes."
+        )
     return models
 
 

@@ -154,6 +154,5 @@ def _trained_on(cohort: Cohort, column: str, ids: Ids) -> dict[str, np.ndarray]:
     traits = [trait for trait in cohort.layout.traits if column_key(trait) in names]
     if not traits:
         return {}
-    everybody = Ids(cohort.layout.people_file, cohort.people["FID"], cohort.people["IID"])
     values = cohort.phenotypes(traits[:1])[:, 0]
-    return {TRAINED_ON: np.append(values, np.nan)[rows_of(ids, everybody)]}
+    return {TRAINED_ON: np.append(values, np.nan)[rows_of(ids, cohort.ids)]}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crosspgs.risk import CENSORED, DISEASE
-from crosspgs.risk.models.cox import STRATUM_YEARS, RiskSets, fit_cox
+from crosspgs.stats.cox import STRATUM_YEARS, RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95
 
 RIDGE = 1.0  # keeps the fit finite where, say, nobody with a past endoscopy is screened

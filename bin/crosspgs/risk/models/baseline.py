@@ -7,12 +7,12 @@ import pandas as pd
 
 from crosspgs.notes import Notes
 from crosspgs.risk import ALL, BAND_YEARS, DEATH, DISEASE
-from crosspgs.risk.models.cox import RiskSets
 from crosspgs.risk.models.distribution import completions
 from crosspgs.risk.models.hazards import Hazards, Rates, merge_sparse_bands
 from crosspgs.risk.models.model import ParBand, RiskModel, linear_predictor
 from crosspgs.risk.models.smoothing import smooth_rates
 from crosspgs.risk.sampling import sampling_weights, weights_or_ones
+from crosspgs.stats.cox import RiskSets
 
 # exp(-linear predictor) varies by about half its mean, so 50 cases fix 1 - PAR to 7%.
 CASES_PER_PAR = 50

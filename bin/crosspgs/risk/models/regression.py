@@ -8,11 +8,11 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import BAND_YEARS, CENSORED, DEATH, DISEASE
-from crosspgs.risk.models.cox import STRATUM_YEARS, Fit, RiskSets, fit_cox
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import AGE, ToFit
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights
+from crosspgs.stats.cox import STRATUM_YEARS, Fit, RiskSets, fit_cox
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 
 FEWEST_CASES = 10

@@ -75,7 +75,8 @@ def evaluate(
                 table = _metrics(own, group, kind, prevalence.get(against), factors)
                 tables.append(table.assign(trait=against, group=label))
                 if trait == against and label == "all":
-                    _add_details(details, own[trait], group, fold[group.people], not kind.measured)
+                    binary = trait in layout.binary
+                    _add_details(details, own[trait], group, fold[group.people], binary)
             for path in published:
                 own = pd.read_parquet(path).drop(columns=["FID", "IID"]).iloc[group.people]
                 factors = np.ones(own.shape[1])

@@ -1,0 +1,88 @@
+"""Makes the trait `onset` from the follow-up, in a run that has no other source of a score."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.groups import read_groups
+from crosspgs.cohort.phenotypes import Phenotypes
+from crosspgs.cohort.prepare_traits import CohortSettings, add_phenotypes
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.risk import DISEASE
+from crosspgs.risk.inputs.coding import Coding
+from crosspgs.risk.inputs.columns import FactorReader
+from crosspgs.risk.inputs.followup import FOLLOWUP_COLUMNS, group_labels, outcomes
+from crosspgs.risk.settings import CodingSettings
+from crosspgs.tables.ids import Ids, rows_of
+from crosspgs.traits import ONSET
+
+SEXES = {"female": 1, "male": 2}  # 0 is unknown
+
+
+@dataclass(frozen=True)
+class OnsetSettings(CohortSettings, CodingSettings):
+    followup: Path
+
+
+def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> None:
+    """Write cohort/, as prepare_traits does from --pheno."""
+    for option in ("traits", "outcomes", "binary", "quantitative"):
+        if getattr(settings, option):
+            raise InputError(f"--{option} needs --pheno.")
+    cohort, notes, coding = Cohort(roster), Notes(), Coding.of(settings)
+    table = coding.read(settings.followup, [*FOLLOWUP_COLUMNS, *settings.ancestry], needs_ids=True)
+    rows = rows_of(cohort.ids, Ids.of(table), notes)
+    table, followed = table.take(rows[rows >= 0]), np.flatnonzero(rows >= 0)
+    # The risk step reads the table too, and reports what is odd in it.
+    factors = FactorReader((), settings.missing_codes, Notes())
+    histories = _histories(outcomes(table, [], factors, coding), notes)
+    histories = histories.set_axis(followed).reindex(range(len(rows)))
+
+    groups, column = None, ",".join(settings.ancestry)
+    if column and table.find(column):
+        labels = group_labels(factors.without_codes(table), column)
+        groups = labels.set_axis(followed).reindex(range(len(rows)))
+    elif column and settings.covar:
+        groups = read_groups(column, [settings.covar], cohort.ids)
+    notes.facts["onset"] = True
+    name, ill = ONSET.name, histories.pop("ill").to_numpy(float, copy=True)
+    if not ((ill == 1).any() and (ill == 0).any()):
+        raise InputError(
+            f"{table.name}: of the genotyped people, {(ill == 1).sum():,} fell ill and "
+            f"{(ill == 0).sum():,} did not, and a score needs both. A case has status 1 or a "
+            "diagnosis_date. Name other codes with --status_codes."
+        )
+    phenotypes = Phenotypes(table.name, [name], [], {name: ONSET.name}, ill[None])
+    add_phenotypes(settings, cohort, phenotypes, groups, notes, out, histories=histories)
+
+
+def _histories(people: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """`ill`, NaN where it cannot be used, and the columns that `Onset.derive` takes.
+
+    Screening ends no follow-up here: a later case says as much about the genes.
+    """
+    time, case = people["time"], people["status"] == DISEASE
+    entry = people.get("age", pd.Series(0.0, people.index))  # else time runs from entry
+    prevalent = people["prevalent"] | (case & (time < 0))
+    dated = case & (time < 0) & (entry > 0)
+    usable = entry.notna() & (prevalent | ((time >= 0) & people["status"].notna()))
+    for what, who in {
+        "cases after entry": usable & case & ~prevalent,
+        "cases before entry, with a date": usable & dated,
+        "cases before entry, without a date": usable & prevalent & ~dated,
+        "did not fall ill": usable & ~case & ~prevalent,
+        "only scored: no age, time or status": ~usable,
+    }.items():
+        notes.count(ONSET.name, "people", what, who.sum())
+    return pd.DataFrame(
+        {
+            "ill": (case | prevalent).astype(float).where(usable),
+            "sex": people["sex"].map(SEXES).fillna(0) if "sex" in people else 0,
+            "entry": entry,
+            "end": (entry + time).clip(lower=0).where(dated | ~prevalent),
+        }
+    )
