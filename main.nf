@@ -8,7 +8,7 @@ include { helpText ; readParameters ; taskSettings ; trainsOnset } from './funct
 include { codeDigest } from './functions/provenance'
 include { filesByName } from './functions/publish'
 include { gathered ; json ; readJson ; stepInputs ; stepSettings } from './functions/steps'
-include { DECODE_VCF ; INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; PREPARE_TRAITS as CHECK_TRAITS ; RATE_VARIANTS ; SIMULATE ; THIN } from './modules/cohort'
+include { ANNOTATE ; DECODE_VCF ; INDEX_BGEN ; PLAN_RUN ; PREPARE ; PREPARE_TRAITS ; PREPARE_TRAITS as CHECK_TRAITS ; RATE_VARIANTS ; SIMULATE ; THIN } from './modules/cohort'
 include { MATCH_SUMSTATS } from './modules/external'
 include { APPLY_MODEL ; SAVE_MODEL } from './modules/model'
 include { REPORT } from './modules/report'
@@ -114,15 +114,17 @@ workflow {
         def studies = plan.combine(found).flatMap { p, all -> p.studies.collect { study -> [study, filesBeside(study.file, all.sumstats[0], 'sumstats')] } }
         MATCH_SUMSTATS(inputsOf.call('match_sumstats'), studies.map { study, parts -> [json(study), parts.collect { path -> stageable(path) }] }, cohort)
         def matched = gathered(MATCH_SUMSTATS.out.matched)
-        def checked = mixed(checks + [matched]).count().map { _count -> true }
+        ANNOTATE(inputsOf.call('annotate'), training.flatMap { roster, _path -> settings.annotations ? [roster] : [] })
+        def annotations = gathered(ANNOTATE.out.annotations)
+        def checked = mixed(checks + [matched, annotations]).count().map { _count -> true }
 
         def surveyed = SURVEY_COHORT(steps, training.map { roster, _path -> roster }, training.map { _roster, path -> readJson(path) }, cohort, plan, genotypes, checked)
         def outside = settings.weights ? APPLY_WEIGHTS.out.sums : []
-        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, outside)
+        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, annotations, outside)
         scores = CROSS_PREDICT.out.scores
         saving += [cohort: surveyed.final_cohort, trained: cohort.combine(CROSS_PREDICT.out.trained), samples: surveyed.samples, genotypes: []]
         used << studies.map { _study, parts -> parts }
-        made << mixed([PREPARE_TRAITS.out.notes, PLAN_RUN.out.notes, MATCH_SUMSTATS.out.notes, surveyed.made, CROSS_PREDICT.out.made])
+        made << mixed([PREPARE_TRAITS.out.notes, PLAN_RUN.out.notes, MATCH_SUMSTATS.out.notes, ANNOTATE.out.notes, surveyed.made, CROSS_PREDICT.out.made])
     }
     made << scores
 

@@ -102,6 +102,24 @@ process PLAN_RUN {
     """
 }
 
+// Reads --annotations for the variants in use.
+process ANNOTATE {
+    label 'medium'
+
+    input:
+    tuple val(settings), path(inputs, stageAs: 'inputs/????/*')
+    path roster
+
+    output:
+    path '*.annotations', emit: annotations
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py annotate --settings ${settings} --roster ${roster}
+    """
+}
+
 // With too many variants: which of a file's pass the filters, and which are redundant.
 process RATE_VARIANTS {
     tag "file ${index + 1}"

@@ -34,6 +34,7 @@ process FIT {
     tuple val(batch), val(folds), path(gwas, stageAs: 'training/*'), path(external, stageAs: 'external/*')
     path cohort
     path ld
+    path annotations
     path genotypes, stageAs: 'genotypes/file????'
     val by_half
 
@@ -45,7 +46,7 @@ process FIT {
     """
     crosspgs_step.py fit --settings ${settings} --methods ${methods.join(',')} --traits ${batch.join(' ')} \\
         --folds ${folds.join(' ')} --cohort ${cohort} --ld ${ld} --gwas training --external external \\
-        --threads ${task.cpus} --genotypes ${genotypes} --by-half ${by_half}
+        --threads ${task.cpus} --annotations ${annotations} --genotypes ${genotypes} --by-half ${by_half}
     """
 }
 

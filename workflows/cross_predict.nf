@@ -17,6 +17,7 @@ workflow CROSS_PREDICT {
     band
     few_calls
     matched // a list of external GWAS
+    annotations // a list of one file or none
     outside_scores // from --weights, or []
 
     main:
@@ -40,8 +41,8 @@ workflow CROSS_PREDICT {
     }
     def sources = { needs -> byFolds(GWAS.out.training, plan.map { p -> [p.folds[needs]] }).combine(external) }
     CLUMP(steps.clump, size.call('CLUMP'), methods.call('graph'), sources.call('graph'), cohort, graph)
-    FIT(steps.fit, size.call('FIT'), methods.call('band'), sources.call('band'), cohort, band, [], false)
-    FIT_GENOTYPES(steps.fit, size.call('FIT_GENOTYPES'), methods.call('genotypes'), sources.call('genotypes'), cohort, band, genotypes, false)
+    FIT(steps.fit, size.call('FIT'), methods.call('band'), sources.call('band'), cohort, band, annotations, [], false)
+    FIT_GENOTYPES(steps.fit, size.call('FIT_GENOTYPES'), methods.call('genotypes'), sources.call('genotypes'), cohort, band, annotations, genotypes, false)
     def fitted = CLUMP.out.fitted.mix(FIT.out.fitted, FIT_GENOTYPES.out.fitted)
 
     def groups = files.flatMap { p, all -> p.groups.collect { group -> [group, all[group]] } }
@@ -58,7 +59,7 @@ workflow CROSS_PREDICT {
     if (settings.correlate) {
         HALF_GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, true)
         def halves = byFolds(HALF_GWAS.out.training, channel.value([[[1], [2]]])).map { row -> row + [[]] }
-        FIT_HALVES(steps.fit, size.call('FIT'), methods.call('correlate'), halves, cohort, band, [], true)
+        FIT_HALVES(steps.fit, size.call('FIT'), methods.call('correlate'), halves, cohort, band, annotations, [], true)
         CORRELATE(steps.correlate, size.call('FIT'), gathered(FIT_HALVES.out.fitted.map { _batch, own -> own }), cohort, band)
         outputs = outputs.mix(CORRELATE.out.table, CORRELATE.out.notes)
     }

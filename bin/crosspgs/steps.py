@@ -13,6 +13,7 @@ STEPS = {
     "prepare_traits": "cohort.prepare_traits:prepare_traits",
     "prepare_onset": "risk.onset_step:prepare_onset",
     "plan_run": "planning.steps:plan_run",
+    "annotate": "ld.annotations:annotate",
     "survey": "population.steps.survey:survey_file",
     "quality_control": "population.steps.quality_control:control_quality",
     "find_relatives": "population.steps.find_relatives:find_relatives",

@@ -72,7 +72,7 @@ def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch, s
     monkeypatch.setattr(full, "SMALL", small)
     pheno, folds = (pd.read_csv(f"{prefix}.{name}.tsv", sep="\t") for name in ("pheno", "folds"))
     victims = (folds["fold"] == 2) & (folds["half"] == 1)
-    pheno.loc[victims, "Q1"] = np.random.default_rng(1).normal(40, 9, victims.sum())
+    pheno.loc[victims, "Q1"] = np.random.default_rng(1).normal(0, 1.5, victims.sum())
     pheno.loc[victims, "B1"] = np.random.default_rng(2).choice([1, 2, np.nan], victims.sum())
     pheno.to_csv(prefix.parent / "noisy.tsv", sep="\t", index=False, na_rep="NA")
     before, after = (

@@ -149,12 +149,16 @@ def test_lassosum_meets_the_conditions_of_its_optimum(world):
 SHARES, VARIANCES, SCALE = np.array([0.2, 0.05]), np.array([0.001, 0.02]), np.array([1, 2, 0.5])
 
 
+BOOSTS, WIDENING = [0.2, 3, 1], [1, 0.5, 2]  # what annotations do to the odds and the variances
+
+
 def exact_posterior_mean(matrix, marginal, n):
+    odds = np.array([np.r_[1 - SHARES.sum(), SHARES * boost] for boost in BOOSTS])
     weights, means = [], []
     for kinds in map(list, product(range(3), repeat=3)):
-        prior = np.diag(np.r_[0, VARIANCES][kinds] * SCALE)
+        prior = np.diag(np.r_[0, VARIANCES][kinds] * SCALE * WIDENING)
         spread = matrix @ prior @ matrix + matrix / n
-        chance = np.r_[1 - SHARES.sum(), SHARES][kinds].prod()
+        chance = odds[range(3), kinds].prod()
         weights.append(chance * multivariate_normal(cov=spread).pdf(marginal))
         means.append(prior @ matrix @ np.linalg.solve(spread, marginal))
     return np.average(means, 0, weights)
@@ -162,9 +166,10 @@ def exact_posterior_mean(matrix, marginal, n):
 
 def sampled_mean(sweep, repeats):
     prior, tilts = np.r_[SHARES, VARIANCES, 1].astype(np.float32), padded(np.log([SCALE]))
+    local = padded(np.vstack([np.log([BOOSTS, WIDENING]), np.zeros((2, 3))]))
     state, tallies = np.zeros((3, 16), np.float32), np.zeros((5, 16), np.float32)
     for keys in np.random.default_rng(1).integers(2**32, size=(60_000 // repeats, repeats)):
-        sweep(prior, tilts, keys, state, tallies)
+        sweep(prior, tilts, local, keys, state, tallies)
     return state[EXPECTED, :3] / 60_000
 
 

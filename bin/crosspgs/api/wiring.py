@@ -199,6 +199,8 @@ class Run:
         """As far as the folds, after all that the input files alone can show."""
         roster, cohort, plan = self.roster, self.folder / "cohort", self.survey_plan
         self.call("plan_run", "planned", cohort=cohort)
+        if self.files["annotations"]:
+            self.call("annotate", roster=roster)
         for study in self.plan("planned")["studies"]:
             parts = find_files("sumstats", self._beside_sheet(study["file"]), self.folder)
             self.call("match_sumstats", "external", study=study, cohort=cohort, files=parts)
@@ -314,5 +316,6 @@ class Run:
         if needs == "graph":
             self.call("clump", into, ld=self.folder / "graph.ld", **given)
         else:
-            genotypes = self.genotypes if needs == "genotypes" else []
-            self.call("fit", into, ld=self.folder / "band.ld", genotypes=genotypes, **given)
+            given["genotypes"] = self.genotypes if needs == "genotypes" else []
+            given["annotations"] = self.found("variants.annotations")
+            self.call("fit", into, ld=self.folder / "band.ld", **given)

@@ -30,6 +30,9 @@ SHARES, VARIANCES, SLOPES = 0, 2, 4
 # A sweep tallies, in the same places: each slab's expected number of effects, their squares over
 # the prior variance, and for each tilt its sum over the effects, weighted by that square less 1.
 EXPECTED = 2  # a chain's state has the rows EFFECTS, OTHERS and this sum of conditional means
+# With annotations, `local` has what they add to each variant's prior, and its own two tallies.
+# Without them it has no rows.
+LOG_ODDS, LOG_VARIANCE, CHANCES, SURPLUS = range(4)
 
 NORMAL_BITS = 10  # a table of 2**10 quantiles stands in for the normal distribution
 NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 2**NORMAL_BITS) for k in range(2**NORMAL_BITS)])
@@ -56,20 +59,24 @@ def _random(key: int, first: int) -> tuple[Any, Any]:
 
 
 @part
-def _log_scales(prior: Float1, tilts: Float2, first: int) -> Any:
-    total = filled(ZERO, PANEL)
+def _factors(prior: Float1, tilts: Float2, local: Float2, first: int) -> tuple[Any, Any]:
+    """By which 16 variants' prior variances, and their odds of an effect, are multiplied."""
+    total, boost = filled(ZERO, PANEL), filled(ONE, PANEL)
+    if len(local):
+        total = load(local, (LOG_VARIANCE, first), PANEL)
+        boost = exp(load(local, (LOG_ODDS, first), PANEL))
     for tilt in range(len(tilts)):
         total += load(tilts, (tilt, first), PANEL) * item(prior, (SLOPES + tilt,))
-    return total
+    return exp(total), boost
 
 
 @part
-def _slabs(prior: Float1, scale: Any, size: Any) -> tuple[Any, ...]:
+def _slabs(prior: Float1, scale: Any, boost: Any, size: Any) -> tuple[Any, ...]:
     """Each slab's posterior over its prior variance, and its odds if the effect looks like 0."""
     left_a = reciprocal(size * scale * item(prior, (VARIANCES,)) + ONE)
     left_b = reciprocal(size * scale * item(prior, (VARIANCES + 1,)) + ONE)
     a, b, none = item(prior, (SHARES,)), item(prior, (SHARES + 1,)), size * ZERO
-    tested = if_above(size, none, none + ONE / (ONE - a - b), none)
+    tested = if_above(size, none, boost * (ONE / (ONE - a - b)), none)
     return left_a, left_b, sqrt(left_a) * tested * a, sqrt(left_b) * tested * b
 
 
@@ -102,6 +109,7 @@ def _record(
     size: Any,
     residual: Any,
     tilts: Float2,
+    local: Float2,
     first: int,
     state: Float2,
     tallies: Float2,
@@ -118,6 +126,9 @@ def _record(
     for tilt in range(len(tilts)):
         _add(tallies, SLOPES + tilt, 0, surplus * load(tilts, (tilt, first), PANEL))
     _add(state, EXPECTED, first, mean)
+    if len(local):
+        _add(local, CHANCES, first, (odds[0] + odds[1]) * inverse)
+        _add(local, SURPLUS, first, surplus)
 
 
 @part
@@ -136,6 +147,7 @@ def sweep_band(
     trust: float,
     prior: Float1,
     tilts: Float2,
+    local: Float2,
     keys: Long1,
     state: Float2,
     tallies: Float2,
@@ -153,7 +165,8 @@ def sweep_band(
         low, high = max(start, 0), min(start + STRETCH, len(size))
         for first in range(low, high, PANEL):
             n = load(size, (first,), PANEL)
-            for row, vector in enumerate(_slabs(prior, exp(_log_scales(prior, tilts, first)), n)):
+            scales, boosts = _factors(prior, tilts, local, first)
+            for row, vector in enumerate(_slabs(prior, scales, boosts, n)):
                 store(known, (row, first - low), vector)
             for row in (EFFECTS, OTHERS):
                 store(earlier, (row, first - low), load(state, (row, first), PANEL))
@@ -179,7 +192,7 @@ def sweep_band(
                         drawn = _draw(lane(residual, at), lane(n, at), left, place, sign)
                     spread_within(band, first + at, drawn - lane(before, at), others, low, high)
                     effects[first + at] = drawn
-                _record(slabs, (a, b, total), n, residual, tilts, first, state, tallies)
+                _record(slabs, (a, b, total), n, residual, tilts, local, first, state, tallies)
 
         for first in range(low, high, PANEL):
             store(others, (first,), load(earlier, (OTHERS, first - low), PANEL))
@@ -234,6 +247,7 @@ def sweep_genotypes(
     size: Float1,
     prior: Float1,
     tilts: Float2,
+    local: Float2,
     keys: Long1,
     state: Float2,
     tallies: Float2,
@@ -246,7 +260,8 @@ def sweep_genotypes(
     """
     found, others, outside = np.zeros((2, PANEL), np.float32), state[OTHERS], size.any()
     for first in range(0, len(size), PANEL):
-        scales, (uniform, places) = exp(_log_scales(prior, tilts, first)), _random(keys[0], first)
+        scales, boosts = _factors(prior, tilts, local, first)
+        uniform, places = _random(keys[0], first)
         for at in range(PANEL):
             variant = first + at
             row, before = rows[variant], state[EFFECTS, variant]
@@ -257,7 +272,8 @@ def sweep_genotypes(
             residual = np.float32(evidence / n) if n else ZERO
             found[0, at], found[1, at] = n, residual
 
-            slabs = _slabs(prior, filled(lane(scales, at), 1), filled(n, 1))
+            scale, boost = filled(lane(scales, at), 1), filled(lane(boosts, at), 1)
+            slabs = _slabs(prior, scale, boost, filled(n, 1))
             a, b, total = _odds(slabs, filled(HALF * n * residual * residual, 1))
             chance, drawn = lane(uniform, at) * lane(total, 0), ZERO
             if chance < lane(a + b, 0):
@@ -269,6 +285,6 @@ def sweep_genotypes(
                 if outside:
                     spread((starts, firsts, values), variant, drawn - before, others)
         n_lanes, residual_lanes = load(found, (0, 0), PANEL), load(found, (1, 0), PANEL)
-        slabs_now = _slabs(prior, scales, n_lanes)
+        slabs_now = _slabs(prior, scales, boosts, n_lanes)
         odds = _odds(slabs_now, n_lanes * HALF * residual_lanes * residual_lanes)
-        _record(slabs_now, odds, n_lanes, residual_lanes, tilts, first, state, tallies)
+        _record(slabs_now, odds, n_lanes, residual_lanes, tilts, local, first, state, tallies)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosspgs.ld.annotations import Annotations
 from crosspgs.ld.band import Band
 
 
@@ -16,6 +17,7 @@ class Ld:
     adjusted_sd: np.ndarray  # the same, once the PCs are taken out and missing calls filled in
     distant: bool  # the band misses much of the LD, as it does in families
     cohort_variants: int
+    annotations: Annotations | None = None  # which only the fitting step adds
 
     def per_allele(self, effects: np.ndarray, sd: np.ndarray) -> np.ndarray:
         """Turn rows of effects per `sd` into weights over all the cohort's variants."""

@@ -2,7 +2,7 @@
 
 An effect is 0, or comes from one of two normal slabs, so that a few large effects need not share
 a variance with thousands of small ones. Between sweeps, an EM step learns the slabs, and how their
-variance depends on a variant's frequency and LD score.
+variance depends on a variant's frequency and LD score, and on any annotations.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from crosspgs.kernels.layout import PANEL
 from crosspgs.ld.band import padded
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.candidates import Dense
+from crosspgs.methods.enrichment import Enrichment
 
 TRUST = (1.0, 0.9, 0.7, 0.4)  # LD is multiplied by the first of these that does not diverge
 FIRST_SHARES = np.array([0.03, 0.002])
@@ -28,7 +29,7 @@ FIRST_SLOPES, LEAST_SLOPES, MOST_SLOPES = np.array([[0.3, 0], [-0.25, -1], [1.25
 SLOPE_PRECISION = 4.0
 MISFIT = 0.03  # the relative error of h2 that a sample of LD leaves in the largest cohort
 
-Sweep = Callable[..., float]  # takes a kernel's last five arguments; returns the draw's variance
+Sweep = Callable[..., float]  # takes a kernel's last six arguments; returns the draw's variance
 
 
 class Diverged(Exception):
@@ -43,6 +44,8 @@ class Prior:
         self.tilts, self.tilt_covariance = padded(tilts), tilts @ tilts.T / self.variants
         self.first_variances = h2 * FIRST_H2_SHARES / (FIRST_SHARES * self.variants).clip(1)
         self.values = np.r_[FIRST_SHARES, self.first_variances, FIRST_SLOPES].astype(np.float32)
+        self.enrichment = ld.annotations and Enrichment(ld.annotations, tested)
+        self.local = self.enrichment.local if self.enrichment else self.tilts[:0]
 
     @property
     def polygenicity(self) -> float:
@@ -85,11 +88,14 @@ class Chain:
 
     def run(self, sweep: Sweep, passes: int, repeats: int = 1, burn_in: bool = False) -> None:
         """Each pass is so many sweeps, and then an EM step. A burn-in starts the averages anew."""
+        prior = self.prior
         for keys in self.keys.integers(2**32, size=(passes, repeats)):
             tallies = np.zeros((len(self.prior.values), PANEL), np.float32)
-            h2 = sweep(self.prior.values, self.prior.tilts, keys, self.state, tallies)
-            self.prior.learn(tallies.sum(axis=1) / repeats)
-            self.trace += [(h2, self.prior.polygenicity)] * repeats
+            h2 = sweep(prior.values, prior.tilts, prior.local, keys, self.state, tallies)
+            prior.learn(tallies.sum(axis=1) / repeats)
+            if prior.enrichment:
+                prior.enrichment.learn(prior.polygenicity, repeats)
+            self.trace += [(h2, prior.polygenicity)] * repeats
         if burn_in:
             self.state[EXPECTED], self.trace = 0, []
 
@@ -138,6 +144,7 @@ def describe(chain: Chain | None, size: np.ndarray, h2_scale: float, weights: np
         h2_se=np.hypot(chance, MISFIT * chain.h2) * h2_scale,
         polygenicity=chain.polygenicity if h2_scale > 0 else np.nan,
         ld_trust=chain.trust,
+        **({"enrichment": [enrichment.folds]} if (enrichment := chain.prior.enrichment) else {}),
     )
 
 

@@ -1,7 +1,7 @@
 """Gives each training set to the methods, and saves their candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from crosspgs.external.files import load_external
 from crosspgs.external.meta import combine
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.gwas.files import load_gwas
+from crosspgs.ld.annotations import Annotations
 from crosspgs.ld.graph import LdGraph
 from crosspgs.ld.reference import Ld
 from crosspgs.methods import Needs, chosen_methods
@@ -78,6 +79,7 @@ def fit(
     gwas: Path,
     external: Path,
     genotypes: list[Path],
+    annotations: list[Path],
     by_half: bool = False,
     threads: int = 1,
     out: Path = Path(),
@@ -86,7 +88,11 @@ def fit(
     prepared = Cohort(cohort)
     job = _Job(settings, methods, traits, folds, gwas, external, threads, by_half)
     needs: Needs = "genotypes" if genotypes else "band"
-    _fit(job, needs, prepared, store.load(ld, Ld), prepared.open_all(genotypes), out)
+    reference = store.load(ld, Ld)
+    for path in annotations:  # one or none
+        own = store.load(path, Annotations).of(reference.band.variants)
+        reference = replace(reference, annotations=own)
+    _fit(job, needs, prepared, reference, prepared.open_all(genotypes), out)
 
 
 def _fit(

@@ -42,6 +42,7 @@ class PlanSettings:
     pc_count: int
     correlate: bool
     loco: bool
+    annotations: list[Path]
     validation: str
     prevalence: str | None
     traits: list[str]
@@ -107,6 +108,8 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
             f"Only `ct` takes over {MOST_BAND_VARIANTS:,} variants, and this run has "
             f"{run.variants:,}. Lower --max_variants, or use --methods ct."
         )
+    if settings.annotations and not any(method.learns_h2 for method in methods):
+        raise InputError("--annotations informs `bayes` and `full`. Add one of them to --methods.")
     if settings.loco:
         _check_loco(settings.validation, prepared)
     if settings.correlate:

@@ -16,7 +16,7 @@ from crosspgs.stats.inference import accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from crosspgs.tables.write import write_tsv
 from crosspgs.validation.export_weights import WeightsExporter
-from crosspgs.validation.methods_section import heritability, methods_section
+from crosspgs.validation.methods_section import enrichment, heritability, methods_section
 from crosspgs.validation.validated import Validated, overfit_mark
 
 NAME = ["trait", "source", "method"]
@@ -119,6 +119,8 @@ def _write_choices(settings: StackSettings, cohort: Cohort, tried: pd.DataFrame,
     shown = chosen[[*KEY[:-1], *(name for name in CHOICE if name in chosen)]]
     shown = shown.astype({name: np.float32 for name in CHOICE[-2:] if name in chosen})
     write_tsv(shown.assign(**overfit_mark(settings.validation)), out / "thresholds.tsv")
+    if "enrichment" in chosen:
+        write_tsv(enrichment(chosen), out / "annotations.tsv")
     if "h2" in chosen or "ensemble_weight" in chosen:
         learnt = heritability(chosen, cohort)
         if len(learnt):
