@@ -166,6 +166,23 @@ def test_divergence_is_noticed(strong, monkeypatch, most):
     assert run.table("heritability.tsv")["h2"].isna().item() == stuck
 
 
+def test_a_late_divergence_keeps_the_last_sound_round(strong, monkeypatch):
+    (prefix, r2), refit, refits = strong, rounds._Messages.refit, []
+
+    def going_astray(messages, *given, **named):
+        refit(messages, *given, **named)
+        if messages in refits:
+            messages.fit.effects, messages.settled = 3 * messages.fit.effects[::-1], False
+        refits.append(messages)
+
+    monkeypatch.setattr(rounds._Messages, "refit", going_astray)
+    monkeypatch.setattr(full, "SMALL", 0)
+    monkeypatch.setattr(full, "MOST_GENOTYPES", 1000)
+    run = on_own_folds(prefix.parent, prefix, pcs="PC1,PC2", **ONLY_FULL)
+    assert run.metrics.loc["Q1", "r2"] > r2["bayes"]
+    assert any("full diverged" in warning for warning in run.notes.warnings)
+
+
 def test_heritability_is_na_where_the_people_are_too_few_for_the_variants(tmp_path):
     sparse = {"variants": 20_000, "spacing": 100_000, "chromosomes": 20, "null_traits": 1}
     write_cohort(Design(people=300, pcs=0, folds=2, **sparse), tmp_path / "c")

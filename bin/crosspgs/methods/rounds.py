@@ -21,7 +21,7 @@ from crosspgs.parallel import in_threads
 FIRST_BURN_IN, BURN_IN, KEPT, LAST_KEPT = 40, 5, 10, 20  # passes over the band
 MOST_ROUNDS = 5
 SETTLED = 0.03  # the variance of what a round adds to the score, over the residuals'
-WORSE = 1.03  # residuals that grow by this much have diverged
+WORSE = 1.03  # residuals that grow by this much end the rounds
 
 
 class _Messages:
@@ -32,6 +32,8 @@ class _Messages:
         self.residuals, self.noise = regression.values, regression.variance
         self.marginal, self.size = regression.marginal, regression.size
         self.shrunk, self.settled, self.diverged = 0.0, False, False
+        self.sound: np.ndarray | None = None  # the last effects that made the residuals smaller
+        self.worst = self.noise
         regression.chain = chain_on_band(
             regression.ld, self.marginal, self.size, seed, FIRST_BURN_IN, KEPT
         )
@@ -40,10 +42,15 @@ class _Messages:
     def subtract(self, weights: np.ndarray, scores: np.ndarray) -> None:
         residuals = self.fit.adjusted(self.fit.values - scores + self.shrunk * self.residuals)
         noise = self.fit.spread(residuals)
-        self.diverged = not noise < WORSE * self.noise
-        if not self.diverged:
+        if noise < WORSE * self.noise:
+            self.worst = noise if self.sound is None else self.worst
             self.residuals, self.noise = residuals, noise
-            self.fit.effects = weights * self.fit.sd  # as they were rounded
+            self.fit.effects = self.sound = weights * self.fit.sd  # as they were rounded
+            return
+        # Near their end the rounds may swing. They have diverged if they undo all their gain.
+        self.settled, self.diverged = True, not noise < self.worst
+        if self.sound is not None:
+            self.fit.effects = self.sound
 
     def refit(self, products: np.ndarray, last: bool) -> None:
         fit, own_size = self.fit, self.fit.own * np.float32(self.fit.people / self.noise)
