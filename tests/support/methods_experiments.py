@@ -17,7 +17,11 @@ def on_own_folds(folder, prefix, **options):
 def by_method(run, column="r2"):
     """Traits x methods, from metrics.tsv."""
     rows = run.table("metrics.tsv").query("score != trait and group == 'all'")
-    rows = rows.assign(method=rows["score"].str.split(".", n=1).str[1].str.removeprefix("cohort."))
+    rows = rows.assign(
+        method=rows["score"].str.replace(
+            r"^.*?\.(?:cohort\.|(?=meta\.|external\.))", "", regex=True
+        )
+    )
     return rows.pivot(index="trait", columns="method", values=column)
 
 
