@@ -157,6 +157,9 @@ def test_the_kinship_table_of_all_of_us(tmp_path):
     names = [f"p{number}" for number in range(200)]
     bed = write_genotypes(tmp_path / "g.bed", [f"0 {name}" for name in names])
     pheno = write_table(tmp_path / "p.tsv", research_id=names, Q=np.sqrt(range(200)))
-    pairs = write_table(tmp_path / "k.tsv", **{"i.s": ["p1"], "j.s": "p7", "kin": 0.25})
-    cohort, _ = run_prepare(tmp_path, [bed], pheno=pheno, relatives=pairs)
+    pairs = write_table(
+        tmp_path / "k.tsv", **{"i.s": "p1", "j.s": ["p7", "p8"], "kin": [0.25, None]}
+    )
+    cohort, notes = run_prepare(tmp_path, [bed], pheno=pheno, relatives=pairs)
     assert cohort.relatives[["one", "other", "kinship"]].to_numpy().tolist() == [[1, 7, 0.25]]
+    assert counts(notes, "k.tsv") == {"ignored: no kinship": 1}

@@ -30,6 +30,7 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, i
         )
     strangers: list[Ids] = []
     doubted: list[pd.DataFrame] = []
+    blank: list[int] = []
     # A run's relatives.tsv has had its own cut-off, and says which pairs are only possible.
     cutoff, source = (0, header.find("source")) if header.find("same_half") else (RELATED, None)
 
@@ -38,6 +39,7 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, i
             for table in stream_table(header):
                 kinship = table.numbers(measure, lenient=True) * MEASURES[measure]
                 _check_values(table, measure, kinship)
+                blank.append(int(np.isnan(kinship).sum()))
                 if (related := kinship > cutoff).any():
                     sides = [_ids(header, table.take(related), side) for side in SIDES]
                     one, other = np.split(locate(_both(sides), people, notes, required=False), 2)
@@ -60,6 +62,7 @@ def read_kinship(path: Path, people: Ids, notes: Notes) -> tuple[pd.DataFrame, i
         )
     unknown = sum(len(ids.own) for ids in strangers)
     notes.count(header.name, "pairs", "ignored: not in the genotypes", unknown)
+    notes.count(header.name, "pairs", "ignored: no kinship", sum(blank))
     return found, unknown
 
 
