@@ -134,6 +134,8 @@ def test_scores_stay_standard_without_some_variants(model, new, batch, tmp_path,
     assert_standard(results.scores, new.group)
     assert results.scores["Q1"].std() == pytest.approx(batch.scores["Q1"].std(), abs=0.04)
     assert np.polyfit(batch.pcs["PC1"], results.pcs["PC1"], 1)[0] == pytest.approx(1, abs=0.02)
+    with_whole = results.scores["Q1"].corr(batch.scores["Q1"])
+    assert results.scores["Q1.fidelity"].mean() == pytest.approx(with_whole, abs=0.03)
     found = results.found.set_index("score").loc["Q1"]
     assert (
         found["found"] == model.variants["id"][model.terms[0]["variant"]].isin(variants["id"]).sum()
@@ -152,7 +154,9 @@ def test_a_person_alone_gets_what_they_get_in_a_batch(model, new, tmp_path):
         )
         for table in ("scores", "pcs"):
             together = getattr(batch, table).iloc[[person]].reset_index(drop=True)
-            assert_frame_equal(getattr(alone, table), together, rtol=1e-6, atol=1e-6)
+            assert_frame_equal(
+                getattr(alone, table), together, check_dtype=False, rtol=1e-6, atol=1e-6
+            )
 
 
 @pytest.mark.parametrize("change", ["allele order", "strand", "names", "build"])
@@ -324,7 +328,7 @@ def stored_genotypes(folder):
 def test_a_model_of_format_1_gives_what_it_always_gave(tmp_path):
     scores = score(STORED, stored_genotypes(tmp_path)).scores.filter(like="Q1")
     assert_allclose(
-        scores,
+        scores.drop(columns="Q1.fidelity"),
         [[-0.1801, 34.4185, -0.7878, -2.3054, 0.8381], [0.2277, 51.0725, 0.1449, -1.176, 1.5601]],
         rtol=1e-3,
     )

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtri
 
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
+from crosspgs.risk.inputs.saved_model import load_model
 from crosspgs.simulation.gera import Population, smooth_rates
 from risk_experiments import true_model
 
@@ -65,6 +67,28 @@ def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
     assert found.score_effects["hr_low"][0] > 1.3
     risks = found.predictions.groupby("table")["risk"].agg(list)
     np.testing.assert_array_equal(risks["people"], risks["followup"])
+
+
+def test_with_absent_variants_a_risk_is_the_mean_of_the_whole_scores_risks(trained, tmp_path):
+    first, genotypes, strangers = trained
+    ids = pd.read_csv(genotypes.with_suffix(".bim"), sep="\t", header=None)[1]
+    (tmp_path / "kept").write_text("\n".join(ids[len(ids) // 3 :]))
+    people = strangers.assign(endoscopy=strangers["endoscopy"].mask(strangers.index % 2 == 0))
+    given = {"people": people, "progress": False}
+    model = {"genotypes": genotypes, "model": first / "model", "min_match": 0.1}
+    whole = predict_risk(**given, **model).predictions["risk"]
+    part = predict_risk(**given, **model, extract=tmp_path / "kept")
+    risk, score, fidelity = part.predictions["risk"], part.scores["Q1"], part.scores["Q1.fidelity"]
+    assert fidelity.max() < 0.85
+    ratios = whole.groupby(pd.qcut(score, 5)).sum() / risk.groupby(pd.qcut(score, 5)).sum()
+    np.testing.assert_allclose(ratios, 1, atol=0.04)
+
+    saved = load_model(first / "model/risk/score.json")
+    for row in (0, 1):
+        whole = saved.factors[0].mean + ndtri((np.arange(4000) + 0.5) / 4000)
+        chance = np.exp(-((score[row] - fidelity[row] * whole) ** 2) / (2 - 2 * fidelity[row] ** 2))
+        each = saved.project(people.iloc[[row] * len(whole)].assign(score=whole), 5)[0, 0]
+        assert risk[row] == pytest.approx(np.average(each, weights=chance), rel=2e-3)
 
 
 def test_variances_widen_by_what_the_outcome_shares_with_the_trait(trained):

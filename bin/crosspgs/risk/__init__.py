@@ -8,5 +8,6 @@ WEIGHT. Case-control data add `case` and `cohort_study`.
 CENSORED, DISEASE, DEATH = 0, 1, 2
 ALL = "all"  # the group, level or stratum that holds everybody
 SCORE = "score"  # the term that is standardised
+UNSEEN = "SD of the unseen part of the score"  # where --model lacks some of its variants
 WEIGHT = "weight of sampling"  # one over the chance of being in the sample
 BAND_YEARS = 5

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.risk.inputs.scores import OUTSIDE
+from crosspgs.model import OUTSIDE
 from crosspgs.risk.models.development import Applied
 from crosspgs.risk.models.model import AGE, Prospects, RiskModel
 from crosspgs.risk.settings import Plan

@@ -13,7 +13,7 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.counts import called_counts
-from crosspgs.model import covariates
+from crosspgs.model import FIDELITY, OUTSIDE, covariates
 from crosspgs.model.matching import LEAST_PC_SHARE, Found, find_variants
 from crosspgs.model.saved import Model
 from crosspgs.model.section import model_section
@@ -24,7 +24,6 @@ from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights.training import check_strangers, squared_differences
 
-FLAG = "outside_reference"
 OVERLAP_VARIANTS = 30_000  # whose frequencies are compared with the training cohort's
 
 
@@ -75,7 +74,7 @@ def apply_loaded(
         pcs, share = ancestry.unshrunk(position), found.rows(model.panel).mean()
         placed = share * position.called >= min(least, LEAST_PC_SHARE) - 1e-6
         outside = ancestry.outside(position, share) & placed
-        flags[FLAG] = pd.Series(np.where(outside, "yes", "no")).where(placed)
+        flags[OUTSIDE] = pd.Series(np.where(outside, "yes", "no")).where(placed)
         _note_outside(int(outside.sum()), notes)
     if not ancestry:
         notes.warn(
@@ -94,7 +93,7 @@ def apply_loaded(
                 "genotypes, or lower that."
             )
         notes.count(norms.name, "people", "not scored: too few calls", (~scored).sum())
-        own = {"": score, ".percentile": norms.percentiles.of(score)}
+        own = {"": score, ".percentile": norms.percentiles.of(score), FIDELITY: fidelity.round(2)}
         if norms.prediction:
             predicted = norms.prediction.of(
                 np.column_stack([score, adjusting, male, given]), fidelity
@@ -123,7 +122,7 @@ def _note_outside(count: int, notes: Notes) -> None:
     if count:
         notes.warn(
             f"Some people ({show_people(count)}) lie outside the ancestries of the model's cohort, "
-            f"so their scores, percentiles and risks may be shifted. See {FLAG} in scores.tsv."
+            f"so their scores, percentiles and risks may be shifted. See {OUTSIDE} in scores.tsv."
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.risk import SCORE, WEIGHT
+from crosspgs.risk import SCORE, UNSEEN, WEIGHT
 from crosspgs.risk.followup import eligible
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities
@@ -59,7 +59,8 @@ def read_development(
     if table.find("study_type"):
         people["cohort_study"] = table.coded("study_type", STUDY_TYPES, "a study type")
     if score and SCORE in needed and score.covers(table):
-        people[SCORE] = score.of(table, notes)[SCORE]
+        scored = score.of(table, notes)
+        people = people.assign(**{name: scored[name] for name in scored.keys() & {SCORE, UNSEEN}})
     others = dict.fromkeys([*needed, *filter(table.find, optional)])
     people = people.assign(**factors.read(table, [c for c in others if c not in people]))
     return eligible(people, {}, [], notes, SCOPE).people if followed else people

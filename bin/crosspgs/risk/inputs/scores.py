@@ -8,8 +8,9 @@ import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.model import FIDELITY, OUTSIDE
 from crosspgs.notes import Notes
-from crosspgs.risk import SCORE
+from crosspgs.risk import SCORE, UNSEEN
 from crosspgs.risk.inputs.staged import Staged, read_columns
 from crosspgs.risk.models.model import Given, RiskModel, ScoreName, Specification
 from crosspgs.risk.settings import RiskSettings
@@ -19,7 +20,6 @@ from crosspgs.tables.names import DERIVED
 from crosspgs.tables.table import Table
 
 OVERFITTED = "overfitted: the score was tuned on these people (--validation stack)"
-OUTSIDE = "outside_reference"  # the flag of --model
 TRAINED_ON = "trait that trained the score"
 MOST_SHIFT, MOST_STRETCH = 1.0, 1.5  # of a model's score from mean 0 and SD 1
 
@@ -70,7 +70,7 @@ def read_score(
             "--genotypes with --pheno, --weights or --model, or put a column 'score' in the tables."
         )
     column = find_header(staged.scores).require(name, option="--risk_score")
-    table = read_columns(staged.scores, [column, "fold", OUTSIDE])
+    table = read_columns(staged.scores, [column, column + FIDELITY, "fold", OUTSIDE])
     listed = json.loads(staged.summary.read_text()) if staged.summary else []
     exported = next((own for own in listed if own["score"] == column and own["trained_on"]), None)
     columns = {SCORE: table.numbers(column)}
@@ -83,6 +83,9 @@ def read_score(
         )
     if staged.model:
         _require_standardised(column, models)
+        # Risk models are of the whole score, which is normal about this, given the calls.
+        fidelity = table.numbers(column + FIDELITY)
+        columns = {SCORE: fidelity * columns[SCORE], UNSEEN: np.sqrt(1 - fidelity**2)}
         if table.find(OUTSIDE):
             columns[OUTSIDE] = table.flags(OUTSIDE)
     if table.find("fold") and column.partition(".")[0] not in settings.weights_names:
@@ -135,11 +138,13 @@ def _require_standardised(column: str, models: Mapping[str, Specification]) -> N
     for name, model in models.items():
         if SCORE not in model.terms or not isinstance(model, Given | RiskModel):
             continue
+        if isinstance(model, RiskModel) and model.score and model.score.adjusted:
+            continue
         if isinstance(model, Given):
             mean, sd, raw = model.score_mean, model.score_sd, False
         else:
             factor = model.factors[model.terms.index(SCORE)]
-            mean, sd, raw = factor.mean, factor.sd, bool(model.score and not model.score.adjusted)
+            mean, sd, raw = factor.mean, factor.sd, model.score is not None
         if raw or abs(mean or 0) > MOST_SHIFT or abs(np.log(sd or 1)) > np.log(MOST_STRETCH):
             raise InputError(
                 f"Model '{name}' was made for a sum of weights with mean {mean:.3g} and SD "

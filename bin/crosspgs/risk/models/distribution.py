@@ -15,12 +15,13 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr, ndtri
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.risk import SCORE
+from crosspgs.risk import SCORE, UNSEEN
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights, weights_or_ones
 
 FEWEST_PEOPLE, PEOPLE_PER_KNOT = 20, 200
 NODES, NODE_WEIGHTS = hermegauss(15)
+UNSEEN_NODES, UNSEEN_WEIGHTS = hermegauss(3)  # that part moves the log relative risk little
 MOST_PATHS = 256  # combinations of values a person; past it, as many quasi-random ones
 ROWS_AT_ONCE = 500_000
 FAR = 10.0  # SDs
@@ -176,6 +177,32 @@ def completions(
     people: pd.DataFrame, terms: Sequence[str], distribution: Distribution | None
 ) -> Iterator[Completed]:
     """Everybody, but for those who lack a term that has no distribution."""
+    parts = _with_every_term(people, terms, distribution)
+    if SCORE not in terms or UNSEEN not in people:
+        return parts
+    margins = distribution.margins if distribution else ()
+    usual = next((np.array(m.values).mean() for m in margins if m.column == SCORE), 0.0)
+    return (own for part in parts for own in _with_whole_scores(part, float(usual)))
+
+
+def _with_whole_scores(part: Completed, usual: float) -> Iterator[Completed]:
+    """`usual` is the model's mean score. It is below 0 where high scores have fallen ill."""
+    paths = np.arange(part.weight.size).reshape(part.weight.shape)
+    partial = part.people[UNSEEN].to_numpy()[paths[:, 0]] > 0
+    if not partial.all():
+        whole = part.people.iloc[paths[~partial].ravel()]
+        yield Completed(part.rows[~partial], whole, part.weight[~partial])
+    if partial.any():
+        people = part.people.iloc[paths[partial].repeat(len(UNSEEN_NODES))].reset_index(drop=True)
+        sd = people[UNSEEN]
+        people[SCORE] += sd**2 * usual + sd * np.resize(UNSEEN_NODES, len(people))
+        weight = np.kron(part.weight[partial], UNSEEN_WEIGHTS / UNSEEN_WEIGHTS.sum())
+        yield Completed(part.rows[partial], people, weight)
+
+
+def _with_every_term(
+    people: pd.DataFrame, terms: Sequence[str], distribution: Distribution | None
+) -> Iterator[Completed]:
     gaps = people[list(terms)].isna()
     lacks = gaps.any(axis=1).to_numpy()
     if not lacks.all():

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import BAND_YEARS
+from crosspgs.risk import BAND_YEARS, UNSEEN
 from crosspgs.risk.models.distribution import Distribution, completions
 from crosspgs.risk.models.factors import Factor, decades
 from crosspgs.risk.models.hazards import Hazards, Rates
@@ -153,7 +153,7 @@ class RiskModel:
         return projected
 
     def prospects(self, people: pd.DataFrame) -> Iterator[Prospects]:
-        used = dict.fromkeys(["age", "sex", *self.baseline.columns, *self.terms])
+        used = dict.fromkeys(["age", "sex", UNSEEN, *self.baseline.columns, *self.terms])
         people = people[[column for column in used if column in people]]
         ages = next((factor.ages for factor in self.factors if factor.ages), None)
         for hazards, rows in self.baseline.split(people):
