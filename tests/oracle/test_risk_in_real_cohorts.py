@@ -226,3 +226,15 @@ def test_slope_and_curve_are_regressions_of_rs_pseudo_values(saved, tmp_path):
         *found.calibration_curve["observed"][[0, 24]],
     ]
     np.testing.assert_allclose(ours, expected, rtol=1e-4)
+
+
+def test_a_long_tailed_factor_gives_nobody_most_of_the_censoring_weight(saved):
+    """Losses in gbsg hardly depend on the factors, so both kinds of weight must agree."""
+    model = {"terms": ["nodes", "age", "pgr"], "splines": ["nodes"], "time_scale": "entry"}
+    given = {"followup_columns": "time=rfstime", "time_unit": "days"}
+    given |= {"development": saved("rotterdam"), "development_columns": "time=rtime,status=recur"}
+    cox, km = (run(saved("gbsg"), model, censoring=kind, **given) for kind in ("cox", "km"))
+    assert cox.discrimination["auc"][0] == pytest.approx(km.discrimination["auc"][0], abs=0.015)
+    assert cox.slopes["slope"][0] == pytest.approx(km.slopes["slope"][0], abs=0.1)
+    (warning,) = cox.warnings
+    assert "ignore competing death" in warning

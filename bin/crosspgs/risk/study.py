@@ -228,7 +228,7 @@ def _check_horizon(people: pd.DataFrame, horizon: float) -> None:
     if not followed_to(reach(people, horizon), people["status"].to_numpy(), horizon):
         raise InputError(
             f"--horizon {horizon:g} is beyond the follow-up, the longest of which is "
-            f"{people['time'].max():.3g} years. Choose a shorter horizon."
+            f"{people['time'].max():.3g} years. Choose a shorter horizon, or check --time_unit."
         )
 
 

@@ -65,7 +65,10 @@ class FactorReader:
 
     def sexes(self, table: Table, coding: Coding) -> pd.Series:
         coding.require(table, *SEX_NAMES)
-        return sexes(self.without_codes(table, numbers=False))
+        try:
+            return sexes(self.without_codes(table, numbers=False))
+        except InputError as error:
+            raise InputError(f"{error} Name any word for unknown in --missing_codes.") from None
 
     def read(self, table: Table, columns: Iterable[str]) -> dict[str, np.ndarray | pd.Series]:
         return {column: self._column(table, column) for column in columns}

@@ -11,6 +11,7 @@ from crosspgs.stats.cox import STRATUM_YEARS, RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95
 
 RIDGE = 1.0  # keeps the fit finite where, say, nobody with a past endoscopy is screened
+FENCE = 2.0  # interquartile ranges beyond the quartiles: 3.4 SD from a normal mean
 FEWEST_LOST = 20  # with fewer, the fit is noise
 
 
@@ -69,7 +70,7 @@ class Censoring:
         # At one moment, events come first, then losses to screening, then other losses.
         for later in (self.lost, self.lost & ~screened):
             self.time[later] = np.nextafter(self.time[later], np.inf)
-        self.causes, start = [], STRATUM_YEARS * strata
+        self.causes, start, covariates = [], STRATUM_YEARS * strata, _within_fences(covariates)
         for lost in (self.lost & screened, self.lost & ~screened):
             linear = np.zeros(len(lost))
             if lost.sum() >= FEWEST_LOST and covariates.size:
@@ -112,6 +113,13 @@ class Censoring:
             hazard, known = sum(loss.hazard() for loss in losses), ~self.lost[own]
             weight = np.exp(hazard, where=known, out=np.zeros(len(own)))
             yield inside, weight / np.average(weight, weights=sampled), losses
+
+
+def _within_fences(covariates: np.ndarray) -> np.ndarray:
+    """A straight line through a long tail could give one person most of the weight."""
+    low, high = np.quantile(covariates, [0.25, 0.75], axis=0)
+    reach = np.where(high > low, FENCE * (high - low), np.inf)
+    return covariates.clip(low - reach, high + reach)
 
 
 class _Loss:

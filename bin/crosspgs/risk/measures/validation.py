@@ -196,8 +196,10 @@ class Validation:
     def censoring(self) -> Censoring:
         screened = self.people["screened"].to_numpy()
         factors = self._risk_factors() if self.modelled else np.empty((len(screened), 0))
+        # The strata of the weights: within finer ones, a model's terms would hardly vary.
+        strata = self._strata(self.groups[0].rows, self.joint_rank)
         return Censoring(
-            self.time, self.status, screened, factors, self.joint_rank, self.horizon, self.sampled
+            self.time, self.status, screened, factors, strata, self.horizon, self.sampled
         )
 
     @cached_property

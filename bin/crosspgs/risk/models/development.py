@@ -205,6 +205,13 @@ class Developer:
         distribution = Distribution.describe(cohort, wanted.terms)
         lacking = cohort[[*wanted.terms, *wanted.adjust]].isna().any(axis=1)
         notes.count(name, "people", "give the baseline hazard alone: lack a value", lacking.sum())
+        own_mortality = wanted.time_scale == ENTRY or self.sources.rates is None
+        if own_mortality and not (cohort["status"] == DEATH).any():
+            notes.warn(
+                f"Model '{name}' was fitted on a cohort with no other deaths, so its risks ignore "
+                "competing death. If people did die of other causes, give them status 2, or name "
+                "the column with --followup_columns death=<column>."
+            )
         people = cohort = cohort if distribution else cohort[~lacking]
         if wanted.by_age:
             people = by_band_of_age(cohort)
