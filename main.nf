@@ -78,6 +78,7 @@ workflow {
         made << APPLY_MODEL.out.made.flatten()
     }
     def saving = [cohort: cohort, trained: [], samples: [], genotypes: genotypes]
+    def borrowable = settings.weights && settings.borrow?.contains('weights') ? APPLY_WEIGHTS.out.matched : []
     def training = null // the roster and the survey's plan
     if (settings.trains) {
         def traits_step = settings.pheno ? 'prepare_traits' : 'prepare_onset'
@@ -85,7 +86,7 @@ workflow {
         def too_many = PREPARE.out.roster.combine(PREPARE.out.plan).filter { _roster, path -> readJson(path).thin }
         def thinning = CHECK_TRAITS(traits_step, inputsOf.call(traits_step), too_many.flatMap { roster, _path -> [roster] }).cohort.combine(PREPARE.out.plan).map { _cohort, path -> [readJson(path), path] }
         RATE_VARIANTS(steps.rate_variants, thinning.combine(genotypes.map { all -> [all] }).flatMap { p, _path, all -> p.files.collect { index -> [p.sizes.RATE_VARIANTS, index, all[index]] } }, PREPARE.out.roster)
-        THIN(steps.thin, thinning.combine(gathered(RATE_VARIANTS.out).map { all -> [all] }).map { p, path, all -> [p.sizes.QUALITY_CONTROL, all, path] }, PREPARE.out.roster)
+        THIN(steps.thin, thinning.combine(gathered(RATE_VARIANTS.out).map { all -> [all] }).map { p, path, all -> [p.sizes.QUALITY_CONTROL, all, path] }, PREPARE.out.roster, borrowable)
         training = THIN.out.roster.concat(PREPARE.out.roster.combine(PREPARE.out.plan)).first()
         made << THIN.out.notes
         cohort = PREPARE_TRAITS(traits_step, inputsOf.call(traits_step), training.map { roster, _path -> roster }).cohort
@@ -120,7 +121,7 @@ workflow {
 
         def surveyed = SURVEY_COHORT(steps, training.map { roster, _path -> roster }, training.map { _roster, path -> readJson(path) }, cohort, plan, genotypes, checked)
         def outside = settings.weights ? APPLY_WEIGHTS.out.sums : []
-        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, annotations, outside)
+        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, cohort, surveyed.graph, surveyed.band, surveyed.few_calls, matched, annotations, outside, borrowable)
         scores = CROSS_PREDICT.out.scores
         saving += [cohort: surveyed.final_cohort, trained: cohort.combine(CROSS_PREDICT.out.trained), samples: surveyed.samples, genotypes: []]
         used << studies.map { _study, parts -> parts }

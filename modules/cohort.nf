@@ -145,6 +145,7 @@ process THIN {
     val settings
     tuple val(size), path(rated), path(plan)
     path roster
+    path terms, stageAs: 'terms/*'
 
     output:
     tuple path('thinned'), path('thinned.json'), emit: roster
@@ -152,6 +153,6 @@ process THIN {
 
     script:
     """
-    crosspgs_step.py thin --settings ${settings} --roster ${roster} --plan ${plan} --rated ${rated}
+    crosspgs_step.py thin --settings ${settings} --roster ${roster} --plan ${plan} --rated ${rated} --terms ${terms}
     """
 }

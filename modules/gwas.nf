@@ -33,7 +33,7 @@ process DESCRIBE_GWAS {
 
     output:
     path 'text/gwas', emit: text, optional: true
-    path '*.summary', emit: summary
+    path '*.summary', emit: summary, optional: true
     path '*.notes.json', emit: notes
 
     script:

@@ -18,6 +18,27 @@ process SPLIT_VALIDATE {
     """
 }
 
+// Blends other scores into each trait's own, within a fold and across the batches of traits.
+process BORROW {
+    tag "fold ${folds.join(', ')}"
+
+    input:
+    val settings
+    val size
+    tuple val(folds), path(validated, stageAs: 'validated/*')
+    path supplied
+    path cohort
+
+    output:
+    path 'fold*.validated'
+
+    script:
+    """
+    crosspgs_step.py borrow --settings ${settings} --cohort ${cohort} --validated validated \\
+        --supplied ${supplied} --folds ${folds.join(' ')}
+    """
+}
+
 // Stacks the folds into one score per person, and averages their weights for new people.
 process STACK {
     input:
@@ -47,6 +68,7 @@ process EVALUATE {
     val settings
     val size
     path cohort
+    path untransformed
     path scores
     path candidates
     path published
@@ -54,13 +76,13 @@ process EVALUATE {
 
     output:
     path 'scores.tsv', emit: scores
-    path 'metrics.tsv', emit: metrics
+    path '{metrics,effects}.tsv', emit: metrics
     path '*.section', emit: section
     path '*.notes.json', emit: notes
 
     script:
     """
-    crosspgs_step.py evaluate --settings ${settings} --cohort ${cohort} --scores ${scores} \\
+    crosspgs_step.py evaluate --settings ${settings} --cohort ${cohort} --untransformed ${untransformed} --scores ${scores} \\
         --candidates ${candidates} --published ${published} --gwas ${gwas}
     """
 }

@@ -57,3 +57,23 @@ process SUM_WEIGHTS {
     crosspgs_step.py sum_weights --settings ${settings} --roster ${roster} --summary ${summary} --parts parts
     """
 }
+
+// The scores and their weights, in the form in which they can be borrowed.
+process OFFER_WEIGHTS {
+    input:
+    val settings
+    val size
+    path cohort
+    path published
+    path terms, stageAs: 'terms/*'
+    path genotypes, stageAs: 'genotypes/file????'
+
+    output:
+    path 'weights.supplied'
+
+    script:
+    """
+    crosspgs_step.py offer_weights --settings ${settings} --cohort ${cohort} --published ${published} \\
+        --terms ${terms} --genotypes ${genotypes}
+    """
+}

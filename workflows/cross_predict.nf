@@ -2,7 +2,8 @@ include { byName ; gathered } from '../functions/steps'
 include { ALIGN_SUMSTATS ; CHECK_SUMSTATS } from '../modules/external'
 include { DESCRIBE_GWAS ; GWAS ; GWAS as HALF_GWAS } from '../modules/gwas'
 include { CLUMP ; FIT ; FIT as FIT_GENOTYPES ; FIT as FIT_HALVES ; SCORE } from '../modules/methods'
-include { CORRELATE ; EVALUATE ; LOCO ; SPLIT_VALIDATE ; STACK } from '../modules/validation'
+include { BORROW ; CORRELATE ; EVALUATE ; LOCO ; SPLIT_VALIDATE ; STACK } from '../modules/validation'
+include { OFFER_WEIGHTS } from '../modules/weights'
 
 // A batch is a list of trait numbers. Channels go by fold, and the plan says which folds share a task.
 // bin/crosspgs/api/wiring.py runs the same steps without Nextflow.
@@ -13,12 +14,14 @@ workflow CROSS_PREDICT {
     plan
     genotypes // a list of files
     cohort
+    untransformed // the cohort before --transform
     graph
     band
     few_calls
     matched // a list of external GWAS
     annotations // a list of one file or none
     outside_scores // from --weights, or []
+    borrowable // the terms of those scores if they may be borrowed, or []
 
     main:
     def size = { name -> plan.map { p -> p.sizes[name] } }
@@ -50,11 +53,17 @@ workflow CROSS_PREDICT {
 
     def together = plan.map { p -> [p.folds.validation] }
     SPLIT_VALIDATE(steps.validate, size.call('SPLIT_VALIDATE'), byFolds(fitted, together).join(byFolds(SCORE.out, together), by: [0, 1]), cohort)
-    STACK(steps.stack, size.call('STACK'), gathered(SPLIT_VALIDATE.out), cohort, few_calls)
-    EVALUATE(steps.evaluate, size.call('STACK'), cohort, STACK.out.scores, STACK.out.candidates, outside_scores, gathered(DESCRIBE_GWAS.out.summary))
+    def validated = gathered(SPLIT_VALIDATE.out)
+    if (settings.borrow) {
+        def supplied = settings.borrow.contains('weights') && settings.weights ? OFFER_WEIGHTS(steps.offer_weights, size.call('OFFER_WEIGHTS'), cohort, outside_scores, borrowable, genotypes) : []
+        def across_batches = byFolds(SPLIT_VALIDATE.out.map { own -> ['all', own] }, together).map { _all, folds, own -> [folds, own] }
+        validated = gathered(BORROW(steps.borrow, size.call('BORROW'), across_batches, supplied, cohort))
+    }
+    STACK(steps.stack, size.call('STACK'), validated, cohort, few_calls)
+    EVALUATE(steps.evaluate, size.call('STACK'), cohort, untransformed, STACK.out.scores, STACK.out.candidates, outside_scores, gathered(DESCRIBE_GWAS.out.summary))
 
     if (settings.loco) {
-        outputs = outputs.mix(LOCO(steps.loco, size.call('LOCO'), plan.flatMap { p -> p.batches }, gathered(SPLIT_VALIDATE.out), genotypes, cohort))
+        outputs = outputs.mix(LOCO(steps.loco, size.call('LOCO'), plan.flatMap { p -> p.batches }, validated, genotypes, cohort))
     }
     if (settings.correlate) {
         HALF_GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, true)

@@ -35,11 +35,16 @@ def test_pcs_kinship_tables_train_keep_and_correlate(tmp_path):
     assert "--train_keep" in (run.results / "report.html").read_text()
 
 
-def test_the_negative_control_may_be_alone_in_its_batch(tmp_path, small_job):
+def test_the_negative_control_may_be_alone_in_its_batch_and_borrow(tmp_path, small_job):
     pipeline = copy_checkout(tmp_path / "pipeline")
     with (pipeline / "bin/crosspgs/planning/tasks.py").open("a") as plan:
         plan.write("MOST_TRAITS_A_BATCH = 2\n")
-    run = run_pipeline(tmp_path, pipeline=pipeline, **small_job)
+    _, name, _, _, allele, _ = small_job["genotypes"].with_suffix(".bim").read_text().split()[:6]
+    given = write_table(tmp_path / "s.txt", rsID=[name], effect_allele=allele, effect_weight=1)
+    options = {"weights": given, "borrow": "traits,weights", "loco": "true"}
+    run = run_pipeline(tmp_path, pipeline=pipeline, **small_job, **options)
+    assert set(run.table("borrowed.tsv")["trait"]) == {"Q1", "Q2"}
+    assert len(list(run.results.glob("loco/*"))) == 2
     assert run.trace()["process"].str.endswith("DESCRIBE_GWAS").sum() == 2
     assert len(list(run.results.glob("gwas/*"))) == 4
     assert "Negative control" in (run.results / "report.html").read_text()

@@ -150,8 +150,8 @@ def test_scores_from_weights_get_the_usual_test(small, tmp_path):
     outside = run.scores[["FID", "IID"]].assign(pgs=1000 + truth.genetic["Q1"].to_numpy())
     outside.to_parquet(tmp_path / "weights.parquet")
     made = run.folder / "cross_predicted.parquet", run.folder / "candidates.parquet"
-    settings, published = EvaluateSettings("split", None), [tmp_path / "weights.parquet"]
-    evaluate(settings, run.cohort.folder, *made, published, [], tmp_path)
+    settings, published = EvaluateSettings("split", None, []), [tmp_path / "weights.parquet"]
+    evaluate(settings, run.cohort.folder, run.folder / "cohort", *made, published, [], tmp_path)
     rows = pd.read_csv(tmp_path / "metrics.tsv", sep="\t").query("score == 'pgs'")
     assert rows["trait"].tolist() == ["Q1", "Q2"]
     width = np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])

@@ -14,7 +14,9 @@ from crosspgs.gwas.missingness import LEFT_OUT
 from crosspgs.methods import METHODS, full
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
+from crosspgs.stats import shrinkage
 from in_process import cross_predict, files_of
+from preparing import write_table
 
 SHAPE = {
     "variants": 600,
@@ -136,6 +138,24 @@ def test_neither_way_of_fitting_the_genotypes_leaks(cohort, tmp_path, monkeypatc
     # The sampler also takes over the fits whose messages diverge.
     fits = {name: sum(len(c.args[0]) for c in spy.call_args_list) for name, spy in spies.items()}
     assert fits[path] > 0.75 * sum(fits.values()), fits
+
+
+def test_borrowing_hides_every_trait_of_the_half(cohort, tmp_path, monkeypatch):
+    """Without the demand for evidence, every trait borrows from all that is on offer."""
+    monkeypatch.setattr(shrinkage, "LEAST_ODDS", 1e-9)
+    monkeypatch.setattr(shrinkage, "MOST_EFFECTS", 3)
+    gwas = pd.read_csv(cohort / "Q1.tsv", sep="\t")
+    sites = gwas[["rsid", "effect_allele", "other_allele"]]
+    given = [
+        write_table(tmp_path / f"{name}.txt", **sites, effect_weight=weights)
+        for name, weights in (("good", gwas["beta"].fillna(0)), ("flat", 1.0))
+    ]
+    options = {"borrow": "traits,weights", "weights": given, "methods": "bayes,ct"}
+    run, own, others = both_runs(cohort, tmp_path, without=["save_model"], **options)
+    loans = run.table("borrowed.tsv")
+    assert loans.groupby(["trait", "kind"])["halves"].max().loc[:, ["trait", "weights"]].min() >= 3
+    assert {f"{trait}.cohort.borrowed" for trait in SOURCES} <= set(own.index)
+    assert (own == 0).all() and (others > 0.01).all(), (own, others)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.stats.tuning import Tuning
-from crosspgs.validation.ensemble import blend
+from crosspgs.validation.blending.ensemble import blend
 from packing import pack
 
 

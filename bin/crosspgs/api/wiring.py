@@ -15,7 +15,7 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.formats import DECODED
 from crosspgs.model.saved import Model
 from crosspgs.progress import log
-from crosspgs.settings import call_step
+from crosspgs.settings import call_step, split_list
 from crosspgs.steps import find_step
 from crosspgs.tables.names import score_name
 
@@ -41,6 +41,7 @@ class Run:
         self.genotypes = list(self.files["genotypes"])  # each VCF gives way to its .pgen
         onset = trains_onset(values)
         self.traits_step = "prepare_onset" if onset else "prepare_traits"
+        self.borrows = split_list(values["borrow"])
         self.values = values | {
             "trains": onset or bool(self.files["pheno"]),
             "risk_score": values["risk_score"] or ("onset" if onset else None),
@@ -134,9 +135,11 @@ class Run:
                 genotypes=self.genotypes[file],
                 file=file,
             )
-        self.call(
-            "thin", roster=self.roster, plan=self.folder / "plan.json", rated=self.found("rated/*")
-        )
+        if self.files["weights"]:
+            self.call("match_weights", roster=self.roster)
+        given = {"plan": self.folder / "plan.json", "rated": self.found("rated/*")}
+        terms = self.found("terms/*") if "weights" in self.borrows else []
+        self.call("thin", roster=self.roster, terms=terms, **given)
         self.roster = self.folder / "thinned"
         self.survey_plan = json.loads((self.folder / "thinned.json").read_text())
 
@@ -156,7 +159,8 @@ class Run:
 
     def apply_weights(self) -> None:
         roster = self.folder / "roster"
-        self.call("match_weights", roster=roster)
+        if not self.found("summary.json"):  # thinning needs it earlier
+            self.call("match_weights", roster=roster)
         for terms in self.found("terms/*"):
             file = int(terms.name)
             self.call(
@@ -271,18 +275,17 @@ class Run:
                 self.call(
                     "validate", "validated", cohort=cohort, folds=folds, batch=batch[0], **given
                 )
-            if self.values["loco"]:
-                given = {"validated": self.within("validated"), "genotypes": self.genotypes}
-                self.call("loco", cohort=cohort, batch=batch[0], **given)
+        validated = self._borrow() if self.borrows else self.within("validated")
+        for batch in plan["batches"] if self.values["loco"] else []:
+            given = {"validated": validated, "genotypes": self.genotypes}
+            self.call("loco", cohort=cohort, batch=batch[0], **given)
         self.call(
-            "stack",
-            cohort=cohort,
-            few_calls=self.folder / "few_calls.npy",
-            validated=self.within("validated"),
+            "stack", cohort=cohort, few_calls=self.folder / "few_calls.npy", validated=validated
         )
         self.call(
             "evaluate",
             cohort=cohort,
+            untransformed=self.folder / "cohort",
             scores=self.folder / "cross_predicted.parquet",
             candidates=self.folder / "candidates.parquet",
             published=self.found("weights_scores.parquet"),
@@ -299,6 +302,17 @@ class Run:
                 ld=self.folder / "band.ld",
                 fitted=self.within("fitted_halves"),
             )
+
+    def _borrow(self) -> Path:
+        cohort = self.folder / "final_cohort"
+        if "weights" in self.borrows:
+            files = {"terms": self.found("terms/*"), "genotypes": self.genotypes}
+            sums = self.folder / "weights_scores.parquet"
+            self.call("offer_weights", cohort=cohort, published=sums, **files)
+        given = {"validated": self.within("validated"), "supplied": self.found("*.supplied")}
+        for folds in self.plan("planned")["folds"]["validation"]:
+            self.call("borrow", "borrowed", cohort=cohort, folds=folds, **given)
+        return self.within("borrowed")
 
     def _gwas(self, into: str, batch: list[int], by_half: bool) -> None:
         for file in self.survey_plan["files"]:

@@ -82,7 +82,8 @@ METHODS = {
         ),
     )
 }
-ENSEMBLE = "ensemble"
+ENSEMBLE, BORROWED = "ensemble", "borrowed"
+BLENDS = (BORROWED, ENSEMBLE)  # each builds on the next
 SOURCES = ("meta", "cohort", "external", "related")  # their kinds, likewise
 
 
@@ -95,7 +96,7 @@ def chosen_methods(written: str) -> list[Method]:
 
 def preference(name: ScoreName) -> tuple[bool, int, int, str]:
     """Sources for the whole cohort come before those of one ancestry or of another trait."""
-    method = [ENSEMBLE, *METHODS].index(name.method)
+    method = [*BLENDS, *METHODS].index(name.method)
     return name.source != name.kind, SOURCES.index(name.kind), method, name.source
 
 

@@ -22,6 +22,7 @@ from crosspgs.population.panel_files import PCA, PILOT, block_name
 from crosspgs.tables.header import listing
 from crosspgs.tables.names import check_names
 from crosspgs.traits.prevalence import read_prevalence
+from crosspgs.weights.scoring_file import MAX_SCORES
 
 MOST_CHROMOSOMES = 100
 MOST_CORRELATED = 400_000_000  # traits x variants, which --correlate holds twice
@@ -43,6 +44,7 @@ class PlanSettings:
     correlate: bool
     loco: bool
     annotations: list[Path]
+    borrow: list[str]
     validation: str
     prevalence: str | None
     traits: list[str]
@@ -102,6 +104,7 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         len(layout.trained),
         3 if settings.sumstats else 1,
         methods,
+        MAX_SCORES if "weights" in settings.borrow else 0,
     )
     if run.dense and run.variants > MOST_BAND_VARIANTS:
         raise InputError(
@@ -112,6 +115,8 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         raise InputError("--annotations informs `bayes` and `full`. Add one of them to --methods.")
     if settings.loco:
         _check_loco(settings.validation, prepared)
+    if settings.borrow:
+        _check_borrow(settings, len(layout.traits))
     if settings.correlate:
         _check_correlate(methods, len(layout.traits), run.variants)
     folds = run.fold_groups()
@@ -147,6 +152,17 @@ def _studies(sheet: Path, traits: list[str], chosen: bool, notes: Notes) -> dict
         "studies": [asdict(study) for study in studies if study.trait in traits],
         "no_overlap": [number for number, trait in enumerate(traits) if trait in declared],
     }
+
+
+def _check_borrow(settings: PlanSettings, traits: int) -> None:
+    if settings.validation == "stack":
+        raise InputError("--borrow needs scores that do not overfit. Leave out --validation stack.")
+    if "weights" in settings.borrow and not settings.weights_names:
+        raise InputError("--borrow weights needs the scores to borrow. Give them to --weights.")
+    if "traits" in settings.borrow and traits < 2 and not settings.sumstats:
+        raise InputError(
+            "--borrow traits needs a second trait, or a GWAS marked `related` in --sumstats."
+        )
 
 
 def _check_loco(validation: str, cohort: Cohort) -> None:

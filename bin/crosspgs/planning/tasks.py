@@ -53,6 +53,7 @@ class Run:
     traits: int  # the negative control too
     sources: int
     methods: list[Method]
+    supplied: int = 0  # the most scores of --weights that may be borrowed
 
     @property
     def variants(self) -> int:
@@ -139,6 +140,10 @@ class Run:
                 16 * people / self.folds * self.candidates * (2 + batch)
                 + variants * (100 + 40 * batch)
             ),
+            "BORROW": size(
+                20 * people * (self.traits + self.supplied) + variants * (100 + 10 * batch)
+            ),
+            "OFFER_WEIGHTS": size(0.8 + (12 * people + 8 * variants) * self.supplied),
             "LOCO": size(
                 blocks + 250 * people * batch + 10 * variants * batch * self.folds, everything
             ),

@@ -18,6 +18,7 @@ from crosspgs.planning.tasks import survey_tasks
 from crosspgs.population.panel import spread_variants
 from crosspgs.population.quality import FILTERS
 from crosspgs.population.steps.survey import SurveySettings, variant_statistics
+from crosspgs.weights.terms import variants_of_terms
 
 VARIANTS_AT_ONCE = 100_000
 PEOPLE = 2000  # of the LD sample
@@ -73,15 +74,23 @@ def rate_variants(
 
 
 def thin_roster(
-    settings: ThinSettings, roster: Path, plan: Path, rated: list[Path], out: Path = Path()
+    settings: ThinSettings,
+    roster: Path,
+    plan: Path,
+    rated: list[Path],
+    terms: list[Path],
+    out: Path = Path(),
 ) -> None:
-    """Write thinned/, a roster with fewer variants, and its survey's plan."""
+    """Write thinned/, a roster with fewer variants, and its survey's plan.
+
+    `terms` are those of the scores that may be borrowed, whose variants all stay.
+    """
     prepared, notes = Cohort(roster), Notes()
     known, variants = pd.concat(map(pd.read_parquet, sorted(rated))), prepared.variants()
-    for name, reason in FILTERS.items():
-        notes.count(
-            "cohort", "variants", f"left out: {reason.format(**vars(settings))}", known[name].sum()
-        )
+    needed = variants_of_terms(terms, len(variants))
+    for name, reason in FILTERS.items():  # the survey counts those that stay
+        why = f"left out: {reason.format(**vars(settings))}"
+        notes.count("cohort", "variants", why, known[name][~needed].sum())
     kept = known["usable"].to_numpy(copy=True)
     if not kept.any():
         raise InputError("No variant passes --maf, --max_missing and --min_info. Loosen them.")
@@ -89,23 +98,28 @@ def thin_roster(
         kept &= ~known["redundant"].to_numpy()
         share = SHARE_OF_LIMIT * settings.max_variants / kept.sum()
         why = f"left out: r2 over {REDUNDANT_R2} with a better variant nearby"
-        notes.count("cohort", "variants", why, passed - kept.sum())
+        notes.count("cohort", "variants", why, (known["redundant"] & ~needed).sum())
         best = spread_variants(variants["chrom"][kept], known["merit"].to_numpy()[kept], share)
-        notes.count("cohort", "variants", "left out: not the best of its stretch", (~best).sum())
+        lost = ~best & ~needed[kept]
+        notes.count("cohort", "variants", "left out: not the best of its stretch", lost.sum())
         kept[kept] = best
         notes.warn(
             f"{passed:,} variants passed the filters, which is over --max_variants. The run used "
             f"{kept.sum():,} well-imputed ones that are not redundant, chosen from the genotypes "
-            "alone. To choose for yourself, give a list to --extract."
+            f"alone{', and those of --weights' * bool(terms)}. To choose for yourself, give a "
+            "list to --extract."
         )
 
+    kept |= needed
     before = np.r_[0, kept.cumsum()].tolist()
     files = [
         replace(own, start=before[own.start], stop=before[own.stop])
         for own in prepared.layout.files
     ]
     thinned = prepared.amended(
-        out / "thinned", {"files": files}, variants=variants[kept].reset_index(drop=True)
+        out / "thinned",
+        {"files": files},
+        variants=variants[kept].reset_index(names="before_thinning"),
     )
     (out / "thinned.json").write_text(
         json.dumps(json.loads(plan.read_text()) | survey_tasks(thinned))

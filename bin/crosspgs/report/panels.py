@@ -16,8 +16,9 @@ COLUMNS = 3
 LONGEST_LABEL = 32
 
 
-def label(name: str) -> str:
-    return name if len(name) <= LONGEST_LABEL else f"{name[:18]}…{name[-13:]}"
+def label(name: str, longest: int = LONGEST_LABEL) -> str:
+    start = longest * 9 // 16
+    return name if len(name) <= longest else f"{name[:start]}…{name[start + 1 - longest :]}"
 
 
 def panel_each(traits: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:

@@ -44,7 +44,8 @@ class Choice:
     correlations: np.ndarray  # halves x candidates, among the people who chose
 
 
-def choose_one(candidates: np.ndarray, choosers: list[Tuning]) -> Choice:
+def choose_one(candidates: np.ndarray, choosers: list[Tuning], either_sign: bool = False) -> Choice:
     """Give each half the single candidate that does best among its choosers."""
     correlations = np.array([tuning.correlations(candidates) for tuning in choosers])
-    return Choice(np.array([best_candidate(own) for own in correlations]), correlations)
+    merits = np.abs(correlations) if either_sign else correlations
+    return Choice(np.array([best_candidate(own) for own in merits]), correlations)

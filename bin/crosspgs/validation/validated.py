@@ -1,11 +1,58 @@
 """What split validation leaves for stacking, and the mark of a run that does without it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.methods.candidates import ScoreName
+from crosspgs.stats.tuning import Tuning
+
+
+@dataclass(frozen=True)
+class Halves:
+    """One score's model for each of a fold's two halves. Neither saw its own half's phenotypes."""
+
+    scores: np.ndarray  # halves x all the fold's people, standardised
+    weights: np.ndarray  # halves x variants, which give those scores once the PCs are taken out
+
+    @classmethod
+    def blended(cls, members: Sequence["Halves"], shares: np.ndarray) -> Self:
+        """`shares` is halves x members."""
+        scores, weights = np.zeros(members[0].scores.shape), np.zeros(members[0].weights.shape)
+        for half, member in zip(*np.nonzero(shares), strict=True):
+            scores[half] += shares[half, member] * members[member].scores[half]
+            members[member].add_weights(half, shares[half, member], weights[half])
+        return cls(scores, weights.astype(np.float32))
+
+    def add_weights(self, half: int, factor: float, weights: np.ndarray) -> None:
+        weights += factor * self.weights[half]
+
+    def column(self, half: np.ndarray) -> np.ndarray:
+        """Each person's score, given the half that they are in."""
+        return np.where(half == 0, *self.scores).astype(np.float32)
+
+    def accuracies(self, choosers: list[Tuning]) -> list[float]:
+        return [own.correlations(self.scores[[half]])[0] for half, own in enumerate(choosers)]
+
+    def tried(self, choosers: list[Tuning]) -> pd.DataFrame:
+        """A blend's rows of `Validated.tried`."""
+        r = self.accuracies(choosers)
+        sizes = np.count_nonzero(self.weights, axis=1)
+        return pd.DataFrame(
+            {"variants": sizes, "half": [1, 2], "candidate": 0, "r": r, "coefficient": 1.0}
+        )
+
+
+class Loan(NamedTuple):
+    """The weight of a standardised score in one half's borrowed score."""
+
+    trait: str
+    score: str
+    kind: str  # own, trait, related or weights
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -14,8 +61,10 @@ class Validated:
 
     fold: int
     scores: dict[ScoreName, np.ndarray]  # of the fold's people
-    weights: dict[str, np.ndarray]  # halves x variants, of each trait's recommended score
-    tried: pd.DataFrame  # a row per score, half and candidate
+    models: dict[str, Halves]  # of each trait's recommended score
+    related: dict[ScoreName, Halves]  # from the GWAS of other traits, for borrowing
+    tried: pd.DataFrame  # a row per score, half and candidate; `r` is from the other half
+    loans: list[Loan] = field(default_factory=list)
 
 
 def overfit_mark(validation: str) -> dict[str, str]:

@@ -18,6 +18,7 @@ from crosspgs.notes import Notes
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.tables.spellings import is_none
 from crosspgs.validation.export_weights import averaged_file
+from crosspgs.weights.terms import load_terms
 
 LEAST_PEOPLE = 100
 
@@ -45,7 +46,8 @@ def save_model(
     averaged weights. `published` holds any --weights scores, and `terms` has their folders.
     """
     prepared, notes = Cohort(cohort), Notes()
-    scores = [*(_trained(prepared, *trained) if trained else []), *_published(published, terms)]
+    scores = list(_trained(prepared, *trained)) if trained else []
+    scores += _published(prepared, published, terms, notes)
     if samples:
         reference, usable = _surveyed(prepared, samples), prepared.statistics["usable"].to_numpy()
     else:
@@ -93,13 +95,15 @@ def _trained(cohort: Cohort, untransformed: Path, scores: Path, averaged: Path) 
             )
 
 
-def _published(published: list[Path], terms: list[Path]) -> Iterator[Score]:
+def _published(
+    cohort: Cohort, published: list[Path], terms: list[Path], notes: Notes
+) -> Iterator[Score]:
     for sums in map(pd.read_parquet, published):
         for number, name in enumerate(sums.columns[2:]):
-            paths = (path for folder in terms for path in folder.glob(f"{number}.parquet"))
-            own = pd.concat(map(pd.read_parquet, paths)).groupby("variant").sum()
-            weight = (own["two"] - own["none"]) / 2
-            dominance = own["one"] - own["none"] - weight
-            dominance[dominance.abs() < 1e-6 * weight.abs()] = 0  # rounding
-            table = pd.DataFrame({"weight": weight, "dominance": dominance})
-            yield Score(name, table, sums[name].to_numpy(float))
+            if (table := load_terms(cohort, terms, number)) is None:
+                notes.warn(
+                    f"{name}: model/ leaves it out, as --max_variants took some of its variants. "
+                    "A run with --weights and --save_model, but no --pheno, makes its model."
+                )
+            else:
+                yield Score(name, table, sums[name].to_numpy(float))

@@ -1,14 +1,15 @@
 """Measures each score against its trait and the outcomes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs import store
-from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.cohort import Cohort, Layout
 from crosspgs.gwas.section import Summary, gwas_section
 from crosspgs.methods import METHODS, recommended
 from crosspgs.methods.candidates import ScoreName
@@ -17,38 +18,45 @@ from crosspgs.report.panels import MOST_PANELS
 from crosspgs.report.sections import save_section
 from crosspgs.scoring.table import write_scores
 from crosspgs.stats.adjust import residuals
-from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy, shared_variance, variance_factor
-from crosspgs.stats.p_values import p_text
+from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy
+from crosspgs.stats.p_values import fdr_as_z, p_text
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.write import write_tsv
 from crosspgs.traits import TraitKind
 from crosspgs.traits.binary_metrics import FEWEST, roc_curve
 from crosspgs.traits.prevalence import read_prevalence
 from crosspgs.traits.quantiles import by_quantile
-from crosspgs.validation.section import Details, accuracy_section, answer_section
+from crosspgs.validation.added_value import added_value
+from crosspgs.validation.report.outcomes import outcomes_section
+from crosspgs.validation.report.section import Details, accuracy_section, answer_section
 from crosspgs.validation.validated import overfit_mark
+from crosspgs.validation.variance_factors import VarianceFactors
 
 ROC_POINTS = 60
+MOST_SUPPLIED = 3  # scores of --weights beside each trait's, in the report's first table
 
 
 @dataclass(frozen=True)
 class EvaluateSettings:
     validation: str
     prevalence: str | None
+    borrow: list[str]
 
 
 def evaluate(
     settings: EvaluateSettings,
     cohort: Path,
+    untransformed: Path,
     scores: Path,
     candidates: Path,
     published: list[Path],
     gwas: list[Path],
     out: Path = Path(),
 ) -> None:
-    """Write scores.tsv, metrics.tsv and the report's sections.
+    """Write scores.tsv, metrics.tsv, effects.tsv and the report's sections.
 
-    `published` holds any --weights scores, and `gwas` each trait's summary.
+    `untransformed` is the cohort before --transform. `published` holds any --weights scores, and
+    `gwas` each trait's summary.
     """
     prepared, tried = Cohort(cohort), pd.read_parquet(candidates)
     layout, mark = prepared.layout, overfit_mark(settings.validation)
@@ -63,34 +71,50 @@ def evaluate(
         columns[trait] = {trait: recommended(keys)} | {str(key): key for key in keys}
     fold = pd.read_parquet(scores, columns=["fold"])["fold"].to_numpy()
 
-    tables, details = [], Details()
+    supplied = pd.DataFrame()
+    if published:
+        supplied = pd.read_parquet(published[0]).drop(columns=["FID", "IID"])
+        supplied -= supplied.mean()
+
+    tables, effects, details = [], [], Details()
+    factors, original = (
+        VarianceFactors(prepared, "traits" in settings.borrow),
+        Cohort(untransformed),
+    )
     for against in dict.fromkeys([*layout.traits, *layout.outcomes]):
         kind = prepared.kind(against)
         values = prepared.measured([against])[:, 0]
         for label, members in _groups(prepared, values):
             group = Tuning.on(members, values, prepared.covariates)
+            measure = partial(_metrics, group, kind, prevalence.get(against))
+            headline = label == "all" and against in layout.traits
             for trait in layout.traits if against in layout.outcomes else [against]:
                 own = pd.read_parquet(scores, columns=list(columns[trait])).iloc[group.people]
-                factors = _variance_factors(prepared, columns[trait].values(), members, group)
-                table = _metrics(own, group, kind, prevalence.get(against), factors)
-                tables.append(table.assign(trait=against, group=label))
-                if trait == against and label == "all":
+                widening = factors.of(columns[trait].values(), members, group)
+                tables.append(measure(own, widening).assign(trait=against, group=label, of=trait))
+                if headline and trait == against:
+                    shown, factor = own[[trait]], widening[0]
                     binary = trait in layout.binary
                     _add_details(details, own[trait], group, fold[group.people], binary)
-            for path in published:
-                own = pd.read_parquet(path).drop(columns=["FID", "IID"]).iloc[group.people]
-                factors = np.ones(own.shape[1])
-                table = _metrics(own - own.mean(), group, kind, prevalence.get(against), factors)
-                tables.append(table.assign(trait=against, group=label))
+            if published:
+                own = supplied.iloc[group.people]
+                table = measure(own, np.ones(own.shape[1]))
+                tables.append(table.assign(trait=against, group=label, of=None))
+                if headline:
+                    shown = shown.join(own.iloc[:, table["r2"].nlargest(MOST_SUPPLIED).index])
+            if headline:
+                units = original.measured([against])[group.people, 0]
+                effects.append(added_value(shown, factor, group, units, kind).assign(trait=against))
 
-    metrics = pd.concat(tables, ignore_index=True)
-    metrics = metrics[
-        ["score", "trait", "group", *metrics.columns.drop(["score", "trait", "group"])]
-    ]
-    short = metrics.astype(dict.fromkeys(metrics.select_dtypes(float), np.float32))
-    write_tsv(short.assign(**mark), out / "metrics.tsv")
-    for name, section in (("answer", answer_section), ("accuracy", accuracy_section)):
-        save_section(out, name, section, metrics, tried, details, bool(mark))
+    metrics, added = _with_fdr(pd.concat(tables, ignore_index=True), layout), pd.concat(effects)
+    _write(
+        metrics.drop(columns=["z", "of"]), ["score", "trait", "group"], mark, out / "metrics.tsv"
+    )
+    _write(added, ["score", "trait"], mark, out / "effects.tsv")
+    save_section(out, "answer", answer_section, metrics, added, tried, details, bool(mark))
+    save_section(out, "accuracy", accuracy_section, metrics, tried, details, bool(mark))
+    if "fdr" in metrics:
+        save_section(out, "outcomes", outcomes_section, metrics, tried, bool(mark))
     summaries = [store.load(path, Summary) for path in gwas]
     save_section(out, "gwas", gwas_section, summaries, prepared.variants(["chrom", "pos"]))
 
@@ -122,22 +146,25 @@ def _groups(cohort: Cohort, values: np.ndarray) -> Iterator[tuple[str, np.ndarra
             yield level, ancestry.isin([level]).to_numpy()
 
 
-def _variance_factors(
-    cohort: Cohort, names: Collection[ScoreName], members: np.ndarray, outcome: Tuning
-) -> np.ndarray:
-    """For one trait's scores, against an outcome in a group."""
-    trait = cohort.phenotypes([next(iter(names)).trait])[:, 0]
-    shared = 0.0
-    if len(outcome.people) and not np.isnan(trait[members]).all():
-        shared = shared_variance(outcome, Tuning.on(members, trait, cohort.covariates))
-    return np.array([variance_factor(shared, name.source == "external") for name in names])
+def _with_fdr(metrics: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """The false discovery rate among the outcomes of one score and group."""
+    tests = metrics[metrics["trait"].isin(layout.outcomes) & (metrics["trait"] != metrics["of"])]
+    if tests.empty:
+        return metrics
+    z = tests.groupby(["score", "group"])["z"].transform(lambda z: fdr_as_z(z.to_numpy()))
+    return metrics.assign(fdr=p_text(z.reindex(metrics.index).to_numpy()).to_pandas())
+
+
+def _write(table: pd.DataFrame, first: list[str], mark: dict[str, str], path: Path) -> None:
+    short = table.astype(dict.fromkeys(table.select_dtypes(float), np.float32))
+    write_tsv(short[[*first, *table.columns.drop(first)]].assign(**mark), path)
 
 
 def _metrics(
-    scores: pd.DataFrame,
     group: Tuning,
     kind: TraitKind,
     prevalence: float | None,
+    scores: pd.DataFrame,
     factors: np.ndarray,
 ) -> pd.DataFrame:
     values = scores.to_numpy(np.float64).T
@@ -145,7 +172,7 @@ def _metrics(
     table = pd.DataFrame({"score": scores.columns, "n": len(group.people)})
     table = table.assign(r=found.r, r_low=found.low, r_high=found.high, r2=found.r**2)
     more = kind.metrics(values, group, prevalence, factors)
-    return table.assign(p=p_text(more.pop("z").to_numpy(float)).to_pandas()).join(more)
+    return table.assign(p=p_text(more["z"].to_numpy(float)).to_pandas()).join(more)
 
 
 def _add_details(

@@ -1,6 +1,7 @@
 """Scores that leave out one chromosome at a time, to serve as covariates in a GWAS."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -32,10 +33,13 @@ def leave_out_chromosomes(
         store.load(validated / f"fold{fold}.from{batch}.validated", Validated, fold=fold)
         for fold in range(1, prepared.split.folds + 1)
     ]
-    if not (traits := [trait for trait in folds[0].weights if trait != CONTROL]):
+    if not (traits := [trait for trait in folds[0].models if trait != CONTROL]):
         return
-    halves = [[fold.weights[trait] for trait in traits] for fold in folds]
-    rows = prepared.variants(["chrom"])[prepared.statistics["usable"]].groupby("chrom").groups
+    halves = [[fold.models[trait].weights for trait in traits] for fold in folds]
+    used = prepared.statistics["usable"].to_numpy(copy=True)
+    for own in chain(*halves):  # a borrowed score may weight variants that fail the filters
+        used |= own.any(axis=0)
+    rows = prepared.variants(["chrom"])[used].groupby("chrom").groups
     names, sources = sorted(rows, key=chromosome_order), prepared.open_all(genotypes)
     parts = np.array(
         [_part(prepared, sources, halves, rows[name].to_numpy(), threads) for name in names]

@@ -16,7 +16,8 @@ from crosspgs.stats.inference import accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from crosspgs.tables.write import write_tsv
 from crosspgs.validation.export_weights import WeightsExporter
-from crosspgs.validation.methods_section import enrichment, heritability, methods_section
+from crosspgs.validation.report.loans import report_loans
+from crosspgs.validation.report.methods import enrichment, heritability, methods_section
 from crosspgs.validation.validated import Validated, overfit_mark
 
 NAME = ["trait", "source", "method"]
@@ -34,6 +35,7 @@ OVERFITS = (
 class StackSettings:
     validation: str
     build: str | None
+    borrow: list[str]
 
 
 def stack_folds(
@@ -47,7 +49,11 @@ def stack_folds(
         """Mapped anew for each trait, so that what has been read is let go."""
         return [store.load(files[trait, k], Validated, fold=k) for k in range(1, folds.folds + 1)]
 
-    tables = {path: store.load(path, Validated).tried for path in validated.glob("*.validated")}
+    tables, loans = {}, []
+    for path in sorted(validated.glob("*.validated")):
+        part = store.load(path, Validated)
+        tables[path] = part.tried
+        loans += [loan for loan in part.loans if loan.trait != CONTROL]
     files = {key: path for path, own in tables.items() for key, _ in own.groupby(["trait", "fold"])}
     table = pd.concat(tables.values(), ignore_index=True)
     table = table.assign(order=table["trait"].map(order)).sort_values(["order", *KEY[1:]])
@@ -90,9 +96,11 @@ def stack_folds(
         exporter = WeightsExporter(prepared, few_calls, out / "weights", settings.build)
         for trait in prepared.layout.traits:
             exporter.export(
-                trait, np.vstack([own.weights[trait] for own in parts_of(trait)]), notes
+                trait, np.vstack([own.models[trait].weights for own in parts_of(trait)]), notes
             )
     _write_choices(settings, prepared, table.drop(columns="order"), out)
+    if loans:
+        report_loans(loans, settings.borrow, prepared, notes, out)
     notes.save(out / "stack.notes.json")
 
 

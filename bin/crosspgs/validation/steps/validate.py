@@ -13,23 +13,14 @@ from crosspgs.methods import ENSEMBLE, preference, recommended
 from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
 from crosspgs.scoring.scored import Scored, add_up
 from crosspgs.stats.adjust import orthonormal_basis, standardise
-from crosspgs.stats.tuning import Tuning, choose_one, other_halves
-from crosspgs.validation.validated import Validated
+from crosspgs.stats.tuning import Choice, Tuning, choose_one, other_halves
+from crosspgs.validation.validated import Halves, Validated
 
 
 @dataclass(frozen=True)
 class ValidateSettings:
     validation: str
     ensemble: bool
-
-
-@dataclass(frozen=True)
-class Models:
-    """One score's model for each of the two halves."""
-
-    scores: np.ndarray  # halves x all the fold's people, standardised
-    weights: np.ndarray  # halves x variants, which give those scores once the PCs are taken out
-    tried: pd.DataFrame  # a row per half and candidate; `r` is its correlation in the other half
 
 
 def validate_folds(
@@ -63,65 +54,59 @@ def _validate(
     ancestry, variants = orthonormal_basis(cohort.pcs[people]), len(cohort.statistics)
     stacked = settings.validation == "stack"
 
-    scores, weights, tables = {}, {}, []
+    scores, best, tried = {}, {}, {}
+    related: dict[ScoreName, Halves] = {}
     for trait in dict.fromkeys(name.trait for name in offered):
         choosers = other_halves(half, cohort.phenotypes([trait])[people, 0], covariates)
         models = {}
         for name in (name for name in offered if name.trait == trait):
             standardised, scale = standardise(add_up(parts, name, offered[name]), ancestry)
-            models[name] = _choose(offered[name], standardised, scale, choosers, variants)
+            choice = choose_one(standardised, choosers, either_sign=name.kind == "related")
+            models[name] = _chosen(offered[name], choice, standardised, scale, variants)
+            tried[name] = _tried(offered[name], choice)
             if stacked:
                 scores[name] = standardised.astype(np.float32)
-        if not stacked:
-            if settings.ensemble and len(models) > 1:
-                models[ScoreName(trait, recommended(models).source, ENSEMBLE)] = _blend(
-                    models, choosers
-                )
-            for name, own in models.items():
-                scores[name] = np.where(half == 0, *own.scores).astype(np.float32)
-            weights[trait] = models[recommended(models)].weights
-        tables += [own.tried.assign(**vars(name), fold=fold) for name, own in models.items()]
-    return Validated(fold, scores, weights, pd.concat(tables))
+        if stacked:
+            continue
+        related |= {name: own for name, own in models.items() if name.kind == "related"}
+        members = sorted(models.keys() - related.keys(), key=preference)
+        if settings.ensemble and len(members) > 1:
+            shares = _shares([models[name] for name in members], choosers)
+            for name, share in zip(members, shares.T, strict=True):
+                own = tried[name]
+                own["ensemble_weight"] = share[own["half"] - 1] * own["coefficient"]
+            name = ScoreName(trait, members[0].source, ENSEMBLE)
+            models[name] = Halves.blended([models[name] for name in members], shares)
+            tried[name] = models[name].tried(choosers)
+        scores |= {name: own.column(half) for name, own in models.items()}
+        best[trait] = models[recommended(models)]
+    table = pd.concat(own.assign(**vars(name), fold=fold) for name, own in tried.items())
+    return Validated(fold, scores, best, related, table)
 
 
-def _choose(
-    offered: Candidates,
-    standardised: np.ndarray,
-    scale: np.ndarray,
-    choosers: list[Tuning],
-    variants: int,
-) -> Models:
-    choice = choose_one(standardised, choosers)
+def _chosen(
+    offered: Candidates, choice: Choice, standardised: np.ndarray, scale: np.ndarray, variants: int
+) -> Halves:
     weights = np.zeros((2, variants), np.float32)
     for half, best in enumerate(choice.best):
         offered.add_weights(best, scale[best], weights[half])
-    count = np.arange(len(scale))
-    tried = offered.settings.iloc[np.tile(count, 2)]
-    tried = tried.assign(
+    return Halves(standardised[choice.best], weights)
+
+
+def _tried(offered: Candidates, choice: Choice) -> pd.DataFrame:
+    count = np.arange(len(offered.settings))
+    tried = offered.settings.drop(columns="centre", errors="ignore").iloc[np.tile(count, 2)]
+    return tried.assign(
         half=np.repeat([1, 2], len(count)),
         candidate=np.tile(count, 2),
         r=choice.correlations.ravel(),
         coefficient=(count == choice.best[:, None]).ravel().astype(float),
     )
-    return Models(standardised[choice.best], weights, tried)
 
 
-def _blend(members: Mapping[ScoreName, Models], choosers: list[Tuning]) -> Models:
-    """The ensemble. Each member's table gains its `ensemble_weight`."""
-    from crosspgs.validation.ensemble import blend  # SciPy's optimisers are slow to import
+def _shares(members: list[Halves], choosers: list[Tuning]) -> np.ndarray:
+    """The ensemble's weights, as halves x members."""
+    from crosspgs.validation.blending.ensemble import blend  # SciPy's optimisers are slow to import
 
-    models = [members[name] for name in sorted(members, key=preference)]
-    scores, weights, shares, r = [], [], [], []
-    for half, tuning in enumerate(choosers):
-        own = np.array([model.scores[half] for model in models])
-        shares.append(blend(own, tuning))
-        scores.append(shares[half] @ own)
-        weights.append(shares[half] @ np.array([model.weights[half] for model in models]))
-        r.append(tuning.correlations(scores[half][None])[0])
-    for model, share in zip(models, np.transpose(shares), strict=True):
-        model.tried["ensemble_weight"] = share[model.tried["half"] - 1] * model.tried["coefficient"]
-    sizes = np.count_nonzero(weights, axis=1)
-    tried = pd.DataFrame(
-        {"variants": sizes, "half": [1, 2], "candidate": 0, "r": r, "coefficient": 1.0}
-    )
-    return Models(np.array(scores), np.array(weights, np.float32), tried)
+    by_half = np.array([own.scores for own in members]).swapaxes(0, 1)
+    return np.array([blend(own, tuning) for own, tuning in zip(by_half, choosers, strict=True)])

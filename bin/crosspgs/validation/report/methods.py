@@ -19,6 +19,7 @@ def heritability(chosen: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     )
     learning = learning[
         learning["method"].isin([name for name in METHODS if METHODS[name].learns_h2])
+        & ~learning["source"].str.startswith("related")  # which is another trait's
     ]
     rank = learning["method"].map(list(METHODS).index)
     best = learning[rank == rank.groupby([learning["trait"], learning["source"]]).transform("min")]

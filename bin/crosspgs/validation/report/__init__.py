@@ -1,0 +1,1 @@
+"""This subject's sections of the report."""

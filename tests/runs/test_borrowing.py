@@ -1,0 +1,128 @@
+"""--borrow in whole runs: what it gains, and that every form of the score holds the loan."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from borrowing_experiments import Sharing
+from crosspgs.errors import InputError
+from crosspgs.planning import tasks
+from in_process import cross_predict, files_of, run_weights
+from preparing import new_run, write_table
+
+SHAPE = {"people": 3000, "variants": 450, "chromosomes": 3, "folds": 3}
+OPTIONS = {"methods": "bayes", "borrow": "traits,weights", "maf": 0.03}
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """`good` is a noisy score for the trait `helped`, and has some recessive terms."""
+    made = Sharing(tmp_path_factory.mktemp("borrowing"), **SHAPE)
+    made.add_pair(1, weak=0.08, genes=0.9)
+    made.add_trait("lone", 0.2)
+    made.add_trait("helped", 0.08, effects := made.effects())
+    made.weights = {f"useless{k}": made.effects() for k in range(3)}
+    made.weights["good"] = made.effects(effects, 0.9)
+    inputs = made.inputs()
+    good = pd.read_csv(inputs["weights"][-1], sep="\t")
+    write_table(inputs["weights"][-1], **good, is_recessive=good.index % 5 == 0)
+    return made, inputs
+
+
+@pytest.fixture(scope="module")
+def run(shared):
+    return cross_predict(shared[0].folder, **shared[1], **OPTIONS, loco=True)
+
+
+def test_weak_traits_gain_and_the_others_keep_their_score(shared, run):
+    scores = run.table("scores.tsv")
+    for trait, lender in (("weak1", "strong1.cohort.bayes"), ("helped", "good")):
+        r2 = shared[0].r2(scores, trait, [lender])
+        assert r2["borrowed"] > max(0.9 * r2["best"], 1.15 * r2["own"]), r2
+        assert scores[trait].equals(scores[f"{trait}.cohort.borrowed"])
+    for trait in ("lone", "strong1"):
+        r2 = shared[0].r2(scores, trait)
+        assert r2["borrowed"] > 0.97 * r2["own"], r2
+
+    loans = run.table("borrowed.tsv").query("weight > 0.2 and kind != 'own'")
+    assert loans[["trait", "score", "halves"]].to_numpy().tolist() == [
+        ["weak1", "strong1", 6],
+        ["helped", "good", 6],
+    ]
+    assert "the user stated that nobody in this cohort trained" in run.section("borrowed")
+    assert re.search(r"own r².*good \(given\)", run.section("answer"), re.S)
+
+
+@pytest.mark.parametrize("trait", ["weak1", "helped"])
+def test_the_halves_weights_and_loco_rebuild_the_borrowed_score(shared, run, trait):
+    made, scores = shared[0], run.scores
+    halves = run.table(f"weights/halves/{trait}.tsv.gz").set_index("rsID")
+    weights = halves["fold2_half1"].reindex(made.cohort.variants["id"], fill_value=0).to_numpy()
+    if trait == "helped":
+        assert weights[~run.cohort.statistics["usable"]].any()
+    fold = (scores["fold"] == 2).to_numpy()
+    design, own = (
+        np.column_stack([np.ones(fold.sum()), run.cohort.pcs[fold]]),
+        scores["half"][fold] == 1,
+    )
+    loco = run.table(f"loco/{trait}.tsv.gz")
+    for column, used in (
+        (scores[trait], True),
+        (loco["chr2"], made.cohort.variants["chrom"] != "2"),
+    ):
+        sums = made.value(weights * np.asarray(used))[fold]
+        adjusted = sums - design @ np.linalg.lstsq(design, sums)[0]
+        np.testing.assert_allclose(adjusted[own], column[fold][own], atol=1e-3)
+
+
+def test_strangers_get_the_gain_from_the_weights_and_the_model(shared, run, tmp_path):
+    strangers = Sharing(tmp_path, seed=2, **SHAPE)
+    beds, exported = files_of(tmp_path / "c")["beds"], run.folder / "weights/helped.txt.gz"
+    (applied := new_run(tmp_path, beds, model=run.folder / "model")).everything()
+    by_model = pd.read_csv(applied.folder / "scores.tsv", sep="\t")["helped"]
+    by_weights = run_weights(tmp_path, beds, [exported])[0]["helped"]
+    truth = strangers.value(shared[0].effects_of["helped"])
+    at_home = shared[0].r2(run.scores, "helped")
+    for score in (by_model, by_weights):
+        assert score.corr(pd.Series(truth)) ** 2 > at_home["borrowed"] - 0.03 > at_home["own"]
+        assert score.std() == pytest.approx(1, abs=0.07)
+
+
+def test_batches_change_nothing(shared, run, tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "MOST_TRAITS_A_BATCH", 2)
+    apart = cross_predict(tmp_path, **shared[1], **OPTIONS, without=["save_model"])
+    assert len(list(apart.folder.glob("borrowed/fold1.*"))) == 3
+    pd.testing.assert_frame_equal(apart.scores, run.scores, check_exact=True)
+
+
+def test_thinning_spares_what_may_be_borrowed(shared, tmp_path):
+    made, inputs = shared
+    good = pd.read_csv(inputs["weights"][-1], sep="\t").query("effect_weight != 0")
+    given = inputs | OPTIONS | {"weights": [write_table(tmp_path / "good.txt", **good)]}
+    given |= {"max_variants": 200, "traits": "helped", "borrow": "weights"}
+    thinned = cross_predict(tmp_path, **given)
+    kept = thinned.cohort.variants()["id"]
+    assert len(kept) < 200 and good["rsID"].isin(kept).all()
+    exported = pd.read_csv(
+        thinned.path("weights/helped.txt.gz"), sep="\t", comment="#", index_col="rsID"
+    )
+    weights = exported["effect_weight"].reindex(made.cohort.variants["id"], fill_value=0)
+    assert np.corrcoef(made.value(weights.to_numpy()), thinned.scores["helped"])[0, 1] > 0.93
+
+    plain = cross_predict(tmp_path, **given | {"borrow": None})
+    assert any("good: model/ leaves it out" in warning for warning in plain.notes.warnings)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"validation": "stack"}, "Leave out --validation stack"),
+        ({"weights": None}, "Give them to --weights"),
+        ({"traits": "lone"}, "needs a second trait"),
+    ],
+)
+def test_borrow_says_what_it_needs(shared, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        cross_predict(tmp_path, **shared[1] | OPTIONS | options)
