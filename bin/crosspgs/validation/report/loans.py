@@ -48,5 +48,6 @@ def report_loans(
     )
     if "weights" in borrow:
         notes.warn(ASSERTION)
+        notes.facts["first_warning"] = ASSERTION
     html = render("borrowed.html", loans=shown, halves=halves, borrow=borrow, assertion=ASSERTION)
     save_section(out, "borrowed", ready, html)

@@ -29,7 +29,9 @@ MOST_ROWS, MOST_TICKS, MOST_LABELS = 100, 40, 6
 LEVEL = 0.05
 
 
-def outcomes_section(metrics: pd.DataFrame, tried: pd.DataFrame, overfit: bool, plots: Path) -> str:
+def outcomes_section(
+    metrics: pd.DataFrame, tried: pd.DataFrame, outcomes: list[str], overfit: bool, plots: Path
+) -> str:
     own = [own_column(ranked) for ranked in ranked_scores(tried).values()]
     tests = metrics[large_enough(metrics) & metrics["fdr"].notna()]
     tests = tests[tests["score"].isin(own) | tests["of"].isna()]
@@ -37,6 +39,7 @@ def outcomes_section(metrics: pd.DataFrame, tried: pd.DataFrame, overfit: bool, 
         height=-log10_p(tests["z"].to_numpy()), found=tests["fdr"].astype(float) < LEVEL
     )
     everybody = tests[tests["group"] == "all"]
+    everybody = everybody.sort_values("score", key=lambda s: ~s.isin(own), kind="stable")
 
     def table(rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.nlargest(MOST_ROWS, "height")
@@ -52,13 +55,16 @@ def outcomes_section(metrics: pd.DataFrame, tried: pd.DataFrame, overfit: bool, 
         found=everybody["found"].sum(),
         borrowed=not set(own) <= set(tried["trait"]),
         panels=MOST_PANELS if everybody["score"].nunique() > MOST_PANELS else None,
-        pictures=saved({"phewas": _phewas(everybody)} if len(everybody) else {}, overfit, plots),
+        pictures=saved(
+            {"phewas": _phewas(everybody, pd.Index(outcomes))} if len(everybody) else {},
+            overfit,
+            plots,
+        ),
     )
 
 
-def _phewas(tests: pd.DataFrame) -> Figure:
+def _phewas(tests: pd.DataFrame, outcomes: pd.Index) -> Figure:
     """A panel for each score, those with the strongest associations if there are too many."""
-    outcomes = pd.Index(tests["trait"].unique())
     strongest = tests.groupby("score", sort=False)["height"].max()
     scores = strongest.index[strongest.rank(method="first", ascending=False) <= MOST_PANELS]
     named = len(outcomes) <= MOST_TICKS
@@ -79,9 +85,8 @@ def _phewas(tests: pd.DataFrame) -> Figure:
             )
         panel.axhline(-np.log10(LEVEL / len(own)), color=GREY, linestyle="--", linewidth=0.8)
         top = 1.15 * max(own["height"].max(), -np.log10(LEVEL / len(own)))
-        panel.set(title=label(score), xlim=(-0.6, len(outcomes) - 0.4), ylim=(0, top))
-        if not named:
-            _name_points(panel, own[own["found"]], len(outcomes), top)
+        panel.set(title=label(score, 60), xlim=(-0.6, len(outcomes) - 0.4), ylim=(0, top))
+        _name_points(panel, own[own["found"]], len(outcomes), top)
     ticks = list(map(label, outcomes)) if named else []
     axes[-1, 0].set_xticks(
         range(len(ticks)), ticks, rotation=45, ha="right", rotation_mode="anchor"

@@ -114,7 +114,7 @@ def evaluate(
     save_section(out, "answer", answer_section, metrics, added, tried, details, bool(mark))
     save_section(out, "accuracy", accuracy_section, metrics, tried, details, bool(mark))
     if "fdr" in metrics:
-        save_section(out, "outcomes", outcomes_section, metrics, tried, bool(mark))
+        save_section(out, "outcomes", outcomes_section, metrics, tried, layout.outcomes, bool(mark))
     summaries = [store.load(path, Summary) for path in gwas]
     save_section(out, "gwas", gwas_section, summaries, prepared.variants(["chrom", "pos"]))
 
