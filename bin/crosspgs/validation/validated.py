@@ -62,6 +62,7 @@ class Validated:
     fold: int
     scores: dict[ScoreName, np.ndarray]  # of the fold's people
     models: dict[str, Halves]  # of each trait's recommended score
+    expected: dict[str, float]  # the accuracy that a trait's Bayesian fit expects, if it has one
     related: dict[ScoreName, Halves]  # from the GWAS of other traits, for borrowing
     tried: pd.DataFrame  # a row per score, half and candidate; `r` is from the other half
     loans: list[Loan] = field(default_factory=list)

@@ -20,6 +20,7 @@ LEAST_FREEDOM = 20
 LEAST_CHANCE = 0.01  # the training folds may speak against an offer, but not rule it out
 OPTIMISM = 3.0  # by which being tuned in the same people raises the own score's squared z
 LEAST_OWN_Z = 0.5
+DOUBT = 0.3  # the relative error of the accuracy that a Bayesian fit expects of itself
 MORE_ALIKE, KIN_ODDS = 0.1, 10.0
 GENETIC_EXCESS = 1.5  # of a trait's slope on another's genetic part, over that on the whole
 
@@ -72,11 +73,13 @@ class Hints:
         return cls(chances / max(1, chances.sum()), sizes, combination, proven=bool(likely.any()))
 
 
-def borrow(members: np.ndarray, hints: list[Hints], choosers: Tuning) -> np.ndarray:
+def borrow(
+    members: np.ndarray, hints: list[Hints], expected: float | None, choosers: Tuning
+) -> np.ndarray:
     """Weights for standardised `members`, whose blend has unit variance too.
 
-    The first is the trait's own score. It gets exactly 1 unless there is evidence for one of the
-    others, which the `hints` cover in turn.
+    The first is the trait's own score, whose accuracy may be `expected` from its training. It gets
+    exactly 1 unless there is evidence for one of the others, which the `hints` cover in turn.
     """
     weights = np.r_[1.0, np.zeros(len(members) - 1)]
     freedom = len(choosers.people) - choosers.basis.shape[1]
@@ -116,8 +119,12 @@ def borrow(members: np.ndarray, hints: list[Hints], choosers: Tuning) -> np.ndar
     if not (effects.any() or start.any()):
         return weights
     own_z = (own @ z).clip(LEAST_OWN_Z)
-    own_z = (own_z - OPTIMISM / own_z).clip(LEAST_OWN_Z)
-    blend = start + unit * (own_z @ own + effects @ recipes)
+    own_z -= np.minimum(OPTIMISM / own_z, own_z)
+    if expected is not None:
+        prior = own[:, 0] * (expected * np.sqrt(gram[0, 0]) - gram[0] @ start) / unit
+        variance = (own[:, 0] * DOUBT * expected / unit) ** 2 + LEAST_OWN_Z**2
+        own_z = (prior + variance * own_z) / (1 + variance)
+    blend = start + unit * (own_z.clip(LEAST_OWN_Z) @ own + effects @ recipes)
     return blend / spread if (spread := (blend @ members).std()) else weights
 
 

@@ -39,7 +39,8 @@ def outcomes_section(
         height=-log10_p(tests["z"].to_numpy()), found=tests["fdr"].astype(float) < LEVEL
     )
     everybody = tests[tests["group"] == "all"]
-    everybody = everybody.sort_values("score", key=lambda s: ~s.isin(own), kind="stable")
+    order = pd.Index(dict.fromkeys([*own, *tests["score"]]))
+    everybody = everybody.sort_values("score", key=order.get_indexer, kind="stable")
 
     def table(rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.nlargest(MOST_ROWS, "height")

@@ -95,6 +95,7 @@ class _Fold:
                     borrow(
                         np.array([model.scores[half] for model in members]),
                         [them.hints[half] for them in offers],
+                        batch.expected.get(trait),
                         tuning,
                     )
                     for half, tuning in enumerate(choosers)
@@ -109,7 +110,7 @@ class _Fold:
             for half, member in zip(*np.nonzero(shares), strict=True):
                 score, kind = lenders[member]
                 loans.append(Loan(trait, score, kind, shares[half, member]))
-        return Validated(batch.fold, scores, models, {}, pd.concat(tables), loans)
+        return Validated(batch.fold, scores, models, {}, {}, pd.concat(tables), loans)
 
     def _offers(
         self, batch: Validated, trait: str, choosers: list[Tuning], of_traits: bool

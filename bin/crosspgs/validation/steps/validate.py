@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.methods import ENSEMBLE, preference, recommended
+from crosspgs.methods import ENSEMBLE, METHODS, preference, recommended
 from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
 from crosspgs.scoring.scored import Scored, add_up
 from crosspgs.stats.adjust import orthonormal_basis, standardise
@@ -54,20 +54,27 @@ def _validate(
     ancestry, variants = orthonormal_basis(cohort.pcs[people]), len(cohort.statistics)
     stacked = settings.validation == "stack"
 
-    scores, best, tried = {}, {}, {}
+    scores, best, expected, tried = {}, {}, {}, {}
     related: dict[ScoreName, Halves] = {}
     for trait in dict.fromkeys(name.trait for name in offered):
-        choosers = other_halves(half, cohort.phenotypes([trait])[people, 0], covariates)
-        models = {}
+        values = cohort.phenotypes([trait])[:, 0]
+        choosers, models, spreads = other_halves(half, values[people], covariates), {}, {}
         for name in (name for name in offered if name.trait == trait):
             standardised, scale = standardise(add_up(parts, name, offered[name]), ancestry)
             choice = choose_one(standardised, choosers, either_sign=name.kind == "related")
             models[name] = _chosen(offered[name], choice, standardised, scale, variants)
             tried[name] = _tried(offered[name], choice)
+            if METHODS[name.method].learns_h2 and name.source in ("cohort", "meta") and scale[0]:
+                spreads[name] = 1 / scale[0]
             if stacked:
                 scores[name] = standardised.astype(np.float32)
         if stacked:
             continue
+        if spreads:
+            # A posterior mean's SD is its expected accuracy; meta's is that with half cases.
+            name, training = recommended(spreads), values[cohort.split.fold != fold - 1]
+            worth = cohort.kind(trait).worth(training) if name.source == "meta" else 1
+            expected[trait] = float(spreads[name] * np.sqrt(worth))
         related |= {name: own for name, own in models.items() if name.kind == "related"}
         members = sorted(models.keys() - related.keys(), key=preference)
         if settings.ensemble and len(members) > 1:
@@ -81,7 +88,7 @@ def _validate(
         scores |= {name: own.column(half) for name, own in models.items()}
         best[trait] = models[recommended(models)]
     table = pd.concat(own.assign(**vars(name), fold=fold) for name, own in tried.items())
-    return Validated(fold, scores, best, related, table)
+    return Validated(fold, scores, best, expected, related, table)
 
 
 def _chosen(
