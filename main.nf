@@ -2,7 +2,6 @@
 
 include { finish } from './functions/ending'
 include { filesBeside ; stageable } from './functions/files'
-include { formatOf } from './functions/genotypes'
 include { fileRules ; findInputs } from './functions/inputs'
 include { helpText ; readParameters ; taskSettings ; trainsOnset } from './functions/parameters'
 include { codeDigest } from './functions/provenance'
@@ -48,7 +47,7 @@ workflow {
             all.genotypes.indexed().collect { index, path -> [index, stageable(path), all.sidecars[index].collect { sidecar -> stageable(sidecar) }] }
         }
         INDEX_BGEN(steps.index_bgen, filesets.filter { _index, path, _sidecars -> path.extension == 'bgen' })
-        DECODE_VCF(steps.decode_vcf, filesets.filter { _index, path, _sidecars -> formatOf(path) == 'vcf' }.map { index, path, _sidecars -> [index, path] })
+        DECODE_VCF(steps.decode_vcf, filesets.filter { _index, path, _sidecars -> !(path.extension in ['bed', 'pgen', 'bgen']) }.map { index, path, _sidecars -> [index, path] })
         genotypes = files.combine(DECODE_VCF.out.pgen.toList().map { rows -> rows.collectEntries() }).map { all, decoded ->
             all.genotypes.indexed().collect { index, path -> decoded[index] ?: path }
         }.first()

@@ -54,7 +54,9 @@ def provided(variable):
 
 
 def run_toy(folder, profiles, config, **options):
-    (folder / "site.config").write_text(config)
+    # Another choice of BLAS kernels rounds otherwise, which sends a Gibbs chain another way.
+    blas = [f"\nenv.{name} = '{value}'" for name, value in os.environ.items() if "OPENBLAS" in name]
+    (folder / "site.config").write_text("".join([config, *blas]))
     return run_pipeline(folder, "-profile", f"test,{profiles}", "-c", "site.config", **options)
 
 
