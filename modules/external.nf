@@ -18,13 +18,15 @@ process MATCH_SUMSTATS {
     """
 }
 
-// Drops the external estimates that do not fit the cohort's frequencies. Sees no phenotype.
+// Drops the external estimates that do not fit the cohort's frequencies, and meta-analyses the
+// studies of each ancestry. Sees no phenotype.
 process ALIGN_SUMSTATS {
-    label 'medium'
-
     input:
     val settings
+    val size
     path matched
+    path ancestries
+    path genotypes, stageAs: 'genotypes/file????'
     path cohort
 
     output:
@@ -34,7 +36,8 @@ process ALIGN_SUMSTATS {
 
     script:
     """
-    crosspgs_step.py align_sumstats --settings ${settings} --cohort ${cohort} --matched ${matched}
+    crosspgs_step.py align_sumstats --settings ${settings} --cohort ${cohort} --matched ${matched} \\
+        --ancestries ${ancestries} --genotypes ${genotypes}
     """
 }
 
@@ -46,6 +49,7 @@ process CHECK_SUMSTATS {
     val no_overlap
     path external, stageAs: 'external/*'
     path gwas, stageAs: 'gwas/*'
+    path ancestries
     path genotypes, stageAs: 'genotypes/file????'
     path cohort
 
@@ -57,6 +61,6 @@ process CHECK_SUMSTATS {
     script:
     """
     crosspgs_step.py check_sumstats --settings ${settings} --no-overlap ${no_overlap.join(' ')} \\
-        --cohort ${cohort} --external external --gwas gwas --genotypes ${genotypes}
+        --cohort ${cohort} --external external --gwas gwas --ancestries ${ancestries} --genotypes ${genotypes}
     """
 }

@@ -9,6 +9,7 @@ process CLUMP {
     tuple val(batch), val(folds), path(gwas, stageAs: 'training/*'), path(external, stageAs: 'external/*')
     path cohort
     path ld
+    path ancestries
 
     output:
     tuple val(batch), path('fold*.fitted'), emit: fitted
@@ -19,7 +20,7 @@ process CLUMP {
     """
     crosspgs_clump.py --settings ${settings} --methods ${methods.join(',')} --traits ${batch.join(' ')} \\
         --folds ${folds.join(' ')} --cohort ${cohort} --ld ${ld} --gwas training --external external \\
-        --threads ${task.cpus}
+        --ancestries ${ancestries} --threads ${task.cpus}
     """
 }
 
@@ -34,6 +35,7 @@ process FIT {
     tuple val(batch), val(folds), path(gwas, stageAs: 'training/*'), path(external, stageAs: 'external/*')
     path cohort
     path ld
+    path ancestries
     path annotations
     path genotypes, stageAs: 'genotypes/file????'
     val by_half
@@ -46,7 +48,8 @@ process FIT {
     """
     crosspgs_step.py fit --settings ${settings} --methods ${methods.join(',')} --traits ${batch.join(' ')} \\
         --folds ${folds.join(' ')} --cohort ${cohort} --ld ${ld} --gwas training --external external \\
-        --threads ${task.cpus} --annotations ${annotations} --genotypes ${genotypes} --by-half ${by_half}
+        --ancestries ${ancestries} --annotations ${annotations} --threads ${task.cpus} \\
+        --genotypes ${genotypes} --by-half ${by_half}
     """
 }
 

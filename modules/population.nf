@@ -96,12 +96,35 @@ process LD {
     path 'graph.ld', emit: graph, optional: true
     path 'band.ld', emit: band, optional: true
     path 'few_calls.npy', emit: few_calls
+    path 'mixed', emit: mixed, optional: true
     path '*.notes.json', emit: notes
 
     script:
     """
     crosspgs_step.py ld --settings ${settings} --wanted ${wanted.join(' ')} --roster ${roster} \\
         --statistics ${statistics} --pcs ${pcs} --samples ${samples} --threads ${task.cpus}
+    """
+}
+
+// In a mixed cohort: who is of which ancestry, and the frequencies and LD of each.
+process ANCESTRIES {
+    input:
+    val settings
+    val size
+    tuple val(wanted), val(mixed)
+    path cohort
+    path samples, stageAs: 'samples/*'
+    path genotypes, stageAs: 'genotypes/file????'
+
+    output:
+    path '*.ancestry', emit: ancestries, optional: true
+    path 'ancestries.tsv', emit: table, optional: true
+    path '*.notes.json', emit: notes
+
+    script:
+    """
+    crosspgs_step.py ancestries --settings ${settings} --wanted ${wanted.join(' ')} --mixed ${mixed} \\
+        --cohort ${cohort} --samples ${samples} --genotypes ${genotypes} --threads ${task.cpus}
     """
 }
 

@@ -17,6 +17,7 @@ workflow CROSS_PREDICT {
     untransformed // the cohort before --transform
     graph
     band
+    ancestries // a list of files, empty for a cohort of one
     few_calls
     matched // a list of external GWAS
     annotations // a list of one file or none
@@ -36,16 +37,16 @@ workflow CROSS_PREDICT {
 
     def external = channel.value([[]])
     if (settings.sumstats) {
-        ALIGN_SUMSTATS(steps.align_sumstats, matched, cohort)
-        CHECK_SUMSTATS(steps.check_sumstats, size.call('CHECK_SUMSTATS'), plan.map { p -> p.no_overlap }, ALIGN_SUMSTATS.out.aligned, everyone, genotypes, cohort)
+        ALIGN_SUMSTATS(steps.align_sumstats, size.call('CHECK_SUMSTATS'), matched, ancestries, genotypes, cohort)
+        CHECK_SUMSTATS(steps.check_sumstats, size.call('CHECK_SUMSTATS'), plan.map { p -> p.no_overlap }, ALIGN_SUMSTATS.out.aligned, everyone, ancestries, genotypes, cohort)
         // Waiting for the checks spares a refused run the fitting.
         external = gathered(ALIGN_SUMSTATS.out.aligned).map { all -> [all] }.combine(CHECK_SUMSTATS.out.table).map { all, _table -> [all] }
         outputs = outputs.mix(ALIGN_SUMSTATS.out.section, ALIGN_SUMSTATS.out.notes, CHECK_SUMSTATS.out.table, CHECK_SUMSTATS.out.section, CHECK_SUMSTATS.out.notes)
     }
     def sources = { needs -> byFolds(GWAS.out.training, plan.map { p -> [p.folds[needs]] }).combine(external) }
-    CLUMP(steps.clump, size.call('CLUMP'), methods.call('graph'), sources.call('graph'), cohort, graph)
-    FIT(steps.fit, size.call('FIT'), methods.call('band'), sources.call('band'), cohort, band, annotations, [], false)
-    FIT_GENOTYPES(steps.fit, size.call('FIT_GENOTYPES'), methods.call('genotypes'), sources.call('genotypes'), cohort, band, annotations, genotypes, false)
+    CLUMP(steps.clump, size.call('CLUMP'), methods.call('graph'), sources.call('graph'), cohort, graph, ancestries)
+    FIT(steps.fit, size.call('FIT'), methods.call('band'), sources.call('band'), cohort, band, ancestries, annotations, [], false)
+    FIT_GENOTYPES(steps.fit, size.call('FIT_GENOTYPES'), methods.call('genotypes'), sources.call('genotypes'), cohort, band, ancestries, annotations, genotypes, false)
     def fitted = CLUMP.out.fitted.mix(FIT.out.fitted, FIT_GENOTYPES.out.fitted)
 
     def groups = files.flatMap { p, all -> p.groups.collect { group -> [group, all[group]] } }
@@ -68,7 +69,7 @@ workflow CROSS_PREDICT {
     if (settings.correlate) {
         HALF_GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, true)
         def halves = byFolds(HALF_GWAS.out.training, channel.value([[[1], [2]]])).map { row -> row + [[]] }
-        FIT_HALVES(steps.fit, size.call('FIT'), methods.call('correlate'), halves, cohort, band, annotations, [], true)
+        FIT_HALVES(steps.fit, size.call('FIT'), methods.call('correlate'), halves, cohort, band, [], annotations, [], true)
         CORRELATE(steps.correlate, size.call('FIT'), gathered(FIT_HALVES.out.fitted.map { _batch, own -> own }), cohort, band)
         outputs = outputs.mix(CORRELATE.out.table, CORRELATE.out.notes)
     }

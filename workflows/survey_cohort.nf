@@ -1,5 +1,5 @@
 include { gathered } from '../functions/steps'
-include { COMPUTE_PCS ; FIND_RELATIVES ; LD ; QUALITY_CONTROL ; SPLIT_FOLDS ; SURVEY } from '../modules/population'
+include { ANCESTRIES ; COMPUTE_PCS ; FIND_RELATIVES ; LD ; QUALITY_CONTROL ; SPLIT_FOLDS ; SURVEY } from '../modules/population'
 
 // From one pass over the genotypes: quality control, relatives, PCs and LD, and then the folds.
 // Only the folds see a phenotype, and only LD the methods, so -resume keeps the rest.
@@ -29,17 +29,22 @@ workflow SURVEY_COHORT {
     LD(steps.ld, plan.map { p -> p.sizes.LD }, plan.map { p -> p.ld }, roster, statistics, gathered(COMPUTE_PCS.out), gathered(SURVEY.out.sample))
     SPLIT_FOLDS(steps.split, plan.map { p -> p.sizes.SPLIT_FOLDS }, cohort, statistics, call_rates, gathered(FIND_RELATIVES.out.mix(COMPUTE_PCS.out)))
 
+    def to_divide = plan.combine(LD.out.mixed.count()).flatMap { p, mixed -> mixed || p.labelled ? [[p.ancestry_ld, mixed > 0]] : [] }
+    ANCESTRIES(steps.ancestries, plan.map { p -> p.sizes.LD }, to_divide, SPLIT_FOLDS.out.cohort, gathered(SURVEY.out.sample), genotypes)
+
     final_cohort = SPLIT_FOLDS.out.cohort
     graph = LD.out.graph
     band = LD.out.band
+    ancestries = gathered(ANCESTRIES.out.ancestries)
     few_calls = LD.out.few_calls
     samples = gathered(SURVEY.out.sample)
-    made = QUALITY_CONTROL.out.notes.mix(LD.out.notes, SPLIT_FOLDS.out.notes, SPLIT_FOLDS.out.section, SPLIT_FOLDS.out.tables)
+    made = QUALITY_CONTROL.out.notes.mix(LD.out.notes, SPLIT_FOLDS.out.notes, SPLIT_FOLDS.out.section, SPLIT_FOLDS.out.tables, ANCESTRIES.out.table, ANCESTRIES.out.notes)
 
     emit:
     final_cohort
     graph
     band
+    ancestries
     few_calls
     samples
     made

@@ -20,6 +20,7 @@ STEPS = {
     "compute_pcs": "population.steps.compute_pcs:compute_pcs",
     "split": "population.steps.split:split_cohort",
     "ld": "ld.steps:measure_ld",
+    "ancestries": "ld.steps:measure_ancestries",
     "gwas": "gwas.steps.run:run_gwas",
     "describe_gwas": "gwas.steps.describe:describe_gwas",
     "match_sumstats": "external.steps.match:match_sumstats",

@@ -62,9 +62,10 @@ def recheck(clean, tmp_path, gwas, **cells):
     steps.call("plan_run", cohort=cohort)
     plan, files = steps.plan(""), [sheet.with_name("gwas.tsv.gz")]
     steps.call("match_sumstats", study=plan["studies"][0], cohort=cohort, files=files)
-    steps.call("align_sumstats", cohort=cohort, matched=steps.found("matched_*"))
-    given = {"external": tmp_path, "gwas": clean.folder / "training", "genotypes": steps.genotypes}
-    steps.call("check_sumstats", no_overlap=plan["no_overlap"], cohort=cohort, **given)
+    given = {"cohort": cohort, "ancestries": [], "genotypes": steps.genotypes}
+    steps.call("align_sumstats", matched=steps.found("matched_*"), **given)
+    given |= {"external": tmp_path, "gwas": clean.folder / "training"}
+    steps.call("check_sumstats", no_overlap=plan["no_overlap"], **given)
     return pd.read_csv(tmp_path / "external_checks.tsv", sep="\t").iloc[0]
 
 

@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal, zscore
 
-from crosspgs.genotypes.blocks import Sample
+from bands import as_band, sample_of
 from crosspgs.gwas.effects import Gwas
 from crosspgs.kernels.band import UNIT
 from crosspgs.kernels.gibbs import EXPECTED, find_moments, sweep_band, sweep_genotypes
-from crosspgs.kernels.layout import row_words
-from crosspgs.ld.band import Band, build_band, choose_windows, padded, share_outside
+from crosspgs.ld.band import build_band, choose_windows, padded, share_outside
 from crosspgs.ld.reference import Ld
-from crosspgs.ld.sample import AdjustedSample
 from crosspgs.methods import bayes as settings
 from crosspgs.methods.chain import chain_on_band
 from crosspgs.methods.lassosum import GRID
@@ -24,19 +22,8 @@ from crosspgs.methods.training import Source, Training
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.simulation.cohort import Design, simulate_cohort
-from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.stats.tuning import Tuning
 from crosspgs.validation.blending.ensemble import blend
-from packing import pack
-
-
-def sample_of(calls, pcs=None):
-    variants, people = calls.shape
-    padded = np.pad(calls, ((0, 0), (0, row_words(people) * 32 - people)), constant_values=-1)
-    rows = Sample(np.ascontiguousarray(pack(padded)).view(np.uint64), range(variants), people)
-    mean = np.nanmean(np.where(calls < 0, np.nan, calls), axis=1)
-    ancestry = orthonormal_basis(np.empty((people, 0)) if pcs is None else pcs)
-    return AdjustedSample([rows], mean, ancestry.astype(np.float32))
 
 
 def centred(calls, mean):
@@ -50,13 +37,6 @@ def as_matrix(band):
     ):
         row[first : first + len(values)] += values[: len(row) - first] / UNIT
     return matrix
-
-
-def as_band(matrix):
-    size = len(matrix)
-    values = np.rint(padded(matrix - np.eye(size)) * UNIT).astype(np.int16).ravel()
-    starts, first = np.arange(size + 1) * (len(values) // size), np.zeros(size, np.int32)
-    return Band(np.arange(size), starts, first, values, (matrix**2).sum(axis=1))
 
 
 def lassosum(band, marginal, size):

@@ -12,7 +12,7 @@ from bed_reader import open_bed
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.files import load_external
-from crosspgs.external.steps.align import align_sumstats
+from crosspgs.external.steps.align import AlignSettings, align_sumstats
 from crosspgs.external.steps.match import StudySettings, match_sumstats
 from crosspgs.notes import Notes
 from crosspgs.planning.steps import plan_run
@@ -52,10 +52,11 @@ class Genotyped:
     def align(self, *parts, trait="Q1", **study):
         self.match(*parts, trait=trait, **study)
         out = self.out
-        align_sumstats(self.cohort.folder, list(out.glob("matched_*")), out)
+        matched = list(out.glob("matched_*"))
+        align_sumstats(AlignSettings(1), self.cohort.folder, matched, [], [], out)
         notes = Notes.load(sorted(out.glob("*.notes.json")))
         self.counts, self.warnings = counts(notes, trait), " ".join(notes.warnings)
-        return load_external(out, self.cohort.layout.traits.index(trait))
+        return load_external(out, self.cohort.layout.traits.index(trait)).sources["external"].gwas
 
 
 @pytest.fixture(scope="module")

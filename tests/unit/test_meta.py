@@ -6,7 +6,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 from crosspgs.external.checks import compare_frequencies, compare_precision
 from crosspgs.external.direction import REVERSED, agreement
-from crosspgs.external.meta import ExternalGwas, combine
+from crosspgs.external.meta import ExternalGwas, combine, meta_analyse
 from crosspgs.external.size import Size, disease_size, stated_size
 from crosspgs.gwas.effects import Gwas
 
@@ -96,3 +96,30 @@ def test_direction_is_calibrated_and_sees_many_small_effects_or_a_few_large_ones
     assert direction(rng, rng.normal(0, 0.7, 5000)) < REVERSED
     assert direction(rng, 7 * np.isin(np.arange(5000), [10, 3000])) < REVERSED
     assert agreement(*np.full((4, 3), NAN)) == 0
+
+
+def test_independent_studies_get_the_inverse_variance_mean():
+    other = ExternalGwas(z=np.array([1, 2, NAN, NAN, -1]), n=np.array([400, 50, NAN, NAN, 400]))
+    found, se = meta_analyse([OUTSIDE, other], np.eye(2)), 1 / np.array([30, 20])
+    oracle = combine_effects(np.array([3, 1]) * se, se**2)
+    assert found.z[:4] == pytest.approx(
+        [oracle.mean_effect_fe / oracle.sd_eff_w_fe, 2, -4, NAN], nan_ok=True
+    )
+    assert found.n == pytest.approx([1300, 50, 100, NAN, 1300], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("second", "worth"), [((60, 160), 1000 / 7), ((50, 100), 100), ((0, 100), 100)]
+)
+def test_people_in_two_studies_count_once_at_most(second, worth):
+    """Each study is the mean of some people's noise. The last two lie within the first."""
+    noise, spans = np.random.default_rng(1).standard_normal((160, 20_000)), [(0, 100), second]
+    studies = [
+        ExternalGwas(noise[a:b].sum(axis=0) / np.sqrt(b - a), np.full(20_000, b - a))
+        for a, b in spans
+    ]
+    shared = (100 - second[0]) / np.sqrt(100 * (second[1] - second[0]))
+    found = meta_analyse(studies, np.array([[1, shared], [shared, 1]]))
+    assert found.z.var() == pytest.approx(1, abs=0.03) and found.size == pytest.approx(
+        worth, rel=0.01
+    )

@@ -4,13 +4,9 @@ from crosspgs.errors import InputError
 from crosspgs.external.sheet import Study, read_sheet
 
 TRAITS = ["Height", "cad"]
-EXPECTED = (
-    [
-        Study("Height", "a b.gz", {"n": 250_000}, {"effect_allele": "EA", "beta": "B"}),
-        Study("cad", "/data/chr*.tsv", {"n_cases": 100, "n_controls": 900}, reverse=True),
-    ],
-    ["cad"],
-)
+HEIGHT = Study("Height", "a b.gz", {"n": 250_000}, {"effect_allele": "EA", "beta": "B"})
+CAD = Study("cad", "/data/chr*.tsv", {"n_cases": 100, "n_controls": 900}, reverse=True)
+EXPECTED = [HEIGHT, CAD], [CAD]
 
 
 def read(tmp_path, text):
@@ -38,7 +34,10 @@ def test_a_sheet_as_typed_or_saved(tmp_path, text):
     ("text", "message"),
     [
         ("SNP,A1,BETA\nrs1,A,1\n", "takes a table with the columns trait and file"),
-        ("trait,file\ncad,a\nCAD,b\n", "line 3.*second row"),
+        ("trait,file\ncad,a\nCAD,./a\n", "line 3.*listed twice"),
+        ("trait,file,name\ncad,a,x\ncad,b,X\n", "line 3.*names two studies"),
+        ("trait,file,related\ncad,a,ldl\n", "line 2, column related"),
+        ("trait,file\n" + "".join(f"cad,{k}\n" for k in range(21)), "over 20 studies"),
         ("trait,file\ncad,\n", "line 2, column file.*empty"),
         ("trait,file,n\ncad,a,-5\n", "not a number of people"),
         ("trait,file,n\ncad,a,2.5\n", "not a number of people"),
@@ -58,3 +57,19 @@ def test_a_bad_sheet_is_refused(tmp_path, text, message):
 def test_the_sheets_names_need_no_separators(tmp_path):
     (study,), _ = read(tmp_path, "trait,file,ncases,nControls\ncad,a,50,70\n")
     assert study.sizes == {"n_cases": 50, "n_controls": 70}
+
+
+def test_a_traits_studies_are_numbered_and_named(tmp_path):
+    studies, declared = read(
+        tmp_path,
+        "trait,file,name,ancestry,related,overlap\ncad,x/a.tsv.gz,,EUR,,\nHeight,h,,,,\n"
+        "CAD,b,BBJ 2020,eur,no,none\ncad,1/ldl.tsv,,NA,yes,\ncad,2/ldl.tsv,,,yes,\n",
+    )
+    assert [(own.label, own.number, own.ancestry, own.related) for own in studies] == [
+        ("cad (a)", 0, "EUR", False),
+        ("Height", 0, "", False),
+        ("cad (BBJ 2020)", 1, "EUR", False),
+        ("cad (line 5)", 2, "", True),
+        ("cad (line 6)", 3, "", True),
+    ]
+    assert declared == [studies[2]]

@@ -238,22 +238,29 @@ class Run:
             pcs=self.found("found/pcs.parquet"),
             samples=self.found("survey/*.sample"),
         )
+        if (mixed := bool(self.found("mixed"))) or plan["labelled"]:
+            self.call(
+                "ancestries",
+                wanted=plan["ancestry_ld"],
+                mixed=mixed,
+                cohort=cohort,
+                samples=self.found("survey/*.sample"),
+                genotypes=self.genotypes,
+            )
+        ancestries = self.found("*.ancestry")
         for batch in plan["batches"]:
             self._gwas("training", batch, by_half=False)
             self.call("describe_gwas", cohort=cohort, gwas=gwas, traits=batch)
         if plan["studies"]:
-            self.call(
-                "align_sumstats",
-                "external",
-                cohort=cohort,
-                matched=self.found("external/matched_*"),
-            )
             given: dict[str, Any] = {
-                "external": external,
-                "gwas": gwas,
+                "cohort": cohort,
+                "ancestries": ancestries,
                 "genotypes": self.genotypes,
             }
-            self.call("check_sumstats", no_overlap=plan["no_overlap"], cohort=cohort, **given)
+            matched = self.found("external/matched_*")
+            self.call("align_sumstats", "external", matched=matched, **given)
+            given |= {"external": external, "gwas": gwas}
+            self.call("check_sumstats", no_overlap=plan["no_overlap"], **given)
 
         for batch in plan["batches"]:
             fitted, scored = f"fitted{batch[0]}", f"scored{batch[0]}"
@@ -323,6 +330,7 @@ class Run:
         methods = ",".join(self.plan("planned")["methods"][needs])
         given |= {
             "methods": methods,
+            "ancestries": [] if needs == "correlate" else self.found("*.ancestry"),
             "traits": batch,
             "folds": folds,
             "cohort": self.folder / "final_cohort",

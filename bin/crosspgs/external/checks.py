@@ -45,7 +45,7 @@ def compare_precision(se: np.ndarray, n: np.ndarray, sd: np.ndarray) -> Precisio
     se, n, sd = se[given].astype(float), n[given], sd[given]
     # Effects per SD of the genotype, not per allele, have the same SE at every frequency.
     per_sd = len(se) >= LEAST_EVIDENCE and (
-        _spread(np.log(n * se**2)) < _spread(np.log(n * (se * sd) ** 2)) / 3
+        spread(np.log(n * se**2)) < spread(np.log(n * (se * sd) ** 2)) / 3
     )
     variance = se**2 if per_sd else (se * sd) ** 2
     share[given] = np.median(n * variance) / (n * variance)
@@ -66,5 +66,5 @@ def compare_frequencies(study: np.ndarray, cohort: np.ndarray, minor_only: bool)
     return Frequencies(gap > max(FREQUENCY_GAP, TYPICAL_GAPS * typical), typical, bool(other))
 
 
-def _spread(values: np.ndarray) -> float:
+def spread(values: np.ndarray) -> float:
     return float(np.median(np.abs(values - np.median(values))))

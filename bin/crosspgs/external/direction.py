@@ -1,6 +1,7 @@
 """Whether an external GWAS's effects run with the cohort's or against them."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri_exp, stdtr
 
 REVERSED = -4.0  # 300 traits with no signal at all then stop about one run in 50
@@ -11,6 +12,11 @@ LEAST_BLOCKS = 5
 INDEPENDENT_BP = 1_000_000
 LARGEST_Z = 4  # so that one huge locus does not swamp the spread between blocks
 LEAD_Z = 5.45  # p < 5e-8
+
+
+def genome_order(variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The last two arguments of `agreement`."""
+    return pd.factorize(variants.chrom)[0], variants.pos.to_numpy()
 
 
 def agreement(own: np.ndarray, other: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:

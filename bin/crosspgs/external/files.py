@@ -20,21 +20,55 @@ class Origin:
     rows: int
     size: Size  # as stated; the rows' `n` is relative to it
     log_odds: bool
+    disease: bool  # its size must allow for the share of cases
     minor_frequencies: bool  # none is above one half, so they may be the rarer allele's
 
 
 @dataclass(frozen=True)
 class Matched:
     trait: int
+    number: int  # these five as the sheet's `Study` has them
+    name: str
+    label: str
+    ancestry: str
+    related: bool
     rows: pd.DataFrame  # indexed by the cohort's variant
     origin: Origin
 
 
-def save_external(folder: Path, trait: int, gwas: ExternalGwas) -> None:
-    store.save(folder / f"external_{trait}", gwas)
+@dataclass(frozen=True)
+class Aligned:
+    number: int
+    name: str  # the sheet's, or else the file's
+    label: str
+    gwas: ExternalGwas  # standardised by the genotypes of the next, or else of the whole cohort
+    ancestry: int | None  # its place among the cohort's
+    related: bool
+    foreign: bool  # the cohort has too few people of its ancestry
+    source: str = ""  # that it is part of
 
 
-def load_external(folder: Path, trait: int) -> ExternalGwas | None:
-    """The external GWAS of the cohort's trait with this number, if it has one."""
+@dataclass(frozen=True)
+class Pooled:
+    gwas: ExternalGwas
+    ancestry: int | None  # these two as in `Aligned`
+    foreign: bool
+
+
+@dataclass(frozen=True)
+class External:
+    """All the external GWAS of one trait."""
+
+    studies: list[Aligned]
+    sources: dict[str, Pooled]  # external, external_<ancestry> and related_<name>
+    by_ancestry: dict[int, ExternalGwas]  # what the joint fit takes
+
+
+def save_external(folder: Path, trait: int, external: External) -> None:
+    store.save(folder / f"external_{trait}", external)
+
+
+def load_external(folder: Path, trait: int) -> External:
+    """Those of the cohort's trait with this number, which may be none."""
     path = folder / f"external_{trait}"
-    return store.load(path, ExternalGwas) if path.exists() else None
+    return store.load(path, External) if path.exists() else External([], {}, {})

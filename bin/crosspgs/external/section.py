@@ -24,12 +24,15 @@ MOST_DRAWN = 6
 
 @dataclass(frozen=True)
 class Review:
-    trait: str
+    trait: str  # and the study's name, if it has one
     origin: Origin
     used: int
     size: int
     size_source: str
     points: pd.DataFrame  # frequency study_frequency sd study_sd kept
+    frequency_gap: float
+    ancestry: str = ""  # of the cohort's, if it has several
+    source: str = "external"
 
 
 def thinned(points: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -47,9 +50,12 @@ def external_section(reviews: Sequence[Review], plots: Path) -> str:
             "used": review.used,
             "effective N": review.size,
             "N from": review.size_source,
+            "ancestry": review.ancestry,
+            "part of": review.source,
         }
         for review in reviews
     )
+    overview = overview.loc[:, ~overview.eq("").all()]
     columns = pd.DataFrame(
         {"trait": review.trait, "columns used": in_words(review.origin.columns)}
         for review in reviews
@@ -69,6 +75,8 @@ def external_section(reviews: Sequence[Review], plots: Path) -> str:
 def overlap_section(checks: pd.DataFrame) -> str:
     headings = {
         "trait": "trait",
+        "study": "study",
+        "ancestry": "ancestry compared",
         "direction_z": "direction (z)",
         "overlap": "overlap",
         "cohort_people": "people in the cohort",

@@ -1,4 +1,4 @@
-"""The --sumstats sheet: which file is each trait's external GWAS, and how to read it."""
+"""The --sumstats sheet: which files are each trait's external GWAS, and how to read them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,16 +6,21 @@ from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
 from crosspgs.external.formats import GWAS_LAYOUTS
 from crosspgs.external.size import FEWEST_PEOPLE, MOST_PEOPLE, SIZES
+from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, listing
+from crosspgs.tables.names import score_name
 from crosspgs.tables.spellings import COMMA_GROUPS, POINT_GROUPS, matches
 from crosspgs.tables.table import Table, read_table
 
 COLUMNS = ["trait", "file", *SIZES, "columns", "overlap", "reverse"]
+COLUMNS += ["name", "ancestry", "related"]
+MOST_STUDIES = 20  # for one trait
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,23 @@ class Study:
     sizes: dict[str, float] = field(default_factory=dict)  # those of SIZES that are given
     columns: dict[str, str] = field(default_factory=dict)
     reverse: bool = False  # the study's trait runs against the cohort's
+    number: int = 0  # among the trait's studies
+    name: str = ""  # empty for a trait's only study, unless the sheet gives one
+    ancestry: str = ""
+    related: bool = False  # it is of another trait
+
+    @property
+    def label(self) -> str:
+        return f"{self.trait} ({self.name})" if self.name else self.trait
 
 
-def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[str]]:
-    """Return the studies, and the traits whose study the user declares free of overlap.
+def study_key(trait: int, number: int) -> str:
+    """How tasks name a study, in files and commands."""
+    return f"{trait:03}_{number:02}"
+
+
+def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[Study]]:
+    """Return the studies, and those of them that the user declares free of overlap.
 
     A study's trait is spelt as in `traits`, if it is there.
     """
@@ -44,13 +62,16 @@ def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[str
         table.refuse(column, (table.raw(column) == "").to_numpy(), "is empty. Fill it in.")
     spelt = {column_key(trait): trait for trait in traits}
     names = [n if n in traits else spelt.get(column_key(n), n) for n in table.raw("trait")]
-    repeated = np.array([name in names[:row] for row, name in enumerate(names)])
-    advice = "has a second row. Meta-analyse several studies first; give a study's parts as a glob."
-    table.refuse("trait", repeated, advice)
+    numbers = pd.Series(names).groupby(names).cumcount().to_numpy()
+    table.refuse("trait", numbers >= MOST_STUDIES, f"has over {MOST_STUDIES} studies, the limit.")
 
-    sizes = _sizes(table)
-    none = np.zeros(len(table))
-    reverse = table.flags("reverse") if table.find("reverse") else none
+    sizes, none = _sizes(table), np.zeros(len(table))
+    reverse, related = (
+        table.flags(column) == 1 if table.find(column) else none > 0
+        for column in ("reverse", "related")
+    )
+    ancestry = table.labels("ancestry").fillna("") if table.find("ancestry") else [""] * len(table)
+    titles = _study_names(table, names, related)
     overlap = {"none": 1.0, "test": 0.0}
     declared = table.coded("overlap", overlap, "a choice") if table.find("overlap") else none
     studies = [
@@ -59,11 +80,43 @@ def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[str
             file,
             {size: float(values[row]) for size, values in sizes.items() if values[row] > 0},
             _column_map(table.take(np.array([row]))),
-            bool(reverse[row] == 1),
+            bool(reverse[row]),
+            int(numbers[row]),
+            titles[row],
+            ancestry[row],
+            bool(related[row]),
         )
         for row, (name, file) in enumerate(zip(names, table.raw("file"), strict=True))
     ]
-    return studies, [name for name, flag in zip(names, declared, strict=True) if flag == 1]
+    reads = pd.Series([(own.trait, Path(own.file), str(own.columns)) for own in studies])
+    table.refuse("file", reads.duplicated().to_numpy(), "is listed twice for its trait.")
+    return studies, [study for study, flag in zip(studies, declared, strict=True) if flag == 1]
+
+
+def _study_names(table: Table, traits: list[str], related: np.ndarray) -> list[str]:
+    """A study that needs a name and has none is named after its file, or else its line."""
+    rows = pd.DataFrame({"trait": traits, "name": ""})
+    if table.find("name"):
+        rows["name"] = table.text("name").fillna("")
+        repeated = rows.assign(name=rows["name"].str.lower()).duplicated() & (rows["name"] != "")
+        table.refuse("name", repeated.to_numpy(), "names two studies of one trait. Change one.")
+    unnamed = (rows["name"] == "") & (rows["trait"].duplicated(keep=False) | related)
+    stems = pd.Series([score_name(Path(file)) for file in table.raw("file")])
+    rows["name"] = rows["name"].mask(unnamed, stems)
+    lines = pd.Series([f"line {line}" for line in table.lines])
+    return rows["name"].mask(unnamed & rows.duplicated(keep=False), lines).tolist()
+
+
+def check_ancestries(
+    sheet: Path, studies: Sequence[Study], labels: list[str], notes: Notes
+) -> None:
+    """A study may be of an ancestry that the cohort lacks, or its label may be misspelt."""
+    known = {label.lower() for label in labels}
+    if unknown := {own.ancestry for own in studies if own.ancestry.lower() not in {"", *known}}:
+        notes.warn(
+            f"{sheet.name}: nobody in the cohort has the ancestry {listing(sorted(unknown))}, so "
+            f"allele frequencies decide whose LD is used. --ancestry has {listing(labels)}."
+        )
 
 
 def _refuse_misspelt(table: Table, unknown: list[str]) -> None:

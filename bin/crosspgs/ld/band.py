@@ -55,10 +55,16 @@ def padded(values: np.ndarray) -> np.ndarray:
     return copy
 
 
-def build_band(rows: Rows, chromosomes: list[np.ndarray], freedom: int, threads: int = 1) -> Band:
+def build_band(
+    rows: Rows,
+    chromosomes: list[np.ndarray],
+    freedom: int,
+    threads: int = 1,
+    most_entries: int = MOST_BAND_ENTRIES,
+) -> Band:
     """`chromosomes` lists each one's variants by position. `freedom` is that of a correlation."""
     variants = np.concatenate(chromosomes)
-    widest = min(WIDEST_WINDOW, MOST_BAND_ENTRIES // (2 * len(variants)))
+    widest = min(WIDEST_WINDOW, most_entries // (2 * len(variants)))
     parts = in_threads(
         lambda own: _Chromosome(own, choose_windows(rows, own, freedom, widest)),
         chromosomes,
@@ -147,5 +153,9 @@ def share_outside(band: Band, rows: Rows, freedom: int) -> float:
     far = (places < band.first[places, None]) & varies & varies[:, None]
     excess = ((scattered @ scattered.T)[far] ** 2 - 1 / freedom).sum()
     excess -= 2 * np.sqrt(2 * far.sum()) / freedom  # two standard errors
+    if excess > 0:  # two variants that vary in the same few people correlate more by chance
+        squares = scattered**2
+        by_chance = (squares @ squares.T)[far] * scattered.shape[1] / freedom
+        excess -= max(0, (by_chance - 1 / freedom).sum())
     outside = max(0.0, 2 * excess * len(band.variants) / len(places) ** 2)
     return float(outside / (outside + band.ld_scores.mean()))

@@ -17,5 +17,6 @@ def fit(training: Training[Ld], source: str, context: Context) -> Dense:
     chain = chain_on_band(ld, marginal, size, context.seed, BURN_IN, KEPT) if size.any() else None
     weights = ld.per_allele((chain.mean if chain else np.zeros_like(marginal))[None], ld.sd)
     h2_scale = 1 / training.worth if source == "cohort" else 1
-    # With distant LD, it would count each effect many times.
-    return describe(chain, size, np.nan if ld.distant else h2_scale, weights)
+    # With distant LD, or another ancestry's, it would count each effect many times.
+    unknown = ld.distant or training.sources[source].foreign
+    return describe(chain, size, np.nan if unknown else h2_scale, weights)

@@ -29,10 +29,17 @@ SIDE_BY_SIDE = 8  # GWAS
 
 
 def fit(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:
-    sources = [source for training in trainings for source in training.sources.values()]
-    parts = chunks(len(sources), min(SIDE_BY_SIDE, -(-len(sources) // context.threads)))
-    found = chain(*in_threads(lambda part: _fit(sources[part]), parts, context.threads))
-    return [{name: next(found) for name in training.sources} for training in trainings]
+    by_ld: dict[int, list[Source[Ld]]] = {}
+    for source in (source for training in trainings for source in training.sources.values()):
+        by_ld.setdefault(id(source.ld), []).append(source)
+    found = {}
+    for key, sources in by_ld.items():
+        parts = chunks(len(sources), min(SIDE_BY_SIDE, -(-len(sources) // context.threads)))
+        found[key] = chain(*in_threads(_fit, [sources[part] for part in parts], context.threads))
+    return [
+        {name: next(found[id(source.ld)]) for name, source in training.sources.items()}
+        for training in trainings
+    ]
 
 
 def _fit(sources: Sequence[Source[Ld]]) -> list[Dense]:

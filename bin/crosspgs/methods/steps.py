@@ -10,15 +10,16 @@ import numpy as np
 from crosspgs import store
 from crosspgs.cohort.cohort import CONTROL, Cohort
 from crosspgs.external.files import load_external
-from crosspgs.external.meta import combine
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.gwas.files import load_gwas
+from crosspgs.ld.ancestry import load_ancestries
 from crosspgs.ld.annotations import Annotations
 from crosspgs.ld.graph import LdGraph
 from crosspgs.ld.reference import Ld
 from crosspgs.methods import Needs, chosen_methods
 from crosspgs.methods.candidates import Fitted, Nested, ScoreName
-from crosspgs.methods.training import Context, Source, Training
+from crosspgs.methods.sources import Gatherer
+from crosspgs.methods.training import Context
 from crosspgs.notes import Notes
 from crosspgs.tables.names import file_stem
 
@@ -41,6 +42,7 @@ class _Job:
     folds: list[int]
     gwas: Path  # a folder, as is the next
     external: Path
+    ancestries: list[Path]
     threads: int
     by_half: bool = False
 
@@ -54,13 +56,14 @@ def clump(
     ld: Path,
     gwas: Path,
     external: Path,
+    ancestries: list[Path],
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
     """Fit the methods that need the graph of LD, and list the index variants in clumps/."""
     prepared, graph = Cohort(cohort), store.load(ld, LdGraph)
     ids = prepared.variants(["id"])["id"]
-    job = _Job(settings, methods, traits, folds, gwas, external, threads)
+    job = _Job(settings, methods, traits, folds, gwas, external, ancestries, threads)
     for fitted in _fit(job, "graph", prepared, graph, [], out):
         for name, own in fitted.candidates.items():
             if name.trait != CONTROL and isinstance(own, Nested):
@@ -78,6 +81,7 @@ def fit(
     ld: Path,
     gwas: Path,
     external: Path,
+    ancestries: list[Path],
     genotypes: list[Path],
     annotations: list[Path],
     by_half: bool = False,
@@ -86,7 +90,7 @@ def fit(
 ) -> None:
     """Fit the methods that need the band of LD, or those that need all the `genotypes` too."""
     prepared = Cohort(cohort)
-    job = _Job(settings, methods, traits, folds, gwas, external, threads, by_half)
+    job = _Job(settings, methods, traits, folds, gwas, external, ancestries, threads, by_half)
     needs: Needs = "genotypes" if genotypes else "band"
     reference = store.load(ld, Ld)
     for path in annotations:  # one or none
@@ -100,9 +104,10 @@ def _fit(
 ) -> list[Fitted]:
     """Write fold<k>.*.fitted."""
     people, notes, mean = cohort.trainers, Notes(), cohort.statistics["mean"].to_numpy()
-    context = Context(
-        people, cohort.covariates[people], mean, genotypes, job.settings.seed, job.threads, notes
-    )
+    ancestries, seed = load_ancestries(job.ancestries), job.settings.seed
+    given = people, cohort.covariates[people], mean, genotypes
+    context = Context(*given, seed, job.threads, notes, ancestries)
+    gatherer = Gatherer(cohort, needs, ld, ancestries, job.settings.shared_only)
     fold_of = (cohort.split.by_half() if job.by_half else cohort.split).fold[people] + 1
     fitted, trainings = {fold: Fitted(fold, {}) for fold in job.folds}, []
     for trait in job.traits:
@@ -110,14 +115,7 @@ def _fit(
         known = cohort.phenotypes([name])[people, 0]
         for fold in job.folds:
             values, own = np.where(fold_of == fold, np.nan, known), load_gwas(job.gwas, trait, fold)
-            worth, found = cohort.kind(name).worth(values), {"cohort": own}
-            if outside:
-                sd = cohort.statistics["sd"].to_numpy()
-                found["external"], found["meta"] = combine(
-                    own, own.n * worth, sd, outside, job.settings.shared_only
-                )
-            sources = {source: Source(effects, ld) for source, effects in found.items()}
-            trainings.append((fitted[fold], Training(name, sources, values, worth)))
+            trainings.append((fitted[fold], gatherer.training(name, values, own, outside)))
 
     for method in chosen_methods(job.methods):
         assert method.needs == needs, f"{method.name} needs the {method.needs}, not the {needs}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.gwas.effects import Gwas
+from crosspgs.ld.ancestry import Ancestry
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.candidates import Candidates
 from crosspgs.notes import Notes
@@ -21,6 +22,7 @@ Fits = dict[str, Candidates]  # by source
 class Source(Generic[Reference]):
     gwas: Gwas
     ld: Reference
+    foreign: bool = False  # of another ancestry than the LD is
 
 
 def marginal_effects(source: Source[Ld]) -> tuple[np.ndarray, np.ndarray]:
@@ -32,6 +34,14 @@ def marginal_effects(source: Source[Ld]) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
+class OfAncestry:
+    """What a training has of one ancestry, besides its people."""
+
+    worth: float  # as below; 0 if none of them trains
+    outside: Gwas | None  # its external GWAS
+
+
+@dataclass(frozen=True)
 class Training(Generic[Reference]):
     """One trait, without one fold."""
 
@@ -39,6 +49,7 @@ class Training(Generic[Reference]):
     sources: Mapping[str, Source[Reference]]  # `cohort` and any others
     values: np.ndarray  # of the people who train; NaN in the fold, and where it is unknown
     worth: float  # of a person, against one of a study with as many cases as controls
+    by_ancestry: Sequence[OfAncestry] = ()  # for a method that needs the genotypes
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,7 @@ class Context:
     seed: int
     threads: int
     notes: Notes
+    ancestries: Sequence[Ancestry] = ()
 
 
 def each_source(

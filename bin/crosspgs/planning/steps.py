@@ -11,8 +11,8 @@ import numpy as np
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.prepare import RosterSettings, prepare_roster
 from crosspgs.errors import InputError
-from crosspgs.external.sheet import read_sheet
-from crosspgs.ld import MOST_BAND_VARIANTS
+from crosspgs.external.sheet import Study, check_ancestries, read_sheet, study_key
+from crosspgs.ld import MOST_ANCESTRIES, MOST_BAND_VARIANTS
 from crosspgs.methods import Method, chosen_methods
 from crosspgs.notes import Notes
 from crosspgs.planning.tasks import Run, survey_tasks
@@ -95,6 +95,7 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         [*layout.traits, *settings.weights_names], "--weights (a score is named after its file)"
     )
     read_prevalence(settings.prevalence, layout.binary)
+    studies, declared = _studies(settings, prepared, notes)
     run = Run(
         len(people),
         [file.stop - file.start for file in layout.files],
@@ -102,7 +103,7 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         len(layout.covariates) + (0 if settings.pcs or layout.pcs else settings.pc_count),
         int(people["fold"].max()) if "fold" in people else settings.folds,
         len(layout.trained),
-        3 if settings.sumstats else 1,
+        max(_sources([own for own in studies if own.trait == name]) for name in layout.traits),
         methods,
         MAX_SCORES if "weights" in settings.borrow else 0,
     )
@@ -120,38 +121,58 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
     if settings.correlate:
         _check_correlate(methods, len(layout.traits), run.variants)
     folds = run.fold_groups()
+    ld = sorted({"band" if method.dense else "graph" for method in methods})
     plan = {
         "batches": run.batches(),
         "groups": run.scoring_groups(),
         "folds": folds,
         "methods": {needs: [own.name for own in methods if own.needs == needs] for needs in folds}
         | {"correlate": ["bayes"]},
-        "ld": sorted({"band" if method.dense else "graph" for method in methods}),
+        "ld": ld,
+        "ancestry_ld": ld if studies else ["band"] * bool(folds["genotypes"]),
+        "labelled": bool(studies) and "group" in people,
         "sizes": run.sizes(),
-        "studies": [],
+        "studies": [asdict(study) for study in studies],
+        "no_overlap": [study_key(layout.traits.index(own.trait), own.number) for own in declared],
     }
-    if settings.sumstats:
-        plan |= _studies(settings.sumstats, layout.traits, bool(settings.traits), notes)
     (out / "plan.json").write_text(json.dumps(plan))
     notes.save(out / "plan.notes.json")
 
 
-def _studies(sheet: Path, traits: list[str], chosen: bool, notes: Notes) -> dict[str, Any]:
-    """The studies of this run's traits, and the numbers of the traits declared free of overlap."""
+def _studies(
+    settings: PlanSettings, cohort: Cohort, notes: Notes
+) -> tuple[list[Study], list[Study]]:
+    """The studies that this run uses, and those of them that are declared free of overlap."""
+    sheet, traits = settings.sumstats, cohort.layout.traits
+    if not sheet:
+        return [], []
     studies, declared = read_sheet(sheet, traits)
     strangers = [study.trait for study in studies if study.trait not in traits]
     # One sheet may serve several runs that each choose some of its traits.
-    if strangers and (len(strangers) == len(studies) or not chosen):
+    if strangers and (len(strangers) == len(studies) or not settings.traits):
         raise InputError(
             f"{sheet.name}: it names {listing(strangers)}, but this run's traits are "
             f"{listing(traits)}. Use the column names of --pheno."
         )
     if strangers:
         notes.warn(f"{sheet.name}: not in --traits, and so not read: {listing(strangers)}.")
-    return {
-        "studies": [asdict(study) for study in studies if study.trait in traits],
-        "no_overlap": [number for number, trait in enumerate(traits) if trait in declared],
-    }
+    studies = [study for study in studies if study.trait in traits]
+    if "traits" not in settings.borrow and (idle := [own for own in studies if own.related]):
+        notes.warn(
+            f"{sheet.name}: only --borrow traits uses the GWAS of related traits, so these were "
+            f"not read: {listing([study.label for study in idle])}."
+        )
+        studies = [study for study in studies if study not in idle]
+    if "group" in cohort.people:
+        check_ancestries(sheet, studies, sorted(cohort.people["group"].dropna().unique()), notes)
+    return studies, [study for study in studies if study in declared]
+
+
+def _sources(studies: list[Study]) -> int:
+    """The most that one trait's studies can make."""
+    related = sum(study.related for study in studies)
+    own = len(studies) - related
+    return 1 + related + bool(own) + min(own, MOST_ANCESTRIES)
 
 
 def _check_borrow(settings: PlanSettings, traits: int) -> None:

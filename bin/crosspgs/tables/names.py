@@ -9,7 +9,7 @@ from crosspgs.errors import InputError
 
 RESERVED = ("fid", "iid", "fold", "half", "(negative control)")
 ORDINARY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
-DERIVED = re.compile(r"(.+)\.(cohort|external|meta)\.\w+")
+DERIVED = re.compile(r"(.+)\.(cohort|external|meta|related)(_[\w-]+)?\.\w+")
 
 
 def file_stem(name: str, dots: bool = True) -> str:

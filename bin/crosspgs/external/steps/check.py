@@ -1,6 +1,7 @@
 """Stops the run if an external GWAS may contain the cohort, or its effects run the other way."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,29 +9,38 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.external.direction import REVERSED, SUSPECT, agreement
-from crosspgs.external.files import load_external
+from crosspgs.external.direction import REVERSED, SUSPECT, agreement, genome_order
+from crosspgs.external.files import Aligned, load_external
 from crosspgs.external.overlap.intercept import Overlap
-from crosspgs.external.overlap.sample import choose_people, choose_windows
+from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.external.section import overlap_section
-from crosspgs.genotypes.blocks import Genotypes, Sample, dosages
-from crosspgs.genotypes.counts import sample_rows
+from crosspgs.external.sheet import study_key
 from crosspgs.gwas.files import load_gwas
+from crosspgs.gwas.linear import linear_gwas
+from crosspgs.ld.ancestry import load_ancestries
 from crosspgs.notes import Notes
 from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.header import listing
 from crosspgs.tables.write import write_tsv
 
-LEAST_SIZE_SHARE = 0.5  # a variant that much of a meta-analysis lacks has other noise
-
 
 @dataclass(frozen=True)
 class Comparison:
     trait: str
+    study: Aligned
+    declared: bool  # free of overlap
     agreement: float
-    people: int  # of the cohort, with the trait
-    size_ratio: float  # the study's effective size over the cohort's
+    ancestry: str = "all"  # of the cohort's people who are compared
+    people: int = 0  # those of them with the trait; none if they are all alike in it
+    size_ratio: float = np.nan  # the study's effective size over theirs
+
+    def among(self, cohort: Cohort, people: np.ndarray) -> "Comparison":
+        values = cohort.phenotypes([self.trait])[people, 0]
+        if len(np.unique(values := values[np.isfinite(values)])) < 2:
+            return replace(self, people=0)
+        size = len(values) * cohort.kind(self.trait).worth(values)
+        return replace(self, people=len(values), size_ratio=self.study.gwas.size / size)
 
     def shared(self, intercept: float) -> float:
         """The people of the cohort, taken at random, who would give this intercept."""
@@ -52,63 +62,84 @@ class CheckSettings:
 
 def check_sumstats(
     settings: CheckSettings,
-    no_overlap: list[int],
+    no_overlap: list[str],
     cohort: Path,
     external: Path,
     gwas: Path,
+    ancestries: list[Path],
     genotypes: list[Path],
     out: Path = Path(),
 ) -> None:
-    """Compare each study with the whole cohort's GWAS. This may stop a run but changes no score."""
+    """Compare each study with the whole cohort's GWAS. This may stop a run but changes no score.
+
+    A study of one of the cohort's `ancestries` is also compared with the GWAS of those people.
+    """
     prepared, notes = Cohort(cohort), Notes()
-    sites = prepared.variants(["chrom", "pos"])
-    chrom, pos = pd.factorize(sites.chrom)[0], sites.pos.to_numpy()
-    people = prepared.trainers[choose_people(len(prepared.trainers), settings.seed)]
-    usable = prepared.statistics["usable"].to_numpy()
-    windows = [
-        (source, held[window])
-        for source in prepared.open_all(genotypes)
-        for held in [np.array(source.variants)]
-        for window in choose_windows(chrom[held], usable[held], len(usable))
-    ]
-    places = np.concatenate([np.arange(0), *(window for _, window in windows)])
-
-    comparisons, own_z, other_z = [], [], []
+    sites = genome_order(prepared.variants(["chrom", "pos"]))
+    windows, comparisons, own_z = Windows(prepared, genotypes, settings.seed), [], []
     for number, trait in enumerate(prepared.layout.traits):
-        if (study := load_external(external, number)) is None:
-            continue
-        own = load_gwas(gwas, number, None)
-        direction = agreement(own.z, study.z, chrom, pos)
-        _judge_direction(trait, direction, study.mirrored_frequencies, notes)
-        values = prepared.phenotypes([trait])[:, 0]
-        count = int(np.isfinite(values).sum())
-        size = count * prepared.kind(trait).worth(values)
-        study_size = float(np.nanmedian(study.n))
-        comparisons.append(Comparison(trait, direction, count, study_size / size))
-        own_z.append(own.z[places])
-        other_z.append(np.where(study.n >= LEAST_SIZE_SHARE * study_size, study.z, np.nan)[places])
+        for study in load_external(external, number).studies:
+            own = load_gwas(gwas, number, None)
+            direction = agreement(own.z, study.gwas.z, *sites)
+            if not study.related:  # another trait may well run against this one
+                _judge_direction(study.label, direction, study.gwas.mirrored_frequencies, notes)
+            declared = study_key(number, study.number) in no_overlap
+            comparison = Comparison(trait, study, declared, direction)
+            comparisons.append(comparison.among(prepared, prepared.trainers))
+            own_z.append(own.z[windows.variants])
 
-    overlaps = scan_overlap(
-        (_calls(source, window, people) for source, window in windows),
-        prepared.covariates[people],
-        len(prepared.trainers),
-        np.array(own_z),
-        np.array(other_z),
-    )
+    overlaps = _scan(comparisons, np.array(own_z), windows, prepared.trainers)
     pairs = list(zip(comparisons, overlaps, strict=True))
-    declared = [prepared.layout.traits[number] for number in no_overlap]
-    tested = [(c, o) for c, o in pairs if c.trait not in declared]
+    for number, ancestry in enumerate(load_ancestries(ancestries)):
+        people = ancestry.group.people
+        within = {
+            row: narrowed
+            for row, comparison in enumerate(comparisons)
+            if comparison.study.ancestry == number
+            and (narrowed := comparison.among(prepared, people)).people
+        }
+        if within:
+            z = _gwas_among(people, [own.trait for own in within.values()], windows)
+            for row, overlap in zip(
+                within, _scan([*within.values()], z, windows, people), strict=True
+            ):
+                if overlap.found or not overlaps[row].found:
+                    pairs[row] = replace(within[row], ancestry=ancestry.name), overlap
+
+    tested = [(c, o) for c, o in pairs if not c.declared]
     _refuse_overlaps([(c, o) for c, o in tested if o.found])
-    _refuse_untestable([c.trait for c, o in tested if c.could_miss_all(o)])
-    table = pd.DataFrame(_describe(c, o, c.trait in declared, notes) for c, o in pairs)
+    _refuse_untestable([c.study.label for c, o in tested if c.could_miss_all(o)])
+    table = pd.DataFrame(_describe(c, o, notes) for c, o in pairs)
     write_tsv(table, out / "external_checks.tsv")
     save_section(out, "overlap", ready, overlap_section(table))
     notes.save(out / "sumstats_checked.notes.json")
 
 
-def _calls(genotypes: Genotypes, variants: np.ndarray, people: np.ndarray) -> np.ndarray:
-    sample = Sample(sample_rows(genotypes, variants, people), range(len(variants)), len(people))
-    return dosages(sample, np.arange(len(variants)))
+def _scan(
+    comparisons: Sequence[Comparison], own: np.ndarray, windows: Windows, people: np.ndarray
+) -> list[Overlap]:
+    """Another trait's noise may run against this one's, so its study is tested both ways."""
+    other = np.array([c.study.gwas.well_measured()[windows.variants] for c in comparisons])
+    twice = [row for row, c in enumerate(comparisons) if c.study.related]
+    rows = np.vstack([own, own[twice]]), np.vstack([other, -other[twice]])
+    found = scan_overlap(*windows.sample(people), len(people), *rows)
+    for row, opposite in zip(twice, found[len(own) :], strict=True):
+        found[row] = max(found[row], opposite, key=lambda overlap: overlap.estimate - overlap.limit)
+    return found[: len(own)]
+
+
+def _gwas_among(people: np.ndarray, traits: list[str], windows: Windows) -> np.ndarray:
+    """Traits x the windows' variants: the z of a linear regression in these people."""
+    cohort, names = windows.cohort, list(dict.fromkeys(traits))
+    values = np.full((len(cohort.people), len(names)), np.nan)
+    values[people] = cohort.phenotypes(names)[people]
+    mean, parts = cohort.statistics["mean"].to_numpy(), [np.empty((len(names), 0))]
+    for source in cohort.open_all(windows.genotypes):
+        held = windows.variants[np.isin(windows.variants, source.variants)]
+        if len(held):
+            given = source, held, mean[held], values, cohort.covariates, cohort.split.half
+            parts.append(linear_gwas(*given).z[-1])
+    return np.hstack(parts)[[names.index(trait) for trait in traits]]
 
 
 def _judge_direction(trait: str, direction: float, mirrored: bool, notes: Notes) -> None:
@@ -140,12 +171,13 @@ def _size_in_words(comparison: Comparison, overlap: Overlap) -> str:
     return (
         f"about {shared:,.0f} people (SE {comparison.shared(overlap.se):,.0f}), "
         f"{shared / comparison.people:.0%} of the cohort"
+        + ("" if comparison.ancestry == "all" else f"'s {comparison.ancestry} people")
     )
 
 
 def _refuse_overlaps(found: list[tuple[Comparison, Overlap]]) -> None:
     if found:
-        sizes = "; ".join(f"{c.trait}: {_size_in_words(c, overlap)}" for c, overlap in found)
+        sizes = "; ".join(f"{c.study.label}: {_size_in_words(c, overlap)}" for c, overlap in found)
         raise InputError(
             f"An external GWAS seems to contain the cohort. Estimated overlap for {sizes}. Their "
             "scores would overfit. Use a version of the GWAS that leaves this cohort out, or take "
@@ -165,16 +197,16 @@ def _refuse_untestable(traits: list[str]) -> None:
         )
 
 
-def _describe(comparison: Comparison, overlap: Overlap, declared: bool, notes: Notes) -> dict:
+def _describe(comparison: Comparison, overlap: Overlap, notes: Notes) -> dict:
     """A row of external_checks.tsv."""
-    trait, seen = comparison.trait, comparison.shared(overlap.smallest_seen)
+    declared, seen = comparison.declared, comparison.shared(overlap.smallest_seen)
     powerless = comparison.could_miss_all(overlap)
     verdict = "no power" if powerless else "none found"
     if declared:
         verdict = f"declared none ({'found' if overlap.found else verdict} by the test)"
     if declared and overlap.found:
         notes.warn(
-            f"{trait}: the sheet overrides the overlap test, which finds "
+            f"{comparison.study.label}: the sheet overrides the overlap test, which finds "
             f"{_size_in_words(comparison, overlap)} in the external GWAS. If the test is right, "
             "the external and meta scores overfit."
         )
@@ -184,7 +216,7 @@ def _describe(comparison: Comparison, overlap: Overlap, declared: bool, notes: N
         "smallest_detectable": seen,
     }
     return {
-        "trait": trait,
+        "trait": comparison.trait,
         "direction_z": round(comparison.agreement, 1),
         "overlap": verdict,
         "cohort_people": comparison.people,
@@ -192,4 +224,7 @@ def _describe(comparison: Comparison, overlap: Overlap, declared: bool, notes: N
         "intercept": round(overlap.estimate, 4),
         "intercept_se": round(overlap.se, 4),
         "intercept_limit": round(overlap.limit, 4),
+        "study": comparison.study.name,
+        "source": comparison.study.source,
+        "ancestry": comparison.ancestry,
     }

@@ -15,7 +15,7 @@ from crosspgs.errors import InputError
 from crosspgs.external.files import Matched, Origin
 from crosspgs.external.formats import Format, find_format
 from crosspgs.external.reader import read_rows
-from crosspgs.external.sheet import Study
+from crosspgs.external.sheet import Study, study_key
 from crosspgs.external.size import NO_SIZE, SIZES, disease_size, stated_size
 from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
@@ -73,7 +73,7 @@ def match_sumstats(
     counts["left out: no usable effect, standard error or p-value"] = len(near) - len(rows)
     _require_matches(name, formats, variants, matches, counts, read - other_tests)
     for what, count in (counts | lifting).items():
-        notes.count(entry.trait, "external GWAS rows", what, count)
+        notes.count(entry.label, "external GWAS rows", what, count)
     if matches.other_build and formats[0].has("base_pair_location"):
         notes.warn(f"{name}: its positions are on another genome build, so only IDs were matched.")
 
@@ -82,7 +82,10 @@ def match_sumstats(
     size, relative = stated_size(name, matched, entry.sizes, errors)
     if not (size.source or (log_odds and errors)):
         raise InputError(f"{name}: {NO_SIZE}")
-    if not errors and (log_odds or entry.trait in prepared.layout.binary):
+    disease = log_odds or (
+        size.effective if entry.related else entry.trait in prepared.layout.binary
+    )
+    if disease and not errors:
         size = disease_size(name, size, np.nan, log_odds)
     matched = matched.drop(columns=SIZES).assign(n=relative)
     origin = Origin(
@@ -92,11 +95,14 @@ def match_sumstats(
         read,
         size,
         log_odds,
+        disease,
         minor_frequencies=bool(near.frequency.max() <= 0.5),
     )
     trait = prepared.layout.traits.index(entry.trait)
-    store.save(out / f"matched_{trait}", Matched(trait, matched, origin))
-    notes.save(out / f"sumstats_{trait:03}.notes.json")
+    key = study_key(trait, entry.number)
+    described = entry.number, entry.name, entry.label, entry.ancestry, entry.related
+    store.save(out / f"matched_{key}", Matched(trait, *described, matched, origin))
+    notes.save(out / f"sumstats_{key}.notes.json")
 
 
 def _tells_size(found: Format) -> bool:

@@ -1,0 +1,168 @@
+"""The message passing of methods/rounds.py, with residuals and LD for each ancestry.
+
+An ancestry's evidence is its people in the cohort, and its external GWAS if it has one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crosspgs.genotypes.matrix import GenotypeMatrix
+from crosspgs.gwas.effects import Gwas
+from crosspgs.ld.ancestry import Ancestry
+from crosspgs.ld.reference import Ld
+from crosspgs.methods.candidates import Dense
+from crosspgs.methods.chain import describe
+from crosspgs.methods.joint.chain import JointChain
+from crosspgs.methods.regression import Regression
+from crosspgs.methods.rounds import (
+    BURN_IN,
+    FIRST_BURN_IN,
+    KEPT,
+    LAST_KEPT,
+    MOST_ROUNDS,
+    SETTLED,
+    WORSE,
+)
+from crosspgs.methods.training import Context, Fits, Source, Training
+from crosspgs.parallel import chunks, in_threads
+
+MOST_BYTES, BYTES_A_VARIANT = 1e9, 80  # held at once; for each ancestry of a training
+FEWEST_PEOPLE = 40  # effective, beyond the covariates, for an ancestry's phenotypes to be used
+
+
+def fit_jointly(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:
+    """The sources cohort_<ancestry> or meta_<ancestry>; none for one ancestry, or for families."""
+    lds = [ancestry.band for ancestry in context.ancestries if ancestry.band]
+    if not lds or lds[0].distant:
+        return [{} for _ in trainings]
+    at_once = MOST_BYTES // (BYTES_A_VARIANT * len(lds) * len(lds[0].sd))
+    parts = chunks(len(trainings), max(1, int(at_once)))
+    return [found for part in parts for found in _fit(trainings[part], lds, context)]
+
+
+def _fit(trainings: Sequence[Training[Ld]], lds: Sequence[Ld], context: Context) -> list[Fits]:
+    matrices, by_ancestry = [], []
+    for number, (ancestry, ld) in enumerate(zip(context.ancestries, lds, strict=True)):
+        rows = np.searchsorted(context.people, people := ancestry.group.people)
+        own = replace(context, people=people, covariates=context.covariates[rows])
+        by_ancestry.append([_Part(training, number, ld, rows, own) for training in trainings])
+        given = context.genotypes, people, ld.band.variants, ancestry.mean, context.threads
+        matrices.append(GenotypeMatrix(*given))
+    pairs = zip(trainings, zip(*by_ancestry, strict=True), strict=True)
+    everything = [_Joint(training, parts, context.seed) for training, parts in pairs]
+
+    for number in range(MOST_ROUNDS + 1):
+        going = [joint for joint in everything if not joint.settled]
+        for place, matrix in enumerate(matrices):
+            _exchange([joint.parts[place] for joint in going], matrix, first=number == 0)
+        jobs = [(joint, number == MOST_ROUNDS) for joint in going]
+        in_threads(lambda job: _Joint.refit(*job), jobs, context.threads)
+    return [joint.candidates(context.ancestries) for joint in everything]
+
+
+class _Part:
+    """One ancestry of one training. Once it is not `active`, its statistics stay as they are."""
+
+    def __init__(
+        self, training: Training[Ld], ancestry: int, ld: Ld, rows: np.ndarray, context: Context
+    ) -> None:
+        share, values = training.by_ancestry[ancestry], training.values[rows]
+        people = np.isfinite(values).sum() - context.covariates.shape[1]
+        self.active = share.worth * people >= FEWEST_PEOPLE
+        # The whole cohort's GWAS only say which variants are left out.
+        own = training.sources["cohort"].gwas
+        nothing = Gwas(*np.broadcast_to(np.float32(0), (4, len(own.z))))
+        found = {"cohort": own, "external": share.outside or nothing}
+        found["meta"] = training.sources.get("meta", training.sources["cohort"]).gwas
+        sources = {name: Source(gwas, ld) for name, gwas in found.items()}
+        worth = share.worth if self.active else 1
+        self.fit = fit = Regression(
+            Training(training.trait, sources, values, worth), "meta", context
+        )
+        self.active = self.active and fit.values.any()
+        self.residuals, self.noise, self.shrunk = fit.values, fit.variance, 0.0
+        self.marginal, self.size = fit.outside_marginal, fit.outside_size * (fit.sd > 0)
+        self.sound: tuple[np.ndarray, np.ndarray] | None = None  # the last that lowered the noise
+
+    def subtract(self, weights: np.ndarray, scores: np.ndarray) -> None:
+        residuals = self.fit.adjusted(self.fit.values - scores + self.shrunk * self.residuals)
+        noise = self.fit.spread(residuals)
+        # In a few hundred people, a score from elsewhere may raise the residuals by chance.
+        self.active = noise < (WORSE + 2 / np.sqrt(self.fit.people)) * self.noise
+        if not self.active and self.sound:
+            self.marginal, self.size = self.sound
+        self.residuals, self.noise, self.sound = residuals, noise, (self.marginal, self.size)
+        self.fit.effects = weights * self.fit.sd  # as they were rounded
+
+    def take(self, products: np.ndarray) -> None:
+        fit, own_size = self.fit, self.fit.own * np.float32(self.fit.people / self.noise)
+        own = products / np.where(fit.own, fit.sd * fit.people, np.inf)
+        own += fit.ld.band.times(fit.effects)
+        self.size = own_size + fit.outside_size * (fit.sd > 0)
+        pooled = own_size * own + fit.outside_size * fit.outside_marginal
+        self.marginal = pooled / np.where(self.size > 0, self.size, np.inf)
+
+
+def _exchange(parts: Sequence[_Part], matrix: GenotypeMatrix, first: bool) -> None:
+    """The two passes of a round, over one ancestry's people. The first round has no effects yet."""
+    if not first and (going := [part for part in parts if part.active]):
+        weights = np.array(
+            [own.fit.effects / np.where(own.fit.sd > 0, own.fit.sd, np.inf) for own in going]
+        )
+        for part, rounded, scores in zip(going, weights, matrix.times(weights), strict=True):
+            part.subtract(rounded, scores)
+    if going := [part for part in parts if part.active]:
+        products = matrix.transposed_times(np.array([part.residuals for part in going]))
+        for part, row in zip(going, products, strict=True):
+            part.take(row)
+
+
+class _Joint:
+    def __init__(self, training: Training[Ld], parts: Sequence[_Part], seed: int) -> None:
+        self.training, self.parts, self.seed = training, parts, seed
+        self.whole, self.settled = training.sources["cohort"].ld, False
+        self.chain: JointChain | None = None
+        self.effects = np.zeros((len(parts), len(self.whole.sd)), np.float32)  # per the whole's SD
+
+    def refit(self, last: bool) -> None:
+        marginal = np.array([part.marginal for part in self.parts])
+        size = np.array([part.size for part in self.parts]) * (self.whole.sd > 0)
+        if not size.any():
+            self.settled = True
+            return
+        if chain := self.chain:
+            chain.marginal[:], chain.size[:] = marginal, size
+            chain.run(BURN_IN, KEPT, FIRST_BURN_IN)
+        else:
+            lds = [part.fit.ld for part in self.parts]
+            chain = self.chain = JointChain(self.whole, lds, marginal, size, self.seed)
+            chain.run(FIRST_BURN_IN, KEPT, FIRST_BURN_IN)
+        self.settled = not chain.sound or all(self._take_stock(chain)) or last
+        if self.settled:
+            chain.run(0, LAST_KEPT, FIRST_BURN_IN)
+        if chain.sound:  # else it keeps the last sound round's
+            self.effects = np.array([strand.mean for strand in chain.strands])
+
+    def _take_stock(self, chain: JointChain) -> list[bool]:
+        """Hand each part its effects, and return whether they have settled."""
+        settled = []
+        for number, (part, strand) in enumerate(zip(self.parts, chain.strands, strict=True)):
+            mean, times = chain.effects(number), strand.band.times
+            change, part.fit.effects = mean - part.fit.effects, mean
+            part.shrunk = max(0, strand.h2 - mean @ times(mean)) / part.noise
+            settled.append(not part.active or change @ times(change) < SETTLED * part.noise)
+        return settled
+
+    def candidates(self, ancestries: Sequence[Ancestry]) -> Fits:
+        kind = "meta" if any(own.outside for own in self.training.by_ancestry) else "cohort"
+        chain, found = self.chain if self.chain and self.chain.sound else None, {}
+        for number, (ancestry, part) in enumerate(zip(ancestries, self.parts, strict=True)):
+            weights = self.whole.per_allele(self.effects[number][None], self.whole.sd)
+            strand = chain.strands[number] if chain and part.size.any() else None
+            settings = describe(strand, part.size, 1, weights).settings
+            correlation = chain.sharing.correlations[0, number] if chain and strand else np.nan
+            settings = settings.assign(genetic_correlation=correlation, centre=[ancestry.centre])
+            found[f"{kind}_{ancestry.name}"] = Dense(settings, weights)
+        return dict(found)
