@@ -38,9 +38,11 @@ SIMULATED = crosspgs.Design(
 TRAITS, CAUSAL, H2 = 6, 300, 0.6
 
 
-def thousand_genomes(folder: Path, _scratch: Path) -> tuple[dict, dict, pd.DataFrame, pd.Series]:
+def thousand_genomes(
+    folder: Path, _scratch: Path, seed: int
+) -> tuple[dict, dict, pd.DataFrame, pd.Series]:
     """The keywords for training and for scoring, and the strangers' traits and groups, by IID."""
-    rng, bed = np.random.default_rng(1), open_bed(folder / "kg.bed")
+    rng, bed = np.random.default_rng(seed), open_bed(folder / "kg.bed")
     people = pd.DataFrame({"FID": bed.fid, "IID": bed.iid})
     groups = pd.read_csv(folder / "kg.pop.tsv", sep="\t")
     groups = groups.set_index(groups.columns[-2]).iloc[:, -1]
@@ -56,9 +58,11 @@ def thousand_genomes(folder: Path, _scratch: Path) -> tuple[dict, dict, pd.DataF
     return training, genotypes | {"keep": ids[new]}, traits, groups[traits.index]
 
 
-def simulated(_folder: Path, scratch: Path) -> tuple[dict, dict, pd.DataFrame, pd.Series]:
+def simulated(
+    _folder: Path, scratch: Path, seed: int
+) -> tuple[dict, dict, pd.DataFrame, pd.Series]:
     crosspgs.write_cohort(SIMULATED, scratch / "old")
-    new = crosspgs.write_cohort(replace(SIMULATED, seed=2), scratch / "new")
+    new = crosspgs.write_cohort(replace(SIMULATED, seed=seed + 1), scratch / "new")
     people = new.people.set_index("IID")
     groups = ("population " + people["population"].astype(str)).mask(
         people["admixture"].between(0, 1, "neither"), "admixed"
@@ -111,10 +115,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohort", choices=cohorts)
     parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as name:
-        training, new, traits, groups = cohorts[arguments.cohort](arguments.folder, Path(name))
+        training, new, traits, groups = cohorts[arguments.cohort](
+            arguments.folder, Path(name), arguments.seed
+        )
         ids = open_bed(new["genotypes"]).sid
         absent = Path(name) / "absent.txt"
         absent.write_text("\n".join(np.random.default_rng(2).choice(ids, len(ids) // 5, False)))
