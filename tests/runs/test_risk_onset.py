@@ -4,9 +4,11 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
+from crosspgs.api.wiring import Run
 from crosspgs.simulation.toy import follow
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import ONSET
@@ -15,6 +17,8 @@ from onset_experiments import accuracies
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 DESIGN = Design(people=2400, variants=300, causal=15, pcs=0, folds=3)
+IDS = "s1_" + pd.Series(range(1, DESIGN.people + 1)).astype(str)
+OTHERS = pd.DataFrame({"IID": "other " + IDS, "age": 50, "case": IDS.index % 2})
 QUICK = {"progress": False, "save_gwas": False, "negative_control": False, "pcs": "none"}
 
 
@@ -129,9 +133,12 @@ def test_its_test_holds_where_one_group_has_more_cases_and_more_varied_scores():
         (200, {"traits": "crc"}, "--traits needs --pheno"),
         (200, {"risk_score": "crc"}, 'no score "crc". It makes onset'),
         (200, {"risk_models": {"m": {"terms": ["family_history"]}}}, "onset would go unused"),
+        (200, {"covar": pd.DataFrame({"IID": IDS, "status": IDS.index % 2})}, "column status"),
+        (200, {"development": OTHERS}, "none of its people is in this run's scores"),
     ],
 )
-def test_what_cannot_train_is_refused(given, cases, options, message):
+def test_what_cannot_train_is_refused(given, cases, options, message, monkeypatch):
+    monkeypatch.delattr(Run, "survey")  # before any pass over the genotypes
     followup = given["followup"].assign(prevalent=0, time=6)
     followup["status"] = (followup.index < cases).astype(int)
     with pytest.raises(InputError, match=message):

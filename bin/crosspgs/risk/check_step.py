@@ -9,25 +9,32 @@ from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.inputs.load import Inputs, load_models
+from crosspgs.risk.inputs.scores import refuse_unscored
 from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.models.model import Given, Outside, Specification, ToFit
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, listing
+from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.names import DERIVED
 
 
 def check_risk(settings: RiskSettings, staged: Staged, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
+    name, wanted = str(settings.risk_score), load_models(settings, staged)
     if cohort.exists() and not staged.model:
-        _check_score_name(
-            str(settings.risk_score), Cohort(cohort).layout.traits, settings.weights_names
-        )
-    models = {name: _without_score(model) for name, model in load_models(settings, staged).items()}
+        _check_score_name(name, Cohort(cohort).layout.traits, settings.weights_names)
+    models = {own: _without_score(model) for own, model in wanted.items()}
     level = replace(
         settings, recalibrate=settings.recalibrate and "level"
     )  # a slope needs the score
     inputs, study = Inputs(level, staged, models, None, Notes()), None
+    trained = column_key(name.partition(".")[0]) not in map(column_key, settings.weights_names)
+    fitted = any(isinstance(model, ToFit) and SCORE in model.terms for model in wanted.values())
+    if staged.development and settings.trains and trained and fitted:
+        development = inputs.development_coding.read(staged.development, [], needs_ids=False)
+        if locate(Ids.of(development), Cohort(cohort).ids, required=False).max(initial=-1) < 0:
+            refuse_unscored(development)
     if staged.followup:
         (study := inputs.study()).require_cases()
     if staged.people:

@@ -17,9 +17,12 @@ from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import FactorReader
 from crosspgs.risk.inputs.followup import FOLLOWUP_COLUMNS, group_labels, outcomes
 from crosspgs.risk.settings import CodingSettings
+from crosspgs.settings import split_list
+from crosspgs.tables.header import column_key
 from crosspgs.tables.ids import Ids, rows_of
 from crosspgs.traits import ONSET
 
+OUTCOMES = {"time", "status", "prevalent", "death", "death_time"}
 SEXES = {"female": 1, "male": 2}  # 0 is unknown
 
 
@@ -35,6 +38,7 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
             raise InputError(f"--{option} needs --pheno.")
     cohort, notes, coding = Cohort(roster), Notes(), Coding.of(settings)
     table = coding.read(settings.followup, [*FOLLOWUP_COLUMNS, *settings.ancestry], needs_ids=True)
+    _refuse_outcomes(cohort.layout.covariates, coding)
     rows = rows_of(cohort.ids, Ids.of(table), notes)
     table, followed = table.take(rows[rows >= 0]), np.flatnonzero(rows >= 0)
     # The risk step reads the table too, and reports what is odd in it.
@@ -53,11 +57,23 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
     if not ((ill == 1).any() and (ill == 0).any()):
         raise InputError(
             f"{table.name}: of the genotyped people, {(ill == 1).sum():,} fell ill and "
-            f"{(ill == 0).sum():,} did not, and a score needs both. A case has status 1 or a "
-            "diagnosis_date. Name other codes with --status_codes."
+            f"{(ill == 0).sum():,} did not, and a score needs both. Everybody needs an end of "
+            "follow-up, and a case has status 1. Name other codes with --status_codes."
         )
     phenotypes = Phenotypes(table.name, [name], [], {name: ONSET.name}, ill[None])
     add_phenotypes(settings, cohort, phenotypes, groups, notes, out, histories=histories)
+
+
+def _refuse_outcomes(covariates: list[str], coding: Coding) -> None:
+    """As when one table is given as both --followup and --covar."""
+    mapped = (item.partition("=") for item in split_list(coding.columns))
+    names = OUTCOMES | {column_key(own) for role, _, own in mapped if column_key(role) in OUTCOMES}
+    for covariate in (name.partition("=")[0] for name in covariates):
+        if column_key(covariate) in names:
+            raise InputError(
+                f"--covar has the follow-up's column {covariate}, and adjusting for the outcome "
+                "would leave little to predict. Choose the covariates with --covar_cols."
+            )
 
 
 def _histories(people: pd.DataFrame, notes: Notes) -> pd.DataFrame:

@@ -138,11 +138,14 @@ class Inputs:
             needed += [column for column in self._rates.columns if column not in needed]
         return [column for column in needed if not (self.score and column == SCORE)]
 
+    @property
+    def development_coding(self) -> Coding:
+        coding = replace(Coding.of(self.settings), borrowed=True, option="--development_columns")
+        own = self.settings.development_columns
+        return replace(coding, columns=own, borrowed=False) if own else coding
+
     def _sources(self, followup: Table | None) -> Sources:
-        settings, coding = self.settings, replace(Coding.of(self.settings), borrowed=True)
-        coding = replace(coding, option="--development_columns")
-        if settings.development_columns:
-            coding = replace(coding, columns=settings.development_columns, borrowed=False)
+        settings, coding = self.settings, self.development_coding
         development = read_development(
             self.staged, followup, self.models, self._rates, self.score, self._factors, coding
         )

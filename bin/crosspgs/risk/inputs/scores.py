@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 
@@ -44,19 +45,22 @@ class RunScore:
         """Whether this run scored the development people; if not, their table gives the score."""
         if locate(Ids.of(development), self.ids, required=False).max() >= 0:
             return True
-        start = f"{development.name}: none of its people is in this run's scores"
         if self.cross_predicted:
-            raise InputError(
-                f"{start}, and no other score has the scale and accuracy of a cross-predicted one. "
-                "Leave out --development to fit on the other folds, or take both scores from the "
-                "same --weights."
-            )
+            refuse_unscored(development)
         if not development.find(SCORE):
             raise InputError(
-                f"{start}, and it has no column 'score'. Add one, made with the same weights, or "
-                "leave out --development."
+                f"{development.name}: none of its people is in this run's scores, and it has no "
+                "column 'score'. Add one, made with the same weights, or leave out --development."
             )
         return False
+
+
+def refuse_unscored(development: Table) -> NoReturn:
+    raise InputError(
+        f"{development.name}: none of its people is in this run's scores, and no other score has "
+        "the scale and accuracy of a cross-predicted one. Leave out --development to fit on the "
+        "other folds, or take both scores from the same --weights."
+    )
 
 
 def read_score(
