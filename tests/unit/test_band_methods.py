@@ -15,7 +15,7 @@ from crosspgs.kernels.gibbs import EXPECTED, find_moments, sweep_band, sweep_gen
 from crosspgs.ld.band import build_band, choose_windows, padded, share_outside
 from crosspgs.ld.reference import Ld
 from crosspgs.methods import bayes as settings
-from crosspgs.methods.chain import chain_on_band
+from crosspgs.methods.chain import chain_on_band, describe
 from crosspgs.methods.lassosum import GRID
 from crosspgs.methods.lassosum import lassosum as side_by_side
 from crosspgs.methods.training import Source, Training
@@ -153,16 +153,18 @@ def sampled_mean(sweep, repeats):
     return state[EXPECTED, :3] / 60_000
 
 
-@pytest.mark.parametrize("repeats", [1, 5])
-def test_the_sampler_finds_the_exact_posterior_mean(repeats):
+@pytest.mark.parametrize(("repeats", "least"), [(1, 1000), (5, 1000), (5, 200)])
+def test_the_sampler_finds_the_exact_posterior_mean(repeats, least):
     matrix = np.array([[1, 0.7, 0.3], [0.7, 1, 0.5], [0.3, 0.5, 1]])
-    marginal, n = np.array([0.1, 0.09, 0.02]), 1000
-    data = *as_band(matrix).rows, padded(marginal), padded(np.full(3, n)), 1.0
+    marginal, n = np.array([0.1, 0.09, 0.02]), np.array([1000, least, 1000])
+    gaps = padded(np.array([1 - n / 1000, np.zeros(3)]))[:, : 16 * (least < 1000)]
+    data = *as_band(matrix).rows, padded(marginal), padded(n), *gaps, 1.0
     found = sampled_mean(partial(sweep_band, *data), repeats)
-    assert found == pytest.approx(exact_posterior_mean(matrix, marginal, n), abs=1e-3)
+    exact = exact_posterior_mean(matrix * np.minimum.outer(n, n) / 1000, marginal * n / 1000, 1000)
+    assert found == pytest.approx(exact, abs=1e-3)
 
 
-@pytest.mark.parametrize("outside", [0, 700])
+@pytest.mark.parametrize("outside", [[0, 0, 0], [700, 700, 700], [700, 0, 700]])
 def test_the_sampler_on_genotypes_finds_it_too(world, outside):
     rng, calls = np.random.default_rng(1), world.calls[20:23, :640].clip(0)
     trains = (np.arange(640) >= 140).astype(np.float32)
@@ -172,10 +174,25 @@ def test_the_sampler_on_genotypes_finds_it_too(world, outside):
     calls = np.ascontiguousarray(calls, np.uint8)
     mean, sd = find_moments(calls, trains)
     own = calls, np.arange(16, dtype=np.int32) % 3, padded(np.array([mean, 1 / sd, [500] * 3]))
-    outer = *as_band(matrix).rows, padded(other), padded(np.full(3, outside))
+    outer = *as_band(matrix).rows, padded(other), padded(np.array(outside))
     found = sampled_mean(partial(sweep_genotypes, *own, trains, padded(trait), 1.0, *outer), 1)
-    pooled = (x @ trait[140:] + outside * other) / (500 + outside)
-    assert found == pytest.approx(exact_posterior_mean(matrix, pooled, 500 + outside), abs=1e-3)
+    precision = matrix * (500 + np.minimum.outer(outside, outside))
+    exact = exact_posterior_mean(precision / 500, (x @ trait[140:] + outside * other) / 500, 500)
+    assert found == pytest.approx(exact, abs=1e-3)
+
+
+@pytest.mark.parametrize(("covered", "has_h2"), [(0.9, True), (0.4, False)])
+def test_bayes_is_steady_where_a_large_study_lacks_variants(world, covered, has_h2):
+    true, large, _ = study(world, 60, 0.4, 30_000)
+    rng = np.random.default_rng(5)
+    small = world.matrix @ true + world.root @ rng.standard_normal(1100) / np.sqrt(1500)
+    outside = 30_000 * (rng.random(1100) < covered)
+    size = 1500.0 + outside
+    chain = bayes(world.band, (1500 * small + outside * large) / size, size)
+    error = chain.mean - true
+    assert chain.trust == 1 and error @ world.matrix @ error < (0.06 if has_h2 else 0.15)
+    h2 = describe(chain, size, 1, chain.mean[None]).settings["h2"].item()
+    assert h2 == pytest.approx(0.4, abs=0.04) if has_h2 else np.isnan(h2)
 
 
 def test_the_prior_learns_that_effects_are_smaller_where_ld_is_strong(world):

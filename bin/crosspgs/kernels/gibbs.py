@@ -144,6 +144,8 @@ def sweep_band(
     values: Stored,
     marginal: Float1,
     size: Float1,
+    lack: Float1,
+    unseen: Float1,
     trust: float,
     prior: Float1,
     tilts: Float2,
@@ -157,10 +159,14 @@ def sweep_band(
     Reading a row of the band costs most. So a stretch gets all its sweeps at once, and only the
     net change reaches the variants outside it. Most effects stay at 0, so 16 are looked at
     together, and again after each that moves.
+
+    `lack` is the share of the people in whom a variant was not measured, and `unseen` the band
+    times that share of the effects; both may be empty. A variant that lacks nobody sees only the
+    rest of a neighbour's effect. Else it would chase that neighbour's much wider draws.
     """
     band, effects, others = (starts, firsts, values), state[EFFECTS], state[OTHERS]
     zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
-    known, earlier = np.empty((4, STRETCH), np.float32), np.empty((2, STRETCH), np.float32)
+    known, earlier = np.empty((4, STRETCH), np.float32), np.empty((3, STRETCH), np.float32)
     for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, len(size), STRETCH):
         low, high = max(start, 0), min(start + STRETCH, len(size))
         for first in range(low, high, PANEL):
@@ -170,6 +176,8 @@ def sweep_band(
                 store(known, (row, first - low), vector)
             for row in (EFFECTS, OTHERS):
                 store(earlier, (row, first - low), load(state, (row, first), PANEL))
+            if len(lack):
+                store(earlier, (2, first - low), load(unseen, (first,), PANEL))
 
         for key in keys:
             for first in range(low, high, PANEL):
@@ -179,6 +187,9 @@ def sweep_band(
                 held = lanes_above(before * before, zero)
                 while True:
                     latest = alone - load(others, (first,), PANEL) * trust
+                    if len(lack):
+                        excess = load(unseen, (first,), PANEL) * trust
+                        latest += if_above(load(lack, (first,), PANEL), zero, zero, excess)
                     residual = if_above(lanes, zero + at, latest, residual)
                     a, b, total = _odds(slabs, n * HALF * residual * residual)
                     in_a_slab = lanes_above(a + b, uniform * total)
@@ -190,16 +201,23 @@ def sweep_band(
                         left = lane(if_above(b, uniform * total, slabs[1], slabs[0]), at)
                         place, sign = lane(places, at), lane(alone, at)
                         drawn = _draw(lane(residual, at), lane(n, at), left, place, sign)
-                    spread_within(band, first + at, drawn - lane(before, at), others, low, high)
+                    step = drawn - lane(before, at)
+                    spread_within(band, first + at, step, others, low, high)
+                    if len(lack) and lack[first + at]:
+                        spread_within(band, first + at, step * lack[first + at], unseen, low, high)
                     effects[first + at] = drawn
                 _record(slabs, (a, b, total), n, residual, tilts, local, first, state, tallies)
 
         for first in range(low, high, PANEL):
             store(others, (first,), load(earlier, (OTHERS, first - low), PANEL))
+            if len(lack):
+                store(unseen, (first,), load(earlier, (2, first - low), PANEL))
         for variant in range(low, high):
             change = effects[variant] - earlier[EFFECTS, variant - low]
             if change != 0:
                 spread(band, variant, change, others)
+                if len(lack) and lack[variant]:
+                    spread(band, variant, change * lack[variant], unseen)
 
 
 @part
@@ -256,9 +274,9 @@ def sweep_genotypes(
 
     Variant v is `calls[rows[v]]`. `moments` has its mean, what standardises it, and its sum of
     squares then, which is 0 if its genotypes are not to be used. `residuals` sum to 0, are 0 where
-    `trains` is, and are kept up to date.
+    `trains` is, and are kept up to date. The statistics see only the effects of their own variants.
     """
-    found, others, outside = np.zeros((2, PANEL), np.float32), state[OTHERS], size.any()
+    found, others = np.zeros((2, PANEL), np.float32), state[OTHERS]
     for first in range(0, len(size), PANEL):
         scales, boosts = _factors(prior, tilts, local, first)
         uniform, places = _random(keys[0], first)
@@ -282,7 +300,7 @@ def sweep_genotypes(
             if drawn != before:
                 state[EFFECTS, variant] = drawn
                 _subtract(calls, row, mean, (drawn - before) * factor, trains, residuals)
-                if outside:
+                if size[variant]:
                     spread((starts, firsts, values), variant, drawn - before, others)
         n_lanes, residual_lanes = load(found, (0, 0), PANEL), load(found, (1, 0), PANEL)
         slabs_now = _slabs(prior, scales, boosts, n_lanes)

@@ -23,10 +23,12 @@ FIRST_SHARES = np.array([0.03, 0.002])
 FIRST_H2_SHARES = np.array([0.7, 0.3])
 REPEATS = 5  # sweeps in a pass over the band, once the burn-in is over
 LEAST_H2 = 1e-3
+TOP_SIZE, WHOLE = 0.98, 0.8  # a quantile of the sizes, and the share of it that leaves no gap
 MOST_CANCELLING = 2.0  # squared effects over the variance that they explain; near 1 in a true model
 # A standardised effect's variance goes as (2pq) ** a x (LD score) ** b; LDpred2's alpha is a - 1.
 FIRST_SLOPES, LEAST_SLOPES, MOST_SLOPES = np.array([[0.3, 0], [-0.25, -1], [1.25, 1]])
 SLOPE_PRECISION = 4.0
+MOST_LACKING = 0.2  # beyond it, effects count both for themselves and through their proxies
 MISFIT = 0.03  # the relative error of h2 that a sample of LD leaves in the largest cohort
 
 Sweep = Callable[..., float]  # takes a kernel's last six arguments; returns the draw's variance
@@ -101,7 +103,8 @@ class Chain:
 
     def run_on_band(self, marginal: np.ndarray, size: np.ndarray, burn_in: int, kept: int) -> None:
         """Make so many passes over summary statistics. It raises `Diverged` if they do."""
-        data, effects = (*self.band.rows, padded(marginal), padded(size)), self.state[EFFECTS]
+        effects, (lack, unseen) = self.state[EFFECTS], self._gaps(size)
+        data = *self.band.rows, padded(marginal), padded(size), lack, unseen
 
         def sweep(*arguments: Any) -> float:
             sweep_band(*data, self.trust, *arguments)
@@ -113,6 +116,18 @@ class Chain:
 
         self.run(sweep, burn_in, burn_in=burn_in > 0)
         self.run(sweep, kept, REPEATS)
+
+    def _gaps(self, size: np.ndarray) -> np.ndarray:
+        """The kernel's `lack` and `unseen`, for variants that part of a meta-analysis lacks."""
+        if not (lack := lacking(size)).any():
+            return self.state[:2, :0].copy()
+        return padded(np.array([lack, self.band.times(lack * self.state[EFFECTS, : len(size)])]))
+
+
+def lacking(size: np.ndarray) -> np.ndarray:
+    """The share of the people in whom each variant was not measured; 0 if that is few, or all."""
+    whole = size >= WHOLE * np.quantile(size[size > 0], TOP_SIZE)
+    return np.where(whole | (size == 0), 0, 1 - size / size[whole].mean())
 
 
 def chain_on_band(
@@ -138,10 +153,11 @@ def describe(chain: Chain | None, size: np.ndarray, h2_scale: float, weights: np
     # The error of Haseman-Elston regression, given the number of independent variants.
     people, independent = np.median(size[size > 0]), (1 / chain.band.ld_scores[size > 0]).sum()
     chance = np.sqrt(2 / people * (independent / people + 2 * chain.h2))
+    h2 = chain.h2 if lacking(size)[size > 0].mean() < MOST_LACKING else np.nan
     return Dense.of(
         weights,
-        h2=chain.h2 * h2_scale,
-        h2_se=np.hypot(chance, MISFIT * chain.h2) * h2_scale,
+        h2=h2 * h2_scale,
+        h2_se=np.hypot(chance, MISFIT * h2) * h2_scale,
         polygenicity=chain.polygenicity if h2_scale > 0 else np.nan,
         ld_trust=chain.trust,
         **({"enrichment": [enrichment.folds]} if (enrichment := chain.prior.enrichment) else {}),
