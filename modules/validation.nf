@@ -6,6 +6,7 @@ process SPLIT_VALIDATE {
     val settings
     val size
     tuple val(batch), val(folds), path(fitted, stageAs: 'fitted/*'), path(scored, stageAs: 'scored/*')
+    path ancestries
     path cohort
 
     output:
@@ -14,7 +15,7 @@ process SPLIT_VALIDATE {
     script:
     """
     crosspgs_validate.py --settings ${settings} --cohort ${cohort} --fitted fitted --scored scored \\
-        --folds ${folds.join(' ')} --batch ${batch.first()}
+        --folds ${folds.join(' ')} --batch ${batch.first()} --ancestries ${ancestries}
     """
 }
 

@@ -53,7 +53,7 @@ workflow CROSS_PREDICT {
     SCORE(steps.score, size.call('SCORE'), byBatch(fitted).combine(groups), cohort)
 
     def together = plan.map { p -> [p.folds.validation] }
-    SPLIT_VALIDATE(steps.validate, size.call('SPLIT_VALIDATE'), byFolds(fitted, together).join(byFolds(SCORE.out, together), by: [0, 1]), cohort)
+    SPLIT_VALIDATE(steps.validate, size.call('SPLIT_VALIDATE'), byFolds(fitted, together).join(byFolds(SCORE.out, together), by: [0, 1]), ancestries, cohort)
     def validated = gathered(SPLIT_VALIDATE.out)
     if (settings.borrow) {
         def supplied = settings.borrow.contains('weights') && settings.weights ? OFFER_WEIGHTS(steps.offer_weights, size.call('OFFER_WEIGHTS'), cohort, outside_scores, borrowable, genotypes) : []
@@ -75,7 +75,7 @@ workflow CROSS_PREDICT {
     }
 
     scores = EVALUATE.out.scores
-    trained = STACK.out.scores.combine(STACK.out.averaged)
+    trained = STACK.out.averaged
     made = outputs
         .mix(CLUMP.out.clumps, CLUMP.out.notes, FIT.out.notes, FIT_GENOTYPES.out.notes)
         .mix(STACK.out.results, STACK.out.section, STACK.out.notes, EVALUATE.out.metrics, EVALUATE.out.section, EVALUATE.out.notes)

@@ -15,6 +15,7 @@ from crosspgs.methods import METHODS, full
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.stats import shrinkage
+from crosspgs.validation.blending import by_ancestry
 from in_process import cross_predict, files_of
 from preparing import write_table
 
@@ -141,21 +142,29 @@ def test_neither_way_of_fitting_the_genotypes_leaks(cohort, tmp_path, monkeypatc
 
 
 def test_borrowing_hides_every_trait_of_the_half(cohort, tmp_path, monkeypatch):
-    """Without the demand for evidence, every trait borrows from all that is on offer."""
+    """Without the demand for evidence, every trait borrows, and every ancestry blends anew."""
     monkeypatch.setattr(shrinkage, "LEAST_ODDS", 1e-9)
     monkeypatch.setattr(shrinkage, "MOST_EFFECTS", 3)
+    monkeypatch.setattr(by_ancestry, "LEAST_EVIDENCE", -np.inf)
     gwas = pd.read_csv(cohort / "Q1.tsv", sep="\t")
     sites = gwas[["rsid", "effect_allele", "other_allele"]]
     given = [
         write_table(tmp_path / f"{name}.txt", **sites, effect_weight=weights)
         for name, weights in (("good", gwas["beta"].fillna(0)), ("flat", 1.0))
     ]
-    options = {"borrow": "traits,weights", "weights": given, "methods": "bayes,ct"}
-    run, own, others = both_runs(cohort, tmp_path, without=["save_model"], **options)
-    loans = run.table("borrowed.tsv")
-    assert loans.groupby(["trait", "kind"])["halves"].max().loc[:, ["trait", "weights"]].min() >= 3
-    assert {f"{trait}.cohort.borrowed" for trait in SOURCES} <= set(own.index)
-    assert (own == 0).all() and (others > 0.01).all(), (own, others)
+    sheet = tmp_path / "sheet.tsv"
+    write_table(
+        sheet, trait=["Q2"], file=cohort / "Q1.tsv", related="yes", name="q", overlap="none"
+    )
+    options = {"borrow": "traits,weights", "weights": given, "sumstats": sheet}
+    options |= {"methods": "full,ct", "without": ["save_model"]}
+    run, own, others = both_runs(cohort, tmp_path, **options)
+    used = run.table("borrowed.tsv").groupby("kind")["halves"].max()
+    assert (used[["trait", "related", "weights"]] >= 3).all()
+    blends = {f"{trait}.cohort.{how}" for trait in SOURCES for how in ("borrowed", "by_ancestry")}
+    assert blends <= set(own.index)
+    assert (own == 0).all(), own[own != 0]
+    assert (others[list(blends)] > 0.01).all(), others
 
 
 @pytest.mark.parametrize(

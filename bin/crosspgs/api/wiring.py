@@ -188,7 +188,7 @@ class Run:
         )
 
     def save_model(self) -> None:
-        trains, trained = self.values["trains"], ("cohort", "cross_predicted.parquet", "averaged")
+        trains, trained = self.values["trains"], ("cohort", "averaged")
         self.call(
             "save_model",
             cohort=self.folder / ("final_cohort" if trains else "roster"),
@@ -279,6 +279,7 @@ class Run:
                 )
             for folds in plan["folds"]["validation"]:
                 given = {"fitted": self.within(fitted), "scored": self.within(scored)}
+                given["ancestries"] = self.found("*.ancestry")
                 self.call(
                     "validate", "validated", cohort=cohort, folds=folds, batch=batch[0], **given
                 )

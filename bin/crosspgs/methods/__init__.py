@@ -82,8 +82,8 @@ METHODS = {
         ),
     )
 }
-ENSEMBLE, BORROWED = "ensemble", "borrowed"
-BLENDS = (BORROWED, ENSEMBLE)  # each builds on the next
+ENSEMBLE, BY_ANCESTRY, BORROWED = "ensemble", "by_ancestry", "borrowed"
+BLENDS = (BORROWED, BY_ANCESTRY, ENSEMBLE)  # each builds on the next
 SOURCES = ("meta", "cohort", "external", "related")  # their kinds, likewise
 
 

@@ -1,6 +1,6 @@
 """Fits a model: the norms that put a stranger's score in SD, whatever their ancestry."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import chdtri
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.model.matching import SITE
 from crosspgs.model.measuring import Measured, measure
+from crosspgs.model.mixture import Mixture
 from crosspgs.model.percentiles import Percentiles
 from crosspgs.model.prediction import Prediction
 from crosspgs.model.reference import Reference, fit_ancestry
@@ -31,6 +32,8 @@ class Score:
     honest: np.ndarray  # on the scale of the terms, from weights that never saw the person
     trait: np.ndarray | None = None  # what trained it, after --transform
     original: np.ndarray | None = None  # and before, if it is a measurement
+    parts: dict[str, "Score"] = field(default_factory=dict)  # by ancestry, to take its place
+    shares: np.ndarray | None = None  # people x parts
 
 
 def fit_model(
@@ -46,6 +49,7 @@ def fit_model(
     """`covariates` are those that a prediction may use, in their own units."""
     sites, people = cohort.variants(SITE), reference.people
     ancestry, panel, pcs = fit_ancestry(reference, sites[usable], cohort.layout.human, adjust)
+    scores, mixtures = _with_parts(scores, people, pcs, notes)
     used = np.zeros(len(sites), bool)
     for own in (panel["variant"], *(own.terms.index for own in scores)):
         used[own] = True
@@ -53,7 +57,7 @@ def fit_model(
     variants = sites[used].join(measured.variants.drop(columns=["called", "variance"]))
     male = cohort.people["male"].astype(float).where(cohort.people[["male", "female"]].any(axis=1))
 
-    norms, terms = [], []
+    norms, terms, in_sd = [], [], {}
     for number, score in enumerate(scores):
         honest = _beyond_ancestry(score.honest[people], pcs)
         if honest.var() <= NEGLIGIBLE * score.honest.var() or not measured.squares[number].any():
@@ -64,16 +68,47 @@ def fit_model(
         spread = _spread(features, measured.squares[number], honest)
         spread = spread.times(level / spread.variance(features).mean())
         adjusted = honest / np.sqrt(spread.variance(features))
+        in_sd[score.name] = adjusted[:, None]
+        if mixture := mixtures.get(score.name):
+            adjusted = mixture.mix(pcs, np.array([in_sd[name] for name in mixture.parts]))[:, 0]
         slopes = np.linalg.lstsq(pcs, _steadied(cohort, people, score, sums, pcs))
         table, call_rate = _terms(score, measured, number, level)
         trained, percentiles = score.trait is not None, Percentiles.fit(adjusted)
-        own = Norms(score.name, trained, call_rate, slopes[0], spread, percentiles, None)
+        own = Norms(score.name, trained, call_rate, slopes[0], spread, percentiles, None, mixture)
         known = np.column_stack([adjusted, pcs, male.iloc[people]])
         norms.append(replace(own, prediction=_prediction(score, people, known, covariates, notes)))
         terms.append(table.assign(variant=variants.index.get_indexer(table["variant"])))
     panel = panel.assign(variant=variants.index.get_indexer(panel["variant"]))
     description = Description(len(cohort.people), len(people), ancestry, norms)
     return Model(folder, description, variants.reset_index(drop=True), panel, terms)
+
+
+def _with_parts(
+    scores: list[Score], people: np.ndarray, pcs: np.ndarray, notes: Notes
+) -> tuple[list[Score], dict[str, Mixture]]:
+    """A score that varies with ancestry gives way to its parts. The first, last, keeps its name."""
+    found: list[Score] = []
+    mixtures = {}
+    for score in scores:
+        if score.parts and score.shares is not None:
+            first, *others = (
+                replace(own, name=f"{score.name}, for ancestry {name}")
+                for name, own in score.parts.items()
+            )
+            parts = [replace(first, name=score.name, original=score.original), *others]
+            honest = np.column_stack([_beyond_ancestry(own.honest[people], pcs) for own in parts])
+            names = [own.name for own in parts]
+            if mixture := Mixture.fit(names, score.shares[people].astype(float), pcs, honest):
+                found += reversed(parts)
+                mixtures[score.name] = mixture
+                continue
+            notes.warn(
+                f"{score.name}: the PCs of model/ do not tell the cohort's ancestries apart, so it "
+                "has one blend for all, which may predict less well than scores.tsv. Raise "
+                "--ld_people."
+            )
+        found.append(score)
+    return found, mixtures
 
 
 def _beyond_ancestry(values: np.ndarray, pcs: np.ndarray) -> np.ndarray:

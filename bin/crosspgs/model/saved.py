@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from crosspgs.errors import InputError
 from crosspgs.model.ancestry import Ancestry
+from crosspgs.model.mixture import Mixture
 from crosspgs.model.percentiles import Percentiles
 from crosspgs.model.prediction import Prediction
 from crosspgs.model.spread import Spread
@@ -34,6 +35,7 @@ class Norms:
     spread: Spread
     percentiles: Percentiles
     prediction: Prediction | None
+    mixture: Mixture | None = None  # then its own terms are only its first part
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Description:
     reference: int  # the sample of them that all else comes from
     ancestry: Ancestry | None  # None if there were too few variants for PCs
     scores: list[Norms]
+
+    @property
+    def whole_scores(self) -> list[Norms]:
+        """Without those that are only a part of another."""
+        parts = {name for own in self.scores if own.mixture for name in own.mixture.parts[1:]}
+        return [own for own in self.scores if own.name not in parts]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,7 +66,7 @@ class Model:
         return os.fspath(self.folder)
 
     def __repr__(self) -> str:
-        return f"Model({', '.join(own.name for own in self.description.scores)})"
+        return f"Model({', '.join(own.name for own in self.description.whole_scores)})"
 
     @property
     def adjusting(self) -> int:
@@ -118,7 +126,8 @@ def _restored(kind: Any, value: Any) -> Any:
     if kind is np.ndarray:
         return np.array(value, float)
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{k: _restored(own, value[k]) for k, own in get_type_hints(kind).items()})
+        hints = get_type_hints(kind)
+        return kind(**{k: _restored(own, value[k]) for k, own in hints.items() if k in value})
     if not (inner := get_args(kind)):
         return kind(value)
     if type(None) in inner:

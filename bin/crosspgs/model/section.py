@@ -19,7 +19,7 @@ SCORE_EDGES = np.linspace(-4, 4, 17)
 def model_section(
     model: Description, found: pd.DataFrame, scores: pd.DataFrame, pcs: np.ndarray, plots: Path
 ) -> str:
-    names = [own.name for own in model.scores if scores[own.name].count() >= LEAST_SUMMARISED]
+    names = [own.name for own in model.whole_scores if scores[own.name].count() >= LEAST_SUMMARISED]
     distribution = pd.DataFrame(
         {
             "Score": name,

@@ -138,10 +138,10 @@ class Run:
             ),
             "SPLIT_VALIDATE": size(
                 16 * people / self.folds * self.candidates * (2 + batch)
-                + variants * (100 + 40 * batch)
+                + variants * (100 + 90 * batch)
             ),
             "BORROW": size(
-                20 * people * (self.traits + self.supplied) + variants * (100 + 10 * batch)
+                20 * people * (self.traits + self.supplied) + variants * (100 + 60 * batch)
             ),
             "OFFER_WEIGHTS": size(0.8 + (12 * people + 8 * variants) * self.supplied),
             "LOCO": size(

@@ -1,5 +1,6 @@
 """The part of the stacking step that writes weights to take away."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +13,34 @@ from crosspgs.notes import Notes
 from crosspgs.parallel import chunks
 from crosspgs.tables.names import file_stem
 from crosspgs.validation.averaging import STRETCH, average_model
+from crosspgs.validation.validated import Halves, Validated
 from crosspgs.weights.exported import write_half_weights, write_weights
 
 
+@dataclass(frozen=True)
+class Averaged:
+    """What the model takes of one score."""
+
+    weights: pd.Series  # by variant
+    honest: np.ndarray  # everybody's cross-predicted score
+
+
+@dataclass(frozen=True)
+class Exported:
+    fixed: Averaged
+    parts: dict[str, Averaged]  # by ancestry, if the recommended score varies with that
+    shares: np.ndarray  # people x ancestries
+
+
 def averaged_file(folder: Path, trait: str) -> Path:
-    """The work file from which the model takes a trait's weights."""
+    """The work file that holds a trait's `Exported`."""
     return folder / f"{file_stem(trait)}.weights"
 
 
 class WeightsExporter:
     def __init__(self, cohort: Cohort, few_calls: Path, folder: Path, build: str | None) -> None:
         self.folder, self.people, self.build = folder, len(cohort.people), build
+        self.split = cohort.split
         self.averaged = folder.with_name("averaged")
         self.averaged.mkdir(exist_ok=True)
         self.mean = cohort.statistics["mean"].to_numpy()
@@ -33,17 +51,29 @@ class WeightsExporter:
         self.order = np.concatenate(chromosomes)
         self.stretches = [own[part] for own in chromosomes for part in chunks(len(own), STRETCH)]
 
-    def export(self, trait: str, halves: np.ndarray, notes: Notes) -> None:
-        """`halves` has a row of weights for each half of each fold."""
-        used = self.order[halves[:, self.order].any(axis=0)]
-        if len(used) == 0:
+    def export(self, trait: str, folds: list[Validated], notes: Notes) -> None:
+        models, parts = [fold.models[trait] for fold in folds], {}
+        if not (fixed := self._write(trait, [own.fixed for own in models], self.folder)):
             notes.warn(f"{trait}: no variant got a weight, so there is no file in weights/.")
             return
+        if any(own.varies for own in models):
+            for k, name in enumerate(folds[0].ancestries):
+                folder = self.folder / "by_ancestry" / name
+                parts[name] = self._write(trait, [own.parts[k] for own in models], folder) or fixed
+        store.save(averaged_file(self.averaged, trait), Exported(fixed, parts, folds[0].shares))
+
+    def _write(self, trait: str, folds: list[Halves], folder: Path) -> Averaged | None:
+        halves = np.vstack([own.weights for own in folds])
+        used = self.order[halves[:, self.order].any(axis=0)]
+        if len(used) == 0:
+            return None
         weights = average_model(halves, self.calls, self.mean, self.stretches)[used]
-        store.save(averaged_file(self.averaged, trait), pd.Series(weights, used, np.float32))
         # --weights names a score as its file, up to the first dot.
         variants, stem = self.variants.iloc[used], file_stem(trait, dots=False)
-        write_weights(
-            self.folder / f"{stem}.txt.gz", trait, variants, weights, self.people, self.build
-        )
-        write_half_weights(self.folder / "halves" / f"{stem}.tsv.gz", variants, halves[:, used])
+        write_weights(folder / f"{stem}.txt.gz", trait, variants, weights, self.people, self.build)
+        write_half_weights(folder / "halves" / f"{stem}.tsv.gz", variants, halves[:, used])
+        honest = np.empty(self.people, np.float32)
+        for fold, own in enumerate(folds):
+            people = self.split.members(fold)
+            honest[people] = own.column(self.split.half[people])
+        return Averaged(pd.Series(weights, used, np.float32), honest)

@@ -20,12 +20,14 @@ class Halves:
 
     @classmethod
     def blended(cls, members: Sequence["Halves"], shares: np.ndarray) -> Self:
-        """`shares` is halves x members."""
+        """`shares` is halves x members. The blend is scaled to unit variance."""
         scores, weights = np.zeros(members[0].scores.shape), np.zeros(members[0].weights.shape)
         for half, member in zip(*np.nonzero(shares), strict=True):
             scores[half] += shares[half, member] * members[member].scores[half]
             members[member].add_weights(half, shares[half, member], weights[half])
-        return cls(scores, weights.astype(np.float32))
+        spread = scores.std(axis=1, keepdims=True)
+        spread[np.isclose(spread, 1) | (spread == 0)] = 1  # a lone member stays bit for bit
+        return cls(scores / spread, (weights / spread).astype(np.float32))
 
     def add_weights(self, half: int, factor: float, weights: np.ndarray) -> None:
         weights += factor * self.weights[half]
@@ -46,6 +48,26 @@ class Halves:
         )
 
 
+@dataclass(frozen=True)
+class Recommended:
+    """A trait's best score in one fold."""
+
+    fixed: Halves  # the one blend that serves the whole cohort best
+    parts: Sequence[Halves] = ()  # one for each ancestry of a mixed cohort, to take its place
+    expected: float | None = None  # the accuracy that the trait's Bayesian fit expects of itself
+
+    @property
+    def varies(self) -> bool:
+        return not all(np.array_equal(own.scores, self.fixed.scores) for own in self.parts)
+
+    def mixed(self, shares: np.ndarray) -> Halves:
+        """What people get, given their `shares` of the ancestries. It keeps the fixed weights."""
+        scores = self.fixed.scores.copy()
+        for own, share in zip(self.parts, shares.T, strict=False):
+            scores += share * (own.scores - self.fixed.scores)
+        return Halves(scores, self.fixed.weights)
+
+
 class Loan(NamedTuple):
     """The weight of a standardised score in one half's borrowed score."""
 
@@ -61,8 +83,9 @@ class Validated:
 
     fold: int
     scores: dict[ScoreName, np.ndarray]  # of the fold's people
-    models: dict[str, Halves]  # of each trait's recommended score
-    expected: dict[str, float]  # the accuracy that a trait's Bayesian fit expects, if it has one
+    ancestries: list[str]  # none unless the cohort is mixed
+    shares: np.ndarray  # the whole cohort's people x ancestries
+    models: dict[str, Recommended]
     related: dict[ScoreName, Halves]  # from the GWAS of other traits, for borrowing
     tried: pd.DataFrame  # a row per score, half and candidate; `r` is from the other half
     loans: list[Loan] = field(default_factory=list)

@@ -84,7 +84,14 @@ def apply_loaded(
     adjusting, columns = pcs[:, : model.adjusting], {}
     male = cohort.people["male"].astype(float).where(cohort.people[["male", "female"]].any(axis=1))
     traits = {own.name for own in model.description.scores}
-    for norms, (score, called, fidelity) in zip(model.description.scores, results, strict=True):
+    by_name = {
+        own.name: found for own, found in zip(model.description.scores, results, strict=True)
+    }
+    for norms in model.description.whole_scores:
+        score, called, fidelity = by_name[norms.name]
+        if norms.mixture:
+            parts = np.array([by_name[name] for name in norms.mixture.parts]).mT
+            score, called, fidelity = norms.mixture.mix(adjusting, parts).T
         scored = placed & (called >= max(least - 1e-6, 1e-5))
         if not scored.any():
             raise InputError(

@@ -1,7 +1,7 @@
 """Saves a run's scores as a model, with which to score other people."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from crosspgs.model.reference import Reference
 from crosspgs.notes import Notes
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.tables.spellings import is_none
-from crosspgs.validation.export_weights import averaged_file
+from crosspgs.validation.export_weights import Averaged, Exported, averaged_file
 from crosspgs.weights.terms import load_terms
 
 LEAST_PEOPLE = 100
@@ -42,8 +42,8 @@ def save_model(
 ) -> None:
     """Write model/, from the survey's `samples` or, in a run that has none, the `genotypes`.
 
-    `trained` holds the cohort before --transform, the cross-predicted scores and the folder of
-    averaged weights. `published` holds any --weights scores, and `terms` has their folders.
+    `trained` holds the cohort before --transform and the folder of averaged weights. `published`
+    holds any --weights scores, and `terms` has their folders.
     """
     prepared, notes = Cohort(cohort), Notes()
     scores = list(_trained(prepared, *trained)) if trained else []
@@ -80,18 +80,19 @@ def _surveyed(cohort: Cohort, samples: list[Path]) -> Reference:
     return Reference(cohort.ld_people[places], sources, places, mean)
 
 
-def _trained(cohort: Cohort, untransformed: Path, scores: Path, averaged: Path) -> Iterator[Score]:
+def _trained(cohort: Cohort, untransformed: Path, averaged: Path) -> Iterator[Score]:
+    def as_score(trait: str, own: Averaged) -> Score:
+        terms = own.weights.sort_index().to_frame("weight").assign(dominance=np.float32(0))
+        return Score(trait, terms, own.honest.astype(float), cohort.measured([trait])[:, 0])
+
     for trait in cohort.layout.traits:
         if (path := averaged_file(averaged, trait)).exists():
-            weights = store.load(path, pd.Series)
-            yield Score(
-                trait,
-                weights.sort_index().to_frame("weight").assign(dominance=np.float32(0)),
-                pd.read_parquet(scores, columns=[trait])[trait].to_numpy(float),
-                cohort.measured([trait])[:, 0],
-                Cohort(untransformed).measured([trait])[:, 0]
-                if cohort.kind(trait).measured
-                else None,
+            exported, measured = store.load(path, Exported), cohort.kind(trait).measured
+            yield replace(
+                as_score(trait, exported.fixed),
+                original=Cohort(untransformed).measured([trait])[:, 0] if measured else None,
+                parts={name: as_score(trait, own) for name, own in exported.parts.items()},
+                shares=exported.shares,
             )
 
 

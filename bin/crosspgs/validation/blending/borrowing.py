@@ -18,6 +18,7 @@ from crosspgs.stats.tuning import Tuning
 LEAST_NEW = 0.02  # of an offer's variance, that the own score and the covariates must leave
 LEAST_FREEDOM = 20
 LEAST_CHANCE = 0.01  # the training folds may speak against an offer, but not rule it out
+PROOF = 20.0  # the Bayes factor for some offer's being relevant
 OPTIMISM = 3.0  # by which being tuned in the same people raises the own score's squared z
 LEAST_OWN_Z = 0.5
 DOUBT = 0.3  # the relative error of the accuracy that a Bayesian fit expects of itself
@@ -69,8 +70,9 @@ class Hints:
             effects = ridge_effects(unit @ unit.T, along, len(trait), chances[likely])
             combination[likely] = effects * trait.std() / lengths[likely]
         sizes = np.copysign(np.sqrt((z**2 + 1) / (people + z**2 + USUAL**-2)), z)
+        proven = likely.any() and np.logaddexp.reduce(evidence) > np.log(PROOF * len(z))
         chances += LEAST_CHANCE / len(z)
-        return cls(chances / max(1, chances.sum()), sizes, combination, proven=bool(likely.any()))
+        return cls(chances / max(1, chances.sum()), sizes, combination, bool(proven))
 
 
 def borrow(

@@ -1,7 +1,6 @@
 """Blends a trait's scores, for each half of a fold with weights fitted in the other half."""
 
 import numpy as np
-from scipy.optimize import nnls
 
 from crosspgs.stats.adjust import residuals, sums_of_squares
 from crosspgs.stats.tuning import Tuning
@@ -33,6 +32,8 @@ def blend(members: np.ndarray, choosers: Tuning) -> np.ndarray:
 
 
 def _fit(adjusted: np.ndarray, r: np.ndarray, favourite: np.ndarray, covariates: int) -> np.ndarray:
+    from scipy.optimize import nnls  # slow to import
+
     freedom = max(1, adjusted.shape[1] - covariates)
     lengths = np.sqrt(sums_of_squares(adjusted))
     best = min(max(r.max(), freedom**-0.5), 0.99)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.methods import METHODS
+from crosspgs.methods import BY_ANCESTRY, METHODS
 from crosspgs.report.render import render
 from crosspgs.stats.inference import Z_95
 
@@ -66,4 +66,10 @@ def methods_section(chosen: pd.DataFrame, learnt: pd.DataFrame) -> str:
     enriched = None
     if "enrichment" in chosen:
         enriched = enrichment(chosen).query(f"not 1 / {NOTABLE} < enrichment < {NOTABLE}")
-    return render("methods.html", weights=shown.reset_index(), learnt=learnt, enriched=enriched)
+    return render(
+        "methods.html",
+        by_ancestry=(chosen["method"] == BY_ANCESTRY).any(),
+        weights=shown.reset_index(),
+        learnt=learnt,
+        enriched=enriched,
+    )

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LINES = {"cohort": "-", "external": ":", "meta": "--", "related": "-."}
-MARKERS = dict(zip(BLENDS, "*D", strict=True)) | {name: own.marker for name, own in METHODS.items()}
+MARKERS = dict(zip(BLENDS, "*PD", strict=True)) | {
+    name: own.marker for name, own in METHODS.items()
+}
 MOST_GROUPS = 20
 TICKS = {1e-20: "1e-20", 1e-10: "1e-10", 0.01: "0.01", 0.25: "0.25", 0.5: "0.5", 1: "1"}
 CORRELATION = "covariate-adjusted correlation with the trait"
@@ -41,7 +43,8 @@ def overview(
     return figure
 
 
-def by_ancestry(groups: pd.DataFrame) -> Figure:
+def by_ancestry(groups: pd.DataFrame, fixed: pd.DataFrame) -> Figure:
+    """`fixed` has the rows of any ensembles that gave way to a blend by ancestry."""
     traits = list(groups["trait"].unique())[:MOST_PANELS]
     figure, panels = panel_each(traits, CORRELATION, "")
     for panel, trait in zip(panels, traits, strict=True):
@@ -49,10 +52,14 @@ def by_ancestry(groups: pd.DataFrame) -> Figure:
         rows = np.arange(len(own))
         panel.axvline(0, color="black", linewidth=0.7)
         panel.hlines(rows, own["r_low"], own["r_high"], color=COLOURS[0], linewidth=2)
-        panel.plot(own["r"], rows, "o", color=COLOURS[0])
+        keys = panel.plot(own["r"], rows, "o", color=COLOURS[0], label="recommended")
+        r = fixed[fixed["trait"] == trait].set_index("group")["r"].reindex(own["group"])
+        keys += panel.plot(r, rows + 0.2, "d", color=GREY, mfc="none", label="one ensemble for all")
         names = [f"{label(group, 16)} ({n:,})" for group, n in own[["group", "n"]].to_numpy()]
         panel.set_yticks(rows, names, fontsize=8 if len(own) < 13 else 6)
         panel.set_ylim(len(own) - 0.4, -0.6)
+    if len(fixed):
+        figure.legend(handles=keys, loc="outside upper right", ncols=2)
     figure.set_figwidth(1.15 * figure.get_figwidth())
     return figure
 

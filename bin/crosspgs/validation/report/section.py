@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from crosspgs.methods import BY_ANCESTRY, ENSEMBLE
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.report.panels import MOST_PANELS, label
 from crosspgs.report.render import render, show
@@ -97,7 +98,9 @@ def accuracy_section(
 
     figures: dict[str, Figure] = {}
     if groups["r"].notna().any():
-        figures["accuracy_by_ancestry"] = draw.by_ancestry(groups)
+        fixed = names[(names["method"] == ENSEMBLE) & (names["method"] == BY_ANCESTRY).any()]
+        fixed = fixed.merge(shown, on=["score", "trait"])
+        figures["accuracy_by_ancestry"] = draw.by_ancestry(groups, fixed)
     if len(compared) > traits:
         figures["methods_and_sources"] = draw.side_by_side(compared)
     if (names["method"] == "ct").any():

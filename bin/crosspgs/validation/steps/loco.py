@@ -1,7 +1,6 @@
 """Scores that leave out one chromosome at a time, to serve as covariates in a GWAS."""
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 from crosspgs.tables.names import file_stem
 from crosspgs.tables.write import write_gzipped
-from crosspgs.validation.validated import Validated
+from crosspgs.validation.validated import Halves, Validated
 
 
 def leave_out_chromosomes(
@@ -35,14 +34,13 @@ def leave_out_chromosomes(
     ]
     if not (traits := [trait for trait in folds[0].models if trait != CONTROL]):
         return
-    halves = [[fold.models[trait].weights for trait in traits] for fold in folds]
     used = prepared.statistics["usable"].to_numpy(copy=True)
-    for own in chain(*halves):  # a borrowed score may weight variants that fail the filters
-        used |= own.any(axis=0)
+    for own in (own for fold in folds for trait in traits for own in _models(fold, trait)):
+        used |= own.weights.any(axis=0)  # a borrowed score may use variants that fail the filters
     rows = prepared.variants(["chrom"])[used].groupby("chrom").groups
     names, sources = sorted(rows, key=chromosome_order), prepared.open_all(genotypes)
     parts = np.array(
-        [_part(prepared, sources, halves, rows[name].to_numpy(), threads) for name in names]
+        [_part(prepared, sources, folds, traits, rows[name].to_numpy(), threads) for name in names]
     )
     for trait, own in zip(traits, parts.transpose(1, 2, 0), strict=True):
         others = (own.sum(axis=1, keepdims=True, dtype=float) - own).astype(np.float32)
@@ -52,24 +50,35 @@ def leave_out_chromosomes(
         write_gzipped(table[prepared.people["passed"]], out / "loco" / f"{file_stem(trait)}.tsv.gz")
 
 
+def _models(fold: Validated, trait: str) -> Sequence[Halves]:
+    return fold.models[trait].parts or [fold.models[trait].fixed]
+
+
 def _part(
     cohort: Cohort,
     sources: Sequence[Genotypes],
-    halves: list[list[np.ndarray]],
+    folds: list[Validated],
+    traits: list[str],
     variants: np.ndarray,
     threads: int,
 ) -> np.ndarray:
     """Traits x people: what `variants` add to the recommended scores, once the PCs are out."""
-    mean, traits = cohort.statistics["mean"].to_numpy(), len(halves[0])
-    groups = [cohort.split.members(fold) for fold in range(len(halves))]
+    mean = cohort.statistics["mean"].to_numpy()
+    groups = [cohort.split.members(fold) for fold in range(len(folds))]
+    models = [[own for trait in traits for own in _models(fold, trait)] for fold in folds]
 
     def weights(fold: int, chosen: np.ndarray) -> np.ndarray:
-        return np.vstack([own[:, chosen] for own in halves[fold]])
+        return np.vstack([own.weights[:, chosen] for own in models[fold]])
 
-    scorer = DenseScorer(groups, weights, [2 * traits] * len(groups), variants, mean)
+    scorer = DenseScorer(groups, weights, [2 * len(own) for own in models], variants, mean)
     score(sources, groups, [step_terms([], mean)] * len(groups), threads, scorer)
-    found = np.empty((traits, len(cohort.people)), np.float32)
+    found = np.empty((len(traits), len(cohort.people)), np.float32)
     for fold, people in enumerate(groups):
         both = residuals(scorer.scores(fold).astype(float), orthonormal_basis(cohort.pcs[people]))
-        found[:, people] = np.where(cohort.split.half[people] == 0, both[0::2], both[1::2])
+        rows = np.where(cohort.split.half[people] == 0, both[0::2], both[1::2])
+        ends = np.cumsum([len(_models(folds[fold], trait)) for trait in traits])
+        for trait, own in enumerate(np.split(rows, ends[:-1])):
+            found[trait, people] = (
+                (own * folds[fold].shares[people].T).sum(axis=0) if own[1:].size else own
+            )
     return found

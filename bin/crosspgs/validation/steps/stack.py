@@ -94,14 +94,21 @@ def stack_folds(
         notes.facts["first_warning"] = OVERFITS
     else:
         exporter = WeightsExporter(prepared, few_calls, out / "weights", settings.build)
+        _write_shares(prepared, part, out)
         for trait in prepared.layout.traits:
-            exporter.export(
-                trait, np.vstack([own.models[trait].weights for own in parts_of(trait)]), notes
-            )
+            exporter.export(trait, parts_of(trait), notes)
     _write_choices(settings, prepared, table.drop(columns="order"), out)
     if loans:
         report_loans(loans, settings.borrow, prepared, notes, out)
     notes.save(out / "stack.notes.json")
+
+
+def _write_shares(cohort: Cohort, validated: Validated, out: Path) -> None:
+    """The shares in which each person gets the ancestries' blends."""
+    if validated.ancestries:
+        shares = pd.DataFrame(validated.shares, columns=validated.ancestries, dtype=np.float32)
+        table = pd.concat([cohort.people[["FID", "IID"]], shares], axis=1)
+        write_tsv(table[cohort.people["passed"]], out / "ancestry_shares.tsv")
 
 
 def _everyone(cohort: Cohort, trait: str) -> Tuning:

@@ -1,7 +1,7 @@
 """Split-validates one fold's candidates, for a batch of traits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +9,17 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.methods import ENSEMBLE, METHODS, preference, recommended
+from crosspgs.ld.ancestry import load_ancestries
+from crosspgs.methods import BY_ANCESTRY, ENSEMBLE, METHODS, preference, recommended
 from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
 from crosspgs.scoring.scored import Scored, add_up
 from crosspgs.stats.adjust import orthonormal_basis, standardise
+from crosspgs.stats.shares import mixing_shares
 from crosspgs.stats.tuning import Choice, Tuning, choose_one, other_halves
-from crosspgs.validation.validated import Halves, Validated
+from crosspgs.traits import TraitKind
+from crosspgs.validation.blending.by_ancestry import local_blend, local_choosers
+from crosspgs.validation.blending.ensemble import blend
+from crosspgs.validation.validated import Halves, Recommended, Validated
 
 
 @dataclass(frozen=True)
@@ -28,17 +33,24 @@ def validate_folds(
     cohort: Path,
     fitted: Path,
     scored: Path,
+    ancestries: list[Path],
     folds: list[int],
     batch: int,
     out: Path = Path(),
 ) -> None:
     """Write fold<k>.*.validated from the folders `fitted` and `scored`."""
     prepared = Cohort(cohort)
+    blends = settings.ensemble and settings.validation != "stack"
+    centres = {own.name: own.centre for own in load_ancestries(ancestries) if blends}
+    shares = np.empty((len(prepared.people), 0))
+    if centres:
+        shares = mixing_shares(prepared.pcs, np.array(list(centres.values())))
     for fold in folds:
         parts = [
             store.load(path, Scored, fold=fold) for path in sorted(scored.glob(f"fold{fold}.*"))
         ]
-        found = _validate(settings, prepared, fold, load_candidates(fitted, fold), parts)
+        offered = load_candidates(fitted, fold)
+        found = _validate(settings, prepared, fold, offered, parts, list(centres), shares)
         store.save(out / f"fold{fold}.from{batch}.validated", found)
 
 
@@ -48,19 +60,21 @@ def _validate(
     fold: int,
     offered: Mapping[ScoreName, Candidates],
     parts: list[Scored],
+    ancestries: list[str],
+    shares: np.ndarray,
 ) -> Validated:
     people = cohort.split.members(fold - 1)
     half, covariates = cohort.split.half[people], cohort.covariates[people]
-    ancestry, variants = orthonormal_basis(cohort.pcs[people]), len(cohort.statistics)
+    pcs, variants = orthonormal_basis(cohort.pcs[people]), len(cohort.statistics)
     stacked = settings.validation == "stack"
 
-    scores, best, expected, tried = {}, {}, {}, {}
+    scores, best, tried = {}, {}, {}
     related: dict[ScoreName, Halves] = {}
     for trait in dict.fromkeys(name.trait for name in offered):
         values = cohort.phenotypes([trait])[:, 0]
         choosers, models, spreads = other_halves(half, values[people], covariates), {}, {}
         for name in (name for name in offered if name.trait == trait):
-            standardised, scale = standardise(add_up(parts, name, offered[name]), ancestry)
+            standardised, scale = standardise(add_up(parts, name, offered[name]), pcs)
             choice = choose_one(standardised, choosers, either_sign=name.kind == "related")
             models[name] = _chosen(offered[name], choice, standardised, scale, variants)
             tried[name] = _tried(offered[name], choice)
@@ -70,25 +84,59 @@ def _validate(
                 scores[name] = standardised.astype(np.float32)
         if stacked:
             continue
-        if spreads:
-            # A posterior mean's SD is its expected accuracy; meta's is that with half cases.
-            name, training = recommended(spreads), values[cohort.split.fold != fold - 1]
-            worth = cohort.kind(trait).worth(training) if name.source == "meta" else 1
-            expected[trait] = float(spreads[name] * np.sqrt(worth))
         related |= {name: own for name, own in models.items() if name.kind == "related"}
-        members = sorted(models.keys() - related.keys(), key=preference)
+        members = {
+            name: models[name] for name in sorted(models, key=preference) if name not in related
+        }
+        first, blends = recommended(members), {}
+        expected = _expected(spreads, cohort.kind(trait), values[cohort.split.fold != fold - 1])
+        best[trait] = Recommended(members[first], [], expected)
         if settings.ensemble and len(members) > 1:
-            shares = _shares([models[name] for name in members], choosers)
-            for name, share in zip(members, shares.T, strict=True):
-                own = tried[name]
-                own["ensemble_weight"] = share[own["half"] - 1] * own["coefficient"]
-            name = ScoreName(trait, members[0].source, ENSEMBLE)
-            models[name] = Halves.blended([models[name] for name in members], shares)
-            tried[name] = models[name].tried(choosers)
+            weights = _ensemble_weights(list(members.values()), choosers)
+            for name, weight in zip(members, weights.T, strict=True):
+                tried[name]["ensemble_weight"] = (
+                    weight[tried[name]["half"] - 1] * tried[name]["coefficient"]
+                )
+            blends[ENSEMBLE] = fixed = Halves.blended(list(members.values()), weights)
+            best[trait] = Recommended(fixed, [], expected)
+            if ancestries:
+                local = local_choosers(shares[people], half, values[people], covariates)
+                best[trait] = Recommended(
+                    fixed, _by_ancestry(fixed, members, ancestries, local), expected
+                )
+                blends[BY_ANCESTRY] = best[trait].mixed(shares[people])
+        for method, own in blends.items():
+            name = replace(first, method=method)
+            models[name], tried[name] = own, own.tried(choosers)
         scores |= {name: own.column(half) for name, own in models.items()}
-        best[trait] = models[recommended(models)]
     table = pd.concat(own.assign(**vars(name), fold=fold) for name, own in tried.items())
-    return Validated(fold, scores, best, expected, related, table)
+    return Validated(fold, scores, ancestries, shares, best, related, table)
+
+
+def _expected(
+    spreads: Mapping[ScoreName, float], kind: TraitKind, training: np.ndarray
+) -> float | None:
+    """A posterior mean's SD is its expected accuracy; that of `meta` in a study with half cases."""
+    if not spreads:
+        return None
+    name = recommended(spreads)
+    return float(spreads[name] * np.sqrt(kind.worth(training) if name.source == "meta" else 1))
+
+
+def _by_ancestry(
+    fixed: Halves,
+    members: Mapping[ScoreName, Halves],
+    ancestries: list[str],
+    choosers: list[list[Tuning]],
+) -> list[Halves]:
+    """An ancestry starts from its score of the joint fit if it has one, and else from `fixed`."""
+    found = []
+    for ancestry, tuning in zip(ancestries, choosers, strict=True):
+        sources = f"meta_{ancestry}", f"cohort_{ancestry}"
+        joint = [own for name, own in members.items() if name.source in sources]
+        others = [own for name, own in members.items() if name.source not in sources]
+        found.append(local_blend([*joint, fixed, *others], tuning))
+    return found
 
 
 def _chosen(
@@ -111,9 +159,7 @@ def _tried(offered: Candidates, choice: Choice) -> pd.DataFrame:
     )
 
 
-def _shares(members: list[Halves], choosers: list[Tuning]) -> np.ndarray:
-    """The ensemble's weights, as halves x members."""
-    from crosspgs.validation.blending.ensemble import blend  # SciPy's optimisers are slow to import
-
+def _ensemble_weights(members: list[Halves], choosers: list[Tuning]) -> np.ndarray:
+    """Halves x members."""
     by_half = np.array([own.scores for own in members]).swapaxes(0, 1)
     return np.array([blend(own, tuning) for own, tuning in zip(by_half, choosers, strict=True)])
