@@ -33,7 +33,7 @@ class Score:
     trait: np.ndarray | None = None  # what trained it, after --transform
     original: np.ndarray | None = None  # and before, if it is a measurement
     parts: dict[str, "Score"] = field(default_factory=dict)  # by ancestry, to take its place
-    shares: np.ndarray | None = None  # people x parts
+    centres: np.ndarray | None = None  # parts x the cohort's PCs
 
 
 def fit_model(
@@ -49,7 +49,7 @@ def fit_model(
     """`covariates` are those that a prediction may use, in their own units."""
     sites, people = cohort.variants(SITE), reference.people
     ancestry, panel, pcs = fit_ancestry(reference, sites[usable], cohort.layout.human, adjust)
-    scores, mixtures = _with_parts(scores, people, pcs, notes)
+    scores, mixtures = _with_parts(cohort, scores, people, pcs, notes)
     used = np.zeros(len(sites), bool)
     for own in (panel["variant"], *(own.terms.index for own in scores)):
         used[own] = True
@@ -84,22 +84,21 @@ def fit_model(
 
 
 def _with_parts(
-    scores: list[Score], people: np.ndarray, pcs: np.ndarray, notes: Notes
+    cohort: Cohort, scores: list[Score], people: np.ndarray, pcs: np.ndarray, notes: Notes
 ) -> tuple[list[Score], dict[str, Mixture]]:
-    """A score that varies with ancestry gives way to its parts. The first, last, keeps its name."""
+    """A score that varies with ancestry gives way to its parts. The first takes its name."""
     found: list[Score] = []
     mixtures = {}
     for score in scores:
-        if score.parts and score.shares is not None:
+        if score.parts and score.centres is not None:
             first, *others = (
                 replace(own, name=f"{score.name}, for ancestry {name}")
                 for name, own in score.parts.items()
             )
             parts = [replace(first, name=score.name, original=score.original), *others]
-            honest = np.column_stack([_beyond_ancestry(own.honest[people], pcs) for own in parts])
-            names = [own.name for own in parts]
-            if mixture := Mixture.fit(names, score.shares[people].astype(float), pcs, honest):
-                found += reversed(parts)
+            honest = pd.DataFrame({k.name: _beyond_ancestry(k.honest[people], pcs) for k in parts})
+            if mixture := Mixture.fit(honest, score.centres, cohort.pcs[people], pcs):
+                found += reversed(parts)  # the first needs the others fitted
                 mixtures[score.name] = mixture
                 continue
             notes.warn(

@@ -29,7 +29,7 @@ class Averaged:
 class Exported:
     fixed: Averaged
     parts: dict[str, Averaged]  # by ancestry, if the recommended score varies with that
-    shares: np.ndarray  # people x ancestries
+    centres: np.ndarray  # ancestries x the cohort's PCs
 
 
 def averaged_file(folder: Path, trait: str) -> Path:
@@ -60,7 +60,8 @@ class WeightsExporter:
             for k, name in enumerate(folds[0].ancestries):
                 folder = self.folder / "by_ancestry" / name
                 parts[name] = self._write(trait, [own.parts[k] for own in models], folder) or fixed
-        store.save(averaged_file(self.averaged, trait), Exported(fixed, parts, folds[0].shares))
+        centres = np.array(list(folds[0].ancestries.values()))
+        store.save(averaged_file(self.averaged, trait), Exported(fixed, parts, centres))
 
     def _write(self, trait: str, folds: list[Halves], folder: Path) -> Averaged | None:
         halves = np.vstack([own.weights for own in folds])

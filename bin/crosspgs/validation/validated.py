@@ -83,7 +83,7 @@ class Validated:
 
     fold: int
     scores: dict[ScoreName, np.ndarray]  # of the fold's people
-    ancestries: list[str]  # none unless the cohort is mixed
+    ancestries: dict[str, tuple[float, ...]]  # of a mixed cohort, with their means of the PCs
     shares: np.ndarray  # the whole cohort's people x ancestries
     models: dict[str, Recommended]
     related: dict[ScoreName, Halves]  # from the GWAS of other traits, for borrowing

@@ -92,7 +92,7 @@ def _trained(cohort: Cohort, untransformed: Path, averaged: Path) -> Iterator[Sc
                 as_score(trait, exported.fixed),
                 original=Cohort(untransformed).measured([trait])[:, 0] if measured else None,
                 parts={name: as_score(trait, own) for name, own in exported.parts.items()},
-                shares=exported.shares,
+                centres=exported.centres,
             )
 
 

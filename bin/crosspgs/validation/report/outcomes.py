@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_ROWS, MOST_TICKS, MOST_LABELS = 100, 40, 6
+FEWEST_ROWS, MOST_ROWS, MOST_TICKS, MOST_LABELS = 20, 100, 40, 6
 LEVEL = 0.05
+LETTER, LINE = 0.012, 0.09  # of a label, as shares of a panel's width and height
 
 
 def outcomes_section(
@@ -43,7 +44,7 @@ def outcomes_section(
     everybody = everybody.sort_values("score", key=order.get_indexer, kind="stable")
 
     def table(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = rows.nlargest(MOST_ROWS, "height")
+        rows = rows.nlargest(np.clip(rows["found"].sum(), FEWEST_ROWS, MOST_ROWS), "height")
         shown = readable(rows).rename(columns={"trait": "outcome"}).drop(columns="r²")
         shown.insert(shown.columns.get_loc("p") + 1, "FDR", short_p(rows["fdr"]))
         return shown
@@ -100,11 +101,12 @@ def _phewas(tests: pd.DataFrame, outcomes: pd.Index) -> Figure:
 
 def _name_points(panel: Axes, points: pd.DataFrame, width: int, top: float) -> None:
     """The highest, but none whose name would run into another's."""
-    taken: list[tuple[float, float]] = []
+    taken: list[tuple[float, float, float]] = []
     for point in points.nlargest(MOST_LABELS, "height").itertuples():
-        x, y = point.x / width, point.height / top
-        if all(abs(x - a) > 0.3 or abs(y - b) > 0.09 for a, b in taken):
-            taken.append((x, y))
-            side, gap = ("left", 5) if x < 0.7 else ("right", -5)
-            name, place = label(point.trait), (point.x, point.height)
-            panel.annotate(name, place, (gap, -2), textcoords="offset points", ha=side, fontsize=7)
+        name, x, y = label(point.trait), point.x / width, point.height / top
+        side, sign = ("left", 1) if x < 0.7 else ("right", -1)
+        start, end = sorted([x, x + sign * LETTER * (len(name) + 2)])
+        if all(start > b or end < a or abs(y - height) > LINE for a, b, height in taken):
+            taken.append((start, end, y))
+            place, gap = (point.x, point.height), (5 * sign, -2)
+            panel.annotate(name, place, gap, textcoords="offset points", ha=side, fontsize=7)

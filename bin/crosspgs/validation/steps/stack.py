@@ -106,7 +106,9 @@ def stack_folds(
 def _write_shares(cohort: Cohort, validated: Validated, out: Path) -> None:
     """The shares in which each person gets the ancestries' blends."""
     if validated.ancestries:
-        shares = pd.DataFrame(validated.shares, columns=validated.ancestries, dtype=np.float32)
+        shares = pd.DataFrame(
+            validated.shares, columns=list(validated.ancestries), dtype=np.float32
+        )
         table = pd.concat([cohort.people[["FID", "IID"]], shares], axis=1)
         write_tsv(table[cohort.people["passed"]], out / "ancestry_shares.tsv")
 

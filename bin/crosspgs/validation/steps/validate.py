@@ -50,7 +50,7 @@ def validate_folds(
             store.load(path, Scored, fold=fold) for path in sorted(scored.glob(f"fold{fold}.*"))
         ]
         offered = load_candidates(fitted, fold)
-        found = _validate(settings, prepared, fold, offered, parts, list(centres), shares)
+        found = _validate(settings, prepared, fold, offered, parts, centres, shares)
         store.save(out / f"fold{fold}.from{batch}.validated", found)
 
 
@@ -60,7 +60,7 @@ def _validate(
     fold: int,
     offered: Mapping[ScoreName, Candidates],
     parts: list[Scored],
-    ancestries: list[str],
+    ancestries: dict[str, tuple[float, ...]],
     shares: np.ndarray,
 ) -> Validated:
     people = cohort.split.members(fold - 1)
@@ -102,7 +102,7 @@ def _validate(
             if ancestries:
                 local = local_choosers(shares[people], half, values[people], covariates)
                 best[trait] = Recommended(
-                    fixed, _by_ancestry(fixed, members, ancestries, local), expected
+                    fixed, _by_ancestry(fixed, members, list(ancestries), local), expected
                 )
                 blends[BY_ANCESTRY] = best[trait].mixed(shares[people])
         for method, own in blends.items():
