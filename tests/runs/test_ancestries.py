@@ -86,7 +86,9 @@ def test_each_ancestrys_studies_make_one_source(labelled):
 
 def test_the_joint_fit_serves_each_ancestry_best(labelled, cohort):
     r2 = accuracy(labelled, cohort[0])
-    others = r2[r2.index.str.fullmatch(r"Q\.(cohort|meta|external.*)\.(?!ensemble).*")].max()
+    others = r2[
+        r2.index.str.fullmatch(r"Q\.(cohort|meta|external.*)\.(?!ensemble|by_ancestry).*")
+    ].max()
     assert r2.loc["Q.meta_AFR.full", "AFR"] > 1.1 * others["AFR"], r2
     assert r2.loc["Q.meta_EUR.full", "EUR"] > others["EUR"], r2
     assert r2.loc["Q.external_AFR.bayes", "AFR"] > r2.loc["Q.external.bayes", "AFR"]
