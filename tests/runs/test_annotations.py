@@ -42,10 +42,26 @@ def read(tmp_path):
         "chr1\t100\t200\nchr1\t100\t150\nchr2\t0\t900\nchrX\t149\t150\n",
         'browser hide all\ntrack name="a b"\n1 100 200 p1 0 +\r\n\r\n23 149 150 p2 0 -\r\n',
         "#chrom,chromStart,chromEnd\n1,100,200\nX,149,150",
+        "1\t100\t200\tstop\nX\t149\t150\tstart\n2\t5\t9\tstop\n",
     ],
 )
 def test_a_bed_region_excludes_its_start_and_includes_its_end(read, text):
     assert read({"open.v2.bed.gz": text}) == {"open.v2": [0, 1, 1, 0, 1]}
+
+
+def test_regions_on_other_chromosomes_are_counted(read, tmp_path):
+    read({"a.bed": "1\t100\t200\nNC_000023.10\t149\t150\n"})
+    counts = Notes.load([tmp_path / "annotate.notes.json"]).counts
+    assert {own.unit: own.count for own in counts if own.scope == "a.bed"} == {
+        "regions": 1,
+        "variants": 2,
+    }
+
+
+@pytest.mark.parametrize("position", ["200.0", "2e+02"])
+def test_a_position_is_a_number_however_it_is_written(read, position):
+    text = f"CHR BP SNP c\n1 100 rs1 0\n1 101 rs2 0\n1 201 rs4 0\n1.0 {position} . 1\n"
+    assert read({"a.annot": text}) == {"c": [0, 0, 1, 0, 0.25]}
 
 
 def test_annot_files_match_by_id_before_position_and_fill_in_the_mean(read, tmp_path):
@@ -64,6 +80,7 @@ def test_annot_files_match_by_id_before_position_and_fill_in_the_mean(read, tmp_
         ({"a.annot": "coding\n1\n0\n"}, "not the thin one"),
         ({"a.annot": "CHR BP SNP c\n1 100 rs1 1\n1 101 rs2 0\n"}, "only 40% of"),
         ({"a.annot": "CHR BP SNP c\n1 100 rs1 yes\n"}, "line 2, column c"),
+        ({"a.annot": "CHR BP SNP c\n1 4.293 rs1 1\n"}, "not a whole number"),
         ({"a.bed": "1\t500\t100\n"}, "is not an end"),
         ({"a.bed": "rs1\nrs2\n"}, "a start and an end"),
         ({"a.bed": "9\t0\t500\n"}, "the same for every variant"),

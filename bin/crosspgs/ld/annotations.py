@@ -16,7 +16,7 @@ from crosspgs.genotypes.chromosomes import normalise_chromosomes
 from crosspgs.notes import Notes
 from crosspgs.tables.header import Header, find_header, listing
 from crosspgs.tables.ids import index_in
-from crosspgs.tables.table import read_table, stream_table
+from crosspgs.tables.table import Table, read_table, stream_table
 from crosspgs.tables.text import open_text
 
 MOST_ANNOTATIONS = 250
@@ -60,7 +60,7 @@ def annotate(settings: AnnotateSettings, roster: Path, out: Path = Path()) -> No
             "chromosomes and its genome build, and give a BED file for each kind of region."
         )
     notes.count("cohort", "annotations", "in use", len(kept))
-    if others := [name for name in constant if name != "base"]:  # LDSC's column of ones
+    if others := [name for name in constant if name.lower() != "base"]:  # LDSC's column of ones
         notes.warn(f"--annotations: left out, as the same for every variant: {listing(others)}.")
     levels, units = map(np.array, zip(*kept.values(), strict=True))
     store.save(out / "variants.annotations", Annotations(list(kept), levels, units))
@@ -85,14 +85,17 @@ def _read(
         raise InputError(f"--annotations takes at most {MOST_ANNOTATIONS}, and has {count:,}.")
     for path in beds:
         name = path.name.removesuffix(".gz").rsplit(".", 1)[0]
-        yield name, _covered(path, variants, human)
+        yield name, _covered(path, variants, human, notes)
     for names, headers in tables.items():
         yield from zip(names, _listed(headers, names, variants, human, notes), strict=True)
 
 
-def _covered(path: Path, variants: pd.DataFrame, human: bool) -> np.ndarray:
+def _covered(path: Path, variants: pd.DataFrame, human: bool, notes: Notes) -> np.ndarray:
     """1 for a variant in one of a BED file's regions, whose starts are counted from 0."""
     header = find_header(path, BED_TITLES, optional=True)
+    if header.skip and header.titles[2:] and header.titles[2].isdecimal():
+        # A region with a name such as `start` is no header.
+        header = Header(path, header.separator, tuple(map(str, range(1, len(header.titles) + 1))))
     with open_text(path) as stream:
         above = takewhile(lambda line: line.startswith(("track", "browser", "#")), stream)
         header = replace(header, skip=max(header.skip, sum(1 for _ in above)))
@@ -100,17 +103,27 @@ def _covered(path: Path, variants: pd.DataFrame, human: bool) -> np.ndarray:
         raise InputError(f"{path.name}: a BED file has a chromosome, a start and an end in a row.")
     chrom, first, last = header.columns[:3]
     table = read_table(header, [chrom, first, last])
-    starts, ends = table.numbers(first), table.numbers(last)
+    starts, ends = _positions(table, first), _positions(table, last)
     table.refuse(last, ~(starts <= ends), "is not an end. BED has chromosome, start and end.")
     names, covered = normalise_chromosomes(table.text(chrom), human), np.zeros(len(variants))
     regions, position = names.groupby(names).indices, variants["pos"].to_numpy()
-    for name, own in variants.groupby(variants["chrom"].replace("XY", "X")).indices.items():
+    chromosomes = variants["chrom"].replace("XY", "X")
+    for name, own in variants.groupby(chromosomes).indices.items():
         opened, closed = (
             np.sort(edges[regions.get(name, [])]).searchsorted(position[own])
             for edges in (starts, ends)
         )
         covered[own] = opened > closed
+    elsewhere = (~names.isin(chromosomes.unique())).sum()
+    notes.count(path.name, "regions", "ignored: on a chromosome that the genotypes lack", elsewhere)
+    notes.count(path.name, "variants", "in its regions", int(covered.sum()))
     return covered
+
+
+def _positions(table: Table, column: str) -> np.ndarray:
+    positions = table.numbers(column)
+    table.refuse(column, positions % 1 > 0, "is not a whole number of bases.")
+    return positions
 
 
 def _listed(
@@ -122,7 +135,8 @@ def _listed(
     places = variants["chrom"] + ":" + variants["pos"].astype("str")
     for table in chain.from_iterable(map(stream_table, headers)):
         chrom = normalise_chromosomes(table.text("CHR"), human)
-        by_place = index_in(places, chrom + ":" + table.raw("BP"))
+        position = pd.Series(np.nan_to_num(_positions(table, "BP"), nan=-1).astype(np.int64))
+        by_place = index_in(places, chrom + ":" + position.astype("str"))
         by_id = index_in(variants["id"], table.raw("SNP"))
         rows = np.where(by_id >= 0, by_id, np.where(named, -1, by_place))
         used, found = table.take(rows[rows >= 0]), np.flatnonzero(rows >= 0)
