@@ -108,14 +108,17 @@ class Chain:
 
         def sweep(*arguments: Any) -> float:
             sweep_band(*data, self.trust, *arguments)
-            squares = float(effects @ effects)
-            h2 = squares + float(effects @ self.state[OTHERS])
-            if not squares <= MOST_CANCELLING * h2 + 0.05:
-                raise Diverged
+            h2 = float(effects @ effects) + float(effects @ self.state[OTHERS])
+            self.check(h2)
             return h2
 
         self.run(sweep, burn_in, burn_in=burn_in > 0)
         self.run(sweep, kept, REPEATS)
+
+    def check(self, h2: float) -> None:
+        """Raise `Diverged` if the present effects are far larger than the `h2` they explain."""
+        if not self.state[EFFECTS] @ self.state[EFFECTS] <= MOST_CANCELLING * h2 + 0.05:
+            raise Diverged
 
     def _gaps(self, size: np.ndarray) -> np.ndarray:
         """The kernel's `lack` and `unseen`, for variants that part of a meta-analysis lacks."""

@@ -1,6 +1,7 @@
 """The Gibbs sampler on the genotypes themselves, which reads them all in every sweep."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from crosspgs.kernels.byte_products import STEPS
 from crosspgs.kernels.gibbs import find_moments, sweep_genotypes
 from crosspgs.kernels.layout import aligned_zeros
 from crosspgs.ld.band import padded
-from crosspgs.methods.chain import Chain, moment_h2
+from crosspgs.methods.chain import Chain, Diverged, moment_h2
 from crosspgs.methods.regression import Regression
 from crosspgs.methods.training import Context
 from crosspgs.parallel import in_threads
@@ -17,6 +18,7 @@ from crosspgs.parallel import in_threads
 MOST_GENOTYPES = 2_000_000_000  # held in memory, at a byte each
 BURN_IN, KEPT = 100, 200  # sweeps
 MOST_FIRST_H2 = 0.5  # distant LD inflates the first guess
+STUDY_TRUST = (1.0, 0.2, 0.04, 0.008)  # an external GWAS's size is cut until it does not diverge
 
 
 def sample_directly(
@@ -29,7 +31,7 @@ def sample_directly(
 def _sample(fit: Regression, calls: np.ndarray, step: int, seed: int) -> None:
     trains, residuals = aligned_zeros((2, calls.shape[1]), np.float32)
     people = slice(len(fit.values))
-    trains[people], residuals[people] = fit.trains, fit.values
+    trains[people] = fit.trains
 
     variants = np.arange(len(fit.size))
     mean, sd = find_moments(calls, trains)[:, variants // step]
@@ -39,16 +41,25 @@ def _sample(fit: Regression, calls: np.ndarray, step: int, seed: int) -> None:
     if not (tested := own | (outside_size > 0)).any():
         return
     rows = padded(variants // step).astype(np.int32)
-    outside = *fit.ld.band.rows, padded(fit.outside_marginal), padded(outside_size)
+    outside = *fit.ld.band.rows, padded(fit.outside_marginal)
 
-    def sweep(*arguments: Any) -> float:
+    def sweep(chain: Chain, *arguments: Any) -> float:
         noise = fit.spread(residuals)
-        sweep_genotypes(calls, rows, moments, trains, residuals, noise, *outside, *arguments)
+        given = calls, rows, moments, trains, residuals, noise
+        sweep_genotypes(*given, *outside, padded(chain.trust * outside_size), *arguments)
         residuals[people] = fit.adjusted(residuals[people])
-        return fit.spread(fit.values - residuals[people])
+        h2 = fit.spread(fit.values - residuals[people])
+        if outside_size.any():  # the genotypes cannot disagree with their own LD, but a study can
+            chain.check(h2)
+        return h2
 
     h2 = min(moment_h2(fit.ld, fit.marginal, fit.size), MOST_FIRST_H2)
-    fit.chain = Chain(fit.ld, h2, tested, seed)
-    fit.chain.run(sweep, BURN_IN, burn_in=True)
-    fit.chain.run(sweep, KEPT)
-    fit.effects, fit.sd = fit.chain.mean, np.where(own, sd / STEPS, fit.sd)
+    for trust in STUDY_TRUST:
+        chain, residuals[people] = Chain(fit.ld, h2, tested, seed, trust), fit.values
+        try:
+            chain.run(partial(sweep, chain), BURN_IN, burn_in=True)
+            chain.run(partial(sweep, chain), KEPT)
+        except Diverged:
+            continue
+        fit.chain, fit.effects, fit.sd = chain, chain.mean, np.where(own, sd / STEPS, fit.sd)
+        return

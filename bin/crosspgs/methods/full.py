@@ -56,7 +56,8 @@ def _fit_cohort(trainings: Sequence[Training[Ld]], context: Context) -> list[Fit
     elif waiting:
         context.notes.warn(
             f"full diverged for {', '.join(sorted({own.trait for own in waiting}))}, and kept its "
-            "last sound round. Much LD is distant, as it is with ancestry that the PCs miss."
+            "last sound round. Much LD is distant, as it is with ancestry that the PCs miss. If "
+            "only one ancestry has the trait, list its people in --train_keep."
         )
     return [{name: _candidates(own) for name, own in named.items()} for named in by_training]
 
