@@ -160,3 +160,11 @@ def test_real_traits_are_not_refused(public_data, tmp_path, bed, pheno, options)
     bed = public_data / "genotypes" / bed
     cohort, _ = run_prepare(tmp_path, [bed], pheno=bed.with_name(pheno), **options)
     assert np.isfinite(cohort.phenotypes(cohort.layout.traits)).sum(axis=0).min() > 100
+
+
+@pytest.mark.parametrize(("mean", "sd"), [(27, 4.5), (120, 24)], ids=["BMI", "glucose"])
+def test_a_few_zeros_among_values_that_stay_far_from_zero_are_a_code(mean, sd):
+    values = np.random.default_rng(1).normal(mean, sd, 4000).round(1)
+    assert suspected_codes(values) == []
+    values[:200] = 0
+    assert suspected_codes(values) == [0]

@@ -12,6 +12,7 @@ SHARED = 5  # people; fewer with one value may be typos
 LEAST_BULK = 20  # people
 COMMON = 0.1  # a value that this share have is more likely a real floor, such as a zero
 GAP_SDS, COMMON_GAP_SDS = 3, 8
+ZERO_SDS, ZERO_GAP_SDS = 3.5, 1.5  # a zero so far from the centre needs a smaller gap
 GAP_STEPS = 8  # on a coarse scale, whose labels may skip a few numbers
 FEW_VALUES, FEW_VALUES_GAP_STEPS = 4, 20  # so few values hardly show a scale
 
@@ -60,5 +61,7 @@ def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     sds = GAP_SDS if counts[at] < COMMON * counts.sum() else COMMON_GAP_SDS
     step = np.median(abs(np.diff(distinct[at + 1 :]))) if bulk.sd else np.inf
     steps = GAP_STEPS if len(distinct) - at > FEW_VALUES else FEW_VALUES_GAP_STEPS
-    least = max(sds * bulk.sd, steps * step, abs(nearest - bulk.centre))
-    return [float(distinct[at])] if abs(nearest - distinct[at]) > least else []
+    gap = max(sds * bulk.sd, abs(nearest - bulk.centre))
+    if distinct[at] == 0 and sds == GAP_SDS and bulk.centre > ZERO_SDS * bulk.sd:
+        gap = ZERO_GAP_SDS * bulk.sd  # zero is the usual mark of a glucose that nobody measured
+    return [float(distinct[at])] if abs(nearest - distinct[at]) > max(gap, steps * step) else []
