@@ -9,11 +9,12 @@ import pytest
 from borrowing_experiments import Sharing
 from crosspgs.errors import InputError
 from crosspgs.planning import tasks
+from crosspgs.simulation.sumstats import write_gwas
 from in_process import cross_predict, files_of, run_weights
 from preparing import new_run, write_table
 
 SHAPE = {"people": 3000, "variants": 450, "chromosomes": 3, "folds": 3}
-OPTIONS = {"methods": "bayes", "borrow": "traits,weights", "maf": 0.03}
+OPTIONS = {"methods": "bayes", "borrow": "traits,weights", "maf": 0.03, "outcomes": "lone"}
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +89,31 @@ def test_strangers_get_the_gain_from_the_weights_and_the_model(shared, run, tmp_
     for score in (by_model, by_weights):
         assert score.corr(pd.Series(truth)) ** 2 > at_home["borrowed"] - 0.03 > at_home["own"]
         assert score.std() == pytest.approx(1, abs=0.07)
+
+
+def test_a_related_gwas_joins_only_the_borrowed_score_whatever_its_sign(shared, tmp_path):
+    (made, inputs), others = shared, Sharing(tmp_path, seed=3, **SHAPE)
+    others.add_trait("opposite", 0.7, -made.effects_of["helped"])
+    write_gwas(
+        tmp_path / "gwas.tsv", others.cohort.variants, others.calls, others.traits["opposite"]
+    )
+    sheet = write_table(tmp_path / "sheet.tsv", trait=["helped"], file="gwas.tsv", related="yes")
+    options = {"traits": "helped", "borrow": "traits", "methods": "bayes,ct", "weights": None}
+    run = cross_predict(tmp_path, **inputs | options, sumstats=sheet, without=["save_model"])
+    r2 = made.r2(run.scores, "helped", run.scores.filter(like="related"))
+    assert r2["borrowed"] > 0.9 * r2["best"] > 1.15 * r2["own"], r2
+    chosen = run.table("thresholds.tsv").query("source.str.startswith('related')")
+    assert chosen["ensemble_weight"].isna().all() and (chosen["r"] < -0.1).all()
+
+
+def test_a_borrowed_score_is_tested_against_a_lender_as_against_its_own_trait(run):
+    rows = run.table("metrics.tsv").query("trait == 'lone'").set_index("score")
+    error = (np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])) / 1.96
+    factor = error**2 * (rows["n"] - 6)
+    assert factor[["weak1", "weak1.cohort.bayes"]].tolist() == pytest.approx([2.5, 1], abs=0.01)
+    assert rows["fdr"].isna().tolist() == rows.index.str.startswith("lone").tolist()
+    section = run.section("outcomes")
+    assert "weak1.cohort.bayes" in section and "<td>weak1</td>" not in section
 
 
 def test_batches_change_nothing(shared, run, tmp_path, monkeypatch):

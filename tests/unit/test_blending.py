@@ -58,6 +58,14 @@ def test_two_hundred_offers_of_which_few_or_none_help(own, useful, least):
     assert np.mean([share_of_the_best(rng, truth) for _ in range(30)]) > least
 
 
+def test_what_the_own_score_has_fitted_already_proves_no_offer():
+    rng = np.random.default_rng(8)
+    x, by_chance = rng.standard_normal((100, 4000)), rng.normal(0, 0.025, 100)
+    y = by_chance @ x + rng.standard_normal(4000)
+    posterior = x @ y / 4000 * 0.025**2 / (0.025**2 + 1 / 4000)
+    assert Hints.learn(x, y).proven and not Hints.learn(x, y, posterior).proven
+
+
 def test_empty_repeated_and_untestable_offers_do_no_harm():
     rng = np.random.default_rng(2)
     x = rng.standard_normal((2, 900))

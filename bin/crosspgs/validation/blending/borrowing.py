@@ -19,6 +19,7 @@ LEAST_NEW = 0.02  # of an offer's variance, that the own score and the covariate
 LEAST_FREEDOM = 20
 LEAST_CHANCE = 0.01  # the training folds may speak against an offer, but not rule it out
 PROOF = 20.0  # the Bayes factor for some offer's being relevant
+MOST_KNOWN = 0.9
 OPTIMISM = 3.0  # by which being tuned in the same people raises the own score's squared z
 LEAST_OWN_Z = 0.5
 DOUBT = 0.3  # the relative error of the accuracy that a Bayesian fit expects of itself
@@ -53,19 +54,28 @@ class Hints:
         return Hints(odds, sizes, self.combination * accuracies)
 
     @classmethod
-    def learn(cls, predictors: np.ndarray, trait: np.ndarray) -> Self:
-        """From rows of adjusted values in the training folds, with 0 for what is missing."""
+    def learn(
+        cls, predictors: np.ndarray, trait: np.ndarray, fitted: np.ndarray | None = None
+    ) -> Self:
+        """From rows of adjusted values in the training folds, with 0 for what is missing.
+
+        `fitted` are the correlations with the trait that its own score implies for them.
+        """
         present, lengths = predictors != 0, np.sqrt(sums_of_squares(predictors), dtype=float)
         people = present.sum(axis=1)
         spread = np.sqrt(present @ trait**2 / people.clip(1))
         z = predictors @ trait / np.where(people > LEAST_FREEDOM, lengths * spread, np.inf)
-        evidence, share = log_bayes_factors(z, people), 1 / (len(z) + 1)
+        # Any sum of variants meets some of the trait's effects by chance, the more so the better
+        # the cohort shows them. The own score has that part already, so it is no evidence.
+        known = 0 if fitted is None else z @ (fitted * np.sqrt(people)) / (z @ z or 1)
+        new = 1 - np.clip(known, 0, MOST_KNOWN)
+        evidence, share = log_bayes_factors(z * np.sqrt(new), people * new), 1 / (len(z) + 1)
         for _ in range(10):  # how many of the offers are relevant, by EM
             chances = expit(logit(share) + evidence)
             share = (chances.sum() + 0.5) / (len(z) + 2)
         combination, likely = np.zeros(len(z)), (chances > 0.5) & (people > LEAST_FREEDOM)
         if likely.any():
-            unit = predictors[likely] / lengths[likely, None]
+            unit = predictors[likely] / lengths[likely, None].astype(predictors.dtype)
             along = unit @ trait / trait.std()
             effects = ridge_effects(unit @ unit.T, along, len(trait), chances[likely])
             combination[likely] = effects * trait.std() / lengths[likely]

@@ -60,17 +60,16 @@ class Lenders:
 
     def offers(self, trait: str, choosers: list[Tuning]) -> Iterator[Offers]:
         values = self._adjusted(trait)
-        known = np.flatnonzero(values)
+        known, ours = np.flatnonzero(values), self.models[trait]
+        accuracies = np.fmax(ours.fixed.accuracies(choosers), 0)
         # The negative control never lends: its values are those of people in every half.
         traits = self.cohort.layout.traits
         if self.of_traits and (others := [k for k, name in enumerate(traits) if name != trait]):
             hints = Hints.learn(self._traits.take(known, axis=1)[others], values[known])
             models = {traits[k]: self.models[traits[k]] for k in others}
-            ours, by_half = self.models[trait].fixed, []
-            for half, own in enumerate(ours.accuracies(choosers)):
-                theirs = np.array([model.fixed.scores[half] for model in models.values()])
-                likeness = theirs @ ours.scores[half] / len(self.people)
-                bar = np.fmax(own, 0) + CLEARLY / np.sqrt(len(choosers[half].people) + 1)
+            by_half = []
+            for half, likeness in enumerate(self._likeness(ours, models)):
+                bar = accuracies[half] + CLEARLY / np.sqrt(len(choosers[half].people) + 1)
                 by_half.append(hints.through(self._accuracies[half, others], likeness, bar))
             yield Offers("trait", models, by_half)
         if names := sorted((own for own in self.related if own.trait == trait), key=preference):
@@ -78,8 +77,11 @@ class Lenders:
             yield Offers("related", models, [Hints.vague(len(names), RELATED_ODDS)] * 2)
         if self.supplied:
             models, in_training = self._supplied
-            hints = Hints.learn(in_training.take(known, axis=1), values[known])
-            yield Offers("weights", models, [hints] * 2)
+            in_training = in_training.take(known, axis=1)
+            fitted = self._likeness(ours, models) * np.reshape(ours.expected or accuracies, (-1, 1))
+            yield Offers(
+                "weights", models, [Hints.learn(in_training, values[known], own) for own in fitted]
+            )
 
     def portability(self, trait: str, weights: np.ndarray) -> np.ndarray:
         """Ancestries x halves: how far the supplied scores, at these `weights`, hold in each."""
@@ -93,6 +95,11 @@ class Lenders:
                 prior = PORTABILITY_SD**-2
                 found[:, half] = (slope * products + prior) / (slope**2 * squares + prior)
         return found.clip(0)
+
+    def _likeness(self, ours: Recommended, models: dict[str, Recommended]) -> np.ndarray:
+        """Halves x models: their correlations with our score."""
+        sums = [np.vecdot(own.fixed.scores, ours.fixed.scores) for own in models.values()]
+        return np.transpose(sums) / len(self.people)
 
     def _adjusted(self, trait: str) -> np.ndarray:
         """A trait in SD among the people of the training folds, and 0 for everybody else."""
