@@ -15,6 +15,7 @@ from preparing import new_run, write_table
 
 SHAPE = {"people": 3000, "variants": 450, "chromosomes": 3, "folds": 3}
 OPTIONS = {"methods": "bayes", "borrow": "traits,weights", "maf": 0.03, "outcomes": "lone"}
+OPTIONS["traits"] = "strong1,weak1,lone,helped"
 
 
 @pytest.fixture(scope="module")
@@ -97,11 +98,13 @@ def test_a_related_gwas_joins_only_the_borrowed_score_whatever_its_sign(shared, 
     write_gwas(
         tmp_path / "gwas.tsv", others.cohort.variants, others.calls, others.traits["opposite"]
     )
-    sheet = write_table(tmp_path / "sheet.tsv", trait=["helped"], file="gwas.tsv", related="yes")
+    sheet = write_table(
+        tmp_path / "sheet.tsv", trait=["helped"], file="gwas.tsv", related="yes", overlap="none"
+    )
     options = {"traits": "helped", "borrow": "traits", "methods": "bayes,ct", "weights": None}
     run = cross_predict(tmp_path, **inputs | options, sumstats=sheet, without=["save_model"])
-    r2 = made.r2(run.scores, "helped", run.scores.filter(like="related"))
-    assert r2["borrowed"] > 0.9 * r2["best"] > 1.15 * r2["own"], r2
+    r2 = made.r2(run.scores, "helped")
+    assert r2["borrowed"] > 1.3 * r2["own"], r2
     chosen = run.table("thresholds.tsv").query("source.str.startswith('related')")
     assert chosen["ensemble_weight"].isna().all() and (chosen["r"] < -0.1).all()
 

@@ -39,12 +39,12 @@ class Halves:
     def accuracies(self, choosers: list[Tuning]) -> list[float]:
         return [own.correlations(self.scores[[half]])[0] for half, own in enumerate(choosers)]
 
-    def tried(self, choosers: list[Tuning]) -> pd.DataFrame:
+    def tried(self, choosers: list[Tuning], **names: object) -> pd.DataFrame:
         """A blend's rows of `Validated.tried`."""
         r = self.accuracies(choosers)
         sizes = np.count_nonzero(self.weights, axis=1)
         return pd.DataFrame(
-            {"variants": sizes, "half": [1, 2], "candidate": 0, "r": r, "coefficient": 1.0}
+            {"variants": sizes, "half": [1, 2], "candidate": 0, "r": r, "coefficient": 1.0} | names
         )
 
 

@@ -63,7 +63,7 @@ def _with_borrowed(batch: Validated, lenders: Lenders) -> Validated:
         name = replace(best, method=BORROWED)
         mixed = models[trait].mixed(batch.shares[lenders.people])
         scores[name] = mixed.column(lenders.half)
-        tables.append(mixed.tried(choosers).assign(**vars(name), fold=batch.fold))
+        tables.append(mixed.tried(choosers, **vars(name), fold=batch.fold))
         names = [(str(best), "own"), *((one, them.kind) for them in offers for one in them.models)]
         for half, member in zip(*np.nonzero(weights), strict=True):
             score, kind = names[member]
