@@ -96,8 +96,8 @@ def measure_ancestries(
     table = prepared.people[["FID", "IID"]].assign(ancestry=None)
     for number, (name, group) in enumerate(zip(names, groups, strict=True)):
         entries = 2 * MOST_BAND_ENTRIES // len(groups)
-        found = _measure(settings, wanted, prepared, genotypes, name, group, entries, threads)
-        store.save(out / f"{number}.ancestry", found)
+        given = settings, wanted, prepared, genotypes, name, group, entries, threads
+        store.save(out / f"{number}.ancestry", _measure(*given))
         table.loc[group.people, "ancestry"] = name
         notes.count("cohort", "people", f"of the ancestry {name}", len(group.core))
         joined = len(group.people) - len(group.core)
