@@ -44,7 +44,9 @@ def main():
         found = shared_noise([first, *others], windows, None)[0, 1:]
         for shared, other, estimate in zip(SHARED, others, found, strict=True):
             true, used = shared / np.sqrt(FIRST * SECOND), np.nan_to_num(estimate)
-            sizes = [meta_analyse([first, other], np.array([[1, r], [r, 1]])).size for r in (true, used)]
+            sizes = [
+                meta_analyse([first, other], np.array([[1, r], [r, 1]])).size for r in (true, used)
+            ]
             rows.append([shared, estimate > 0, np.isnan(estimate), *sizes])
     columns = ["shared", "found", "no power", "true size", "size"]
     print(pd.DataFrame(rows, columns=columns).groupby("shared").mean().round(2))

@@ -43,7 +43,8 @@ MOST_BANDS = 6  # a kernel has one signature, so fewer are padded with repeats
 Bands = Annotated[tuple, nb.types.UniTuple(nb.int16[::1], MOST_BANDS)]
 Long2 = Annotated[np.ndarray, nb.int64[:, ::1]]
 
-MARGINAL, SIZE, RATIO, EVIDENCE = range(4)  # an ancestry's data; the sweep writes the last
+MARGINAL, SIZE, RATIO, EVIDENCE, LACK = range(5)  # an ancestry's data; the sweep writes EVIDENCE
+UNSEEN = 3  # a further row of its state. This and LACK are as in `sweep_band`
 LOADING, SPECIFIC, TRUST = range(3)  # what is known of each ancestry
 # For each slab and variant: its prior variance, the posterior variance of c, its odds if every
 # effect looks like 0, and from LEFT on, each d's posterior over its prior variance, given c.
@@ -54,6 +55,16 @@ PRIOR, COMMON, ODDS, LEFT = range(4)
 def _precision(data: Float3, ancestry: int, first: int) -> Any:
     ratio = load(data, (ancestry, RATIO, first), PANEL)
     return load(data, (ancestry, SIZE, first), PANEL) * ratio * ratio
+
+
+@part
+def _evidence(data: Float3, sharing: Float2, state: Float3, k: int, first: int) -> Any:
+    """What the other variants leave of 16 marginal effects, times its precision."""
+    zero, unseen = filled(ZERO, PANEL), load(state, (k, UNSEEN, first), PANEL)
+    others = load(state, (k, OTHERS, first), PANEL)
+    others = others - if_above(load(data, (k, LACK, first), PANEL), zero, zero, unseen)
+    left = load(data, (k, MARGINAL, first), PANEL) - others * item(sharing, (k, TRUST))
+    return left * load(data, (k, SIZE, first), PANEL) * load(data, (k, RATIO, first), PANEL)
 
 
 @part
@@ -158,14 +169,14 @@ def sweep_ancestries(
     count, variants = len(data), len(drawn_from)
     zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
     slabs = np.empty((2, LEFT + count, STRETCH), np.float32)
-    earlier = np.empty((count, 2, STRETCH), np.float32)
+    earlier = np.empty((count, 1 + UNSEEN, STRETCH), np.float32)
     for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, variants, STRETCH):
         low, high = max(start, 0), min(start + STRETCH, variants)
         for first in range(low, high, PANEL):
             factors = _factors(prior, tilts, local, first)
             _prepare(data, sharing, prior, factors, first, slabs, first - low)
             for k in range(count):
-                for row in (EFFECTS, OTHERS):
+                for row in (EFFECTS, OTHERS, UNSEEN):
                     store(earlier, (k, row, first - low), load(state, (k, row, first), PANEL))
 
         for key in keys:
@@ -174,10 +185,7 @@ def sweep_ancestries(
                 held = lanes_above(load(drawn_from, (first,), PANEL), zero)
                 while True:
                     for k in range(count):
-                        others = load(state, (k, OTHERS, first), PANEL) * item(sharing, (k, TRUST))
-                        latest = load(data, (k, MARGINAL, first), PANEL) - others
-                        latest = latest * load(data, (k, SIZE, first), PANEL)
-                        latest = latest * load(data, (k, RATIO, first), PANEL)
+                        latest = _evidence(data, sharing, state, k, first)
                         seen = load(data, (k, EVIDENCE, first), PANEL)
                         store(
                             data, (k, EVIDENCE, first), if_above(lanes, zero + place, latest, seen)
@@ -220,6 +228,9 @@ def sweep_ancestries(
                             drawn - state[k, EFFECTS, variant],
                         )
                         spread_within(band, variant, change, state[k, OTHERS], low, high)
+                        lack = item(data, (k, LACK, variant))
+                        if lack:
+                            spread_within(band, variant, change * lack, state[k, UNSEEN], low, high)
                         state[k, EFFECTS, variant] = drawn
 
                 inverse, surplus = reciprocal(total), zero
@@ -236,9 +247,18 @@ def sweep_ancestries(
                     _add(local, SURPLUS, first, surplus)
 
         for k in range(count):
-            band, own_others = (starts[k], firsts[k], values[k]), state[k, OTHERS]
-            own_others[low:high] = earlier[k, OTHERS, : high - low]
+            band, others, unseen = (
+                (starts[k], firsts[k], values[k]),
+                state[k, OTHERS],
+                state[k, UNSEEN],
+            )
+            for first in range(low, high, PANEL):
+                for row in (OTHERS, UNSEEN):
+                    store(state, (k, row, first), load(earlier, (k, row, first - low), PANEL))
             for variant in range(low, high):
                 change = state[k, EFFECTS, variant] - earlier[k, EFFECTS, variant - low]
                 if change != 0:
-                    spread(band, variant, change, own_others)
+                    spread(band, variant, change, others)
+                    lack = item(data, (k, LACK, variant))
+                    if lack:
+                        spread(band, variant, change * lack, unseen)

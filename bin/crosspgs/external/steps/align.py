@@ -117,10 +117,12 @@ def _align(
     kept = ~frequencies.far & ~odd
     count("used", kept)
 
+    # An ancestry's SDs come from a sample, so no variant is taken to beat its stated size.
+    share = precision.share.clip(max=1) if ancestry else precision.share
     z, n = np.full((2, len(variants)), np.nan, np.float32)
     z[rows.index[kept]], n[rows.index[kept]] = (
         rows.z[kept],
-        (size.n * relative * precision.share)[kept],
+        (size.n * relative * share)[kept],
     )
     _warn_of_gaps(origin.name, variants, np.isfinite(z), notes)
     implied = np.where(rows.se.notna(), sd * np.sqrt(precision.share), np.nan)

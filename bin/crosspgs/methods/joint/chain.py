@@ -6,11 +6,20 @@ import numpy as np
 
 from crosspgs.kernels.band import EFFECTS, OTHERS
 from crosspgs.kernels.gibbs import EXPECTED
-from crosspgs.kernels.joint import EVIDENCE, MARGINAL, MOST_BANDS, RATIO, SIZE, sweep_ancestries
+from crosspgs.kernels.joint import (
+    EVIDENCE,
+    LACK,
+    MARGINAL,
+    MOST_BANDS,
+    RATIO,
+    SIZE,
+    UNSEEN,
+    sweep_ancestries,
+)
 from crosspgs.kernels.layout import PANEL
 from crosspgs.ld.band import Band, padded
 from crosspgs.ld.reference import Ld
-from crosspgs.methods.chain import MOST_CANCELLING, REPEATS, TRUST, Chain, Prior, moment_h2
+from crosspgs.methods.chain import MOST_CANCELLING, REPEATS, TRUST, Chain, Prior, lacking, moment_h2
 from crosspgs.methods.joint.sharing import Sharing
 
 
@@ -29,7 +38,7 @@ class JointChain:
     ) -> None:
         self.whole, self.lds, self.seed = whole, lds, seed
         ratio = np.array([ld.adjusted_sd for ld in lds]) / np.where(whole.sd > 0, whole.sd, np.inf)
-        self.data = padded(np.stack([marginal, size, ratio, np.zeros_like(size)], axis=1))
+        self.data = padded(np.stack([marginal, size, ratio, *np.zeros((2, *size.shape))], axis=1))
         self.marginal, self.size, self.ratio = (
             self.data[:, row, : size.shape[1]] for row in (MARGINAL, SIZE, RATIO)
         )
@@ -61,7 +70,7 @@ class JointChain:
         h2 = moment_h2(self.lds[largest], self.marginal[largest], self.size[largest])
         self.prior = Prior(h2, (self.size * self.ratio).any(axis=0), self.whole)
         self.sharing, self.keys = Sharing(len(self.lds), largest), np.random.default_rng(self.seed)
-        self.state = padded(np.zeros((len(self.lds), 3, self.size.shape[1])))
+        self.state = padded(np.zeros((len(self.lds), 1 + UNSEEN, self.size.shape[1])))
         self.drawn_from = padded(np.zeros(self.size.shape[1]))
         self.strands = [
             Strand(ld.band, self.prior, state, TRUST[doubts])
@@ -70,6 +79,10 @@ class JointChain:
 
     def _run(self, burn_in: int, kept: int) -> np.ndarray:
         """Return which ancestries diverged."""
+        for strand, data, size in zip(self.strands, self.data, self.size, strict=True):
+            own = slice(len(size))
+            data[LACK, own] = lack = np.where(size > 0, lacking(size), 1) if size.any() else 0
+            strand.state[UNSEEN, own] = strand.band.times(lack * strand.state[EFFECTS, own])
         for number in range(burn_in + kept):
             if (diverged := self._pass(1 if number < burn_in else REPEATS)).any():
                 return diverged
