@@ -81,7 +81,7 @@ def test_each_ancestrys_studies_make_one_source(labelled):
     assert "external_AFR" in section(labelled.folder, "external")
     h2 = labelled.table("heritability.tsv").set_index("source")["h2"]
     assert np.isnan(h2["external_asian"])  # the cohort has nobody with its LD
-    assert h2[["external", "meta_EUR", "meta_AFR"]].between(0.4, 0.6).all(), h2
+    assert h2[["external", "external_AFR"]].between(0.4, 0.6).all() and "meta_AFR" not in h2, h2
 
 
 def test_the_joint_fit_serves_each_ancestry_best(labelled, cohort):

@@ -163,7 +163,7 @@ def test_divergence_is_noticed(strong, monkeypatch, most):
     stuck = most == 1000
     assert run.metrics.loc["Q1", "r2"] == pytest.approx(r2["bayes" if stuck else "full"], rel=0.03)
     assert any("full diverged" in warning for warning in run.notes.warnings) == stuck
-    assert run.table("heritability.tsv").set_index("source")["h2"].isna()["cohort"] == stuck
+    assert run.table("heritability.tsv")["h2"].isna().item() == stuck
 
 
 def test_a_late_divergence_keeps_the_last_sound_round(strong, monkeypatch):

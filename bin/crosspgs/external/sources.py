@@ -72,6 +72,7 @@ class Pooling:
         parts, ancestry = [study.gwas for study in studies], studies[0].ancestry
         if len(parts) == 1:
             return Pooled(parts[0], ancestry, studies[0].foreign)
+        self.notes.facts["pooled_studies"] = True
         shared = shared_noise(parts, self.windows, self._people(ancestry))
         sites = genome_order(self.cohort.variants(["chrom", "pos"]))
         for (first, one), (second, other) in combinations(enumerate(studies), 2):

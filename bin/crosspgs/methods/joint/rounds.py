@@ -35,8 +35,15 @@ FEWEST_PEOPLE = 40  # effective, beyond the covariates, for an ancestry's phenot
 def fit_jointly(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:
     """The sources cohort_<ancestry> or meta_<ancestry>; none for one ancestry, or for families."""
     lds = [ancestry.band for ancestry in context.ancestries if ancestry.band]
-    if not lds or lds[0].distant:
+    # Admixture makes LD distant within an ancestry, and a lack of PCs within the whole cohort.
+    if families := bool(lds) and lds[0].distant and trainings[0].sources["cohort"].ld.distant:
+        context.notes.warn(
+            "The ancestries were not fitted jointly, since much of their LD is distant, as it is "
+            "among relatives."
+        )
+    if families or not lds:
         return [{} for _ in trainings]
+    context.notes.facts["joint_ancestries"] = len(lds)
     at_once = MOST_BYTES // (BYTES_A_VARIANT * len(lds) * len(lds[0].sd))
     parts = chunks(len(trainings), max(1, int(at_once)))
     return [found for part in parts for found in _fit(trainings[part], lds, context)]

@@ -19,7 +19,8 @@ def heritability(chosen: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     )
     learning = learning[
         learning["method"].isin([name for name in METHODS if METHODS[name].learns_h2])
-        & ~learning["source"].str.startswith("related")  # which is another trait's
+        # The first is another trait's, and the joint fit draws each ancestry's towards the rest.
+        & ~learning["source"].str.startswith(("related", "cohort_", "meta_"))
     ]
     rank = learning["method"].map(list(METHODS).index)
     best = learning[rank == rank.groupby([learning["trait"], learning["source"]]).transform("min")]
