@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import open_bed
 
 from continents import World, drifted_pools, write_sheet
 from crosspgs.errors import InputError
@@ -191,3 +192,22 @@ def test_no_source_leaks_and_sparse_traits_pass(world, studies, tmp_path):
     assert (change[victims] == 0).all(axis=None), change[victims].max()
     assert (change.loc[before["fold"] == 1, new].max() > 0.01).all()
     assert before["S.cohort_AFR.full"].corr(before["S.cohort_EUR.full"]) > 0.9
+
+
+def test_real_continents_are_found_and_small_ones_fitted_as_well_as_together(public_data, tmp_path):
+    """Twenty PCs weigh on a few hundred people, and some of the Africans are admixed."""
+    folder, rng = public_data / "genotypes/1000g_five_ancestries", np.random.default_rng(1)
+    people = pd.read_csv(folder / "kg.pop.tsv", sep="\t")
+    causal = np.nan_to_num(open_bed(folder / "kg.bed").read(np.s_[:, ::400]))
+    genetic = pd.Series(causal @ rng.standard_normal(causal.shape[1]))
+    genetic -= genetic.groupby(people["pop"]).transform("mean")
+    trait = genetic / genetic.std() + rng.standard_normal(len(people))
+    pheno = write_table(tmp_path / "pheno.tsv", **people[["FID", "IID"]], Q=trait)
+    options = QUICK | {"pheno": pheno, "methods": "full", "pc_count": 20, "relatives": "ignore"}
+    run = cross_predict(tmp_path, [folder / "kg.bed"], **options, without=["evaluate"])
+
+    found = run.table("ancestries.tsv")["ancestry"]
+    shares = pd.crosstab(people["pop"], found, normalize="index").drop("AMR")
+    assert shares.max(axis=1).min() > 0.98 and shares.idxmax(axis=1).is_unique
+    joint = sum(run.scores[f"Q.cohort_{name}.full"] * (found == name) for name in found.unique())
+    assert joint.corr(genetic) > 0.95 * run.scores["Q.cohort.full"].corr(genetic) > 0.5

@@ -29,7 +29,7 @@ def as_ld(matrix, sd):
 
 def chain_of(matrices=MATRICES, marginal=MARGINAL):
     lds = [as_ld(*own) for own in zip(matrices, RATIO, strict=True)]
-    return JointChain(as_ld(np.eye(3), np.ones(3)), lds, marginal, SIZE, seed=1)
+    return JointChain(as_ld(np.eye(3), np.ones(3)), lds, marginal, SIZE, h2=0.01, seed=1)
 
 
 def test_the_chain_finds_the_exact_posterior_mean(monkeypatch):

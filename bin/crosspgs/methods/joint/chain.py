@@ -19,7 +19,7 @@ from crosspgs.kernels.joint import (
 from crosspgs.kernels.layout import PANEL
 from crosspgs.ld.band import Band, padded
 from crosspgs.ld.reference import Ld
-from crosspgs.methods.chain import MOST_CANCELLING, REPEATS, TRUST, Chain, Prior, lacking, moment_h2
+from crosspgs.methods.chain import MOST_CANCELLING, REPEATS, TRUST, Chain, Prior, lacking
 from crosspgs.methods.joint.sharing import Sharing
 
 
@@ -34,9 +34,15 @@ class JointChain:
     """`marginal` and `size` are ancestries x variants, and may be changed between runs."""
 
     def __init__(
-        self, whole: Ld, lds: Sequence[Ld], marginal: np.ndarray, size: np.ndarray, seed: int
+        self,
+        whole: Ld,
+        lds: Sequence[Ld],
+        marginal: np.ndarray,
+        size: np.ndarray,
+        h2: float,
+        seed: int,
     ) -> None:
-        self.whole, self.lds, self.seed = whole, lds, seed
+        self.whole, self.lds, self.first_h2, self.seed = whole, lds, h2, seed
         ratio = np.array([ld.adjusted_sd for ld in lds]) / np.where(whole.sd > 0, whole.sd, np.inf)
         self.data = padded(np.stack([marginal, size, ratio, *np.zeros((2, *size.shape))], axis=1))
         self.marginal, self.size, self.ratio = (
@@ -67,8 +73,7 @@ class JointChain:
 
     def _start(self) -> None:
         largest = int(self.size.sum(axis=1).argmax())
-        h2 = moment_h2(self.lds[largest], self.marginal[largest], self.size[largest])
-        self.prior = Prior(h2, (self.size * self.ratio).any(axis=0), self.whole)
+        self.prior = Prior(self.first_h2, (self.size * self.ratio).any(axis=0), self.whole)
         self.sharing, self.keys = Sharing(len(self.lds), largest), np.random.default_rng(self.seed)
         self.state = padded(np.zeros((len(self.lds), 1 + UNSEEN, self.size.shape[1])))
         self.drawn_from = padded(np.zeros(self.size.shape[1]))

@@ -13,7 +13,7 @@ from crosspgs.gwas.effects import Gwas
 from crosspgs.ld.ancestry import Ancestry
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.candidates import Dense
-from crosspgs.methods.chain import describe
+from crosspgs.methods.chain import describe, moment_h2
 from crosspgs.methods.joint.chain import JointChain
 from crosspgs.methods.regression import Regression
 from crosspgs.methods.rounds import (
@@ -25,7 +25,7 @@ from crosspgs.methods.rounds import (
     SETTLED,
     WORSE,
 )
-from crosspgs.methods.training import Context, Fits, Source, Training
+from crosspgs.methods.training import Context, Fits, Source, Training, marginal_effects
 from crosspgs.parallel import chunks, in_threads
 
 MOST_BYTES, BYTES_A_VARIANT = 1e9, 80  # held at once; for each ancestry of a training
@@ -104,8 +104,10 @@ class _Part:
         self.fit.effects = weights * self.fit.sd  # as they were rounded
 
     def take(self, products: np.ndarray) -> None:
-        fit, own_size = self.fit, self.fit.own * np.float32(self.fit.people / self.noise)
-        own = products / np.where(fit.own, fit.sd * fit.people, np.inf)
+        # In a small ancestry, the covariates take a good part of the people's worth.
+        fit, freedom = self.fit, self.fit.people - self.fit.directions.shape[1]
+        own_size = fit.own * np.float32(freedom / self.noise)
+        own = products / np.where(fit.own, fit.sd * freedom, np.inf)
         own += fit.ld.band.times(fit.effects)
         self.size = own_size + fit.outside_size * (fit.sd > 0)
         pooled = own_size * own + fit.outside_size * fit.outside_marginal
@@ -144,13 +146,19 @@ class _Joint:
             chain.run(BURN_IN, KEPT, FIRST_BURN_IN)
         else:
             lds = [part.fit.ld for part in self.parts]
-            chain = self.chain = JointChain(self.whole, lds, marginal, size, self.seed)
+            chain = self.chain = JointChain(self.whole, lds, marginal, size, self._h2(), self.seed)
             chain.run(FIRST_BURN_IN, KEPT, FIRST_BURN_IN)
         self.settled = not chain.sound or all(self._take_stock(chain)) or last
         if self.settled:
             chain.run(0, LAST_KEPT, FIRST_BURN_IN)
         if chain.sound:  # else it keeps the last sound round's
             self.effects = np.array([strand.mean for strand in chain.strands])
+
+    def _h2(self) -> float:
+        """A first guess from everybody: one ancestry's is noisy, and EM is slow to leave 0."""
+        sources = self.training.sources
+        h2 = moment_h2(self.whole, *marginal_effects(sources.get("meta", sources["cohort"])))
+        return h2 if "meta" in sources else min(1, h2 / self.training.worth)
 
     def _take_stock(self, chain: JointChain) -> list[bool]:
         """Hand each part its effects, and return whether they have settled."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 # Priors: for the log of an ancestry's scale, and for the log odds of its common share.
-SCALE_SD, FIRST_ODDS, ODDS_SD = 0.5, 1.5, 1.5
+SCALE_SD, FIRST_ODDS, ODDS_SD = 0.2, 1.5, 1.5
 DAMPING, LONGEST_STEP = 0.5, 0.5
 MOST_VARIANTS = 2000  # that a step looks at
 
