@@ -81,7 +81,6 @@ class Experiment:
                 "joint": self.r2(name, weights_of(together, f"{kind}_{name}")),
                 "recommended / joint": recommended / joint,
                 "learnt": tried["genetic_correlation"].mean()[f"{kind}_{name}"],
-                "h2": tried["h2"].mean()[f"{kind}_{name}"],
             }
 
 
