@@ -120,7 +120,8 @@ def real(folder, genotypes, **tables):
     run.everything()
     metrics = pd.read_csv(run.folder / "metrics.tsv", sep="\t")
     metrics["method"] = metrics["score"].str.split(".").str[-1]
-    r2 = metrics.query("score != trait").pivot(index="trait", columns="method", values="r2")
+    blends = metrics.query("method in ['ensemble', 'borrowed']")
+    r2 = blends.pivot(index="trait", columns="method", values="r2")
     clear = r2[r2["ensemble"] > 0.01]
     ratios = (clear["borrowed"] / clear["ensemble"]).describe().round(3).to_dict()
     print(f"{len(r2)} traits: r2 {r2['ensemble'].mean():.4f} to {r2['borrowed'].mean():.4f}")
