@@ -6,6 +6,7 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import false_discovery_control, linregress, norm
 
+from crosspgs.methods.candidates import ScoreName
 from crosspgs.stats import shrinkage
 from crosspgs.stats.p_values import fdr_as_z, p_text
 from crosspgs.stats.shares import mixing_shares
@@ -14,6 +15,8 @@ from crosspgs.traits import BINARY, QUANTITATIVE
 from crosspgs.traits.quantiles import by_quantile
 from crosspgs.validation.added_value import added_value
 from crosspgs.validation.blending.borrowing import Hints, borrow
+from crosspgs.validation.blending.by_ancestry import local_blends
+from crosspgs.validation.validated import Halves
 
 
 def everybody(trait, covariates=None):
@@ -139,3 +142,17 @@ def test_the_quantiles_intervals_cover_a_null_trait(binary):
         table = by_quantile(score, trait, everybody(trait).basis, binary)
         covered += list((table["low"] < 0.2 * binary) & (table["high"] > 0.2 * binary))
     assert 0.94 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(("apart", "varies"), [(0.1, False), (0.6, True)])
+def test_joint_scores_that_hardly_differ_leave_the_ensemble_in_place(apart, varies):
+    rng = np.random.default_rng(9)
+    shared, *own = rng.standard_normal((3, 400))
+    rows = [(x := shared + apart * noise) / x.std() for noise in [0, *own]]
+    fixed, *joint = (Halves(np.array([row, row]), np.ones((2, 1))) for row in rows)
+    members = {
+        ScoreName("t", f"cohort_{k}", "full"): one for k, one in zip("ab", joint, strict=True)
+    }
+    nobody = [[everybody(np.full(400, np.nan))] * 2] * 2
+    found = local_blends(fixed, members, ["a", "b"], nobody)
+    assert list(map(id, found)) == list(map(id, joint if varies else [fixed] * 2))

@@ -1,14 +1,16 @@
 """A blend for each of a mixed cohort's ancestries, tuned in the people who are mostly of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from crosspgs.methods.candidates import ScoreName
 from crosspgs.stats.tuning import Tuning, other_halves
 from crosspgs.validation.blending.ensemble import blend
 from crosspgs.validation.validated import Halves
 
 LEAST_FREEDOM = 30
+ALIKE = 0.95  # the correlation above which the joint fit has found no difference to speak of
 LEAST_EVIDENCE = 8.0  # the chi-square by which a blend must beat the favourite
 
 
@@ -17,6 +19,28 @@ def local_choosers(
 ) -> list[list[Tuning]]:
     """Ancestries x halves. `shares` is people x ancestries."""
     return [other_halves(half, np.where(own > 0.5, trait, np.nan), covariates) for own in shares.T]
+
+
+def local_blends(
+    fixed: Halves,
+    members: Mapping[ScoreName, Halves],
+    ancestries: list[str],
+    choosers: list[list[Tuning]],
+) -> list[Halves]:
+    """Each starts from its score of the joint fit, if those differ, and else from `fixed`."""
+    joint = {
+        name.source.partition("_")[2]: own
+        for name, own in members.items()
+        if name.kind in ("cohort", "meta") and name.source != name.kind
+    }
+    scores = np.array([own.scores[0] for own in joint.values()], ndmin=2)  # the halves share them
+    differ = bool(joint) and (scores @ scores.T).min() < ALIKE * scores.shape[1]
+    found = []
+    for ancestry, tuning in zip(ancestries, choosers, strict=True):
+        first = [joint[ancestry]] if differ and ancestry in joint else []
+        others = [own for own in members.values() if not (first and own is first[0])]
+        found.append(local_blend([*first, fixed, *others], tuning))
+    return found
 
 
 def local_blend(members: Sequence[Halves], choosers: list[Tuning]) -> Halves:

@@ -17,7 +17,7 @@ from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.shares import mixing_shares
 from crosspgs.stats.tuning import Choice, Tuning, choose_one, other_halves
 from crosspgs.traits import TraitKind
-from crosspgs.validation.blending.by_ancestry import local_blend, local_choosers
+from crosspgs.validation.blending.by_ancestry import local_blends, local_choosers
 from crosspgs.validation.blending.ensemble import blend
 from crosspgs.validation.validated import Halves, Recommended, Validated
 
@@ -102,7 +102,7 @@ def _validate(
             if ancestries:
                 local = local_choosers(shares[people], half, values[people], covariates)
                 best[trait] = Recommended(
-                    fixed, _by_ancestry(fixed, members, list(ancestries), local), expected
+                    fixed, local_blends(fixed, members, list(ancestries), local), expected
                 )
                 blends[BY_ANCESTRY] = best[trait].mixed(shares[people])
         for method, own in blends.items():
@@ -121,22 +121,6 @@ def _expected(
         return None
     name = recommended(spreads)
     return float(spreads[name] * np.sqrt(kind.worth(training) if name.source == "meta" else 1))
-
-
-def _by_ancestry(
-    fixed: Halves,
-    members: Mapping[ScoreName, Halves],
-    ancestries: list[str],
-    choosers: list[list[Tuning]],
-) -> list[Halves]:
-    """An ancestry starts from its score of the joint fit if it has one, and else from `fixed`."""
-    found = []
-    for ancestry, tuning in zip(ancestries, choosers, strict=True):
-        sources = f"meta_{ancestry}", f"cohort_{ancestry}"
-        joint = [own for name, own in members.items() if name.source in sources]
-        others = [own for name, own in members.items() if name.source not in sources]
-        found.append(local_blend([*joint, fixed, *others], tuning))
-    return found
 
 
 def _chosen(
