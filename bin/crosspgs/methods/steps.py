@@ -24,6 +24,7 @@ from crosspgs.notes import Notes
 from crosspgs.tables.names import file_stem
 
 MISMATCH = "Its GWAS disagrees with the cohort's LD: check its ancestry and its sample sizes."
+UNLIKE = "The people who have the trait may differ in ancestry from the rest: see --train_keep."
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,8 @@ def _fit(
 def _note_divergence(fitted: Fitted, notes: Notes) -> None:
     for name, own in fitted.candidates.items():
         trust = own.settings["ld_trust"].min() if "ld_trust" in own.settings else 1
+        cause = UNLIKE if name.kind == "cohort" else MISMATCH
         if trust == 0:
-            notes.warn(f"{name} diverged, and the fits that did were left out. {MISMATCH}")
+            notes.warn(f"{name} diverged, and the fits that did were left out. {cause}")
         elif trust < 1:
-            notes.warn(f"{name} diverged until its LD was shrunk. {MISMATCH}")
+            notes.warn(f"{name} diverged until its LD was shrunk. {cause}")

@@ -38,7 +38,7 @@ class Kin:
 def note_relatives(kin: Kin, notes: Notes) -> None:
     related, apart = kin.related, kin.related.query("apart")["kinship"]
     notes.facts |= {
-        "searched": kin.search and kin.search["certain"],
+        "searched": kin.search and kin.search["cutoff"],
         "pairs": len(related),
         "pairs_apart": len(apart),
     }
