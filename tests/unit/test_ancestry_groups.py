@@ -62,6 +62,15 @@ def test_noise_or_trainers_of_one_ancestry_make_no_groups(world):
     assert not find_groups(world[0](), LABELS.where(LABELS == "nobody"), EVERYONE)
 
 
+def test_one_wide_cloud_is_not_cut_and_many_small_clusters_are_families():
+    rng, everyone = np.random.default_rng(1), np.arange(3000)
+    cloud = rng.standard_normal((3000, 2)) * [0.2, 0.05]
+    assert not find_groups(cloud, None, everyone)
+    assert len(find_groups(cloud + [0, 0.4] * (everyone < 500)[:, None], None, everyone)) == 2
+    family = np.repeat(np.arange(12), [500, 500] + [200] * 10)
+    assert not find_groups(np.eye(12)[family] * 0.3, None, everyone)
+
+
 def test_variants_of_a_minority_alone_are_not_taken_for_distant_ld():
     rng, minority = np.random.default_rng(1), np.arange(1000) < 100
     calls = rng.binomial(2, np.where(minority | (np.arange(1500)[:, None] % 3 == 0), 0.4, 0))

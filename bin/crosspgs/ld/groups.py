@@ -17,6 +17,9 @@ from crosspgs.stats.adjust import orthonormal_directions, sums_of_squares
 
 SCATTERED = 600  # variants that stand for the genome
 LABELS_APART, CLUSTERS_APART = 0.003, 0.02  # Fst: within a country, and within a continent
+# Between two clusters, in SDs within them. The halves of one normal cloud are 2.7 apart.
+LEAST_GAP = 4.0
+LEAST_CLUSTERED = 0.7  # of the people: if most are in small clusters, those are families
 CLUSTERS, ROUNDS, MOST_CLUSTERED = 12, 8, 20_000
 
 
@@ -52,10 +55,10 @@ def find_groups(places: np.ndarray, labels: pd.Series | None, trainers: np.ndarr
         codes, apart = _clusters(places), CLUSTERS_APART
     else:
         (codes, names), apart = pd.factorize(labels.iloc[trainers], sort=True), LABELS_APART
-    merged = _merge(places, codes, apart)
+    merged = _merge(places, codes, apart, LEAST_GAP if labels is None else 0)
     cores = [np.isin(codes, own) for own in merged[:MOST_ANCESTRIES]]
     cores = [core for core in cores if core.sum() >= FEWEST_OF_AN_ANCESTRY]
-    if len(cores) < 2:
+    if len(cores) < 2 or (labels is None and np.sum(cores) < LEAST_CLUSTERED * len(places)):
         return []
     nearest = _nearest(places, np.array([places[core].mean(axis=0) for core in cores]))
     nearest = np.select(cores, list(range(len(cores))), nearest)
@@ -88,17 +91,23 @@ def _nearest(places: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.argmin(sums_of_squares(centres) - 2 * places @ centres.T, axis=1)
 
 
-def _merge(places: np.ndarray, codes: np.ndarray, apart: float) -> list[list[int]]:
-    """Join the nearest two until all are `apart`. The larger come first, and so within each."""
+def _merge(places: np.ndarray, codes: np.ndarray, apart: float, gap: float) -> list[list[int]]:
+    """Join groups, nearest first, until all are `apart` and have a `gap`. The larger come first."""
     sizes = np.bincount(codes[codes >= 0])
     groups = [[int(code)] for code in np.argsort(-sizes, kind="stable") if sizes[code]]
-    sums = {code: places[codes == code].sum(axis=0) for (code,) in groups}
+    augmented = np.column_stack([np.ones(len(places)), places])
+    moments = {code: (own := augmented[codes == code]).T @ own for (code,) in groups}
     while len(groups) > 1:
-        centres = np.array([sum(sums[code] for code in own) / sizes[own].sum() for own in groups])
-        distances = sums_of_squares(centres[:, None] - centres)
-        distances[np.tril_indices(len(groups))] = np.inf
-        if distances.min() >= apart:
+        sums = np.array([sum(moments[code] for code in own) for own in groups])
+        people, centres = sums[:, 0, 0], sums[:, 0, 1:] / sums[:, 0, :1]
+        scatter = sums[:, 1:, 1:] - sums[:, 1:, :1] * centres[:, None]
+        lines = centres[:, None] - centres
+        distances = sums_of_squares(lines)
+        along = np.einsum("abi,aij,abj->ab", lines, scatter, lines, optimize=True)
+        within = (along + along.T) / (people[:, None] + people)  # times the squared distance
+        joins = np.triu((distances < apart) | (distances**2 < gap**2 * within), 1)
+        if not joins.any():
             break
-        first, second = divmod(int(distances.argmin()), len(groups))
+        first, second = divmod(int(np.where(joins, distances, np.inf).argmin()), len(groups))
         groups[first] += groups.pop(second)
     return sorted(groups, key=lambda own: -sizes[own].sum())

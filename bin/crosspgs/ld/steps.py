@@ -50,7 +50,7 @@ def measure_ld(
     """
     prepared, known, notes = Cohort(roster), pd.read_parquet(statistics), Notes()
     usable = prepared.variants(["chrom", "pos"])[known["usable"]]
-    held, distant = _load_samples(samples), False
+    held = _load_samples(samples)
     components = pd.read_parquet(pcs[0]).to_numpy() if pcs else prepared.pcs
     np.save(out / "few_calls.npy", few_calls(held))
     if "graph" in wanted:
@@ -58,11 +58,9 @@ def measure_ld(
     if "band" in wanted:
         basis = orthonormal_basis(components[prepared.ld_people]).astype(np.float32)
         sample = AdjustedSample(held, known["mean"].to_numpy(), basis)
-        store.save(out / "band.ld", ld := _banded(prepared, known, usable, sample, threads, notes))
-        distant = ld.distant
-    # Where LD is distant, the clusters of the PCs are families.
+        store.save(out / "band.ld", _banded(prepared, known, usable, sample, threads, notes))
     places = place_people(components, held, prepared.ld_people, known)
-    if not distant and find_groups(places, None, prepared.trainers):
+    if find_groups(places, None, prepared.trainers):
         (out / "mixed").touch()
     notes.save(out / "ld.notes.json")
 
