@@ -103,6 +103,15 @@ def test_a_mixed_cohort_gains_with_no_gwas_and_no_labels(cohort, tmp_path):
     assert r2.loc["Q.cohort_group2.full", "AFR"] > 1.05 * r2.loc["Q.cohort.full", "AFR"], r2
 
 
+def test_labels_serve_without_pcs(cohort, studies, tmp_path):
+    sheet = write_sheet(tmp_path, {name: studies[name] for name in ("big", "african")})
+    options = {"ancestry": "ancestry", "pcs": "none", "methods": "ct", "sumstats": sheet}
+    run = cross_predict(tmp_path, **cohort[0] | options, without=["evaluate", "check_sumstats"])
+    assert "Q.external_AFR.ct" in run.scores and run.scores["Q"].equals(
+        run.scores["Q.meta.ensemble"]
+    )
+
+
 def test_standard_errors_tell_the_ancestry_where_frequencies_are_missing(
     labelled, cohort, studies, tmp_path
 ):

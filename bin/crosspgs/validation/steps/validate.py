@@ -40,7 +40,7 @@ def validate_folds(
 ) -> None:
     """Write fold<k>.*.validated from the folders `fitted` and `scored`."""
     prepared = Cohort(cohort)
-    blends = settings.ensemble and settings.validation != "stack"
+    blends = settings.ensemble and settings.validation != "stack" and prepared.layout.pcs
     centres = {own.name: own.centre for own in load_ancestries(ancestries) if blends}
     shares = np.empty((len(prepared.people), 0))
     if centres:
