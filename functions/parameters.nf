@@ -42,7 +42,7 @@ def readParameters(given, strayWords) {
 
 // With no other source of a score, the follow-up takes the place of --pheno.
 def trainsOnset(values) {
-    values.genotypes && values.followup && !values.pheno && !values.weights && !values.model
+    values.genotypes && values.followup && !values.pheno && (!values.weights || values.borrow?.contains('weights')) && !values.model
 }
 
 // Gives tasks the parameters that say where they run. A config file cannot set a directive only

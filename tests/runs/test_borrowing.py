@@ -119,6 +119,19 @@ def test_a_borrowed_score_is_tested_against_a_lender_as_against_its_own_trait(ru
     assert "weak1.cohort.bayes" in section and "<td>weak1</td>" not in section
 
 
+def test_a_score_trained_on_a_follow_up_borrows_too(shared, tmp_path):
+    (made, inputs), rng = shared, np.random.default_rng(1)
+    years = rng.exponential(40 * np.exp(-0.4 * made.genetic["helped"]))
+    followed = {"age": rng.uniform(45, 70, 3000), "time": years.clip(0.1, 10), "sex": "female"}
+    ids = made.cohort.people[["FID", "IID"]]
+    followup = write_table(tmp_path / "f.tsv", **ids, **followed, status=(years < 10) * 1)
+    options = {"pheno": None, "followup": followup, "methods": "bayes", "borrow": "weights"}
+    (run := new_run(tmp_path, **inputs | options, save_model=False)).everything()
+    scores = pd.read_csv(run.folder / "scores.tsv", sep="\t").filter(like="onset")
+    r2 = scores.corrwith(pd.Series(made.genetic["helped"])) ** 2
+    assert r2["onset"] > 1.2 * r2["onset.cohort.bayes"], r2
+
+
 def test_batches_change_nothing(shared, run, tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "MOST_TRAITS_A_BATCH", 2)
     apart = cross_predict(tmp_path, **shared[1], **OPTIONS, without=["save_model"])

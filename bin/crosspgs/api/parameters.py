@@ -46,7 +46,9 @@ def names_files(name: str) -> bool:
 
 def trains_onset(values: Mapping[str, Any]) -> bool:
     """With no other source of a score, the follow-up takes the place of `pheno`."""
-    sources = ("genotypes", "followup", "pheno", "weights", "model")
+    sources = ["genotypes", "followup", "pheno", "model"]
+    if "weights" not in (values["borrow"] or ""):  # or they join the score that is trained
+        sources.append("weights")
     return [name for name in sources if values[name] is not None] == ["genotypes", "followup"]
 
 
