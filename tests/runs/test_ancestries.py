@@ -103,6 +103,18 @@ def test_a_mixed_cohort_gains_with_no_gwas_and_no_labels(cohort, tmp_path):
     assert r2.loc["Q.cohort_group2.full", "AFR"] > 1.05 * r2.loc["Q.cohort.full", "AFR"], r2
 
 
+def test_no_joint_fit_displaces_a_gwas_of_mixed_ancestry(cohort, studies, tmp_path):
+    columns = ["beta", "effect_allele_frequency"]
+    mixed = studies["big"].assign(**(2 * studies["big"][columns] + studies["african"][columns]) / 3)
+    options = {"methods": "full", "sumstats": write_sheet(tmp_path, {"mixed": mixed})}
+    run = cross_predict(tmp_path, **cohort[0] | options, without=["evaluate", "check_sumstats"])
+    assert len(run.table("ancestries.tsv")["ancestry"].unique()) == 2
+    assert [name for name in run.scores if name.endswith(".full")] == [
+        "Q.cohort.full",
+        "Q.meta.full",
+    ]
+
+
 def test_labels_serve_without_pcs(cohort, studies, tmp_path):
     sheet = write_sheet(tmp_path, {name: studies[name] for name in ("big", "african")})
     options = {"ancestry": "ancestry", "pcs": "none", "methods": "ct", "sumstats": sheet}

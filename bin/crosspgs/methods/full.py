@@ -15,7 +15,7 @@ from crosspgs.ld.reference import Ld
 from crosspgs.methods.candidates import Candidates
 from crosspgs.methods.chain import describe
 from crosspgs.methods.direct import MOST_GENOTYPES, sample_directly
-from crosspgs.methods.joint.rounds import fit_jointly
+from crosspgs.methods.joint.rounds import with_joint_fits
 from crosspgs.methods.regression import Regression
 from crosspgs.methods.rounds import pass_messages
 from crosspgs.methods.training import Context, Fits, Training
@@ -25,8 +25,7 @@ FEWEST_THINNED = 10_000  # variants; with fewer, thinning would lose more than t
 
 
 def fit(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:
-    together, apart = _fit_cohort(trainings, context), fit_jointly(trainings, context)
-    return [whole | by_ancestry for whole, by_ancestry in zip(together, apart, strict=True)]
+    return with_joint_fits(trainings, _fit_cohort(trainings, context), context)
 
 
 def _fit_cohort(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:

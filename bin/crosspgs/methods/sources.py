@@ -40,8 +40,10 @@ class Gatherer:
                 sources[name] = Source(gwas, self.ld, main.foreign)
 
         if self.needs == "genotypes":  # which has no use for an external GWAS on its own
+            # A joint fit without the trait's main GWAS would displace better scores.
+            apart = any(s.source == "external" and s.ancestry is None for s in external.studies)
             by_ancestry = []
-            for number, ancestry in enumerate(self.ancestries):
+            for number, ancestry in enumerate([] if apart else self.ancestries):
                 study = external.by_ancestry.get(number)
                 found = combined(study, ancestry.sd)[0] if study else None
                 by_ancestry.append(OfAncestry(self._worth(trait, values, ancestry), found))

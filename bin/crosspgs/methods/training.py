@@ -49,7 +49,7 @@ class Training(Generic[Reference]):
     sources: Mapping[str, Source[Reference]]  # `cohort` and any others
     values: np.ndarray  # of the people who train; NaN in the fold, and where it is unknown
     worth: float  # of a person, against one of a study with as many cases as controls
-    by_ancestry: Sequence[OfAncestry] = ()  # for a method that needs the genotypes
+    by_ancestry: Sequence[OfAncestry] = ()  # if they are to be fitted jointly
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from crosspgs.genotypes.matrix import GenotypeMatrix
 from crosspgs.gwas.effects import Gwas
 from crosspgs.ld.ancestry import Ancestry
 from crosspgs.ld.reference import Ld
-from crosspgs.methods.candidates import Dense
+from crosspgs.methods.candidates import Candidates, Dense
 from crosspgs.methods.chain import describe, moment_h2
 from crosspgs.methods.joint.chain import JointChain
 from crosspgs.methods.regression import Regression
@@ -30,26 +30,36 @@ from crosspgs.parallel import chunks, in_threads
 
 MOST_BYTES, BYTES_A_VARIANT = 1e9, 80  # held at once; for each ancestry of a training
 FEWEST_PEOPLE = 40  # effective, beyond the covariates, for an ancestry's phenotypes to be used
+# With no external GWAS, an ancestry's score leans on the whole cohort's fit while its effects are
+# in doubt. Under about this many people cannot pay for covariates, LD and effects of their own.
+HEDGE = 400
 
 
-def fit_jointly(trainings: Sequence[Training[Ld]], context: Context) -> list[Fits]:
-    """The sources cohort_<ancestry> or meta_<ancestry>; none for one ancestry, or for families."""
+def with_joint_fits(
+    trainings: Sequence[Training[Ld]], pooled: list[Fits], context: Context
+) -> list[Fits]:
+    """Add the sources cohort_<ancestry> or meta_<ancestry> to the whole cohort's fits."""
+    wanted = [pair for pair in zip(trainings, pooled, strict=True) if pair[0].by_ancestry]
+    if not wanted:
+        return pooled
     lds = [ancestry.band for ancestry in context.ancestries if ancestry.band]
     # Admixture makes LD distant within an ancestry, and a lack of PCs within the whole cohort.
-    if families := bool(lds) and lds[0].distant and trainings[0].sources["cohort"].ld.distant:
+    if lds[0].distant and trainings[0].sources["cohort"].ld.distant:
         context.notes.warn(
             "The ancestries were not fitted jointly, since much of their LD is distant, as it is "
             "among relatives."
         )
-    if families or not lds:
-        return [{} for _ in trainings]
+        return pooled
     context.notes.facts["joint_ancestries"] = len(lds)
     at_once = MOST_BYTES // (BYTES_A_VARIANT * len(lds) * len(lds[0].sd))
-    parts = chunks(len(trainings), max(1, int(at_once)))
-    return [found for part in parts for found in _fit(trainings[part], lds, context)]
+    for part in chunks(len(wanted), max(1, int(at_once))):
+        joints = _fit([training for training, _ in wanted[part]], lds, context)
+        for joint, (_, fits) in zip(joints, wanted[part], strict=True):
+            fits |= joint.candidates(context.ancestries, fits["cohort"])
+    return pooled
 
 
-def _fit(trainings: Sequence[Training[Ld]], lds: Sequence[Ld], context: Context) -> list[Fits]:
+def _fit(trainings: Sequence[Training[Ld]], lds: Sequence[Ld], context: Context) -> list["_Joint"]:
     matrices, by_ancestry = [], []
     for number, (ancestry, ld) in enumerate(zip(context.ancestries, lds, strict=True)):
         rows = np.searchsorted(context.people, people := ancestry.group.people)
@@ -66,7 +76,7 @@ def _fit(trainings: Sequence[Training[Ld]], lds: Sequence[Ld], context: Context)
             _exchange([joint.parts[place] for joint in going], matrix, first=number == 0)
         jobs = [(joint, number == MOST_ROUNDS) for joint in going]
         in_threads(lambda job: _Joint.refit(*job), jobs, context.threads)
-    return [joint.candidates(context.ancestries) for joint in everything]
+    return everything
 
 
 class _Part:
@@ -77,7 +87,9 @@ class _Part:
     ) -> None:
         share, values = training.by_ancestry[ancestry], training.values[rows]
         people = np.isfinite(values).sum() - context.covariates.shape[1]
-        self.active = share.worth * people >= FEWEST_PEOPLE
+        self.worth = max(0, share.worth * people)  # its effective size
+        self.doubt = 1.0  # the share of its genetic variance that the fit expects to miss
+        self.active = self.worth >= FEWEST_PEOPLE
         # The whole cohort's GWAS only say which variants are left out.
         own = training.sources["cohort"].gwas
         nothing = Gwas(*np.broadcast_to(np.float32(0), (4, len(own.z))))
@@ -166,15 +178,20 @@ class _Joint:
         for number, (part, strand) in enumerate(zip(self.parts, chain.strands, strict=True)):
             mean, times = chain.effects(number), strand.band.times
             change, part.fit.effects = mean - part.fit.effects, mean
-            part.shrunk = max(0, strand.h2 - mean @ times(mean)) / part.noise
+            missed = max(0, strand.h2 - mean @ times(mean))
+            part.shrunk, part.doubt = missed / part.noise, missed / strand.h2 if missed else 0
             settled.append(not part.active or change @ times(change) < SETTLED * part.noise)
         return settled
 
-    def candidates(self, ancestries: Sequence[Ancestry]) -> Fits:
+    def candidates(self, ancestries: Sequence[Ancestry], pooled: Candidates) -> Fits:
         kind = "meta" if any(own.outside for own in self.training.by_ancestry) else "cohort"
         chain, found = self.chain if self.chain and self.chain.sound else None, {}
         for number, (ancestry, part) in enumerate(zip(ancestries, self.parts, strict=True)):
             weights = self.whole.per_allele(self.effects[number][None], self.whole.sd)
+            if kind == "cohort":
+                share = part.doubt**2 * HEDGE / (HEDGE + part.worth)
+                weights *= 1 - share
+                pooled.add_weights(0, share / np.sqrt(self.training.worth), weights[0])
             strand = chain.strands[number] if chain and part.size.any() else None
             settings = describe(strand, part.size, 1, weights).settings
             correlation = chain.sharing.correlations[0, number] if chain and strand else np.nan
