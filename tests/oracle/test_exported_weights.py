@@ -151,6 +151,22 @@ def test_strangers_with_poorly_imputed_dosages_pass():
     assert not notes.warnings
 
 
+def test_samples_with_the_same_mix_of_ancestries_are_strangers():
+    rng = np.random.default_rng(1)
+    ancestral = rng.uniform(0.2, 0.8, 20_000)
+    frequencies = rng.beta(ancestral * 7, (1 - ancestral) * 7, (5, 20_000))  # Fst 0.125
+    old, new = rng.binomial(2, frequencies.repeat(60, axis=0), (2, 300, 20_000))
+
+    def check(calls):
+        squares = squared_differences(calls.mean(0), calls.var(0), old.mean(0) / 2)
+        check_strangers("w.txt", squares, 300, 300, Notes())
+
+    check(new)
+    new[::5] = old[::5]
+    with pytest.raises(InputError, match=r"about [56]\d of them"):
+        check(new)
+
+
 def test_a_small_overlap_is_refused_unless_declared_none():
     squares, notes = np.random.default_rng(1).chisquare(1, 50_000) * 0.9 * 2 / 5000, Notes()
     with pytest.raises(InputError, match="closely related"):

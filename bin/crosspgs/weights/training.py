@@ -13,6 +13,7 @@ from crosspgs.notes import Notes
 SLACK = 0.01  # of the sampling error, for what the model of it leaves out
 LEVEL = 1e-4
 BLOCKS = 40
+MOST_FST = 0.2  # any more is inbreeding
 REMEDY = "Take theirs from the scores.tsv of that run, and give its folds.tsv to --remove."
 OVERRIDE = "If you know that nobody here trained it, add --weights_overlap none."
 
@@ -24,6 +25,9 @@ def squared_differences(mean: np.ndarray, variance: np.ndarray, trained: np.ndar
     expected = (2 * trained * (1 - trained))[known]
     # Imputed dosages vary less than Hardy-Weinberg says, and inbred lines more.
     spread = (variance[known] / expected).sum() / known.sum()
+    # Ancestry adds Fst to that. But two samples may have the same mix of ancestries, and then
+    # differ only by the variance within them, which is Fst less.
+    spread -= 2 * np.clip(spread - 1, 0, MOST_FST)
     squares = (mean - 2 * trained)[known] ** 2 / (expected * spread)
     return squares[np.isfinite(squares)]
 
