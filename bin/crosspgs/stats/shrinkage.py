@@ -17,18 +17,15 @@ RIDGES = 4.0 ** np.arange(-5, 3)
 
 def log_bayes_factors(z: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Each predictor's evidence of an effect, on its own."""
-    return np.logaddexp.reduce(_by_prior(z, _variances(np.full(len(z), USUAL), people))[0])
+    at_zero, kept = _by_prior(np.full(len(z), USUAL), people)
+    return np.logaddexp.reduce(at_zero + kept * z**2 / 2)
 
 
-def _variances(sizes: np.ndarray, people: float | np.ndarray) -> np.ndarray:
-    return np.vstack([np.outer(SPREADS, sizes), np.full(len(sizes), USUAL)]) ** 2 * people
-
-
-def _by_prior(z: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted log Bayes factors and posterior means, both priors x predictors."""
+def _by_prior(sizes: np.ndarray, people: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Priors x predictors: weighted log Bayes factors at a z of 0, and the share of z to keep."""
+    variances = np.vstack([np.outer(SPREADS, sizes), np.full(len(sizes), USUAL)]) ** 2 * people
     weights = np.append(np.full(len(SPREADS), (1 - SURPRISE) / len(SPREADS)), SURPRISE)
-    kept = variances / (1 + variances)
-    return np.log(weights)[:, None] + (kept * z**2 - np.log1p(variances)) / 2, kept * z
+    return np.log(weights)[:, None] - np.log1p(variances) / 2, variances / (1 + variances)
 
 
 def ridge_effects(
@@ -57,16 +54,17 @@ def sparse_effects(
     `sizes` are the effects to expect, as correlations. Effects are added while the odds on another
     reach LEAST_ODDS, so without good evidence all are exactly 0.
     """
-    variances, priors = _variances(sizes, people), [np.log(odds)]
+    (at_zero, kept), priors = _by_prior(sizes, people), [np.log(odds)]
 
     def single(left: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """One effect's posterior mean, each predictor's chance of being it, and its log odds."""
-        evidence, means = _by_prior(left, variances)
-        total = np.logaddexp.reduce(evidence + prior, axis=None)
-        chances = np.exp(evidence + prior - np.logaddexp(total, 0))
+        evidence = at_zero + prior + kept * (left**2 / 2)
+        chances = np.exp(evidence - (largest := evidence.max()))
+        total = largest + np.log(chances.sum())
+        chances *= np.exp(largest - np.logaddexp(total, 0))
         each = chances.sum(axis=0)
         likely = each >= min(LEAST_CHANCE, each.max() / 4)
-        return (chances * means).sum(axis=0) * likely, each, total
+        return (chances * kept).sum(axis=0) * left * likely, each, total
 
     effects = np.zeros((0, len(z)))
     while len(effects) < min(MOST_EFFECTS, len(z)):

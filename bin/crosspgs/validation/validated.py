@@ -1,7 +1,7 @@
 """What split validation leaves for stacking, and the mark of a run that does without it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,13 +39,12 @@ class Halves:
     def accuracies(self, choosers: list[Tuning]) -> list[float]:
         return [own.correlations(self.scores[[half]])[0] for half, own in enumerate(choosers)]
 
-    def tried(self, choosers: list[Tuning], **names: object) -> pd.DataFrame:
+    def tried(self, choosers: list[Tuning], **names: object) -> list[dict[str, object]]:
         """A blend's rows of `Validated.tried`."""
         r = self.accuracies(choosers)
         sizes = np.count_nonzero(self.weights, axis=1)
-        return pd.DataFrame(
-            {"variants": sizes, "half": [1, 2], "candidate": 0, "r": r, "coefficient": 1.0} | names
-        )
+        same = {"candidate": 0, "coefficient": 1.0} | names
+        return [{"variants": sizes[k], "half": k + 1, "r": r[k]} | same for k in (0, 1)]
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Validated:
     models: dict[str, Recommended]
     related: dict[ScoreName, Halves]  # from the GWAS of other traits, for borrowing
     tried: pd.DataFrame  # a row per score, half and candidate; `r` is from the other half
-    loans: list[Loan] = field(default_factory=list)
+    loans: pd.DataFrame | None = None  # a row per Loan; a list would be slow to load for each trait
 
 
 def overfit_mark(validation: str) -> dict[str, str]:

@@ -59,11 +59,12 @@ class Lenders:
         return other_halves(self.half, self.values(trait), self.covariates)
 
     def offers(self, trait: str, choosers: list[Tuning]) -> Iterator[Offers]:
-        values = self._adjusted(trait)
-        known, ours = np.flatnonzero(values), self.models[trait]
-        accuracies = np.fmax(ours.fixed.accuracies(choosers), 0)
         # The negative control never lends: its values are those of people in every half.
         traits = self.cohort.layout.traits
+        lends = self.of_traits and trait in traits
+        values = self._traits[traits.index(trait)] if lends else self._adjusted(trait)
+        known, ours = np.flatnonzero(values), self.models[trait]
+        accuracies = np.fmax(ours.fixed.accuracies(choosers), 0)
         if self.of_traits and (others := [k for k, name in enumerate(traits) if name != trait]):
             hints = Hints.learn(self._traits.take(known, axis=1)[others], values[known])
             models = {traits[k]: self.models[traits[k]] for k in others}

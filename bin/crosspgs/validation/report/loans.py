@@ -10,7 +10,6 @@ from crosspgs.notes import Notes
 from crosspgs.report.render import render
 from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.write import write_tsv
-from crosspgs.validation.validated import Loan
 
 MOST_NAMED = 5
 ASSERTION = (
@@ -21,10 +20,10 @@ ASSERTION = (
 
 
 def report_loans(
-    loans: list[Loan], borrow: list[str], cohort: Cohort, notes: Notes, out: Path
+    loans: pd.DataFrame, borrow: list[str], cohort: Cohort, notes: Notes, out: Path
 ) -> None:
     halves, order = 2 * cohort.split.folds, {t: k for k, t in enumerate(cohort.layout.traits)}
-    weights = pd.DataFrame(loans).groupby(["trait", "score", "kind"], as_index=False)["weight"]
+    weights = loans.groupby(["trait", "score", "kind"], as_index=False)["weight"]
     table = weights.agg(weight="sum", halves="size")
     table["weight"] = (table["weight"] / halves).astype(np.float32)
     keys = -table["weight"].abs(), table["kind"] != "own", table["trait"].map(order)
@@ -41,7 +40,7 @@ def report_loans(
             "trait": trait,
             "weight of its own score": f"{own['weight'][own['kind'] == 'own'].sum():.2f}",
             "borrowed, with weight (and half-folds that used it)": in_words(
-                own.query("kind != 'own'")
+                own[own["kind"] != "own"]
             ),
         }
         for trait, own in table.groupby("trait", sort=False)

@@ -47,7 +47,7 @@ def borrow_scores(
 
 
 def _with_borrowed(batch: Validated, lenders: Lenders) -> Validated:
-    scores, models, loans, tables = dict(batch.scores), {}, [], [batch.tried]
+    scores, models, loans, tried = dict(batch.scores), {}, [], []
     for trait, own in batch.models.items():
         choosers = lenders.choosers(trait)
         offers = list(lenders.offers(trait, choosers))
@@ -63,13 +63,13 @@ def _with_borrowed(batch: Validated, lenders: Lenders) -> Validated:
         name = replace(best, method=BORROWED)
         mixed = models[trait].mixed(batch.shares[lenders.people])
         scores[name] = mixed.column(lenders.half)
-        tables.append(mixed.tried(choosers, **vars(name), fold=batch.fold))
+        tried += mixed.tried(choosers, **vars(name), fold=batch.fold)
         names = [(str(best), "own"), *((one, them.kind) for them in offers for one in them.models)]
         for half, member in zip(*np.nonzero(weights), strict=True):
             score, kind = names[member]
             loans.append(Loan(trait, score, kind, weights[half, member]))
-    tried = pd.concat(tables)
-    return replace(batch, scores=scores, models=models, related={}, tried=tried, loans=loans)
+    table, lent = pd.concat([batch.tried, pd.DataFrame(tried)]), pd.DataFrame(loans)
+    return replace(batch, scores=scores, models=models, related={}, tried=table, loans=lent)
 
 
 def _blended(

@@ -53,7 +53,8 @@ def stack_folds(
     for path in sorted(validated.glob("*.validated")):
         part = store.load(path, Validated)
         tables[path] = part.tried
-        loans += [loan for loan in part.loans if loan.trait != CONTROL]
+        if part.loans is not None:
+            loans.append(part.loans[part.loans["trait"] != CONTROL])
     files = {key: path for path, own in tables.items() for key, _ in own.groupby(["trait", "fold"])}
     table = pd.concat(tables.values(), ignore_index=True)
     table = table.assign(order=table["trait"].map(order)).sort_values(["order", *KEY[1:]])
@@ -99,7 +100,7 @@ def stack_folds(
             exporter.export(trait, parts_of(trait), notes)
     _write_choices(settings, prepared, table.drop(columns="order"), out)
     if loans:
-        report_loans(loans, settings.borrow, prepared, notes, out)
+        report_loans(pd.concat(loans), settings.borrow, prepared, notes, out)
     notes.save(out / "stack.notes.json")
 
 

@@ -107,7 +107,7 @@ def _validate(
                 blends[BY_ANCESTRY] = best[trait].mixed(shares[people])
         for method, own in blends.items():
             name = replace(first, method=method)
-            models[name], tried[name] = own, own.tried(choosers)
+            models[name], tried[name] = own, pd.DataFrame(own.tried(choosers))
         scores |= {name: own.column(half) for name, own in models.items()}
     table = pd.concat(own.assign(**vars(name), fold=fold) for name, own in tried.items())
     return Validated(fold, scores, ancestries, shares, best, related, table)
