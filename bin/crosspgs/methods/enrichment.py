@@ -91,7 +91,10 @@ def _by_stretch(rows: np.ndarray) -> np.ndarray:
 
 
 def _sparse_slopes(evidence: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """The posterior mean, for the log likelihood evidence'b - b'(curvature)b / 2."""
+    """The posterior mean, for the log likelihood evidence'b - b'(curvature)b / 2.
+
+    Weak evidence counts too, which it would not in stats/shrinkage.py: the next step builds on it.
+    """
     variance = 1 / (curvature.diagonal() + 1 / SLOPE_VARIANCE)
     log_prior = np.log((1 - UNUSED) / UNUSED / len(evidence) * np.sqrt(variance / SLOPE_VARIANCE))
     singles = np.zeros((min(SINGLE_EFFECTS, len(evidence)), len(evidence)))

@@ -24,6 +24,9 @@ from crosspgs.methods.rounds import (
     MOST_ROUNDS,
     SETTLED,
     WORSE,
+    Messages,
+    subtract_scores,
+    take_associations,
 )
 from crosspgs.methods.training import Context, Fits, Source, Training, marginal_effects
 from crosspgs.parallel import chunks, in_threads
@@ -73,13 +76,16 @@ def _fit(trainings: Sequence[Training[Ld]], lds: Sequence[Ld], context: Context)
     for number in range(MOST_ROUNDS + 1):
         going = [joint for joint in everything if not joint.settled]
         for place, matrix in enumerate(matrices):
-            _exchange([joint.parts[place] for joint in going], matrix, first=number == 0)
+            parts = [joint.parts[place] for joint in going]
+            if number:  # the first round has no effects yet
+                subtract_scores([own for own in parts if own.active], matrix)
+            take_associations([own for own in parts if own.active], matrix, context.threads)
         jobs = [(joint, number == MOST_ROUNDS) for joint in going]
         in_threads(lambda job: _Joint.refit(*job), jobs, context.threads)
     return everything
 
 
-class _Part:
+class _Part(Messages):
     """One ancestry of one training. Once it is not `active`, its statistics stay as they are."""
 
     def __init__(
@@ -97,47 +103,21 @@ class _Part:
         found["meta"] = training.sources.get("meta", training.sources["cohort"]).gwas
         sources = {name: Source(gwas, ld) for name, gwas in found.items()}
         worth = share.worth if self.active else 1
-        self.fit = fit = Regression(
-            Training(training.trait, sources, values, worth), "meta", context
-        )
+        fit = Regression(Training(training.trait, sources, values, worth), "meta", context)
+        # In a small ancestry, the covariates take a good part of the people's worth.
+        super().__init__(fit, fit.people - fit.directions.shape[1])
         self.active = self.active and fit.values.any()
-        self.residuals, self.noise, self.shrunk = fit.values, fit.variance, 0.0
-        self.marginal, self.size = fit.outside_marginal, fit.outside_size * (fit.sd > 0)
+        fit.outside_size = fit.outside_size * (fit.sd > 0)
+        self.marginal, self.size = fit.outside_marginal, fit.outside_size
         self.sound: tuple[np.ndarray, np.ndarray] | None = None  # the last that lowered the noise
 
-    def subtract(self, weights: np.ndarray, scores: np.ndarray) -> None:
-        residuals = self.fit.adjusted(self.fit.values - scores + self.shrunk * self.residuals)
-        noise = self.fit.spread(residuals)
+    def accepts(self, noise: float) -> bool:
         # In a few hundred people, a score from elsewhere may raise the residuals by chance.
         self.active = noise < (WORSE + 2 / np.sqrt(self.fit.people)) * self.noise
         if not self.active and self.sound:
             self.marginal, self.size = self.sound
-        self.residuals, self.noise, self.sound = residuals, noise, (self.marginal, self.size)
-        self.fit.effects = weights * self.fit.sd  # as they were rounded
-
-    def take(self, products: np.ndarray) -> None:
-        # In a small ancestry, the covariates take a good part of the people's worth.
-        fit, freedom = self.fit, self.fit.people - self.fit.directions.shape[1]
-        own_size = fit.own * np.float32(freedom / self.noise)
-        own = products / np.where(fit.own, fit.sd * freedom, np.inf)
-        own += fit.ld.band.times(fit.effects)
-        self.size = own_size + fit.outside_size * (fit.sd > 0)
-        pooled = own_size * own + fit.outside_size * fit.outside_marginal
-        self.marginal = pooled / np.where(self.size > 0, self.size, np.inf)
-
-
-def _exchange(parts: Sequence[_Part], matrix: GenotypeMatrix, first: bool) -> None:
-    """The two passes of a round, over one ancestry's people. The first round has no effects yet."""
-    if not first and (going := [part for part in parts if part.active]):
-        weights = np.array(
-            [own.fit.effects / np.where(own.fit.sd > 0, own.fit.sd, np.inf) for own in going]
-        )
-        for part, rounded, scores in zip(going, weights, matrix.times(weights), strict=True):
-            part.subtract(rounded, scores)
-    if going := [part for part in parts if part.active]:
-        products = matrix.transposed_times(np.array([part.residuals for part in going]))
-        for part, row in zip(going, products, strict=True):
-            part.take(row)
+        self.sound = self.marginal, self.size
+        return self.active
 
 
 class _Joint:
