@@ -1,5 +1,7 @@
 """The blend that varies with ancestry, in the cohort, in its files and in new people."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,6 +53,19 @@ def test_without_a_joint_fit_the_tuning_half_finds_each_ancestrys_gwas(world, ma
     r2 = accuracy(run.scores.iloc[:, 4:], pd.read_csv(options["pheno"], sep="\t"))
     assert r2.loc["Q", "AFR"] > 1.15 * r2.loc["Q.meta.ensemble", "AFR"], r2
     assert r2.loc["Q", "EUR"] > 0.99 * r2.loc["Q.meta.ensemble", "EUR"], r2
+
+
+def test_a_gwas_of_another_trait_does_not_spoil_a_small_ancestrys_score(world, tmp_path):
+    """The joint fit follows it, and the tuning half has too few Africans to notice."""
+    fresh = replace(world)  # the same effects, and draws that no other test has moved
+    options, _ = fresh.write_cohort(tmp_path, EUR=2000, AFR=300)
+    gwas = replace(world, seed=2).gwas("EUR", 30_000)
+    options |= QUICK | {"folds": 5, "methods": "full"}
+    options["sumstats"] = write_sheet(tmp_path, {"other": gwas}, overlap="none")
+    run = cross_predict(tmp_path, **options, without=["evaluate", "save_model", "check_sumstats"])
+    r2 = accuracy(run.scores.iloc[:, 4:], pd.read_csv(options["pheno"], sep="\t"))
+    assert r2.loc["Q.meta_AFR.full", "AFR"] < 0.7 * r2.loc["Q.meta.ensemble", "AFR"], r2
+    assert (r2.loc["Q"] > 0.97 * r2.loc["Q.meta.ensemble"]).all(), r2
 
 
 def test_the_halves_weights_and_the_shares_rebuild_the_score_and_loco(world, made):

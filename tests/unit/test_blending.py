@@ -15,7 +15,7 @@ from crosspgs.traits import BINARY, QUANTITATIVE
 from crosspgs.traits.quantiles import by_quantile
 from crosspgs.validation.added_value import added_value
 from crosspgs.validation.blending.borrowing import Hints, borrow
-from crosspgs.validation.blending.by_ancestry import local_blends
+from crosspgs.validation.blending.by_ancestry import JOINT_LEAD, local_blends
 from crosspgs.validation.validated import Halves
 
 
@@ -155,4 +155,9 @@ def test_joint_scores_that_hardly_differ_leave_the_ensemble_in_place(apart, vari
     }
     nobody = [[everybody(np.full(400, np.nan))] * 2] * 2
     found = local_blends(fixed, members, ["a", "b"], nobody)
-    assert list(map(id, found)) == list(map(id, joint if varies else [fixed] * 2))
+    for own, start in zip(found, joint, strict=True):
+        if varies:  # with nobody to ask, the two are averaged by the prior odds
+            mean = np.exp(JOINT_LEAD / 2) * start.scores + fixed.scores
+            np.testing.assert_allclose(own.scores, mean / mean[0].std())
+        else:
+            assert own is fixed

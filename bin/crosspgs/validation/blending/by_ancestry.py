@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.stats.tuning import Tuning, other_halves
@@ -12,6 +13,8 @@ from crosspgs.validation.validated import Halves
 LEAST_FREEDOM = 30
 ALIKE = 0.95  # the correlation above which the joint fit has found no difference to speak of
 LEAST_EVIDENCE = 8.0  # the chi-square by which a blend must beat the favourite
+JOINT_LEAD = 4.0  # the chi-square by which the ensemble must beat a joint score to weigh as much
+OF_OTHERS = 0.5  # the share that counts, of the other ancestries' evidence against the joint fit
 
 
 def local_choosers(
@@ -34,13 +37,38 @@ def local_blends(
         if name.kind in ("cohort", "meta") and name.source != name.kind
     }
     scores = np.array([own.scores[0] for own in joint.values()], ndmin=2)  # the halves share them
-    differ = bool(joint) and (scores @ scores.T).min() < ALIKE * scores.shape[1]
-    found = []
-    for ancestry, tuning in zip(ancestries, choosers, strict=True):
-        first = [joint[ancestry]] if differ and ancestry in joint else []
-        others = [own for own in members.values() if not (first and own is first[0])]
-        found.append(local_blend([*first, fixed, *others], tuning))
-    return found
+    if joint and (scores @ scores.T).min() < ALIKE * scores.shape[1]:
+        starts = _hedged([joint[ancestry] for ancestry in ancestries], fixed, choosers)
+        firsts = [[start, fixed] for start in starts]
+    else:
+        firsts = [[fixed]] * len(ancestries)
+    pairs = zip(firsts, choosers, strict=True)
+    return [local_blend([*first, *members.values()], tuning) for first, tuning in pairs]
+
+
+def _hedged(joint: list[Halves], fixed: Halves, choosers: list[list[Tuning]]) -> list[Halves]:
+    """Each ancestry's `joint` score, averaged with `fixed` by the odds that it is the worse.
+
+    The joint fit believes every GWAS, and one of a somewhat different trait spoils it. As it spoils
+    the other ancestries' scores too, their evidence counts for a group too small to have its own.
+    """
+    against = np.empty((len(joint), 2))
+    for ancestry, half in np.ndindex(against.shape):
+        rivals = np.array([fixed.scores[half], joint[ancestry].scores[half]])
+        against[ancestry, half] = np.subtract(*_chi_squares(rivals, choosers[ancestry][half]))
+    against += OF_OTHERS * (against.sum(axis=0) - against).clip(0)
+    doubts = expit((against - JOINT_LEAD) / 2)
+    return [
+        Halves.blended([own, fixed], np.column_stack([1 - doubt, doubt]))
+        for own, doubt in zip(joint, doubts, strict=True)
+    ]
+
+
+def _chi_squares(scores: np.ndarray, tuning: Tuning) -> np.ndarray:
+    """Each score's evidence of predicting the trait; 0 in too few people."""
+    if (freedom := len(tuning.people) - tuning.basis.shape[1]) < LEAST_FREEDOM:
+        return np.zeros(len(scores))
+    return -freedom * np.log1p(-(np.nan_to_num(tuning.correlations(scores)).clip(0, 0.999) ** 2))
 
 
 def local_blend(members: Sequence[Halves], choosers: list[Tuning]) -> Halves:
@@ -49,10 +77,9 @@ def local_blend(members: Sequence[Halves], choosers: list[Tuning]) -> Halves:
     for half, tuning in enumerate(choosers):
         scores = np.array([own.scores[half] for own in members])
         shares[half, np.argmax(scores.any(axis=1))] = 1
-        if (freedom := len(tuning.people) - tuning.basis.shape[1]) >= LEAST_FREEDOM:
+        if len(tuning.people) - tuning.basis.shape[1] >= LEAST_FREEDOM:
             fitted = blend(scores, tuning)
-            r = tuning.correlations(np.array([shares[half], fitted]) @ scores)
-            before, after = -freedom * np.log1p(-(np.nan_to_num(r).clip(0, 0.999) ** 2))
+            before, after = _chi_squares(np.array([shares[half], fitted]) @ scores, tuning)
             if after > before + LEAST_EVIDENCE:
                 shares[half] = fitted
     return Halves.blended(members, shares) if shares[:, 1:].any() else members[0]
