@@ -142,7 +142,8 @@ workflow {
         made << ASSESS_RISK.out.results.mix(ASSESS_RISK.out.section, ASSESS_RISK.out.notes)
     }
 
-    def all_made = gathered(mixed(made))
+    // A refusal closes every channel, which must not start the report.
+    def all_made = gathered(mixed(made)).filter { _paths -> !nextflow.Global.session.aborted }
     def named = { pattern -> all_made.map { paths -> paths.findAll { path -> path.name ==~ pattern } } }
     def notes = named.call('.*\\.notes\\.json')
     REPORT(steps.report, notes, named.call('.*\\.section'))

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import plain_gibbs
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import cross_predict, files_of
-from methods_experiments import PLAIN, by_method, mice
+from methods_experiments import PLAIN, by_method, mice, on_own_folds
 
 DISEASE = {"traits": 0, "binary_traits": 2}
 DESIGNS = {
@@ -66,7 +66,7 @@ def from_real(prefix: Path, bed: Path, people: int | None, causal: int, untyped:
     write_tables(prefix, pd.DataFrame(traits), pd.DataFrame(pcs).add_prefix("PC"))
 
 
-def beside_sampler(label: str, prefix: Path, yardstick: bool = True) -> None:
+def beside_sampler(label: str, prefix: Path) -> None:
     """The mean squared partial correlation with the traits, given the covariates."""
     pheno, covar, folds = (
         pd.read_csv(f"{prefix}.{name}.tsv", sep="\t").iloc[:, 2:]
@@ -79,12 +79,12 @@ def beside_sampler(label: str, prefix: Path, yardstick: bool = True) -> None:
 
     given = files_of(prefix) | {"fold_file": Path(f"{prefix}.folds.tsv"), "negative_control": False}
     run, rows = cross_predict(prefix.parent, **given), []
+    calls = plain_gibbs.read_calls(f"{prefix}.bed")
     for trait, values in pheno.apply(adjusted).items():
         scores = run.scores.filter(like=f"{trait}.cohort.")
         scores = scores.rename(columns=lambda name: name.rpartition(".")[2])
-        if yardstick:
-            calls = plain_gibbs.read_calls(f"{prefix}.bed")
-            scores["sampler"] = plain_gibbs.cross_predict(calls, values.to_numpy(), folds["fold"])
+        scores["sampler"] = plain_gibbs.cross_predict(calls, values.to_numpy(), folds["fold"])
+        scores["recommended"] = run.scores[trait]
         rows.append(scores.apply(adjusted).corrwith(values) ** 2)
     r2 = pd.DataFrame(rows).mean().round(4).to_dict()
     h2 = run.table("heritability.tsv")["h2"].mean()
@@ -126,7 +126,10 @@ if __name__ == "__main__":
     parser.add_argument("--cohorts", type=Path, nargs="*", default=[], metavar="PREFIX")
     options = parser.parse_args()
     for given in options.cohorts:
-        beside_sampler(given.name, given, yardstick=False)
+        with tempfile.TemporaryDirectory() as scratch:
+            run = on_own_folds(Path(scratch), given)
+            h2 = run.table("heritability.tsv").set_index("trait")["h2"]
+            print(by_method(run).join(h2).round(4), flush=True)
     for chosen in options.only:
         with tempfile.TemporaryDirectory() as scratch:
             measure(chosen, Path(scratch), options.data)

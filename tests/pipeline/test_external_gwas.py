@@ -32,7 +32,8 @@ def test_an_overlap_stops_the_run_and_resume_keeps_the_finished_work(tmp_path):
     assert "Estimated overlap for Q1: about 1," in refusal(tmp_path, **options)
     assert not (tmp_path / "results/scores.tsv").exists()
 
-    sheet.write_text("Trait;File;Overlap\nQ1;Q1's parts/chr*.csv.gz;none\nQ1;minority.tsv;none\n")
+    rows = "Q1;Q1's parts/chr*.csv.gz;none;group1\nQ1;minority.tsv;none;\n"
+    sheet.write_text(f"Trait;File;Overlap;Ancestry\n{rows}")
     run = run_pipeline(tmp_path, "-resume", **options)
     cached = run.processes("CACHED")
     assert cached >= {"PREPARE", "SURVEY", "LD", "ANCESTRIES", "GWAS"}

@@ -97,9 +97,9 @@ def test_slurm_with_apptainer_survives_a_cancelled_and_a_lost_job(tmp_path, toy_
         tried = attempts(run, process)
         assert list(tried["status"]) == ["FAILED", "COMPLETED"]
         assert tried["memory"].nunique() == 1
-    assert attempts(run, "CLUMP")["native_id"].str.fullmatch(r"\d+_\d+").all()
+    assert attempts(run, "GWAS")["native_id"].str.fullmatch(r"\d+_\d+").all()
     scripts = [path.read_text() for path in tmp_path.glob("work/*/*/.command.run")]
-    array = next(text for text in scripts if "#SBATCH --array" in text and "_CLUMP" in text)
+    array = next(text for text in scripts if "#SBATCH --array" in text and "_GWAS" in text)
     assert "#SBATCH --mem 1536M" in array
     assert "ruff" not in set(run.table("provenance/versions.tsv")["name"])
 

@@ -96,5 +96,6 @@ def _checked(name: str, value: Any) -> Any:
         and re.fullmatch(rule.get("pattern", "(?s).*"), str(value))
     ):
         limits = {key: rule[key] for key in ("type", "minimum", "maximum", "enum") if key in rule}
-        raise InputError(f"{name} cannot be {value!r}. {rule['description']} It takes {limits}.")
+        takes = "" if "pattern" in rule else f" It takes {limits}."
+        raise InputError(f"{name} cannot be {value!r}. {rule['description']}{takes}")
     return value

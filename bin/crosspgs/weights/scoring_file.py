@@ -22,6 +22,7 @@ from crosspgs.weights.exported import FREQUENCY, training_cohort_size
 WEIGHT_LAYOUTS = Layouts(Path(__file__).with_name("layouts.toml"), "--weights_columns")
 MAX_SCORES = 200
 HARMONISED = ["hm_rsID", "hm_chr", "hm_pos", "hm_inferOtherAllele"]
+MOST_WEIGHT = 1e12  # the squares of sums must fit single precision
 DOSAGE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
 UNSUPPORTED = ["is_haplotype", "is_diplotype", "is_interaction"]
 FLAGS = ["is_dominant", "is_recessive", *UNSUPPORTED]
@@ -153,6 +154,7 @@ def _weights(
     if not column:
         return np.full(len(table), np.nan)
     weights = table.numbers(column)
+    table.refuse(column, np.abs(weights) > MOST_WEIGHT, "is too large for a weight. Correct it.")
     if not table.find(*DOSAGE_WEIGHTS):
         table.refuse(column, np.isnan(weights), "is no weight. Give one, or drop the row.")
     # Some files say OR of what is already its logarithm. True ratios are positive and near 1.
