@@ -203,6 +203,7 @@ def test_an_allele_that_nobody_in_the_batch_has_is_still_scored(tmp_path):
         ({"is_interaction": True}, "cannot be scored"),
         ({"is_dominant": True, "is_recessive": True}, "contradicts"),
         ({"effect_weight": [None, *WEIGHT[1:30]]}, "line 2, column effect_weight"),
+        ({"effect_weight": [1e20, *WEIGHT[1:30]]}, "too large for a weight"),
         ({"effect_weight": None}, 'no column "effect_weight"'),
     ],
 )
