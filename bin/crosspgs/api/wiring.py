@@ -279,7 +279,7 @@ class Run:
                 )
             for folds in plan["folds"]["validation"]:
                 given = {"fitted": self.within(fitted), "scored": self.within(scored)}
-                given["ancestries"] = self.found("*.ancestry")
+                given["ancestries"] = ancestries
                 self.call(
                     "validate", "validated", cohort=cohort, folds=folds, batch=batch[0], **given
                 )

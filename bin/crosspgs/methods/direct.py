@@ -41,24 +41,25 @@ def _sample(fit: Regression, calls: np.ndarray, step: int, seed: int) -> None:
     if not (tested := own | (outside_size > 0)).any():
         return
     rows = padded(variants // step).astype(np.int32)
-    outside = *fit.ld.band.rows, padded(fit.outside_marginal)
+    outside, has_study = (*fit.ld.band.rows, padded(fit.outside_marginal)), outside_size.any()
 
-    def sweep(chain: Chain, *arguments: Any) -> float:
+    def sweep(chain: Chain, trusted_size: np.ndarray, *arguments: Any) -> float:
         noise = fit.spread(residuals)
         given = calls, rows, moments, trains, residuals, noise
-        sweep_genotypes(*given, *outside, padded(chain.trust * outside_size), *arguments)
+        sweep_genotypes(*given, *outside, trusted_size, *arguments)
         residuals[people] = fit.adjusted(residuals[people])
         h2 = fit.spread(fit.values - residuals[people])
-        if outside_size.any():  # the genotypes cannot disagree with their own LD, but a study can
+        if has_study:  # the genotypes cannot disagree with their own LD, but a study can
             chain.check(h2)
         return h2
 
     h2 = min(moment_h2(fit.ld, fit.marginal, fit.size), MOST_FIRST_H2)
     for trust in STUDY_TRUST:
         chain, residuals[people] = Chain(fit.ld, h2, tested, seed, trust), fit.values
+        own_sweep = partial(sweep, chain, padded(trust * outside_size))
         try:
-            chain.run(partial(sweep, chain), BURN_IN, burn_in=True)
-            chain.run(partial(sweep, chain), KEPT)
+            chain.run(own_sweep, BURN_IN, burn_in=True)
+            chain.run(own_sweep, KEPT)
         except Diverged:
             continue
         fit.chain, fit.effects, fit.sd = chain, chain.mean, np.where(own, sd / STEPS, fit.sd)
