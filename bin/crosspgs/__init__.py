@@ -13,6 +13,9 @@ _API = {
     "Design": "crosspgs.simulation.design",
     "simulate_cohort": "crosspgs.simulation.cohort",
     "write_cohort": "crosspgs.simulation.cohort",
+    "Biobank": "crosspgs.simulation.biobank.design",
+    "simulate_biobank": "crosspgs.simulation.biobank.cohort",
+    "write_biobank": "crosspgs.simulation.biobank.cohort",
     "expected_observed": "crosspgs.risk.expected_observed",
 }
 __all__ = list(_API)

@@ -1,0 +1,1 @@
+"""Cohorts like real biobanks, for `crosspgs simulate --like`."""
