@@ -1,17 +1,21 @@
 """What the whole-run benchmarks share: cohorts of any size, and a timed `nextflow run`."""
 
+import argparse
 import os
 import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing import Process
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from crosspgs.simulation.cohort import Design, write_cohort
+from crosspgs import Biobank, Design, write_biobank, write_cohort
+from crosspgs.simulation.biobank.design import HISTORIES
 
 ROOT = Path(__file__).parents[1]
 PAPER_PEOPLE, PAPER_VARIANTS = 353_465, 734_447
@@ -26,10 +30,41 @@ def cohort(folder: Path, people: int, variants: int, traits: int = 6) -> Path:
 
 def simulated(design: Design, prefix: Path) -> Path:
     if not Path(f"{prefix}.folds.tsv").exists():
-        writer = Process(target=write_cohort, args=(design, prefix))
-        writer.start()  # apart, or later runs would inherit this process's peak memory
-        writer.join()
+        run_apart(write_cohort, design, prefix)
     return prefix
+
+
+def biobank_options(description: str | None) -> argparse.ArgumentParser:
+    """The options that the benchmarks on a cohort like a biobank share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--folder",
+        type=lambda text: Path(text).resolve(),
+        default=ROOT / "work/benchmark",
+        help="holds the cohort and the run; a cohort that is there is used again",
+    )
+    parser.add_argument("--like", choices=HISTORIES, default="aou")
+    parser.add_argument("--seed", type=int, default=1, help="draws people, variants and effects")
+    return parser
+
+
+def biobank(name: str, options: argparse.Namespace, **shape: Any) -> Path:
+    """Return the prefix of a benchmark's cohort, which is simulated unless it is there."""
+    design = Biobank(options.like, seed=options.seed, panel_seed=options.seed, **shape)
+    size = f"{design.people}x{design.variants}"
+    prefix = options.folder / f"{name}_{design.like}_{size}_seed{design.seed}"
+    if not Path(f"{prefix}.h2.tsv").exists():
+        run_apart(write_biobank, design, prefix)
+    return prefix
+
+
+def run_apart(function: Callable[..., object], *arguments: object) -> None:
+    """Call it in another process, or later runs would inherit this one's peak memory."""
+    process = Process(target=function, args=arguments)
+    process.start()
+    process.join()
+    if process.exitcode:
+        sys.exit(f"{function.__name__} failed.")
 
 
 def first_variants(prefix: Path, count: int) -> Path:
@@ -51,7 +86,8 @@ class Cost:
     wall: float
     work_gb: float
     memory_gb: float  # the peak of the largest process, be it a task or Nextflow
-    tasks: pd.DataFrame  # by process: tasks, CPU seconds and the memory that Nextflow sampled
+    disk_gb: float  # read from the disk, and not from the page cache
+    tasks: pd.DataFrame  # by process: tasks, cpu, wall, memory_gb, read_gb, disk_gb
 
 
 def run_pipeline(prefix: Path, **options: object) -> Cost:
@@ -73,18 +109,42 @@ def run_pipeline(prefix: Path, **options: object) -> Cost:
         sys.exit((folder / "log").read_text())
     files = [path for path in (folder / "work").rglob("*") if not path.is_symlink()]
     work = sum(path.stat().st_size for path in files)
-    return Cost(cpu, wall, work / 1e9, usage.ru_maxrss * 1024 / 1e9, _by_process(folder))
+    return Cost(
+        cpu=cpu,
+        wall=wall,
+        work_gb=work / 1e9,
+        memory_gb=usage.ru_maxrss * 1024 / 1e9,
+        disk_gb=usage.ru_inblock * 512 / 1e9,
+        tasks=_by_process(folder),
+    )
+
+
+def read_result(prefix: Path, name: str) -> pd.DataFrame:
+    """A table that the last `run_pipeline` beside this cohort published."""
+    return pd.read_csv(prefix.with_name("run") / "results" / name, sep="\t")
 
 
 def _by_process(folder: Path) -> pd.DataFrame:
-    """From the record that Nextflow's wrapper keeps of each task."""
+    """From the record that Nextflow's wrapper keeps of each task, which samples the memory.
+
+    `read_gb` is what the tasks asked for in read calls, and `disk_gb` what came from the disk.
+    """
     rows = []
     for trace in folder.glob("work/*/*/.command.trace"):
         record = dict(line.split("=") for line in trace.read_text().splitlines() if "=" in line)
         header = trace.with_name(".command.run").read_text()
-        process = header.split("name: '")[1].split("'")[0].split(" ")[0].split(":")[-1]
-        seconds = int(record["realtime"]) / 1000 * int(record["%cpu"]) / 1000
-        rows.append((process, seconds, int(record["peak_rss"] or 0) * 1024 / 1e9))
-    tasks = pd.DataFrame(rows, columns=["process", "cpu", "memory_gb"]).groupby("process")
-    table = tasks.agg(tasks=("cpu", "size"), cpu=("cpu", "sum"), memory_gb=("memory_gb", "max"))
+        wall = int(record["realtime"]) / 1000
+        rows.append(
+            {
+                "process": header.split("name: '")[1].split("'")[0].split(" ")[0].split(":")[-1],
+                "tasks": 1,
+                "cpu": wall * int(record["%cpu"]) / 1000,
+                "wall": wall,
+                "memory_gb": int(record["peak_rss"] or 0) * 1024 / 1e9,
+                "read_gb": int(record["rchar"] or 0) / 1e9,
+                "disk_gb": int(record["read_bytes"] or 0) / 1e9,
+            }
+        )
+    tasks = pd.DataFrame(rows).groupby("process")
+    table = tasks.sum().assign(memory_gb=tasks["memory_gb"].max())
     return table.sort_values("cpu", ascending=False).round(2)
