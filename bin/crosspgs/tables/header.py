@@ -60,6 +60,7 @@ class Header:
     titles: tuple[str, ...]  # one for each cell of a row, as written; "" over an unnamed column
     skip: int = 0  # the lines before the first row
     preamble: tuple[str, ...] = ()  # the lines above the header
+    footer: str = ""  # the pattern of a line that ends the rows, where a format has notes below
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -29,6 +30,9 @@ def read_rows(header: Header, places: Sequence[int]) -> Iterator[Rows]:
         while start := stream.read(text.BLOCK_CHARACTERS):
             end = text.read_line(stream, header.name).removesuffix("\n")
             block = f"{start}{end}\n".encode()
+            if header.footer and (footer := re.search(header.footer.encode(), block, re.MULTILINE)):
+                block = block[: footer.start()] or b"\n"
+                stream.read()
             if header.separator == WHITESPACE:
                 block = _single_spaced(block)
             count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
