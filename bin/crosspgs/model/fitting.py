@@ -48,7 +48,7 @@ def fit_model(
 ) -> Model:
     """`covariates` are those that a prediction may use, in their own units."""
     sites, people = cohort.variants(SITE), reference.people
-    ancestry, panel, pcs = fit_ancestry(reference, sites[usable], cohort.layout.human, adjust)
+    ancestry, panel, pcs = fit_ancestry(reference, sites[usable], adjust)
     scores, mixtures = _with_parts(cohort, scores, people, pcs, notes)
     used = np.zeros(len(sites), bool)
     for own in (panel["variant"], *(own.terms.index for own in scores)):

@@ -12,18 +12,14 @@ from crosspgs.model.ancestry import Ancestry, locate, panel_terms, squared_dista
 from crosspgs.model.matching import is_ambiguous
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.population.pca import Standardised, fit_components
-from crosspgs.population.pruning import in_long_range_ld, prune
+from crosspgs.population.pca import LEAST_A_PC, Standardised, fit_components
+from crosspgs.population.pruning import independent_variants
 from crosspgs.scoring.sparse import score
 
-LEAST_A_PC = 50  # people and variants
 MOST_PCS, SHOWN_PCS = 20, 2
 CANDIDATES, PANEL_VARIANTS = 65_536, 16_384
-PRUNING_PEOPLE = 2000
 LEAST_MAF, LEAST_CALL_RATE = 0.05, 0.9
-# A PC measures ancestry if it stands out of the noise, and of what pruning leaves of LD. One of
-# a smaller true eigenvalue would shift an ordinary score by under 0.02 SD.
-ABOVE_NOISE, LEAST_EIGENVALUE = 1.1, 6
+LEAST_EIGENVALUE = 6  # a PC with a smaller true one would shift an ordinary score by under 0.02 SD
 MOST_CLUSTERS, PEOPLE_A_CLUSTER, CLUSTER_STEPS = 100, 25, 5
 
 
@@ -51,7 +47,7 @@ def _mean(source: Genotypes, variants: np.ndarray) -> np.ndarray:
 
 
 def fit_ancestry(
-    reference: Reference, sites: pd.DataFrame, human: bool, adjust: bool
+    reference: Reference, sites: pd.DataFrame, adjust: bool
 ) -> tuple[Ancestry | None, pd.DataFrame, np.ndarray]:
     """Return the ancestry, the panel, and the reference's PCs that scores are adjusted for.
 
@@ -59,7 +55,7 @@ def fit_ancestry(
     """
     people = len(reference.people)
     nothing = None, pd.DataFrame({"variant": np.empty(0, int), "sd": 0.0}), np.empty((people, 0))
-    sites = _candidates(sites, human)
+    sites = _candidates(sites)
     if len(sites) < LEAST_A_PC:
         return nothing
     sample, mean = reference.read(sites.index.to_numpy())
@@ -68,15 +64,15 @@ def fit_ancestry(
     if size < LEAST_A_PC:
         return nothing
 
-    count = min(MOST_PCS, max(SHOWN_PCS, min(size, people) // LEAST_A_PC))
-    fit = fit_components(genotypes, sample.rows, people, count)
+    chrom = sites["chrom"].iloc[genotypes.variants]
+    fit = fit_components(genotypes, chrom, sample.rows, np.empty((people, 0)), MOST_PCS, SHOWN_PCS)
+    count = len(fit.loadings)
     names = [f"PC{k + 1}" for k in range(count)]
     panel = pd.DataFrame({"variant": genotypes.variants, "sd": genotypes.sd})
-    panel[names] = fit.loadings.astype(np.float32)
+    panel[names] = fit.loadings.T.astype(np.float32)
     sums = score([sample], [sample.places], [panel_terms(panel, genotypes.mean)])[0].columns()
-    eigenvalues = sums[:count].var(axis=1)
-    real = eigenvalues > ABOVE_NOISE * (1 + np.sqrt(size / people)) ** 2
-    real = int((real & (eigenvalues * fit.shrinkage > LEAST_EIGENVALUE)).sum())
+    eigenvalues = sums[:count].var(axis=1) * fit.shrinkage
+    real = int((eigenvalues[: fit.repeated] > LEAST_EIGENVALUE).sum())
 
     kept = max(real, SHOWN_PCS)
     panel, shrinkage = panel.drop(columns=names[kept:]), fit.shrinkage[:kept]
@@ -99,12 +95,11 @@ def fit_ancestry(
     return ancestry, panel, position.pcs[:, : ancestry.adjusting]
 
 
-def _candidates(sites: pd.DataFrame, human: bool) -> pd.DataFrame:
+def _candidates(sites: pd.DataFrame) -> pd.DataFrame:
     sites = sites[sites["chrom"] != "X"]
     # Another array may be on the other strand, which A/T and C/G variants would not survive.
     sites = sites[~is_ambiguous(sites)]
-    sites = sites.iloc[_evenly(len(sites), CANDIDATES)]
-    return sites[~in_long_range_ld(sites)] if human else sites
+    return sites.iloc[_evenly(len(sites), CANDIDATES)]
 
 
 def _evenly(count: int, most: int) -> np.ndarray:
@@ -120,9 +115,7 @@ def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Stand
     good = good[_evenly(len(good), PANEL_VARIANTS)]
     p = mean[good] / 2
     genotypes = Standardised.of(good, p, 1 - counts[good, 1] / called[good] / (2 * p * (1 - p)))
-    few = _evenly(sample.width, PRUNING_PEOPLE)
-    rows = sample_rows(sample, np.array(sample.variants), few)
-    return genotypes.take(prune(genotypes, sites.iloc[good], rows, len(few)))
+    return genotypes.take(independent_variants(genotypes, sites.iloc[good], sample, sample.places))
 
 
 def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

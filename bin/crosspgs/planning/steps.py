@@ -21,6 +21,7 @@ from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
 from crosspgs.population.panel_files import PCA, PILOT, block_name
 from crosspgs.tables.header import listing
 from crosspgs.tables.names import check_names
+from crosspgs.tables.spellings import is_none
 from crosspgs.traits.prevalence import read_prevalence
 from crosspgs.weights.scoring_file import MAX_SCORES
 
@@ -33,6 +34,7 @@ class PrepareSettings(RosterSettings):
     seed: int
     ld_people: int
     max_variants: int
+    pc_count: int
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,11 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
     ld_people = trainers[draw_sample(lot[trainers], settings.ld_people)]
 
     search = (settings.kinship == "estimate" or layout.doubtful_relatives) and "fold" not in people
-    pcs = not settings.pcs and not layout.pcs
+    only_x = bool((roster.variants(["chrom"])["chrom"] == "X").all())
+    pcs = _most_computed_pcs(settings) > 0 and not (only_x and layout.pcs)
     groups, blocks = {}, range(0)
     if search or pcs:
-        if (roster.variants(["chrom"])["chrom"] == "X").all():
+        if only_x:
             raise InputError(
                 "Relatives and ancestry cannot be found from chromosome X alone. Give --relatives "
                 "a table (or `ignore`), and give PCs in --covar (or --pcs none)."
@@ -87,6 +90,10 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
     }
 
 
+def _most_computed_pcs(settings: PrepareSettings | PlanSettings) -> int:
+    return 0 if settings.pcs and is_none(settings.pcs) else settings.pc_count
+
+
 def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
     """Write plan.json, and refuse what only later steps would otherwise."""
     prepared, methods, notes = Cohort(cohort), chosen_methods(settings.methods), Notes()
@@ -100,7 +107,7 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         len(people),
         [file.stop - file.start for file in layout.files],
         len(prepared.ld_people),
-        len(layout.covariates) + (0 if settings.pcs or layout.pcs else settings.pc_count),
+        len(layout.covariates) + _most_computed_pcs(settings),
         int(people["fold"].max()) if "fold" in people else settings.folds,
         len(layout.trained),
         max(_sources([own for own in studies if own.trait == name]) for name in layout.traits),

@@ -1,14 +1,23 @@
-"""Principal components of packed genotypes: fitted on some people, and projected to all."""
+"""Principal components that measure ancestry: fitted on some people, and projected to all.
+
+Ancestry shows in the whole genome, whereas LD and noise differ from one chromosome to the next.
+So each half of the genome gets PCs of its own, and only what both halves show counts.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE
+from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample
+from crosspgs.genotypes.matrix import GenotypeMatrix
 from crosspgs.parallel import chunks
+from crosspgs.population.repetition import genome_halves, shared_directions
+from crosspgs.stats.adjust import orthonormal_basis, residuals
 
-VARIANTS_A_PRODUCT = 128
+VARIANTS_A_BLOCK = 128
+LEAST_A_PC = 50  # people and variants; more PCs would take the scores' signal with them
 SPARE_DIRECTIONS = 12
 MOST_PASSES = 8
 
@@ -17,7 +26,7 @@ MOST_PASSES = 8
 class Standardised:
     """Variants at mean 0 and, on average, variance 1, with 0 for a missing call."""
 
-    variants: np.ndarray  # which of the packed rows
+    variants: np.ndarray  # which of the packed rows, in ascending order
     mean: np.ndarray
     sd: np.ndarray
 
@@ -30,14 +39,16 @@ class Standardised:
         return cls(variants, 2 * frequency, np.sqrt(variance))
 
     def take(self, chosen: np.ndarray) -> "Standardised":
+        """Keep the variants that a mask or a list of places chooses."""
         return Standardised(self.variants[chosen], self.mean[chosen], self.sd[chosen])
 
     def blocks(self, rows: np.ndarray, people: int) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield successive variants x people, in a reused buffer."""
+        """Decode packed `rows`, and yield successive variants x people in a reused buffer."""
         packed = rows.view(np.uint8)[:, : -(-people // 4)]
-        values = np.empty((VARIANTS_A_PRODUCT, packed.shape[1], 4), np.float32)
-        for part in chunks(len(self.variants), VARIANTS_A_PRODUCT):
-            mean, sd = (x[part, None, None].astype(np.float32) for x in (self.mean, self.sd))
+        values = np.empty((VARIANTS_A_BLOCK, packed.shape[1], 4), np.float32)
+        for part in chunks(len(self.variants), VARIANTS_A_BLOCK):
+            mean = self.mean[part, None, None].astype(np.float32)
+            sd = self.sd[part, None, None].astype(np.float32)
             tables = (DOSAGES_OF_BYTE - mean) / sd
             tables[:, np.isnan(DOSAGES_OF_BYTE)] = 0
             for table, variant, row in zip(tables, self.variants[part], values, strict=False):
@@ -45,52 +56,108 @@ class Standardised:
             yield part, values.reshape(len(values), -1)[: len(tables), :people]
 
 
+class StandardisedMatrix:
+    """Multiplies the standardised genotypes of packed `rows` without decoding them."""
+
+    def __init__(self, genotypes: Standardised, rows: np.ndarray, people: int) -> None:
+        sample = Sample(rows, range(len(rows)), people)
+        mean = np.zeros(len(rows))
+        mean[genotypes.variants] = genotypes.mean
+        self.dosages = GenotypeMatrix([sample], sample.places, genotypes.variants, mean)
+        self.sd = genotypes.sd
+
+    def scores(self, loadings: np.ndarray) -> np.ndarray:
+        """From components x variants to components x people."""
+        return self.dosages.times((loadings / self.sd).astype(np.float32, order="C"))
+
+    def loadings(self, scores: np.ndarray) -> np.ndarray:
+        """From components x people to components x variants."""
+        return self.dosages.transposed_times(scores) / self.sd
+
+
 @dataclass(frozen=True)
 class Components:
-    loadings: np.ndarray  # variants x components
+    loadings: np.ndarray  # components x variants, orthonormal
     shrinkage: np.ndarray  # of the people outside the fit, towards 0
+    repeated: int  # how many of the first are ancestry: both halves of the genome show them
+    sought: int  # how many could have been
 
 
 def fit_components(
-    genotypes: Standardised, rows: np.ndarray, people: int, count: int
+    genotypes: Standardised,
+    chrom: pd.Series,
+    rows: np.ndarray,
+    given: np.ndarray,
+    most: int,
+    least: int = 0,
 ) -> Components:
-    """Find the leading components by block Lanczos iteration, one pass a block."""
-    variants = len(genotypes.variants)
-    width = min(count + SPARE_DIRECTIONS, variants, people)
+    """Find up to `most` PCs that both halves of the genome show, beyond the `given` ones.
+
+    `chrom` has the chromosome of each of the `genotypes`, whose packed calls are in `rows`. `given`
+    is people x PCs, and may have no column. If fewer than `least` are repeated, the next best fill
+    up that number.
+    """
+    people, variants = len(given), len(genotypes.variants)
+    sought = max(1, least, min(most, min(variants, people) // LEAST_A_PC))
+    width = sought + min(sought, SPARE_DIRECTIONS)
+    known = orthonormal_basis(given)
+    one, other = (
+        _leading_scores(StandardisedMatrix(genotypes.take(half), rows, people), known, width)
+        for half in genome_halves(chrom)
+    )
+    directions, repeated = shared_directions(one, other)
+    if not (count := max(repeated, least)):
+        return Components(np.empty((0, variants)), np.empty(0), 0, sought)
+
+    # The loadings come from all variants. Those of the repeated directions are kept apart from
+    # the rest, or else a large stretch of LD among the rest would mix into them.
+    matrix = StandardisedMatrix(genotypes, rows, people)
+    basis = np.linalg.qr(matrix.loadings(directions[:count]).T)[0].T
+    scores = residuals(matrix.scores(basis), known)
+    parts = [part for part in (slice(repeated), slice(repeated, count)) if len(basis[part])]
+    turns = [_principal(scores[part]) for part in parts]
+    loadings = np.vstack([turn @ basis[part] for (_, turn), part in zip(turns, parts, strict=True)])
+    variances = np.hstack([variances for variances, _ in turns])
+    shrinkage = _shrinkage(variances, variants / people)
+    return Components(loadings[:sought], shrinkage[:sought], min(repeated, sought), sought)
+
+
+def _leading_scores(matrix: StandardisedMatrix, known: np.ndarray, count: int) -> np.ndarray:
+    """The first PCs x people of what the basis `known` leaves, by block Lanczos iteration."""
+    variants = len(matrix.sd)
+    room = min(variants, len(known) - known.shape[1])
     # Starting among the variants makes the result independent of the people's order.
-    step = np.random.default_rng(0).standard_normal((variants, width))
-    basis, images = np.empty((variants, 0)), []
-    for _ in range(min(MOST_PASSES, min(variants, people) // width)):
+    step = np.random.default_rng(0).standard_normal((max(1, min(count, room)), variants))
+    basis = np.empty((0, variants))
+    images: list[np.ndarray] = []
+    for _ in range(max(1, min(MOST_PASSES, room // len(step)))):
+        if images:
+            step = matrix.loadings(images[-1])
         for _ in range(2):  # twice, since rounding leaves some of the basis behind
-            step = np.linalg.qr(step - basis @ (basis.T @ step))[0]
-        basis = np.hstack([basis, step])
-        images.append(project(genotypes, rows, people, step))
-        step = np.vstack([block @ images[-1] for _, block in genotypes.blocks(rows, people)])
-    image = np.hstack(images, dtype=np.float64)
-    sizes, directions = np.linalg.eigh(image.T @ image / people)
-    sizes, loadings = sizes[::-1][:count], basis @ directions[:, ::-1][:, :count]
-    return Components(loadings, _shrinkage(sizes, variants / people))
+            step = np.linalg.qr(residuals(step, basis.T).T)[0].T
+        basis = np.vstack([basis, step])
+        images.append(residuals(matrix.scores(step), known))
+    scores = np.vstack(images)
+    return _principal(scores)[1][:count] @ scores
 
 
-def project(
-    genotypes: Standardised, rows: np.ndarray, people: int, loadings: np.ndarray
-) -> np.ndarray:
-    """People x components."""
-    total, weights = np.zeros((loadings.shape[1], people), np.float32), loadings.astype(np.float32)
-    for part, block in genotypes.blocks(rows, people):
-        total += weights[part].T @ block
-    return total.T
+def _principal(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variances of the principal axes of centred rows, largest first, and the turn to them."""
+    variances, axes = np.linalg.eigh(scores @ scores.T / scores.shape[1])
+    return variances[::-1], axes.T[::-1]
 
 
 def principal_axes(pcs: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Turn PCs, within their span, to be uncorrelated `among` these people, and standardise them.
+    """Turn PCs x people, within their span, to be uncorrelated `among` these people.
 
-    Also returns their variances. Each PC's longer tail is the positive one.
+    Returns them standardised, and the variances that they had. Each PC's longer tail is the
+    positive one.
     """
-    centred = pcs - pcs[among].mean(axis=0, dtype=float)
-    variances, axes = np.linalg.eigh(centred[among].T @ centred[among] / among.sum())
-    turned = centred @ (axes / np.sqrt(variances))[:, ::-1]
-    return turned * np.where((turned[among] ** 3).sum(axis=0) < 0, -1, 1), variances[::-1]
+    centred = pcs - pcs[:, among].mean(axis=1, dtype=float, keepdims=True)
+    variances, turn = _principal(centred[:, among])
+    turned = turn @ centred / np.sqrt(variances)[:, None]
+    skew = (turned[:, among] ** 3).sum(axis=1, keepdims=True)
+    return turned * np.where(skew < 0, -1, 1), variances
 
 
 def _shrinkage(sizes: np.ndarray, variants_a_person: float) -> np.ndarray:

@@ -1,62 +1,94 @@
-"""Chooses variants that are nearly independent, so that PCs show ancestry and not LD."""
+"""Chooses variants for kinship and PCs, so that no stretch of LD outweighs the others."""
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.genotypes.blocks import Sample, dosages
+from crosspgs.genotypes.counts import sample_rows
+from crosspgs.parallel import chunks
 from crosspgs.population.pca import Standardised
 
+PRUNING_PEOPLE, LD_SCORE_PEOPLE = 2000, 500
 NEAR_BP = 1_000_000
 MOST_R2_NEAR, MOST_R2_FAR = 0.2, 0.5  # far apart, ancestry itself gives an r2 of 0.2
 WINDOW = 512  # kept variants: some 50 Mb of a human panel, which spans any inversion
-# Megabases of long-range LD in the human genome (Price et al. 2008), and the 17q21 inversion.
-LONG_RANGE_LD: dict[str, list[tuple[float, float]]] = {
-    "1": [(48, 52)],
-    "2": [(86, 100.5), (134.5, 138), (183, 190)],
-    "3": [(47.5, 50), (83.5, 87), (89, 97.5)],
-    "5": [(44.5, 50.5), (98, 100.5), (129, 132), (135.5, 138.5)],
-    "6": [(25.5, 33.5), (57, 64), (140, 142.5)],
-    "7": [(55, 66)],
-    "8": [(8, 12), (43, 50), (112, 115)],
-    "10": [(37, 43)],
-    "11": [(46, 57), (87.5, 90.5)],
-    "12": [(33, 40), (109.5, 112)],
-    "17": [(42, 45.5)],
-    "20": [(32, 34.5)],
-}
-BUILD_MARGIN = 2  # megabases by which the genome builds differ there
+NEIGHBOURS = 128  # on either side of a block of as many variants
+MOST_LD_SCORE = 3  # times the median
 
 
-def in_long_range_ld(variants: pd.DataFrame) -> np.ndarray:
-    inside, megabases = np.zeros(len(variants), bool), variants["pos"] / 1e6
-    for chrom, regions in LONG_RANGE_LD.items():
-        for start, end in regions:
-            near = megabases.between(start - BUILD_MARGIN, end + BUILD_MARGIN)
-            inside |= (near & (variants["chrom"] == chrom)).to_numpy()
-    return inside
-
-
-def prune(
-    genotypes: Standardised, sites: pd.DataFrame, rows: np.ndarray, people: int
+def independent_variants(
+    genotypes: Standardised, sites: pd.DataFrame, sample: Sample, people: np.ndarray
 ) -> np.ndarray:
+    """The places of the `genotypes` that PCs are fitted to: outside long-range LD, and pruned.
+
+    `sites` has the `chrom` and `pos` of each. LD is measured in some of the `sample`'s `people`.
+    """
+    if not len(sites):
+        return np.arange(0)
+    few = people[:: -(-len(people) // PRUNING_PEOPLE)]
+    few_calls = Sample(
+        sample_rows(sample, np.array(sample.variants), few), sample.variants, len(few)
+    )
+    ordinary = np.flatnonzero(~in_long_range_ld(few_calls, genotypes.variants))
+    return ordinary[_prune(genotypes.take(ordinary), sites.iloc[ordinary], few_calls)]
+
+
+def in_long_range_ld(sample: Sample, variants: np.ndarray) -> np.ndarray:
+    """Mask the `variants` with far more LD than is usual, as in the MHC or an inversion.
+
+    A variant's LD score is the sum of its r2 with its neighbours. Ancestry and chance add as much
+    to its r2 with the rest of the genome, which is therefore subtracted.
+    """
+    people = min(sample.width, LD_SCORE_PEOPLE)
+    rows = sample_rows(sample, variants, np.arange(people) * sample.width // people)
+    calls = dosages(Sample(rows, range(len(rows)), people), np.arange(len(rows)))
+    missing = np.isnan(calls)
+    calls[missing] = 0
+    calls -= calls.sum(axis=1, keepdims=True) / (~missing).sum(axis=1, keepdims=True).clip(1)
+    calls[missing] = 0
+    varies = _normalise(calls)
+
+    scattered = np.arange(0, len(calls), max(1, len(calls) // (2 * NEIGHBOURS)))
+    ld_scores = np.empty(len(calls))
+    for block in chunks(len(calls), NEIGHBOURS):
+        start, stop = max(0, block.start - NEIGHBOURS), block.stop + NEIGHBOURS
+        near = calls[start:stop]
+        far = calls[scattered[(scattered < start) | (scattered >= stop)]]
+        background = ((calls[block] @ far.T) ** 2).sum(axis=1) / max(1, len(far))
+        ld_scores[block] = ((calls[block] @ near.T) ** 2).sum(axis=1) - len(near) * background
+    usual = np.median(ld_scores[varies].clip(1)) if varies.any() else 1
+    return ld_scores > MOST_LD_SCORE * usual
+
+
+def _normalise(centred: np.ndarray) -> np.ndarray:
+    """Scale rows to length 1 in place, and mask those that vary."""
+    length = np.linalg.norm(centred, axis=1)
+    centred /= length.clip(0.1)[:, None]
+    return length > 0.1
+
+
+def _prune(genotypes: Standardised, sites: pd.DataFrame, sample: Sample) -> np.ndarray:
     """Mask the variants that vary, and are in LD with no earlier one that is kept."""
-    kept, position = np.zeros(len(sites), bool), sites["pos"].to_numpy()
+    kept = np.zeros(len(sites), bool)
+    position = sites["pos"].to_numpy()
 
     def in_ld(r: np.ndarray, these: np.ndarray, those: np.ndarray) -> np.ndarray:
         near = np.abs(position[these, None] - position[those]) < NEAR_BP
         return r**2 > np.where(near, MOST_R2_NEAR, MOST_R2_FAR)
 
-    for own in sites.groupby("chrom").indices.values():
-        recent, calls = own[:0], np.empty((0, people), np.float32)
-        for part, block in genotypes.take(own).blocks(rows, people):
+    for chromosome in sites.groupby("chrom").indices.values():
+        recent = chromosome[:0]
+        recent_calls = np.empty((0, sample.width), np.float32)
+        for part, block in genotypes.take(chromosome).blocks(sample.rows, sample.width):
+            places = chromosome[part]
             block = block - block.mean(axis=1, keepdims=True)
-            length = np.linalg.norm(block, axis=1)
-            block /= length.clip(0.1)[:, None]
-            free = (length > 0.1) & ~in_ld(block @ calls.T, own[part], recent).any(axis=1)
-            linked = np.triu(in_ld(block @ block.T, own[part], own[part]), 1)
+            free = _normalise(block)
+            free &= ~in_ld(block @ recent_calls.T, places, recent).any(axis=1)
+            linked = np.triu(in_ld(block @ block.T, places, places), 1)
             for variant in np.flatnonzero(linked.any(axis=1)):
                 if free[variant]:
                     free &= ~linked[variant]
-            kept[own[part]] = free
-            recent = np.r_[recent, own[part][free]][-WINDOW:]
-            calls = np.vstack([calls, block[free]])[-WINDOW:]
+            kept[places] = free
+            recent = np.r_[recent, places[free]][-WINDOW:]
+            recent_calls = np.vstack([recent_calls, block[free]])[-WINDOW:]
     return kept

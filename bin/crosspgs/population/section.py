@@ -62,16 +62,27 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
         )
 
 
-def note_pcs(pcs: pd.DataFrame, wanted: int, notes: Notes) -> None:
-    count, variants = pcs.shape[1], pcs.attrs["variants"]
-    notes.facts["computed_pcs"] = True
-    notes.count("cohort", "covariates", "computed: ancestry PCs", count)
-    notes.count("cohort", "covariates", "not computed: too few people or variants", wanted - count)
-    notes.count("cohort", "variants", "used for the PCs", variants)
+def note_pcs(pcs: pd.DataFrame, notes: Notes) -> None:
+    """Count the computed `pcs` (people x PCs), and warn of what they show or may miss."""
+    computed = pcs.shape[1]
+    given, sought, variants = (pcs.attrs[name] for name in ("given", "sought", "variants"))
+    notes.facts["computed_pcs"] = computed
+    notes.count("cohort", "variants", "used for the PCs", variants if sought else 0)
+    if given:
+        notes.count("cohort", "covariates", "added: PCs of ancestry that the given miss", computed)
+        if computed:
+            notes.warn(
+                f"The genotypes show structure that the PCs of --covar miss, so the run added "
+                f"{computed} of its own (pcs.tsv). Adjust for them too when you use the scores."
+            )
+        return
+    notes.count("cohort", "covariates", "computed: ancestry PCs", computed)
+    unrepeated = "left out: PCs that the other chromosomes do not repeat"
+    notes.count("cohort", "covariates", unrepeated, sought - computed)
     if variants < FEW_VARIANTS:
         notes.warn(
-            f"The PCs come from only {variants} independent variants. They miss fine ancestry and "
-            "take some of the scores' signal. If you have PCs from more, give them in --covar."
+            f"PCs were sought in only {variants} independent variants, which miss fine ancestry. "
+            "If you have PCs from more, give them in --covar."
         )
 
 
@@ -96,7 +107,7 @@ def cohort_section(
         relatives=relatives,
         degrees=table,
         fit=None if pcs is None else pcs.attrs,
-        picture=None if pcs is None else _draw_pcs(pcs[passed], plots),
+        picture=None if pcs is None or pcs.empty else _draw_pcs(pcs[passed], plots),
         pcs=names,
         failed=int((~passed).sum()),
         people=int(passed.sum()),

@@ -1,6 +1,7 @@
-"""Computes the ancestry PCs of a cohort whose covariates hold none."""
+"""Computes the cohort's ancestry PCs, or those that the given ones miss."""
 
 from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,17 @@ from crosspgs.genotypes.counts import sample_rows
 from crosspgs.population.kinship_search import calibrated_search, pairs_among, passed_people
 from crosspgs.population.panel import people_blocks
 from crosspgs.population.panel_files import PCA, Panel, block_name
-from crosspgs.population.pca import Standardised, fit_components, principal_axes, project
-from crosspgs.population.pruning import in_long_range_ld, prune
+from crosspgs.population.pca import (
+    LEAST_A_PC,
+    Components,
+    Standardised,
+    StandardisedMatrix,
+    fit_components,
+    principal_axes,
+)
+from crosspgs.population.pruning import independent_variants
 from crosspgs.population.quality import inbreeding
-
-PRUNING_PEOPLE = 2000
-LEAST_A_PC = 50  # people and variants; more PCs would take the scores' signal with them
+from crosspgs.stats.adjust import orthonormal_basis, residuals
 
 
 @dataclass(frozen=True)
@@ -36,52 +42,71 @@ def compute_pcs(
     call_rates: Path,
     out: Path = Path(),
 ) -> None:
-    """Write pcs.parquet, with how they were fitted as the table's attributes."""
-    prepared, passed = Cohort(roster), passed_people(call_rates)
+    """Write pcs.parquet: people x the given PCs and then the computed ones, which may be none.
+
+    The table's attributes say how they were fitted.
+    """
+    prepared = Cohort(roster)
+    passed = passed_people(call_rates)
     calls = Panel(panel, prepared, statistics)
+    table = pd.DataFrame(prepared.pcs, columns=prepared.layout.pcs)
     drawn = calls.groups[PCA]
-    chosen, unrelated = _people_to_fit(calls, passed)
     sample = Sample(calls.rows(PCA), range(len(calls.variants)), len(drawn))
 
-    def rows_of(people: np.ndarray) -> np.ndarray:
-        return sample_rows(sample, np.array(sample.variants), people)
-
     variants = calls.variants.join(prepared.variants(["chrom", "pos"]))
-    wanted = variants["usable"].copy()
-    if prepared.layout.human:
-        wanted &= ~in_long_range_ld(variants)
-    sites = variants[wanted]
+    sites = variants[variants["usable"]]
     genotypes = Standardised.of(
-        np.flatnonzero(wanted), sites["frequency"].to_numpy(), inbreeding(sites)
+        np.flatnonzero(variants["usable"]), sites["frequency"].to_numpy(), inbreeding(sites)
     )
-    few = chosen[:PRUNING_PEOPLE]
-    genotypes = genotypes.take(prune(genotypes, sites, rows_of(few), len(few)))
-    size = len(genotypes.variants)
-    if size < LEAST_A_PC:
-        raise InputError(
-            f"The genotypes have {size} independent variants, too few to compute ancestry PCs. "
-            "Give PCs in --covar, or say --pcs none."
-        )
+    independent = independent_variants(genotypes, sites, sample, np.flatnonzero(passed[drawn]))
+    genotypes = genotypes.take(independent)
+    described = {"given": table.shape[1], "variants": len(independent), "sought": 0}
 
-    count = max(1, min(settings.pc_count, min(size, len(chosen)) // LEAST_A_PC))
-    fit = fit_components(genotypes, rows_of(chosen), len(chosen), count)
-    pcs = np.vstack(
-        [
-            project(genotypes, calls.rows(block_name(number)), part.stop - part.start, fit.loadings)
-            for number, part in enumerate(people_blocks(len(passed)))
-        ]
-    )
+    if len(independent) >= LEAST_A_PC:
+        fitted, unrelated = _people_to_fit(calls, passed)
+        rows = sample_rows(sample, np.array(sample.variants), fitted)
+        chrom = sites["chrom"].iloc[independent]
+        fit = fit_components(genotypes, chrom, rows, prepared.pcs[drawn[fitted]], settings.pc_count)
+        pcs, variances = _project(fit, genotypes, calls, prepared.pcs, passed)
+        names = _new_names(prepared, len(pcs))
+        table = table.join(pd.DataFrame(pcs.T.astype(np.float32), columns=names))
+        described |= {
+            "sought": fit.sought,
+            "people": len(fitted),
+            "unrelated": unrelated,
+            "variance": (variances / len(independent)).tolist(),
+        }
+    elif not prepared.layout.pcs:
+        raise InputError(
+            f"The genotypes have {len(independent)} independent variants, too few to compute "
+            "ancestry PCs. Give PCs in --covar, or say --pcs none."
+        )
+    table.attrs = described
+    table.to_parquet(out / "pcs.parquet", index=True)  # without a column, only that has the rows
+
+
+def _project(
+    fit: Components, genotypes: Standardised, calls: Panel, given: np.ndarray, passed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Standardised PCs x everybody, uncorrelated with the `given` ones, and their variances."""
+    if not fit.repeated:
+        return np.empty((0, len(passed))), np.empty(0)
+    blocks = []
+    for number, block in enumerate(people_blocks(len(passed))):
+        rows = calls.rows(block_name(number))
+        blocks.append(
+            StandardisedMatrix(genotypes, rows, block.stop - block.start).scores(fit.loadings)
+        )
+    pcs = residuals(np.hstack(blocks), orthonormal_basis(given))
     # Relatives of the fitted people share their noise, and so need no such correction.
-    pcs[np.delete(np.arange(len(pcs)), drawn)] /= fit.shrinkage
-    pcs, variances = principal_axes(pcs, passed)
-    table = pd.DataFrame(pcs.astype(np.float32), columns=[f"PC{k + 1}" for k in range(count)])
-    table.attrs = {
-        "people": len(chosen),
-        "unrelated": unrelated,
-        "variants": size,
-        "variance": (variances / size).tolist(),
-    }
-    table.to_parquet(out / "pcs.parquet", index=False)
+    pcs[:, np.delete(np.arange(len(passed)), calls.groups[PCA])] /= fit.shrinkage[:, None]
+    return principal_axes(pcs, passed)
+
+
+def _new_names(roster: Cohort, wanted: int) -> list[str]:
+    prefix = "added_PC" if roster.layout.pcs else "PC"
+    names = (f"{prefix}{number}" for number in count(1))
+    return list(islice((name for name in names if name not in roster.layout.covariates), wanted))
 
 
 def _people_to_fit(calls: Panel, passed: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -27,7 +27,6 @@ class SplitSettings:
     balance_cases: bool
     transform: str
     kinship: str
-    pc_count: int
 
 
 def split_cohort(
@@ -44,7 +43,7 @@ def split_cohort(
     """
     notes, rates = Notes(), pd.read_parquet(call_rates)
     passed = rates["passed"].to_numpy()
-    pcs = next(map(pd.read_parquet, found.glob("pcs.parquet")), None)
+    pcs = next(map(_computed_pcs, found.glob("pcs.parquet")), None)
     prepared = _complete(Cohort(cohort), passed, pcs, out / "final_cohort", notes)
     people, ids = prepared.people, prepared.people[["FID", "IID"]]
     searched = [pd.read_parquet(path) for path in found.glob("pairs_*.parquet")]
@@ -71,8 +70,9 @@ def split_cohort(
     if not passed.all():
         write_tsv(ids.join(rates["missing"].astype(np.float32))[~passed], out / "low_call_rate.tsv")
     if pcs is not None:
-        write_tsv(ids.join(pcs), out / "pcs.tsv")
-        note_pcs(pcs, settings.pc_count, notes)
+        note_pcs(pcs, notes)
+        if pcs.shape[1] or not pcs.attrs["given"]:
+            write_tsv(ids.join(pcs), out / "pcs.tsv")
     note_relatives(kin, notes)
     notes.save(out / "split.notes.json")
     trainers = int((people["trains"] & passed).sum())
@@ -92,15 +92,21 @@ def split_cohort(
         save_section(out, "traits", distributions_section, values, settings.transform)
 
 
+def _computed_pcs(path: Path) -> pd.DataFrame:
+    pcs = pd.read_parquet(path)
+    return pcs.iloc[:, pcs.attrs["given"] :]
+
+
 def _complete(
     prepared: Cohort, passed: np.ndarray, pcs: pd.DataFrame | None, folder: Path, notes: Notes
 ) -> Cohort:
     people = prepared.people.assign(passed=passed)
-    if pcs is None:
+    if pcs is None or pcs.empty:
         return prepared.amended(folder, {}, people=people)
     names = [*prepared.layout.covariates, *pcs.columns]
     values = np.hstack([prepared.covariates, pcs.to_numpy()]).T
-    both = standardise(Covariates([], names, list(pcs), values), np.ones(len(passed), bool), notes)
+    covariates = Covariates([], names, [*prepared.layout.pcs, *pcs.columns], values)
+    both = standardise(covariates, np.ones(len(passed), bool), notes)
     changes = {"covariates": both.names, "pcs": both.pcs}
     return prepared.amended(folder, changes, people=people, covariates=both.values.T.copy())
 
