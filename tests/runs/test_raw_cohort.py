@@ -93,6 +93,8 @@ def test_the_runs_own_tables_repeat_it(tmp_path, small):
     given = {"relatives": first.folder / "relatives.tsv", "covar": first.folder / "pcs.tsv"}
     folder, _ = surveyed(tmp_path, **small[1] | given, **QUICK)
     assert (halves_of(folder) == halves_of(first.folder)).all()
+    assert not (folder / "pcs.tsv").exists()
+    folder, _ = surveyed(tmp_path, **small[1] | given, **QUICK, pc_count=0)
     assert not list(folder.glob("survey/*.panel"))
 
 

@@ -13,7 +13,7 @@ from crosspgs.model.matching import is_ambiguous
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.population.pca import LEAST_A_PC, Standardised, fit_components
-from crosspgs.population.pruning import independent_variants
+from crosspgs.population.pruning import evenly, independent_variants
 from crosspgs.scoring.sparse import score
 
 MOST_PCS, SHOWN_PCS = 20, 2
@@ -99,11 +99,7 @@ def _candidates(sites: pd.DataFrame) -> pd.DataFrame:
     sites = sites[sites["chrom"] != "X"]
     # Another array may be on the other strand, which A/T and C/G variants would not survive.
     sites = sites[~is_ambiguous(sites)]
-    return sites.iloc[_evenly(len(sites), CANDIDATES)]
-
-
-def _evenly(count: int, most: int) -> np.ndarray:
-    return np.arange(min(count, most)) * count // max(1, min(count, most))
+    return sites.iloc[evenly(len(sites), CANDIDATES)]
 
 
 def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Standardised:
@@ -112,7 +108,7 @@ def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Stand
     frequency = np.array([mean, counts @ [0, 1, 2] / called.clip(1)]) / 2
     common = (np.abs(frequency - 0.5) <= 0.5 - LEAST_MAF).all(axis=0)
     good = np.flatnonzero(common & (called >= LEAST_CALL_RATE * sample.width))
-    good = good[_evenly(len(good), PANEL_VARIANTS)]
+    good = good[evenly(len(good), PANEL_VARIANTS)]
     p = mean[good] / 2
     genotypes = Standardised.of(good, p, 1 - counts[good, 1] / called[good] / (2 * p * (1 - p)))
     return genotypes.take(independent_variants(genotypes, sites.iloc[good], sample, sample.places))

@@ -16,6 +16,11 @@ NEIGHBOURS = 128  # on either side of a block of as many variants
 MOST_LD_SCORE = 3  # times the median
 
 
+def evenly(count: int, most: int) -> np.ndarray:
+    """At most `most` places, evenly spread over `count`."""
+    return np.arange(min(count, most)) * count // max(1, min(count, most))
+
+
 def independent_variants(
     genotypes: Standardised, sites: pd.DataFrame, sample: Sample, people: np.ndarray
 ) -> np.ndarray:
@@ -25,7 +30,7 @@ def independent_variants(
     """
     if not len(sites):
         return np.arange(0)
-    few = people[:: -(-len(people) // PRUNING_PEOPLE)]
+    few = people[evenly(len(people), PRUNING_PEOPLE)]
     few_calls = Sample(
         sample_rows(sample, np.array(sample.variants), few), sample.variants, len(few)
     )
@@ -40,7 +45,7 @@ def in_long_range_ld(sample: Sample, variants: np.ndarray) -> np.ndarray:
     to its r2 with the rest of the genome, which is therefore subtracted.
     """
     people = min(sample.width, LD_SCORE_PEOPLE)
-    rows = sample_rows(sample, variants, np.arange(people) * sample.width // people)
+    rows = sample_rows(sample, variants, evenly(sample.width, people))
     calls = dosages(Sample(rows, range(len(rows)), people), np.arange(len(rows)))
     missing = np.isnan(calls)
     calls[missing] = 0
