@@ -28,6 +28,7 @@ dependencies:
       - "markupsafe==3.0.4"
       - "matplotlib==3.11.2"
       - "more-itertools==11.2.1 ; python_full_version >= '3.11.5'"
+      - "msgspec==0.23.0"
       - "numba==0.68.1"
       - "numpy==2.4.6 ; python_full_version < '3.12'"
       - "numpy==2.5.5 ; python_full_version >= '3.12'"
