@@ -143,6 +143,7 @@ def test_traits_have_the_heritability_in_the_table(aou):
         assert np.corrcoef(residuals[european].T)[0, 1] ** 2 == pytest.approx(h2, abs=0.04)
     cases = cohort.phenotypes["disease"] == 1
     assert cases.mean() == pytest.approx(0.03, abs=0.001)
+    assert cohort.people[cases].value_counts(["fold", "half"]).between(16, 20).sum() == 10
     assert cohort.genetic["disease"][cases].mean() > cohort.genetic["disease"].mean() + 0.8
     assert (dosages < 0).mean() == pytest.approx(0.005, rel=0.05)
 

@@ -29,7 +29,7 @@ DOSAGE_OF_BED_CODE = np.array([2, MISSING, 1, 0], np.int8)
 
 @dataclass(frozen=True)
 class SimulatedBiobank:
-    people: pd.DataFrame  # FID IID sex fold half group family african_share asian_share
+    people: pd.DataFrame  # FID IID sex group family african_share asian_share fold half
     variants: pd.DataFrame  # chrom id pos a1 a2
     covariates: pd.DataFrame  # sex PC1 PC2
     phenotypes: pd.DataFrame  # a column a trait; `disease` is 0 or 1
@@ -117,7 +117,7 @@ def _simulate(design: Biobank, keep: Callable[[Stretch, np.ndarray], None]) -> S
         noise = rng.normal(0, PC_NOISE, design.people)
         covariates[f"PC{number}"] = pedigree.ancestry[:, number] + noise
     return SimulatedBiobank(
-        people=people,
+        people=people.join(_draw_folds(pedigree.family, phenotypes, rng)),
         variants=list_variants(design),
         covariates=covariates,
         phenotypes=phenotypes,
@@ -127,22 +127,28 @@ def _simulate(design: Biobank, keep: Callable[[Stretch, np.ndarray], None]) -> S
 
 
 def _describe_people(design: Biobank, pedigree: Pedigree, rng: np.random.Generator) -> pd.DataFrame:
-    """Full siblings share a half-fold."""
     ids = [f"s{design.seed}_{number + 1}" for number in range(design.people)]
-    half_fold = rng.permutation(design.people)[pedigree.family] % (2 * FOLDS)
     return pd.DataFrame(
         {
             "FID": ids,
             "IID": ids,
             "sex": rng.integers(1, 3, design.people),
-            "fold": half_fold // 2 + 1,
-            "half": half_fold % 2 + 1,
             "group": np.array(list(design.history.groups))[pedigree.group],
             "family": pedigree.family + 1,
             "african_share": pedigree.ancestry[:, 1],
             "asian_share": pedigree.ancestry[:, 2],
         }
     )
+
+
+def _draw_folds(
+    family: np.ndarray, phenotypes: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Return `fold half`. Full siblings stay together, and cases are spread evenly."""
+    cases = np.bincount(family, phenotypes.get("disease", np.zeros(len(family))))
+    dealing_order = np.lexsort([rng.random(len(cases)), cases])
+    half_fold = np.argsort(dealing_order)[family] % (2 * FOLDS)
+    return pd.DataFrame({"fold": half_fold // 2 + 1, "half": half_fold % 2 + 1})
 
 
 def _call_genotypes(words: np.ndarray, typed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
