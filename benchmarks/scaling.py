@@ -1,43 +1,54 @@
-"""Whole runs with ten times the people, variants or traits. Draws docs/figures/scaling.png."""
+"""CPU per genotype of default runs on ever larger cohorts like a biobank, with 6 traits.
 
-import argparse
+Each run computes the PCs and seeks the relatives. It draws docs/figures/scaling.png.
+"""
+
 from pathlib import Path
 
 import pandas as pd
 
-from crosspgs.report.figures import GREY, new_figure
-from measure import ROOT, cohort, run_pipeline
+from crosspgs.report.figures import new_figure
+from measure import ROOT, biobank, biobank_options, run_pipeline
 
-BASE = {"people": 35_000, "variants": 10_000, "traits": 6}
-FACTORS = (1, 10)
-
-
-def measure(folder: Path) -> pd.DataFrame:
-    rows = []
-    for grown in (None, *BASE):
-        size = {name: count * (10 if name == grown else 1) for name, count in BASE.items()}
-        cost = run_pipeline(cohort(folder, **size))
-        rows.append({"grown": grown or "none", **size, "cpu": cost.cpu, "memory": cost.memory_gb})
-        print(rows[-1], flush=True)
-    return pd.DataFrame(rows).set_index("grown")
+PEOPLE = (2000, 5000, 15_000, 50_000, 150_000, 350_000)
 
 
 def draw(table: pd.DataFrame, path: Path) -> None:
     figure, axes = new_figure(1, 2, (8, 3.3))
-    labels = {"cpu": "CPU seconds, whole run", "memory": "largest task, GB"}
-    for panel, (column, label) in zip(axes[0], labels.items(), strict=True):
-        base = table.loc["none", column]
-        panel.plot(FACTORS, [base, 10 * base], ":", color=GREY, label="in step with the job")
-        for grown, marker in zip(BASE, "os^", strict=True):
-            name = f"{grown}: {BASE[grown]:,} to {10 * BASE[grown]:,}"
-            panel.plot(FACTORS, [base, table.loc[grown, column]], marker=marker, label=name)
-        panel.set(xlabel="size, relative to the smallest run", ylabel=label, xticks=FACTORS)
-        panel.set_ylim(0)
-    axes[0, 0].legend()
+    cpu_panel, memory_panel = axes[0]
+    cpu_panel.set(yscale="log", ylabel="CPU nanoseconds per genotype")
+    cpu_panel.yaxis.set_major_formatter("{x:,g}")
+    cpu_panel.yaxis.set_minor_formatter("")
+    memory_panel.set(ylabel="largest process, GB", ylim=(0, 1.1 * table["memory_gb"].max()))
+    for panel, column in ((cpu_panel, "ns_per_genotype"), (memory_panel, "memory_gb")):
+        panel.plot(table["people"], table[column], marker="o")
+        panel.set(xscale="log", xlabel="people")
+        panel.set_xticks(table["people"], [f"{people:,}" for people in table["people"]])
+        panel.set_xticks([], minor=True)
     figure.savefig(path, dpi=110)
 
 
+def main() -> None:
+    parser = biobank_options(__doc__)
+    parser.add_argument("--people", type=int, nargs="+", default=PEOPLE)
+    parser.add_argument("--variants", type=int, default=30_000)
+    parser.add_argument("--figure", type=Path, default=ROOT / "docs/figures/scaling.png")
+    options = parser.parse_args()
+    rows = []
+    for people in sorted(options.people):
+        shape = {"people": people, "variants": options.variants}
+        prefix = biobank("scaling", options, **shape, chromosomes=6, traits=6, pcs=0)
+        cost = run_pipeline(prefix, fold_file=None, methods=None)
+        print(f"{people:,} people\n{cost.tasks.head().to_string()}\n", flush=True)
+        rows.append(shape | {"cpu": cost.cpu, "wall": cost.wall, "memory_gb": cost.memory_gb})
+
+    table = pd.DataFrame(rows)
+    table["ns_per_genotype"] = 1e9 * table["cpu"] / table["people"] / table["variants"]
+    print(table.round(2).to_string(index=False))
+    rises = table["people"][table["ns_per_genotype"].diff() > 0].tolist()
+    print(f"CPU per genotype rises at {rises} people" if rises else "CPU per genotype never rises")
+    draw(table, options.figure)
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=ROOT / "work/benchmark", help="needs 5 GB")
-    draw(measure(parser.parse_args().folder.resolve()), ROOT / "docs/figures/scaling.png")
+    main()
