@@ -95,7 +95,7 @@ def kernels(prefix: Path) -> None:
     positions = pd.read_csv(f"{prefix}.bim", sep="\t", header=None)[3].to_numpy()[variants]
     counts, sample = survey(genotypes, np.arange(5000))
     mean = frequencies(counts).mean
-    graph = ld_graph([linked_pairs(sample, variants, positions, 0.2, 250, 1)], len(rows))
+    graph = ld_graph([linked_pairs([sample], variants, positions, 0.2, 250, 1)], len(rows))
 
     def passes(folds: int, threads: int) -> tuple[float, float]:
         fold = np.random.default_rng(1).permutation(PAPER_PEOPLE) % folds

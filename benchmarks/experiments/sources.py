@@ -57,7 +57,7 @@ def external_only(
     genotypes = Sample(rows, range(VARIANTS), len(people))
     counts, sample = survey(genotypes, people[:5000])
     pairs = (
-        linked_pairs(sample, own.index.to_numpy(), own["pos"].to_numpy(), 0.2, 250, 1)
+        linked_pairs([sample], own.index.to_numpy(), own["pos"].to_numpy(), 0.2, 250, 1)
         for _, own in variants.groupby("chrom", sort=False)
     )
     graph, nothing, found = ld_graph(pairs, VARIANTS), np.empty((len(people), 0)), []

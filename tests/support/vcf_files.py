@@ -17,11 +17,11 @@ HEADER = """\
 COLUMNS = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT"
 
 
-def write_vcf(path, people, records):
+def write_vcf(path, people, records, header=HEADER):
     """`records` are lines with spaces between their cells. The format goes by the suffix."""
     lines = [" ".join([COLUMNS, *people]), *records, ""]
     text = path.with_name(f"{path.name}.txt") if path.suffix != ".vcf" else path
-    text.write_text(HEADER + "\n".join(lines).replace(" ", "\t"))
+    text.write_text(header + "\n".join(lines).replace(" ", "\t"))
     if text != path:
         reader = VCF(str(text))
         writer = Writer(str(path), reader, mode="wb" if path.suffix == ".bcf" else "wz")

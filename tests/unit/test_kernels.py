@@ -141,7 +141,7 @@ def test_links_follow_haplotype_r2_inside_the_window(people, threshold):
     calls = naive.random_dosages(rng, 60, people)
     calls[5] = 0
     positions = np.cumsum(rng.choice([0, 1000, 2000], 60))
-    pairs = linked_pairs(naive.as_sample(calls), np.arange(60), positions, threshold, 8, 2)
+    pairs = linked_pairs([naive.as_sample(calls)], np.arange(60), positions, threshold, 8, 2)
     linked = set(zip(*pairs.tolist(), strict=True))
     assert len(linked) > 20
     for first, second in zip(*np.triu_indices(60, 1), strict=True):

@@ -21,7 +21,9 @@ CONTROL = "(negative control)"
 
 @dataclass(frozen=True)
 class Layout:
-    files: list[GenotypeFile]  # in the order in which the pipeline numbered them
+    files: list[
+        GenotypeFile
+    ]  # in the order in which the pipeline numbered them, not of their variants
     people_file: str  # whose IDs the cohort has
     covariates: list[str]
     pcs: list[str]  # the covariates that measure ancestry
@@ -163,7 +165,7 @@ class Cohort:
         return self.part("relatives", pd.DataFrame)
 
     def variants(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """The variants in use: `chrom pos id a1 a2 row`, by file, then chromosome and position.
+        """The variants in use: `chrom pos id a1 a2 row`. Each chromosome's follow by position.
 
         Dosages count `a1`. `row`, `allele` and `alleles` find it in its file: see `read_sites`.
         """
@@ -183,6 +185,12 @@ class Cohort:
         return open_genotypes(path, Contents(own, self.places(file), male, sites))
 
     def open_all(self, paths: Sequence[Path]) -> list[Source]:
-        """`paths` has every genotype file, or none. Those with no variant in use are left out."""
+        """The files that have a variant in use, in the order of their variants.
+
+        `paths` has every genotype file, or none.
+        """
         files = enumerate(zip(paths, self.layout.files, strict=bool(paths)))
-        return [self.open(path, number) for number, (path, own) in files if own.stop > own.start]
+        sources = [
+            self.open(path, number) for number, (path, file) in files if file.stop > file.start
+        ]
+        return sorted(sources, key=lambda source: source.variants.start)

@@ -13,8 +13,10 @@ from crosspgs.cohort.covariates import Covariates, read_covariates, standardise
 from crosspgs.cohort.kin.relatives import known_relatives
 from crosspgs.cohort.options import CovariateOptions
 from crosspgs.cohort.people import Roster, read_roster
+from crosspgs.cohort.variant_order import file_rows
 from crosspgs.cohort.variants import read_variants, select_variants
 from crosspgs.errors import InputError
+from crosspgs.genotypes.formats.filesets import read_decoding_counts
 from crosspgs.genotypes.formats.plink import check_bed_size
 from crosspgs.genotypes.formats.source import GenotypeFile
 from crosspgs.notes import Notes
@@ -43,6 +45,8 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
     names = [own["name"] for own in settings.genotype_files]
     catalogue = read_variants(settings.variant_lists, settings.extract)
     roster = read_roster(settings.people_lists, catalogue.on_sex_chromosomes(), notes)
+    for people_list in settings.people_lists:
+        notes.counts += read_decoding_counts(people_list)
     for own, size, length in zip(
         settings.genotype_files, roster.sizes, catalogue.sites, strict=True
     ):
@@ -75,8 +79,11 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         notes.count(
             name, "people", "not in this file: their calls are missing", (own_places < 0).sum()
         )
-    bounds = np.searchsorted(variants.file, np.arange(len(names) + 1)).tolist()
-    files = list(map(GenotypeFile, names, roster.sizes, catalogue.sites, bounds, bounds[1:]))
+    held = file_rows(variants, len(names))
+    files = [
+        GenotypeFile(name, size, sites, rows.start, rows.stop)
+        for name, size, sites, rows in zip(names, roster.sizes, catalogue.sites, held, strict=True)
+    ]
     return Cohort.save(
         folder,
         layout=Layout(

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.variant_order import order_variants
 from crosspgs.errors import InputError
-from crosspgs.genotypes.chromosomes import chromosome_order, looks_human, normalise_chromosomes
+from crosspgs.genotypes.chromosomes import looks_human, normalise_chromosomes
 from crosspgs.genotypes.formats.filesets import read_sites
 from crosspgs.notes import Notes
 from crosspgs.tables.ids import index_in
@@ -56,7 +57,7 @@ def select_variants(
     exclude: Path | None,
     notes: Notes,
 ) -> pd.DataFrame:
-    """The variants in use, by file, chromosome and position."""
+    """The variants in use, in the cohort's order: see `order_variants`."""
     variants, skipped = catalogue.variants, catalogue.skipped
     total = len(variants) + skipped
     notes.count("cohort", "variants", "in the genotypes", total)
@@ -83,32 +84,6 @@ def select_variants(
         kept, skipped = kept & ~mask, 0
 
     variants = variants[kept].drop(columns="filtered", errors="ignore")
-    _refuse_spread(variants, files)
-    order = sorted(variants.chrom.unique(), key=chromosome_order)
-    rank = pd.Categorical(variants.chrom, order).codes
-    variants = variants.iloc[np.lexsort((variants.pos, rank, variants.file))]
-    repeated = _repeated(variants.reset_index(drop=True))
-    notes.count("cohort", "variants", "left out: repeats a position and alleles", repeated.sum())
-    notes.count("cohort", "variants", "in use", (~repeated).sum())
-    return variants[~repeated]
-
-
-def _refuse_spread(variants: pd.DataFrame, files: list[str]) -> None:
-    homes = variants.groupby("chrom").file.agg(["min", "max"])
-    for chrom, first, last in homes[homes["min"] != homes["max"]].itertuples():
-        raise InputError(
-            f"{files[first]} and {files[last]} both hold chromosome {chrom}. Make --genotypes "
-            "match one file, or one for each chromosome; merge the parts of a chromosome."
-        )
-
-
-def _repeated(variants: pd.DataFrame) -> np.ndarray:
-    """Mask all but the first of sorted variants that have the same site and pair of alleles."""
-    shared = variants[(variants.pos.diff() == 0) | (variants.pos.diff(-1) == 0)]
-    ordered = shared.a1 < shared.a2
-    keys = shared[["chrom", "pos"]].assign(
-        low=shared.a1.where(ordered, shared.a2), high=shared.a2.where(ordered, shared.a1)
-    )
-    repeated = np.zeros(len(variants), bool)
-    repeated[shared.index] = keys.duplicated()
-    return repeated
+    variants = order_variants(variants, files, notes)
+    notes.count("cohort", "variants", "in use", len(variants))
+    return variants

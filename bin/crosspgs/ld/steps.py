@@ -157,12 +157,11 @@ def _pairs(
 ) -> Iterator[np.ndarray]:
     """Yield each chromosome's linked pairs."""
     progress, window = Progress("LD", len(usable)), (settings.clump_r2, settings.clump_kb)
-    for sample in samples:
-        held = usable.loc[sample.variants.start : sample.variants.stop - 1]
-        for _, own in held.groupby("chrom", sort=False):
-            places = own.index.to_numpy(), own["pos"].to_numpy()
-            yield linked_pairs(sample, *places, *window, threads)
-            progress.advance(len(own))
+    for _, sites in usable.groupby("chrom", sort=False):
+        yield linked_pairs(
+            samples, sites.index.to_numpy(), sites["pos"].to_numpy(), *window, threads
+        )
+        progress.advance(len(sites))
 
 
 def _banded(

@@ -54,7 +54,7 @@ def rate_variants(
 
         pairs = [
             linked_pairs(
-                sample,
+                [sample],
                 own.index.to_numpy(),
                 own["pos"].to_numpy(),
                 REDUNDANT_R2,
@@ -86,7 +86,8 @@ def thin_roster(
     `terms` are those of the scores that may be borrowed, whose variants all stay.
     """
     prepared, notes = Cohort(roster), Notes()
-    known, variants = pd.concat(map(pd.read_parquet, sorted(rated))), prepared.variants()
+    known = pd.concat(map(pd.read_parquet, rated)).sort_index()
+    variants = prepared.variants()
     needed = variants_of_terms(terms, len(variants))
     for name, reason in FILTERS.items():  # the survey counts those that stay
         why = f"left out: {reason.format(**vars(settings))}"

@@ -22,10 +22,13 @@ def load_groups(roster: Cohort) -> dict[str, np.ndarray]:
 
 
 def save_panel(
-    folder: Path, file: int, groups: Mapping[str, np.ndarray], parts: Iterable[np.ndarray]
+    folder: Path, first_variant: int, groups: Mapping[str, np.ndarray], parts: Iterable[np.ndarray]
 ) -> None:
-    """`parts` are successive packed rows of all the groups, each padded to whole tiles."""
-    paths = [folder / f"{name}.file{file:04}.panel" for name in groups]
+    """`parts` are successive packed rows of all the groups, each padded to whole tiles.
+
+    Their genotype file starts at the cohort's `first_variant`, which orders the panel's files.
+    """
+    paths = [folder / f"{name}.from{first_variant:010}.panel" for name in groups]
     ends = np.cumsum([row_words(len(people)) for people in groups.values()])
     for rows in parts:
         for path, own in zip(paths, np.hsplit(rows, ends[:-1]), strict=True):

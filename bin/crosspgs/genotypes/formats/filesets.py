@@ -3,11 +3,14 @@
 The lists of a .bgen or a VCF are in the file itself, so a task of its own saves them here first.
 """
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from crosspgs.genotypes.formats.plink import People, read_bim, read_fam, read_psam, read_pvar
+from crosspgs.notes import Count
 from crosspgs.tables.ids import Ids
 
 SAVED_SITES, SAVED_PEOPLE = ".variants.parquet", ".people.parquet"
@@ -17,7 +20,8 @@ def read_sites(path: Path) -> pd.DataFrame:
     """`chrom pos id a1 a2 row allele alleles`, with a variant for each allele but a site's first.
 
     `row` is the site's number, or in a .bgen its offset in bytes. Of its `alleles`, a2 is number 0
-    and a1 is number `allele`. A VCF adds its `stated_info` and whether a site is `filtered`.
+    and a1 is number `allele`. A VCF adds its `stated_info`, whether a site is `filtered`, and the
+    number of its `record`, which the ALT alleles of one line share.
     """
     if path.name.endswith(SAVED_SITES):
         sites = pd.read_parquet(path)
@@ -37,8 +41,19 @@ def read_people(path: Path) -> People:
     return People(ids, saved.sex.to_numpy(), saved.father, saved.mother)
 
 
-def save_people(folder: Path, people: People) -> None:
-    """The list is named after the file that it came from, which messages cite."""
+def save_people(folder: Path, people: People, counts: Sequence[Count] = ()) -> None:
+    """Save the list under the name of the file that it came from, which messages cite.
+
+    `counts` say what decoding that file left out. They travel with the list to the run's notes.
+    """
     columns = {"FID": people.ids.fid, "IID": people.ids.iid, "sex": people.sex}
     table = pd.DataFrame(columns).assign(father=people.father, mother=people.mother)
+    table.attrs["counts"] = [asdict(count) for count in counts]
     table.to_parquet(folder / (people.ids.name + SAVED_PEOPLE))
+
+
+def read_decoding_counts(path: Path) -> list[Count]:
+    """The counts that were saved with a list of people. A .fam or .psam has none."""
+    if not path.name.endswith(SAVED_PEOPLE):
+        return []
+    return [Count(**count) for count in pd.read_parquet(path, columns=["sex"]).attrs["counts"]]

@@ -1,9 +1,11 @@
 """Decodes a VCF or BCF once, through htslib, into a .pgen and its lists."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -12,53 +14,90 @@ import pyarrow as pa
 import pyarrow.parquet
 from cyvcf2 import VCF
 from cyvcf2.cyvcf2 import set_htslib_log_level
+from isal import igzip
 from pgenlib import PgenWriter
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.filesets import SAVED_SITES, save_people
 from crosspgs.genotypes.formats.plink import MAX_POSITION, People
-from crosspgs.genotypes.formats.vcf_records import DOSAGE_FIELDS, Calls, copies
+from crosspgs.genotypes.formats.vcf_records import DOSAGE_FIELDS, decode_record
+from crosspgs.notes import Count
+from crosspgs.tables.text import open_text
 
 SITES = pa.schema(
     {"chrom": "string", "pos": "int64", "id": "string", "a1": "string", "a2": "string"}
-    | {"stated_info": "float64", "filtered": "bool", "row": "int64"}
+    | {"stated_info": "float64", "filtered": "bool", "record": "int64", "row": "int64"}
     | {"allele": "uint16", "alleles": "uint16"}
 )
 SITES_AT_ONCE = 20_000
 R2_KEYS = ("R2", "DR2", "INFO")  # of Minimac; Beagle; IMPUTE, PBWT and GLIMPSE
-PASSING = {"PASS", "GENOTYPED", "GENOTYPED_ONLY"}  # Minimac3 marks typed sites in FILTER
-X = re.compile(r"(?i)(chr)?(X|23)")
+# Minimac3 marks typed sites in FILTER, and DeepVariant the sites that it calls 0/0.
+PASSING = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "RefCall"}
+FROM_VERSION_4_4 = re.compile(r"##fileformat=VCFv(?!4\.[0-3]\b)")
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 ERRORS_ONLY = 1
 
 
 def decode_vcf(vcf: Path, out: Path) -> None:
-    """Each ALT allele becomes a variant. pgenlib needs their number, so the sites come first."""
+    """Write a .pgen, and its lists of variants and people. Each ALT allele becomes a variant."""
     set_htslib_log_level(ERRORS_ONLY)
     _require_end(vcf)
-    variants = _list_sites(vcf, out / (vcf.name + SAVED_SITES))
+    with TemporaryDirectory(dir=out) as scratch:
+        readable = _without_leading_phases(vcf, Path(scratch))
+        # pgenlib needs the number of variants, so the sites come first.
+        variants = _list_sites(readable, out / (vcf.name + SAVED_SITES))
+        _write_genotypes(readable, variants, out)
+
+
+def _write_genotypes(vcf: Path, variants: int, out: Path) -> None:
     reader = _open(vcf)
     names = pd.Series(reader.samples, dtype="str")
     if names.empty:
         raise InputError(f"{vcf.name}: it lists sites, but has the genotypes of nobody.")
     imputed = any(f"##FORMAT=<ID={field}," in reader.raw_header for field in DOSAGE_FIELDS)
     male = np.zeros(len(names), bool)
+    neglected: Counter[tuple[str, str]] = Counter()
 
     # Closing a writer that is not full would hide the error that stopped it.
     pgen = PgenWriter(bytes(out / f"{vcf.name}.pgen"), len(names), variants, dosage_present=imputed)
     for record in _records(reader, vcf.name):
         try:
-            on_x = bool(X.fullmatch(record.CHROM))
-            calls = Calls(record) if "GT" in record.FORMAT else None
-            for values in copies(record, calls, on_x):
-                (pgen.append_biallelic if values.dtype == np.int8 else pgen.append_dosages)(values)
+            decoded = decode_record(record)
         except ValueError as error:
             raise InputError(f"{vcf.name}, at {record.CHROM}:{record.POS}: {error}") from None
-        if on_x and calls:
-            male |= calls.single & ~calls.missing
+        for copies in decoded.copies:
+            if copies.dtype == np.int8:
+                pgen.append_biallelic(copies)
+            else:
+                pgen.append_dosages(copies)
+        if decoded.one_x is not None:
+            male |= decoded.one_x
+        neglected.update(decoded.neglected)
     pgen.close()
+
     # A VCF states no sex, but where it has haploid calls on X it shows it.
-    save_people(out, People.named(names, vcf.name, np.where(male, 1, 2 * male.any())))
+    people = People.named(names, vcf.name, np.where(male, 1, 2 * male.any()))
+    counts = [Count(vcf.name, unit, what, count) for (unit, what), count in neglected.items()]
+    save_people(out, people, counts)
+
+
+def _without_leading_phases(vcf: Path, scratch: Path) -> Path:
+    """The file itself or, from VCF 4.4 on, a copy in which calls such as |0|1 are 0|1.
+
+    htslib reads those only from version 1.22, which cyvcf2 does not have. Phase is never used.
+    """
+    reader = _open(vcf, samples=[], lazy=True)
+    if vcf.suffix == ".bcf" or not FROM_VERSION_4_4.match(reader.raw_header):
+        return vcf
+    with (
+        open_text(vcf) as original,
+        igzip.open(scratch / vcf.name, "wt", compresslevel=1, encoding="utf-8") as copy,
+    ):
+        for line in original:
+            # In the header, a person's name may well start with a slash.
+            is_header = line.startswith("#")
+            copy.write(line if is_header else line.replace("\t|", "\t").replace("\t/", "\t"))
+    return scratch / vcf.name
 
 
 def _require_end(path: Path) -> None:
@@ -99,7 +138,8 @@ def _list_sites(path: Path, saved: Path) -> int:
     """As `read_sites` gives them, with the imputation's r2 and whether FILTER failed them."""
     reader, count = _open(path, samples=[], lazy=True), 0
     key = next((key for key in R2_KEYS if f"##INFO=<ID={key}," in reader.raw_header), None)
-    rows = (row for record in _records(reader, path.name) for row in _sites(record, key))
+    records = enumerate(_records(reader, path.name))
+    rows = ((*site, number) for number, record in records for site in _sites(record, key))
     with pyarrow.parquet.ParquetWriter(saved, SITES) as writer:
         while batch := list(islice(rows, SITES_AT_ONCE)):
             size, columns = len(batch), list(zip(*batch, strict=True))

@@ -1,6 +1,7 @@
 """Turns one record of a VCF into each person's copies of each ALT allele."""
 
-from collections.abc import Iterator
+import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,14 @@ import numpy as np
 DOSAGE_FIELDS = ("DS", "HDS", "GP")  # best first
 MISSING = -9  # as pgenlib has it
 ROUNDING = 0.02  # of values that are written with two decimals
+X = re.compile(r"(?i)(chr)?(X|23)")
+
+
+@dataclass(frozen=True)
+class DecodedRecord:
+    copies: list[np.ndarray]  # for each ALT allele, everyone's int8 calls or float32 dosages
+    one_x: np.ndarray | None  # who has a haploid call, if the record has calls on X
+    neglected: dict[tuple[str, str], int]  # what the record gives and `copies` lack, by unit
 
 
 class Calls:
@@ -18,7 +27,8 @@ class Calls:
         codes = record.format("GT", int)
         if codes is None or codes.shape[1] > 2:
             raise ValueError("its GT is not of one or two alleles a person.")
-        self.first, self.last = codes[:, 0] >> 1, codes[:, -1] >> 1
+        self.first = codes[:, 0] >> 1
+        self.last = codes[:, -1] >> 1
         self.single = self.last < 0 if codes.shape[1] == 2 else np.ones(len(codes), bool)
         if self.single.any():
             self.last = np.where(self.single, self.first, self.last)
@@ -27,19 +37,75 @@ class Calls:
             raise ValueError("its GT has an allele that ALT does not list. The file is damaged.")
 
     def of(self, allele: int) -> np.ndarray:
+        """Each person's copies of an allele, as int8. The first ALT is number 1."""
         counts = (self.first == allele + 1).view(np.int8) + (self.last == allele + 1).view(np.int8)
         return counts * ~self.missing + np.int8(MISSING) * self.missing  # faster than a mask
 
+    def halves(self) -> np.ndarray:
+        """The people of whom one allele is called, and not the other."""
+        people = np.flatnonzero(self.missing)
+        return people[(self.first[people] > 0) | (self.last[people] > 0)]
 
-def copies(record: Any, calls: Calls | None, on_x: bool) -> Iterator[np.ndarray]:
-    """Float dosages if there are any, and else int8 calls. A call fills in for a missing dosage."""
+
+def decode_record(record: Any) -> DecodedRecord:
+    """Read a cyvcf2 record from its best field. Raises ValueError if it cannot be right.
+
+    Every field is either read, or counted as not read.
+    """
+    fields = record.FORMAT
+    on_x = bool(X.fullmatch(record.CHROM))
+    alleles = range(1, max(len(record.ALT), 1) + 1)
+    calls = Calls(record) if "GT" in fields else None
+    source = _best_field(record, fields)
+    if calls and source == "GT":
+        copies = [calls.of(allele) for allele in alleles]
+    else:
+        dosages = _dosages(record, source, calls, on_x)
+        copies = [_filled(dosages[:, allele - 1], calls, allele) for allele in alleles]
+
+    unread = [field for field in fields if field not in (source, "GT", "FT")]
+    neglected = {("records", f"with {field} not read, but {source}"): 1 for field in unread}
+    if calls and (halves := np.count_nonzero(copies[0][calls.halves()] == MISSING)):
+        neglected["calls", "taken as missing: only one allele is called"] = int(halves)
+    one_x = calls.single & ~calls.missing if calls and on_x else None
+
+    if "FT" in fields:
+        failed = ~np.isin(record.format("FT"), ["PASS", ".", ""])
+        if lost := np.count_nonzero(copies[0][failed] != MISSING):
+            neglected["calls", "taken as missing: FT is not PASS"] = int(lost)
+        for values in copies:
+            values[failed] = MISSING
+        if one_x is not None:
+            one_x &= ~failed
+    return DecodedRecord(copies, one_x, neglected)
+
+
+def _best_field(record: Any, fields: list[str]) -> str:
+    if "DS" in fields:
+        return "DS"
+    if "HDS" in fields and len(record.ALT) <= 1:
+        return "HDS"
+    # Up to VCF 4.2, GP is Phred-scaled, and so DRAGEN writes it. Imputation writes probabilities.
+    if "GP" in fields and ("GT" not in fields or _are_probabilities(record.format("GP", float))):
+        return "GP"
+    if "GT" not in fields:
+        raise ValueError(f"it has none of GT, {', '.join(DOSAGE_FIELDS)}.")
+    return "GT"
+
+
+def _are_probabilities(values: np.ndarray | None) -> bool:
+    """Whether each row of people x genotypes adds up to 1, or else is empty."""
+    if values is None:
+        return False
+    known = np.nan_to_num(values)
+    total = known.sum(axis=1)
+    misfit = np.abs(total[total > 0] - 1)
+    return bool(known.min() >= 0 and (misfit <= ROUNDING * values.shape[1]).all())
+
+
+def _dosages(record: Any, field: str, calls: Calls | None, on_x: bool) -> np.ndarray:
+    """People x ALT alleles, from 0 to 2, and NaN where the field is missing."""
     alts = max(len(record.ALT), 1)
-    field = next((f for f in DOSAGE_FIELDS if f in record.FORMAT and (f != "HDS" or alts == 1)), "")
-    if not field:
-        if not calls:
-            raise ValueError(f"it has none of GT, {', '.join(DOSAGE_FIELDS)}.")
-        yield from map(calls.of, range(1, alts + 1))
-        return
     values = record.format(field, float)
     if values is None:
         raise ValueError(f"the header has no line ##FORMAT for {field} with Type=Float. Add it.")
@@ -50,16 +116,22 @@ def copies(record: Any, calls: Calls | None, on_x: bool) -> Iterator[np.ndarray]
     else:
         dosages = _from_probabilities(values, len(record.ALT) + 1)
     if np.isnan(values).all():
-        dosages = np.full((len(values), alts), np.nan, np.float32)
+        return np.full((len(values), alts), np.nan, np.float32)
     if dosages.shape[1] != alts:
         raise ValueError(f"its {field} does not have a value for each ALT allele.")
-    for allele, own in enumerate(dosages.T, 1):
-        if np.fmin.reduce(own) < -ROUNDING or np.fmax.reduce(own) > 2 + ROUNDING:
-            raise ValueError(f"its {field} gives fewer than 0 copies, or more than a person has.")
-        own = own.clip(0, 2)
-        if (unknown := np.isnan(own)).any():
-            own = np.where(unknown, calls.of(allele) if calls else np.int8(MISSING), own)
-        yield own
+    lowest = np.fmin.reduce(dosages, axis=None)
+    highest = np.fmax.reduce(dosages, axis=None)
+    if lowest < -ROUNDING or highest > 2 + ROUNDING:
+        raise ValueError(f"its {field} gives fewer than 0 copies, or more than a person has.")
+    return dosages.clip(0, 2)
+
+
+def _filled(dosages: np.ndarray, calls: Calls | None, allele: int) -> np.ndarray:
+    """A call fills in for a missing dosage."""
+    unknown = np.isnan(dosages)
+    if not unknown.any():
+        return np.ascontiguousarray(dosages)
+    return np.where(unknown, calls.of(allele) if calls else np.int8(MISSING), dosages)
 
 
 def _from_dosages(values: np.ndarray, calls: Calls | None, on_x: bool) -> np.ndarray:
@@ -77,11 +149,15 @@ def _from_dosages(values: np.ndarray, calls: Calls | None, on_x: bool) -> np.nda
 
 def _from_probabilities(chances: np.ndarray, alleles: int) -> np.ndarray:
     """The genotypes stand in the order 00, 01, 11, 02, 12, 22; a haploid person's as 0, 1, 2."""
+    if not _are_probabilities(chances):
+        raise ValueError(
+            "it has no GT, and its GP are not probabilities that add up to 1. If they are "
+            "Phred-scaled, use a file that has GT too."
+        )
     known = np.nan_to_num(chances)
     total = known.sum(axis=1, keepdims=True)
-    if known.min() < 0 or (np.abs(total - 1)[total > 0] > ROUNDING * chances.shape[1]).any():
-        raise ValueError("its GP are not probabilities that add up to 1. Are they Phred-scaled?")
-    pairs, alts = np.array(np.tril_indices(alleles)), np.arange(1, max(alleles, 2))
+    pairs = np.array(np.tril_indices(alleles))
+    alts = np.arange(1, max(alleles, 2))
     if chances.shape[1] not in (1, alleles, pairs.shape[1]):
         raise ValueError("its GP does not have a value for each genotype.")
     known = np.pad(known, [(0, 0), (0, max(pairs.shape[1], 2) - known.shape[1])])

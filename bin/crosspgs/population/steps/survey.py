@@ -64,7 +64,7 @@ def survey_file(
     if groups := load_groups(prepared):
         people = Slots(list(groups.values())).people
         parts = _in_parts(source, held[statistics["in_panel"]], people, threads)
-        save_panel(out, file, groups, parts)
+        save_panel(out, source.variants.start, groups, parts)
 
 
 def variant_statistics(
