@@ -11,6 +11,7 @@ from bed_reader import open_bed
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.external.direction import judge_direction
 from crosspgs.external.files import load_external
 from crosspgs.external.steps.align import AlignSettings, align_sumstats
 from crosspgs.external.steps.match import StudySettings, match_sumstats
@@ -134,8 +135,40 @@ def test_z_and_n_alone(own, gwas):
     assert found.z == pytest.approx(-rows.Z.to_numpy()) and np.array_equal(found.n, gwas.n)
 
 
+def test_a_study_that_lost_a_chromosome_stops_and_a_sparse_one_does_not(own, gwas):
+    first = gwas[gwas.chromosome == "1"]
+    with pytest.raises(InputError, match=r"nothing on chromosome 2.*`partial`"):
+        own.match(first)
+    assert np.isfinite(own.align(first[::20]).z).sum() == 10
+
+
+@pytest.mark.parametrize("reverse", [None, False])
+def test_a_weakly_reversed_study_stops_until_the_sheet_settles_it(own, gwas, reverse):
+    study = own.align(gwas, reverse=reverse)
+    notes = Notes()
+    judge_direction("Q1", -2.4, study, notes)
+    assert not notes.warnings
+    if reverse is None:
+        with pytest.raises(InputError, match="put no there"):
+            judge_direction("Q1", -3, study, notes)
+    else:
+        judge_direction("Q1", -3, study, notes)
+        assert "taken for chance" in notes.warnings[0]
+    with pytest.raises(InputError, match="are reversed"):
+        judge_direction("Q1", -4.1, study, notes)
+
+
+def test_columns_and_rows_that_are_not_read_are_counted(own, gwas):
+    rows = gwas.assign(quality=1.0, ci_lower=0.0, test="ADD")
+    rows.loc[:2, "test"] = "DOM"
+    own.align(rows, columns={"test": "test"})
+    assert own.counts["left out: not the additive test"] == 3 and own.counts["used"] == 397
+    notes = Notes.load(own.out.glob("*.notes.json"))
+    assert counts(notes, "gwas0.tsv") == {"not read: quality, ci_lower": 2}
+
+
 def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
-    own.align(gwas[gwas.chromosome == "1"])
+    own.align(gwas[gwas.chromosome == "1"], partial=True)
     assert "nothing on chromosome 2" in own.warnings
     found = own.align(gwas.assign(effect_allele_frequency=1 - gwas.effect_allele_frequency))
     assert found.mirrored_frequencies and np.isfinite(found.z).all()

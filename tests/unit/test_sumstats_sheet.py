@@ -4,7 +4,7 @@ from crosspgs.errors import InputError
 from crosspgs.external.sheet import Study, read_sheet
 
 TRAITS = ["Height", "cad"]
-HEIGHT = Study("Height", "a b.gz", {"n": 250_000}, {"effect_allele": "EA", "beta": "B"})
+HEIGHT = Study("Height", "a b.gz", {"n": 250_000}, {"effect_allele": "EA", "beta": "B"}, False)
 CAD = Study("cad", "/data/chr*.tsv", {"n_cases": 100, "n_controls": 900}, reverse=True)
 EXPECTED = [HEIGHT, CAD], [CAD]
 
@@ -18,7 +18,7 @@ def read(tmp_path, text):
     "text",
     [
         "trait\tfile\tn\tn_cases\tn_controls\tcolumns\toverlap\treverse\n"
-        "Height\ta b.gz\t250,000\t\t\teffect_allele=EA,beta=B\t\t\n"
+        "Height\ta b.gz\t250,000\t\t\teffect_allele=EA,beta=B\t\tno\n"
         "cad\t/data/chr*.tsv\tNA\t100\t900\tNA\tnone\tyes\n",
         "\ufeffMy studies,,,,,,,,\r\n"
         "Trait,File,N,N cases,N controls,Columns,Overlap,Reverse,Notes\r\n"

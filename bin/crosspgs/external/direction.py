@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri_exp, stdtr
 
+from crosspgs.errors import InputError
+from crosspgs.external.meta import ExternalGwas
+from crosspgs.notes import Notes
+
 REVERSED = -4.0  # 300 traits with no signal at all then stop about one run in 50
-SUSPECT = -2.5
+SUSPECT = -2.5  # one such trait in 160 falls below, so the sheet may overrule it
 MOST_BLOCKS = 200
 LEAST_BLOCK_VARIANTS = 50
 LEAST_BLOCKS = 5
@@ -27,6 +31,38 @@ def agreement(own: np.ndarray, other: np.ndarray, chrom: np.ndarray, pos: np.nda
     both = np.isfinite(own + other)
     own, other, chrom, pos = own[both], other[both], chrom[both], pos[both]
     return max(_polygenic(own, other, chrom, pos), _at_leads(own, other, chrom, pos), key=abs)
+
+
+def judge_direction(label: str, direction: float, study: ExternalGwas, notes: Notes) -> None:
+    """Stop if a study may be reversed. `direction` is its `agreement` with the cohort's GWAS."""
+    if study.mirrored_frequencies:
+        if direction < -SUSPECT:
+            raise InputError(
+                f"{label}: the external GWAS's frequencies are those of the other allele, and its "
+                f"effects are not seen to run with the cohort's (z = {direction:.1f}). Look up its "
+                "effect allele. In the sheet's `columns`, name that as effect_allele or, if only "
+                "the frequencies are mislabelled, put effect_allele_frequency= to ignore them."
+            )
+        notes.warn(
+            f"{label}: the external GWAS's frequencies were read as the other allele's, which "
+            f"they fit. Its effects run with the cohort's (z = {direction:.1f})."
+        )
+    against = f"{label}: the external GWAS's effects run against the cohort's (z = {direction:.1f})"
+    advice = (
+        "If its trait is coded the other way round, or its effects are the other allele's, put "
+        "yes in a column `reverse` of the --sumstats sheet"
+    )
+    if direction < REVERSED:
+        raise InputError(
+            f"{against}: its alleles or its trait are reversed. {advice}, then add -resume."
+        )
+    if direction < SUSPECT:
+        if not study.direction_stated:
+            raise InputError(
+                f"{against}, by chance or because it is reversed. {advice}. If its paper shows "
+                "that neither is so, put no there. Then add -resume."
+            )
+        notes.warn(f"{against}. That is taken for chance, since the sheet fills in `reverse`.")
 
 
 def _runs(chrom: np.ndarray, pos: np.ndarray) -> np.ndarray:

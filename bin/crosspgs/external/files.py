@@ -22,6 +22,7 @@ class Origin:
     log_odds: bool
     disease: bool  # its size must allow for the share of cases
     minor_frequencies: bool  # none is above one half, so they may be the rarer allele's
+    direction_stated: bool  # the sheet says yes or no in `reverse`
 
 
 @dataclass(frozen=True)

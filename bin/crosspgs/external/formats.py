@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosspgs.errors import InputError
+from crosspgs.external.vcf_header import study_sizes
 from crosspgs.tables.header import Header, listing
 from crosspgs.tables.layouts import Layouts, Reading, find_columns
 
 GWAS_LAYOUTS = Layouts(Path(__file__).with_name("formats.toml"), "the sheet's `columns`")
 EFFECTS = ["beta", "odds_ratio", "hazard_ratio", "z"]
 PRECISIONS = ["standard_error", "z", "p_value", "neg_log_10_p_value", "ci_lower"]
+PAIRS = [("chromosome", "base_pair_location"), ("ci_lower", "ci_upper")]  # of no use alone
 MAP_ADVICE = (
     "Name the columns in the sheet's `columns`, as in effect_allele=EA,other_allele=NEA,"
     "rsid=SNP,beta=B,standard_error=SE."
@@ -27,6 +29,11 @@ class Format:
     within: dict[str, str]  # field: the pattern that finds it in its column's cells
     stated: dict[str, float]  # field: the one value that the header gives
     log_odds: bool
+    additive: str  # the pattern of the cells of `test` in the rows to read
+    before_colon: list[str]  # fields of whose cells only the first part is read
+
+    def unread_columns(self) -> list[str]:
+        return [column for column in self.header.columns if column not in self.columns.values()]
 
     def has(self, *fields: str) -> bool:
         return any(field in {*self.columns, *self.packed, *self.stated} for field in fields)
@@ -44,20 +51,55 @@ def find_format(path: Path, column_map: Mapping[str, str]) -> Format:
         )
     if column_map.get("effect_allele"):
         _follow_effect_allele(reading, column_map)
-    if "packed" in layout and "study" not in columns:
-        columns["study"] = _only_study(header, columns["keys"])
+    _drop_unpaired(reading, column_map)
+    if "packed" in layout:
+        if "study" not in columns:
+            columns["study"] = _only_study(header, columns["keys"])
+        sizes = study_sizes(header, columns["study"], columns["keys"])
+    elif "study" in columns:
+        raise InputError(
+            f"{header.name}: it is no GWAS-VCF, so study={columns['study']} chooses nothing. In "
+            "the sheet's `columns`, name that study's beta and standard_error instead."
+        )
+    else:
+        sizes = _sizes_in_titles(header, layout.get("stated", {}))
 
-    text = "\n".join([*header.preamble, *header.titles])
-    stated = {
-        field: float(numbers[0])
-        for field, pattern in layout.get("stated", {}).items()
-        if field not in column_map and len(numbers := re.findall(pattern, text, re.IGNORECASE)) == 1
-    }
+    stated = {field: size for field, size in sizes.items() if field not in column_map}
     packed = {f: key for f, key in layout.get("packed", {}).items() if f not in column_map}
-    within, log_odds = layout.get("within", {}), layout.get("log_odds", False)
-    result = Format(layout["name"], header, columns, packed, within, stated, log_odds)
+    result = Format(
+        name=layout["name"],
+        header=header,
+        columns=columns,
+        packed=packed,
+        within=layout.get("within", {}),
+        stated=stated,
+        log_odds=layout.get("log_odds", False),
+        additive=layout.get("additive", "(?i)ADD"),
+        before_colon=layout.get("before_colon", []),
+    )
     _require_enough(result)
     return result
+
+
+def _sizes_in_titles(header: Header, patterns: Mapping[str, str]) -> dict[str, float]:
+    titles = "\n".join(header.titles)
+    return {
+        field: float(numbers[0])
+        for field, pattern in patterns.items()
+        if len(numbers := re.findall(pattern, titles, re.IGNORECASE)) == 1
+    }
+
+
+def _drop_unpaired(reading: Reading, column_map: Mapping[str, str]) -> None:
+    """Half of a pair is not read, and so is refused if the user asked for it."""
+    for role, partner in (order for pair in PAIRS for order in (pair, pair[::-1])):
+        if role in reading.columns and partner not in reading.columns:
+            if role in column_map:
+                raise InputError(
+                    f"{reading.header.name}: {role}={column_map[role]} is of no use without "
+                    f"{partner}. Name that too in the sheet's `columns`, or neither."
+                )
+            del reading.columns[role]
 
 
 def _follow_effect_allele(reading: Reading, column_map: Mapping[str, str]) -> None:

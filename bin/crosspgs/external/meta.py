@@ -18,6 +18,7 @@ class ExternalGwas:
     z: np.ndarray  # for a1
     n: np.ndarray  # effective sample size
     mirrored_frequencies: bool = False  # the file's fit the other allele, so z may be reversed
+    direction_stated: bool = False  # the sheet says yes or no in `reverse`
 
     @property
     def size(self) -> float:

@@ -1,5 +1,6 @@
 """Streams a GWAS file, keeping only the rows that could be the cohort's variants."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -26,7 +27,7 @@ class Rows:
 
     kept: pd.DataFrame
     read: int  # all rows of the file
-    other_tests: int  # rows for covariates, or for another model than the additive one
+    set_aside: Counter[str]  # by reason, the rows that the file itself marks as not to be used
     log_odds: bool
 
 
@@ -34,24 +35,43 @@ def read_rows(
     found: Format, wanted: Callable[[pd.DataFrame], np.ndarray], human: bool = True
 ) -> Rows:
     """Read the rows for whose variant `wanted` is true."""
-    columns, tables, places, read, other_tests = found.columns, [], [], 0, 0
+    tables = []
+    places = []
+    read = 0
+    set_aside: Counter[str] = Counter()
     for batch in _batches(found):
         place = _variants(batch, found, human)
-        keep = wanted(place)
-        if "test" in columns:
-            additive = pc.equal(pc.ascii_upper(batch.cells[columns["test"]]), "ADD").to_numpy()
-            other_tests += int((~additive).sum())
-            keep = keep & additive
+        keep = np.ones(len(batch), bool)
+        for reason, fit in _fit_rows(batch, found):
+            set_aside[reason] += int((keep & ~fit).sum())
+            keep &= fit
+        keep &= wanted(place)
         read += len(batch)
         tables.append(batch.take(keep))
         places.append(place[keep])
 
-    table, kept = _joined(tables), pd.concat(places, ignore_index=True)
+    table = _joined(tables)
+    kept = pd.concat(places, ignore_index=True)
+    columns = found.columns
     if found.packed:
-        table, columns = _unpacked(table, found), columns | {field: field for field in found.packed}
+        table = _unpacked(table, found)
+        columns = columns | {field: field for field in found.packed}
+    for column in (columns[field] for field in found.before_colon if field in columns):
+        table.cells[column] = pc.replace_substring_regex(table.cells[column], ":.*", "")
     statistics, ratios = read_statistics(table, columns)
     statistics = statistics.fillna(found.stated)
-    return Rows(kept.join(statistics), read, other_tests, found.log_odds or ratios)
+    return Rows(kept.join(statistics), read, set_aside, found.log_odds or ratios)
+
+
+def _fit_rows(batch: Table, layout: Format) -> Iterator[tuple[str, np.ndarray]]:
+    """For each column that can disqualify a row, the reason and the mask of the rows that pass."""
+    for role, pattern, reason in (
+        ("test", layout.additive, "not the additive test"),
+        ("filter", r"PASS|\.?", "its FILTER is not PASS"),
+    ):
+        if role in layout.columns:
+            cells = batch.cells[layout.columns[role]]
+            yield reason, pc.match_substring_regex(cells, f"^(?:{pattern})$").to_numpy()
 
 
 def _batches(found: Format) -> Iterator[Table]:

@@ -19,7 +19,7 @@ from crosspgs.tables.spellings import COMMA_GROUPS, POINT_GROUPS, matches
 from crosspgs.tables.table import Table, read_table
 
 COLUMNS = ["trait", "file", *SIZES, "columns", "overlap", "reverse"]
-COLUMNS += ["name", "ancestry", "related"]
+COLUMNS += ["name", "ancestry", "related", "partial"]
 MOST_STUDIES = 20  # for one trait
 
 
@@ -29,11 +29,12 @@ class Study:
     file: str  # a path or glob, relative to the sheet
     sizes: dict[str, float] = field(default_factory=dict)  # those of SIZES that are given
     columns: dict[str, str] = field(default_factory=dict)
-    reverse: bool = False  # the study's trait runs against the cohort's
+    reverse: bool | None = None  # the study's trait runs against the cohort's; None if not stated
     number: int = 0  # among the trait's studies
     name: str = ""  # empty for a trait's only study, unless the sheet gives one
     ancestry: str = ""
     related: bool = False  # it is of another trait
+    partial: bool = False  # it lacks some chromosomes on purpose
 
     @property
     def label(self) -> str:
@@ -65,26 +66,28 @@ def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[Stu
     numbers = pd.Series(names).groupby(names).cumcount().to_numpy()
     table.refuse("trait", numbers >= MOST_STUDIES, f"has over {MOST_STUDIES} studies, the limit.")
 
-    sizes, none = _sizes(table), np.zeros(len(table))
-    reverse, related = (
-        table.flags(column) == 1 if table.find(column) else none > 0
-        for column in ("reverse", "related")
+    sizes = _sizes(table)
+    blank = np.full(len(table), np.nan)
+    reverse, related, partial = (
+        table.flags(column) if table.find(column) else blank
+        for column in ("reverse", "related", "partial")
     )
     ancestry = table.labels("ancestry").fillna("") if table.find("ancestry") else [""] * len(table)
-    titles = _study_names(table, names, related)
+    titles = _study_names(table, names, related == 1)
     overlap = {"none": 1.0, "test": 0.0}
-    declared = table.coded("overlap", overlap, "a choice") if table.find("overlap") else none
+    declared = table.coded("overlap", overlap, "a choice") if table.find("overlap") else blank
     studies = [
         Study(
-            name,
-            file,
-            {size: float(values[row]) for size, values in sizes.items() if values[row] > 0},
-            _column_map(table.take(np.array([row]))),
-            bool(reverse[row]),
-            int(numbers[row]),
-            titles[row],
-            ancestry[row],
-            bool(related[row]),
+            trait=name,
+            file=file,
+            sizes={size: float(values[row]) for size, values in sizes.items() if values[row] > 0},
+            columns=_column_map(table.take(np.array([row]))),
+            reverse=None if np.isnan(reverse[row]) else bool(reverse[row]),
+            number=int(numbers[row]),
+            name=titles[row],
+            ancestry=ancestry[row],
+            related=bool(related[row] == 1),
+            partial=bool(partial[row] == 1),
         )
         for row, (name, file) in enumerate(zip(names, table.raw("file"), strict=True))
     ]

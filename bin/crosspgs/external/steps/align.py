@@ -130,13 +130,13 @@ def _align(
     points |= {"sd": sd, "study_sd": implied, "kept": kept}
     sizes = int(kept.sum()), round(size.n), size.source
     review = Review(study.label, origin, *sizes, thinned(points), frequencies.typical_gap)
-    return ExternalGwas(z, n, frequencies.of_other_allele), review
+    return ExternalGwas(z, n, frequencies.of_other_allele, origin.direction_stated), review
 
 
 def _warn_of_gaps(name: str, variants: pd.DataFrame, used: np.ndarray, notes: Notes) -> None:
     covered = pd.Series(used, variants.index)[variants.usable]
     by_chromosome = covered.groupby(variants.chrom, sort=False).any()
     if lacking := [chrom for chrom in by_chromosome.index[~by_chromosome] if chrom.isdecimal()]:
-        notes.warn(f"{name}: it has nothing on chromosome {listing(lacking)}. Is it complete?")
+        notes.warn(f"{name}: it has nothing on chromosome {listing(lacking)}, nor has its score.")
     elif covered.mean() < FEW_COVERED:
         notes.warn(f"{name}: it covers only {covered.mean():.0%} of the cohort's variants.")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.external.direction import REVERSED, SUSPECT, agreement, genome_order
+from crosspgs.external.direction import agreement, genome_order, judge_direction
 from crosspgs.external.files import Aligned, load_external
 from crosspgs.external.overlap.intercept import Overlap
 from crosspgs.external.overlap.sample import Windows
@@ -82,7 +82,7 @@ def check_sumstats(
             own = load_gwas(gwas, number, None)
             direction = agreement(own.z, study.gwas.z, *sites)
             if not study.related:  # another trait may well run against this one
-                _judge_direction(study.label, direction, study.gwas.mirrored_frequencies, notes)
+                judge_direction(study.label, direction, study.gwas, notes)
             declared = study_key(number, study.number) in no_overlap
             comparison = Comparison(trait, study, declared, direction)
             comparisons.append(comparison.among(prepared, prepared.trainers))
@@ -140,30 +140,6 @@ def _gwas_among(people: np.ndarray, traits: list[str], windows: Windows) -> np.n
             given = source, held, mean[held], values, cohort.covariates, cohort.split.half
             parts.append(linear_gwas(*given).z[-1])
     return np.hstack(parts)[[names.index(trait) for trait in traits]]
-
-
-def _judge_direction(trait: str, direction: float, mirrored: bool, notes: Notes) -> None:
-    advice = (
-        "If its trait is coded the other way round, or its effects are the other allele's, put "
-        "yes in a column `reverse` of the --sumstats sheet, then add -resume."
-    )
-    against = f"{trait}: the external GWAS's effects run against the cohort's (z = {direction:.1f})"
-    if mirrored and direction < -SUSPECT:
-        raise InputError(
-            f"{trait}: the external GWAS's frequencies are those of the other allele, and its "
-            f"effects are not seen to run with the cohort's (z = {direction:.1f}). Look up its "
-            "effect allele. In the sheet's `columns`, name that as effect_allele or, if only the "
-            "frequencies are mislabelled, put effect_allele_frequency= to ignore them."
-        )
-    if mirrored:
-        notes.warn(
-            f"{trait}: the external GWAS's frequencies were read as the other allele's, which "
-            f"they fit. Its effects run with the cohort's (z = {direction:.1f})."
-        )
-    if direction < REVERSED:
-        raise InputError(f"{against}: its alleles or its trait are reversed. {advice}")
-    if direction < SUSPECT:
-        notes.warn(f"{against}, by chance or because it is reversed. {advice}")
 
 
 def _size_in_words(comparison: Comparison, overlap: Overlap) -> str:

@@ -18,7 +18,7 @@ from crosspgs.external.reader import read_rows
 from crosspgs.external.sheet import Study, study_key
 from crosspgs.external.size import NO_SIZE, SIZES, disease_size, stated_size
 from crosspgs.genotypes.builds import Chain
-from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
+from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.tables.layouts import in_words
@@ -66,18 +66,24 @@ def match_sumstats(
     else:
         lifting.clear()
 
-    read, other_tests = sum(part.read for part in parts), sum(part.other_tests for part in parts)
+    read = sum(part.read for part in parts)
+    set_aside = sum((part.set_aside for part in parts), Counter[str]())
+    tested = read - set_aside.total()
     counts = {"in the file": read} | matches.counts()
-    counts[f"left out: {Reason.ABSENT.value}"] += read - other_tests - len(near)
-    counts["left out: not the additive test"] = other_tests
+    counts[f"left out: {Reason.ABSENT.value}"] += tested - len(near)
+    counts |= {f"left out: {reason}": count for reason, count in set_aside.items()}
     counts["left out: no usable effect, standard error or p-value"] = len(near) - len(rows)
-    _require_matches(name, formats, variants, matches, counts, read - other_tests)
+    _require_matches(name, formats, variants, matches, counts, tested)
+    if not entry.partial:
+        _require_every_autosome(name, variants["chrom"], matches)
+    unread = list(dict.fromkeys(column for part in formats for column in part.unread_columns()))
+    notes.count(name, "columns", f"not read: {listing(unread, 100)}", len(unread))
     for what, count in (counts | lifting).items():
         notes.count(entry.label, "external GWAS rows", what, count)
     if matches.other_build and formats[0].has("base_pair_location"):
         notes.warn(f"{name}: its positions are on another genome build, so only IDs were matched.")
 
-    matched = _turned(rows, matches, entry.reverse)
+    matched = _turned(rows, matches, bool(entry.reverse))
     log_odds, errors = all(part.log_odds for part in parts), matched.se.notna().any()
     size, relative = stated_size(name, matched, entry.sizes, errors)
     if not (size.source or (log_odds and errors)):
@@ -97,6 +103,7 @@ def match_sumstats(
         log_odds,
         disease,
         minor_frequencies=bool(near.frequency.max() <= 0.5),
+        direction_stated=entry.reverse is not None,
     )
     trait = prepared.layout.traits.index(entry.trait)
     key = study_key(trait, entry.number)
@@ -116,6 +123,25 @@ def _turned(rows: pd.DataFrame, matches: Matches, reverse: bool) -> pd.DataFrame
     table["z"] *= matches.sign * (-1 if reverse else 1)
     table["frequency"] = np.where(matches.sign < 0, 1 - table.frequency, table.frequency)
     return table[matches.matched].sort_index()
+
+
+def _require_every_autosome(name: str, chrom: pd.Series, matches: Matches) -> None:
+    """Refuse a study that seems to have lost a file, or its end. Many studies leave out X.
+
+    `chrom` is of the cohort's variants. A chromosome with few of them may have no match by chance.
+    """
+    autosomal = chrom[chrom.str.isdecimal()]
+    covered = pd.Series(autosomal.index.isin(matches.variant[matches.matched]), autosomal.index)
+    by_chromosome = covered.groupby(autosomal, sort=False).agg(["sum", "size"])
+    present = by_chromosome[by_chromosome["sum"] > 0]
+    expected = by_chromosome["size"] * present["sum"].sum() / max(present["size"].sum(), 1)
+    lacking = by_chromosome.index[(by_chromosome["sum"] == 0) & (expected >= LEAST_EVIDENCE)]
+    if len(lacking):
+        raise InputError(
+            f"{name}: it has nothing on chromosome {listing(lacking, 22)}, so a file is missing or "
+            "was cut short. Give the whole GWAS or, if it is meant to be a part, put yes in a "
+            "column `partial` of the --sumstats sheet."
+        )
 
 
 def _require_matches(
