@@ -12,7 +12,8 @@ never         columns that fill no role unless they are mapped
 layout        a list. The first is used whose `requires` columns are there. Its `columns` and
               `ranked` add to those above, and a role that it names has no lookalikes. The last
               requires nothing. A layout without a header has `cells`: for each column, a title and
-              the pattern of its cells. Any other key is for the file's own reader.
+              the pattern of its cells. A file whose name holds `wider_if_named` may have
+              further columns, which are numbered. Any other key is for the file's own reader.
 """
 
 import fnmatch
@@ -100,9 +101,12 @@ class Layouts:
         header = find_header(path, expected, optional=True)
         if header.titles[0] != "1" or any(map(str.isdecimal, column_map.values())):
             return header
-        for cells in (layout.get("cells", {}) for layout in self.layouts):
-            if len(cells) == len(header.titles):
-                titled = replace(header, titles=tuple(cells))
+        for layout in self.layouts:
+            cells = layout.get("cells", {})
+            further = header.titles[len(cells) :]
+            may_be_wider = "wider_if_named" in layout and layout["wider_if_named"] in path.name
+            if len(cells) == len(header.titles) or (further and may_be_wider):
+                titled = replace(header, titles=(*cells, *further))
                 first = next(stream_table(titled))
                 if all(re.fullmatch(cells[title], first.raw(title)[0]) for title in cells):
                     return titled

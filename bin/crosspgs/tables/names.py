@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosspgs.errors import InputError
+from crosspgs.tables.header import listing
 
 RESERVED = ("fid", "iid", "fold", "half", "(negative control)")
 ORDINARY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 DERIVED = re.compile(r"(.+)\.(cohort|external|meta|related)(_[\w-]+)?\.\w+")
+CHROMOSOME_IN_NAME = re.compile(r"(?i)[._-]?chr_?(\d+|X)(?![a-z\d])")
+EXTENSIONS = re.compile(r"(?i)(\.(txt|tsv|csv))?(\.(gz|bgz|bz2|xz|zst))?$")
 
 
 def file_stem(name: str, dots: bool = True) -> str:
@@ -23,6 +26,35 @@ def file_stem(name: str, dots: bool = True) -> str:
 def score_name(path: Path) -> str:
     """A scoring file's name, up to the first dot."""
     return path.name.partition(".")[0] or path.name
+
+
+def files_by_score(paths: Sequence[Path]) -> dict[str, list[Path]]:
+    """Name each score after its files, where `score_name` alone would not tell them apart.
+
+    Such files are one score if only their chromosomes differ, as a.chr1.txt and a.chr2.txt do.
+    If more differs, as between PRS-CS's values of phi, the names go on past the first dot.
+    """
+    by_short_name: dict[str, dict[str, list[Path]]] = {}
+    for path in paths:
+        long_name = EXTENSIONS.sub("", CHROMOSOME_IN_NAME.sub("", path.name))
+        by_short_name.setdefault(score_name(path), {}).setdefault(long_name, []).append(path)
+
+    scores = {}
+    for short_name, by_long_name in by_short_name.items():
+        for long_name, parts in by_long_name.items():
+            _require_one_for_each_chromosome(parts)
+            _, dot, rest = long_name.partition(".")
+            scores[short_name + dot + rest if len(by_long_name) > 1 else short_name] = parts
+    return scores
+
+
+def _require_one_for_each_chromosome(parts: Sequence[Path]) -> None:
+    named = [CHROMOSOME_IN_NAME.search(path.name) for path in parts]
+    if len(parts) > 1 and len({match[1] for match in named if match}) < len(parts):
+        raise InputError(
+            f"{listing((path.name for path in parts), 3)} would share a name in the results, "
+            "since a score is named after its file. Rename one of them, or leave it out."
+        )
 
 
 def check_names(names: Sequence[str], place: str) -> None:

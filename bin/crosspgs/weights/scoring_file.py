@@ -1,7 +1,7 @@
 """PGS Catalog scoring files, raw or harmonised, and plain tables with the same columns."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,8 +27,13 @@ DOSAGE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
 UNSUPPORTED = ["is_haplotype", "is_diplotype", "is_interaction"]
 FLAGS = ["is_dominant", "is_recessive", *UNSUPPORTED]
 RATIO_TYPE = re.compile(r"(?i)(unweighted )?(OR|HR|RR|(odds|hazard|risk)[ _]?ratios?)")
+DECIMAL = re.compile(r"-?\d*\.\d+([eE][-+]?\d+)?")
 
 VALUES = ["none", "one", "two"]  # what a term adds, by the copies of its effect allele
+
+
+class _NoWeight(Exception):
+    """One of a file's several scores has no variant."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +47,51 @@ class ScoringFile:
     rows: int  # in the file, which may hold other scores too
 
 
-def read_scores(
-    path: Path, human: bool, notes: Notes, column_map: Mapping[str, str]
+def read_parts(
+    name: str, parts: Sequence[Path], human: bool, notes: Notes, column_map: Mapping[str, str]
 ) -> Iterator[tuple[str, ScoringFile]]:
-    """Each score with its name: the file's, and for one of several, a dot and its own."""
+    """As `read_scores`, under `name`, for one file or for a file of each chromosome."""
+    if len(parts) == 1:
+        yield from read_scores(parts[0], human, notes, column_map, name)
+        return
+    notes.count(name, "files", "joined: each is one chromosome of the score", len(parts))
+    pieces: dict[str, list[ScoringFile]] = {}
+    for path in parts:
+        for score, piece in read_scores(path, human, notes, column_map, name):
+            pieces.setdefault(score, []).append(piece)
+    for score, chromosomes in pieces.items():
+        yield score, _joined(chromosomes)
+
+
+def _joined(pieces: list[ScoringFile]) -> ScoringFile:
+    first = pieces[0]
+    for piece in pieces:
+        if (piece.columns, list(piece.sites)) != (first.columns, list(first.sites)):
+            raise InputError(
+                f"{first.name} and {piece.name} are named like chromosomes of one score, but "
+                "differ in their columns or genome builds. Rename one before its first dot."
+            )
+    return replace(
+        first,
+        name=listing([piece.name for piece in pieces], 1),
+        terms=pd.concat([piece.terms for piece in pieces], ignore_index=True),
+        sites={
+            build: pd.concat([piece.sites[build] for piece in pieces], ignore_index=True)
+            for build in first.sites
+        },
+        rows=sum(piece.rows for piece in pieces),
+    )
+
+
+def read_scores(
+    path: Path, human: bool, notes: Notes, column_map: Mapping[str, str], name: str = ""
+) -> Iterator[tuple[str, ScoringFile]]:
+    """Each score with its name: `name` or the file's, and for one of several, a dot and its own."""
+    name = name or score_name(path)
     reading = WEIGHT_LAYOUTS.read(path, column_map)
     pattern = reading.layout.get("several")
     if not pattern or reading.columns.keys() & {"effect_weight", "odds_ratio"}:
-        yield score_name(path), _read(reading, human, notes, column_map)
+        yield name, _read(reading, human, notes, column_map)
         return
     free = [column for column in reading.header.columns if column not in reading.columns.values()]
     named = [match for column in free if (match := re.fullmatch(pattern, column))]
@@ -57,10 +99,20 @@ def read_scores(
         raise InputError(
             f"{path.name}: it has {len(named):,} columns of weights; give 1 to {MAX_SCORES}."
         )
+    several = len(named) > 1
+    empty = []
     for match in named:
-        own = replace(reading, columns=reading.columns | {"effect_weight": match[0]})
-        name = f"{score_name(path)}.{match[1]}" if len(named) > 1 else score_name(path)
-        yield name, _read(own, human, notes, column_map, one_of_several=len(named) > 1)
+        column = replace(reading, columns=reading.columns | {"effect_weight": match[0]})
+        try:
+            score = _read(column, human, notes, column_map, one_of_several=several)
+        except _NoWeight:  # such as a threshold that no variant passed
+            empty.append(match[0])
+        else:
+            yield f"{name}.{match[1]}" if several else name, score
+    if len(empty) == len(named):
+        raise InputError(f"{path.name}: all its weights are 0 or missing. Give another file.")
+    if empty:
+        notes.warn(f"{path.name}: no score is made of {listing(empty)}, whose weights are all 0.")
 
 
 def read_scoring_file(
@@ -82,6 +134,11 @@ def _read(
     if "effect_weight" in found:
         found.pop("odds_ratio", None)
     weighted = found.keys() & {"effect_weight", "odds_ratio"} or header.find(*DOSAGE_WEIGHTS)
+    if "effect_allele" not in found and any(map(DECIMAL.fullmatch, header.titles)):
+        raise InputError(
+            f"{path.name}: it has no header line. Add one, or number its columns, as in "
+            "--weights_columns rsid=1,effect_allele=2,effect_weight=3."
+        )
     for role, met in {"effect_allele": "effect_allele" in found, "effect_weight": weighted}.items():
         if not met:
             raise InputError(
@@ -90,12 +147,15 @@ def _read(
             )
     trained_on = training_cohort_size(path.name, metadata)
     further = [*filter(None, map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS]))]
-    table = read_table(header, [*found.values(), *further])
+    draws = []
+    if reading.layout.get("draws") and "effect_weight" not in column_map:
+        draws = header.columns[header.columns.index(found["effect_weight"]) :]
+    table = read_table(header, [*found.values(), *further, *draws])
     rows = len(table)
     if one_of_several:  # the rows of the other scores are empty or zero
         table = table.take(np.nan_to_num(table.numbers(found["effect_weight"])) != 0)
         if not len(table):
-            raise InputError(f"{path.name}: {found['effect_weight']} has no weight. Drop it.")
+            raise _NoWeight
 
     terms = pd.DataFrame({"line": table.lines})
     terms["effect_allele"] = read_alleles(table, found["effect_allele"])
@@ -113,6 +173,10 @@ def _read(
     elif FREQUENCY in found:
         terms["frequency"] = table.numbers(found[FREQUENCY], lenient=True)
     weights = _weights(table, found, metadata, notes)
+    if len(draws) > 1:
+        notes.count(path.name, "columns", "averaged: draws from the posterior", len(draws))
+        each_draw = (_weights(table, {"effect_weight": draw}, {}, notes) for draw in draws[1:])
+        weights = sum(each_draw, weights) / len(draws)
     if "effect_weight" in found.keys() - column_map.keys():
         _refuse_unnamed_ratios(path.name, found["effect_weight"], weights)
     if "gwas_effect" in found and "effect_allele" not in column_map:

@@ -12,11 +12,11 @@ from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
 from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
-from crosspgs.tables.names import check_names, file_stem, score_name
+from crosspgs.tables.names import check_names, file_stem, files_by_score
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights.placing import KEYS, Placed, by_a1, place_terms
 from crosspgs.weights.proxy_table import read_proxies
-from crosspgs.weights.scoring_file import MAX_SCORES, WEIGHT_LAYOUTS, ScoringFile, read_scores
+from crosspgs.weights.scoring_file import MAX_SCORES, WEIGHT_LAYOUTS, ScoringFile, read_parts
 from crosspgs.weights.summary import Summary
 
 NAMING = "--weights (a score is named after its file)"
@@ -41,12 +41,12 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     matching/ the variants that were left out or replaced.
     """
     prepared, notes = Cohort(roster), Notes()
-    paths = sorted(settings.weights, key=lambda path: path.name)
-    if len(paths) > MAX_SCORES:
+    files = files_by_score(sorted(settings.weights, key=lambda path: path.name))
+    if len(files) > MAX_SCORES:
         raise InputError(
-            f"--weights matches {len(paths):,} files; the limit is {MAX_SCORES} a run."
+            f"--weights matches {len(settings.weights):,} files; the limit is {MAX_SCORES} a run."
         )
-    check_names(list(map(score_name, paths)), NAMING)
+    check_names(list(files), NAMING)
     column_map = WEIGHT_LAYOUTS.parse_map(settings.weights_columns or "", "--weights_columns")
     proxies = read_proxies(settings.proxies) if settings.proxies else None
     variants = prepared.variants()
@@ -54,7 +54,11 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
 
     human = prepared.layout.human
     chain = Chain(settings.chain, human) if settings.chain else None
-    scores = (score for path in paths for score in read_scores(path, human, notes, column_map))
+    scores = (
+        score
+        for name, parts in files.items()
+        for score in read_parts(name, parts, human, notes, column_map)
+    )
     for number, (name, file) in enumerate(scores):
         if number == MAX_SCORES:
             raise InputError(
