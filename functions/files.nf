@@ -17,8 +17,9 @@ def inputFile(name, place, folder = null, isFolder = false) {
 }
 
 // The files of a name or glob, with chr2 before chr10. Of a list of names, the first that has any.
+// An object store takes ../ for part of a name, so it is resolved here.
 def matches(names, parameter, folder) {
-    def patterns = [names].flatten().collect { name -> folder ? "${folder.toUriString()}/${name}" : withHome(name) }
+    def patterns = [names].flatten().collect { name -> folder ? folder.resolve(name).normalize().toUriString() : withHome(name) }
     def found = patterns.findResult { pattern ->
         def literal = file(pattern, glob: false)
         (literal.isFile() ? [literal] : files(pattern).findAll { path -> path.isFile() }) ?: null

@@ -119,7 +119,7 @@ def convert(name, text, rule) {
         return whole ? number.toInteger() : number.toDouble()
     }
     if (rule['enum']) {
-        return word in rule['enum'] ? word : error(refusal.call(rule['enum'].join(' or ')))
+        return rule['enum'].find { choice -> choice.toLowerCase() == word } ?: error(refusal.call(rule['enum'].join(' or ')))
     }
     if (word in rule.words) {
         return word

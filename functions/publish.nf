@@ -116,8 +116,20 @@ def filesByName(results) {
     found.sort()
 }
 
+// The bytes are compared as streams: Files.mismatch asks one file's provider about the other file,
+// which Google Cloud Storage answers with an exception if that one is local.
 def same(source, target) {
-    target.isFile() && source.size() == target.size() && java.nio.file.Files.mismatch(source, target) < 0
+    if (!target.isFile() || source.size() != target.size()) {
+        return false
+    }
+    def blockBytes = 1048576
+    java.nio.file.Files.newInputStream(source).withCloseable { one ->
+        java.nio.file.Files.newInputStream(target).withCloseable { other ->
+            (0..source.size().intdiv(blockBytes)).every { _block ->
+                java.util.Arrays.equals(one.readNBytes(blockBytes), other.readNBytes(blockBytes))
+            }
+        }
+    }
 }
 
 def inputTest(inputs) {

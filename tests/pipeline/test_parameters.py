@@ -19,6 +19,8 @@ CASES = [
     ({"maf": "0", "seed": "0", "folds": "10"}, {"maf": 0, "seed": 0, "folds": 10}),
     ({"maf": "5e-2", "save_gwas": "False"}, {"maf": 0.05, "save_gwas": False}),
     ({"validation": "Stack"}, {"validation": "stack"}),
+    ({"build": "GRCh37"}, {"build": "GRCh37"}),
+    ({"build": "grch38"}, {"build": "GRCh38"}),
     ({"traits": ["a", "b"], "covar": "null"}, {"traits": "a,b", "covar": None}),
     ({}, {"beds": ["chr1.bed", "chr2.bed", "chr10.bed"]}),
     ({"genotypes": "chr2"}, {"beds": ["chr2.bed"]}),
