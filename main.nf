@@ -100,8 +100,9 @@ workflow {
             .combine(found)
             .map { listed, all -> readJson(listed).collectEntries { name -> [name, filesBeside(name, all.risk_models[0], null)] }.findAll { _name, paths -> paths } }
             .reduce([:]) { _none, named -> named }
-        risk = saved.combine(files).map { named, all ->
-            [settings + [saved_models: named.keySet().toList()], all + [saved: named.values().flatten().collect { path -> stageable(path) }, scores: [], summary: [], trained: []]]
+        def rosters = settings.genotypes ? gathered(PREPARE.out.roster) : channel.value([])
+        risk = saved.combine(files).combine(rosters.map { paths -> [paths] }).map { named, all, roster ->
+            [settings + [saved_models: named.keySet().toList()], all + [saved: named.values().flatten().collect { path -> stageable(path) }, scores: [], summary: [], trained: [], roster: roster]]
         }
         used << saved.map { named -> named.values().flatten() }
         if (settings.risk_score && !settings.model) {

@@ -16,7 +16,7 @@ _API = {
     "Biobank": "crosspgs.simulation.biobank.design",
     "simulate_biobank": "crosspgs.simulation.biobank.cohort",
     "write_biobank": "crosspgs.simulation.biobank.cohort",
-    "expected_observed": "crosspgs.risk.expected_observed",
+    "expected_observed": "crosspgs.api.risk",
 }
 __all__ = list(_API)
 

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosspgs import store
+from crosspgs import expected_observed, store
 from crosspgs.cohort.cohort import Layout
 from crosspgs.errors import InputError
 from crosspgs.risk.check_step import check_risk
-from crosspgs.risk.expected_observed import expected_observed
 from crosspgs.risk.inputs.saved_model import load_model, save_model
 from crosspgs.risk.models.sketch import overlaps, sketch
 from risk_examples import FULL, Run, example, settings, stage
@@ -96,7 +95,8 @@ def test_a_saved_model_gives_the_same_results_in_a_run_and_a_notebook(tmp_path):
     again = Run(tmp_path / "again", files, saved_models=["../full.json"])
     pd.testing.assert_series_equal(again.risks(), first.risks(), check_exact=True)
     notebook = expected_observed(FOLLOWUP.drop(columns="IID"), model=path)
-    pd.testing.assert_frame_equal(notebook, first.tables()["calibration"])
+    expected = first.tables()["calibration"].drop(columns="note")
+    pd.testing.assert_frame_equal(notebook.drop(columns="note"), expected, check_dtype=False)
     with pytest.raises(InputError, match="another scale"):
         expected_observed(FOLLOWUP.assign(score=FOLLOWUP["score"] * 3), model=path)
 

@@ -77,6 +77,7 @@ class Run:
 
         saved = find_saved(self.files["risk_models"])
         made = {"scores": "scores.tsv", "summary": "summary.json", "trained": "final_cohort"}
+        made["roster"] = "roster"
         files = self.files | {role: self.found(own) for role, own in made.items()}
         named = {"saved": list(saved.values()), "saved_models": list(saved)}
         log.info(name.replace("_", " ").capitalize())

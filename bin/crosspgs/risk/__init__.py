@@ -11,3 +11,4 @@ SCORE = "score"  # the term that is standardised
 UNSEEN = "SD of the unseen part of the score"  # where --model lacks some of its variants
 WEIGHT = "weight of sampling"  # one over the chance of being in the sample
 BAND_YEARS = 5
+MOST_LOST = 0.05  # of the people or events that a flaw in a table may cost before it is refused

@@ -18,7 +18,7 @@ YOUNGEST, OLDEST = 20, 90
 
 def risk_by_age(model: RiskModel, people: pd.DataFrame, horizon: float) -> pd.DataFrame:
     people = people.dropna(subset=["age", *model.terms])
-    by_sex = model.baseline.by_sex or "sex" in model.terms
+    by_sex = "sex" in people and (model.baseline.by_sex or "sex" in model.terms)
     youngest, oldest = people["age"].quantile([0.005, 0.995])
     axes = {"percentile": PERCENTILES, "age": np.arange(int(youngest), int(oldest) + 1)}
     grid = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
@@ -28,16 +28,15 @@ def risk_by_age(model: RiskModel, people: pd.DataFrame, horizon: float) -> pd.Da
     curves = []
     for sex, own in people.groupby("sex") if by_sex else [(ALL, people)]:
         persons = _typical_persons(model, own, grid.assign(sex=sex))
-        curves.append(persons.assign(risk=model.project(persons, horizon)[0, 0]))
+        described = persons if by_sex else persons.drop(columns="sex")
+        curves.append(persons.assign(risk=model.project(described, horizon)[0, 0]))
     return pd.concat(curves)[["sex", "percentile", "age", "risk"]].dropna()
 
 
 def population_curves(model: RiskModel, horizon: float) -> pd.DataFrame:
     """The same from the model alone, with the other factors averaged over their distribution."""
-    spread = model.distribution.margins if model.distribution else ()
-    score = next((margin for margin in spread if margin.column == SCORE), None)
     factor = model.factors[model.terms.index(SCORE)]
-    score = score or Margin.normal(SCORE, factor.mean or 0.0, factor.sd or 1.0)
+    score = model.margin(SCORE) or Margin.normal(SCORE, factor.mean or 0.0, factor.sd or 1.0)
     values = np.interp(ndtri(np.divide(PERCENTILES, 100)), score.scores, np.array(score.values))
     ancestry = min({own for _, own in model.baseline.strata}, key=lambda own: (own != ALL, own))
     curves = []

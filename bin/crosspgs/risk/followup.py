@@ -8,11 +8,12 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import FOLLOWUP, Notes
-from crosspgs.risk import CENSORED, DISEASE
+from crosspgs.risk import CENSORED, DISEASE, MOST_LOST
 
 YEARS_AFTER_SCREENING = 0.5  # cancers that the screening finds are still counted
 DAYS_A_YEAR = 365.25
-MOST_WITHOUT_END = 0.05
+RARER_SEX = 20  # a disease that is this many times rarer in one sex is one of the other
+OTHER_SEX = "another sex in the genotypes"  # a reason, and the column that marks it
 
 
 @dataclass
@@ -36,6 +37,28 @@ class Flow:
         self.count(reason, int(rows.sum()))
         self.people = self.people[~np.asarray(rows)].reset_index(drop=True)
 
+    def drop_marked(self, reason: str) -> None:
+        """Leave out those marked in the column `reason`, if there is one."""
+        if reason in self.people:
+            self.drop(self.people[reason], reason)
+
+    def drop_sex_not_at_risk(self, case: pd.Series, exposure: pd.Series) -> None:
+        """As non-cases, they would make any model that knows the sex look discriminating."""
+        if "sex" not in self.people or self.people["sex"].nunique() < 2:
+            return
+        totals = (
+            pd.DataFrame({"cases": case, "exposure": exposure}).groupby(self.people["sex"]).sum()
+        )
+        rates = totals["cases"] / totals["exposure"]
+        sex = rates.idxmin()
+        # Half a case keeps a small group, which may have none by chance.
+        if (totals["cases"][sex] + 0.5) * RARER_SEX < rates.max() * totals["exposure"][sex]:
+            self.drop(self.people["sex"] == sex, "a sex that hardly has the disease")
+            self.notes.warn(
+                f"In {self.scope}, {sex}s have almost no cases. The disease was taken as one of "
+                f"{rates.idxmax()}s, and all results are for them alone."
+            )
+
     def require(self, columns: Iterable[str]) -> None:
         before = len(self.people)
         for column in dict.fromkeys(columns):
@@ -47,6 +70,11 @@ class Flow:
             )
 
 
+def is_prevalent(people: pd.DataFrame) -> pd.Series:
+    """Who was ill at entry. A history that is taken at enrolment carries that day's date."""
+    return people["prevalent"] | ((people["status"] == DISEASE) & (people["time"] <= 0))
+
+
 def eligible(
     people: pd.DataFrame,
     left_out: dict[str, int],
@@ -56,21 +84,25 @@ def eligible(
 ) -> Flow:
     """Keep those at risk at entry who have every `needed` column, and censor after screening."""
     flow = Flow(people, scope, notes)
+    on_entry_day = (people["time"] == 0) & (people["status"] == DISEASE)
+    notes.count(scope, "people", "diagnosed on the day of entry: prevalent", on_entry_day.sum())
     for reason, count in left_out.items():
         flow.count(reason, count)
-    before_entry = (flow.people["time"] < 0) & (flow.people["status"] == DISEASE)
-    flow.drop(flow.people["prevalent"] | before_entry, "a diagnosis before entry")
+    flow.drop_marked(OTHER_SEX)
+    flow.drop(is_prevalent(flow.people), "a diagnosis before entry")
     flow.drop(flow.people["time"] < 0, "an end of follow-up before entry")
     open_ended = flow.people[["time", "status"]].isna().any(axis=1).mean()
-    if open_ended > MOST_WITHOUT_END:
+    if open_ended > MOST_LOST:
         raise InputError(
             f"{open_ended:.0%} of {scope} has no time and status, or no date that ends "
             "follow-up. Leaving them out would overstate the risk: for people without an event, "
             "give the last contact or the end of the registry's cover."
         )
     flow.require(["time", "status", *needed])
+    flow.drop_sex_not_at_risk(flow.people["status"] == DISEASE, flow.people["time"])
 
-    people, screening = flow.people, flow.people["screen_time"]
+    people = flow.people
+    screening = people["screen_time"]
     end = screening.where(screening >= 0) + YEARS_AFTER_SCREENING
     screened = end < people["time"]
     for what, rows in {

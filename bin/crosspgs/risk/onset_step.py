@@ -13,6 +13,7 @@ from crosspgs.cohort.prepare_traits import CohortSettings, add_phenotypes
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE
+from crosspgs.risk.followup import is_prevalent
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import FactorReader
 from crosspgs.risk.inputs.followup import FOLLOWUP_COLUMNS, group_labels, outcomes
@@ -83,7 +84,7 @@ def _histories(people: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     """
     time, case = people["time"], people["status"] == DISEASE
     entry = people.get("age", pd.Series(0.0, people.index))  # else time runs from entry
-    prevalent = people["prevalent"] | (case & (time < 0))
+    prevalent = is_prevalent(people)
     dated = case & (time < 0) & (entry > 0)
     usable = entry.notna() & (prevalent | ((time >= 0) & people["status"].notna()))
     for what, who in {

@@ -19,6 +19,8 @@ UNCOVERED = "the rates do not cover these ages"
 PAST = "past this age"
 UNKNOWN = "lacks a risk factor whose distribution the model does not have"
 STRANGER = "outside the ancestries of --model"
+NO_RATES_FOR_SEX = "the model has no rates for this sex"
+NET_RISK = "net risk: without competing death"
 NEVER, ALREADY = "not reached within the ages of the rates", "reached by the first age of the rates"
 
 
@@ -32,7 +34,7 @@ def project(
     age = people["age"].to_numpy() if "age" in people else np.full(len(people), np.nan)
     spans: dict[Horizon, np.ndarray] = {plain(h): np.full(len(age), h) for h in horizons}
     spans |= {f"to {end:g}": np.where(age <= end, end - age, -1) for end in to_ages}
-    risks = np.empty((len(spans), len(people)))
+    risks = np.full((len(spans), len(people)), np.nan)
     for model, rows in applied.parts if spans else []:
         risks[:, rows] = model.project(people.iloc[rows], *(s[rows] for s in spans.values()))[:, 0]
     return dict(zip(spans, risks, strict=True))
@@ -101,7 +103,10 @@ class _About:
 
     def __init__(self, people: pd.DataFrame, model: RiskModel | None) -> None:
         self.ids = people[[column for column in ("FID", "IID") if column in people]]
-        self.warning = model.warning if model else ""
+        self.caveats = [model.warning, NET_RISK * model.ignores_death] if model else []
+        self.has_rates = np.ones(len(people), bool)
+        if model and "sex" in people:
+            self.has_rates = model.baseline.serves_sex(people) | people["sex"].isna().to_numpy()
         self.outside = (people[OUTSIDE] == 1).to_numpy() if OUTSIDE in people else 0
         known = model.distribution.columns if model and model.distribution else []
         self.imputed = pd.Series(np.nan, people.index, str)
@@ -116,10 +121,11 @@ class _About:
     ) -> pd.DataFrame:
         """`why` numbers each person's reason."""
         notes = [
-            "; ".join(filter(None, [self.warning, reason, stranger])) or None
-            for reason in [*reasons, UNKNOWN]
+            "; ".join(filter(None, [*self.caveats, reason, stranger])) or None
+            for reason in [*reasons, UNKNOWN, NO_RATES_FOR_SEX]
             for stranger in ("", STRANGER)
         ]
-        number = 2 * np.where(self.hopeless, len(reasons), why) + self.outside
+        why = np.where(self.hopeless, len(reasons), why)
+        number = 2 * np.where(self.has_rates, why, len(reasons) + 1) + self.outside
         note = pd.array(notes, str).take(number)
         return self.ids.assign(**columns, note=note, imputed=self.imputed.mask(self.hopeless))

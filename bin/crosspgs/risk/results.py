@@ -24,7 +24,7 @@ from crosspgs.risk.study import Study
 
 UNCOVERED = "ages beyond the rates"
 HEAVY_WEIGHT = 0.02  # of all the weight, on one person
-FAR_TOO_FEW = 2 / 3  # an E/O that a difference between populations seldom explains
+MISCALIBRATED = 1.1  # an E/O is reported at the top if all of its interval is further from 1
 PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99])
 
 
@@ -50,7 +50,7 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
         rows["flow"] += _flow(validation)
         note_limits(validation, notes)
         _note_weights(validation, notes)
-    _suspect_sampling(study, rows["calibration"], notes)
+    _note_miscalibration(study, rows["calibration"], notes)
     models = [model for model in study.specifications.values() if not isinstance(model, Outside)]
     columns = ["age", "sex", *(term for model in models for term in model.terms)]
     rows["cohort"] += describe_cohort(study.people, [c for c in columns if c in study.people])
@@ -146,19 +146,36 @@ def note_limits(validation: Validation, notes: Notes) -> None:
     notes.count(scope, "people", f"left out: {UNCOVERED}", uncovered)
     if uncovered > 0.05 * everybody:
         notes.warn(
-            f"{uncovered / everybody:.0%} of people have no {scope}, since the rates do not cover "
-            "all their ages until then. Give rates for more ages to include them."
+            f"{uncovered / everybody:.0%} of people have no estimate of their {scope}, and are not "
+            "validated, since the rates do not cover all their ages until then. Give rates for "
+            "more ages to include them."
         )
 
 
-def _suspect_sampling(study: Study, rows: list[Row], notes: Notes) -> None:
-    low = [row for row in rows if row["group"] == ALL and row["eo_high"] < FAR_TOO_FEW]
-    if low and sampling_weights(study.people) is None:
-        notes.warn(
-            f"The follow-up has far more cases than model '{low[0]['model']}' expects. If it is a "
-            "case-cohort or nested case-control sample, these results are wrong: name its weights "
-            "with --sampling_weights. Otherwise check --time_unit and --rate_per."
-        )
+def _note_miscalibration(study: Study, rows: list[Row], notes: Notes) -> None:
+    """A model may be right on the whole, and far out in one ancestry or other subgroup."""
+    table = pd.DataFrame(rows)
+    is_far = (table["eo_low"] > MISCALIBRATED) | (table["eo_high"] < 1 / MISCALIBRATED)
+    shown = table["group"].isin([ALL, study.plan.ancestry, *study.plan.subgroups])
+    far = table[is_far & shown & (table["cases"] >= SMALLEST_SHOWN_COUNT)]
+    for name, groups_far in far.groupby("model", sort=False):
+        groups_far = groups_far.drop_duplicates(["group", "level"])
+        overall = groups_far[groups_far["group"] == ALL]
+        if len(overall):  # then every other subgroup would repeat it
+            groups_far = groups_far[groups_far["group"].isin([ALL, study.plan.ancestry])]
+        places = [
+            f"{row['eo']:.2f} ({row['eo_low']:.2f} to {row['eo_high']:.2f}) "
+            + ("overall" if row["group"] == ALL else f"in {row['group']} {row['level']}")
+            for row in groups_far.to_dict("records")
+        ]
+        message = f"Model '{name}' is miscalibrated: expected over observed cases is "
+        message += f"{', '.join(places)}. Do not use its risks for such people as they are."
+        if (overall["eo"] < 1).any() and sampling_weights(study.people) is None:
+            message += (
+                " If the follow-up is a case-cohort or nested case-control sample, name its "
+                "weights with --sampling_weights. Also check --time_unit and --rate_per."
+            )
+        notes.warn(message)
 
 
 def _note_weights(validation: Validation, notes: Notes) -> None:

@@ -44,6 +44,7 @@ class RiskSettings(CodingSettings):
     rates_columns: str | None
     to_age: str | None
     screening_risk: str | None
+    selected_on: list[str]
     recalibrate: str | None
     censoring: str
     save_model: bool | None

@@ -18,12 +18,12 @@ from crosspgs.risk.models.distribution import FEWEST_PEOPLE
 from crosspgs.risk.models.hazards import Hazards, Rates
 from crosspgs.risk.models.model import AGE, Given, Outside, RiskModel, Specification, ToFit
 from crosspgs.risk.models.recalibration import recalibrate
+from crosspgs.risk.models.regression import FEWEST_CASES
 from crosspgs.risk.sampling import weights_or_ones
 from crosspgs.risk.settings import Plan
 
 RECALIBRATED = "_recalibrated"
 MANY_LACKING = 0.2
-FEWEST_DEATHS = 10  # expected, for their absence to mean that they were not recorded
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,12 @@ def build_models(
     for name, wanted in specifications.items():
         if isinstance(wanted, Outside):
             continue
-        built[name] = applied = _qualified(developer.build(name, wanted), wanted, plan)
-        check_ancestries(name, applied.model.baseline, developer.people, developer.notes)
+        applied = _qualified(developer.build(name, wanted), wanted, plan)
+        if not isinstance(wanted, RiskModel):
+            applied = _for_the_sex_studied(applied, developer)
+        built[name] = applied
+        _check_strata(name, applied.model.baseline, developer)
+        _refuse_lifetime_net_risk(name, applied.model, developer.sources, plan)
         if plan.recalibrate and applied.label != INTERNAL:
             if name + RECALIBRATED in specifications:
                 raise InputError(
@@ -116,7 +120,7 @@ def build_models(
             rates = developer.sources.rates if isinstance(wanted, RiskModel) else None
             slope, years = plan.recalibrate == "slope", max(plan.horizons)
             moved = recalibrate(name, applied.model, developer, slope, rates, years)
-            check_ancestries(name, moved.model.baseline, developer.people, developer.notes)
+            _check_strata(name, moved.model.baseline, developer)
             built[name + RECALIBRATED] = replace(moved, label=applied.label or moved.label)
     if plan.recalibrate and built.keys() <= specifications.keys():
         raise InputError(
@@ -124,6 +128,35 @@ def build_models(
             "calibrated to it already, and a risk_column has no hazards to move."
         )
     return built
+
+
+def _for_the_sex_studied(applied: Applied, developer: Developer) -> Applied:
+    """Hazards that were fitted or validated in one sex alone are not the other's."""
+    tables = [developer.sources.development, developer.people if developer.followed else None]
+    sexes = {
+        sex for t in tables if t is not None and "sex" in t for sex in t["sex"].dropna().unique()
+    }
+    if len(sexes) != 1:
+        return applied
+    baseline = applied.model.baseline.only_for(sexes.pop())
+    return replace(applied, model=replace(applied.model, baseline=baseline))
+
+
+def _check_strata(name: str, rates: Rates, developer: Developer) -> None:
+    """One of --people may lack rates for their sex. In a follow-up, it would lose cases."""
+    people = developer.people
+    if not developer.followed:
+        people = people[rates.serves_sex(people)]
+    check_ancestries(name, rates, people, developer.notes)
+
+
+def _refuse_lifetime_net_risk(name: str, model: RiskModel, sources: Sources, plan: Plan) -> None:
+    if plan.to_ages and model.ignores_death and not (sources.rates or sources.denies_other_deaths):
+        raise InputError(
+            f"Model '{name}' was fitted on a cohort with no other deaths, so its risks --to_age "
+            "would be too high. Fit it with those deaths as status 2, or with --rates. If nothing "
+            "competes, as when the outcome is death itself, say so with --followup_columns death="
+        )
 
 
 def conduct(
@@ -262,16 +295,23 @@ def _deaths_unrecorded(name: str, model: RiskModel, people: pd.DataFrame, notes:
         cumulative = deaths.project(start[rows], time[rows], relative)[1]
         expected += np.nansum(weight[rows] * cumulative)
         observed += weight[rows] @ ((status[rows] == DEATH) & np.isfinite(cumulative))
-    if expected > FEWEST_DEATHS and not (status == DEATH).any():
+    if expected > FEWEST_CASES and not (status == DEATH).any():
         notes.warn(
             f"The follow-up table records no deaths, so model '{name}' was checked by its risks "
             "without competing death. predictions.tsv and the curves by age allow for death."
         )
         return True
-    if max(expected, observed) > 30 and not expected / 10 < observed < expected * 10:
+    if expected > 10 * max(observed, 3):
+        raise InputError(
+            f"The follow-up table has under a tenth of the deaths that model '{name}' expects, "
+            "and deaths that count as censored inflate the observed risks. Check the unit of the "
+            "mortality, and give every other-cause death status 2. If most are unknown, give none "
+            "that status: the model is then checked without competing death."
+        )
+    if observed > 10 * max(expected, 3):
         notes.warn(
-            "Deaths in the follow-up table differ more than tenfold from what the mortality rates "
-            "imply. Check the rates' units, and that other-cause deaths have status 2: counted as "
-            "censored, they inflate the observed risks."
+            f"The follow-up table has over ten times the deaths that model '{name}' expects, so "
+            "its risks are too high for these people. Check the unit of the mortality, and that "
+            "only deaths have status 2."
         )
     return False

@@ -14,7 +14,7 @@ from crosspgs.risk.inputs.saved_model import save_model
 from crosspgs.risk.inputs.scores import read_score
 from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.models.development import Applied
-from crosspgs.risk.models.model import ENTRY, Given, Outside, RiskModel, ToFit
+from crosspgs.risk.models.model import ENTRY, Given, Outside, RiskModel, Specification, ToFit
 from crosspgs.risk.predictions import Risks, plain, project, risk_table, screening_table
 from crosspgs.risk.report.view import View
 from crosspgs.risk.results import describe_models, predictions, summarise, tabulate
@@ -63,16 +63,17 @@ def _predict(people: pd.DataFrame, applied: dict[str, Applied], inputs: Inputs) 
     }
     for name, by_horizon in risks.items():
         model = applied[name].model
-        whole = people[list(model.terms)].notna().all(axis=1)
+        whole = people[list(model.terms)].notna().all(axis=1) & model.baseline.serves_sex(people)
         if whole.any() and np.isnan(list(by_horizon.values())).all():
             refuse_uncovered(name, model, people, min(plan.horizons))
         for horizon, risk in by_horizon.items():
             notes.count(
-                name, "people", f"without a risk for the horizon {horizon}", np.isnan(risk).sum()
+                name, "people", f"have no estimate for the horizon {horizon}", np.isnan(risk).sum()
             )
         if np.isnan(by_horizon[plain(min(plan.horizons))]).any():
             notes.warn(
-                f"Model '{name}' has no risk for some people: see `note` in predictions.tsv."
+                f"Model '{name}' gives some people no estimate of their risk. The column `note` "
+                "of predictions.tsv says why."
             )
     return risks
 
@@ -118,14 +119,28 @@ def _facts(inputs: Inputs, study: Study | None, applied: dict[str, Applied]) -> 
             "name": name,
             "kind": kinds[type(model)] if study or not isinstance(model, ToFit) else "separate",
             "terms": model.terms,
+            "baseline": _baseline(model, inputs.staged),
             "from_entry": name in applied and applied[name].model.time_scale == ENTRY,
             "recalibrated": name + RECALIBRATED in applied,
         }
         for name, model in inputs.models.items()
     ]
+    net = [name for name in applied if applied[name].model.ignores_death]
+    died = not study or bool((study.people["status"] == DEATH).any())
     return {
         "people": len(study.people) if study else None,
         "models": models,
-        "rates": inputs.staged.rates is not None,
-        "deaths": not study or bool((study.people["status"] == DEATH).any()),
+        "deaths": died and not (net and len(net) == len(applied)),
+        "net": net,
     }
+
+
+def _baseline(model: Specification, staged: Staged) -> str | None:
+    """Where a model's baseline hazard came from; None if it brought its own."""
+    if not isinstance(model, ToFit | Given):
+        return None
+    if isinstance(model, Given) and model.one_minus_par is not None:
+        return "stated"
+    if isinstance(model, Given) and staged.development is None:
+        return "solved"
+    return "bruzzi" if staged.rates else "cohort"

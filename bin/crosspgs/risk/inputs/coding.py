@@ -1,6 +1,6 @@
 """How a user's table of people names its columns, and writes its times and outcomes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -10,6 +10,7 @@ import pyarrow as pa
 from crosspgs.errors import InputError
 from crosspgs.risk import CENSORED, DEATH, DISEASE
 from crosspgs.risk.followup import DAYS_A_YEAR
+from crosspgs.risk.inputs.identity import refuse_hidden_repeats
 from crosspgs.risk.settings import CodingSettings
 from crosspgs.settings import split_list
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key, find_header
@@ -45,8 +46,19 @@ class Coding:
             weights=settings.sampling_weights,
         )
 
-    def read(self, path: Path, columns: list[str], needs_ids: bool) -> Table:
-        """Those of `columns` that it has, under those names. People without IDs are numbered."""
+    @property
+    def denies_other_deaths(self) -> bool:
+        """`death=` in the map says that there are none, as where the outcome is death itself."""
+        return any(item.replace(" ", "").lower() == "death=" for item in split_list(self.columns))
+
+    def read(
+        self, path: Path, columns: list[str], needs_ids: bool, outcomes: Collection[str] = ()
+    ) -> Table:
+        """Those of `columns` that it has, under those names. People without IDs are numbered.
+
+        `outcomes` are the columns in which two rows of one person could differ. With them, a table
+        without a known ID column is searched for such rows.
+        """
         layouts = Layouts(Path(__file__).with_name("people.toml"), self.option)
         layouts.roles += [key for key in map(column_key, columns) if key not in layouts.roles]
         wanted = layouts.parse_map(self.columns, self.option)
@@ -62,6 +74,9 @@ class Coding:
             self.require(table, *IID_NAMES)
         if header.find(*IID_NAMES, *FID_NAMES):
             return table
+        if outcomes and "iid" not in wanted:
+            at_entry = [column for column in columns if column not in outcomes]
+            refuse_hidden_repeats(header, at_entry, outcomes, self.option)
         ids = pa.chunked_array([[f"{path.name}:{row + 1}" for row in range(len(table))]])
         return Table(
             replace(header, titles=(*header.titles, "IID")), table.cells | {"IID": ids}, table.lines

@@ -1,18 +1,21 @@
 """The columns that follow-up and development tables share: IDs, age, sex and risk factors."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
+from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.tables import spellings
 from crosspgs.tables.ids import Ids
-from crosspgs.tables.missing_codes import PLINK_CODE, read_measurements
+from crosspgs.tables.missing_codes import PLINK_CODE, UK_BIOBANK_CODES, read_measurements
 from crosspgs.tables.spellings import is_none
 from crosspgs.tables.table import Table
 
@@ -22,6 +25,13 @@ WIDEST_GAP = 5  # interquartile ranges, or about 7 SDs
 # UK Biobank's field 31, in which 1 is male.
 UK_BIOBANK_SEX = ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
 SEX_NAMES = ("sex", "gender", "male", "female", *UK_BIOBANK_SEX)
+BIRTH_NAMES = ("birth_date", "birth_year", "year_of_birth")
+AGE_COLUMNS = ("age", *BIRTH_NAMES, "entry_date")
+PARTIAL_DATES = {
+    r"^(\d{4})(?:\.0)?$": r"\1-07-02",
+    r"^(\d{4})[-/](\d\d?)$": r"\1-\2-15",
+    r"^(\d\d?)[-/.](\d{4})$": r"\2-\1-15",
+}
 
 
 def identities(table: Table) -> pd.DataFrame:
@@ -33,13 +43,65 @@ def identities(table: Table) -> pd.DataFrame:
     return people
 
 
-def ages(table: Table, coding: Coding) -> np.ndarray:
+def has_ages(table: Table) -> bool:
+    """Whether a table gives the age at entry, itself or by dates."""
+    return bool(table.find("age") or (table.find(*BIRTH_NAMES) and table.find("entry_date")))
+
+
+def ages(table: Table, coding: Coding, today: date | None = None) -> np.ndarray:
+    """Each row's age in years at `entry_date`, or `today` if only the birth is given.
+
+    A year of birth stands for its middle. A column `age` beside the dates must agree with them.
+    """
+    birth_column = table.find(*BIRTH_NAMES)
+    if birth_column and table.find("entry_date"):
+        entry = table.dates("entry_date")
+    elif birth_column and today and not table.find("age"):
+        entry = np.full(len(table), today, "datetime64[D]")
+    else:
+        return _stated_ages(table, coding)
+    birth, is_exact = _births(table, birth_column)
+    age = years_between(birth, entry)
+    # Whoever enters on their 50th birthday is 50, however the leap days fall.
+    born = pd.DatetimeIndex(birth)
+    entered = pd.DatetimeIndex(entry)
+    age = np.where((born.month == entered.month) & (born.day == entered.day), age.round(), age)
+    age = np.where(~is_exact & (born.year == entered.year), age.clip(0), age)
+    table.refuse(birth_column, (age < 0) | (age > OLDEST), "gives no possible age at entry.")
+    if not table.find("age"):
+        return age
+    stated = _stated_ages(table, coding)
+    table.refuse(
+        "age",
+        np.abs(stated - age) > 2,  # either may be rounded by a year
+        f"is not the age from {birth_column} to entry_date. Correct it or, if it is the age at "
+        f"another time, set the column aside with {coding.option} age=",
+    )
+    return np.where(np.isnan(stated) | (is_exact & np.isfinite(age)), age, stated)
+
+
+def _stated_ages(table: Table, coding: Coding) -> np.ndarray:
     age = table.numbers(coding.require(table, "age"))
     age[age == PLINK_CODE] = np.nan
     age /= coding.age_unit
     problem = "is not an age in years. If it is in months or days, say so with --age_unit."
     table.refuse("age", (age < 0) | (age > OLDEST), problem)
     return age
+
+
+def _births(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """The days of birth, and which of them were given to the day, not as a year or a month."""
+    written = table.cells[column]
+    days = written
+    for pattern, middle in PARTIAL_DATES.items():
+        days = pc.replace_substring_regex(days, pattern, middle)
+    completed = replace(table, cells=table.cells | {column: days})
+    return completed.dates(column), pc.equal(days, written).to_numpy()
+
+
+def years_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """From one array of days to another; NaN where either is missing."""
+    return (end - start) / np.timedelta64(1, "D") / DAYS_A_YEAR
 
 
 def sexes(table: Table) -> pd.Series:
@@ -61,7 +123,6 @@ class FactorReader:
     categorical: Collection[str]  # even if they hold numbers
     missing_codes: list[str]
     notes: Notes
-    may_be_empty: bool = False  # as a column may be for a few people
 
     def sexes(self, table: Table, coding: Coding) -> pd.Series:
         coding.require(table, *SEX_NAMES)
@@ -72,6 +133,28 @@ class FactorReader:
 
     def read(self, table: Table, columns: Iterable[str]) -> dict[str, np.ndarray | pd.Series]:
         return {column: self._column(table, column) for column in columns}
+
+    def read_alone(self, table: Table, column: str, lowest: float) -> np.ndarray | pd.Series:
+        """Read a column of --people, in which no cell's meaning depends on the other rows.
+
+        `lowest` is the least value that the models know of; -inf if they do not say.
+        """
+        title = table.require(column, option="a risk model")
+        if column in self.categorical:
+            values = self.without_codes(table).labels(title).str.lower()
+        else:
+            known = self.without_codes(table, numbers=False)
+            answers = known.text(title).str.lower().map(spellings.ANSWERS).to_numpy(float)
+            values = np.fmax(answers, known.blank(spellings.ANSWERS).numbers(title))
+            codes = [float(code) for code in self.missing_codes if spellings.is_number(code)]
+            if column == SCORE:  # of which -1 is an ordinary value
+                codes = [code for code in codes if code not in UK_BIOBANK_CODES]
+            if not is_none(self.missing_codes) and not -np.inf < lowest < PLINK_CODE:
+                codes.append(PLINK_CODE)
+            values[np.isin(values, codes)] = np.nan
+        blanked = table.text(title).count() - pd.notna(values).sum()
+        self.notes.count(title, "values", "taken as missing: a code for it", blanked)
+        return values
 
     def without_codes(self, table: Table, numbers: bool = True) -> Table:
         """The table with the words of --missing_codes, and perhaps its numbers, made missing."""
@@ -87,10 +170,6 @@ class FactorReader:
         found = table.require(column, option="a risk model")
         known = self.without_codes(table)
         text = known.text(found).dropna()
-        if text.empty and self.may_be_empty:
-            return pd.Series(
-                np.nan, range(len(table)), str if column in self.categorical else float
-            )
         if text.empty:
             raise InputError(f"{table.name}: the column {found} is empty, but a model needs it.")
         categorical = found in map(table.find, self.categorical)
@@ -102,10 +181,7 @@ class FactorReader:
         blanked = table.text(found).count() - known.text(found).count()
         self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
         if measured:
-            codes = self.missing_codes
-            if column == SCORE and not (codes or (known.numbers(found) <= PLINK_CODE).any()):
-                codes = ["none"] if self.may_be_empty else codes  # a lone -1 is 1 SD below the mean
-            values = read_measurements(known, found, codes, self.notes)
+            values = read_measurements(known, found, self.missing_codes, self.notes)
             table.refuse(
                 found,
                 _stray(values, skewed=column != SCORE),

@@ -7,10 +7,11 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.risk import SCORE, UNSEEN, WEIGHT
-from crosspgs.risk.followup import eligible
+from crosspgs.risk.followup import Flow, eligible
 from crosspgs.risk.inputs.coding import Coding
-from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities
-from crosspgs.risk.inputs.followup import AS_DATES, IN_YEARS, outcomes, sampling_weights
+from crosspgs.risk.inputs.columns import AGE_COLUMNS, SEX_NAMES, FactorReader, ages, identities
+from crosspgs.risk.inputs.followup import OUTCOME_COLUMNS, outcomes, sampling_weights
+from crosspgs.risk.inputs.late_events import with_late_deaths
 from crosspgs.risk.inputs.scores import RunScore
 from crosspgs.risk.inputs.staged import Staged, admit
 from crosspgs.risk.models.hazards import Rates
@@ -18,7 +19,7 @@ from crosspgs.risk.models.model import AGE, Given, Specification, ToFit
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import Table
 
-DEVELOPMENT_COLUMNS = ("case", *IN_YEARS, *AS_DATES, *SEX_NAMES, "study_type", "prevalent")
+DEVELOPMENT_COLUMNS = ("case", *AGE_COLUMNS, *OUTCOME_COLUMNS, *SEX_NAMES, "study_type")
 SCOPE = "the development table"
 STUDY_TYPES = {"cohort": 1.0} | {f"case{joint}control": 0.0 for joint in ("-", "_", " ", "/", "")}
 
@@ -37,7 +38,10 @@ def read_development(
     needed, notes = _columns(models, rates), factors.notes
     optional = [rates.ancestry] if rates and rates.ancestry else []
     table = coding.read(
-        staged.development, [*DEVELOPMENT_COLUMNS, *needed, *optional], bool(staged.remove)
+        staged.development,
+        [*DEVELOPMENT_COLUMNS, *needed, *optional],
+        needs_ids=bool(staged.remove),
+        outcomes=("case", *OUTCOME_COLUMNS),
     )
     table, left_out = admit(table, staged.keep, staged.remove, notes, own_cohort=False)
     for reason, count in left_out.items():
@@ -47,6 +51,7 @@ def read_development(
 
     if followed := not table.find("case") and table.find("time", "status", "entry_date"):
         people = outcomes(table, needed, factors, coding)
+        people = with_late_deaths(people, table.name, SCOPE, notes)
     else:
         coding.require(table, "case")
         people = identities(table).assign(
@@ -63,7 +68,11 @@ def read_development(
         people = people.assign(**{name: scored[name] for name in scored.keys() & {SCORE, UNSEEN}})
     others = dict.fromkeys([*needed, *filter(table.find, optional)])
     people = people.assign(**factors.read(table, [c for c in others if c not in people]))
-    return eligible(people, {}, [], notes, SCOPE).people if followed else people
+    if followed:
+        return eligible(people, {}, [], notes, SCOPE).people
+    flow = Flow(people, SCOPE, notes)
+    flow.drop_sex_not_at_risk(people["case"] == 1, people["case"].notna())
+    return flow.people
 
 
 def _columns(models: Mapping[str, Specification], rates: Rates | None) -> list[str]:

@@ -2,19 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE, SCORE, WEIGHT
-from crosspgs.risk.followup import Flow
+from crosspgs.risk.followup import OTHER_SEX, Flow
 from crosspgs.risk.inputs.coding import Coding
-from crosspgs.risk.inputs.columns import SEX_NAMES, FactorReader, ages, identities
+from crosspgs.risk.inputs.columns import (
+    AGE_COLUMNS,
+    SEX_NAMES,
+    FactorReader,
+    ages,
+    has_ages,
+    identities,
+)
 from crosspgs.risk.inputs.development import read_development
-from crosspgs.risk.inputs.followup import FOLLOWUP_COLUMNS, parse_followup, require_score
+from crosspgs.risk.inputs.followup import (
+    FOLLOWUP_COLUMNS,
+    OUTCOME_COLUMNS,
+    parse_followup,
+    require_score,
+)
+from crosspgs.risk.inputs.identity import has_other_sex
 from crosspgs.risk.inputs.models import read_models
 from crosspgs.risk.inputs.rates import check_use, read_rates
 from crosspgs.risk.inputs.saved_model import load_model
@@ -22,7 +37,7 @@ from crosspgs.risk.inputs.scores import TRAINED_ON, RunScore
 from crosspgs.risk.inputs.staged import Staged, admit
 from crosspgs.risk.models.development import Applied, Developer, Sources
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import Outside, Specification, ToFit
+from crosspgs.risk.models.model import Outside, RiskModel, Specification, ToFit
 from crosspgs.risk.settings import Plan, RiskSettings
 from crosspgs.risk.study import (
     Study,
@@ -34,6 +49,7 @@ from crosspgs.risk.study import (
 )
 from crosspgs.settings import split_list
 from crosspgs.stats.inference import VARIANCE_FACTOR, variance_factor
+from crosspgs.tables.header import column_key
 from crosspgs.tables.table import Table
 
 PEOPLE = "--people"  # the scope of its counts
@@ -73,13 +89,14 @@ class Inputs:
         plan, coding, score = self.plan, Coding.of(self.settings), self.score
         needed = self._needed(self.models, self.staged.development is not None)
         columns = [*FOLLOWUP_COLUMNS, *needed, *plan.subgroups]
-        table = coding.read(self.staged.followup, columns, self._needs_ids)
+        table = coding.read(self.staged.followup, columns, self._needs_ids, OUTCOME_COLUMNS)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
         followup, plan = parse_followup(table, self.models, needed, plan, self._factors, coding)
         if score:
             followup = followup.assign(**score.of(table, self.notes))
             plan = replace(plan, cross_predicted=score.cross_predicted)
             plan = replace(plan, variance_factor=_variance_factor(followup))
+        followup[OTHER_SEX] = self._has_other_sex(table, followup)
         return conduct(self.models, followup, left_out, self._sources(table), plan, self.notes)
 
     def people(self, study: Study | None) -> tuple[pd.DataFrame, dict[str, Applied]]:
@@ -90,15 +107,37 @@ class Inputs:
         if not models:
             raise InputError("--people needs a model to compute with, and a risk_column is none.")
         people = self._read_people(models)
+        sources = study.sources if study else self._sources(None)
+        if "sex" in people and study is None and sources.development is None:
+            self._require_sex_of_rates(models)
         if study is None:
-            developer = Developer(people, self._sources(None), self.notes)
-            return people, build_models(models, developer, self.plan)
-        applied = {}
-        for name, own in study.applied.items():
-            Developer(people, study.sources, self.notes).check(name, own.model)
-            check_ancestries(name, own.model.baseline, people, self.notes)
-            applied[name] = Applied(own.model, [(own.model, np.arange(len(people)))])
-        return people, applied
+            built = build_models(models, Developer(people, sources, self.notes), self.plan)
+            finished = {name: applied.model for name, applied in built.items()}
+        else:
+            finished = {name: applied.model for name, applied in study.applied.items()}
+            for name, model in finished.items():
+                Developer(people, sources, self.notes).check(name, model)
+                served = people[model.baseline.serves_sex(people)]
+                check_ancestries(name, model.baseline, served, self.notes)
+        return people, {
+            name: Applied(model, [(model, np.flatnonzero(model.baseline.serves_sex(people)))])
+            for name, model in finished.items()
+        }
+
+    def _require_sex_of_rates(self, models: Mapping[str, Specification]) -> None:
+        """Without a cohort, nothing else shows whether the disease is one of both sexes."""
+        waived = all(not getattr(model, "rates_by_sex", True) for model in models.values())
+        if self.staged.rates and self._rates and not (self._rates.states_sex or waived):
+            raise InputError(
+                f"{self.staged.rates.name} does not say which sex its incidence is for, and the "
+                "people have a sex. Say so with --rates_columns sex=female, sex=male or sex=all, "
+                "or in a column sex."
+            )
+
+    def _has_other_sex(self, table: Table, people: pd.DataFrame) -> np.ndarray:
+        if self.staged.roster is None or "sex" not in people:
+            return np.zeros(len(table), bool)
+        return has_other_sex(table, people["sex"], Cohort(self.staged.roster))
 
     @cached_property
     def plan(self) -> Plan:
@@ -108,20 +147,27 @@ class Inputs:
         assert self.staged.people
         coding = replace(Coding.of(self.settings), borrowed=bool(self.staged.followup))
         needed = self._needed(models, has_development=True) + ["age"] * bool(self.plan.to_ages)
-        columns = ["age", *SEX_NAMES, "prevalent", *needed]
+        columns = [*AGE_COLUMNS, *SEX_NAMES, "prevalent", *needed]
         table = coding.read(self.staged.people, columns, self._needs_ids)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
         require_score(table, needed)
         categorical = [column for model in models.values() for column in model.categorical]
-        factors = replace(
-            self._factors, categorical=[*self._factors.categorical, *categorical], may_be_empty=True
-        )
+        factors = replace(self._factors, categorical=[*self._factors.categorical, *categorical])
         people = identities(table)
-        if "age" in needed or table.find("age"):
-            people["age"] = ages(table, coding)
+        if "age" in needed or has_ages(table):
+            today = date.today()
+            people["age"] = ages(table, coding, today)
+            if not has_ages(table):
+                self.notes.warn(
+                    f"The risks of --people start at their ages on {today}, the day of this run. "
+                    "For another day, add a column entry_date."
+                )
         if "sex" in needed or table.find(*SEX_NAMES):
             people["sex"] = factors.sexes(table, coding)
-        people = people.assign(**factors.read(table, [c for c in needed if c not in people]))
+        for column in needed:
+            if column not in people:
+                people[column] = factors.read_alone(table, column, _lowest(column, models))
+        people[OTHER_SEX] = self._has_other_sex(table, people)
         if self.score:
             people = people.assign(**self.score.of(table, self.notes))
         flow = Flow(people, PEOPLE, self.notes)
@@ -129,6 +175,7 @@ class Inputs:
             flow.count(reason, count)
         if table.find("prevalent"):
             flow.drop(table.flags("prevalent") == 1, "a diagnosis already")
+        flow.drop_marked(OTHER_SEX)
         flow.require(indispensable(needed, self._rates, models))
         return flow.people
 
@@ -155,11 +202,24 @@ class Inputs:
                 f'--sampling_weights names "{coding.weights}", which is no column of --followup, '
                 "nor of a cohort in --development."
             )
-        pooled, as_saved = (
-            settings.par_method == "pooled",
-            bool(self.score and self.score.from_model),
+        return Sources(
+            development,
+            self._rates,
+            settings.folds,
+            settings.seed,
+            pooled_par=settings.par_method == "pooled",
+            selected_on=self._selected_on,
+            denies_other_deaths=coding.denies_other_deaths,
         )
-        return Sources(development, self._rates, settings.folds, settings.seed, pooled, as_saved)
+
+    @property
+    def _selected_on(self) -> tuple[str, ...]:
+        """--selected_on, as the models spell its columns."""
+        terms = {column_key(term): term for model in self.models.values() for term in model.terms}
+        for column in self.settings.selected_on:
+            if column_key(column) not in terms.keys() - {SCORE}:
+                raise InputError(f'--selected_on: "{column}" is no risk factor of any model.')
+        return tuple(terms[column_key(column)] for column in self.settings.selected_on)
 
     @property
     def _needs_ids(self) -> bool:
@@ -171,7 +231,7 @@ class Inputs:
     def _rates(self) -> Rates | None:
         if self.staged.rates is None:
             return None
-        rates = read_rates(self.staged.rates, self.staged.mortality, self.settings)
+        rates = read_rates(self.staged.rates, self.staged.mortality, self.settings, self.notes)
         check_use(self.models, rates, bool(self.plan.recalibrate), self.notes)
         return rates
 
@@ -180,6 +240,13 @@ class Inputs:
         categorical = [column for model in self.models.values() for column in model.categorical]
         categorical += filter(None, [self.plan.ancestry])
         return FactorReader(categorical, split_list(self.settings.missing_codes), self.notes)
+
+
+def _lowest(column: str, models: Mapping[str, Specification]) -> float:
+    """The least of a column's quantiles that the finished models hold; -inf if there are none."""
+    margins = [model.margin(column) for model in models.values() if isinstance(model, RiskModel)]
+    lows = [float(margin.values[0]) for margin in margins if margin and margin.scores]
+    return min(lows) if lows and column != SCORE else -np.inf
 
 
 def _variance_factor(people: pd.DataFrame) -> float:

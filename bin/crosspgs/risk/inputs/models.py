@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
+from unicodedata import normalize
 
 import yaml
 
@@ -62,7 +63,7 @@ def saved_files(path: Path) -> list[str]:
 
 def _text(path: Path) -> str:
     with open_text(path) as stream:
-        return stream.read()
+        return normalize("NFC", stream.read())  # as the cells of tables are
 
 
 def _entries(path: Path) -> dict[object, Any]:

@@ -28,6 +28,7 @@ class Staged:
     scores: Path | None
     summary: Path | None  # of --weights
     trained: Path | None  # the cohort whose phenotypes trained the scores
+    roster: Path | None  # the genotyped people
 
 
 def read_columns(path: Path, columns: list[str]) -> Table:

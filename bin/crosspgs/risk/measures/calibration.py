@@ -21,8 +21,15 @@ REFERENCE_STRATUM = 4
 Row = dict[str, Any]
 
 
-def with_interval(name: str, estimate: float, se: float, exponent: bool = False) -> Row:
-    values = np.array([estimate, estimate - Z_95 * se, estimate + Z_95 * se])
+def with_interval(
+    name: str,
+    estimate: float,
+    se: float,
+    exponent: bool = False,
+    limits: tuple[float, float] = (-np.inf, np.inf),
+) -> Row:
+    """An estimate and its 95% interval, which stays within the `limits` of what it measures."""
+    values = np.clip([estimate, estimate - Z_95 * se, estimate + Z_95 * se], *limits)
     names = (name, f"{name}_low", f"{name}_high")
     return dict(zip(names, np.exp(values) if exponent else values, strict=True))
 

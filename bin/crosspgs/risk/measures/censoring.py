@@ -88,7 +88,7 @@ class Censoring:
         """The weighted share of cases. With one stratum and no covariates it is Aalen-Johansen."""
         pseudo, share = self.pseudo_observations(rows, strata), self.weight[rows]
         share = share / share.sum()
-        estimate = float(share @ pseudo)
+        estimate = float(np.clip(share @ pseudo, 0, 1))  # rounding may carry it outside
         return Incidence(estimate, float(np.linalg.norm(share * (pseudo - estimate))))
 
     def pseudo_observations(self, rows: np.ndarray, strata: np.ndarray) -> np.ndarray:

@@ -51,9 +51,9 @@ def reclassify(
         gain = share @ right
         own = variance_factor * np.square(share * (right - gain)).sum()
         row |= {f"{who}_up": share @ (moved > 0), f"{who}_down": share @ (moved < 0)}
-        row |= with_interval(f"nri_{who}", gain, own**0.5)
+        row |= with_interval(f"nri_{who}", gain, own**0.5, limits=(-1, 1))
         total, variance = total + gain, variance + own
-    return row | with_interval("nri", total, variance**0.5)
+    return row | with_interval("nri", total, variance**0.5, limits=(-2, 2))
 
 
 def curve_thresholds(risks: list[np.ndarray], weight: np.ndarray | None) -> np.ndarray:

@@ -18,7 +18,8 @@ def auc_difference(a: Auc, b: Auc) -> tuple[float, float, float, float]:
     difference, influence = b.estimate - a.estimate, b.influence - a.influence
     se = np.sqrt(max(a.variance_factor, b.variance_factor) * influence @ influence)
     p = 2 * ndtr(-abs(difference) / se) if se > 1e-12 else np.nan
-    return difference, difference - Z_95 * se, difference + Z_95 * se, p
+    low, high = np.clip([difference - Z_95 * se, difference + Z_95 * se], -1, 1)
+    return difference, low, high, p
 
 
 def brier(risk: np.ndarray, outcomes: Outcomes, variance_factor: float = 1.0) -> Row:
@@ -27,9 +28,9 @@ def brier(risk: np.ndarray, outcomes: Outcomes, variance_factor: float = 1.0) ->
     loss, null = ((outcomes.case - own) ** 2 for own in (risk, share @ outcomes.case))
     score, worst = share @ loss, share @ null
     gain = np.linalg.norm(share * (loss - score / worst * null)) / worst * variance_factor**0.5
-    return with_interval("brier", score, float(np.linalg.norm(share * (loss - score)))) | (
-        with_interval("scaled_brier", 1 - score / worst, gain)
-    )
+    error = float(np.linalg.norm(share * (loss - score)))
+    plain = with_interval("brier", score, error, limits=(0, 1))
+    return plain | with_interval("scaled_brier", 1 - score / worst, gain, limits=(-np.inf, 1))
 
 
 def concordance(

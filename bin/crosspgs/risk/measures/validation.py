@@ -16,13 +16,14 @@ from crosspgs.risk.measures.discrimination import auc, auc_difference, brier, co
 from crosspgs.risk.measures.groups import Group, equal_groups, groups, pooled
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.model import Outside
+from crosspgs.risk.models.regression import FEWEST_CASES
 from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 from crosspgs.risk.study import Study
 
 NO_CASES = "no cases"
 NOT_FOLLOWED = "nobody was followed to the horizon"
 DECILE_LOST = "in one decile of risk, nobody was followed to the horizon"
-FEW_CASES = f"under {slopes.FEWEST_CASES} cases"
+FEW_CASES = f"under {FEWEST_CASES} cases"
 MEASURES = [
     name + end
     for name in ("auc", "brier", "scaled_brier", "c_index")
@@ -76,7 +77,7 @@ class Validation:
         for name, risks in self.risks.items():
             for group in self.groups:
                 rows, cases = group.rows, int(self.case[group.rows].sum())
-                note = self._why_not(rows) or FEW_CASES * (cases < slopes.FEWEST_CASES)
+                note = self._why_not(rows) or FEW_CASES * (cases < FEWEST_CASES)
                 row = calibration.with_interval("slope", np.nan, np.nan)
                 row |= calibration.with_interval("intercept", np.nan, np.nan)
                 if not (note := note or self._unseen(rows, name)):

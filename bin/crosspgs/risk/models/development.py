@@ -18,8 +18,9 @@ from crosspgs.risk.models.baseline import (
     rates_since_entry,
     to_population,
 )
+from crosspgs.risk.models.checks import check_each_person, check_unit
 from crosspgs.risk.models.distribution import FEWEST_PEOPLE, Distribution
-from crosspgs.risk.models.factors import Factor, design
+from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.models.given import check_centred, given_factor, stated_distribution
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import (
@@ -42,7 +43,6 @@ from crosspgs.risk.models.sketch import overlaps, sketch
 from crosspgs.risk.sampling import weights_or_ones
 
 INTERNAL = "internal validation"
-MOST_RELATIVE_RISK = 1000  # against the median person
 APPARENT = "not a validation: the model was fitted on some or all of these people"
 
 
@@ -62,7 +62,8 @@ class Sources:
     folds: int
     seed: int
     pooled_par: bool
-    score_as_saved: bool = False  # --model gives it on the scale of its own risk models
+    selected_on: tuple[str, ...] = ()  # columns for whose values the people were chosen
+    denies_other_deaths: bool = False  # the user says that no other death competes
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,10 @@ class Developer:
     def check(self, name: str, model: RiskModel) -> None:
         """Refuse people whose risk factors do not mean what the model's do."""
         table = "follow-up" if self.followed else "--people"
+        check_each_person(name, model, self.people, table, by_range=not self.followed)
         for factor in model.factors:
-            if not (factor.column == SCORE and self.sources.score_as_saved):
-                factor.check(self.people[factor.column], name, self.notes, table)
-        _check_extremes(name, model, self.people, table)
+            if factor.column not in self.sources.selected_on:
+                check_unit(name, factor, self.people, table, self.notes)
 
     def _develop(self, name: str, wanted: ToFit) -> RiskModel:
         cohort = self.sources.development
@@ -125,10 +126,15 @@ class Developer:
 
     def _complete(self, name: str, given: Given) -> RiskModel:
         rates = self._rates(name, given)
-        factors = tuple(given_factor(name, given, self.people[c], self.notes) for c in given.terms)
+        selected = self.sources.selected_on
+        factors = tuple(
+            given_factor(name, given, self.people[column], column in selected, self.notes)
+            for column in given.terms
+        )
         stated = stated_distribution(given, factors)
         if given.one_minus_par is not None:
-            check_centred(name, given.log_rr, given.one_minus_par, self.people)
+            unselected = self.people.drop(columns=list(selected), errors="ignore")
+            check_centred(name, given.log_rr, given.one_minus_par, unselected)
             bands = one_value(rates, given.one_minus_par)
             baseline = apply_par(rates, bands)
             return RiskModel(factors, given.log_rr, baseline, {}, bands, distribution=stated)
@@ -142,8 +148,7 @@ class Developer:
                 RiskModel(factors, given.log_rr, rates, distribution=stated), rates
             )
         people = self._complete_cases(name, rates, given.terms)
-        for factor in factors:
-            factor.check(people[factor.column], name, self.notes, "development")
+        check_each_person(name, RiskModel(factors, given.log_rr, rates), people, "development")
         # 1 - PAR holds only for the coding of the people whom it comes from.
         factors = tuple(
             f if f.levels or f.column == SCORE else Factor.describe(people[f.column])
@@ -175,7 +180,7 @@ class Developer:
         people, folds = self.people, assign_folds(self.people, self.sources)
         factors = describe_factors(name, wanted, people)
         model = self._fit_cohort(name, wanted, factors, people, self.notes)
-        _check_extremes(name, model, people, "follow-up")
+        check_each_person(name, model, people, "follow-up")
         parts = [
             (
                 self._fit_cohort(name, wanted, factors, people[folds != fold], Notes()),
@@ -206,11 +211,12 @@ class Developer:
         lacking = cohort[[*wanted.terms, *wanted.adjust]].isna().any(axis=1)
         notes.count(name, "people", "give the baseline hazard alone: lack a value", lacking.sum())
         own_mortality = wanted.time_scale == ENTRY or self.sources.rates is None
-        if own_mortality and not (cohort["status"] == DEATH).any():
+        no_deaths = not (cohort["status"] == DEATH).any()
+        if own_mortality and no_deaths and not self.sources.denies_other_deaths:
             notes.warn(
-                f"Model '{name}' was fitted on a cohort with no other deaths, so its risks ignore "
-                "competing death. If people did die of other causes, give them status 2, or name "
-                "the column with --followup_columns death=<column>."
+                f"Model '{name}' was fitted on a cohort with no other deaths, so it gives net "
+                "risks, which ignore competing death. If people did die of other causes, give "
+                "them status 2, or name the column with --followup_columns death=<column>."
             )
         people = cohort = cohort if distribution else cohort[~lacking]
         if wanted.by_age:
@@ -294,22 +300,6 @@ def _as_cases(cohort: pd.DataFrame) -> pd.DataFrame:
 def _is_sex(values: pd.Series, sex: pd.Series) -> bool:
     """Then the term itself adjusts the others for sex."""
     return values.nunique() == 2 and bool((values.groupby(sex).nunique() == 1).all())
-
-
-def _check_extremes(name: str, model: RiskModel, people: pd.DataFrame, table: str) -> None:
-    """One such person would make up all of the expected cases."""
-    terms = design(model.factors, people)
-    parts = (terms - terms.median()) * pd.Series(model.log_rr, dtype=float)
-    columns = {term: f.column for f in model.factors for term in f.terms(people[:1])}
-    linear = parts.sum(axis=1)
-    if linear.max() - linear.median() > np.log(MOST_RELATIVE_RISK):
-        row = linear.idxmax()
-        column = columns[str(parts.loc[row].idxmax())]
-        raise InputError(
-            f"Model '{name}': in the {table} table, {people['IID'][row]} has {column} "
-            f"{people[column][row]}, and over {MOST_RELATIVE_RISK:,} times the median relative "
-            "risk. Correct the value, name it in --missing_codes, or cap the column."
-        )
 
 
 def assign_folds(people: pd.DataFrame, sources: Sources) -> np.ndarray:

@@ -59,6 +59,22 @@ class Margin:
     def width(self) -> int:
         return 1 if self.scores else len(self.values) - 1
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """FAR standard deviations each way, on the log scale for a positive measurement."""
+        if not self.scores:
+            return -np.inf, np.inf
+        low = float(self.values[0])
+        high = float(self.values[-1])
+        stretch = (FAR / self.scores[-1] - 1) / 2  # the widths of its range to add on each side
+        if low < 0:
+            return low - stretch * (high - low), high + stretch * (high - low)
+        if low == 0:  # many have none, and the others' tail may be of any length
+            return 0.0, np.inf
+        lowest = low / (high / low) ** stretch
+        # Where the lowest values are small against the highest, they may be rounded to 0.
+        return lowest if FAR * low > high else 0.0, high * (high / low) ** stretch
+
     def encode(self, people: pd.DataFrame) -> list[np.ndarray]:
         values = people[self.column]
         if self.column == "age":

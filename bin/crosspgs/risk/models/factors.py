@@ -1,4 +1,4 @@
-"""How a column becomes regression terms, and whether new people's values mean the same."""
+"""How a column becomes regression terms."""
 
 import re
 from collections.abc import Iterable
@@ -7,10 +7,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri
 
 from crosspgs.errors import InputError
-from crosspgs.notes import Notes
 from crosspgs.risk import BAND_YEARS, SCORE
 from crosspgs.risk.models.smoothing import natural_spline
 from crosspgs.risk.sampling import mean_and_sd
@@ -20,11 +18,7 @@ MAX_LEVELS = 100
 MOST_CODES = 10
 REFERENCE_AGE = 60  # at which an effect that changes with age has its main coefficient
 BY_AGE = " x decade of age"
-RARE = 1e-4  # a chance too small to explain a table's spread
 IN_ORDER = ["no", "none", "never", "low", "former", "previous", "medium", "current", "high", "yes"]
-# How far the mean may move, in SDs, and by what factor the SD may change. Ancestry alone moves a
-# score by up to about 1 SD, and risk factors differ more between studies than scores do.
-SCORE_NOTED, SCORE_REFUSED, FACTOR_REFUSED = (0.5, 1.25), (1.5, 1.5), (3.0, 5.0)
 
 
 @dataclass(frozen=True)
@@ -83,43 +77,10 @@ class Factor:
             values = (values - self.mean) / self.sd
         return {self.column: values.to_numpy(float)}
 
-    def check(self, values: pd.Series, model: str, notes: Notes, table: str = "follow-up") -> None:
-        """Refuse values that are not coded or scaled as those that the model was fitted on."""
-        known: tuple[object, ...] = self.levels or self.codes
-        if (values := values.dropna()).empty:
-            return
-        start = f"Model '{model}': in the {table} table, '{self.column}'"
-        if known:
-            unknown = values[~values.isin(known)]
-            if len(unknown):
-                raise InputError(
-                    f"{start} has the value {unknown.iloc[0]}, but the model knows only "
-                    f"{', '.join(map(str, known))}. Code it as the model does (cap a count at the "
-                    "highest of these), or leave it empty."
-                )
-        elif not pd.api.types.is_numeric_dtype(values):
-            raise InputError(f"{start} holds text, but the model takes a number.")
-        elif self.sd:
-            found = (
-                f"{start} has mean {values.mean():.3g} and SD {values.std(ddof=0):.3g}, but the "
-                f"model was made for mean {self.mean:.3g} and SD {self.sd:.3g}."
-            )
-            if self._differs(values, *(SCORE_REFUSED if self.column == SCORE else FACTOR_REFUSED)):
-                raise InputError(
-                    f"{found} That is another scale: use the same units in both, and for a score "
-                    "the same variants, weights and scaling (sum, average or z-score)."
-                )
-            if self.column == SCORE and self._differs(values, *SCORE_NOTED):
-                notes.warn(f"{found} Unless ancestry explains this, the scores are not the same.")
-
-    def _differs(self, values: pd.Series, shift: float, ratio: float) -> bool:
-        chance = 3 / np.sqrt(len(values))  # three standard errors, for small tables
-        moved = abs(values.mean() - self.mean) / self.sd
-        if moved > shift + chance or values.nunique() < 3:  # as for made-up, typical people
-            return bool(moved > shift + chance)
-        freedom = len(values) - 1
-        least, most = np.sqrt(chdtri(freedom, [1 - RARE, RARE]) / freedom)
-        return not least / ratio <= values.std() / self.sd <= most * ratio
+    @property
+    def typical(self) -> str | float:
+        """The mean, or else the value that the relative risks are measured from."""
+        return next(iter((*self.levels, *self.codes)), self.mean or 0.0)
 
 
 def decades(age: np.ndarray, ages: tuple[float, ...]) -> np.ndarray:

@@ -13,20 +13,24 @@ from crosspgs.risk.models.model import Given
 MOST_OFF_CENTRE = 5
 
 
-def given_factor(name: str, given: Given, values: pd.Series, notes: Notes) -> Factor:
+def given_factor(
+    name: str, given: Given, values: pd.Series, selected: bool, notes: Notes
+) -> Factor:
+    """How a column of `values` meets its published effects. People may be `selected` on it."""
     column = str(values.name)
     if column == SCORE:
         return Factor(column, mean=given.score_mean, sd=given.score_sd)
     named = [term.partition("=")[2] for term in given.log_rr if term.startswith(f"{column}=")]
-    found = set(values.dropna().unique())
+    distinct = set(values.dropna().unique())
     if not named:
-        if found == {1, 2}:
+        if distinct == {1, 2} and not selected:
             raise InputError(
                 f"Model '{name}': '{column}' is coded 1 and 2, but a given log relative risk is "
-                "measured from 0. Code it 0 and 1."
+                f"measured from 0. Code it 0 and 1 or, if these are counts, add "
+                f"--selected_on {column}."
             )
         return Factor(column, codes=(0.0, 1.0) if column in given.frequencies else ())
-    others = sorted(map(str, found.difference(named)))
+    others = sorted(map(str, distinct.difference(named)))
     if len(others) > 1:
         raise InputError(
             f"Model '{name}': log_rr must name every category of '{column}' but the reference; "
@@ -62,5 +66,6 @@ def check_centred(
         raise InputError(
             f"Model '{name}': with its one_minus_par, the values of {', '.join(measured)} put the "
             f"average person's risk more than {MOST_OFF_CENTRE}-fold from the population's. Give "
-            "them in the model's units, less its reference value (such as BMI - 25)."
+            "them in the model's units, less its reference value (such as BMI - 25). If the "
+            f"people were chosen for their values, add --selected_on {','.join(measured)}."
         )

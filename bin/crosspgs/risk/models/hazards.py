@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -84,6 +84,7 @@ def average(sets: list[Hazards]) -> Hazards:
 class Rates:
     strata: dict[tuple[str, str], Hazards]  # by sex and lower-case ancestry; either may be ALL
     ancestry: str | None = None  # the column of people that holds their ancestry
+    states_sex: bool = True  # if not, a user's table of incidence did not say whose it is
 
     @property
     def by_sex(self) -> bool:
@@ -100,12 +101,30 @@ class Rates:
         return ["age", *["sex"] * self.by_sex, *filter(None, [self.ancestry])]
 
     def without_sex(self) -> Self:
-        """The rows for both sexes together, or else the mean of the two."""
+        """The rows for both sexes together, or else the mean of the two.
+
+        A disease of one sex keeps that sex's rows.
+        """
+        if len({sex for (sex, _), hazards in self.strata.items() if hazards.disease.any()}) == 1:
+            return self
         strata = {}
         for ancestry in dict.fromkeys(ancestry for _, ancestry in self.strata):
             sexes = {sex: h for (sex, a), h in self.strata.items() if a == ancestry}
             strata[ALL, ancestry] = sexes.get(ALL) or average(list(sexes.values()))
         return type(self)(strata, self.ancestry)
+
+    def only_for(self, sex: str) -> Self:
+        """The rates with those for everybody reserved for one sex."""
+        shared = {(sex, group): h for (whose, group), h in self.strata.items() if whose == ALL}
+        stated = {key: hazards for key, hazards in self.strata.items() if key[0] != ALL}
+        return replace(self, strata=shared | stated)
+
+    def serves_sex(self, people: pd.DataFrame) -> np.ndarray:
+        """Whether there are rates for each person's sex."""
+        sexes = {sex for sex, _ in self.strata}
+        if ALL in sexes or "sex" not in people:
+            return np.ones(len(people), bool)
+        return people["sex"].isin(sexes).to_numpy()
 
     def nearest(self, sex: str, ancestry: str) -> tuple[str, str] | None:
         """The stratum that serves such people."""
@@ -136,7 +155,9 @@ class Rates:
     def _matches(self, people: pd.DataFrame) -> Iterator[tuple[str, tuple[str, str], np.ndarray]]:
         """Yield each group's ancestry, the stratum that serves it, and its people's positions."""
         keys = pd.DataFrame(index=people.index)
-        keys["sex"] = people["sex"] if self.by_sex else ALL
+        keys["sex"] = ALL
+        if self.by_sex:  # a model of one sex takes a table without sexes to be of that sex
+            keys["sex"] = people["sex"] if "sex" in people else next(iter(self.strata))[0]
         keys["ancestry"] = people[self.ancestry].str.lower() if self.ancestry else ALL
         for (sex, ancestry), rows in keys.groupby(["sex", "ancestry"]).indices.items():
             key = self.nearest(sex, ancestry)

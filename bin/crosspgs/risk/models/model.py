@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.risk import BAND_YEARS, UNSEEN
-from crosspgs.risk.models.distribution import Distribution, completions
+from crosspgs.risk.models.distribution import Distribution, Margin, completions
 from crosspgs.risk.models.factors import Factor, decades
 from crosspgs.risk.models.hazards import Hazards, Rates
 
@@ -137,6 +137,16 @@ class RiskModel:
     @property
     def baseline_columns(self) -> list[str]:
         return [c for c in self.baseline.columns if c != "age" or self.time_scale == AGE]
+
+    @property
+    def ignores_death(self) -> bool:
+        """Then its risks are net risks: those of people who could not die of anything else."""
+        return not any(hazards.mortality.any() for hazards in self.baseline.strata.values())
+
+    def margin(self, column: str) -> Margin | None:
+        """The distribution of a risk factor in the model's population, if it is known."""
+        margins = self.distribution.margins if self.distribution else ()
+        return next((margin for margin in margins if margin.column == column), None)
 
     def start(self, people: pd.DataFrame) -> np.ndarray:
         """Where each person stands on the time scale."""
