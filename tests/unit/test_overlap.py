@@ -73,6 +73,23 @@ def test_families_in_both_studies_are_not_taken_for_overlap():
     assert result.estimate > 10 * result.se and not result.found
 
 
+@pytest.mark.parametrize("intercept", [0, 0.3])
+def test_a_major_locus_takes_no_power(intercept):
+    rng = np.random.default_rng(1)
+    signal, one = rng.exponential(size=20_000), np.ones(20_000)
+    block = np.arange(20_000) // 500
+    genetic, shared, *noises = rng.normal(size=(4, 20_000))
+    noises = np.sqrt(intercept) * shared + np.sqrt(1 - intercept) * np.array(noises)
+    directions = Directions(signal, signal, signal, signal, one, 1 / (signal + 0.1))
+    plain, with_locus = (
+        estimate_overlap(*np.sqrt(size * signal) * genetic + noises, directions, block)
+        for size in (0.2, np.where(block == 7, 300, 0.2))
+    )
+    assert with_locus.smallest_seen < 1.2 * plain.smallest_seen
+    assert with_locus.estimate == pytest.approx(intercept, abs=3 * plain.se)
+    assert with_locus.found == bool(intercept)
+
+
 def test_too_few_variants_give_no_verdict():
     rng = np.random.default_rng(1)
     windows, z = rng.binomial(2, 0.3, (3, 50, 300)).astype("f4"), rng.normal(size=(2, 150))

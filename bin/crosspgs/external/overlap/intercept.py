@@ -14,6 +14,7 @@ into the intercept, and each is measured:
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from crosspgs.external.overlap.directions import Directions
@@ -26,6 +27,7 @@ LEAST_DIRECTIONS = 750
 # Signal in the intercept, as a share of the slope: what is usual, and how far it strays.
 USUAL_SPILL, SPILL_SD = 0.02, 0.08
 USUAL_SIGNAL = 0.6  # with a larger median, as in small cohorts, the line is extrapolated further
+MAJOR_LOCUS = 4  # times the median block's mean squared z
 INFLATION_SD = 0.02  # of the cohort's own intercept, from relatives and stratification
 
 
@@ -55,7 +57,10 @@ def estimate_overlap(
     own: np.ndarray, other: np.ndarray, directions: Directions, block: np.ndarray
 ) -> Overlap:
     """`own` and `other` are the cohort's and the study's z along each direction."""
-    block = np.unique(block, return_inverse=True)[1]
+    kept = ~(_at_major_locus(own, block) | _at_major_locus(other, block))
+    own, other = own[kept], other[kept]
+    directions = Directions(*(values[kept] for values in vars(directions).values()))
+    block = np.unique(block[kept], return_inverse=True)[1]
     if len(own) < LEAST_DIRECTIONS or block.max() + 1 < LEAST_BLOCKS:
         return UNTESTED
     one, signal = np.ones(len(own)), directions.first_guess
@@ -89,6 +94,15 @@ def estimate_overlap(
     chance = stdtrit(block.max(), [BEYOND_MARGIN, BEYOND_ZERO]) * se
     limit = allowance[0] + confounding + max(MARGIN + chance[0], chance[1])
     return Overlap(float(estimates[0]), float(se), float(limit), float(other_ld[0]))
+
+
+def _at_major_locus(z: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Mask the directions of blocks whose signal dwarfs the others', as that of the MHC can.
+
+    Shared people raise every block alike, so such blocks add only noise to the intercept.
+    """
+    strength = pd.Series(z**2).groupby(block).transform("mean")
+    return (strength > MAJOR_LOCUS * strength.median()).to_numpy()
 
 
 def _spill(own_excess: np.ndarray, own_slope: float, typical: float) -> tuple[np.ndarray, float]:
