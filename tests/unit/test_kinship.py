@@ -9,6 +9,7 @@ from crosspgs.cohort.kin.families import find_families, pedigree_pairs, unrelate
 from crosspgs.cohort.kin.pairs import RELATED, join_pairs, pair_table
 from crosspgs.errors import InputError
 from crosspgs.kernels.layout import row_words
+from crosspgs.population import kinship as kinship_module
 from crosspgs.population.folds import deal_halves
 from crosspgs.population.kinship import find_pairs, plan_search
 from crosspgs.population.planes import bit_planes
@@ -29,7 +30,8 @@ def search_in(dosages, spacing=180_000):
             "usable": np.nanstd(known, axis=1) > 0,
             "frequency": np.nanmean(known, axis=1) / 2,
             "heterozygosity": (dosages == 1).sum(axis=1) / (dosages >= 0).sum(axis=1),
-            "megabase": np.arange(len(dosages)) * spacing // 1_000_000,
+            "chrom": "1",
+            "pos": np.arange(len(dosages)) * spacing,
         }
     )
     pilot, people = dosages[:, :200], dosages.shape[1]
@@ -117,6 +119,35 @@ def test_with_few_variants_only_the_closest_pairs_are_certain():
     assert search.certain > 3 * RELATED
     assert (0, 1) in found
     assert len(found) < 20
+
+
+def test_a_region_of_long_range_ld_makes_nobody_related():
+    """An eighth of the variants lie on six haplotypes, of which many people have the same two."""
+    rng = np.random.default_rng(1)
+    dosages = rng.binomial(2, rng.uniform(0.2, 0.8, (8000, 1)), (8000, 1000)).astype(np.int8)
+    haplotypes = rng.integers(2, size=(1000, 6))
+    dosages[3000:4000] = haplotypes[:, rng.integers(6, size=(2, 1000))].sum(axis=1)
+    search, planes = search_in(dosages)
+    assert search.certain == RELATED
+    assert find_pairs(search, planes).empty
+
+
+def test_the_screen_passes_few_pairs_of_a_mixed_cohort(monkeypatch):
+    rng, passed = np.random.default_rng(1), []
+    ancestral = rng.uniform(0.1, 0.9, (12_000, 1))
+    drift = 1 / np.array([0.05, 0.1, 0.25]) - 1
+    frequency = rng.beta(ancestral * drift, (1 - ancestral) * drift).astype(np.float32)
+    frequency = frequency[:, rng.choice(3, 3000, p=[0.45, 0.3, 0.25])]
+    dosages = sum((rng.random(frequency.shape, np.float32) < frequency).view(np.int8) for _ in "ab")
+
+    def counted(*arguments):
+        for pairs in screened_pairs(*arguments):
+            passed.append(len(pairs))
+            yield pairs
+
+    monkeypatch.setattr(kinship_module, "screened_pairs", counted)
+    find_pairs(*search_in(dosages))
+    assert 0 < sum(passed) < 0.02 * 3000**2 / 2
 
 
 def test_inbred_siblings_are_found():

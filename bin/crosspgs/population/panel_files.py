@@ -40,7 +40,7 @@ class Panel:
     def __init__(self, folder: Path, roster: Cohort, statistics: Path) -> None:
         self.folder, self.groups = folder, load_groups(roster)
         everything = pd.read_parquet(statistics)
-        self.variants = everything.query("in_panel")
+        self.variants = everything.query("in_panel").join(roster.variants(["chrom", "pos"]))
         self.thinned = len(everything.query("usable and autosomal and sd > 0")) > len(self.variants)
 
     def rows(self, group: str) -> np.ndarray:

@@ -7,6 +7,7 @@ from crosspgs.genotypes.blocks import Sample, dosages
 from crosspgs.genotypes.counts import sample_rows
 from crosspgs.parallel import chunks
 from crosspgs.population.pca import Standardised
+from crosspgs.stats.adjust import sums_of_squares
 
 PRUNING_PEOPLE, LD_SCORE_PEOPLE = 2000, 500
 NEAR_BP = 1_000_000
@@ -35,7 +36,7 @@ def independent_variants(
         sample_rows(sample, np.array(sample.variants), few), sample.variants, len(few)
     )
     ordinary = np.flatnonzero(~in_long_range_ld(few_calls, genotypes.variants))
-    return ordinary[_prune(genotypes.take(ordinary), sites.iloc[ordinary], few_calls)]
+    return ordinary[prune(genotypes.take(ordinary), sites.iloc[ordinary], few_calls)]
 
 
 def in_long_range_ld(sample: Sample, variants: np.ndarray) -> np.ndarray:
@@ -54,13 +55,15 @@ def in_long_range_ld(sample: Sample, variants: np.ndarray) -> np.ndarray:
     varies = _normalise(calls)
 
     scattered = np.arange(0, len(calls), max(1, len(calls) // (2 * NEIGHBOURS)))
-    ld_scores = np.empty(len(calls))
+    nearby = np.empty(len(calls))
+    background = np.empty(len(calls))
     for block in chunks(len(calls), NEIGHBOURS):
         start, stop = max(0, block.start - NEIGHBOURS), block.stop + NEIGHBOURS
         near = calls[start:stop]
         far = calls[scattered[(scattered < start) | (scattered >= stop)]]
-        background = ((calls[block] @ far.T) ** 2).sum(axis=1) / max(1, len(far))
-        ld_scores[block] = ((calls[block] @ near.T) ** 2).sum(axis=1) - len(near) * background
+        nearby[block] = sums_of_squares(calls[block] @ near.T)
+        background[block] = sums_of_squares(calls[block] @ far.T) * len(near) / max(1, len(far))
+    ld_scores = nearby - background
     usual = np.median(ld_scores[varies].clip(1)) if varies.any() else 1
     return ld_scores > MOST_LD_SCORE * usual
 
@@ -72,8 +75,11 @@ def _normalise(centred: np.ndarray) -> np.ndarray:
     return length > 0.1
 
 
-def _prune(genotypes: Standardised, sites: pd.DataFrame, sample: Sample) -> np.ndarray:
-    """Mask the variants that vary, and are in LD with no earlier one that is kept."""
+def prune(genotypes: Standardised, sites: pd.DataFrame, sample: Sample) -> np.ndarray:
+    """Mask the `genotypes` that vary in the `sample`, and are in LD with no earlier one kept.
+
+    `sites` has the `chrom` and `pos` of each.
+    """
     kept = np.zeros(len(sites), bool)
     position = sites["pos"].to_numpy()
 

@@ -53,11 +53,9 @@ def compute_pcs(
     drawn = calls.groups[PCA]
     sample = Sample(calls.rows(PCA), range(len(calls.variants)), len(drawn))
 
-    variants = calls.variants.join(prepared.variants(["chrom", "pos"]))
-    sites = variants[variants["usable"]]
-    genotypes = Standardised.of(
-        np.flatnonzero(variants["usable"]), sites["frequency"].to_numpy(), inbreeding(sites)
-    )
+    usable = np.flatnonzero(calls.variants["usable"])
+    sites = calls.variants.iloc[usable]
+    genotypes = Standardised.of(usable, sites["frequency"].to_numpy(), inbreeding(sites))
     independent = independent_variants(genotypes, sites, sample, np.flatnonzero(passed[drawn]))
     genotypes = genotypes.take(independent)
     described = {"given": table.shape[1], "variants": len(independent), "sought": 0}

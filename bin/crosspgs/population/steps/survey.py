@@ -39,8 +39,9 @@ def survey_file(
     """Write the file's statistics of variants and people, and the samples that the run needs."""
     prepared = Cohort(roster)
     source = prepared.open(genotypes, file)
-    held, sites = np.array(source.variants), prepared.variants(["chrom", "pos"])
-    every_chrom, chrom = sites["chrom"], sites["chrom"].iloc[held]
+    held = np.array(source.variants)
+    every_chrom = prepared.variants(["chrom"])["chrom"]
+    chrom = every_chrom.iloc[held]
     counts, sample = survey(source, prepared.ld_people, threads)
     store.save(out / f"file{file}.sample", sample)
 
@@ -52,7 +53,6 @@ def survey_file(
     merit = fit * np.where(diversity > 0, diversity * statistics["called"], np.nan)
     merit *= statistics["info"].clip(upper=1).to_numpy() ** 4  # rounding spoils uncertain dosages
     statistics["in_panel"] = spread_variants(chrom, merit, PANEL_VARIANTS / autosomal)
-    statistics["megabase"] = sites["pos"].iloc[held] // 1_000_000
     statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
     statistics.to_parquet(out / f"statistics_{file}.parquet")
 
