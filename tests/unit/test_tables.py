@@ -218,3 +218,40 @@ def test_a_person_called_like_a_title_is_no_header(table, tmp_path):
     assert read.raw("IID").tolist() == ["ID_7", "ID_2", "ID_3"]
     (tmp_path / "keep").write_text("id1\nid2\nid3\n")
     assert len(read_table(find_header(tmp_path / "keep", optional=True))) == 3
+
+
+def test_only_some_rows_may_end_in_separators(table):
+    for content in ("IID,x\na,1,,\nb,2\nc,,\n", "IID,x,\na,1,\nb,2\nc,,\n"):
+        read = table(content)
+        assert read.raw("x").tolist() == ["1", "2", ""] and read.lines.tolist() == [2, 3, 4]
+
+
+def test_two_spellings_of_an_accent_are_one_in_titles_and_cells(table):
+    one, two = "fum\u00e9", "fume\u0301"
+    read = table(f"IID,{two},file\n{two},{one},{two}\nb,{two},x\n")
+    assert read.columns[1] == read.find(two) == one
+    assert read.text(one).tolist() == [one, one] and read.raw("IID")[0] == one
+    assert read.raw("file")[0] == two
+    assert read.blank([two]).text(one).isna().all()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('IID,n\na,"250,000"\nb,"9,137"\n', [250_000, 9137]),
+        ("IID\tn\trate\na\t250,000\t0.5\nb\t913\t1\n", [250_000, 913]),
+        ("IID;n\na;1.250.000\nb;9.137\n", [1_250_000, 9137]),
+        ("IID;n\na;1.250,5\nb;9,137\n", [1250.5, 9.137]),
+        ("IID,n\na,250.000\nb,9137.250\n", [250, 9137.25]),
+        ("IID,n,rate\na,250.125,0.001\nb,9.137,0.002\n", [250.125, 9.137]),
+        ("IID;n\na;250.000\nb;913\n", None),
+        ("IID,n\na,250.000\nb,9.137\n", None),
+        ("IID;n\na;250,000\nb;9,137\n", None),
+    ],
+)
+def test_a_mark_in_a_count_is_read_only_where_the_table_shows_its_meaning(table, content, expected):
+    if expected:
+        assert table(content).counts("n").tolist() == expected
+    else:
+        with pytest.raises(InputError, match=r"line 2, column n.*ambiguous.*thousands"):
+            table(content).counts("n")

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from crosspgs.errors import InputError
 from crosspgs.tables.formulas import restored
-from crosspgs.tables.text import open_text, read_line
+from crosspgs.tables.text import composed, open_text, read_line
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 SEPARATORS = ("\t", ",", ";", "|", WHITESPACE)
@@ -38,7 +38,7 @@ class EmptyTable(InputError):
 
 def column_key(name: str) -> str:
     """The form in which column names are compared: `#Entry Date` is `entry_date`."""
-    return re.sub(r"[\s._-]+", "_", name.lstrip("#").strip().lower())
+    return re.sub(r"[\s._-]+", "_", composed(name).lstrip("#").strip().lower())
 
 
 def bare_key(name: str) -> str:
@@ -148,7 +148,7 @@ def _first_lines(path: Path) -> tuple[list[str], dict[int, str]]:
     lines: list[str] = []
     sample: dict[int, str] = {}
     with open_text(path) as stream:
-        while len(sample) < SAMPLE_LINES and (line := read_line(stream, path.name)):
+        while len(sample) < SAMPLE_LINES and (line := composed(read_line(stream, path.name))):
             if "\0" in line:
                 raise InputError(f"{path.name}: it is not UTF-8 text. Save it as text.")
             if line.strip(' \t\n,;"') and not COMMENT.match(line):

@@ -1,10 +1,12 @@
-"""Cuts the lines of a table into text cells."""
+"""Cuts the lines of a table into text cells.
 
-import csv
-import io
+Arrow parses them. This module adds what Arrow lacks: each row's line number, and a refusal of an
+unclosed quote, which Arrow would let swallow the rows below it.
+"""
+
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -14,110 +16,175 @@ import pyarrow.csv
 from crosspgs.errors import InputError
 from crosspgs.tables import text
 from crosspgs.tables.formulas import restored
-from crosspgs.tables.header import WHITESPACE, Header
-
-SPACE, NEWLINE = ord(" "), ord("\n")
+from crosspgs.tables.header import WHITESPACE, Header, column_key
 
 Rows = tuple[list[pa.Array], np.ndarray]  # the cells of each column, and each row's line number
 
 
 def read_rows(header: Header, places: Sequence[int]) -> Iterator[Rows]:
-    """Yield the columns at `places` a block at a time, without empty rows or padding."""
-    first = header.skip + 1
+    """Yield the columns at `places` a block at a time, without empty rows, comments or padding."""
     with text.open_text(header.path) as stream:
-        for _ in range(header.skip):
-            stream.readline()
-        while start := stream.read(text.BLOCK_CHARACTERS):
-            end = text.read_line(stream, header.name).removesuffix("\n")
-            block = f"{start}{end}\n".encode()
-            if header.footer and (footer := re.search(header.footer.encode(), block, re.MULTILINE)):
-                block = block[: footer.start()] or b"\n"
-                stream.read()
-            if header.separator == WHITESPACE:
-                block = _single_spaced(block)
-            count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
-            if cells := _parse_regular(block, header, places, count):
-                lines, first = np.arange(first, first + count), first + count
-                padded = header.separator != WHITESPACE and b" " in block
-            else:
-                source = chain(io.StringIO(block.decode()), stream)
-                (cells, lines), first = _parse_strictly(source, header, places, first, count)
-                padded = True
-            if padded:
+        for block, row_lines in _blocks(stream, header):
+            cells, lines = _parse(block, row_lines, header, places)
+            if b'"' in block or (header.separator != WHITESPACE and b" " in block):
                 cells = [pc.utf8_trim_whitespace(column) for column in cells]
-            yield _filled([*map(restored, cells)] if b"'" in block else cells, lines)
+            if b"'" in block:
+                cells = [restored(column) for column in cells]
+            if not block.isascii():
+                titles = [header.titles[place] for place in places]
+                cells = list(map(_in_one_spelling, titles, cells))
+            yield _without_empty_rows(cells, lines)
+
+
+def _blocks(stream: TextIO, header: Header) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Yield some megabytes of whole rows, and the line on which each of them starts."""
+    for _ in range(header.skip):
+        stream.readline()
+    first_line = header.skip + 1
+    unfinished = b""  # a row whose quoted cell goes on in the next block
+    while start := stream.read(text.BLOCK_CHARACTERS):
+        end = text.read_line(stream, header.name).removesuffix("\n") if start[-1] != "\n" else ""
+        block = unfinished + f"{start}{end}".removesuffix("\n").encode() + b"\n"
+        if header.footer and (footer := re.search(header.footer.encode(), block, re.MULTILINE)):
+            block = block[: footer.start()] or b"\n"
+            stream.read()
+        if header.separator == WHITESPACE:
+            block = _single_spaced(block)
+        elif b'"' in block and b' "' in block:
+            block = _quoted_cells(header).sub(lambda cell: cell[0].lstrip(b" "), block)
+
+        line_ends = _positions(block, "\n")
+        row_starts, whole_lines = _row_starts(block, line_ends, header, first_line)
+        cut = line_ends[whole_lines - 1] + 1 if whole_lines else 0
+        if len(row_starts):
+            yield block[:cut], first_line + row_starts
+        unfinished = block[cut:]
+        first_line += whole_lines
+        if len(unfinished) > text.MAX_LINE_CHARACTERS:
+            break
+    if unfinished:
+        raise _stray_quote(header, first_line)
+
+
+def _positions(block: bytes, character: str) -> np.ndarray:
+    return np.flatnonzero(np.frombuffer(block, np.uint8) == ord(character))
 
 
 def _single_spaced(block: bytes) -> bytes:
     codes = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
-    space = codes == SPACE
-    trailing = space & np.roll(space | (codes == NEWLINE), -1)
+    space = codes == ord(" ")
+    trailing = space & np.roll(space | (codes == ord("\n")), -1)
     if trailing.any():
         codes = codes[~trailing]
-    leading = (codes == SPACE) & np.roll(codes == NEWLINE, 1)
+    leading = (codes == ord(" ")) & np.roll(codes == ord("\n"), 1)
     return (codes[~leading] if leading.any() else codes).tobytes()
 
 
-def _parse_regular(
-    block: bytes, header: Header, places: Sequence[int], count: int
-) -> list[pa.Array] | None:
-    """Arrow serves if each line is one whole row. It lets an open quote swallow rows unseen."""
-    spare = b'"' in block  # an empty row, which shows a quote that the last line leaves open
-    if spare and header.separator != WHITESPACE and b' "' in block:
-        return None
+def _quoted_cells(header: Header) -> re.Pattern[bytes]:
+    """The pattern of a cell that starts with a quote. `stray` is any text after its closing one."""
+    separator = re.escape(header.separator)
+    opening = rf'(?<![^{separator}\n]) *"'
+    closing = rf'(?P<closed>"(?P<stray>[^{separator}\n]*))?'
+    return re.compile(rf'{opening}(?:[^"]++|"")*+{closing}'.encode())
+
+
+def _row_starts(
+    block: bytes, line_ends: np.ndarray, header: Header, first_line: int
+) -> tuple[np.ndarray, int]:
+    """The block's lines that start a whole row, from 0, and how many lines those rows take."""
+    starts_row = np.ones(len(line_ends), bool)
+    quotes_so_far = np.searchsorted(_positions(block, '"'), line_ends) if b'"' in block else 0
+    if np.any(quotes_so_far % 2):  # only then can a cell hold a line break
+        for cell in _quoted_cells(header).finditer(block):
+            if b"\n" not in cell[0]:
+                continue
+            opens, closes = np.searchsorted(line_ends, cell.span())
+            if not cell["closed"]:
+                *whole_rows, last_row = np.flatnonzero(starts_row[: opens + 1])
+                return np.array(whole_rows, np.int64), int(last_row)
+            if cell["stray"].strip():
+                raise _stray_quote(header, first_line + opens)
+            starts_row[opens + 1 : closes + 1] = False
+    return np.flatnonzero(starts_row), len(line_ends)
+
+
+def _stray_quote(header: Header, line: int) -> InputError:
+    return InputError(f"{header.name}, line {line}: a quote is unclosed or misplaced. Remove it.")
+
+
+def _parse(block: bytes, lines: np.ndarray, header: Header, places: Sequence[int]) -> Rows:
+    """The cells of a block of rows that start on `lines`."""
+    table, misfits = _read_with_arrow(block, header, places)
+    if len(table) + len(misfits) != len(lines):
+        raise InputError(
+            f"{header.name}, lines {lines[0]} to {lines[-1]}: a quote is unclosed or misplaced. "
+            "Remove it."
+        )
+    if misfits:
+        misfit_lines = lines[[row.number - 1 for row in misfits]]
+        refitted = map(_refitted, misfits, misfit_lines, [header] * len(misfits))
+        others, _ = _read_with_arrow("".join(refitted).encode(), header, places)
+        in_order = np.argsort(np.r_[np.setdiff1d(lines, misfit_lines), misfit_lines])
+        table = pa.concat_tables([table, others]).take(in_order)
+    return [column.combine_chunks() for column in table.columns], lines
+
+
+def _read_with_arrow(
+    block: bytes, header: Header, places: Sequence[int]
+) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+    """The rows that have a cell for each title, and the other rows."""
     names = [str(place) for place in range(len(header.titles))]
     wanted = {names[place]: pa.string() for place in places}
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(block + b"\n" * spare),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(block) + 2
-            ),
-            pyarrow.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                include_columns=[*wanted], column_types=wanted, check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    whole = len(table) == count + spare
-    return [column.combine_chunks()[:count] for column in table.columns] if whole else None
+    misfits = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        misfits.append(row)
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(block),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 2),
+        pyarrow.csv.ParseOptions(
+            delimiter=header.separator, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=[*wanted], column_types=wanted, check_utf8=False
+        ),
+    )
+    return table, misfits
 
 
-def _parse_strictly(
-    source: Iterable[str], header: Header, places: Sequence[int], first: int, count: int
-) -> tuple[Rows, int]:
-    """The rows that start in the next `count` lines, less comments, and the line after them."""
-    reader = csv.reader(source, delimiter=header.separator, skipinitialspace=True, strict=True)
+def _refitted(row: pyarrow.csv.InvalidRow, line: int, header: Header) -> str:
+    """The row with as many trailing separators as the others have. A comment becomes empty."""
+    separator = header.separator
+    if row.text.lstrip(' "').startswith("#") or not row.text.strip(f'{separator} \t"'):
+        return "\n"
+    filled = re.sub(rf'({re.escape(separator)}\s*("")?\s*)+$', "", row.text)
+    filled_cells = row.actual_columns - row.text[len(filled) :].count(separator)
     width = max(header.places.values()) + 1
-    rows, lines, line = [], [], first
-    try:
-        while line < first + count:
-            row = next(reader)
-            if len(row) >= width and not "".join(row[width:]).strip():
-                rows.append([row[place] for place in places])
-                lines.append(line)
-            elif "".join(row).strip() and not row[0].startswith("#"):
-                raise InputError(_misfit(header, line, len(row), width))
-            line = first + reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{header.name}, line {line}: a quote is unclosed or misplaced ({error}). Remove it."
-        ) from None
-    columns = zip(*rows, strict=True) if rows else [()] * len(places)
-    return ([pa.array(column, pa.string()) for column in columns], np.array(lines, np.int64)), line
-
-
-def _misfit(header: Header, line: int, cells: int, width: int) -> str:
+    if filled_cells <= width <= row.actual_columns:
+        return filled + separator * (row.expected_columns - filled_cells) + "\n"
     remedy = (
         "Is the file truncated? Write NA for a missing value, and remove any notes below the table."
-        if cells < width
+        if row.actual_columns < width
         else "Name every column (R's row names too), and quote cells that hold the separator."
     )
-    return f"{header.name}, line {line}: it has {cells} cells where {width} are expected. {remedy}"
+    raise InputError(
+        f"{header.name}, line {line}: it has {row.actual_columns} cells where {width} are "
+        f"expected. {remedy}"
+    )
 
 
-def _filled(cells: list[pa.Array], lines: np.ndarray) -> Rows:
+def _in_one_spelling(title: str, cells: pa.Array) -> pa.Array:
+    """A file's name stays as it is, since file systems tell the spellings of an accent apart."""
+    if column_key(title) == "file":
+        return cells
+    coded = cells.dictionary_encode()
+    spellings = [text.composed(cell) for cell in coded.dictionary.to_pylist()]
+    return pa.array(spellings, pa.string()).take(coded.indices)
+
+
+def _without_empty_rows(cells: list[pa.Array], lines: np.ndarray) -> Rows:
     empty = np.ones(len(lines), bool)
     for column in cells:
         empty &= pc.binary_length(column).to_numpy() == 0

@@ -34,6 +34,10 @@ def shows_decimal_commas(cells: pa.ChunkedArray) -> bool:
     return _any_but(matches(cells, DECIMAL_COMMA), matches(cells, COMMA_GROUPS))
 
 
+def shows_decimal_points(cells: pa.ChunkedArray) -> bool:
+    return _any_but(matches(cells, r"^[+-]?[\d,]*\.\d+$"), matches(cells, POINT_GROUPS))
+
+
 def may_have_point_groups(cells: pa.ChunkedArray) -> bool:
     """Whether there are points, and each could as well mark thousands, as in 1.234."""
     pointed = cells.filter(pc.match_substring(cells, "."))

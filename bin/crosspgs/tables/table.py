@@ -13,6 +13,7 @@ from crosspgs.errors import InputError
 from crosspgs.tables import dates, spellings
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, EmptyTable, Header, find_header, listing
 from crosspgs.tables.rows import read_rows
+from crosspgs.tables.text import composed
 
 MAX_ROWS = 100_000_000
 SAMPLE = 1000  # rows enough to show how a column is spelt
@@ -49,23 +50,30 @@ class Table:
         cells = {column: values.take(rows) for column, values in self.cells.items()}
         return Table(self.header, cells, self.lines[rows])
 
-    def blank(self, words: Iterable[str]) -> "Table":
-        """The table with the cells that say one of `words`, in any letter case, made missing."""
-        unwanted = pa.array([word.lower() for word in words], pa.string())
-        cells = {
-            column: pc.if_else(pc.is_in(pc.utf8_lower(values), unwanted), "", values)
-            for column, values in self.cells.items()
-        }
+    def blank(self, words: Iterable[str], columns: Iterable[str] | None = None) -> "Table":
+        """The table with the cells that say one of `words`, in any letter case, made missing.
+
+        Only `columns` change (default: all).
+        """
+        unwanted = pa.array([composed(word).lower() for word in words], pa.string())
+        cells = dict(self.cells)
+        for column in self.cells if columns is None else columns:
+            is_unwanted = pc.is_in(pc.utf8_lower(cells[column]), unwanted)
+            cells[column] = pc.if_else(is_unwanted, "", cells[column])
         return Table(self.header, cells, self.lines)
 
+    def error(self, column: str, bad: np.ndarray, problem: str) -> InputError:
+        """The error for the first row that `bad` marks: file, line, column: "cell" `problem`."""
+        row, column = int(bad.argmax()), self.require(column)
+        cell = self.cells[column][row].as_py()[:60].replace("\n", " ")
+        more = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
+        place = f"{self.name}, line {self.lines[row]}, column {column}{more}"
+        return InputError(f'{place}: "{cell}" {problem}')
+
     def refuse(self, column: str, bad: np.ndarray, problem: str) -> None:
-        """If `bad` marks any row, stop with: file, line, column: "cell" `problem`."""
+        """Stop with that error, if `bad` marks any row."""
         if bad.any():
-            row, column = int(bad.argmax()), self.require(column)
-            cell = self.cells[column][row].as_py()[:60].replace("\n", " ")
-            more = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
-            place = f"{self.name}, line {self.lines[row]}, column {column}{more}"
-            raise InputError(f'{place}: "{cell}" {problem}')
+            raise self.error(column, bad, problem)
 
     def raw(self, column: str) -> pd.Series:
         """The cells as written: `NA` stays text."""
@@ -121,6 +129,31 @@ class Table:
             bad = ~finite & cells.is_valid().to_numpy()
             self.refuse(column, bad, "is not a number. Correct it, or write NA if it is missing.")
         return np.where(finite, values, np.nan)
+
+    def counts(self, column: str) -> np.ndarray:
+        """As `numbers`, for people, cases or person-years, which often have thousands marks.
+
+        250,000 and 250.000 are read only where the table shows what the mark means.
+        """
+        column = self.require(column)
+        cells = self._present(column)
+        samples = [other[:SAMPLE] for other in self.cells.values()]
+        decimal_points = any(map(spellings.shows_decimal_points, samples))
+        decimal_commas = any(map(spellings.shows_decimal_commas, samples))
+        if spellings.may_have_point_groups(cells):
+            if pc.any(spellings.matches(cells, r"\..*\.")).as_py():
+                cells = pc.replace_substring(cells, ".", "")
+            elif not decimal_points and not spellings.shows_decimal_points(cells):
+                self.refuse(
+                    column,
+                    spellings.matches(cells, spellings.POINT_GROUPS).to_numpy(),
+                    "is ambiguous: the point may mark thousands or decimals. Save the table "
+                    "without thousands marks or, if these are decimals, with two or four of them.",
+                )
+        elif (decimal_points or self.header.separator == ",") and not decimal_commas:
+            grouped = spellings.matches(cells, spellings.COMMA_GROUPS)
+            cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
+        return Table(self.header, self.cells | {column: cells}, self.lines).numbers(column)
 
     def coded(
         self, column: str, codes: Mapping[str, float], what: str, remedy: str = ""

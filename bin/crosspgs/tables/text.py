@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import os
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,6 +47,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         ) from None
     except OSError as error:
         raise InputError(f"{path.name}: it cannot be read ({error.strerror or error}).") from None
+
+
+def composed(text: str) -> str:
+    """Unicode can spell an accented letter as one character or two. Return the first spelling."""
+    return unicodedata.normalize("NFC", text)
 
 
 def read_line(stream: TextIO, name: str) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
@@ -62,8 +61,8 @@ class RateTable:
         """Each row's rate per person-year, from what `rate_columns` returned."""
         if len(columns) == 1:
             return self.table.numbers(columns[0]) / self.per
-        cases = _counts(self.table, "cases")
-        person_years = _counts(self.table, "person_years")
+        cases = self.table.counts("cases")
+        person_years = self.table.counts("person_years")
         return cases / np.where(person_years > 0, person_years, np.nan)
 
 
@@ -199,23 +198,3 @@ def _age_bands(table: Table, roles: set[str]) -> tuple[np.ndarray, np.ndarray, n
     last = np.where(parts["open"].notna(), np.nan, np.fmax(first, last))
     under = parts["under"].notna()
     return rows, np.where(under, 0, first), np.where(under, first - 1, last)
-
-
-def _counts(table: Table, column: str) -> np.ndarray:
-    """Cases or person-years, in which 250,000 or 250.000 may well be a quarter of a million."""
-    cells = table.cells[column]
-    for mark, separator in ((",", ","), (".", ";")):
-        marked = cells.filter(pc.match_substring(cells, mark))
-        if pc.all(spellings.matches(marked, rf"^[1-9]\d{{0,2}}(\{mark}\d{{3}})+$")).as_py():
-            # A file's separator shows its decimal mark, and no number has that mark twice.
-            is_repeated = pc.max(pc.count_substring(marked, mark)).as_py() > 1
-            table.refuse(
-                column,
-                pc.match_substring(cells, mark).to_numpy()
-                & (table.header.separator != separator and not is_repeated),
-                "is ambiguous: the mark may stand for decimals or for thousands. Write the column "
-                "in whole numbers, without separators.",
-            )
-            plain = pc.replace_substring(cells, mark, "")
-            return replace(table, cells={column: plain}).numbers(column)
-    return table.numbers(column)
