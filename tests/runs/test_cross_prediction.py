@@ -96,8 +96,15 @@ def test_filters_are_counted_and_may_not_take_most_variants(small, tmp_path):
     assert counted["left out: minor allele frequency under --maf 0.05"] == rare.sum()
     assert counted["left out: missing in more than --max_missing 0.03 of people"] == gaps.sum()
     assert len(run.table("gwas/Q1.fold1.glm.linear")) == 600 - rare.sum() - gaps.sum()
-    with pytest.raises(InputError, match=r"most of the 600 variants.*--maf 0.4"):
-        cross_predict(tmp_path, **inputs, maf=0.4)
+    with pytest.raises(InputError, match=r"most of the 600 variants.*--max_missing 0.001"):
+        cross_predict(tmp_path, **inputs, max_missing=0.001)
+
+
+def test_most_variants_may_be_rare_as_in_imputed_files(small, tmp_path):
+    run = cross_predict(tmp_path, **files_of(small[0] / "cohort") | CT, maf=0.4)
+    counted = {count.what: count.count for count in run.notes.counts}
+    assert counted["left out: minor allele frequency under --maf 0.4"] > 300
+    assert 0 < counted["used for training"] < 300 and run.scores["Q1"].std() > 0
 
 
 def test_a_minority_has_the_same_mean_score_in_every_half(tmp_path):

@@ -47,7 +47,9 @@ def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes:
     reasons = {name: reason.format(**vars(settings)) for name, reason in FILTERS.items()}
     reasons["off_hwe"] = f"far from Hardy-Weinberg proportions, with p under --hwe {hwe:g}"
     lost = {reason: statistics[column].sum() for column, reason in reasons.items()}
-    if statistics["usable"].mean() < 0.5:
+    # Imputed and sequenced files are mostly rare variants, which says nothing of their quality.
+    common = len(statistics) - statistics["rare"].sum()
+    if statistics["usable"].sum() < max(1, common / 2):
         causes = "; ".join(f"{count:,}: {reason}" for reason, count in lost.items() if count)
         raise InputError(
             f"The filters would drop most of the {len(statistics):,} variants ({causes}). "
