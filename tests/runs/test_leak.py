@@ -177,6 +177,19 @@ def test_quantitative_traits_need_no_fold_file(cohort, tmp_path, transform, trai
     assert (own == 0).all() and (others > 0.01).all(), (own, others)
 
 
+def test_cleaning_within_the_groups_of_a_covariate_does_not_leak(tmp_path):
+    write_cohort(Design(people=1500, folds=3, **SHAPE), tmp_path / "cohort")
+    marked = 1 * (np.arange(1500) % 40 == 0)
+    for table, column, shift in (("covar", "treated", marked), ("pheno", "Q1", 9 * marked)):
+        path = tmp_path / f"cohort.{table}.tsv"
+        values = pd.read_csv(path, sep="\t")
+        values[column] = values.get(column, 0) + shift
+        values.to_csv(path, sep="\t", index=False, na_rep="NA")
+    run, in_half_fold, elsewhere = both_runs(tmp_path, tmp_path, traits="Q1", methods="ct")
+    assert np.allclose(run.cohort.measured(["Q1"])[:, 0], values["Q1"], equal_nan=True)
+    assert (in_half_fold == 0).all() and (elsewhere > 0.01).all()
+
+
 def test_stack_validation_leaks(cohort, tmp_path):
     _, own, _ = both_runs(cohort, tmp_path, validation="stack", methods="ct")
     assert own.max() > 0.01

@@ -7,13 +7,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.transform import check_scale, normal_scores, robust
+from crosspgs.cohort.transform import RULES, check_scale, normal_scores
 from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.stats.adjust import orthonormal_basis, partial_correlations
 from crosspgs.tables.heaps import suspected_codes
 from crosspgs.traits.distributions import histogram
 from in_process import cross_predict, files_of, surveyed
 from preparing import counts, run_prepare, write_table
+
+
+def robust(values):
+    return RULES["robust"](values, np.empty((0, len(values))))
 
 
 def shapes(size, seed=0):
@@ -60,10 +64,11 @@ def test_no_shape_of_trait_is_destroyed(size):
 
 
 @pytest.mark.parametrize("size", [200, 2000, 50_000])
-def test_no_shape_of_trait_is_refused(size):
+def test_only_zeros_far_from_a_hump_are_asked_about(size):
     for seed in range(min(20, 100_000 // size)):
         for name, values in shapes(size, seed).items():
-            assert suspected_codes(values) == [], name
+            # Zeros so far from the rest cannot be told from a BMI of 0, however common they are.
+            assert suspected_codes(values) == [0] * (name == "zeros and a hump"), name
             check_scale(name, values, np.array([np.arange(size) % 5 == 0]) * 1.0, "robust")
 
 

@@ -116,6 +116,18 @@ def test_a_refusal_shows_the_remedy(tmp_path, files, options, message):
         expected(tmp_path, files, **options)
 
 
+def test_a_missing_code_may_hold_for_one_column_alone(tmp_path):
+    row = PEOPLE.index
+    people = PEOPLE.assign(
+        teeth=(20 + row % 9).where(row % 20 > 0, 0), bmi=(22 + row % 97 / 10).where(row >= 12, 0)
+    )
+    files = FILES | {"followup": people, "risk_models": {"m": {"terms": ["teeth", "bmi"]}}}
+    with pytest.raises(InputError, match="teeth=none"):
+        Run(tmp_path, files, missing_codes="bmi=0")
+    read = Run(tmp_path, files, missing_codes="teeth=none,bmi=0").study.people
+    assert (read["teeth"] == 0).sum() > 30 and not (read["bmi"] == 0).any()
+
+
 def test_an_unknown_sex_may_be_a_missing_code(tmp_path):
     people = PEOPLE.assign(sex=PEOPLE["sex"].mask(PEOPLE.index < 10, "Unknown"))
     run = Run(tmp_path, FILES | {"followup": people}, missing_codes="Unknown")

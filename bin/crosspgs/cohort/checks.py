@@ -7,7 +7,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
 from crosspgs.cohort.options import TraitOptions
 from crosspgs.cohort.phenotypes import Phenotypes
-from crosspgs.cohort.transform import check_scale
+from crosspgs.cohort.transform import check_scale, with_reference_levels
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, listing
@@ -66,6 +66,7 @@ def check_phenotypes(
     """`halves` comes from `half_folds`; without it, the folds are taken to be even."""
     covariate_keys = set(map(column_key, covariates.columns))
     least_people = max(LEAST_PEOPLE_PER_HALF, len(covariates.names) + SPARE_PEOPLE)
+    explanatory = with_reference_levels(covariates.names, covariates.values)
     for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
         place, known = f"{phenotypes.file}, column {name}", ~np.isnan(values)
         remedy = "Leave it out of --traits and --outcomes."
@@ -75,7 +76,7 @@ def check_phenotypes(
         if np.ptp(values[known]) == 0:
             raise InputError(f"{place}: it is constant in the cohort. {remedy}")
         if (kind := KINDS[phenotypes.kinds[name]]).measured:
-            check_scale(place, values, covariates.values, options.transform)
+            check_scale(place, values, explanatory, options.transform)
         if name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
             for what, counted, least in _needs(values, kind, least_people):

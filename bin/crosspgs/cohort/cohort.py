@@ -108,6 +108,13 @@ class Cohort:
             return self.part("histories", pd.DataFrame)
         return self.people[[]]
 
+    @property
+    def table_columns(self) -> list[str]:
+        """The names of all columns of --pheno and --covar."""
+        has_pheno = (self.folder / "pheno_columns").exists()
+        pheno_columns = self.part("pheno_columns", list) if has_pheno else []
+        return [*pheno_columns, *self.part("covar_columns", list)]
+
     @cached_property
     def covariates(self) -> np.ndarray:
         """People x `layout.covariates`: standardised, of full rank, with nothing missing."""

@@ -9,10 +9,11 @@ import pandas as pd
 
 from crosspgs.cohort.options import CovariateOptions, data_columns, named_columns
 from crosspgs.cohort.records import Records, read_records
+from crosspgs.cohort.sex import contradicted, is_sex, recorded_sex, stated_sex
 from crosspgs.errors import InputError
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.stats.adjust import independent_rows
-from crosspgs.stats.outliers import lone_outliers
+from crosspgs.stats.outliers import SHARED, TYPO_SHARE, Bulk, comparable, two_valued
 from crosspgs.tables.header import Header, column_key, find_header, listing
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import read_measurements
@@ -22,7 +23,6 @@ PC_NAME = re.compile(
     r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+"
     r"|(genetic_)?principal_components?_(\|_array_|f22009_0_)?\d+"
 )
-MOST_LONE = 0.01  # a larger share of far values is a group of people
 MAX_COVARIATES = 500
 MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly categories
 
@@ -45,8 +45,13 @@ class Covariates:
         return ~np.isnan(self.values).any(axis=0)
 
 
-def read_covariates(path: Path, people: Ids, options: CovariateOptions, notes: Notes) -> Covariates:
-    """Read the covariates as they are, with NaN where a person lacks one."""
+def read_covariates(
+    path: Path, ids: Ids, people: pd.DataFrame, options: CovariateOptions, notes: Notes
+) -> Covariates:
+    """Read the covariates as they are, with NaN where a person lacks one.
+
+    `people` has a row for each of `ids`, with the genotypes' `male` and `female`.
+    """
     header = find_header(path, [*options.covar_cols, *options.categorical])
     Ids.columns(header)
     columns = named_columns(header, options.covar_cols, "--covar_cols") or data_columns(header)
@@ -59,10 +64,10 @@ def read_covariates(path: Path, people: Ids, options: CovariateOptions, notes: N
     if both := set(pcs) & set(categorical):
         raise InputError(f"--categorical names {listing(sorted(both))}, but a PC is a measurement.")
 
-    records = read_records("--covar", header, columns, people, options, notes)
+    records = read_records("--covar", header, columns, ids, options, notes)
     table = records.table
     values: dict[str, np.ndarray] = {}
-    lacking = {}
+    first_rows = {}  # of `values`, for each column
     for column in columns:
         if table.text(column).isna().all():
             raise InputError(
@@ -73,17 +78,29 @@ def read_covariates(path: Path, people: Ids, options: CovariateOptions, notes: N
             labels = _labels(records, column, categorical, options, notes)
             _check_count(f"{header.name}, column {column}", len(values) + labels.nunique() - 1)
             _note_rare_levels(column, labels, notes)
-            made = _indicators(records, column, labels)
+            rows = _indicators(records, column, labels)
         else:
-            numbers = _numbers(records, column, options, notes)
-            if options.transform != "none" and column not in pcs:  # rare ancestries do lie far out
-                _drop_typos(column, numbers, notes)
-            made = {column: records.by_person(numbers)}
-        lacking[column] = np.isnan(next(iter(made.values())))
-        listed = records.person[lacking[column][records.person]]
-        notes.count("--covar", "people", f"lack {column}", len(set(listed)))
-        values |= made
-    return Covariates(columns, list(values), pcs, np.array(list(values.values())), lacking)
+            rows = {column: records.by_person(_numbers(records, column, options, notes))}
+        if is_sex(column):
+            in_doubt = _doubtful_sex(records, column, people, notes)
+            rows = {name: np.where(in_doubt, np.nan, row) for name, row in rows.items()}
+        first_rows[column] = len(values)
+        values |= rows
+
+    matrix = np.array(list(values.values()))
+    lacking = {}
+    for column, row in first_rows.items():
+        is_measured = column in values and column not in pcs  # rare ancestries do lie far out
+        if is_measured and options.transform != "none":
+            typos = _typos(matrix[row], matrix)
+            notes.count(
+                column, "values", "taken as missing: alone and far from the rest", typos.sum()
+            )
+            matrix[row, typos] = np.nan
+        lacking[column] = np.isnan(matrix[row])
+        with_a_row = records.person[lacking[column][records.person]]
+        notes.count("--covar", "people", f"lack {column}", len(set(with_a_row)))
+    return Covariates(columns, list(values), pcs, matrix, lacking)
 
 
 def _pc_columns(header: Header, columns: list[str], options: CovariateOptions) -> list[str]:
@@ -112,11 +129,39 @@ def _numbers(records: Records, column: str, options: CovariateOptions, notes: No
     return values
 
 
-def _drop_typos(column: str, values: np.ndarray, notes: Notes) -> None:
-    """One wild value would set the covariate's slope, and so undo the adjustment."""
-    lone = lone_outliers(values, MOST_LONE)
-    notes.count(column, "values", "taken as missing: alone and far from the rest", lone.sum())
-    values[lone] = np.nan
+def _doubtful_sex(records: Records, column: str, people: pd.DataFrame, notes: Notes) -> np.ndarray:
+    """Mask the people whose rows contradict each other or the genotypes on their sex."""
+    recorded = recorded_sex(people)
+    male = records.by_person(stated_sex(records.table, column, recorded[records.person]))
+    place = f"{records.table.name}, column {column}"
+    in_doubt = contradicted(male, recorded, people["IID"], place) | (male % 1 > 0)
+    notes.count(column, "values", "taken as missing: another sex elsewhere", in_doubt.sum())
+    if in_doubt.any():
+        notes.warn(
+            f"{place}: some people have another sex in the genotypes or in another row. Their "
+            "samples may be swapped, so they are scored, but do not train or validate."
+        )
+    return in_doubt
+
+
+def _typos(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """Mask the lone wild `values` of one of covariates x people. All may have NaN.
+
+    One such value would set the covariate's slope, and so undo the adjustment. Only a category
+    can explain it, since a typo in age is also one in the square of age.
+    """
+    typos = np.zeros(len(values), bool)
+    known = np.flatnonzero(~np.isnan(values))
+    if not len(known) or not Bulk.of(values[known]).detached(values[known]).any():
+        return typos
+    filled = (np.nan_to_num(row[known], nan=np.fmin.reduce(row)) for row in covariates)
+    categories = np.array([row for row in filled if two_valued(row)])
+    for people, part in comparable(values[known], categories.reshape(-1, len(known))):
+        wild = Bulk.of(part).detached(part)
+        distinct, counts = np.unique(part[wild], return_counts=True)
+        wild &= ~np.isin(part, distinct[counts >= SHARED])  # --missing_codes has settled those
+        typos[known[people]] = wild & (wild.sum() <= max(2, TYPO_SHARE * len(part)))
+    return typos
 
 
 def _note_rare_levels(column: str, labels: pd.Series, notes: Notes) -> None:

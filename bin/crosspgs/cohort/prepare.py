@@ -20,6 +20,7 @@ from crosspgs.genotypes.formats.filesets import read_decoding_counts
 from crosspgs.genotypes.formats.plink import check_bed_size
 from crosspgs.genotypes.formats.source import GenotypeFile
 from crosspgs.notes import Notes
+from crosspgs.tables.header import find_header
 from crosspgs.tables.lists import listed_people, read_folds
 from crosspgs.tables.spellings import is_none
 
@@ -93,6 +94,9 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         covariates=np.ascontiguousarray(covariates.values.T),
         covariate_scales=covariates.scales,
         lacking=covariates.lacking,
+        covar_columns=find_header(settings.covar, covariates.columns).columns
+        if settings.covar
+        else [],
         variants=variants.drop(columns="file").reset_index(drop=True),
         places=places,
         relatives=relatives.reset_index(drop=True),
@@ -120,7 +124,8 @@ def _covariates(
             )
         size = roster.kept.sum()
         return Covariates([], [], [], np.empty((0, size)))
-    covariates = read_covariates(path, roster.ids.take(roster.kept), options, notes)
+    ids = roster.ids.take(roster.kept)
+    covariates = read_covariates(path, ids, roster.table(), options, notes)
     complete, has_pcs = covariates.complete, covariates.has_pcs
     if not complete.any():
         check_losses(path.name, covariates.lacking, ~complete, "in the cohort", notes)

@@ -11,9 +11,10 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
 from crosspgs.cohort.groups import read_groups
 from crosspgs.cohort.options import TraitOptions
-from crosspgs.cohort.phenotypes import Phenotypes, read_phenotypes
+from crosspgs.cohort.phenotypes import Phenotypes, read_phenotypes, repeated_fields
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
+from crosspgs.tables.header import find_header
 from crosspgs.tables.ids import Ids
 from crosspgs.traits import KINDS
 
@@ -35,7 +36,9 @@ def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) ->
     given, notes = Cohort(roster), Notes()
     groups = _groups(settings, given.ids) if settings.ancestry else None
     phenotypes = read_phenotypes(settings.pheno, given.ids, settings, notes)
-    add_phenotypes(settings, given, phenotypes, groups, notes, out)
+    header = find_header(settings.pheno, [*settings.traits, *settings.outcomes])
+    columns = [*header.columns, *repeated_fields(header)]
+    add_phenotypes(settings, given, phenotypes, groups, notes, out, pheno_columns=columns)
 
 
 def add_phenotypes(
@@ -45,7 +48,7 @@ def add_phenotypes(
     groups: pd.Series | None,
     notes: Notes,
     out: Path,
-    **parts: pd.DataFrame,
+    **parts: object,
 ) -> None:
     """Check the phenotypes against the roster, and write cohort/ with any further `parts`."""
     people, layout, lacking = given.people, given.layout, given.part("lacking", dict)
@@ -81,7 +84,7 @@ def add_phenotypes(
 def _groups(settings: TraitSettings, ids: Ids) -> pd.Series | None:
     column = ",".join(settings.ancestry)
     tables = list(filter(None, [settings.covar, settings.pheno]))
-    groups = read_groups(column, tables, ids)
+    groups = read_groups(column, tables, ids, settings.missing_codes)
     if groups is None and not settings.has_followup:
         raise InputError(
             f'--ancestry names "{column}", which is no column of '

@@ -9,8 +9,7 @@ from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
-from crosspgs.tables.missing_codes import without_codes_among_words
-from crosspgs.tables.spellings import is_none, is_number
+from crosspgs.tables.missing_codes import without_codes_among_words, without_listed
 from crosspgs.tables.table import Table, read_table
 
 MAX_VALUES = 500_000_000
@@ -40,6 +39,10 @@ class Records:
 def read_records(
     option: str, header: Header, columns: list[str], people: Ids, options: Options, notes: Notes
 ) -> Records:
+    """Read `columns` in the rows of `people`, without the words of --missing_codes.
+
+    A person has one row, unless --average is given. `option` names the table in the counts.
+    """
     size = len(people.own)
     if size * len(columns) > MAX_VALUES:
         raise InputError(
@@ -54,15 +57,15 @@ def read_records(
     if rows.max() > 1 and not options.average:
         ids.take(ours).refuse_repeats("If they are repeated measurements, add --average.")
     notes.count(option, "rows", "ignored: not in the cohort", (~ours).sum())
+    untitled = header.titles[: max(header.places.values())].count("")
+    notes.count(option, "columns", "ignored: no name in the header", untitled)
     notes.count(option, "people", "have no row", (rows == 0).sum())
     notes.count(option, "people", "have several rows, averaged", (rows > 1).sum())
     if not ours.all():
         for column in table.columns:  # one at a time, since the table may fill the memory
             table.cells[column] = table.cells[column].filter(ours)
         table = Table(header, table.cells, table.lines[ours])
-    words = [code for code in options.missing_codes if not is_number(code)]
-    if words and not is_none(words):
-        table = table.blank(words)
+    table = without_listed(table, options.missing_codes, numbers=False)
     for column in columns:
         table = without_codes_among_words(table, column, options.missing_codes, notes)
     return Records(table, person[ours], size, bool(rows.max() > 1))

@@ -1,67 +1,121 @@
-"""--transform: cleans quantitative phenotypes, each half-fold from its own values alone.
+"""--transform: cleans quantitative phenotypes, each half-fold from its own people alone.
 
 A rule that looked at everybody would let a phenotype reach its own score through other people's.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
-from crosspgs.stats.outliers import Bulk, lone_outliers
+from crosspgs.notes import Notes
+from crosspgs.stats.outliers import (
+    REACH,
+    SHARED,
+    TYPO_SHARE,
+    Bulk,
+    beyond_a_long_tail,
+    comparable,
+)
 
 MOST_LONE = 0.05  # of a half-fold, in which chance may gather the cohort's typos
-LONG_TAIL, VERY_LONG_TAIL = 0.01, 0.04  # shares out of reach: log-normal with SD 0.7 and 1.1
+LONG_TAIL = 0.01  # the share out of reach of a log-normal trait with SD 0.7
+VERY_LONG_TAIL = 0.04  # and with SD 1.1
 CAUTION = 100  # people, so that one far value in a small half-fold is no long tail
-NOTABLE_SHARE = 0.01
-EXPLAINED = 0.7  # a correlation with a covariate
 
-Rule = Callable[[np.ndarray], np.ndarray]  # from values without NaN to as many, perhaps NaN
+# From people's values and covariates x people, both without NaN, to new values, perhaps NaN.
+Rule = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def robust(values: np.ndarray) -> np.ndarray:
-    """Drop lone wild values, and draw in a long tail by a logarithm, which keeps its order."""
-    bulk, cleaned = Bulk.of(values), values.copy()
-    offset = bulk.offsets(values)
-    if (abs(offset) <= bulk.reach).all():
-        return cleaned
-    lone = lone_outliers(values, MOST_LONE)
-    for side in (1, -1):
-        distance = np.where(lone, 0, side * offset)
-        # The more people are out of reach, the more skewed the trait: its tail starts sooner.
-        share = (distance > bulk.reach).sum() / (len(values) + CAUTION)
-        start = np.interp(share, [0, LONG_TAIL, VERY_LONG_TAIL], [bulk.reach, bulk.sd, 0])
-        bend = np.interp(share, [LONG_TAIL, VERY_LONG_TAIL], [bulk.sd, bulk.sd / 2])
-        tail = distance > start
-        drawn_in = start + bend * np.log1p((distance[tail] - start) / bend)
-        cleaned[tail] = bulk.centre + side * drawn_in
-    cleaned[lone] = np.nan
+def robust(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """Drop lone wild values, and draw in a long tail by a logarithm, which keeps its order.
+
+    Each value is judged among comparable people: a man's testosterone, for one, among men's.
+    """
+    cleaned = values.copy()
+    for people, adjusted in comparable(values, covariates):
+        cleaned[people] += _drawn_in(adjusted) - adjusted
     return cleaned
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The rank-based inverse normal transformation."""
     from scipy.special import ndtri
 
     return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
-def logarithm(values: np.ndarray) -> np.ndarray:
-    return robust(np.log(values))
-
-
 RULES: dict[str, Rule] = {
     "robust": robust,
-    "rank": normal_scores,
-    "log": logarithm,
-    "none": np.copy,
+    "rank": lambda values, _: normal_scores(values),
+    "log": lambda values, covariates: robust(np.log(values), covariates),
+    "none": lambda values, _: values,
 }
 
 
+def _bulk(values: np.ndarray) -> Bulk:
+    """The bulk of a trait.
+
+    A negative value that many share is the liability of those with no affected relative. They
+    hardly differ, which says nothing of how far the cases may lie: a liability's SD is 1.
+    """
+    bulk = Bulk.of(values)
+    if bulk.heap < 0 and bulk.sd < 1:
+        return replace(bulk, sd=1.0, reach=max(bulk.reach, REACH))
+    return bulk
+
+
+def _wild(values: np.ndarray, bulk: Bulk) -> np.ndarray:
+    """Mask the values that are detached from the bulk, and are not the end of its long tail."""
+    wild = bulk.detached(values)
+    high = wild & (values > bulk.centre)
+    if high.any():
+        wild[high] = beyond_a_long_tail(values[high], values[~wild])
+    return wild
+
+
+def _drawn_in(values: np.ndarray) -> np.ndarray:
+    bulk = _bulk(values)
+    offsets = bulk.offsets(values)
+    if (abs(offsets) <= bulk.reach).all():
+        return values
+    lone = _wild(values, bulk)
+    if lone.sum() > max(2, MOST_LONE * len(values)):
+        lone[:] = False
+    cleaned = values.copy()
+    for side in (1, -1):
+        distance = side * offsets
+        # The more people are out of reach, the more skewed the trait: its tail starts sooner.
+        share = ((distance > bulk.reach) & ~lone).sum() / (len(values) + CAUTION)
+        start = np.interp(share, [0, LONG_TAIL, VERY_LONG_TAIL], [bulk.reach, bulk.sd, 0])
+        bend = np.interp(share, [LONG_TAIL, VERY_LONG_TAIL], [bulk.sd, bulk.sd / 2])
+        tail = distance > start
+        shortened = start + bend * np.log1p((distance[tail] - start) / bend)
+        cleaned[tail] = bulk.centre + side * shortened
+        if share < VERY_LONG_TAIL:  # else wide gaps are natural, and even a typo is drawn in
+            cleaned[lone & tail] = np.nan
+    return cleaned
+
+
+def with_reference_levels(names: list[str], covariates: np.ndarray) -> np.ndarray:
+    """Add to covariates x people a row for the level of each factor that has no indicator."""
+    indicators = defaultdict(list)
+    for name, row in zip(names, covariates, strict=True):
+        if "=" in name:
+            indicators[name.partition("=")[0]].append(row == row.max())
+    references = [~np.any(rows, axis=0) for rows in indicators.values() if len(rows) > 1]
+    return np.vstack([covariates, *references]) if references else covariates
+
+
 def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transform: str) -> None:
-    """Refuse what `transform` cannot mend. As it can only stop a run, it looks at everybody."""
+    """Refuse what `transform` cannot mend. As it can only stop a run, it looks at everybody.
+
+    `values` has NaN where it is missing, and `covariates` is covariates x people.
+    """
     known = ~np.isnan(values)
     values = values[known]
     if transform == "log" and (values <= 0).any():
@@ -69,42 +123,59 @@ def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transfor
             f"{place}: --transform log needs values above 0, and {(values <= 0).sum():,} are not. "
             "Use --transform rank, or leave the option out."
         )
-    if transform == "robust" and len(values):
-        bulk = Bulk.of(values)
-        detached = bulk.detached(values)
-        apart = values[detached]
-        many = len(apart) >= max(SMALLEST_SHOWN_COUNT, NOTABLE_SHARE * len(values))
-        if many and not any(_explains(row[known], detached) for row in covariates):
+    if transform != "robust" or not _has_far_values(values):
+        return
+    for people, adjusted in comparable(values, covariates[:, known]):
+        bulk = _bulk(adjusted)
+        wild = _wild(adjusted, bulk)
+        if wild.sum() < SHARED:
+            continue
+        given = values[people]
+        centre, wild_centre = np.median(given), np.median(given[wild])
+        may_be_cases = centre < 0 < wild_centre < REACH  # in a liability that allows for age
+        if may_be_cases or wild.sum() >= TYPO_SHARE * len(people):
             raise InputError(
-                f"{place}: {len(apart):,} values, near {np.median(apart):.3g}, lie far from the "
-                f"rest, near {bulk.centre:.3g}. If they are in another unit, convert them. If they "
-                "are right, use --transform rank or none."
+                f"{place}: {wild.sum():,} values, near {wild_centre:.3g}, lie far from the rest, "
+                f"near {centre:.3g}, and no covariate explains it. If they are in another unit, "
+                "convert them. If they are right, add what sets those people apart to --covar, "
+                "or use --transform none or rank."
             )
 
 
-def _explains(covariate: np.ndarray, group: np.ndarray) -> bool:
-    """Whether a covariate marks the group, as sex does for a hormone."""
-    return bool(np.ptp(covariate) and abs(np.corrcoef(covariate, group)[0, 1]) > EXPLAINED)
+def _has_far_values(values: np.ndarray) -> bool:
+    """A quick look, which spares most traits a copy of the covariates."""
+    bulk = Bulk.of(values)
+    return bool((abs(bulk.offsets(values)) > bulk.reach).any())
 
 
 def transform_phenotypes(
     cohort: Cohort, halves: np.ndarray, transform: str, notes: Notes
 ) -> np.ndarray:
-    """The cleaned traits and then outcomes x people. `halves` numbers each person's half-fold."""
-    layout, trains = cohort.layout, cohort.people["trains"].to_numpy()
-    members = [np.flatnonzero(halves == half) for half in range(halves.max() + 1)]
-    # Trainers are cleaned anew among themselves, since nobody else may shape a score.
-    groups = members if trains.all() else [*members, *(own[trains[own]] for own in members)]
+    """Return the cleaned traits and then outcomes x people. `halves` numbers their half-folds."""
+    layout = cohort.layout
+    trains = cohort.people["trains"].to_numpy()
+    half_folds = [np.flatnonzero(halves == half) for half in range(halves.max() + 1)]
+    if not trains.all():
+        # Trainers are cleaned anew among themselves, since nobody else may shape a score.
+        half_folds += [members[trains[members]] for members in half_folds]
+    everybody = [np.arange(len(halves))]
+    covariates = with_reference_levels(layout.covariates, cohort.covariates.T)
+
     names = [*layout.traits, *layout.outcomes]
     cleaned = np.empty((len(names), len(halves)))
     for row, name in enumerate(names):
-        cleaned[row] = given = cohort.measured([name])[:, 0]
+        given = cohort.measured([name])[:, 0]
+        cleaned[row] = given
         kind = cohort.kind(name)
-        rule = RULES[transform if kind.measured else "none"]
         # An outcome shapes no score, so its rule may see everybody.
-        for group in groups if name in layout.traits else [np.arange(len(halves))]:
-            if len(known := group[~np.isnan(given[group])]):
-                cleaned[row, known] = rule(kind.derive(given[known], cohort.histories.iloc[known]))
+        for members in half_folds if name in layout.traits else everybody:
+            known = members[~np.isnan(given[members])]
+            if not len(known):
+                continue
+            values = kind.derive(given[known], cohort.histories.iloc[known])
+            if kind.measured:
+                values = RULES[transform](values, covariates[:, known])
+            cleaned[row, known] = values
         if kind.measured and name not in names[:row]:
             _count(name, transform, given, cleaned[row], notes)
     return cleaned
@@ -116,7 +187,7 @@ def _count(name: str, transform: str, given: np.ndarray, cleaned: np.ndarray, no
     notes.count(name, "values", "taken as missing: alone and far from the rest", dropped)
     changed = (given != cleaned)[kept].sum()
     notes.count(name, "values", f"changed by --transform {transform}", changed)
-    if transform == "robust" and changed > NOTABLE_SHARE * kept.sum():
+    if transform == "robust" and changed > TYPO_SHARE * kept.sum():
         notes.warn(
             f"{name} has a long tail: {changed / kept.sum():.0%} of its values were drawn in. "
             "--transform log or rank may suit it better."

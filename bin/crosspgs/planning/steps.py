@@ -20,6 +20,7 @@ from crosspgs.population.folds import draw_sample, lots
 from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
 from crosspgs.population.panel_files import PCA, PILOT, block_name
 from crosspgs.tables.header import listing
+from crosspgs.tables.missing_codes import check_columns
 from crosspgs.tables.names import check_names
 from crosspgs.tables.spellings import is_none
 from crosspgs.traits.prevalence import read_prevalence
@@ -52,6 +53,9 @@ class PlanSettings:
     traits: list[str]
     weights_names: list[str]
     sumstats: Path | None
+    missing_codes: list[str]
+    has_followup: bool
+    people: Path | None
 
 
 def prepare(settings: PrepareSettings, out: Path = Path()) -> None:
@@ -102,6 +106,8 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         [*layout.traits, *settings.weights_names], "--weights (a score is named after its file)"
     )
     read_prevalence(settings.prevalence, layout.binary)
+    if not (settings.has_followup or settings.people):  # else a column may be in a risk table
+        check_columns(settings.missing_codes, prepared.table_columns)
     studies, declared = _studies(settings, prepared, notes)
     run = Run(
         len(people),

@@ -52,7 +52,7 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
         labels = group_labels(factors.without_codes(table), column)
         groups = labels.set_axis(followed).reindex(range(len(rows)))
     elif column and settings.covar:
-        groups = read_groups(column, [settings.covar], cohort.ids)
+        groups = read_groups(column, [settings.covar], cohort.ids, settings.missing_codes)
     notes.facts["onset"] = True
     name, ill = ONSET.name, histories.pop("ill").to_numpy(float, copy=True)
     if not ((ill == 1).any() and (ill == 0).any()):

@@ -1,5 +1,9 @@
-"""How far values lie from the bulk of a sample, by measures that the far ones cannot move."""
+"""How far values lie from the bulk of a sample, by measures that the far ones cannot move.
 
+What a covariate explains is no outlier, so a sample is judged in the parts that `comparable` cuts.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +14,10 @@ REACH = 6  # robust SDs, which a normal value passes twice in a billion
 SMALL_SAMPLE_REACH = 100  # over the sample's size, is added for the error of its SD
 HEAP = 0.1  # a value that this share have, such as a zero, is no outlier and shows no spread
 GAP = 3  # a detached value is this many times as far from the centre as the bulk's last
+SHARED = 5  # people; fewer with one value may be typos
+TYPO_SHARE = 0.01  # a larger share of far values is a group of people
+SIGNIFICANCE = 0.05  # the chance that some covariate seems to explain a typo
+COVARIATES_TRIED = 3  # those that go best with lying apart; each costs a sort
 
 
 @dataclass(frozen=True)
@@ -33,23 +41,115 @@ class Bulk:
         return cls(centre, sd, sd * (REACH + SMALL_SAMPLE_REACH / len(distances)), heap)
 
     def offsets(self, values: np.ndarray) -> np.ndarray:
+        """Each value less the centre; 0 for those in the heap."""
         return np.where(values == self.heap, 0, values - self.centre)
 
     def detached(self, values: np.ndarray) -> np.ndarray:
-        """Which values are out of reach and beyond a wide gap, as no long tail is."""
-        found = np.zeros(len(values), bool)
+        """Mask the values that are out of reach and beyond a wide gap."""
+        detached = np.zeros(len(values), bool)
         for distance in (self.offsets(values), -self.offsets(values)):
             far = np.sort(distance[distance > self.reach])
             if len(far):
-                last = max(self.sd, distance[distance <= self.reach].max())
-                gaps = far[far > GAP * np.r_[last, far[:-1]]]
-                found |= distance >= gaps.min(initial=np.inf)
-        return found
+                last_in_reach = max(self.sd, distance[distance <= self.reach].max())
+                after_a_gap = far[far > GAP * np.r_[last_in_reach, far[:-1]]]
+                detached |= distance >= after_a_gap.min(initial=np.inf)
+        return detached
 
 
-def lone_outliers(values: np.ndarray, share: float) -> np.ndarray:
-    """The detached values, if they are two or at most `share` of all. NaN is passed over."""
-    known, lone = ~np.isnan(values), np.zeros(len(values), bool)
-    if known.any():
-        lone[known] = Bulk.of(values[known]).detached(values[known])
-    return lone & (lone.sum() <= max(2, share * known.sum()))
+def beyond_a_long_tail(high: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Mask the values of `high`, which exceed all the `rest`, that no long tail accounts for.
+
+    The long tail of an amount is an ordinary one on the log scale. What can be negative has none.
+    """
+    if rest.min() < 0 or rest.max() == 0:
+        return np.ones(len(high), bool)
+    logs = Bulk.of(np.log(rest[rest > 0]))
+    return np.log(high) > min(logs.centre + logs.reach, np.log(rest.max()) + GAP * logs.sd)
+
+
+def comparable(
+    values: np.ndarray, covariates: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Cut a sample into parts within which no covariate explains the far values.
+
+    `values` has one for each person and `covariates` is covariates x people, both without NaN.
+    Yields the indices of each part's people, and their values less any trend in a measured
+    covariate. Most samples are one part, with their values as they are.
+    """
+    pending = [(np.arange(len(values)), values, covariates)]
+    while pending:
+        people, values, covariates = pending.pop()
+        explanation = _explanation(values, covariates)
+        if explanation is None:
+            yield people, values
+            continue
+        row, group = explanation
+        covariate = covariates[row]
+        others = np.delete(covariates, row, axis=0)
+        if two_valued(covariate):
+            pending += [(people[who], values[who], others[:, who]) for who in (group, ~group)]
+        else:
+            trend = _slope(values, covariate, group) * covariate
+            pending.append((people, values - trend, others))
+
+
+def _slope(values: np.ndarray, covariate: np.ndarray, group: np.ndarray) -> float:
+    """The median slope from the others' centre to the group's people, weighted by its precision."""
+    rise = values[group] - np.median(values[~group])
+    run = covariate[group] - np.median(covariate[~group])
+    order = np.argsort(rise / run)
+    weight_so_far = np.cumsum(run[order] ** 2)
+    middle = order[np.searchsorted(weight_so_far, weight_so_far[-1] / 2)]
+    return float(rise[middle] / run[middle])
+
+
+def two_valued(covariates: np.ndarray) -> np.ndarray:
+    """Whether a covariate, or each row of covariates x people, has exactly two values."""
+    lowest = covariates == covariates.min(axis=-1, keepdims=True)
+    highest = covariates == covariates.max(axis=-1, keepdims=True)
+    return (lowest != highest).all(axis=-1)
+
+
+def _explanation(values: np.ndarray, covariates: np.ndarray) -> tuple[int, np.ndarray] | None:
+    """A covariate, and a mask of the people at one end of it, most of whom lie apart.
+
+    They must lie farther out than chance would put them, given how many covariates were tried.
+    """
+    bulk = Bulk.of(values)
+    distance = abs(bulk.offsets(values))
+    if not len(covariates) or distance.max() <= bulk.reach:
+        return None
+    from scipy.special import bdtrc  # slow to load, and most traits have no far value
+
+    apart = distance > bulk.reach / 2
+    spread = covariates.std(axis=1)
+    varies = np.ptp(covariates, axis=1) > 0
+    association = covariates @ (apart - apart.mean()) / np.where(varies, spread, np.inf)
+    is_indicator = two_valued(covariates)
+    for row in np.argsort(-abs(association))[:COVARIATES_TRIED]:
+        group = _leading_group(np.sign(association[row]) * covariates[row], apart)
+        size = group.sum()
+        if not size or not (is_indicator[row] or _lies_apart(covariates[row], group)):
+            continue
+        majority = size // 2 + 1
+        share_as_far = np.mean(distance >= np.sort(distance[group])[-majority])
+        tries = is_indicator.sum() if is_indicator[row] else 2 * len(covariates)
+        if tries * bdtrc(majority - 1, size, share_as_far) < SIGNIFICANCE:
+            return int(row), group
+    return None
+
+
+def _lies_apart(covariate: np.ndarray, group: np.ndarray) -> bool:
+    """A trend can carry people far out only if their covariate lies far out too."""
+    others = Bulk.of(covariate[~group])
+    return group.sum() > 1 and abs(np.median(covariate[group]) - others.centre) > GAP * others.sd
+
+
+def _leading_group(covariate: np.ndarray, apart: np.ndarray) -> np.ndarray:
+    """Mask those above the cut-off that gives the people `apart` their largest majority, if any."""
+    order = np.argsort(-covariate)
+    lead = np.cumsum(np.where(apart[order], 1, -1))
+    cuts = np.flatnonzero(np.diff(covariate[order]))
+    if lead[cuts].max(initial=0) == 0:
+        return np.zeros(len(covariate), bool)
+    return covariate >= covariate[order[cuts[lead[cuts].argmax()]]]

@@ -1,67 +1,90 @@
-"""Finds numbers that are too common, or too far from the rest, to be measurements."""
+"""Finds numbers that are too common, or too far from the rest, to be taken for measurements."""
 
 import numpy as np
 
-from crosspgs.stats.outliers import Bulk
+from crosspgs.stats.outliers import HEAP, SHARED, Bulk, beyond_a_long_tail
 
-LONG_CODES = [n - k for n in (999, 9999, 99999, 999999) for k in (0, 1, 2)]
+LONG_CODES = [nines - less for nines in (999, 9999, 99999, 999999) for less in (0, 1, 2)]
 LONG_CODES += [777, 7777, 888, 8888, 9999999, 99999999]
-HIGH_CODES = [9, 77, 88, 97, 98, 99, 99.9, 99.99, 999.9, 999.99, 9999.9, *LONG_CODES]
-BESIDE_NINE = [7, 8]  # "refused" and "not applicable", where 9 is "unknown"
-SHARED = 5  # people; fewer with one value may be typos
+HIGH_CODES = [7, 8, 9, 77, 88, 97, 98, 99, 99.9, 99.99, 999.9, 999.99, 9999.9, *LONG_CODES]
 LEAST_BULK = 20  # people
-COMMON = 0.1  # a value that this share have is more likely a real floor, such as a zero
-GAP_SDS, COMMON_GAP_SDS = 3, 8
-ZERO_SDS, ZERO_GAP_SDS = 3.5, 1.5  # a zero so far from the centre needs a smaller gap
+GAP_SDS = 3
 GAP_STEPS = 8  # on a coarse scale, whose labels may skip a few numbers
-FEW_VALUES, FEW_VALUES_GAP_STEPS = 4, 20  # so few values hardly show a scale
 
 
 def suspected_codes(values: np.ndarray) -> list[float]:
-    """The values of a column that look like codes. NaN is passed over."""
-    values = values[~np.isnan(values)]
-    distinct, counts = np.unique(values, return_counts=True)
+    """Return the numbers in a column that look like codes, in order. NaN is passed over."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) < 3:
         return []
-    found = {*_above_the_scale(distinct, counts), *_spikes(distinct, counts)}
-    return sorted(found or {*_far_heap(distinct, counts), *_far_heap(distinct[::-1], counts[::-1])})
+    usual_codes = {
+        *_beside_a_case_status(distinct, counts),
+        *_above_the_scale(distinct, counts),
+        *_spikes(distinct, counts),
+    }
+    if usual_codes:
+        return sorted(usual_codes)
+    return sorted({*_far_heap(distinct, counts), *_far_heap(distinct[::-1], counts[::-1])})
+
+
+def _beside_a_case_status(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
+    """What keeps a column of 0 and 1, or of 1 and 2, from being a case status, unless it counts on.
+
+    Even one such value would make a measurement of the column.
+    """
+    others = distinct[2:]
+    if distinct[:2].tolist() not in ([0, 1], [1, 2]):
+        return []
+    skipped_numbers = others[0] - distinct[1] - 1
+    # A count of rare events may skip one number by chance, in a few people.
+    alone_beyond_a_gap = len(others) == 1 and skipped_numbers >= (1 if counts[2] >= SHARED else 2)
+    return others.tolist() if alone_beyond_a_gap or np.isin(others, HIGH_CODES).all() else []
 
 
 def _above_the_scale(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     """Usual codes that follow a gap at the top, such as a 9 after 1 to 5."""
-    usual = np.isin(distinct, HIGH_CODES + BESIDE_NINE * (9 in distinct))
-    if distinct[:2].tolist() in ([0, 1], [1, 2]) and usual[2:].all():
-        return distinct[2:].tolist()  # even one would make a measurement of a case status
-    for start in range(max(2, np.flatnonzero(~usual).max(initial=0) + 1), len(distinct)):
-        step = np.median(np.diff(distinct[:start]))
-        if distinct[start] - distinct[start - 1] >= 2 * step and counts[start:].sum() >= SHARED:
+    last_measurement = np.flatnonzero(~np.isin(distinct, HIGH_CODES)).max(initial=1)
+    for start in range(max(2, last_measurement + 1), len(distinct)):
+        steps = np.diff(distinct[:start])
+        if distinct[start] < 9 and np.ptp(steps) > 0:
+            continue  # 7 and 8 also end uneven scales, such as days a week and titres
+        gap = distinct[start] - distinct[start - 1]
+        if gap >= 2 * np.median(steps) and counts[start:].sum() >= SHARED:
             return distinct[start:].tolist()
     return []
 
 
 def _spikes(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     """Long codes within the range of the measurements, but far commoner than those around."""
-    usual = np.isin(distinct, LONG_CODES)
-    others, sizes = distinct[~usual], counts[~usual]
-    return [
-        code
-        for code, count in zip(distinct[usual].tolist(), counts[usual], strict=True)
-        if count >= SHARED * sizes[abs(others - code) < 0.05 * code].max(initial=1)
-    ]
+    is_code = np.isin(distinct, LONG_CODES)
+    spikes = []
+    for code, count in zip(distinct[is_code].tolist(), counts[is_code], strict=True):
+        around = ~is_code & (abs(distinct - code) < 0.05 * code)
+        if count >= SHARED * counts[around].max(initial=1):
+            spikes.append(code)
+    return spikes
 
 
 def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     """The first value that several share, if it lies apart from the rest, as a weight of 0 does."""
-    at = int((counts >= SHARED).argmax())
-    rest = np.repeat(distinct[at + 1 :], counts[at + 1 :])
-    if not counts[:at].sum() < SHARED <= counts[at] or len(rest) < max(LEAST_BULK, counts[at] / 9):
+    place = int((counts >= SHARED).argmax())
+    heap, heap_size = float(distinct[place]), counts[place]
+    rest = np.repeat(distinct[place + 1 :], counts[place + 1 :])
+    if not counts[:place].sum() < SHARED <= heap_size:
         return []
+    if len(rest) < max(LEAST_BULK, HEAP * counts.sum()):
+        return []
+    if heap not in HIGH_CODES:
+        if heap % 1:
+            return []  # computed, as a liability or half a detection limit is; nobody's code
+        ends_a_long_tail = heap > rest[0] and not beyond_a_long_tail(np.array([heap]), rest)[0]
+        if ends_a_long_tail:
+            return []  # a ceiling, such as 365 days of pain
+
     bulk = Bulk.of(rest)
     nearest = rest[min(SHARED - 1, len(rest) // 500)]  # a typo or two may lie in the gap
-    sds = GAP_SDS if counts[at] < COMMON * counts.sum() else COMMON_GAP_SDS
-    step = np.median(abs(np.diff(distinct[at + 1 :]))) if bulk.sd else np.inf
-    steps = GAP_STEPS if len(distinct) - at > FEW_VALUES else FEW_VALUES_GAP_STEPS
-    gap = max(sds * bulk.sd, abs(nearest - bulk.centre))
-    if distinct[at] == 0 and sds == GAP_SDS and bulk.centre > ZERO_SDS * bulk.sd:
-        gap = ZERO_GAP_SDS * bulk.sd  # zero is the usual mark of a glucose that nobody measured
-    return [float(distinct[at])] if abs(nearest - distinct[at]) > max(gap, steps * step) else []
+    least_gap = max(GAP_SDS * bulk.sd, abs(nearest - bulk.centre))
+    if heap == 0 and heap_size < HEAP * counts.sum() and bulk.centre > GAP_SDS * bulk.sd:
+        least_gap = GAP_SDS / 2 * bulk.sd  # the usual mark of a glucose that nobody measured
+    step = np.median(abs(np.diff(distinct[place + 1 :]))) if bulk.sd else np.inf
+    return [heap] if abs(nearest - heap) > max(least_gap, GAP_STEPS * step) else []

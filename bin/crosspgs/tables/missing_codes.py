@@ -1,12 +1,17 @@
-"""Tells the numbers that stand for "missing" from measurements."""
+"""Reads --missing_codes, and tells the numbers that stand for "missing" from measurements."""
 
+import shlex
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NoReturn, Self
 
 import numpy as np
 import pyarrow.compute as pc
 
+from crosspgs.errors import InputError
 from crosspgs.notes import Notes
+from crosspgs.stats.outliers import SHARED
+from crosspgs.tables.header import bare_key, listing
 from crosspgs.tables.heaps import HIGH_CODES, suspected_codes
 from crosspgs.tables.spellings import ANY_NUMBER, is_none, is_number, matches
 from crosspgs.tables.table import SAMPLE, Table
@@ -19,80 +24,183 @@ LOWEST_CODE = -999  # but for the NINES
 MOST_CODES = 4  # a column with more distinct negative values than this measures something signed
 
 
+@dataclass(frozen=True)
+class MissingCodes:
+    """What --missing_codes says of one column.
+
+    An item such as `-1` is for every column, and one such as `bmi=0` adds to those for one.
+    `teeth=none` says that only the column's own items mean missing in it.
+    """
+
+    general: list[str]
+    specific: list[str]
+    guessing: bool  # whether a number that is not listed may still be a code
+
+    @classmethod
+    def of(cls, items: list[str], column: str) -> Self:
+        """`items` is --missing_codes, cut at its commas."""
+        general = [item for item in items if "=" not in item]
+        named = [code for name, code in _by_column(items) if _key(name) == _key(column)]
+        specific = [code for code in named if not is_none([code])]
+        if is_none(general) or specific != named:
+            return cls([], specific, guessing=False)
+        return cls(general, specific, guessing=True)
+
+    @property
+    def numbers(self) -> list[float]:
+        return _numbers([*self.general, *self.specific])
+
+    @property
+    def words(self) -> list[str]:
+        return [code for code in (*self.general, *self.specific) if not is_number(code)]
+
+
+def _by_column(items: list[str]) -> list[tuple[str, str]]:
+    parts = (item.rpartition("=") for item in items if "=" in item)
+    return [(name.strip(), code.strip()) for name, _, code in parts]
+
+
+def _key(column: str) -> str:
+    return bare_key(column.replace(",", ""))  # a comma would end the item
+
+
+def _numbers(codes: list[str]) -> list[float]:
+    return [float(code) for code in codes if is_number(code)]
+
+
+def check_columns(items: list[str], columns: Iterable[str]) -> None:
+    """Refuse an item of --missing_codes for a column that is none of the run's `columns`."""
+    columns = list(dict.fromkeys(columns))
+    keys = set(map(_key, columns))
+    for name, code in _by_column(items):
+        if _key(name) not in keys or not code:
+            raise InputError(
+                f'--missing_codes: "{name}={code}" is not a column and its code, as bmi=0 is. '
+                f"The columns are {listing(columns, 30)}."
+            )
+
+
+def without_listed(table: Table, items: list[str], numbers: bool = True) -> Table:
+    """The table without each column's listed words, and perhaps its numbers. Nothing is guessed."""
+    for column in table.columns:
+        codes = MissingCodes.of(items, column)
+        unwanted = codes.words
+        if numbers:
+            endings = ("", ".0", ",0", ".00")
+            unwanted += [f"{number:.15g}{ending}" for number in codes.numbers for ending in endings]
+            unwanted += [*codes.general, *codes.specific]
+        if unwanted:
+            table = table.blank(unwanted, [column])
+    return table
+
+
+def without_codes_among_words(table: Table, column: str, items: list[str], notes: Notes) -> Table:
+    """Blank a column's numbers if it holds words, and its only numbers mean missing."""
+    cells = table.cells[column]
+    if pc.all(matches(cells[:SAMPLE], f"{ANY_NUMBER}|^$|^NA$")).as_py():
+        return table
+    codes = MissingCodes.of(items, column)
+    missing = [*codes.numbers, PLINK_CODE] if codes.guessing else codes.numbers
+    text = table.text(column)
+    numeric = matches(cells, ANY_NUMBER).to_numpy()
+    counts = text[numeric].value_counts()
+    has_words = counts.sum() < text.count()
+    if not has_words or not all(is_number(n) and float(n) in missing for n in counts.index):
+        return table
+    for code, count in counts.items():
+        notes.count(column, "values", f"taken as missing: {float(code):g}", count)
+    return replace(table, cells=table.cells | {column: pc.if_else(numeric, "", cells)})
+
+
 def read_measurements(
-    table: Table, column: str, codes: list[str], notes: Notes, categorical: bool = False
+    table: Table, column: str, items: list[str], notes: Notes, categorical: bool = False
 ) -> np.ndarray:
-    """A numeric column with NaN for its missing codes. `codes` is what --missing_codes lists."""
+    """Return a numeric column, with NaN for its missing codes.
+
+    `items` is --missing_codes, cut at its commas. A number that may be a code and is not listed
+    stops the run, unless the column is `categorical`, where it only makes one more category.
+    """
     values = table.numbers(column)
+    codes = MissingCodes.of(items, column)
 
     def drop(code: float) -> None:
         notes.count(column, "values", f"taken as missing: {code:g}", (values == code).sum())
         values[values == code] = np.nan
 
-    for code in [float(code) for code in codes if is_number(code)]:
-        if code in UK_BIOBANK_CODES and _signed(values) and _blends_in(values, code):
-            notes.warn(f"{column}: {code:g} was kept, as one of many negative values.")
-        elif code in HIGH_CODES and not categorical and _on_the_scale(values, code):
-            notes.warn(f"{column}: {code:g} is as common as the values around it, and was kept.")
+    def keep(code: float, reason: str) -> None:
+        notes.warn(
+            f"{column}: {code:g} was kept, since {reason}. If it means missing here, add "
+            f"{column}={code:g} to --missing_codes."
+        )
+
+    def ask(evidence: str, suspects: Iterable[float]) -> NoReturn:
+        suspects = list(suspects)
+        question = _question(column, evidence, suspects, items)
+        raise table.error(column, np.isin(values, suspects), question)
+
+    for code in _numbers(codes.specific):
+        drop(code)
+    for code in _numbers(codes.general):
+        if code < 0 and code not in NINES and code in values and _is_centred_scale(values):
+            keep(code, "it is a point of a scale around zero")
+        elif code in UK_BIOBANK_CODES and _is_signed(values) and _blends_in(values, code):
+            keep(code, "it is one of many negative values")
+        elif code in HIGH_CODES and not categorical and _is_on_the_scale(values, code):
+            keep(code, "it is as common as the values around it")
         else:
             drop(code)
 
     negative = values[values < 0]
     if np.all(negative == PLINK_CODE):
-        status = np.isin(values[values >= 0], [0, 1, 2]).all()
-        if status or not is_none(codes):
+        is_case_status = np.isin(values[values >= 0], [0, 1, 2]).all()
+        if codes.guessing or is_case_status:
             drop(PLINK_CODE)
-    elif categorical or is_none(codes):
-        pass
-    elif not _signed(values):
-        question = _question("the only negative values are", np.unique(negative)[::-1], codes)
-        table.refuse(column, values < 0, question)
-    else:
-        for code in np.intersect1d(negative, NINES):
-            others = values[np.isfinite(values) & ~np.isin(values, NINES)]
-            if others.size and others.min() - code > 2 * others.std():
-                notes.warn(
-                    f"{column}: {code:g} lies far below its other values, and was taken as missing."
-                )
-                drop(code)
-            elif _blends_in(values, code):
-                notes.warn(
-                    f"{column}: {code:g} is as common as the values around it, and was kept."
-                )
-            else:
-                evidence = "other values are negative too, but a usual code is"
-                table.refuse(column, values == code, _question(evidence, [code], codes))
-    if not categorical and not is_none(codes) and (found := suspected_codes(values)):
-        question = _question("the other values do not fit with", found, codes)
-        table.refuse(column, np.isin(values, found), question)
+    if not codes.guessing:
+        for code in np.intersect1d(values, _numbers(items)):
+            keep(code, f"--missing_codes has {column}=none")
+    if categorical or not codes.guessing:
+        return values
+
+    if np.any(values < 0) and not _is_signed(values):
+        ask("the only negative values are", np.unique(negative)[::-1])
+    for code in np.intersect1d(values[values < 0], NINES):
+        others = values[np.isfinite(values) & ~np.isin(values, NINES)]
+        gap = others.min() - code if others.size else 0
+        if others.size and gap > 2 * others.std():
+            notes.warn(
+                f"{column}: {code:g} lies far below its other values, and was taken as missing."
+            )
+            drop(code)
+        elif _blends_in(values, code):
+            keep(code, "it is as common as the values around it")
+        elif others.size and gap < others.std() and (values == code).sum() < SHARED:
+            keep(code, "it is rare, and near the other values")
+        else:
+            ask("other values are negative too, but a usual code is", [code])
+    if suspects := suspected_codes(values):
+        ask("the other values do not fit with", suspects)
     return values
 
 
-def without_codes_among_words(table: Table, column: str, codes: list[str], notes: Notes) -> Table:
-    """Blank a column's numbers if it holds words, and its only numbers mean missing."""
-    cells = table.cells[column]
-    if is_none(codes) or pc.all(matches(cells[:SAMPLE], f"{ANY_NUMBER}|^$|^NA$")).as_py():
-        return table
-    text = table.text(column)
-    numeric = matches(cells, ANY_NUMBER).to_numpy()
-    missing = {PLINK_CODE, *(float(code) for code in codes if is_number(code))}
-    found = text[numeric].value_counts()
-    if found.sum() == text.count() or not all(
-        is_number(n) and float(n) in missing for n in found.index
-    ):
-        return table
-    for code, count in found.items():
-        notes.count(column, "values", f"taken as missing: {float(code):g}", count)
-    return replace(table, cells=table.cells | {column: pc.if_else(numeric, "", cells)})
-
-
-def _signed(values: np.ndarray) -> bool:
-    negative = values[values < 0]
-    distinct = np.unique(negative)
-    unusual = distinct[~np.isin(distinct, COMMON_CODES)]
+def _is_signed(values: np.ndarray) -> bool:
+    """Whether a column measures something that can be negative."""
+    negative = np.unique(values[values < 0])
+    unusual = negative[~np.isin(negative, COMMON_CODES)]
     if np.any((unusual % 1 != 0) | (unusual < LOWEST_CODE)):
         return True
-    return len(distinct) > MOST_CODES and len(unusual) > 0
+    return (len(negative) > MOST_CODES and len(unusual) > 0) or _is_centred_scale(values)
+
+
+def _is_centred_scale(values: np.ndarray) -> bool:
+    """Whether whole numbers run about as far below zero as above, as from -2 to 2.
+
+    -1, 0 and 1 do not count, since UK Biobank writes "do not know", "no" and "yes" in that way.
+    """
+    points = np.unique(values[np.isfinite(values) & ~np.isin(values, NINES)])
+    below, above = points[points < 0], points[points > 0]
+    shorter, longer = sorted([len(below), len(above)])
+    is_unbroken = np.array_equal(np.r_[below, 0, above], np.arange(-len(below), len(above) + 1))
+    return is_unbroken and longer <= 2 * (shorter - 1)
 
 
 def _blends_in(values: np.ndarray, code: float) -> bool:
@@ -103,16 +211,23 @@ def _blends_in(values: np.ndarray, code: float) -> bool:
     return bool(counts[near == code][0] <= 2 * counts[near != code].max())
 
 
-def _on_the_scale(values: np.ndarray, code: float) -> bool:
+def _is_on_the_scale(values: np.ndarray, code: float) -> bool:
     """Whether a code of some other column is a plain measurement in this one."""
     above = values[values > code]
     return _blends_in(values, code) and not np.isin(above, HIGH_CODES).all()
 
 
-def _question(evidence: str, found: Iterable[float], listed: list[str]) -> str:
-    codes = [f"{code:.15g}" for code in found]
+def _question(column: str, evidence: str, suspects: list[float], items: list[str]) -> str:
+    """Ask whether `suspects` are codes, with the whole option for either answer."""
+    name = column.replace(",", "")
+    spelt = [f"{code:.15g}" for code in suspects]
+    # A biobank has the same negative codes throughout, but 0 or 9 is a measurement elsewhere.
+    as_codes = [*items, *(code if code[0] == "-" else f"{name}={code}" for code in spelt)]
+    # `none` sets the general codes aside, so the column is given them again.
+    general = MissingCodes.of(items, column).general
+    as_measurements = [*items, f"{name}=none", *(f"{name}={code}" for code in general)]
     return (
-        f"may be a measurement or mean missing: {evidence} {', '.join(codes)}. Say which, with "
-        f"--missing_codes={','.join([*listed, *codes])} or --missing_codes none. If columns differ "
-        "in this, write NA for what is missing."
+        f"may be a measurement or mean missing: {evidence} {', '.join(spelt)}. If it means "
+        f"missing, give --missing_codes={shlex.quote(','.join(as_codes))} and if it is a "
+        f"measurement, --missing_codes={shlex.quote(','.join(as_measurements))} instead."
     )

@@ -6,4 +6,5 @@ from crosspgs.traits.onset import Onset
 from crosspgs.traits.quantitative import Quantitative
 
 QUANTITATIVE, BINARY, ONSET = Quantitative(), Binary(), Onset()
-KINDS: dict[str, TraitKind] = {kind.name: kind for kind in (QUANTITATIVE, BINARY, ONSET)}
+# A phenotype is of the first kind that recognises it. Any column of numbers is quantitative.
+KINDS: dict[str, TraitKind] = {kind.name: kind for kind in (ONSET, BINARY, QUANTITATIVE)}

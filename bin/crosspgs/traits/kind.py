@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.stats.tuning import Tuning
+from crosspgs.traits.given import GivenPhenotype
 
 
 class TraitKind(ABC):
@@ -14,6 +15,14 @@ class TraitKind(ABC):
     h2_scale: str
     measured: bool  # its values are on a scale, which --transform may change
     or_leave_out = ", or leave it out of --traits"  # ends the advice where too few have it
+
+    @abstractmethod
+    def recognises(self, given: GivenPhenotype) -> bool:
+        """Whether a column of --pheno is of this kind, where the user has not said which it is."""
+
+    def read(self, given: GivenPhenotype, declared: bool) -> np.ndarray:
+        """Return each person's value. `declared` is whether the user named the kind."""
+        return given.by_person(*given.numbers)
 
     def derive(self, values: np.ndarray, histories: pd.DataFrame) -> np.ndarray:
         """What scores are trained on. It is given one half-fold at a time, so it cannot leak."""

@@ -10,6 +10,7 @@ import pandas as pd
 from crosspgs.stats.adjust import residuals
 from crosspgs.stats.cox import STRATUM_YEARS, RiskSets
 from crosspgs.stats.tuning import Tuning
+from crosspgs.traits.given import GivenPhenotype
 from crosspgs.traits.kind import TraitKind
 
 BAND_YEARS = 5
@@ -19,6 +20,9 @@ MOMENT = 1e-3  # years: whoever falls ill on the first day was at risk on it
 class Onset(TraitKind):
     name, regression, h2_scale, measured = "onset", "linear", "half_cases", False
     or_leave_out = ", or a published score with --weights"
+
+    def recognises(self, given: GivenPhenotype) -> bool:
+        return False  # it comes from --followup
 
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return {"cases": values > 0, "controls": values <= 0}

@@ -5,11 +5,15 @@ import pandas as pd
 
 from crosspgs.stats.inference import accuracy
 from crosspgs.stats.tuning import Tuning
+from crosspgs.traits.given import GivenPhenotype
 from crosspgs.traits.kind import TraitKind
 
 
 class Quantitative(TraitKind):
     name, regression, h2_scale, measured = "quantitative", "linear", "observed", True
+
+    def recognises(self, given: GivenPhenotype) -> bool:
+        return True
 
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return {}

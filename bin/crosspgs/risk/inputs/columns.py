@@ -15,8 +15,13 @@ from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.tables import spellings
 from crosspgs.tables.ids import Ids
-from crosspgs.tables.missing_codes import PLINK_CODE, UK_BIOBANK_CODES, read_measurements
-from crosspgs.tables.spellings import is_none
+from crosspgs.tables.missing_codes import (
+    PLINK_CODE,
+    UK_BIOBANK_CODES,
+    MissingCodes,
+    read_measurements,
+    without_listed,
+)
 from crosspgs.tables.table import Table
 
 OLDEST = 125
@@ -146,10 +151,14 @@ class FactorReader:
             known = self.without_codes(table, numbers=False)
             answers = known.text(title).str.lower().map(spellings.ANSWERS).to_numpy(float)
             values = np.fmax(answers, known.blank(spellings.ANSWERS).numbers(title))
-            codes = [float(code) for code in self.missing_codes if spellings.is_number(code)]
+            listed = MissingCodes.of(self.missing_codes, title)
             if column == SCORE:  # of which -1 is an ordinary value
-                codes = [code for code in codes if code not in UK_BIOBANK_CODES]
-            if not is_none(self.missing_codes) and not -np.inf < lowest < PLINK_CODE:
+                general = [
+                    code for code in listed.general if code not in map(str, UK_BIOBANK_CODES)
+                ]
+                listed = replace(listed, general=general)
+            codes = listed.numbers
+            if listed.guessing and not -np.inf < lowest < PLINK_CODE:
                 codes.append(PLINK_CODE)
             values[np.isin(values, codes)] = np.nan
         blanked = table.text(title).count() - pd.notna(values).sum()
@@ -158,12 +167,7 @@ class FactorReader:
 
     def without_codes(self, table: Table, numbers: bool = True) -> Table:
         """The table with the words of --missing_codes, and perhaps its numbers, made missing."""
-        codes = [] if is_none(self.missing_codes) else self.missing_codes
-        unwanted = [code for code in codes if not spellings.is_number(code)]
-        if numbers:
-            values = [float(code) for code in codes if spellings.is_number(code)]
-            unwanted += codes + [f"{v:g}{end}" for v in values for end in ("", ".0", ",0", ".00")]
-        return table.blank(unwanted) if unwanted else table
+        return without_listed(table, self.missing_codes, numbers)
 
     def _column(self, table: Table, column: str) -> np.ndarray | pd.Series:
         """Numbers, yes and no as 1 and 0, or lower-case categories."""

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.errors import InputError
-from crosspgs.risk import MOST_LOST
+from crosspgs.cohort.sex import contradicted, recorded_sex
 from crosspgs.risk.models.factors import MAX_LEVELS
 from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
@@ -54,16 +53,8 @@ def has_other_sex(table: Table, sex: pd.Series, genotyped: Cohort) -> np.ndarray
 
     A few are mixed-up samples. More mean that a whole file is wrong, which is refused.
     """
-    listed = genotyped.people
-    sexes = np.select([listed["male"], listed["female"]], ["male", "female"], "")
-    other = np.append(sexes, "")[locate(Ids.of(table), genotyped.ids, required=False)]
-    compared = (other != "") & sex.notna().to_numpy()
-    differs = compared & (other != sex.to_numpy())
-    if differs.sum() > MOST_LOST * compared.sum():
-        raise InputError(
-            f"{table.name}: {differs.sum():,} of {compared.sum():,} people have another sex in "
-            f'{genotyped.layout.people_file}, such as "{Ids.of(table).full[differs].iloc[0]}". '
-            "In both, 1 is male and 2 is female. Correct the file that is wrong, check that the "
-            "IDs mean the same people, or leave these people out with --remove."
-        )
-    return differs
+    ids = Ids.of(table)
+    recorded = np.append(recorded_sex(genotyped.people), np.nan)
+    person = locate(ids, genotyped.ids, required=False)
+    stated = sex.map({"male": 1.0, "female": 0.0}).to_numpy(float)
+    return contradicted(stated, recorded[person], ids.full, table.name)
