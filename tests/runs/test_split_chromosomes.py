@@ -79,3 +79,19 @@ def test_training_gives_the_scores_of_one_file(tmp_path, options):
     whole = cross_predict(tmp_path, **options)
     split = cross_predict(tmp_path, **options | {"beds": parts})
     pd.testing.assert_frame_equal(split.scores, whole.scores, atol=1e-4, rtol=0)
+
+
+def test_thinning_counts_the_variants_of_every_file(tmp_path):
+    design = Design(people=300, variants=300, causal=20, pcs=1, folds=2)
+    write_cohort(design, tmp_path / "c")
+    people, variants = lists_of_bed(tmp_path / "c.bed")
+    calls = simulate_cohort(design)[1]
+    early, late = (
+        write_genotypes(tmp_path / f"from{rows.start}.bed", people, variants[rows], calls[rows])
+        for rows in (slice(0, 70), slice(70, 300))
+    )
+    options = {"pheno": tmp_path / "c.pheno.tsv", "max_variants": 100}
+    in_order, _ = run_prepare(tmp_path, [early, late], **options)
+    reversed_files, _ = run_prepare(tmp_path, [late, early], **options)
+    assert len(in_order.variants()) <= 100
+    assert reversed_files.variants().id.equals(in_order.variants().id)

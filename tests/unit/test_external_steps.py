@@ -167,6 +167,11 @@ def test_columns_and_rows_that_are_not_read_are_counted(own, gwas):
     assert counts(notes, "gwas0.tsv") == {"not read: quality, ci_lower": 2}
 
 
+def test_an_ancestry_label_that_chooses_nothing_is_counted(own, gwas):
+    own.align(gwas, ancestry="EAS")
+    assert own.counts["chooses no LD: no group of the cohort is labelled EAS"] == 1
+
+
 def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
     own.align(gwas[gwas.chromosome == "1"], partial=True)
     assert "nothing on chromosome 2" in own.warnings

@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crosspgs.errors import InputError
 from crosspgs.external.sheet import Study, read_sheet
+from crosspgs.notes import Notes
 
 TRAITS = ["Height", "cad"]
 HEIGHT = Study("Height", "a b.gz", {"n": 250_000}, {"effect_allele": "EA", "beta": "B"}, False)
@@ -9,9 +12,9 @@ CAD = Study("cad", "/data/chr*.tsv", {"n_cases": 100, "n_controls": 900}, revers
 EXPECTED = [HEIGHT, CAD], [CAD]
 
 
-def read(tmp_path, text):
+def read(tmp_path, text, notes=None):
     (tmp_path / "sheet.csv").write_bytes(text.encode())
-    return read_sheet(tmp_path / "sheet.csv", TRAITS)
+    return read_sheet(tmp_path / "sheet.csv", TRAITS, notes or Notes())
 
 
 @pytest.mark.parametrize(
@@ -73,3 +76,42 @@ def test_a_traits_studies_are_numbered_and_named(tmp_path):
         ("cad (line 6)", 3, "", True),
     ]
     assert declared == [studies[2]]
+
+
+CELLS = {
+    "n": ["5000", "1e5", "0"],
+    "N cases": ["100", "-1"],
+    "ncontrols": ["900"],
+    "n_effective": ["360"],
+    "columns": ["beta=B", "n=", "B"],
+    "overlap": ["none", "some"],
+    "Reverse": ["yes", "no"],
+    "related": ["yes"],
+    "partial": ["yes"],
+    "name": ["giant"],
+    "ancestry": ["EUR"],
+    "build": ["GRCh38"],
+    "weight": ["2"],
+    "reversed": ["yes"],
+}
+ROWS = st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in CELLS.items()})
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(ROWS)
+def test_every_cell_changes_the_study_or_is_named(tmp_path_factory, cells):
+    folder = tmp_path_factory.mktemp("sheet")
+
+    def outcome(row, notes):
+        row = {"trait": "cad", "file": "a"} | row
+        try:
+            return read(folder, "\t".join(row) + "\n" + "\t".join(row.values()) + "\n", notes)
+        except InputError:
+            return None
+
+    notes = Notes()
+    if studies := outcome(cells, notes):
+        unread = [count.what.removeprefix("not read: ").split(", ") for count in notes.counts]
+        for column in cells:
+            matters = outcome(cells | {column: ""}, Notes()) != studies
+            assert matters != any(column in names for names in unread)

@@ -46,10 +46,10 @@ def study_key(trait: int, number: int) -> str:
     return f"{trait:03}_{number:02}"
 
 
-def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[Study]]:
+def read_sheet(path: Path, traits: Sequence[str], notes: Notes) -> tuple[list[Study], list[Study]]:
     """Return the studies, and those of them that the user declares free of overlap.
 
-    A study's trait is spelt as in `traits`, if it is there.
+    A study's trait is spelt as in `traits`, if it is there. Other columns are listed in `notes`.
     """
     table = read_table(path, expected=COLUMNS)
     if not (table.find("trait") and table.find("file")):
@@ -57,8 +57,10 @@ def read_sheet(path: Path, traits: Sequence[str]) -> tuple[list[Study], list[Stu
             f"{table.name}: --sumstats takes a table with the columns trait and file, which names "
             f"the GWAS files. This one has {listing(table.columns)}."
         )
-    if unknown := [name for name in table.columns if column_key(name) not in COLUMNS]:
-        _refuse_misspelt(table, unknown)
+    known = set(map(table.find, COLUMNS))
+    remarks = [column for column in table.columns if column not in known]
+    _refuse_misspelt(table, remarks)
+    notes.count(table.name, "columns", f"not read: {listing(remarks, 100)}", len(remarks))
     for column in ("trait", "file"):
         table.refuse(column, (table.raw(column) == "").to_numpy(), "is empty. Fill it in.")
     spelt = {column_key(trait): trait for trait in traits}

@@ -90,7 +90,7 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
     return survey_tasks(roster) | {
         "searches": [*combinations(blocks, 1), *combinations(blocks, 2)] if search else [],
         "compute_pcs": pcs,
-        "thin": layout.files[-1].stop > settings.max_variants,
+        "thin": max(file.stop for file in layout.files) > settings.max_variants,
     }
 
 
@@ -102,9 +102,9 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
     """Write plan.json, and refuse what only later steps would otherwise."""
     prepared, methods, notes = Cohort(cohort), chosen_methods(settings.methods), Notes()
     people, layout = prepared.people, prepared.layout
-    check_names(
-        [*layout.traits, *settings.weights_names], "--weights (a score is named after its file)"
-    )
+    # Files that agree up to their first dot are told apart, or joined, where they are read.
+    weights_names = dict.fromkeys(settings.weights_names)
+    check_names([*layout.traits, *weights_names], "--weights (a score is named after its file)")
     read_prevalence(settings.prevalence, layout.binary)
     if not (settings.has_followup or settings.people):  # else a column may be in a risk table
         check_columns(settings.missing_codes, prepared.table_columns)
@@ -159,7 +159,7 @@ def _studies(
     sheet, traits = settings.sumstats, cohort.layout.traits
     if not sheet:
         return [], []
-    studies, declared = read_sheet(sheet, traits)
+    studies, declared = read_sheet(sheet, traits, notes)
     strangers = [study.trait for study in studies if study.trait not in traits]
     # One sheet may serve several runs that each choose some of its traits.
     if strangers and (len(strangers) == len(studies) or not settings.traits):

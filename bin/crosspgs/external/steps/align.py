@@ -54,6 +54,10 @@ def align_sumstats(
         for study in studies:
             number = find_ancestry(study, known, variants["mean"].to_numpy())
             ancestry = None if number is None else known[number]
+            labels = [label.lower() for label in ancestry.group.labels] if ancestry else []
+            if study.ancestry and study.ancestry.lower() not in labels:
+                unused = f"chooses no LD: no group of the cohort is labelled {study.ancestry}"
+                notes.count(study.label, "ancestry labels", unused, 1)
             if study is lone:
                 whole, review = _align(study, variants, None, notes)
                 gwas = _align(study, variants, ancestry, Notes())[0] if ancestry else whole
