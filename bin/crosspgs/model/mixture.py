@@ -1,12 +1,13 @@
 """A score that has weights for each ancestry, which a person gets in their own shares."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.stats.shares import mixing_shares
+from crosspgs.stats.shares import ancestry_axes, mixing_shares
 
 LEAST_AGREEMENT = 0.7  # of the shares that the model's PCs give, with those of the run
 
@@ -14,32 +15,44 @@ LEAST_AGREEMENT = 0.7  # of the shares that the model's PCs give, with those of 
 @dataclass(frozen=True)
 class Mixture:
     parts: list[str]  # scores of the model, one for each ancestry
-    projection: np.ndarray  # from an intercept and the model's adjusting PCs to the run's PCs
-    centres: np.ndarray  # parts x the run's PCs
+    projection: np.ndarray  # from an intercept and the model's adjusting PCs to coordinates
+    centres: np.ndarray  # parts x coordinates
     correlations: np.ndarray  # of two parts, in the people of those two ancestries
 
     @classmethod
     def fit(
-        cls, scores: pd.DataFrame, centres: np.ndarray, of_run: np.ndarray, pcs: np.ndarray
+        cls, scores: pd.DataFrame, centres: np.ndarray, run_pcs: np.ndarray, pcs: np.ndarray
     ) -> Self | None:
-        """From the reference's `scores`, a column a part, its PCs `of_run`, and the model's `pcs`.
+        """Learn to find a person's shares from the model's PCs, in the reference people.
 
-        None if those do not tell the ancestries apart as the run's did.
+        `scores` is people x parts, `centres` is parts x the run's PCs, and `run_pcs` and the
+        model's `pcs` have a row for each person. Returns None if the model's PCs do not tell the
+        ancestries apart as the run's did.
         """
-        design, parts = np.column_stack([np.ones(len(pcs)), pcs]), list(scores)
-        shares, projection = mixing_shares(of_run, centres), np.linalg.lstsq(design, of_run)[0]
-        agreed = np.minimum(mixing_shares(design @ projection, centres), shares).sum(axis=0)
-        if (agreed <= LEAST_AGREEMENT * shares.sum(axis=0)).any():
+        axes = ancestry_axes(run_pcs, centres)
+        coordinates = run_pcs @ axes
+        centres = centres @ axes
+        shares = mixing_shares(coordinates, centres)
+
+        design = np.column_stack([np.ones(len(pcs)), pcs])
+        projection = np.linalg.lstsq(design, coordinates)[0]
+        agreed = np.minimum(mixing_shares(design @ projection, centres), shares)
+        if (agreed.sum(axis=0) <= LEAST_AGREEMENT * shares.sum(axis=0)).any():
             return None
-        correlations = np.eye(len(parts))
-        for a, b in zip(*np.triu_indices(len(parts), 1), strict=True):
-            weights = (shares[:, [a, b]] / shares[:, [a, b]].sum(axis=0)).sum(axis=1)
-            (aa, ab), (_, bb) = np.cov(scores.iloc[:, [a, b]].T, aweights=weights)
-            correlations[a, b] = correlations[b, a] = max(ab / (np.sqrt(aa * bb) or 1), 0)
-        return cls(parts, projection, centres, correlations)
+
+        correlations = np.eye(len(centres))
+        for pair in map(list, combinations(range(len(centres)), 2)):
+            weights = (shares[:, pair] / shares[:, pair].sum(axis=0)).sum(axis=1)
+            covariance = np.cov(scores.iloc[:, pair].T, aweights=weights)
+            correlation = covariance[0, 1] / (np.sqrt(covariance.diagonal().prod()) or 1)
+            correlations[pair, pair[::-1]] = max(correlation, 0)
+        return cls(list(scores), projection, centres, correlations)
 
     def mix(self, pcs: np.ndarray, by_part: np.ndarray) -> np.ndarray:
-        """From parts x people x columns. The first column is in SD, and stays so."""
+        """Turn parts x people x columns into people x columns, by the people's `pcs`.
+
+        The first column is in SD, and stays so.
+        """
         shares = mixing_shares(self.projection[0] + pcs @ self.projection[1:], self.centres)
         mixed = np.einsum("pk,kpc->pc", shares, by_part)
         mixed[:, 0] /= np.sqrt(((shares @ self.correlations) * shares).sum(axis=1))

@@ -8,19 +8,21 @@ import pandas as pd
 
 from crosspgs.genotypes.blocks import Genotypes, Sample
 from crosspgs.genotypes.counts import called_counts, sample_rows
-from crosspgs.model.ancestry import Ancestry, locate, panel_terms, squared_distances
+from crosspgs.model.ancestry import Ancestry, locate, panel_terms
 from crosspgs.model.matching import is_ambiguous
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.population.pca import LEAST_A_PC, Standardised, fit_components
 from crosspgs.population.pruning import evenly, independent_variants
 from crosspgs.scoring.sparse import score
+from crosspgs.stats.clusters import cluster_centres, nearest_centres
 
 MOST_PCS, SHOWN_PCS = 20, 2
 CANDIDATES, PANEL_VARIANTS = 65_536, 16_384
 LEAST_MAF, LEAST_CALL_RATE = 0.05, 0.9
 LEAST_EIGENVALUE = 6  # a PC with a smaller true one would shift an ordinary score by under 0.02 SD
-MOST_CLUSTERS, PEOPLE_A_CLUSTER, CLUSTER_STEPS = 100, 25, 5
+MOST_CLUSTERS = 100
+PEOPLE_A_CLUSTER = 25
 
 
 @dataclass(frozen=True)
@@ -115,18 +117,10 @@ def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Stand
 
 
 def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centres, radii and sizes of k-means clusters, but none so small as to show a person.
-
-    Each starts at the person farthest from the others' starts, so that small groups get theirs.
-    """
-    starts, nearest = [0], np.full(len(points), np.inf)
-    for _ in range(min(MOST_CLUSTERS, len(points) // PEOPLE_A_CLUSTER) - 1):
-        nearest = np.minimum(nearest, ((points - points[starts[-1]]) ** 2).sum(axis=1))
-        starts.append(int(nearest.argmax()))
-    centres = points[starts]
-    for _ in range(CLUSTER_STEPS):
-        clusters = pd.DataFrame(points).groupby(squared_distances(points, centres).argmin(axis=1))
-        centres = clusters.mean().to_numpy()
-    sizes, radii = clusters.size().to_numpy(), np.sqrt(clusters.var().sum(axis=1).to_numpy())
+    """The centres, radii and sizes of k-means clusters, but none so small as to show a person."""
+    centres = cluster_centres(points, min(MOST_CLUSTERS, len(points) // PEOPLE_A_CLUSTER))
+    clusters = pd.DataFrame(points).groupby(nearest_centres(points, centres))
+    sizes = clusters.size().to_numpy()
+    radii = np.sqrt(clusters.var().sum(axis=1).to_numpy())
     shown = sizes >= SMALLEST_SHOWN_COUNT
-    return centres[shown], radii[shown], sizes[shown]
+    return clusters.mean().to_numpy()[shown], radii[shown], sizes[shown]

@@ -1,22 +1,45 @@
-"""A point as a mixture of a few centres."""
+"""A person as a mixture of a few ancestries, judged from their PCs."""
 
 import numpy as np
 
+from crosspgs.stats.adjust import orthonormal_directions
+from crosspgs.stats.clusters import nearest_centres
+
+# How much nearer centres are preferred to an exact mixture of farther ones. A saved model is
+# applied with this value, so changing it would change the scores that stored models give.
 LOCALITY = 0.05
+ROUNDING = 1e-9
+
+
+def ancestry_axes(pcs: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return a matrix (PCs x axes) that turns PCs into coordinates for `mixing_shares`.
+
+    `pcs` is people x PCs, and `centres` is ancestries x PCs. Each direction is scaled by the share
+    of its variance that lies between the ancestries. Without that, an admixed group's centre that
+    lies a little off the line between its sources would make a PC of noise look like ancestry.
+    """
+    mean = pcs.mean(axis=0)
+    whitening = orthonormal_directions(pcs - mean) * np.sqrt(len(pcs))
+    people = (pcs - mean) @ whitening
+    groups = (centres - mean) @ whitening
+    nearest = nearest_centres(people, groups)
+    between_ancestries = np.atleast_2d(np.cov(groups[nearest].T))
+    return whitening @ between_ancestries
 
 
 def mixing_shares(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Points x centres: shares that sum to 1, and change smoothly from one centre to the next.
+    """Return shares (points x centres) that sum to 1, and change smoothly between the centres.
 
-    They rebuild the point as well as they can, and prefer the nearest centres, so that one which
-    lies between two others is no problem (locality-constrained linear coding).
+    Both arguments have a column for each coordinate. The shares rebuild the point as well as they
+    can, and prefer the nearest centres, so that one which lies between two others is no problem
+    (locality-constrained linear coding).
     """
-    # What does not tell the centres apart is noise.
     _, sizes, directions = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)
-    plane = directions[sizes > 1e-9 * sizes[0]].T
-    gaps = centres @ plane - (points @ plane)[:, None]
-    products, diagonal = gaps @ gaps.mT, np.arange(len(centres))
+    plane_of_centres = directions[sizes > ROUNDING * sizes[0]].T
+    gaps = centres @ plane_of_centres - (points @ plane_of_centres)[:, None]
+    products = gaps @ gaps.mT
+    diagonal = np.arange(len(centres))
     products[:, diagonal, diagonal] *= 1 + LOCALITY
-    products[:, diagonal, diagonal] += 1e-9 * (sizes[0] ** 2 or 1)
+    products[:, diagonal, diagonal] += ROUNDING * (sizes[0] ** 2 or 1)
     shares = np.linalg.solve(products, np.ones(len(centres))).clip(0)
     return shares / shares.sum(axis=1, keepdims=True)
