@@ -53,6 +53,7 @@ def test_without_a_joint_fit_the_tuning_half_finds_each_ancestrys_gwas(world, ma
     r2 = accuracy(run.scores.iloc[:, 4:], pd.read_csv(options["pheno"], sep="\t"))
     assert r2.loc["Q", "AFR"] > 1.15 * r2.loc["Q.meta.ensemble", "AFR"], r2
     assert r2.loc["Q", "EUR"] > 0.99 * r2.loc["Q.meta.ensemble", "EUR"], r2
+    assert not any("did not help" in warning for warning in run.notes.warnings)
 
 
 def test_a_gwas_of_another_trait_does_not_spoil_a_small_ancestrys_score(world, tmp_path):
@@ -64,8 +65,9 @@ def test_a_gwas_of_another_trait_does_not_spoil_a_small_ancestrys_score(world, t
     options["sumstats"] = write_sheet(tmp_path, {"other": gwas}, overlap="none")
     run = cross_predict(tmp_path, **options, without=["evaluate", "save_model", "check_sumstats"])
     r2 = accuracy(run.scores.iloc[:, 4:], pd.read_csv(options["pheno"], sep="\t"))
-    assert r2.loc["Q.meta_AFR.full", "AFR"] < 0.7 * r2.loc["Q.meta.ensemble", "AFR"], r2
-    assert (r2.loc["Q"] > 0.97 * r2.loc["Q.meta.ensemble"]).all(), r2
+    assert (r2.loc["Q.meta_AFR.full"] < 0.7 * r2.loc["Q.cohort.full"]).all(), r2
+    assert (r2.loc["Q"] > 0.9 * r2.loc["Q.cohort.full"]).all(), r2
+    assert any("`external` did not help" in warning for warning in run.notes.warnings)
 
 
 def test_the_halves_weights_and_the_shares_rebuild_the_score_and_loco(world, made):

@@ -37,8 +37,13 @@ def compare(request, tmp_path_factory):
     return run
 
 
-def test_ct_lassosum_and_their_ensemble_agree_to_rounding(compare):
+def test_ct_and_lassosum_agree_to_rounding_and_their_ensemble_is_as_good(compare):
     scores, released_scores, metrics, released = compare("ct,lassosum")
+    # The ensemble is blended by another rule than it was then.
+    blends = [name for name in scores if not name.endswith((".ct", ".lassosum"))]
+    assert (metrics["r"][blends] > released["r"][blends] - 0.005).all()
+    scores, released_scores = (table.drop(columns=blends) for table in (scores, released_scores))
+    metrics, released = (table.drop(index=blends) for table in (metrics, released))
     np.testing.assert_allclose(scores, released_scores, atol=1e-3, rtol=0)
     # The intervals of `external` scores have since been narrowed: see test_outcome_tests.py.
     estimates = [name for name in metrics if not name.endswith(("_low", "_high")) and name != "p"]

@@ -22,8 +22,6 @@ from crosspgs.methods.training import Source, Training
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.simulation.cohort import Design, simulate_cohort
-from crosspgs.stats.tuning import Tuning
-from crosspgs.validation.blending.ensemble import blend
 
 
 def centred(calls, mean):
@@ -269,17 +267,3 @@ def test_dense_scores_are_the_matrix_product(people, variants, columns):
     x = centred(calls, sample.mean)[used]
     exact = np.hstack([weights[k][:, used] @ x[:, groups[k]] for k in (0, 1)])
     assert np.allclose(found[0], exact, atol=1e-3) and np.array_equal(*found)
-
-
-def test_a_blend_follows_many_people_and_the_favourite_with_few():
-    rng = np.random.default_rng(1)
-    members = np.vstack([np.zeros(20_000), rng.standard_normal((3, 20_000))])
-    trait = np.array([0, 0.3, 0.4, -0.2]) @ members + rng.standard_normal(20_000)
-
-    def fitted(people, values=trait):
-        return blend(members, Tuning.on(np.arange(20_000) < people, values, np.empty((20_000, 0))))
-
-    assert fitted(20_000) == pytest.approx([0, 0.6, 0.8, 0], abs=0.03)
-    assert (fitted(20_000) @ members).std() == pytest.approx(1)
-    assert fitted(20)[1] > 0.9
-    assert fitted(100, np.ones(20_000)) == pytest.approx([0, 1, 0, 0], abs=0.02)

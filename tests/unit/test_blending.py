@@ -1,4 +1,4 @@
-"""The statistics behind borrowing, the blend by ancestry and the report's measures."""
+"""The statistics behind borrowing, people's shares of ancestries and the report's measures."""
 
 import numpy as np
 import pandas as pd
@@ -6,17 +6,15 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import false_discovery_control, linregress, norm
 
-from crosspgs.methods.candidates import ScoreName
 from crosspgs.stats import shrinkage
 from crosspgs.stats.p_values import fdr_as_z, p_text
-from crosspgs.stats.shares import mixing_shares
+from crosspgs.stats.shares import ancestry_axes, mixing_shares
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import BINARY, QUANTITATIVE
 from crosspgs.traits.quantiles import by_quantile
 from crosspgs.validation.added_value import added_value
-from crosspgs.validation.blending.borrowing import Hints, borrow
-from crosspgs.validation.blending.by_ancestry import JOINT_LEAD, local_blends
-from crosspgs.validation.validated import Halves
+from crosspgs.validation.blending.borrowing import borrow
+from crosspgs.validation.blending.priors import Priors
 
 
 def everybody(trait, covariates=None):
@@ -44,11 +42,11 @@ def test_ridge_effects_solve_the_normal_equations(monkeypatch):
 
 
 def share_of_the_best(rng, truth, tuning=300):
-    """Independent members with these correlations. Eight times as many people give the hints."""
+    """Independent members with these correlations. Eight times as many people give the priors."""
     x = rng.standard_normal((len(truth), 9 * tuning))
     y = truth @ x + rng.normal(0, np.sqrt(1 - truth @ truth), 9 * tuning)
-    hints = [Hints.learn(x[1:, tuning:], y[tuning:])]
-    weights = borrow(x[:, :tuning], hints, truth[0], everybody(y[:tuning]))
+    priors = [Priors.learn(x[1:, tuning:], y[tuning:])]
+    weights = borrow(x[:, :tuning], priors, truth[0], everybody(y[:tuning]))
     return (weights @ truth) ** 2 / (weights @ weights) / (truth @ truth)
 
 
@@ -66,7 +64,7 @@ def test_what_the_own_score_has_fitted_already_proves_no_offer():
     x, by_chance = rng.standard_normal((100, 4000)), rng.normal(0, 0.025, 100)
     y = by_chance @ x + rng.standard_normal(4000)
     posterior = x @ y / 4000 * 0.025**2 / (0.025**2 + 1 / 4000)
-    assert Hints.learn(x, y).proven and not Hints.learn(x, y, posterior).proven
+    assert Priors.learn(x, y).proven and not Priors.learn(x, y, posterior).proven
 
 
 def test_empty_repeated_and_untestable_offers_do_no_harm():
@@ -76,13 +74,13 @@ def test_empty_repeated_and_untestable_offers_do_no_harm():
         x[0] + x[1] + rng.standard_normal(900),
         np.array([x[0], x[0], 0 * x[0], *x[[1, 1]]]),
     )
-    hints = [Hints.learn(members[1:, 300:], y[300:])]
+    priors = [Priors.learn(members[1:, 300:], y[300:])]
     for own in (x[0], 0 * x[0]):
         rows = np.vstack([own, members[1:]])[:, :300]
-        blend = borrow(rows, hints, None, everybody(y[:300])) @ rows
+        blend = borrow(rows, priors, None, everybody(y[:300])) @ rows
         assert blend.std() == pytest.approx(1) and np.corrcoef(blend, x.sum(0)[:300])[0, 1] > 0.98
     for trait in (np.ones(300), np.where(np.arange(300) < 9, y[:300], np.nan)):
-        assert borrow(members[:, :300], hints, 0.5, everybody(trait)).tolist() == [1, 0, 0, 0, 0]
+        assert borrow(members[:, :300], priors, 0.5, everybody(trait)).tolist() == [1, 0, 0, 0, 0]
 
 
 def test_shares_follow_admixture_and_ignore_other_pcs():
@@ -93,6 +91,18 @@ def test_shares_follow_admixture_and_ignore_other_pcs():
     np.testing.assert_allclose(mixing_shares(points, centres), expected, atol=0.04)
     in_line = np.array([[0.0], [1], [2]])
     np.testing.assert_allclose(mixing_shares(in_line, in_line), np.eye(3), atol=1e-5)
+
+
+def test_an_admixed_group_between_two_others_takes_no_share_of_their_people():
+    rng, group = np.random.default_rng(4), np.repeat([0, 1, 2], [3000, 1000, 1000])
+    african = np.select([group == 0, group == 1], [0, 1], rng.beta(8, 8, len(group)))
+    pcs = rng.standard_normal((len(group), 20))
+    pcs[:, 0] = (african + rng.normal(0, 0.01, len(group))) / african.std()
+    centres = pd.DataFrame(pcs).groupby(group).mean().to_numpy()
+    axes = ancestry_axes(pcs, centres)
+    shares = mixing_shares(pcs @ axes, centres @ axes)
+    assert shares[group == 0, 0].mean() > 0.98 and shares[group == 1, 1].mean() > 0.98
+    np.testing.assert_allclose(shares @ [0, 1, 0.5], african, atol=0.06)
 
 
 def test_false_discovery_rates_are_scipys_and_never_underflow():
@@ -142,22 +152,3 @@ def test_the_quantiles_intervals_cover_a_null_trait(binary):
         table = by_quantile(score, trait, everybody(trait).basis, binary)
         covered += list((table["low"] < 0.2 * binary) & (table["high"] > 0.2 * binary))
     assert 0.94 < np.mean(covered) < 0.99
-
-
-@pytest.mark.parametrize(("apart", "varies"), [(0.1, False), (0.6, True)])
-def test_joint_scores_that_hardly_differ_leave_the_ensemble_in_place(apart, varies):
-    rng = np.random.default_rng(9)
-    shared, *own = rng.standard_normal((3, 400))
-    rows = [(x := shared + apart * noise) / x.std() for noise in [0, *own]]
-    fixed, *joint = (Halves(np.array([row, row]), np.ones((2, 1))) for row in rows)
-    members = {
-        ScoreName("t", f"cohort_{k}", "full"): one for k, one in zip("ab", joint, strict=True)
-    }
-    nobody = [[everybody(np.full(400, np.nan))] * 2] * 2
-    found = local_blends(fixed, members, ["a", "b"], nobody)
-    for own, start in zip(found, joint, strict=True):
-        if varies:  # with nobody to ask, the two are averaged by the prior odds
-            mean = np.exp(JOINT_LEAD / 2) * start.scores + fixed.scores
-            np.testing.assert_allclose(own.scores, mean / mean[0].std())
-        else:
-            assert own is fixed

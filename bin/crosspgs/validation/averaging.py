@@ -20,8 +20,9 @@ def average_model(
     of_average = of_models = 0.0
     for stretch in stretches:
         used = stretch[average[stretch] != 0]
-        own = calls[used]
-        scores = models[:, used] @ np.where(own < 0, 0, own - mean[used, None].astype(np.float32))
+        dosages = calls[used]
+        centred = np.where(dosages < 0, 0, dosages - mean[used, None].astype(np.float32))
+        scores = models[:, used] @ centred
         of_average += float(scores.mean(axis=0).var())
         of_models += float(scores.var(axis=1).mean())
     fitted = models.any(axis=1).mean()

@@ -20,8 +20,9 @@ class Halves:
 
     @classmethod
     def blended(cls, members: Sequence["Halves"], shares: np.ndarray) -> Self:
-        """`shares` is halves x members. The blend is scaled to unit variance."""
-        scores, weights = np.zeros(members[0].scores.shape), np.zeros(members[0].weights.shape)
+        """Sum the `members` in their `shares` (halves x members), and scale to unit variance."""
+        scores = np.zeros(members[0].scores.shape)
+        weights = np.zeros(members[0].weights.shape)
         for half, member in zip(*np.nonzero(shares), strict=True):
             scores[half] += shares[half, member] * members[member].scores[half]
             members[member].add_weights(half, shares[half, member], weights[half])
@@ -30,20 +31,22 @@ class Halves:
         return cls(scores / spread, (weights / spread).astype(np.float32))
 
     def add_weights(self, half: int, factor: float, weights: np.ndarray) -> None:
+        """Add `factor` times one half's weights to `weights`, over the cohort's variants."""
         weights += factor * self.weights[half]
 
     def column(self, half: np.ndarray) -> np.ndarray:
         """Each person's score, given the half that they are in."""
         return np.where(half == 0, *self.scores).astype(np.float32)
 
-    def accuracies(self, choosers: list[Tuning]) -> list[float]:
-        return [own.correlations(self.scores[[half]])[0] for half, own in enumerate(choosers)]
+    def accuracies(self, tunings: Sequence[Tuning]) -> list[float]:
+        """Each half's correlation with the trait, in the people who tune it."""
+        return [tuning.correlations(self.scores[[half]])[0] for half, tuning in enumerate(tunings)]
 
-    def tried(self, choosers: list[Tuning], **names: object) -> list[dict[str, object]]:
-        """A blend's rows of `Validated.tried`."""
-        r = self.accuracies(choosers)
+    def tried(self, tunings: Sequence[Tuning], **columns: object) -> list[dict[str, object]]:
+        """A blend's rows of `Validated.tried`, with any further `columns`."""
+        r = self.accuracies(tunings)
         sizes = np.count_nonzero(self.weights, axis=1)
-        same = {"candidate": 0, "coefficient": 1.0} | names
+        same = {"candidate": 0, "coefficient": 1.0} | columns
         return [{"variants": sizes[k], "half": k + 1, "r": r[k]} | same for k in (0, 1)]
 
 
@@ -57,13 +60,14 @@ class Recommended:
 
     @property
     def varies(self) -> bool:
-        return not all(np.array_equal(own.scores, self.fixed.scores) for own in self.parts)
+        """Whether any ancestry's blend differs from the whole cohort's."""
+        return not all(np.array_equal(part.scores, self.fixed.scores) for part in self.parts)
 
     def mixed(self, shares: np.ndarray) -> Halves:
-        """What people get, given their `shares` of the ancestries. It keeps the fixed weights."""
+        """What people get, given their `shares` (people x ancestries), with the fixed weights."""
         scores = self.fixed.scores.copy()
-        for own, share in zip(self.parts, shares.T, strict=False):
-            scores += share * (own.scores - self.fixed.scores)
+        for part, share in zip(self.parts, shares.T, strict=False):
+            scores += share * (part.scores - self.fixed.scores)
         return Halves(scores, self.fixed.weights)
 
 

@@ -1,85 +1,91 @@
-"""A blend for each of a mixed cohort's ancestries, tuned in the people who are mostly of it."""
+"""Which scores are blended, and in whom: for the whole cohort, and for each of its ancestries."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import expit
 
+from crosspgs.methods import METHODS, preference, recommended
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.stats.tuning import Tuning, other_halves
 from crosspgs.validation.blending.ensemble import blend
 from crosspgs.validation.validated import Halves
 
-LEAST_FREEDOM = 30
-ALIKE = 0.95  # the correlation above which the joint fit has found no difference to speak of
-LEAST_EVIDENCE = 8.0  # the chi-square by which a blend must beat the favourite
-JOINT_LEAD = 4.0  # the chi-square by which the ensemble must beat a joint score to weigh as much
-OF_OTHERS = 0.5  # the share that counts, of the other ancestries' evidence against the joint fit
+
+def ensemble_weights(
+    members: Mapping[ScoreName, Halves], tunings: Sequence[Tuning]
+) -> dict[ScoreName, np.ndarray]:
+    """Return each score's weights, for the two halves, in the one blend that serves everybody."""
+    names = _ranked(recommended(members), list(members))
+    weights = blend_halves([[members[name] for name in names]], [tunings], _candidates(names))
+    return dict(zip(names, weights[0].T, strict=True))
 
 
-def local_choosers(
+def ancestry_blends(
+    members: Mapping[ScoreName, Halves],
+    ancestries: Sequence[str],
+    tunings: Sequence[Sequence[Tuning]],
+) -> list[Halves]:
+    """Return a blend for each ancestry. `tunings` is ancestries x halves.
+
+    An ancestry expects most of its score from the joint fit, if there is one, and does not use the
+    other ancestries' scores from that fit.
+    """
+    pooled = [name for name in members if not _is_joint(name)]
+    joint = {name.source.partition("_")[2]: name for name in members if _is_joint(name)}
+    names = [_ranked(joint.get(ancestry, recommended(pooled)), pooled) for ancestry in ancestries]
+    scores = [[members[name] for name in of_ancestry] for of_ancestry in names]
+    weights = blend_halves(scores, tunings, _candidates(names[0]))
+    return list(map(Halves.blended, scores, weights))
+
+
+def ancestry_tunings(
     shares: np.ndarray, half: np.ndarray, trait: np.ndarray, covariates: np.ndarray
 ) -> list[list[Tuning]]:
-    """Ancestries x halves. `shares` is people x ancestries."""
-    return [other_halves(half, np.where(own > 0.5, trait, np.nan), covariates) for own in shares.T]
+    """Return ancestries x halves. Each person tunes the ancestry of their largest share.
 
-
-def local_blends(
-    fixed: Halves,
-    members: Mapping[ScoreName, Halves],
-    ancestries: list[str],
-    choosers: list[list[Tuning]],
-) -> list[Halves]:
-    """Each starts from its score of the joint fit, if those differ, and else from `fixed`."""
-    joint = {
-        name.source.partition("_")[2]: own
-        for name, own in members.items()
-        if name.kind in ("cohort", "meta") and name.source != name.kind
-    }
-    scores = np.array([own.scores[0] for own in joint.values()], ndmin=2)  # the halves share them
-    if joint and (scores @ scores.T).min() < ALIKE * scores.shape[1]:
-        starts = _hedged([joint[ancestry] for ancestry in ancestries], fixed, choosers)
-        firsts = [[start, fixed] for start in starts]
-    else:
-        firsts = [[fixed]] * len(ancestries)
-    pairs = zip(firsts, choosers, strict=True)
-    return [local_blend([*first, *members.values()], tuning) for first, tuning in pairs]
-
-
-def _hedged(joint: list[Halves], fixed: Halves, choosers: list[list[Tuning]]) -> list[Halves]:
-    """Each ancestry's `joint` score, averaged with `fixed` by the odds that it is the worse.
-
-    The joint fit believes every GWAS, and one of a somewhat different trait spoils it. As it spoils
-    the other ancestries' scores too, their evidence counts for a group too small to have its own.
+    The arguments have a row for each person of the fold, and `shares` a column for each ancestry.
     """
-    against = np.empty((len(joint), 2))
-    for ancestry, half in np.ndindex(against.shape):
-        rivals = np.array([fixed.scores[half], joint[ancestry].scores[half]])
-        against[ancestry, half] = np.subtract(*_chi_squares(rivals, choosers[ancestry][half]))
-    against += OF_OTHERS * (against.sum(axis=0) - against).clip(0)
-    doubts = expit((against - JOINT_LEAD) / 2)
+    largest = shares.argmax(axis=1)
     return [
-        Halves.blended([own, fixed], np.column_stack([1 - doubt, doubt]))
-        for own, doubt in zip(joint, doubts, strict=True)
+        other_halves(half, np.where(largest == ancestry, trait, np.nan), covariates)
+        for ancestry in range(shares.shape[1])
     ]
 
 
-def _chi_squares(scores: np.ndarray, tuning: Tuning) -> np.ndarray:
-    """Each score's evidence of predicting the trait; 0 in too few people."""
-    if (freedom := len(tuning.people) - tuning.basis.shape[1]) < LEAST_FREEDOM:
-        return np.zeros(len(scores))
-    return -freedom * np.log1p(-(np.nan_to_num(tuning.correlations(scores)).clip(0, 0.999) ** 2))
+def blend_halves(
+    scores: Sequence[Sequence[Halves]],
+    tunings: Sequence[Sequence[Tuning]],
+    candidates: Sequence[int],
+) -> np.ndarray:
+    """Apply `blend` to each half of a fold. Return weights: groups x halves x scores."""
+    by_half = [
+        blend(
+            [[score.scores[half] for score in group] for group in scores],
+            [group[half] for group in tunings],
+            candidates,
+        )
+        for half in (0, 1)
+    ]
+    return np.stack(by_half, axis=1)
 
 
-def local_blend(members: Sequence[Halves], choosers: list[Tuning]) -> Halves:
-    """The first, which is the favourite, except where the tuning people clearly prefer a blend."""
-    shares = np.zeros((2, len(members)))
-    for half, tuning in enumerate(choosers):
-        scores = np.array([own.scores[half] for own in members])
-        shares[half, np.argmax(scores.any(axis=1))] = 1
-        if len(tuning.people) - tuning.basis.shape[1] >= LEAST_FREEDOM:
-            fitted = blend(scores, tuning)
-            before, after = _chi_squares(np.array([shares[half], fitted]) @ scores, tuning)
-            if after > before + LEAST_EVIDENCE:
-                shares[half] = fitted
-    return Halves.blended(members, shares) if shares[:, 1:].any() else members[0]
+def _ranked(favourite: ScoreName, names: Sequence[ScoreName]) -> list[ScoreName]:
+    """The `favourite`, and then the other `names` from the best method on.
+
+    What most often spoils the favourite is an external GWAS of a different trait. So within a
+    method, the score that rests on the cohort alone comes first.
+    """
+
+    def rank(name: ScoreName) -> tuple[object, ...]:
+        method = list(METHODS).index(name.method)
+        return _is_joint(name), method, name.kind != "cohort", preference(name)
+
+    return [favourite, *sorted(set(names) - {favourite}, key=rank)]
+
+
+def _is_joint(name: ScoreName) -> bool:
+    return name.kind in ("cohort", "meta") and name.source != name.kind
+
+
+def _candidates(names: Sequence[ScoreName]) -> list[int]:
+    return [METHODS[name.method].candidates for name in names]

@@ -14,12 +14,12 @@ from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.methods import BORROWED, recommended
 from crosspgs.validation.blending.borrowing import borrow
-from crosspgs.validation.blending.by_ancestry import local_blend, local_choosers
-from crosspgs.validation.blending.offers import Lenders
+from crosspgs.validation.blending.by_ancestry import ancestry_tunings, blend_halves
+from crosspgs.validation.blending.other_scores import FoldScores
 from crosspgs.validation.validated import Halves, Loan, Recommended, Validated
 from crosspgs.weights.terms import Supplied
 
-MOST_RETUNED = 3  # loans, whose weights an ancestry may set for itself
+MOST_RETUNED = 3  # borrowed scores, whose weights an ancestry may set for itself
 
 
 @dataclass(frozen=True)
@@ -37,60 +37,71 @@ def borrow_scores(
 ) -> None:
     """Write the files of `validated` anew, with each trait's borrowed score as the recommended."""
     prepared = Cohort(cohort)
-    outside = store.load(supplied[0], Supplied) if supplied else None
+    supplied_scores = store.load(supplied[0], Supplied) if supplied else None
     for fold in folds:
         paths = sorted(validated.glob(f"fold{fold}.*"))
         batches = [store.load(path, Validated, fold=fold) for path in paths]
-        lenders = Lenders(prepared, batches, "traits" in settings.borrow, outside)
+        fold_scores = FoldScores(prepared, batches, "traits" in settings.borrow, supplied_scores)
         for path, batch in zip(paths, batches, strict=True):
-            store.save(out / path.name, _with_borrowed(batch, lenders))
+            store.save(out / path.name, _with_borrowed(batch, fold_scores))
 
 
-def _with_borrowed(batch: Validated, lenders: Lenders) -> Validated:
-    scores, models, loans, tried = dict(batch.scores), {}, [], []
-    for trait, own in batch.models.items():
-        choosers = lenders.choosers(trait)
-        offers = list(lenders.offers(trait, choosers))
-        members = [own, *(model for them in offers for model in them.models.values())]
+def _with_borrowed(batch: Validated, fold: FoldScores) -> Validated:
+    scores = dict(batch.scores)
+    models: dict[str, Recommended] = {}
+    loans: list[Loan] = []
+    tried = []
+    for trait, model in batch.models.items():
+        tunings = fold.tunings(trait)
+        others = list(fold.other_scores(trait, tunings))
+        members = [model, *(other for group in others for other in group.models.values())]
         weights = np.empty((2, len(members)))
-        for half, tuning in enumerate(choosers):
-            rows = np.array([model.fixed.scores[half] for model in members])
-            hints = [them.hints[half] for them in offers]
-            weights[half] = borrow(rows, hints, own.expected, tuning)
-        models[trait] = _blended(trait, members, weights, lenders) if weights[:, 1:].any() else own
+        for half, tuning in enumerate(tunings):
+            rows = np.array([member.fixed.scores[half] for member in members])
+            priors = [group.priors[half] for group in others]
+            weights[half] = borrow(rows, priors, model.expected, tuning)
+        models[trait] = _blended(trait, members, weights, fold) if weights[:, 1:].any() else model
 
-        best = recommended([name for name in batch.scores if name.trait == trait])
-        name = replace(best, method=BORROWED)
-        mixed = models[trait].mixed(batch.shares[lenders.people])
-        scores[name] = mixed.column(lenders.half)
-        tried += mixed.tried(choosers, **vars(name), fold=batch.fold)
-        names = [(str(best), "own"), *((one, them.kind) for them in offers for one in them.models)]
+        unborrowed = recommended([name for name in batch.scores if name.trait == trait])
+        name = replace(unborrowed, method=BORROWED)
+        mixed = models[trait].mixed(batch.shares[fold.people])
+        scores[name] = mixed.column(fold.half)
+        tried += mixed.tried(tunings, **vars(name), fold=batch.fold)
+        labels = [(str(unborrowed), "own")]
+        labels += [(label, group.kind) for group in others for label in group.models]
         for half, member in zip(*np.nonzero(weights), strict=True):
-            score, kind = names[member]
-            loans.append(Loan(trait, score, kind, weights[half, member]))
-    table, lent = pd.concat([batch.tried, pd.DataFrame(tried)]), pd.DataFrame(loans)
-    return replace(batch, scores=scores, models=models, related={}, tried=table, loans=lent)
+            label, kind = labels[member]
+            loans.append(Loan(trait, label, kind, weights[half, member]))
+    table = pd.concat([batch.tried, pd.DataFrame(tried)])
+    return replace(
+        batch, scores=scores, models=models, related={}, tried=table, loans=pd.DataFrame(loans)
+    )
 
 
 def _blended(
-    trait: str, members: list[Recommended], weights: np.ndarray, lenders: Lenders
+    trait: str, members: list[Recommended], weights: np.ndarray, fold: FoldScores
 ) -> Recommended:
-    """An ancestry blends its own parts of the `members`, of which any supplied ones come last."""
-    fixed = Halves.blended([own.fixed for own in members], weights)
+    """Sum the `members` at their `weights` (halves x members). Any supplied ones come last.
+
+    An ancestry starts from the same sum of its own parts of them. Its tuning people may then move
+    towards the trait's own score, or towards one of those that weigh most.
+    """
+    fixed = Halves.blended([member.fixed for member in members], weights)
     if not members[0].parts:
         return Recommended(fixed)
-    shares, parts = lenders.shares[lenders.people], []
-    local = local_choosers(shares, lenders.half, lenders.values(trait), lenders.covariates)
-    by_ancestry = np.array([weights] * len(local))
-    if lenders.supplied:
-        last = slice(-len(lenders.supplied.names), None)
-        by_ancestry[..., last] *= lenders.portability(trait, weights[:, last])[..., None]
-    largest = 1 + np.argsort(-np.abs(weights[:, 1:]), axis=1, kind="stable")[:, :MOST_RETUNED]
-    alone = [np.sign(weights) * (np.arange(len(members)) == k[:, None]) for k in largest.T]
-    for ancestry, choosers in enumerate(local):
-        theirs = [own.parts[ancestry] if own.parts else own.fixed for own in members]
-        favourite, *signed = (
-            Halves.blended(theirs, own) for own in [by_ancestry[ancestry], *alone]
-        )
-        parts.append(local_blend([favourite, theirs[0], *signed], choosers))
-    return Recommended(fixed, parts)
+    by_ancestry = np.array([weights] * len(members[0].parts))
+    if fold.supplied:
+        supplied = slice(-len(fold.supplied.names), None)
+        by_ancestry[..., supplied] *= fold.portability(trait, weights[:, supplied])[..., None]
+    heaviest = 1 + np.argsort(-np.abs(weights[:, 1:]), axis=1, kind="stable")[:, :MOST_RETUNED]
+    one_each = [np.sign(weights) * np.eye(len(members))[member] for member in heaviest.T]
+
+    scores = []
+    for ancestry, start in enumerate(by_ancestry):
+        parts = [member.parts[ancestry] if member.parts else member.fixed for member in members]
+        alone = [Halves.blended(parts, signs) for signs in one_each]
+        scores.append([Halves.blended(parts, start), parts[0], *alone])
+    shares = fold.shares[fold.people]
+    tunings = ancestry_tunings(shares, fold.half, fold.values(trait), fold.covariates)
+    retuned = blend_halves(scores, tunings, candidates=[1] * len(scores[0]))
+    return Recommended(fixed, list(map(Halves.blended, scores, retuned)))

@@ -18,6 +18,7 @@ from crosspgs.tables.write import write_tsv
 from crosspgs.validation.export_weights import WeightsExporter
 from crosspgs.validation.report.loans import report_loans
 from crosspgs.validation.report.methods import enrichment, heritability, methods_section
+from crosspgs.validation.unhelpful_gwas import warn_of_unhelpful_gwas
 from crosspgs.validation.validated import Validated, overfit_mark
 
 NAME = ["trait", "source", "method"]
@@ -98,6 +99,12 @@ def stack_folds(
         _write_shares(prepared, part, out)
         for trait in prepared.layout.traits:
             exporter.export(trait, parts_of(trait), notes)
+        largest_share = part.shares == part.shares.max(axis=1, keepdims=True, initial=0)
+        ancestries = dict(zip(part.ancestries, largest_share.T, strict=True))
+        for trait in dict.fromkeys(name.trait for name in scores if name.source == "meta"):
+            its_scores = {name: score for name, score in scores.items() if name.trait == trait}
+            values = prepared.phenotypes([trait])[:, 0]
+            warn_of_unhelpful_gwas(its_scores, values, prepared.covariates, ancestries, notes)
     _write_choices(settings, prepared, table.drop(columns="order"), out)
     if loans:
         report_loans(pd.concat(loans), settings.borrow, prepared, notes, out)

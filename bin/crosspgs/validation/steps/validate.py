@@ -1,6 +1,6 @@
 """Split-validates one fold's candidates, for a batch of traits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,15 +10,18 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.ld.ancestry import load_ancestries
-from crosspgs.methods import BY_ANCESTRY, ENSEMBLE, METHODS, preference, recommended
+from crosspgs.methods import BY_ANCESTRY, ENSEMBLE, METHODS, recommended
 from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
 from crosspgs.scoring.scored import Scored, add_up
 from crosspgs.stats.adjust import orthonormal_basis, standardise
-from crosspgs.stats.shares import mixing_shares
-from crosspgs.stats.tuning import Choice, Tuning, choose_one, other_halves
+from crosspgs.stats.shares import ancestry_axes, mixing_shares
+from crosspgs.stats.tuning import Choice, choose_one, other_halves
 from crosspgs.traits import TraitKind
-from crosspgs.validation.blending.by_ancestry import local_blends, local_choosers
-from crosspgs.validation.blending.ensemble import blend
+from crosspgs.validation.blending.by_ancestry import (
+    ancestry_blends,
+    ancestry_tunings,
+    ensemble_weights,
+)
 from crosspgs.validation.validated import Halves, Recommended, Validated
 
 
@@ -40,110 +43,122 @@ def validate_folds(
 ) -> None:
     """Write fold<k>.*.validated from the folders `fitted` and `scored`."""
     prepared = Cohort(cohort)
-    blends = settings.ensemble and settings.validation != "stack" and prepared.layout.pcs
-    centres = {own.name: own.centre for own in load_ancestries(ancestries) if blends}
+    centres = {}
     shares = np.empty((len(prepared.people), 0))
-    if centres:
-        shares = mixing_shares(prepared.pcs, np.array(list(centres.values())))
+    if ancestries and settings.ensemble and settings.validation != "stack" and prepared.layout.pcs:
+        centres = {ancestry.name: ancestry.centre for ancestry in load_ancestries(ancestries)}
+        points = np.array(list(centres.values()))
+        axes = ancestry_axes(prepared.pcs, points)
+        shares = mixing_shares(prepared.pcs @ axes, points @ axes)
     for fold in folds:
-        parts = [
-            store.load(path, Scored, fold=fold) for path in sorted(scored.glob(f"fold{fold}.*"))
-        ]
-        offered = load_candidates(fitted, fold)
-        found = _validate(settings, prepared, fold, offered, parts, centres, shares)
-        store.save(out / f"fold{fold}.from{batch}.validated", found)
+        paths = sorted(scored.glob(f"fold{fold}.*"))
+        sums = [store.load(path, Scored, fold=fold) for path in paths]
+        candidates = load_candidates(fitted, fold)
+        validated = _validate(settings, prepared, fold, candidates, sums, centres, shares)
+        store.save(out / f"fold{fold}.from{batch}.validated", validated)
 
 
 def _validate(
     settings: ValidateSettings,
     cohort: Cohort,
     fold: int,
-    offered: Mapping[ScoreName, Candidates],
-    parts: list[Scored],
+    candidates: Mapping[ScoreName, Candidates],
+    sums: Sequence[Scored],
     ancestries: dict[str, tuple[float, ...]],
     shares: np.ndarray,
 ) -> Validated:
     people = cohort.split.members(fold - 1)
-    half, covariates = cohort.split.half[people], cohort.covariates[people]
-    pcs, variants = orthonormal_basis(cohort.pcs[people]), len(cohort.statistics)
+    half = cohort.split.half[people]
+    covariates = cohort.covariates[people]
+    pcs = orthonormal_basis(cohort.pcs[people])
     stacked = settings.validation == "stack"
 
-    scores, best, tried = {}, {}, {}
+    scores: dict[ScoreName, np.ndarray] = {}
+    tried: dict[ScoreName, pd.DataFrame] = {}
     related: dict[ScoreName, Halves] = {}
-    for trait in dict.fromkeys(name.trait for name in offered):
+    best: dict[str, Recommended] = {}
+    for trait in dict.fromkeys(name.trait for name in candidates):
         values = cohort.phenotypes([trait])[:, 0]
-        choosers, models, spreads = other_halves(half, values[people], covariates), {}, {}
-        for name in (name for name in offered if name.trait == trait):
-            standardised, scale = standardise(add_up(parts, name, offered[name]), pcs)
-            choice = choose_one(standardised, choosers, either_sign=name.kind == "related")
-            models[name] = _chosen(offered[name], choice, standardised, scale, variants)
-            tried[name] = _tried(offered[name], choice)
-            if METHODS[name.method].learns_h2 and name.source in ("cohort", "meta") and scale[0]:
-                spreads[name] = 1 / scale[0]
+        tunings = other_halves(half, values[people], covariates)
+
+        # Each half takes the candidate of each score that does best in the other half.
+        members: dict[ScoreName, Halves] = {}
+        posterior_sds = {}
+        for name in (name for name in candidates if name.trait == trait):
+            standardised, scale = standardise(add_up(sums, name, candidates[name]), pcs)
+            is_related = name.kind == "related"
+            choice = choose_one(standardised, tunings, either_sign=is_related)
+            tried[name] = _tried(candidates[name], choice)
             if stacked:
                 scores[name] = standardised.astype(np.float32)
+                continue
+            weights = _chosen_weights(candidates[name], choice, scale, len(cohort.statistics))
+            chosen = Halves(standardised[choice.best], weights)
+            scores[name] = chosen.column(half)
+            (related if is_related else members)[name] = chosen
+            if METHODS[name.method].learns_h2 and name.source in ("cohort", "meta") and scale[0]:
+                posterior_sds[name] = 1 / scale[0]
         if stacked:
             continue
-        related |= {name: own for name, own in models.items() if name.kind == "related"}
-        members = {
-            name: models[name] for name in sorted(models, key=preference) if name not in related
-        }
-        first, blends = recommended(members), {}
-        expected = _expected(spreads, cohort.kind(trait), values[cohort.split.fold != fold - 1])
-        best[trait] = Recommended(members[first], [], expected)
-        if settings.ensemble and len(members) > 1:
-            weights = _ensemble_weights(list(members.values()), choosers)
-            for name, weight in zip(members, weights.T, strict=True):
-                tried[name]["ensemble_weight"] = (
-                    weight[tried[name]["half"] - 1] * tried[name]["coefficient"]
-                )
-            blends[ENSEMBLE] = fixed = Halves.blended(list(members.values()), weights)
-            best[trait] = Recommended(fixed, [], expected)
-            if ancestries:
-                local = local_choosers(shares[people], half, values[people], covariates)
-                best[trait] = Recommended(
-                    fixed, local_blends(fixed, members, list(ancestries), local), expected
-                )
-                blends[BY_ANCESTRY] = best[trait].mixed(shares[people])
-        for method, own in blends.items():
-            name = replace(first, method=method)
-            models[name], tried[name] = own, pd.DataFrame(own.tried(choosers))
-        scores |= {name: own.column(half) for name, own in models.items()}
-    table = pd.concat(own.assign(**vars(name), fold=fold) for name, own in tried.items())
+
+        # Then it blends those, again by the other half.
+        favourite = recommended(members)
+        training_values = values[cohort.split.fold != fold - 1]
+        expected = _expected_accuracy(posterior_sds, cohort.kind(trait), training_values)
+        best[trait] = Recommended(members[favourite], [], expected)
+        if not settings.ensemble or len(members) == 1:
+            continue
+        in_ensemble = ensemble_weights(members, tunings)
+        for name, by_half in in_ensemble.items():
+            rows = tried[name]
+            rows["ensemble_weight"] = by_half[rows["half"] - 1] * rows["coefficient"]
+        ensemble = Halves.blended(
+            [members[name] for name in in_ensemble], np.column_stack(list(in_ensemble.values()))
+        )
+        best[trait] = Recommended(ensemble, [], expected)
+        blends = {ENSEMBLE: ensemble}
+        if ancestries:
+            by_ancestry = ancestry_tunings(shares[people], half, values[people], covariates)
+            parts = ancestry_blends(members, list(ancestries), by_ancestry)
+            best[trait] = Recommended(ensemble, parts, expected)
+            blends[BY_ANCESTRY] = best[trait].mixed(shares[people])
+        for method, blended in blends.items():
+            name = replace(favourite, method=method)
+            scores[name] = blended.column(half)
+            tried[name] = pd.DataFrame(blended.tried(tunings))
+    table = pd.concat(rows.assign(**vars(name), fold=fold) for name, rows in tried.items())
     return Validated(fold, scores, ancestries, shares, best, related, table)
 
 
-def _expected(
-    spreads: Mapping[ScoreName, float], kind: TraitKind, training: np.ndarray
+def _expected_accuracy(
+    posterior_sds: Mapping[ScoreName, float], kind: TraitKind, training_values: np.ndarray
 ) -> float | None:
-    """A posterior mean's SD is its expected accuracy; that of `meta` in a study with half cases."""
-    if not spreads:
+    """The SD of a posterior mean, in SDs of the trait, is the accuracy that the fit expects."""
+    if not posterior_sds:
         return None
-    name = recommended(spreads)
-    return float(spreads[name] * np.sqrt(kind.worth(training) if name.source == "meta" else 1))
+    name = recommended(posterior_sds)
+    # For a disease, the effects of `meta` are on the scale of a study in which half are cases.
+    to_cohort = np.sqrt(kind.worth(training_values)) if name.source == "meta" else 1
+    return float(posterior_sds[name] * to_cohort)
 
 
-def _chosen(
-    offered: Candidates, choice: Choice, standardised: np.ndarray, scale: np.ndarray, variants: int
-) -> Halves:
+def _chosen_weights(
+    candidates: Candidates, choice: Choice, scale: np.ndarray, variants: int
+) -> np.ndarray:
+    """Halves x variants, which give the standardised scores."""
     weights = np.zeros((2, variants), np.float32)
     for half, best in enumerate(choice.best):
-        offered.add_weights(best, scale[best], weights[half])
-    return Halves(standardised[choice.best], weights)
+        candidates.add_weights(best, scale[best], weights[half])
+    return weights
 
 
-def _tried(offered: Candidates, choice: Choice) -> pd.DataFrame:
-    count = np.arange(len(offered.settings))
-    tried = offered.settings.drop(columns="centre", errors="ignore").iloc[np.tile(count, 2)]
+def _tried(candidates: Candidates, choice: Choice) -> pd.DataFrame:
+    """One score's rows of `Validated.tried`."""
+    numbers = np.arange(len(candidates.settings))
+    tried = candidates.settings.drop(columns="centre", errors="ignore").iloc[np.tile(numbers, 2)]
     return tried.assign(
-        half=np.repeat([1, 2], len(count)),
-        candidate=np.tile(count, 2),
+        half=np.repeat([1, 2], len(numbers)),
+        candidate=np.tile(numbers, 2),
         r=choice.correlations.ravel(),
-        coefficient=(count == choice.best[:, None]).ravel().astype(float),
+        coefficient=(numbers == choice.best[:, None]).ravel().astype(float),
     )
-
-
-def _ensemble_weights(members: list[Halves], choosers: list[Tuning]) -> np.ndarray:
-    """Halves x members."""
-    by_half = np.array([own.scores for own in members]).swapaxes(0, 1)
-    return np.array([blend(own, tuning) for own, tuning in zip(by_half, choosers, strict=True)])
