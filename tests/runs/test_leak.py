@@ -15,7 +15,6 @@ from crosspgs.methods import METHODS, full
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.stats import shrinkage
-from crosspgs.validation.blending import by_ancestry
 from in_process import cross_predict, files_of
 from preparing import write_table
 
@@ -142,10 +141,9 @@ def test_neither_way_of_fitting_the_genotypes_leaks(cohort, tmp_path, monkeypatc
 
 
 def test_borrowing_hides_every_trait_of_the_half(cohort, tmp_path, monkeypatch):
-    """Without the demand for evidence, every trait borrows, and every ancestry blends anew."""
+    """Without the demand for evidence, every trait borrows."""
     monkeypatch.setattr(shrinkage, "LEAST_ODDS", 1e-9)
     monkeypatch.setattr(shrinkage, "MOST_EFFECTS", 3)
-    monkeypatch.setattr(by_ancestry, "LEAST_EVIDENCE", -np.inf)
     gwas = pd.read_csv(cohort / "Q1.tsv", sep="\t")
     sites = gwas[["rsid", "effect_allele", "other_allele"]]
     given = [
