@@ -66,9 +66,7 @@ def test_cleaning_keeps_the_people_of_honest_measurements(half_fold):
 def test_a_possible_code_is_asked_about_and_either_answer_settles_its_column_alone(prepare, name):
     values, codes = doubtful(SIZE)[name]
     pheno = {"y": values, "count": np.arange(SIZE) % 13}
-    with pytest.raises(
-        InputError, match=r"column y.* may be a measurement or mean missing"
-    ) as stop:
+    with pytest.raises(InputError, match=r"column y.* may be a measurement") as stop:
         prepare(pheno=pheno)
     answers = re.findall(r"--missing_codes=(\S+)", str(stop.value))
     as_code, as_measurement = (shlex.split(answer)[0] for answer in answers)

@@ -121,9 +121,9 @@ def test_a_missing_code_may_hold_for_one_column_alone(tmp_path):
     people = PEOPLE.assign(
         teeth=(20 + row % 9).where(row % 20 > 0, 0), bmi=(22 + row % 97 / 10).where(row >= 12, 0)
     )
-    files = FILES | {"followup": people, "risk_models": {"m": {"terms": ["teeth", "bmi"]}}}
+    files = FILES | {"followup": people, "risk_models": "m: {terms: [teeth, bmi]}"}
     with pytest.raises(InputError, match="teeth=none"):
-        Run(tmp_path, files, missing_codes="bmi=0")
+        Run(tmp_path / "asked", files, missing_codes="bmi=0")
     read = Run(tmp_path, files, missing_codes="teeth=none,bmi=0").study.people
     assert (read["teeth"] == 0).sum() > 30 and not (read["bmi"] == 0).any()
 

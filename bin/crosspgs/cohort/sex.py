@@ -9,8 +9,8 @@ from crosspgs.tables.spellings import PLINK_MALE
 from crosspgs.tables.table import Table
 
 # The last five are UK Biobank's field 31.
-SEX_COLUMNS = ("sex", "gender", "male", "female", "is_male", "is_female", "genetic_sex")
-SEX_COLUMNS += ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
+SEX_COLUMNS = ["sex", "gender", "male", "female", "is_male", "is_female", "genetic_sex"]
+SEX_COLUMNS += ["31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0"]
 MOST_CONTRADICTED = 0.05  # more than a few swapped samples: the coding or the IDs are wrong
 
 

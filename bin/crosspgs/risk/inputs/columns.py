@@ -153,10 +153,8 @@ class FactorReader:
             values = np.fmax(answers, known.blank(spellings.ANSWERS).numbers(title))
             listed = MissingCodes.of(self.missing_codes, title)
             if column == SCORE:  # of which -1 is an ordinary value
-                general = [
-                    code for code in listed.general if code not in map(str, UK_BIOBANK_CODES)
-                ]
-                listed = replace(listed, general=general)
+                general = set(listed.general) - set(map(str, UK_BIOBANK_CODES))
+                listed = replace(listed, general=list(general))
             codes = listed.numbers
             if listed.guessing and not -np.inf < lowest < PLINK_CODE:
                 codes.append(PLINK_CODE)
