@@ -1,9 +1,8 @@
 """The joint fit against the best blend of separate fits, in three continents.
 
-python benchmarks/out_of_africa.py pools.npy
-python benchmarks/ancestry_accuracy.py pools.npy [--no_gwas]
+python benchmarks/ancestry_accuracy.py [--no_gwas]
 
-The genome is a thirtieth of ours, so each person stands for thirty. Half of the causal variants
+The genome is a hundredth of ours, so each person stands for a hundred. Half of the causal variants
 are not genotyped. Figures are the r2 with the genetic value, in new people.
 """
 
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from blending import coalescent_pools
 from continents import World, write_sheet
 from crosspgs.methods.candidates import ScoreName, load_candidates
 from in_process import cross_predict
@@ -21,7 +21,10 @@ from preparing import write_table
 
 COHORT = {"EUR": 6000, "AFR": 1000, "EAS": 600}
 STUDIES = {"EUR": 10_000, "AFR": 1000, "EAS": 3000}
-TESTED, TYPED, FOLDS = 3000, 200, 3
+TESTED = 3000  # new people of each ancestry
+SEGMENTS = 25
+TYPED = 200  # of a segment's 400 variants
+FOLDS = 3
 QUICK = {"methods": "full", "folds": FOLDS, "save_model": False, "negative_control": False}
 
 
@@ -92,13 +95,12 @@ def weights_of(run, source):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pools", type=Path)
     parser.add_argument("--correlations", type=float, nargs="+", default=[0.5, 0.8, 1.0])
-    parser.add_argument("--causal", type=int, default=300)
+    parser.add_argument("--causal", type=int, default=100)
     parser.add_argument("--replicates", type=int, default=3)
     parser.add_argument("--no_gwas", action="store_true")
     arguments, rows = parser.parse_args(), []
-    pools = np.load(arguments.pools)
+    pools = coalescent_pools(SEGMENTS, TYPED)
     for correlation in arguments.correlations:
         for seed in range(arguments.replicates):
             world = World(pools, TYPED, correlation, arguments.causal, seed=seed)

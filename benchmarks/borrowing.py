@@ -1,6 +1,6 @@
 """What --borrow gains, loses and costs.
 
-python benchmarks/borrowing.py gain | useless | cost | null | ancestry
+python benchmarks/borrowing.py gain | useless | cost | null
 python benchmarks/borrowing.py real --genotypes cohort.bed --pheno pheno.tsv [--covar covar.tsv]
 """
 
@@ -17,7 +17,6 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
 from borrowing_experiments import Sharing
-from continents import World, drifted_pools, write_sheet
 from in_process import cross_predict
 from preparing import new_run
 
@@ -89,23 +88,6 @@ def null(folder):
     print(by_kind.agg(tests=("r", "size"), r=("r", "mean"), significant=("significant", "mean")))
 
 
-def ancestry(folder):
-    """Three ancestries without labels, with a GWAS in two of them."""
-    counts = {"EUR": 5000, "AFR": 1200, "EAS": 600}
-    for correlation in (0.5, 0.8, 1.0):
-        found = []
-        for seed in (1, 2, 3):
-            world = World(drifted_pools(segments=60), 35, correlation, 300, 0.3, seed)
-            options = world.write_cohort(folder, **counts)[0] | {"pc_count": 5}
-            studies = {"e": world.gwas("EUR", 20_000), "a": world.gwas("AFR", 5000)}
-            options["sumstats"] = write_sheet(folder, studies, overlap="none")
-            options |= {"negative_control": False, "without": ["save_model", "evaluate"]}
-            scores = cross_predict(folder, **options).scores[["Q.meta.ensemble", "Q"]]
-            truth = pd.read_csv(options["pheno"], sep="\t").groupby("ancestry")["genetic"]
-            found.append(pd.DataFrame({name: scores.corrwith(own) ** 2 for name, own in truth}))
-        print(f"genetic correlation {correlation}", (sum(found) / 3).round(3), sep="\n")
-
-
 def real(folder, genotypes, **tables):
     """A default run that borrows traits: each trait's r2, and the CPU time of the steps."""
     run, spent = new_run(folder, [genotypes], **tables, borrow="traits"), Counter()
@@ -130,7 +112,7 @@ def real(folder, genotypes, **tables):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (gain, useless, cost, null, ancestry, real)}
+    parts = {part.__name__: part for part in (gain, useless, cost, null, real)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     for name in ("genotypes", "pheno", "covar"):

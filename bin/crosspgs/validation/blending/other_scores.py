@@ -16,7 +16,6 @@ from crosspgs.weights.terms import Supplied
 
 CLEARLY_BETTER = 3.0  # standard errors of a correlation
 RELATED_ODDS = 2.0  # that a GWAS which the user calls related is of use
-PORTABILITY_SD = 0.5  # of a supplied score's slope in one ancestry, over its slope in all
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,9 @@ class FoldScores:
         self.cohort = cohort
         self.borrows_traits = borrows_traits
         self.supplied = supplied
-        self.shares = batches[0].shares
         self.training = cohort.split.fold != batches[0].fold - 1
         self.people = np.flatnonzero(~self.training)
+        self.shares = batches[0].shares[self.people]
         self.half = cohort.split.half[self.people]
         self.covariates = cohort.covariates[self.people]
         self.models = {trait: model for batch in batches for trait, model in batch.models.items()}
@@ -101,25 +100,6 @@ class FoldScores:
             implied = self._correlations(model, models) * accuracy
             priors = [Priors.learn(in_training, values[measured], by_half) for by_half in implied]
             yield OtherScores("weights", models, priors)
-
-    def portability(self, trait: str, weights: np.ndarray) -> np.ndarray:
-        """How well the supplied scores predict in each ancestry's training people, beside all.
-
-        `weights` (halves x supplied scores) combine them. Returns ancestries x halves: the ratio of
-        the trait's slopes on that sum, drawn towards 1.
-        """
-        values = self._adjusted(trait)
-        in_training = self._supplied[1]
-        ratios = np.ones((self.shares.shape[1], 2))
-        for half, of_half in enumerate(weights.astype(np.float32)):
-            score = of_half @ in_training * (values != 0)
-            products = (score * values) @ self.shares
-            squares = score**2 @ self.shares
-            if products.sum() > 0:
-                slope = products.sum() / squares.sum()
-                precision = PORTABILITY_SD**-2
-                ratios[:, half] = (slope * products + precision) / (slope**2 * squares + precision)
-        return ratios.clip(0)
 
     def _correlations(self, model: Recommended, others: dict[str, Recommended]) -> np.ndarray:
         """Halves x others: their scores' correlations with that of `model`."""

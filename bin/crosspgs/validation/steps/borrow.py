@@ -64,7 +64,7 @@ def _with_borrowed(batch: Validated, fold: FoldScores) -> Validated:
 
         unborrowed = recommended([name for name in batch.scores if name.trait == trait])
         name = replace(unborrowed, method=BORROWED)
-        mixed = models[trait].mixed(batch.shares[fold.people])
+        mixed = models[trait].mixed(fold.shares)
         scores[name] = mixed.column(fold.half)
         tried += mixed.tried(tunings, **vars(name), fold=batch.fold)
         labels = [(str(unborrowed), "own")]
@@ -81,7 +81,7 @@ def _with_borrowed(batch: Validated, fold: FoldScores) -> Validated:
 def _blended(
     trait: str, members: list[Recommended], weights: np.ndarray, fold: FoldScores
 ) -> Recommended:
-    """Sum the `members` at their `weights` (halves x members). Any supplied ones come last.
+    """Sum the `members` at their `weights` (halves x members).
 
     An ancestry starts from the same sum of its own parts of them. Its tuning people may then move
     towards the trait's own score, or towards one of those that weigh most.
@@ -89,19 +89,14 @@ def _blended(
     fixed = Halves.blended([member.fixed for member in members], weights)
     if not members[0].parts:
         return Recommended(fixed)
-    by_ancestry = np.array([weights] * len(members[0].parts))
-    if fold.supplied:
-        supplied = slice(-len(fold.supplied.names), None)
-        by_ancestry[..., supplied] *= fold.portability(trait, weights[:, supplied])[..., None]
     heaviest = 1 + np.argsort(-np.abs(weights[:, 1:]), axis=1, kind="stable")[:, :MOST_RETUNED]
     one_each = [np.sign(weights) * np.eye(len(members))[member] for member in heaviest.T]
 
     scores = []
-    for ancestry, start in enumerate(by_ancestry):
+    for ancestry in range(len(members[0].parts)):
         parts = [member.parts[ancestry] if member.parts else member.fixed for member in members]
         alone = [Halves.blended(parts, signs) for signs in one_each]
-        scores.append([Halves.blended(parts, start), parts[0], *alone])
-    shares = fold.shares[fold.people]
-    tunings = ancestry_tunings(shares, fold.half, fold.values(trait), fold.covariates)
+        scores.append([Halves.blended(parts, weights), parts[0], *alone])
+    tunings = ancestry_tunings(fold.shares, fold.half, fold.values(trait), fold.covariates)
     retuned = blend_halves(scores, tunings, candidates=[1] * len(scores[0]))
     return Recommended(fixed, list(map(Halves.blended, scores, retuned)))
