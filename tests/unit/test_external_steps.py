@@ -181,7 +181,12 @@ def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
 
 def test_the_sheets_traits_must_be_the_runs(own, tmp_path):
     sheet = write_table(tmp_path / "sheet.tsv", trait=["q1", "bmi"], file=["a", "b"])
-    values = DEFAULTS | {"sumstats": [sheet], "weights_names": []}
+    values = DEFAULTS | {
+        "sumstats": [sheet],
+        "weights_names": [],
+        "has_followup": False,
+        "people": [],
+    }
     with pytest.raises(InputError, match="it names bmi, but this run's traits are Q1, B1"):
         call_step(plan_run, values, cohort=own.cohort.folder, out=tmp_path)
     call_step(plan_run, values | {"traits": "Q1,B1"}, cohort=own.cohort.folder, out=tmp_path)

@@ -268,7 +268,7 @@ def test_several_scores_over_split_files_with_people_in_other_orders(tmp_path):
     close(scores[["<10>", "<30>"]].T, [total(range(10)), total(range(30))])
     assert "&lt;10&gt;" in section(work, "weights")
     with pytest.raises(InputError, match="share a name"):
-        run_weights(tmp_path, beds, [files[0], write_table(tmp_path / "<10>.v2.txt", **rows())])
+        run_weights(tmp_path, beds, [files[0], write_table(tmp_path / "<10>.tsv", **rows())])
 
 
 def test_a_harmonised_file_with_dominant_and_recessive_terms(tmp_path, public_data):
