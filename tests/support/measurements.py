@@ -114,6 +114,7 @@ def doubtful(size, seed=0):
         "seven_in_a_status": coded(case, 0.02, 7),
         "three_in_a_status": coded(case, 0.02, 3),
         "eight_in_plinks_status": coded(case + 1, 0.02, 8),
+        "one_three_in_a_status": (np.r_[3, case[1:]], [3]),
         "one_nine_in_a_status": (np.r_[9, case[1:]], [9]),
         "nines_above_a_scale": coded(rng.integers(1, 6, size), 0.03, 7, 9),
         "seven_above_a_scale": coded(rng.integers(1, 5, size), 0.02, 7),

@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from crosspgs.cohort.transform import check_scale, robust, with_reference_levels
 from crosspgs.errors import InputError
 from crosspgs.tables.missing_codes import MissingCodes
+from crosspgs.traits import KINDS
+from crosspgs.traits.quantitative import Quantitative
 from measurements import covariates, doubtful, honest
 from preparing import counts, run_prepare, write_genotypes, write_table
 
@@ -191,3 +193,22 @@ def test_a_covariate_that_another_explains_is_no_typo(prepare):
     age = np.r_[rng.normal(55, 8, SIZE - 1), 550]
     _, notes = prepare(covar={"sex": 2 - male, "hormone": hormone, "age": age, "age2": age**2})
     assert counts(notes, "--covar") == {"lack age": 1, "lack age2": 1}
+
+
+def test_a_new_kind_of_trait_reads_its_own_words(prepare, monkeypatch):
+    grades = {"none": 0.0, "mild": 1.0, "severe": 2.0}
+
+    class Graded(Quantitative):
+        name = "graded"
+
+        def recognises(self, given):
+            return given.table.text(given.name).isin(grades).all()
+
+        def read(self, given, declared):
+            return given.by_person(given.table.coded(given.name, grades, "a grade"))
+
+    monkeypatch.setattr("crosspgs.cohort.phenotypes.KINDS", {"graded": Graded()} | KINDS)
+    monkeypatch.setitem(KINDS, "graded", Graded())
+    cohort, _ = prepare(pheno={"y": np.resize(list(grades), SIZE), "x": np.arange(SIZE)})
+    assert cohort.layout.kinds == {"y": "graded", "x": "quantitative"}
+    assert_array_equal(cohort.measured(["y"])[:, 0], np.arange(SIZE) % 3)

@@ -41,19 +41,19 @@ def check_losses(
     lost = (np.any(list(lacking.values()), axis=0) & people).sum()
     if lost <= NOTABLY_LOST * people.sum():
         return
-    counts = {column: (own & people).sum() for column, own in lacking.items()}
+    counts = {column: (lacks & people).sum() for column, lacks in lacking.items()}
     worst = sorted(filter(counts.__getitem__, counts), key=lambda column: -counts[column])
     named = listing((f"{column} ({counts[column]:,})" for column in worst), 5)
-    found = (
+    losses = (
         f"{file}: {lost:,} of the {people.sum():,} people {who} lack a covariate, and so cannot "
         f"train. Missing most: {named}."
     )
     if lost > MOST_LOST * people.sum():
         raise InputError(
-            f"{found} Leave such columns out with --covar_cols, or fill them in. If only those "
+            f"{losses} Leave such columns out with --covar_cols, or fill them in. If only those "
             "with every covariate should train, list them in --train_keep."
         )
-    notes.warn(found)
+    notes.warn(losses)
 
 
 def check_phenotypes(
@@ -80,10 +80,10 @@ def check_phenotypes(
         if name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
             for what, counted, least in _needs(values, kind, least_people):
-                if found := _shortfall(counted & trains, least, options.folds, halves):
+                if shortfall := _shortfall(counted & trains, least, options.folds, halves):
                     raise InputError(
                         f"{place}: too few {what}{among}. Each half of a fold needs {least}, and "
-                        f"{found}. Use fewer folds{kind.or_leave_out}."
+                        f"{shortfall}. Use fewer folds{kind.or_leave_out}."
                     )
         if column_key(name) in covariate_keys or _determined(values, covariates.values):
             raise InputError(

@@ -108,7 +108,12 @@ def with_reference_levels(names: list[str], covariates: np.ndarray) -> np.ndarra
         if "=" in name:
             indicators[name.partition("=")[0]].append(row == row.max())
     references = [~np.any(rows, axis=0) for rows in indicators.values() if len(rows) > 1]
-    return np.vstack([covariates, *references]) if references else covariates
+    return np.column_stack([covariates.T, *references]).T if references else covariates
+
+
+def _of_people(covariates: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Some columns of covariates x people. A person's lie together in memory, so this is quick."""
+    return covariates.T.take(people, axis=0).T
 
 
 def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transform: str) -> None:
@@ -116,7 +121,7 @@ def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transfor
 
     `values` has NaN where it is missing, and `covariates` is covariates x people.
     """
-    known = ~np.isnan(values)
+    known = np.flatnonzero(~np.isnan(values))
     values = values[known]
     if transform == "log" and (values <= 0).any():
         raise InputError(
@@ -125,7 +130,7 @@ def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transfor
         )
     if transform != "robust" or not _has_far_values(values):
         return
-    for people, adjusted in comparable(values, covariates[:, known]):
+    for people, adjusted in comparable(values, _of_people(covariates, known)):
         bulk = _bulk(adjusted)
         wild = _wild(adjusted, bulk)
         if wild.sum() < SHARED:
@@ -174,7 +179,7 @@ def transform_phenotypes(
                 continue
             values = kind.derive(given[known], cohort.histories.iloc[known])
             if kind.measured:
-                values = RULES[transform](values, covariates[:, known])
+                values = RULES[transform](values, _of_people(covariates, known))
             cleaned[row, known] = values
         if kind.measured and name not in names[:row]:
             _count(name, transform, given, cleaned[row], notes)

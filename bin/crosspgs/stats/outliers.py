@@ -9,6 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from crosspgs.stats.adjust import NEGLIGIBLE, sums_of_squares
+
 SD_PER_MAD = 1.4826
 REACH = 6  # robust SDs, which a normal value passes twice in a billion
 SMALL_SAMPLE_REACH = 100  # over the sample's size, is added for the error of its SD
@@ -122,21 +124,33 @@ def _explanation(values: np.ndarray, covariates: np.ndarray) -> tuple[int, np.nd
     from scipy.special import bdtrc  # slow to load, and most traits have no far value
 
     apart = distance > bulk.reach / 2
-    spread = covariates.std(axis=1)
-    varies = np.ptp(covariates, axis=1) > 0
-    association = covariates @ (apart - apart.mean()) / np.where(varies, spread, np.inf)
-    is_indicator = two_valued(covariates)
-    for row in np.argsort(-abs(association))[:COVARIATES_TRIED]:
-        group = _leading_group(np.sign(association[row]) * covariates[row], apart)
+    for row, direction in _best_associated(covariates, apart):
+        group = _leading_group(direction * covariates[row], apart)
         size = group.sum()
-        if not size or not (is_indicator[row] or _lies_apart(covariates[row], group)):
+        if not size:
+            continue
+        if two_valued(covariates[row]):
+            tries = two_valued(covariates).sum()
+        elif _lies_apart(covariates[row], group):
+            tries = 2 * len(covariates)  # either end of each
+        else:
             continue
         majority = size // 2 + 1
         share_as_far = np.mean(distance >= np.sort(distance[group])[-majority])
-        tries = is_indicator.sum() if is_indicator[row] else 2 * len(covariates)
         if tries * bdtrc(majority - 1, size, share_as_far) < SIGNIFICANCE:
-            return int(row), group
+            return row, group
     return None
+
+
+def _best_associated(covariates: np.ndarray, apart: np.ndarray) -> list[tuple[int, int]]:
+    """The rows of the few covariates that correlate best with lying `apart`, each with its sign."""
+    means = covariates @ np.full(len(apart), 1 / len(apart))
+    mean_squares = sums_of_squares(covariates) / len(apart)
+    variances = mean_squares - means**2
+    sds = np.sqrt(np.where(variances > NEGLIGIBLE * mean_squares, variances, np.inf))
+    association = (covariates[:, apart].mean(axis=1) - means) / sds
+    best = np.argsort(-abs(association))[:COVARIATES_TRIED]
+    return [(int(row), 1 if association[row] > 0 else -1) for row in best]
 
 
 def _lies_apart(covariate: np.ndarray, group: np.ndarray) -> bool:

@@ -36,8 +36,10 @@ def _beside_a_case_status(distinct: np.ndarray, counts: np.ndarray) -> list[floa
     if distinct[:2].tolist() not in ([0, 1], [1, 2]):
         return []
     skipped_numbers = others[0] - distinct[1] - 1
-    # A count of rare events may skip one number by chance, in a few people.
-    alone_beyond_a_gap = len(others) == 1 and skipped_numbers >= (1 if counts[2] >= SHARED else 2)
+    # A count of rare events may skip one number, where Poisson's law expects few people at it.
+    expected_at_next = counts[1] ** 2 / (2 * counts[0])
+    may_skip = 1 if max(expected_at_next, counts[2]) < SHARED else 0
+    alone_beyond_a_gap = len(others) == 1 and skipped_numbers > may_skip
     return others.tolist() if alone_beyond_a_gap or np.isin(others, HIGH_CODES).all() else []
 
 

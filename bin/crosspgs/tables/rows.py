@@ -26,7 +26,8 @@ def read_rows(header: Header, places: Sequence[int]) -> Iterator[Rows]:
     with text.open_text(header.path) as stream:
         for block, row_lines in _blocks(stream, header):
             cells, lines = _parse(block, row_lines, header, places)
-            if b'"' in block or (header.separator != WHITESPACE and b" " in block):
+            has_line_breaks = b'"' in block and block.count(b"\n") > len(row_lines)
+            if has_line_breaks or (header.separator != WHITESPACE and b" " in block):
                 cells = [pc.utf8_trim_whitespace(column) for column in cells]
             if b"'" in block:
                 cells = [restored(column) for column in cells]
@@ -177,7 +178,7 @@ def _refitted(row: pyarrow.csv.InvalidRow, line: int, header: Header) -> str:
 
 def _in_one_spelling(title: str, cells: pa.Array) -> pa.Array:
     """A file's name stays as it is, since file systems tell the spellings of an accent apart."""
-    if column_key(title) == "file":
+    if column_key(title) == "file" or pc.all(pc.string_is_ascii(cells)).as_py():
         return cells
     coded = cells.dictionary_encode()
     spellings = [text.composed(cell) for cell in coded.dictionary.to_pylist()]
