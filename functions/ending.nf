@@ -28,11 +28,13 @@ def finish(made, parameters, code) {
                 : "Could not write the results to ${outdir.toUriString()} (${cause}). Mend that and add -resume."
         )
     }
-    def warnings = made.notes.collectMany { notes -> new groovy.json.JsonSlurper().parseText(notes.getText('UTF-8')).warnings }.unique().sort()
+    def told = made.notes.collect { notes -> new groovy.json.JsonSlurper().parseText(notes.getText('UTF-8')) }
+    def warnings = ['first', 'warnings'].collectMany { kind -> told.collectMany { notes -> notes[kind] }.sort() }.unique()
     warnings.take(20).each { warning -> log.warn(warning) }
     if (warnings.size() > 20) {
         log.warn("report.html has ${warnings.size() - 20} more warnings.")
     }
+    told.collectMany { notes -> notes.verdicts }.each { verdict -> log.info(verdict) }
     if (aside) {
         log.info("Earlier results that differ were moved to ${aside.toUriString()}")
     }

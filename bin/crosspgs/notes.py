@@ -25,16 +25,19 @@ class Notes:
     counts: list[Count] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # for the report's methods paragraph
+    first: list[str] = field(default_factory=list)  # the warnings that go before the others
+    verdicts: list[str] = field(default_factory=list)  # of the checks that the run passed
 
     def count(self, scope: str, unit: str, what: str, count: int) -> None:
         """Record a number of people or things, unless it is zero."""
         if count:
             self.counts.append(Count(scope, unit, what, int(count)))
 
-    def warn(self, message: str) -> None:
-        """Record something that a reader of the results must know."""
+    def warn(self, message: str, first: bool = False) -> None:
+        """Record what a reader must know: `first` of all, if it puts the main results in doubt."""
         if message not in self.warnings:
             self.warnings.append(message)
+            self.first += [message] * first
 
     def in_order(self) -> list[Count]:
         return sorted(self.counts, key=lambda row: (row.scope != "cohort", row.scope, row.unit))
@@ -54,5 +57,7 @@ class Notes:
             notes.counts += [Count(**count) for count in saved["counts"]]
             notes.facts |= saved["facts"]
             for message in saved["warnings"]:
-                notes.warn(message)
+                notes.warn(message, message in saved["first"])
+            notes.verdicts += saved["verdicts"]
+        notes.warnings.sort(key=lambda message: message not in notes.first)
         return notes

@@ -30,7 +30,8 @@ FOLDERS = (
 class Results:
     """Each published table is an attribute, such as `scores`, `metrics` or `folds`.
 
-    The run's warnings are raised as Python warnings, and listed in `warnings`.
+    The run's warnings are raised as Python warnings, and listed in `warnings`. `verdicts` lists the
+    checks that it passed.
     """
 
     def __init__(self, run: Run) -> None:
@@ -42,6 +43,7 @@ class Results:
         ]
         notes = Notes.load(self._notes)
         self.counts, self.warnings = notes.table(), notes.warnings
+        self.verdicts = notes.verdicts
         for message in self.warnings:
             warnings.warn(message, stacklevel=4)
 

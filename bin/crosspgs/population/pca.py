@@ -13,13 +13,14 @@ import pandas as pd
 from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample
 from crosspgs.genotypes.matrix import GenotypeMatrix
 from crosspgs.parallel import chunks
-from crosspgs.population.repetition import genome_halves, shared_directions
+from crosspgs.population.repetition import genome_halves, share_fine_structure, shared_directions
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 
 VARIANTS_A_BLOCK = 128
 LEAST_A_PC = 50  # people and variants; more PCs would take the scores' signal with them
 SPARE_DIRECTIONS = 12
 MOST_PASSES = 8
+ROUGH_BLOCKS = 4  # of the passes' directions, in which fine structure is sought
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class Components:
     shrinkage: np.ndarray  # of the people outside the fit, towards 0
     repeated: int  # how many of the first are ancestry: both halves of the genome show them
     sought: int  # how many could have been
+    fine_structure: bool  # whether the halves also share structure that those do not hold
 
 
 def fit_components(
@@ -105,9 +107,11 @@ def fit_components(
         _leading_scores(StandardisedMatrix(genotypes.take(half), rows, people), known, width)
         for half in genome_halves(chrom)
     )
-    directions, repeated = shared_directions(one, other)
+    directions, repeated = shared_directions(one[:width], other[:width], known.shape[1])
+    repeated = min(repeated, sought)
+    fine_structure = share_fine_structure(one, other, directions[:repeated], known.shape[1])
     if not (count := max(repeated, least)):
-        return Components(np.empty((0, variants)), np.empty(0), 0, sought)
+        return Components(np.empty((0, variants)), np.empty(0), 0, sought, fine_structure)
 
     # The loadings come from all variants. Those of the repeated directions are kept apart from
     # the rest, or else a large stretch of LD among the rest would mix into them.
@@ -119,11 +123,14 @@ def fit_components(
     loadings = np.vstack([turn @ basis[part] for (_, turn), part in zip(turns, parts, strict=True)])
     variances = np.hstack([variances for variances, _ in turns])
     shrinkage = _shrinkage(variances, variants / people)
-    return Components(loadings[:sought], shrinkage[:sought], min(repeated, sought), sought)
+    return Components(loadings, shrinkage, repeated, sought, fine_structure)
 
 
 def _leading_scores(matrix: StandardisedMatrix, known: np.ndarray, count: int) -> np.ndarray:
-    """The first PCs x people of what the basis `known` leaves, by block Lanczos iteration."""
+    """The first PCs x people of what the basis `known` leaves, by block Lanczos iteration.
+
+    After the `count` that are wanted come some rougher ones.
+    """
     variants = len(matrix.sd)
     room = min(variants, len(known) - known.shape[1])
     # Starting among the variants makes the result independent of the people's order.
@@ -138,7 +145,7 @@ def _leading_scores(matrix: StandardisedMatrix, known: np.ndarray, count: int) -
         basis = np.vstack([basis, step])
         images.append(residuals(matrix.scores(step), known))
     scores = np.vstack(images)
-    return _principal(scores)[1][:count] @ scores
+    return _principal(scores)[1][: ROUGH_BLOCKS * count] @ scores
 
 
 def _principal(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,32 +29,58 @@ def genome_halves(chrom: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return place < -GAP / 2, place > GAP / 2
 
 
-def shared_directions(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, int]:
-    """Pair up two sets of centred PCs x people by canonical correlation.
+def shared_directions(one: np.ndarray, other: np.ndarray, known: int) -> tuple[np.ndarray, int]:
+    """Pair up two sets of PCs x people by canonical correlation.
 
-    Returns the pairs' sums x people, the best correlated first, and how many of them correlate
-    beyond chance.
+    Both have been freed of `known` directions, the mean among them. Returns the pairs' sums x
+    people, the best correlated first, and how many of them correlate beyond chance.
     """
-    one = orthonormal_directions(one.T).T @ one
-    other = orthonormal_directions(other.T).T @ other
+    one, other = _orthonormal(one), _orthonormal(other)
     turn, correlations, other_turn = np.linalg.svd(one @ other.T, full_matrices=False)
     one = turn.T @ one
     other = other_turn @ other
-    beyond_chance = np.flatnonzero(correlations > _chance_limits(one, other))
-    return one + other, int(beyond_chance.max(initial=-1)) + 1
+    # Each pair must beat the best that chance gives among it and the pairs after it.
+    by_chance = _chance_correlations(one, other, known)
+    limits = [
+        _limit(np.linalg.svdvals(by_chance[:, pair:, pair:])[:, 0]) for pair in range(len(one))
+    ]
+    return one + other, int(np.flatnonzero(correlations > limits).max(initial=-1)) + 1
 
 
-def _chance_limits(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """For each pair, the correlation that chance gives among it and the pairs after it.
+def share_fine_structure(one: np.ndarray, other: np.ndarray, pcs: np.ndarray, known: int) -> bool:
+    """Whether two sets of PCs x people correlate beyond chance, all together, given the `pcs`.
 
-    Chance is imitated by giving each person a random sign in one half. Shuffling people would not
-    do: where some vary more than others, the noise of both halves gathers in them.
+    That shows structure of too many dimensions for any one to stand out, such as villages.
+    """
+    one = _apart_from(_orthonormal(one), pcs)
+    other = _apart_from(_orthonormal(other), pcs)
+    by_chance = _chance_correlations(one, other, known + len(pcs))
+    return bool(((one @ other.T) ** 2).sum() > _limit((by_chance**2).sum(axis=(1, 2))))
+
+
+def _apart_from(rows: np.ndarray, pcs: np.ndarray) -> np.ndarray:
+    """The combinations of orthonormal `rows` that are uncorrelated with the `pcs`."""
+    turn = np.linalg.qr(rows @ pcs.T, mode="complete")[0]
+    return turn.T[len(pcs) :] @ rows
+
+
+def _orthonormal(rows: np.ndarray) -> np.ndarray:
+    return orthonormal_directions(rows.T).T @ rows
+
+
+def _chance_correlations(one: np.ndarray, other: np.ndarray, known: int) -> np.ndarray:
+    """Draws x rows of `one` x rows of `other`, with a random sign for each person in one of them.
+
+    Shuffling people would not do: where some vary more than others, the noise of both halves
+    gathers in them.
     """
     rng = np.random.default_rng(0)
+    people = one.shape[1]
     one, other = one.astype(np.float32), other.astype(np.float32)
-    signs = rng.choice(np.array([-1, 1], np.float32), (NULL_DRAWS, one.shape[1]))
-    products = np.array([(one * sign) @ other.T for sign in signs])
-    largest = np.array(
-        [np.linalg.matrix_norm(products[:, pair:, pair:], ord=2) for pair in range(len(one))]
-    )
-    return largest.mean(axis=1) + NULL_SDS * largest.std(axis=1)
+    signs = rng.choice(np.array([-1, 1], np.float32), (NULL_DRAWS, people))
+    draws = np.array([(one * sign) @ other.T for sign in signs])
+    return draws * np.sqrt(people / max(1, people - known))
+
+
+def _limit(draws: np.ndarray) -> float:
+    return draws.mean() + NULL_SDS * draws.std()

@@ -13,6 +13,7 @@ from crosspgs.report.sections import draw_sections
 from crosspgs.tables.write import write_tsv
 
 LIBRARIES = ("python", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
+UNFOLDED_WARNINGS = 4
 NOT_PARAMETERS = ("trains", "has_followup", "kinship", "weights_names", "versions")
 
 
@@ -31,9 +32,9 @@ def write_report(
     )
     page = render(
         "page.html",
-        warnings=sorted(
-            told.warnings, key=lambda warning: warning != told.facts.get("first_warning")
-        ),
+        warnings=told.warnings,
+        unfolded=max(UNFOLDED_WARNINGS, len(told.first)),
+        verdicts=told.verdicts,
         sections=draw_sections(sections, out / "plots"),
         # The risk section has these, rounded where a small one would follow by subtraction.
         counts=[row for row in told.in_order() if row.scope != FOLLOWUP],

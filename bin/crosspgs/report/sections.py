@@ -12,6 +12,7 @@ from crosspgs import store
 
 ORDER = (
     "answer",
+    "confounding",
     "cohort",
     "traits",
     "accuracy",

@@ -13,6 +13,7 @@ from crosspgs.stats.tuning import Tuning
 VARIANCE_FACTOR = 2.5
 # With weights from outside, the halves only choose each other's candidate: 1.05 to 1.25.
 CHOICE_VARIANCE_FACTOR = 1.25
+ALARMING_Z = 3.1  # chance reaches it once in a thousand times
 Z_95 = NormalDist().inv_cdf(0.975)
 
 

@@ -70,6 +70,7 @@ def compute_pcs(
         table = table.join(pd.DataFrame(pcs.T.astype(np.float32), columns=names))
         described |= {
             "sought": fit.sought,
+            "fine_structure": fit.fine_structure,
             "people": len(fitted),
             "unrelated": unrelated,
             "variance": (variances / len(independent)).tolist(),

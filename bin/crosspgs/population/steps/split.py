@@ -58,6 +58,7 @@ def split_cohort(
         prepared.folder,
         phenotypes=transform_phenotypes(prepared, halves, settings.transform, notes),
         split=Split(split.fold.astype(np.int16), split.half.astype(np.int16)),
+        pc_search={} if pcs is None else pcs.attrs,
         statistics=pd.read_parquet(statistics, columns=["mean", "sd", "usable"]),
     )
     check_split(prepared, halves)

@@ -46,7 +46,6 @@ def report_loans(
         for trait, own in table.groupby("trait", sort=False)
     )
     if "weights" in borrow:
-        notes.warn(ASSERTION)
-        notes.facts["first_warning"] = ASSERTION
+        notes.warn(ASSERTION, first=True)
     html = render("borrowed.html", loans=shown, halves=halves, borrow=borrow, assertion=ASSERTION)
     save_section(out, "borrowed", ready, html)

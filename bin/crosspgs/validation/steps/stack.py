@@ -12,7 +12,7 @@ from crosspgs.methods import recommended
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
 from crosspgs.report.sections import ready, save_section
-from crosspgs.stats.inference import accuracy
+from crosspgs.stats.inference import ALARMING_Z, accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from crosspgs.tables.write import write_tsv
 from crosspgs.validation.export_weights import WeightsExporter
@@ -23,7 +23,6 @@ from crosspgs.validation.validated import Validated, overfit_mark
 
 NAME = ["trait", "source", "method"]
 KEY = [*NAME, "fold", "half", "candidate"]
-ALARMING_Z = 3.1  # by chance, in one run of a thousand
 CHOICE = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
 OVERFITS = (
     "--validation stack chose each threshold on the people whom it then scored. These scores "
@@ -40,7 +39,11 @@ class StackSettings:
 
 
 def stack_folds(
-    settings: StackSettings, cohort: Path, few_calls: Path, validated: Path, out: Path = Path()
+    settings: StackSettings,
+    cohort: Path,
+    few_calls: Path,
+    validated: Path,
+    out: Path = Path(),
 ) -> None:
     """Write cross_predicted.parquet, candidates.parquet, weights/ and the tables of choices."""
     prepared, notes = Cohort(cohort), Notes()
@@ -92,8 +95,7 @@ def stack_folds(
     )
 
     if overfit_mark(settings.validation):
-        notes.warn(OVERFITS)
-        notes.facts["first_warning"] = OVERFITS
+        notes.warn(OVERFITS, first=True)
     else:
         exporter = WeightsExporter(prepared, few_calls, out / "weights", settings.build)
         _write_shares(prepared, part, out)
@@ -127,14 +129,23 @@ def _everyone(cohort: Cohort, trait: str) -> Tuning:
 
 
 def _note_control(cohort: Cohort, score: np.ndarray, notes: Notes) -> None:
+    """Give the verdict on everybody's `score` for the shuffled trait."""
     group = _everyone(cohort, CONTROL)
-    found = accuracy(score[None, group.people].astype(np.float64), group.trait, group.basis)
-    numbers = {name: float(value[0]) for name, value in vars(found).items()}
+    measured = accuracy(score[None, group.people].astype(np.float64), group.trait, group.basis)
+    numbers = {name: float(value[0]) for name, value in vars(measured).items()}
     notes.facts["control"] = numbers | {"trait": cohort.layout.shuffled}
+    copy = f"a shuffled copy of {cohort.layout.shuffled}"
+    size = "it got no score" if np.isnan(numbers["r"]) else f"r = {numbers['r']:.3f}"
+    false_alarms = "Without a leak, about one run in 1,000 fails."
     if numbers["z"] > ALARMING_Z:
         notes.warn(
-            f"The negative control, a shuffled copy of {cohort.layout.shuffled}, was predicted "
-            f"(r = {numbers['r']:.3f}). Do not trust this run's accuracies."
+            f"The negative control FAILED: {copy} was predicted ({size}), so phenotypes may have "
+            f"leaked into their own scores. Do not trust this run's accuracies. {false_alarms}",
+            first=True,
+        )
+    else:
+        notes.verdicts.append(
+            f"The negative control passed: {copy} was not predicted ({size}). {false_alarms}"
         )
 
 
