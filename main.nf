@@ -69,7 +69,7 @@ workflow {
         APPLY_WEIGHTS(steps, inputsOf.call('match_weights'), PREPARE.out.roster, genotypes)
         scores = APPLY_WEIGHTS.out.scores
         summary = APPLY_WEIGHTS.out.summary
-        checks << summary
+        checks << APPLY_WEIGHTS.out.checked
         made << APPLY_WEIGHTS.out.made
     }
     if (settings.model) {

@@ -29,7 +29,7 @@ process SCORE_WEIGHTS {
     path roster
 
     output:
-    path 'part*.npz'
+    path 'part*.sums'
 
     script:
     """
@@ -48,6 +48,7 @@ process SUM_WEIGHTS {
 
     output:
     path 'weights_scores.parquet', emit: sums
+    path 'sums.json', emit: summary
     path 'scores.tsv', emit: scores, optional: true
     path '*.section', emit: section
     path '*.notes.json', emit: notes

@@ -18,13 +18,15 @@ workflow APPLY_WEIGHTS {
 
     sums = SUM_WEIGHTS.out.sums // parquet: FID, IID and a raw sum for each file, in the cohort's order
     scores = SUM_WEIGHTS.out.scores // unless the run also trains scores
-    summary = MATCH_WEIGHTS.out.summary
+    checked = MATCH_WEIGHTS.out.summary // as soon as the files are known to match
+    summary = SUM_WEIGHTS.out.summary
     matched = gathered(MATCH_WEIGHTS.out.terms)
     made = MATCH_WEIGHTS.out.results.mix(MATCH_WEIGHTS.out.notes, SUM_WEIGHTS.out.notes, SUM_WEIGHTS.out.section)
 
     emit:
     sums
     scores
+    checked
     summary
     matched
     made

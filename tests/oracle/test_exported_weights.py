@@ -16,7 +16,7 @@ from crosspgs.notes import Notes
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.stats.tuning import Tuning
 from crosspgs.weights.scoring_file import read_scoring_file
-from crosspgs.weights.training import check_strangers, squared_differences
+from crosspgs.weights.training import check_overlap, squared_differences
 from in_process import run_weights
 from methods_experiments import on_own_folds
 from packing import MAGIC, pack
@@ -39,7 +39,7 @@ def trained(cohorts, request):
     return SimpleNamespace(folder=folder, new=new, run=run, file=run.folder / "weights/Q1.txt.gz")
 
 
-def plink_sums(oracle, prefix, file, columns):
+def plink_sums(oracle, prefix, file, columns, *options):
     out = prefix.with_name("plink")
     command = [
         oracle("plink2"),
@@ -53,7 +53,7 @@ def plink_sums(oracle, prefix, file, columns):
         "700",
     ]
     command += ["--score", file, "1", "4", "cols=scoresums", "--score-col-nums", columns]
-    subprocess.run(command, check=True, capture_output=True)
+    subprocess.run([*command, *options], check=True, capture_output=True)
     return pd.read_csv(f"{out}.sscore", sep="\t").filter(like="_SUM").to_numpy()
 
 
@@ -68,7 +68,12 @@ def test_new_people_are_predicted_as_promised_and_as_by_plink(trained, oracle):
     header = read_scoring_file(trained.file, True, notes).metadata
     assert sums.mean() == pytest.approx(float(header["score_mean"]), abs=0.07)
     assert sums.std() == pytest.approx(float(header["score_sd"]), abs=0.05)
-    by_plink = plink_sums(oracle, trained.folder / "new", trained.file, "6")
+    weights = pd.read_csv(trained.file, sep="\t", comment="#")
+    names = {"rsID": "#ID", "other_allele": "REF", "effect_allele": "ALT"}
+    frequencies = weights[list(names)].rename(columns=names)
+    frequencies["ALT_FREQS"] = weights["allelefrequency_effect"]
+    frequencies.to_csv(path := trained.folder / "trained.afreq", sep="\t", index=False)
+    by_plink = plink_sums(oracle, trained.folder / "new", trained.file, "6", "--read-freq", path)
     assert np.allclose(by_plink[:, 0], sums, atol=1e-4)
 
 
@@ -123,7 +128,7 @@ def test_strangers_are_not_accused_however_few_or_alike_the_variants(variants, c
     rng, notes = np.random.default_rng(variants), Notes()
     for _ in range(200):
         squares = np.repeat(rng.chisquare(1, variants), copies) * (1 / 500 + 1 / 9000)
-        check_strangers("w.txt", squares, 500, 9000, notes, declared=True)
+        check_overlap("w.txt", squares, 500, 9000, notes, declared=True)
     assert not notes.warnings
 
 
@@ -135,19 +140,21 @@ def frequencies_apart(people, shared, variance=1):
     return squared_differences(mean, np.full(len(mean), 0.42 * variance), trained)
 
 
-def test_a_small_part_of_a_large_cohort_is_refused_or_said_to_be_out_of_sight():
+def test_a_small_part_of_a_large_cohort_is_refused_whether_seen_or_not():
     notes = Notes()
     with pytest.raises(InputError, match="must be in the cohort that trained it"):
-        check_strangers("w.txt", frequencies_apart(2000, 2000), 2000, 100_000, notes)
-    check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes, declared=True)
+        check_overlap("w.txt", frequencies_apart(2000, 2000), 2000, 100_000, notes)
+    check_overlap("w.txt", frequencies_apart(100, 100), 100, 100_000, notes, declared=True)
     assert not notes.warnings
-    check_strangers("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
+    with pytest.raises(InputError, match=r"cannot tell.*--weights_overlap none"):
+        check_overlap("w.txt", frequencies_apart(100, 100), 100, 100_000, notes)
+    check_overlap("w.txt", frequencies_apart(10, 10), 10, 100_000, notes)
     assert "cannot tell" in notes.warnings[0]
 
 
 def test_strangers_with_poorly_imputed_dosages_pass():
     notes = Notes()
-    check_strangers("w.txt", frequencies_apart(50_000, 0, variance=0.7), 50_000, 100_000, notes)
+    check_overlap("w.txt", frequencies_apart(50_000, 0, variance=0.7), 50_000, 100_000, notes)
     assert not notes.warnings
 
 
@@ -159,7 +166,7 @@ def test_samples_with_the_same_mix_of_ancestries_are_strangers():
 
     def check(calls):
         squares = squared_differences(calls.mean(0), calls.var(0), old.mean(0) / 2)
-        check_strangers("w.txt", squares, 300, 300, Notes())
+        check_overlap("w.txt", squares, 300, 300, Notes())
 
     check(new)
     new[::5] = old[::5]
@@ -170,8 +177,8 @@ def test_samples_with_the_same_mix_of_ancestries_are_strangers():
 def test_a_small_overlap_is_refused_unless_declared_none():
     squares, notes = np.random.default_rng(1).chisquare(1, 50_000) * 0.9 * 2 / 5000, Notes()
     with pytest.raises(InputError, match="closely related"):
-        check_strangers("w.txt", squares, 5000, 5000, notes)
-    check_strangers("w.txt", squares, 5000, 5000, notes, declared=True)
+        check_overlap("w.txt", squares, 5000, 5000, notes)
+    check_overlap("w.txt", squares, 5000, 5000, notes, declared=True)
     assert "closely related" in notes.warnings[0]
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from in_process import run_weights
 from preparing import counts, write_genotypes, write_table
+from vcf_files import write_vcf
 
 
 @pytest.fixture
@@ -61,3 +62,22 @@ def test_a_published_score(tmp_path, plink_sums, public_data):
     weights = weights.merge(bim.set_axis(["rsID", "chr_position"], axis=1))
     assert counts(notes, "PGS001229_22")["used"] == len(weights)
     assert_allclose(scores.PGS001229_22, plink_sums(bed, weights), atol=2e-5)
+
+
+@pytest.mark.parametrize("other_allele", [{"other_allele": list("GCA")}, {}])
+@pytest.mark.parametrize("form", ["vcf", "pgen"])
+def test_a_ref_effect_allele_at_a_site_with_several_alt_alleles(
+    tmp_path, oracle, form, other_allele
+):
+    calls = "0/0 0/2 2/2 1/2 0/1 1/1"
+    records = [f"chr1 {n}00 rs{n} A G,C . PASS . GT {calls}" for n in (1, 2, 3)]
+    # Another record at the same position is another site.
+    records.append("chr1 300 rs4 A AT . PASS . GT 1/1 0/1 0/0 0/0 0/1 0/0")
+    vcf = write_vcf(tmp_path / "g.vcf", list("abcdef"), records)
+    weights = {"rsID": ["rs1", "rs2", "rs3"], "effect_allele": list("AAC")}
+    path = write_table(tmp_path / "s.txt", **weights, effect_weight=[1, 10, 100], **other_allele)
+    command = [oracle("plink2"), "--vcf", vcf, "--make-pgen", "--out", tmp_path / "g", "--score"]
+    command += [path, "header", "no-mean-imputation", "cols=+scoresums", "--threads", "1"]
+    subprocess.run(command, check=True, capture_output=True)
+    scores, _, _ = run_weights(tmp_path, [tmp_path / f"g.{form}"], [path])
+    assert_allclose(scores.s, pd.read_csv(tmp_path / "g.sscore", sep="\t").SCORE1_SUM, atol=1e-4)

@@ -210,7 +210,7 @@ def test_prediction_intervals_cover_in_each_ancestry_and_sex(model, new, bed, ba
         for _, own in [*covered.groupby(new.group), *covered.groupby(new.sex)]:
             assert own.mean() == pytest.approx(0.95, abs=0.01 + 0.75 / np.sqrt(len(own)))
     assert (new.pheno["Q1"] - scores["Q1.predicted"]).mean() == pytest.approx(0, abs=0.07)
-    assert (scores["level.low"] > 0).all()
+    assert scores["level.low"].min() > 0
     assert (scores["level.predicted"].corr(new.covar["age"]) > 0.5) == with_age
 
 
@@ -278,6 +278,8 @@ def test_an_ancestry_that_the_reference_lacks_is_flagged(old, new, bed, tmp_path
     flagged = (results.scores["outside_reference"] == "yes").groupby(new.group).mean()
     assert flagged[1] < 0.005
     assert flagged[2] > 0.8
+    outside = results.scores["outside_reference"] == "yes"
+    assert results.scores["weights.percentile"].isna().equals(outside)
     assert any("outside the ancestries" in warning for warning in results.warnings)
 
 
@@ -346,7 +348,7 @@ def test_a_model_of_format_1_gives_what_it_always_gave(tmp_path):
 def test_a_model_that_cannot_be_read_is_refused(tmp_path, damage, message):
     folder = shutil.copytree(STORED, tmp_path / "model")
     if damage == "newer":
-        (folder / "model.json").write_text(json.dumps({"crosspgs_model_version": 2}))
+        (folder / "model.json").write_text(json.dumps({"crosspgs_model_version": 3}))
     elif damage == "cut":
         (folder / "score1.parquet").write_bytes((STORED / "score1.parquet").read_bytes()[:-50])
     elif damage == "mixed":

@@ -25,6 +25,9 @@ def followed(design, prefix):
     ancestry = np.where(pc > pc.mean(), "one", "other")
     truth = cohort.genetic["Q1"].groupby(ancestry).transform(lambda x: (x - x.mean()) / x.std())
     people = POPULATION.cohort(np.random.default_rng(design.seed), truth.to_numpy())
+    fam = pd.read_csv(f"{prefix}.fam", sep=r"\s+", header=None)
+    fam[4] = 0  # the follow-up has drawn sexes of its own
+    fam.to_csv(f"{prefix}.fam", sep="\t", header=False, index=False)
     return people.rename(columns={"score": "true"}).assign(
         IID=cohort.people["IID"], ancestry=ancestry
     )
@@ -66,7 +69,11 @@ def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
     np.testing.assert_allclose(means["risk"] / means["truth"], excess, rtol=0.05)
     assert found.score_effects["hr_low"][0] > 1.3
     risks = found.predictions.groupby("table")["risk"].agg(list)
-    np.testing.assert_array_equal(risks["people"], risks["followup"])
+    inside = (found.scores["outside_reference"] == "no").to_numpy()
+    assert inside.mean() > 0.995
+    np.testing.assert_array_equal(*(np.array(risks[table])[inside] for table in risks.index))
+    imputed = found.predictions.query("table == 'people'")["imputed"] == "score"
+    np.testing.assert_array_equal(imputed, ~inside)
 
 
 def test_with_absent_variants_a_risk_is_the_mean_of_the_whole_scores_risks(trained, tmp_path):
@@ -114,8 +121,10 @@ def test_a_published_ratio_needs_no_scale_with_a_model(trained):
         people=person, rates=POPULATION.rates, risk_models=standard, progress=False
     )
     assert found.predictions["risk"].item() == pytest.approx(direct.predictions["risk"].item())
-    with pytest.raises(InputError, match="--model gives Q1 in SD"):
-        predict_risk(risk_models={"m": standard["m"] | {"score_sd": 0.2}}, **given)
+    raw = predict_risk(
+        risk_models={"m": standard["m"] | {"score_mean": 9, "score_sd": 0.2}}, **given
+    )
+    assert raw.predictions["risk"].item() == pytest.approx(direct.predictions["risk"].item())
 
 
 def test_exported_weights_with_a_saved_risk_model_point_to_the_model(trained):

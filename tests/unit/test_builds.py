@@ -11,7 +11,7 @@ from pyliftover import LiftOver
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.builds import NOT_LIFTED, REVERSED, Chain
-from crosspgs.model.matching import find_variants
+from crosspgs.model.matching import match_variants
 from crosspgs.notes import Notes
 from crosspgs.weights.exported import write_weights
 from in_process import run_weights
@@ -72,8 +72,8 @@ def test_a_models_variants_are_lifted(tmp_path):
     model = SimpleNamespace(description=SimpleNamespace(scores=[]), terms=[], panel=[])
     model.variants = held.assign(pos=OLD, a1=EFFECT, a2=OTHER)
     (tmp_path / "a.chain").write_text(CHAIN)
-    found, _ = find_variants(model, held, "auto", 0, Notes(), Chain(tmp_path / "a.chain", True))
-    assert found.variant.tolist() == [*range(30), -1, -1] and not found.swapped.any()
+    matched = match_variants(model, held, "auto", Notes(), Chain(tmp_path / "a.chain", True))
+    assert matched.variant.tolist() == [*range(30), -1, -1] and not matched.swapped.any()
 
 
 def test_the_build_picks_a_harmonised_files_positions(score):

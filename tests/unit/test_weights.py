@@ -165,7 +165,7 @@ def test_losing_one_large_variant_stops_the_run(apply, lost, message):
     with pytest.raises(InputError, match=rf"29 of its 30 .* carry 22\.5% .*{message}"):
         apply(columns)
     rare = columns | {"allelefrequency_effect": [0.3] * 29 + [0.001]}
-    close(apply(rare)[0], sum(map(term, range(29))))
+    close(apply(rare)[0], np.where(CALLS < 0, 0.6, CALLS)[:29].sum(axis=0) + 10 * 0.002)
 
 
 def test_two_columns_of_weights_are_a_question(apply, tmp_path):
@@ -290,6 +290,6 @@ def test_exported_weights_too_few_to_show_their_own_cohort_are_scored_with_a_war
     banner = "#crosspgs_weights_version=1\n#training_cohort_size=100000\n"
     columns = rows(allelefrequency_effect=0.4)
     score, notes = apply(columns, banner)
-    close(score, total(range(30)))
+    close(score, WEIGHT[:30] @ np.where(CALLS < 0, 0.8, CALLS)[:30])
     assert "cannot tell" in " ".join(notes.warnings)
     assert not apply(columns, banner, weights_overlap="none")[1].warnings

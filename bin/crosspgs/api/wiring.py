@@ -76,7 +76,7 @@ class Run:
         from crosspgs.api.risk import find_saved  # like any step, only when it runs
 
         saved = find_saved(self.files["risk_models"])
-        made = {"scores": "scores.tsv", "summary": "summary.json", "trained": "final_cohort"}
+        made = {"scores": "scores.tsv", "summary": "sums.json", "trained": "final_cohort"}
         made["roster"] = "roster"
         files = self.files | {role: self.found(own) for role, own in made.items()}
         named = {"saved": list(saved.values()), "saved_models": list(saved)}

@@ -70,9 +70,14 @@ class Matches:
 
 
 class VariantIndex:
-    """The cohort's variants (`chrom pos id a1 a2`), ready for look-up."""
+    """The cohort's variants (`chrom pos id a1 a2`), ready for look-up.
 
-    def __init__(self, variants: pd.DataFrame) -> None:
+    `site_numbers` are equal for the ALT alleles of one site. If they are given, a row that names
+    only the site's REF allele matches the first of those variants, and not `SEVERAL`.
+    """
+
+    def __init__(self, variants: pd.DataFrame, site_numbers: np.ndarray | None = None) -> None:
+        self.site_numbers = site_numbers
         self.chromosomes = pc.unique(_chromosomes(variants))
         self.chrom = _places(_chromosomes(variants), self.chromosomes)
         self.a1, self.a2 = _capitals(_text(variants, "a1"), _text(variants, "a2"))
@@ -124,6 +129,9 @@ class VariantIndex:
 
         keep(pairs, Reason.ABSENT)
         pairs = _best(keep(pairs[pairs.sign != 0], Reason.ALLELES), "row")
+        if self.site_numbers is not None:
+            choices = pairs[["row", "sign"]].assign(site=self.site_numbers[pairs.variant])
+            pairs = pairs[~(choices.duplicated() & (pairs.sign < 0))]
         pairs = keep(pairs[~pairs.row.duplicated(keep=False)], Reason.SEVERAL)
         pairs = keep(pairs[~pairs.ambiguous | keep_ambiguous], Reason.AMBIGUOUS)
         rivals = pairs.row[pairs.variant.duplicated(keep=False)].to_numpy()

@@ -1,78 +1,178 @@
-"""The covariates that a prediction may use: measurements and sex, but no batch or centre."""
+"""The covariates that a prediction may use: measurements, yes or no, and sex, but no batch.
 
+The model keeps how each was coded and the range that it had. A new person's value is judged by
+those alone, never by the other people's values.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.options import Options
+from crosspgs.cohort.options import Options, data_columns
 from crosspgs.cohort.records import read_records
 from crosspgs.errors import InputError
-from crosspgs.model.prediction import Prediction
 from crosspgs.notes import Notes
-from crosspgs.tables.header import column_key, find_header
+from crosspgs.tables.header import column_key, find_header, listing
 from crosspgs.tables.ids import Ids
-from crosspgs.tables.missing_codes import PLINK_CODE
-from crosspgs.tables.spellings import PLINK_MALE, is_number
+from crosspgs.tables.missing_codes import PLINK_CODE, MissingCodes
+from crosspgs.tables.spellings import ANSWERS, MALE, PLINK_MALE
+from crosspgs.tables.table import Table
 
-FARTHEST = 8  # SD from the reference's mean; beyond, a value is a code or in another unit
+ZERO_AND_ONE = {"0": 0.0, "1": 1.0}
+PLINK_SEXES = {spelling: male for spelling, male in PLINK_MALE.items() if spelling != "0"}
 
 
-def of_cohort(cohort: Cohort) -> pd.DataFrame:
-    """In their own units. Sex is 1 for males, if it can be told which they are."""
-    layout, columns = cohort.layout, dict[str, np.ndarray]()
+@dataclass(frozen=True)
+class Covariate:
+    name: str
+    lowest: float  # in the cohort, rounded outwards so that it is nobody's own value
+    highest: float
+    codes: dict[str, float]  # the value of each spelling; empty for a measurement
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """A prediction reaches as far beyond each end of the range as the range is wide."""
+        width = self.highest - self.lowest
+        return self.lowest - width, self.highest + width
+
+
+def genotyped_male(cohort: Cohort) -> pd.Series:
+    """1, 0 or NaN for each person, as the genotype files have it."""
+    people = cohort.people
+    return people["male"].astype(float).where(people["male"] | people["female"])
+
+
+def of_cohort(cohort: Cohort) -> tuple[pd.DataFrame, list[Covariate]]:
+    """The cohort's covariates in their own units (people x covariates), and their coding."""
+    layout = cohort.layout
+    sources = [name.partition("=")[0] for name in layout.covariates]
+    columns = {}
+    covariates = []
     for name, (mean, sd) in cohort.part("covariate_scales", dict).items():
+        column, _, level = name.partition("=")
         if name in layout.pcs or name not in layout.covariates:
             continue
-        values = mean + sd * cohort.covariates[:, layout.covariates.index(name)]
-        column, _, level = name.partition("=")
-        if column_key(column) != "sex":
-            columns |= {} if level else {column: values}
-        elif PLINK_MALE.get(level) in (0, 1):
-            columns[column] = values if PLINK_MALE[level] else 1 - values
-        elif not level and 1 < mean < 2:
-            columns[column] = 2 - values
-    return pd.DataFrame(columns, cohort.people.index)
-
-
-def of_strangers(
-    path: Path | None, roster: Cohort, predictions: list[Prediction], options: Options, notes: Notes
-) -> pd.DataFrame:
-    """NaN for what is not given. A value is judged by the model, never by the others' values."""
-    people, names = roster.people, predictions[0].covariates if predictions else []
-    found = pd.DataFrame(np.nan, people.index, names)
-    if path is None:
-        return found
-    header = find_header(path)
-    columns = {name: column for name in names if (column := header.find(name))}
-    if not columns:
-        used = f"uses only {', '.join(names)}" if names else "uses no covariate"
-        notes.warn(f"{header.name} was not read: the model {used}, and computes its own PCs.")
-        return found
-    ids = Ids(roster.layout.people_file, people["FID"], people["IID"])
-    records = read_records("--covar", header, list(columns.values()), ids, options, notes)
-    codes = [float(code) for code in options.missing_codes if is_number(code)]
-    for name, column in columns.items():
-        if column_key(name) == "sex":
-            advice = "is no sex. Write male and female, or 1 and 2 as PLINK does."
-            words = records.table.text(column).str.lower().str.removesuffix(".0")
-            records.table.refuse(
-                column, (words.notna() & ~words.isin(PLINK_MALE)).to_numpy(), advice
-            )
-            found[name] = records.by_person(words.map(PLINK_MALE).to_numpy(float))
+        values = mean + sd * cohort.covariates[:, layout.covariates.index(name)].astype(float)
+        codes: dict[str, float] = {}
+        if column_key(column) == "sex":
+            values, codes = _coded_sex(values, level, genotyped_male(cohort))
+            if not codes:
+                continue
+        elif level in ANSWERS and sources.count(column) == 1:
+            values = values if ANSWERS[level] else 1 - values
+            codes = ANSWERS | ZERO_AND_ONE
+        elif level:
             continue
-        values, place = records.table.numbers(column), names.index(name) - len(names) - 1
-        values[np.isin(values, codes)] = np.nan
-        mean, sd = predictions[0].mean[place], np.sqrt(predictions[0].covariance[place, place])
-        values[(values == PLINK_CODE) & (mean - 4 * sd > PLINK_CODE)] = np.nan
-        far = np.abs(values - mean) > FARTHEST * sd
-        if sd > 0 and far.sum() > len(values) / 2:
-            raise InputError(
-                f"{header.name}, column {column}: values such as {values[far][0]:g} lie far from "
-                f"the model's, which have mean {mean:.3g} and SD {sd:.3g}. Give them in the same "
-                "unit, write NA for what is missing, or leave the column out."
+        else:
+            codes = _two_codes(values[~np.isclose(values, mean)])  # the mean fills in for no value
+        columns[column] = values
+        covariates.append(Covariate(column, *_rounded_range(values), codes))
+    return pd.DataFrame(columns, cohort.people.index), covariates
+
+
+def _coded_sex(
+    values: np.ndarray, level: str, male: pd.Series
+) -> tuple[np.ndarray, dict[str, float]]:
+    """Sex as 0 and 1, with its codes. `values` mark the category `level`, if there is one."""
+    if level in MALE or level == "2":
+        return (values if PLINK_MALE[level] else 1 - values), PLINK_SEXES
+    if not level and 1 < values.mean() < 2:
+        return 2 - values, PLINK_SEXES
+    if level not in ("", "0", "1") or not 0 < values.mean() < 1:
+        return values, {}
+    # Studies use 0 and 1 both ways round. The codes serve as they are, and words serve as well if
+    # the genotype files show which is which.
+    values = 1 - values if level == "0" else values
+    codes = ZERO_AND_ONE | ({"2": 0.0} if level == "1" else {})
+    if male.notna().any():
+        one_is_male = (values.round() == male).sum() > male.count() / 2
+        codes |= {word: float(is_male == one_is_male) for word, is_male in MALE.items()}
+    return values, codes
+
+
+def _two_codes(values: np.ndarray) -> dict[str, float]:
+    """If the `values` are two whole numbers, any third is another coding and no measurement."""
+    distinct = np.unique(values.round(3)) + 0.0  # which makes -0 plain 0
+    if len(distinct) != 2 or (distinct % 1).any():
+        return {}
+    codes = {f"{value:.0f}": float(value) for value in distinct}
+    return ANSWERS | codes if codes == ZERO_AND_ONE else codes
+
+
+def _rounded_range(values: np.ndarray) -> tuple[float, float]:
+    """To two significant digits of the larger end."""
+    step = 10 ** (np.floor(np.log10(np.abs(values).max())) - 1)
+    steps = (values / step).round(3)  # which undoes the rounding of standardised values
+    return float(np.floor(steps.min()) * step), float(np.ceil(steps.max()) * step)
+
+
+def of_new_people(
+    path: Path | None, roster: Cohort, covariates: list[Covariate], options: Options, notes: Notes
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Read --covar. Return people x `covariates`, with NaN for what is not given, and a mask.
+
+    The mask marks those with a value beyond its `limits`, for whom no prediction can be made.
+    """
+    people = roster.people
+    values = pd.DataFrame(np.nan, people.index, [covariate.name for covariate in covariates])
+    beyond = np.zeros(len(people), bool)
+    if path is None:
+        return values, beyond
+    header = find_header(path)
+    given = {column: item for item in covariates if (column := header.find(item.name))}
+    if unused := [column for column in data_columns(header) if column not in given]:
+        used = f"only {listing(list(values))}" if covariates else "no covariate"
+        notes.warn(
+            f"{header.name}: {listing(unused)} went unused. The model's predictions take {used}, "
+            "and it computes its own PCs."
+        )
+    if not given:
+        return values, beyond
+
+    ids = Ids(roster.layout.people_file, people["FID"], people["IID"])
+    records = read_records("--covar", header, list(given), ids, options, notes)
+    for column, covariate in given.items():
+        missing_codes = MissingCodes.of(options.missing_codes, column).numbers
+        read = _read_codes if covariate.codes else _read_measurements
+        column_values = records.by_person(read(records.table, column, covariate, missing_codes))
+        low, high = covariate.limits
+        far = (column_values < low) | (column_values > high)
+        if far.any():
+            problem = (
+                f"{header.name}, column {column}: values such as {column_values[far][0]:g} lie far "
+                f"outside the model's, which run from {covariate.lowest:g} to {covariate.highest:g}"
             )
-        notes.count(column, "values", "taken as missing: far from the model's", far.sum())
-        found[name] = records.by_person(np.where(far, np.nan, values))
-    return found
+            remedy = "Give them in the same unit, write NA for what is missing, or leave it out."
+            if far.sum() == np.isfinite(column_values).sum():
+                raise InputError(f"{problem}. {remedy}")
+            notes.warn(f"{problem}, so those people have no prediction. {remedy}")
+            notes.count(column, "people", "not predicted: far outside the model's", far.sum())
+        values[covariate.name] = column_values
+        beyond |= far
+    return values, beyond
+
+
+def _read_measurements(
+    table: Table, column: str, covariate: Covariate, missing_codes: list[float]
+) -> np.ndarray:
+    values = table.numbers(column)
+    if covariate.lowest > PLINK_CODE:
+        missing_codes = [*missing_codes, PLINK_CODE]
+    return np.where(np.isin(values, missing_codes), np.nan, values)
+
+
+def _read_codes(
+    table: Table, column: str, covariate: Covariate, missing_codes: list[float]
+) -> np.ndarray:
+    words = table.text(column).str.lower().str.removesuffix(".0")
+    missing = [f"{code:g}" for code in (*missing_codes, PLINK_CODE)]
+    if covariate.codes == PLINK_SEXES and (words == "2").any():
+        missing.append("0")  # PLINK's unknown sex; without a 2, it may as well be one of the sexes
+    words = words.mask(words.isin(missing))
+    unknown = words.notna() & ~words.isin(covariate.codes)
+    advice = f"is not coded as the model's was. Write one of {listing(list(covariate.codes), 30)}."
+    table.refuse(column, unknown.to_numpy(), advice)
+    return words.map(covariate.codes).to_numpy(float)

@@ -1,4 +1,4 @@
-"""Fits a model: the norms that put a stranger's score in SD, whatever their ancestry."""
+"""Fits a model: the norms that put a new person's score in SD, whatever their ancestry."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.model.covariates import genotyped_male, of_cohort
 from crosspgs.model.matching import SITE
 from crosspgs.model.measuring import Measured, measure
 from crosspgs.model.mixture import Mixture
@@ -18,9 +19,10 @@ from crosspgs.model.saved import Description, Model, Norms
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import Notes
 from crosspgs.stats.adjust import NEGLIGIBLE, orthonormal_basis, residuals
+from crosspgs.weights.training import LEAST_COHORT
 
 CONTRADICTION = 0.001  # a p-value
-LEAST_MEASURED, MEASURED_A_PREDICTOR = 100, 10  # people, for a prediction interval
+MEASURED_A_PREDICTOR = 10  # people, for a prediction interval
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ def fit_model(
     reference: Reference,
     usable: np.ndarray,
     scores: list[Score],
-    covariates: pd.DataFrame,
     adjust: bool,
     notes: Notes,
 ) -> Model:
-    """`covariates` are those that a prediction may use, in their own units."""
+    """Measure the `scores` in the `reference`, with PCs from the `usable` variants."""
+    covariates, codings = of_cohort(cohort)
     sites, people = cohort.variants(SITE), reference.people
     ancestry, panel, pcs = fit_ancestry(reference, sites[usable], adjust)
     scores, mixtures = _with_parts(cohort, scores, people, pcs, notes)
@@ -55,7 +57,7 @@ def fit_model(
         used[own] = True
     measured = measure(reference, pcs, [own.terms for own in scores], np.flatnonzero(used))
     variants = sites[used].join(measured.variants.drop(columns=["called", "variance"]))
-    male = cohort.people["male"].astype(float).where(cohort.people[["male", "female"]].any(axis=1))
+    male = genotyped_male(cohort)
 
     norms, terms, in_sd = [], [], {}
     for number, score in enumerate(scores):
@@ -79,7 +81,10 @@ def fit_model(
         norms.append(replace(own, prediction=_prediction(score, people, known, covariates, notes)))
         terms.append(table.assign(variant=variants.index.get_indexer(table["variant"])))
     panel = panel.assign(variant=variants.index.get_indexer(panel["variant"]))
-    description = Description(len(cohort.people), len(people), ancestry, norms)
+    predicts = any(fitted.prediction for fitted in norms)
+    description = Description(
+        len(cohort.people), len(people), ancestry, norms, codings if predicts else []
+    )
     return Model(folder, description, variants.reset_index(drop=True), panel, terms)
 
 
@@ -137,7 +142,7 @@ def _level(
     sums: np.ndarray,
     pcs: np.ndarray,
 ) -> float:
-    """The score's mean variance in strangers of one ancestry.
+    """The score's mean variance in new people of one ancestry.
 
     It comes from the `honest` scores, since trained weights vary more in their own cohort.
     """
@@ -204,7 +209,7 @@ def _prediction(
     if score.trait is None or score.original is None:
         return None
     has = ~np.isnan(score.trait[people])
-    needed = max(LEAST_MEASURED, MEASURED_A_PREDICTOR * (known.shape[1] + covariates.shape[1]))
+    needed = max(LEAST_COHORT, MEASURED_A_PREDICTOR * (known.shape[1] + covariates.shape[1]))
     if has.sum() < needed:
         notes.warn(
             f"{score.name}: model/ will give its score but no prediction, which needs {needed:,} "

@@ -20,26 +20,24 @@ ALLELES = {"a1": "effect_allele", "a2": "other_allele"}
 
 
 @dataclass(frozen=True)
-class Found:
-    """Arrays over the model's variants."""
+class Matched:
+    """The arrays are over the model's variants."""
 
     variant: np.ndarray  # in the new genotypes, or -1
     swapped: np.ndarray  # there, a1 is the model's a2
+    cause: str  # why variants were left out, and what to try
 
     def rows(self, table: pd.DataFrame) -> np.ndarray:
+        """Mask the rows of one of the model's tables whose `variant` was matched."""
         return self.variant[table["variant"].to_numpy()] >= 0
 
 
-def find_variants(
-    model: Model,
-    variants: pd.DataFrame,
-    ambiguous: str,
-    min_match: float,
-    notes: Notes,
-    chain: Chain | None = None,
-) -> tuple[Found, pd.DataFrame]:
-    """Also returns how much of each score, and of the PCs' variants, was found."""
-    rows, matches = model.variants, _match(model.variants, variants)
+def match_variants(
+    model: Model, variants: pd.DataFrame, ambiguous: str, notes: Notes, chain: Chain | None = None
+) -> Matched:
+    """Find the model's variants among the genotypes' `variants`, lifted if that fits better."""
+    rows = model.variants
+    matches = _match(rows, variants)
     lifting: dict[str, int] = {}
     if chain:
         moved, fates = chain.lift(rows[SITE].rename(columns=ALLELES))
@@ -48,39 +46,48 @@ def find_variants(
             matches, lifting = lifted, fates
     if ambiguous == "drop" or (ambiguous == "auto" and not same_strand(matches, np.zeros(1, bool))):
         unknown = matches.matched & is_ambiguous(rows)
-        matches.variant[unknown], matches.sign[unknown], matches.by_id[unknown] = -1, 0, False
+        matches.variant[unknown] = -1
+        matches.sign[unknown] = 0
+        matches.by_id[unknown] = False
         matches.unmatched[Reason.AMBIGUOUS] = unknown
-    counts = matches.counts()
-    for what, count in ({"in the model": len(rows)} | lifting | counts).items():
+    for what, count in ({"in the model": len(rows)} | lifting | matches.counts()).items():
         notes.count("--model", "variants", what, count)
+    return Matched(matches.variant, matches.sign < 0, _cause(matches))
 
-    found = Found(matches.variant, matches.sign < 0)
+
+def _cause(matches: Matches) -> str:
+    counts = {reason: mask.sum() for reason, mask in matches.unmatched.items()}
+    reasons = "; ".join(f"{count:,} {reason.value}" for reason, count in counts.items() if count)
+    advice = (
+        "If both are on the forward strand, add --ambiguous keep."
+        if 2 * counts[Reason.AMBIGUOUS] > (~matches.matched).sum()
+        else "Check that --genotypes has every chromosome and the model's genome build. "
+        "Give --chain for another build, or use imputed genotypes."
+    )
+    return f"Left out of the model's variants: {reasons}. {advice}"
+
+
+def require_enough(model: Model, matched: Matched, min_match: float) -> pd.DataFrame:
+    """Stop if too little of a score, or of the PCs' variants, was matched. Return found.tsv."""
     parts = [
-        (own.name, terms, terms["variance"], min_match)
-        for own, terms in zip(model.description.scores, model.terms, strict=True)
+        (norms.name, terms, terms["variance"], min_match)
+        for norms, terms in zip(model.description.scores, model.terms, strict=True)
     ]
     if len(model.panel):
         parts.append(("the PCs", model.panel, None, min(min_match, LEAST_PC_SHARE)))
     summary = []
     for name, table, variance, least in parts:
-        present = found.rows(table)
+        present = matched.rows(table)
         share = float(np.average(present, weights=variance))
         summary.append((name, len(table), int(present.sum()), share))
         if share == 0 or round(share, 6) < least:
-            lost = [f"{n:,} {what[10:]}" for what, n in counts.items() if n and "left out" in what]
-            advice = (
-                "If both are on the forward strand, add --ambiguous keep."
-                if 2 * matches.unmatched[Reason.AMBIGUOUS].sum() > (~matches.matched).sum()
-                else "Check that --genotypes has every chromosome and the model's genome build. "
-                "Give --chain for another build, or use imputed genotypes."
-            )
             raise InputError(
                 f"--model: the genotypes have {present.sum():,} of the {len(table):,} variants of "
-                f"{name}. They carry {share:.1%} of the variance, and {least:.0%} is needed. Left "
-                f"out of the model's variants: {'; '.join(lost)}. {advice}"
+                f"{name}. They carry {share:.1%} of the variance, and {least:.0%} is needed. "
+                + matched.cause
                 + (" Or lower --min_match, if a weaker score will do." if share else "")
             )
-    return found, pd.DataFrame(summary, columns=["score", "variants", "found", "variance_found"])
+    return pd.DataFrame(summary, columns=["score", "variants", "found", "variance_found"])
 
 
 def is_ambiguous(variants: pd.DataFrame) -> np.ndarray:
@@ -103,7 +110,7 @@ def _match(wanted: pd.DataFrame, held: pd.DataFrame) -> Matches:
         return everywhere
 
     masks: dict[str, Any] = {
-        name: spread(own) for name, own in vars(others).items() if _is_mask(own)
+        name: spread(value) for name, value in vars(others).items() if _is_mask(value)
     }
     unmatched = {reason: spread(mask) for reason, mask in others.unmatched.items()}
     return replace(others, variant=variant, sign=sign, unmatched=unmatched, **masks)

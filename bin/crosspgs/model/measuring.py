@@ -12,9 +12,9 @@ from crosspgs.model.reference import Reference
 from crosspgs.parallel import chunks
 from crosspgs.population.pca import Standardised
 from crosspgs.progress import Progress
+from crosspgs.validation.averaging import STRETCH
 
 VARIANTS_A_READ = 16_384
-STRETCH = 512  # of the cohort's variants
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from crosspgs.model.spread import Spread
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 
 TAILS = np.array([0.025, 0.975])
-NORMAL_TAIL = 1.959964
 MOST_KNOTS = 200
 LEAST_NEW = 0.02  # of a predictor's variance: sex from the genotypes makes a covariate sex needless
 
@@ -30,8 +30,8 @@ class Units:
         logged = bool((original > 0).all())
         count = min(MOST_KNOTS, len(original) // SMALLEST_SHOWN_COUNT)
         here, there = (
-            np.array([group.mean() for group in np.array_split(np.sort(own), count)])
-            for own in (transformed, np.log(original) if logged else original)
+            np.array([group.mean() for group in np.array_split(np.sort(values), count)])
+            for values in (transformed, np.log(original) if logged else original)
         )
         distinct = np.diff(here, prepend=-np.inf) > 1e-9 * np.ptp(here)
         return cls(here[distinct], there[distinct], logged)
@@ -39,8 +39,8 @@ class Units:
     def of(self, values: np.ndarray) -> np.ndarray:
         here, there = self.transformed, self.original
         beyond = values - values.clip(here[0], here[-1])
-        found = np.interp(values, here, there) + beyond * np.ptp(there) / (np.ptp(here) or 1)
-        return np.exp(found) if self.logged else found
+        original = np.interp(values, here, there) + beyond * np.ptp(there) / (np.ptp(here) or 1)
+        return np.exp(original) if self.logged else original
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Prediction:
         covariance, predictors = np.cov(values.T), values[:, :-1]
         slopes, _ = _regression(covariance, np.ones(len(mean) - 1, bool))
         left = trait - mean[-1] - (predictors - mean[:-1]) @ slopes[:, -1]
-        # A stranger's residual is larger than those of the fit, by the error of the slopes.
+        # A new person's residual is larger than those of the fit, by the error of the slopes.
         left *= np.sqrt((len(left) + len(mean)) / (len(left) - len(mean)))
         spread = Spread.fit(predictors, left**2)
         tails = np.quantile(left / np.sqrt(spread.variance(predictors)), TAILS, method="weibull")
@@ -77,17 +77,20 @@ class Prediction:
         That includes a part of the score: `fidelity` is their score's correlation with the whole.
         """
         predictors = np.column_stack([predictors[:, 0] * fidelity, predictors[:, 1:]])
-        found, known = np.empty((len(predictors), 3)), ~np.isnan(predictors)
+        result = np.empty((len(predictors), 3))
+        known = ~np.isnan(predictors)
         least = _regression(self.covariance, np.ones(known.shape[1], bool))[1]
         for people in pd.DataFrame(known).groupby(list(range(known.shape[1]))).indices.values():
             given = known[people[0]]
             slopes, variance = _regression(self.covariance, given)
             expected = self.mean + np.nan_to_num(predictors[people] - self.mean[:-1]) @ slopes
-            own = self.spread.variance(expected[:, :-1])[:, None]
+            residual = self.spread.variance(expected[:, :-1])[:, None]
             unknown = max(variance - least, 0) + slopes[0, -1] ** 2 * (1 - fidelity[people] ** 2)
-            reach = np.sqrt(self.tails**2 * own + NORMAL_TAIL**2 * unknown[:, None])
-            found[people] = expected[:, -1:] + np.pad(np.sign(self.tails) * reach, [(0, 0), (1, 0)])
-        return self.units.of(found)
+            reach = np.sqrt(self.tails**2 * residual + ndtri(TAILS) ** 2 * unknown[:, None])
+            result[people] = expected[:, -1:] + np.pad(
+                np.sign(self.tails) * reach, [(0, 0), (1, 0)]
+            )
+        return self.units.of(result)
 
 
 def _regression(covariance: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, float]:

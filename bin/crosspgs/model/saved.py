@@ -5,28 +5,33 @@ docs/new-people.md describes the format. Every later release must read every ear
 
 import json
 import os
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, get_args, get_type_hints
+from typing import Self
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from crosspgs.errors import InputError
 from crosspgs.model.ancestry import Ancestry
+from crosspgs.model.covariates import PLINK_SEXES, Covariate
 from crosspgs.model.mixture import Mixture
 from crosspgs.model.percentiles import Percentiles
 from crosspgs.model.prediction import Prediction
 from crosspgs.model.spread import Spread
+from crosspgs.tables.header import column_key
 
-VERSION, VERSION_KEY = 1, "crosspgs_model_version"
+VERSION = 2
+VERSION_KEY = "crosspgs_model_version"
+VERSION_1_REACH = 8  # SDs from a covariate's mean, within which version 1 took its values
 DESCRIPTION = "model.json"
 
 
 @dataclass(frozen=True)
 class Norms:
-    """How one score is distributed in strangers."""
+    """How one score is distributed in new people."""
 
     name: str
     trained: bool  # in the model's cohort, whose own people it overfits
@@ -44,21 +49,21 @@ class Description:
     reference: int  # the sample of them that all else comes from
     ancestry: Ancestry | None  # None if there were too few variants for PCs
     scores: list[Norms]
+    covariates: list[Covariate] = field(default_factory=list)  # of the predictions, in their order
 
     @property
     def whole_scores(self) -> list[Norms]:
         """Without those that are only a part of another."""
-        parts = {name for own in self.scores if own.mixture for name in own.mixture.parts[1:]}
-        return [own for own in self.scores if own.name not in parts]
+        mixtures = [norms.mixture for norms in self.scores if norms.mixture]
+        parts = {name for mixture in mixtures for name in mixture.parts[1:]}
+        return [norms for norms in self.scores if norms.name not in parts]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
     folder: Path
     description: Description
-    variants: (
-        pd.DataFrame
-    )  # chrom pos id a1 a2 mean heterozygosity, and the mean's slope on each PC
+    variants: pd.DataFrame  # chrom pos id a1 a2 mean heterozygosity, and a slope on each PC
     panel: pd.DataFrame  # `variant` (a row of `variants`), `sd`, and a loading on each PC
     terms: list[pd.DataFrame]  # of each score: variant weight dominance variance covariance
 
@@ -66,7 +71,7 @@ class Model:
         return os.fspath(self.folder)
 
     def __repr__(self) -> str:
-        return f"Model({', '.join(own.name for own in self.description.whole_scores)})"
+        return f"Model({', '.join(norms.name for norms in self.description.whole_scores)})"
 
     @property
     def adjusting(self) -> int:
@@ -96,7 +101,10 @@ class Model:
                     f"--model: its format is version {saved[VERSION_KEY]}, and this release reads "
                     f"up to {VERSION}. Update crosspgs."
                 )
-            description, tables = _restored(Description, saved), []
+            description = msgspec.convert(saved, Description, dec_hook=_as_array)
+            if saved[VERSION_KEY] == 1:
+                description = replace(description, covariates=_version_1_covariates(description))
+            tables = []
             names = _table_names(len(description.scores))
             for name, rows in zip(names, saved["rows"], strict=True):
                 tables.append(pd.read_parquet(folder / name, page_checksum_verification=True))
@@ -104,7 +112,7 @@ class Model:
                     raise ValueError(name)
         except InputError:
             raise
-        except (OSError, KeyError, TypeError, ValueError, pa.ArrowException):
+        except (OSError, KeyError, TypeError, ValueError, msgspec.MsgspecError, pa.ArrowException):
             raise InputError(
                 f"--model: {name} is missing, damaged or from another model. Copy the whole "
                 "folder again."
@@ -121,15 +129,24 @@ def _table_names(scores: int) -> list[str]:
     return ["variants.parquet", "pcs.parquet", *(f"score{k + 1}.parquet" for k in range(scores))]
 
 
-def _restored(kind: Any, value: Any) -> Any:
-    """A value of JSON as its annotation has it."""
-    if kind is np.ndarray:
-        return np.array(value, float)
-    if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
-        return kind(**{k: _restored(own, value[k]) for k, own in hints.items() if k in value})
-    if not (inner := get_args(kind)):
-        return kind(value)
-    if type(None) in inner:
-        return None if value is None else _restored(inner[0], value)
-    return [_restored(inner[0], item) for item in value]
+def _as_array(kind: type, value: object) -> np.ndarray:
+    """Arrays are the only type here that msgspec does not know."""
+    return np.array(value, float)
+
+
+def _version_1_covariates(description: Description) -> list[Covariate]:
+    """Version 1 has no ranges, so they follow from the means and SDs of its predictions."""
+    prediction = next((norms.prediction for norms in description.scores if norms.prediction), None)
+    if prediction is None:
+        return []
+    covariates = []
+    for place, name in enumerate(prediction.covariates, -len(prediction.covariates) - 1):
+        mean = prediction.mean[place]
+        # A covariate's limits are three times as far apart as the ends of its range.
+        reach = VERSION_1_REACH / 3 * np.sqrt(prediction.covariance[place, place])
+        lowest, highest = mean - reach, mean + reach
+        if 0 < mean < 1:  # it may be 0 or 1, of which a rare one lies many SDs out
+            lowest, highest = min(lowest, 0), max(highest, 1)
+        codes = PLINK_SEXES if column_key(name) == "sex" else {}
+        covariates.append(Covariate(name, lowest, highest, codes))
+    return covariates

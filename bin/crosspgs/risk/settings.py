@@ -51,6 +51,8 @@ class RiskSettings(CodingSettings):
     trains: bool
     rate_per: float
     risk_score: str | None
+    score_mean: list[str]
+    score_sd: float | None
     horizon: str
     subgroups: str | None
     age_groups: str

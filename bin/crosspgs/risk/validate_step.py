@@ -92,6 +92,8 @@ def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None
         model, file = own.model, f"{file_stem(name)}.json"
         if score and SCORE in model.terms:
             model = replace(model, score=score.name)
+        if SCORE in model.terms:
+            model = replace(model, rescaling=inputs.scale.rescaling)
         save_model(model, out / "risk" / "models" / file)
         if model.warning:
             notes.warn(f"Risk model '{name}' is {model.warning}.")

@@ -39,18 +39,20 @@ def place_terms(
     `build` is the genotypes'. The `chain` to it is used if more terms then match by position.
     """
     same = [
-        own for own in file.sites if build and build_name(own.split(", ")[-1]) == build_name(build)
+        name
+        for name in file.sites
+        if build and build_name(name.split(", ")[-1]) == build_name(build)
     ]
     written = {
-        own: file.terms.join(file.sites[own].reindex(columns=["chrom", "pos"]))
-        for own in same or file.sites
+        name: file.terms.join(file.sites[name].reindex(columns=["chrom", "pos"]))
+        for name in same or file.sites
     }
-    tries = [_match(terms, own, index, ambiguous) for own, terms in written.items()]
+    tries = [_match(terms, name, index, ambiguous) for name, terms in written.items()]
     placed = max(tries, key=lambda one: (one.matches.matched.sum(), not one.matches.other_build))
     if chain:
-        for own, terms in written.items():
+        for name, terms in written.items():
             terms, counts = chain.lift(terms)
-            lifted = _match(terms, f"{own}, lifted", index, ambiguous)
+            lifted = _match(terms, f"{name}, lifted", index, ambiguous)
             if lifted.matches.by_position > placed.matches.by_position:
                 placed = replace(lifted, lifting=counts)
     if proxies is not None:
@@ -84,11 +86,14 @@ def _variances(terms: pd.DataFrame) -> np.ndarray:
     given = terms.frequency.where(terms.frequency.between(0, 1))
     typical = np.minimum(given, 1 - given).median() if given.notna().any() else TYPICAL_FREQUENCY
     p = given.fillna(typical).to_numpy()
-    chances, values = (
-        np.column_stack([(1 - p) ** 2, 2 * p * (1 - p), p**2]),
-        terms[VALUES].to_numpy(),
-    )
+    chances = _genotype_chances(p)
+    values = terms[VALUES].to_numpy()
     return (chances * (values - (chances * values).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
+
+
+def _genotype_chances(p: np.ndarray) -> np.ndarray:
+    """Variants x 3: of 0, 1 and 2 copies of an allele of frequency `p`."""
+    return np.column_stack([(1 - p) ** 2, 2 * p * (1 - p), p**2])
 
 
 def same_strand(matches: Matches, no_other_allele: np.ndarray) -> bool:
@@ -122,18 +127,31 @@ def _use_proxies(placed: Placed, index: VariantIndex, proxies: pd.DataFrame) -> 
         terms.loc[used.index, column] = used[column].astype(terms[column].dtype)
 
 
-def by_a1(terms: pd.DataFrame, exported: bool) -> pd.DataFrame:
-    """The used terms' `variant`, `VALUES` by the copies of its a1, and `share` of the variance.
+def expected_values(terms: pd.DataFrame) -> np.ndarray:
+    """What each term adds on average at the file's frequency; NaN where the file gives none."""
+    frequency = terms.frequency.where(terms.frequency.between(0, 1)).to_numpy()
+    return (_genotype_chances(frequency) * terms[VALUES].to_numpy()).sum(axis=1)
 
-    A proxy has r2 of its variant's share. `trained` is a1's frequency in an `exported` file.
+
+def by_a1(terms: pd.DataFrame, exported: bool) -> pd.DataFrame:
+    """The used terms, with their `variant` and their `VALUES` by the copies of its a1.
+
+    Each also has its `expected` value, its `signature`, and its `share` of the variance, of which a
+    proxy has r2. `trained` is a1's frequency in an `exported` file.
     """
     used = terms[terms.variant >= 0]
     values = used[VALUES].to_numpy()
     values = np.where(used.sign.to_numpy()[:, None] > 0, values, values[:, ::-1])
     frequency = used.frequency.where(used.proxy.isna() & exported)
-    trained = np.where(used.sign > 0, frequency, 1 - frequency)
     return pd.DataFrame(values, columns=VALUES).assign(
         variant=used.variant.to_numpy(),
-        trained=trained,
+        trained=np.where(used.sign > 0, frequency, 1 - frequency),
         share=(used.share * used.r2.fillna(1)).to_numpy(),
+        expected=expected_values(used),
+        signature=signatures(used),
     )
+
+
+def signatures(terms: pd.DataFrame) -> np.ndarray:
+    """A number for each term as the file writes it. Their total tells one sum from another."""
+    return terms[VALUES].to_numpy().sum(axis=1)

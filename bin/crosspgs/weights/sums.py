@@ -1,30 +1,107 @@
-"""Sums the terms of scores over one source of genotypes."""
+"""The one way in which --weights and --model add up a score.
+
+Each term is counted from its expected value, so a missing call adds exactly what is expected of it.
+The share of the score's variance that a person has no call for is added up beside it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.counts import called_counts
-from crosspgs.kernels.layout import NO_A1, ONE_A1, TWO_A1
+from crosspgs.kernels.layout import MISSING, NO_A1, ONE_A1, TWO_A1
 from crosspgs.scoring.sparse import Terms, score
 
 CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]
+TERMS_A_PASS = 10_000_000
 
 
-def raw_sums(
-    genotypes: Genotypes, column: np.ndarray, variant: np.ndarray, values: np.ndarray, threads: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the sums (columns x people), and each term's mean dosage and its variance, or NaN.
+@dataclass(frozen=True)
+class Observed:
+    """The cohort's calls at some variants. A statistic is NaN where nobody has a call."""
 
-    `values` is terms x 3, by the copies of a1. A missing call adds the term's mean in the cohort.
+    counts: np.ndarray  # variants x 3: the people with 0, 1 and 2 copies of a1
+    squares: np.ndarray  # the sum of their squared dosages
+
+    @classmethod
+    def at(cls, genotypes: Genotypes, variants: np.ndarray, threads: int = 1) -> Self:
+        """Count the calls at `variants`, which may repeat and stand in any order."""
+        distinct, place = np.unique(variants, return_inverse=True)
+        counts, squares = called_counts(genotypes, distinct, threads)
+        return cls(counts[place], squares[place])
+
+    @property
+    def called(self) -> np.ndarray:
+        return self.counts.sum(axis=1).round().astype(int)
+
+    @property
+    def dosage(self) -> np.ndarray:
+        return self.mean_of(np.arange(3))
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self._per_person(self.squares) - self.dosage**2
+
+    def mean_of(self, values: np.ndarray) -> np.ndarray:
+        """The mean of terms whose `values` (variants x 3) go by the copies of a1."""
+        return self._per_person((self.counts * values).sum(axis=1))
+
+    def _per_person(self, totals: np.ndarray) -> np.ndarray:
+        return totals / np.where(self.called > 0, self.called, np.nan)
+
+
+def score_terms(
+    variant: np.ndarray, values: np.ndarray, expected: np.ndarray, share: np.ndarray
+) -> Terms:
+    """One score as two columns: its excess over what is expected, and the `share` without a call.
+
+    `values` is terms x 3, by the copies of a1. The other arrays have a number for each term.
     """
-    distinct, place = np.unique(variant, return_inverse=True)
-    counts, squares = (own[place] for own in called_counts(genotypes, distinct, threads))
-    called = counts.sum(axis=1)
-    mean = (counts * values).sum(axis=1) / np.maximum(called, 1)
-    # The kernel sums in float32, so it gets the small centred part and the means are added after.
-    centred = np.zeros((len(values), 4), np.float32)
-    centred[:, CALL_OF_COPIES] = values - mean[:, None]
-    terms = Terms(int(column.max()) + 1, column, variant, centred)
-    sums = score([genotypes], [np.arange(len(genotypes.places))], [terms], threads)[0].columns()
-    dosage, square = [counts @ [0, 1, 2], squares] / np.where(called > 0, called, np.nan)
-    return sums + np.bincount(column, mean)[:, None], dosage, square - dosage**2
+    # The kernel sums in float32, which small centred values suit.
+    excess = np.zeros((len(variant), 4), np.float32)
+    excess[:, CALL_OF_COPIES] = values - expected[:, None]
+    calls = Terms(1, np.zeros(len(variant), np.int16), variant, excess)
+    counts = share != 0
+    return _side_by_side([calls, missing_terms(variant[counts], share[counts, None])])
+
+
+def missing_terms(variant: np.ndarray, added: np.ndarray) -> Terms:
+    """Terms that sum each column of `added` (terms x columns) over a person's missing calls."""
+    columns = added.shape[1]
+    values = np.zeros((added.size, 4), np.float32)
+    values[:, MISSING] = added.T.ravel()
+    column = np.arange(columns, dtype=np.int16).repeat(len(variant))
+    return Terms(columns, column, np.tile(variant, columns), values)
+
+
+def add_up(
+    sources: Sequence[Genotypes], parts: Iterable[Terms], people: np.ndarray, threads: int = 1
+) -> list[np.ndarray]:
+    """Return columns x `people` for each of the `parts`, in as few passes as memory allows."""
+    sums = []
+    for batch in _batches(parts):
+        columns = score(sources, [people], [_side_by_side(batch)], threads)[0].columns()
+        ends = np.cumsum([part.columns for part in batch])
+        sums += np.split(columns, ends[:-1])
+    return sums
+
+
+def _side_by_side(parts: Sequence[Terms]) -> Terms:
+    starts = np.cumsum([0, *(part.columns for part in parts)]).tolist()
+    column = np.hstack([part.column + start for part, start in zip(parts, starts, strict=False)])
+    variant = np.hstack([part.variant for part in parts])
+    return Terms(starts[-1], column, variant, np.vstack([part.values for part in parts]))
+
+
+def _batches(parts: Iterable[Terms]) -> Iterator[list[Terms]]:
+    batch: list[Terms] = []
+    for part in parts:
+        batch.append(part)
+        if sum(len(terms.variant) for terms in batch) > TERMS_A_PASS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

@@ -14,6 +14,7 @@ SLACK = 0.01  # of the sampling error, for what the model of it leaves out
 LEVEL = 1e-4
 BLOCKS = 40
 MOST_FST = 0.2  # any more is inbreeding
+LEAST_COHORT = 100  # people; fewer are scored as individuals, and not to be studied
 REMEDY = "Take theirs from the scores.tsv of that run, and give its folds.tsv to --remove."
 OVERRIDE = "If you know that nobody here trained it, add --weights_overlap none."
 
@@ -32,7 +33,7 @@ def squared_differences(mean: np.ndarray, variance: np.ndarray, trained: np.ndar
     return squares[np.isfinite(squares)]
 
 
-def check_strangers(
+def check_overlap(
     file: str,
     squares: np.ndarray,
     people: int,
@@ -42,7 +43,8 @@ def check_strangers(
 ) -> None:
     """Refuse frequencies closer than those of separate samples can be.
 
-    If the user has `declared` these people strangers, a finding is only a warning.
+    `squares` are the `squared_differences`. A cohort for which they cannot tell is refused too,
+    unless the user has `declared` that none of its people trained the weights.
     """
     if len(squares) == 0:
         return
@@ -63,11 +65,13 @@ def check_strangers(
             raise InputError(f"{finding} {OVERRIDE}")
         notes.warn(finding)
     elif not (declared or too_close(1 - taken * smaller)):
-        # Scoring a few new people is what the weights are for, so this is no reason to stop.
-        notes.warn(
+        doubt = (
             f"{file}: its variants cannot tell whether these {people:,} people are among the "
             f"{trained_on:,} who trained it. If they are, their scores overfit. {REMEDY}"
         )
+        if people >= LEAST_COHORT:
+            raise InputError(f"{doubt} {OVERRIDE}")
+        notes.warn(doubt)
 
 
 def _freedom(ratios: np.ndarray) -> float:

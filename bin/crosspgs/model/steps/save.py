@@ -11,7 +11,6 @@ from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Sample
-from crosspgs.model import covariates
 from crosspgs.model.fitting import Score, fit_model
 from crosspgs.model.reference import Reference
 from crosspgs.notes import Notes
@@ -19,8 +18,7 @@ from crosspgs.population.folds import draw_sample, lots
 from crosspgs.tables.spellings import is_none
 from crosspgs.validation.export_weights import Averaged, Exported, averaged_file
 from crosspgs.weights.terms import load_terms
-
-LEAST_PEOPLE = 100
+from crosspgs.weights.training import LEAST_COHORT
 
 
 @dataclass(frozen=True)
@@ -56,15 +54,14 @@ def save_model(
         reference = Reference(people, prepared.open_all(genotypes), people, None)
         usable = np.ones(len(prepared.variants()), bool)
 
-    if len(reference.people) < LEAST_PEOPLE:
-        few = f"A model needs {LEAST_PEOPLE} people in the cohort, and in --ld_people"
+    if len(reference.people) < LEAST_COHORT:
+        few = f"A model needs {LEAST_COHORT} people in the cohort, and in --ld_people"
         if not trained:
             raise InputError(f"{few}. Leave out --save_model, or give a larger cohort.")
         notes.warn(f"{few}, so there is no model/.")
     elif scores:
         adjust = not (settings.pcs and is_none(settings.pcs))
-        given = covariates.of_cohort(prepared)
-        model = fit_model(out / "model", prepared, reference, usable, scores, given, adjust, notes)
+        model = fit_model(out / "model", prepared, reference, usable, scores, adjust, notes)
         if model.terms:
             model.save()
             notes.count("model/", "people", "in its reference sample", len(reference.people))

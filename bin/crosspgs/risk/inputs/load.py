@@ -33,6 +33,7 @@ from crosspgs.risk.inputs.identity import has_other_sex
 from crosspgs.risk.inputs.models import read_models
 from crosspgs.risk.inputs.rates import check_use, read_rates
 from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.scale import ScoreScale
 from crosspgs.risk.inputs.scores import TRAINED_ON, RunScore
 from crosspgs.risk.inputs.staged import Staged, admit
 from crosspgs.risk.models.development import Applied, Developer, Sources
@@ -88,7 +89,7 @@ class Inputs:
         assert self.staged.followup
         plan, coding, score = self.plan, Coding.of(self.settings), self.score
         needed = self._needed(self.models, self.staged.development is not None)
-        columns = [*FOLLOWUP_COLUMNS, *needed, *plan.subgroups]
+        columns = [*FOLLOWUP_COLUMNS, *needed, *plan.subgroups, *self.scale.columns]
         table = coding.read(self.staged.followup, columns, self._needs_ids, OUTCOME_COLUMNS)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
         followup, plan = parse_followup(table, self.models, needed, plan, self._factors, coding)
@@ -97,7 +98,9 @@ class Inputs:
             plan = replace(plan, cross_predicted=score.cross_predicted)
             plan = replace(plan, variance_factor=_variance_factor(followup))
         followup[OTHER_SEX] = self._has_other_sex(table, followup)
-        return conduct(self.models, followup, left_out, self._sources(table), plan, self.notes)
+        sources = self._sources(table)
+        followup = self.scale.onto_models(followup, table, sources.development, followed=True)
+        return conduct(self.models, followup, left_out, sources, plan, self.notes)
 
     def people(self, study: Study | None) -> tuple[pd.DataFrame, dict[str, Applied]]:
         """--people and their models: those that the `study` publishes, if there is one."""
@@ -106,8 +109,8 @@ class Inputs:
             models = {name: applied.model for name, applied in study.applied.items()}
         if not models:
             raise InputError("--people needs a model to compute with, and a risk_column is none.")
-        people = self._read_people(models)
         sources = study.sources if study else self._sources(None)
+        people = self._read_people(models, sources)
         if "sex" in people and study is None and sources.development is None:
             self._require_sex_of_rates(models)
         if study is None:
@@ -143,11 +146,15 @@ class Inputs:
     def plan(self) -> Plan:
         return replace(self.settings.plan, score_warning=self.score.warning if self.score else "")
 
-    def _read_people(self, models: Mapping[str, Specification]) -> pd.DataFrame:
+    @cached_property
+    def scale(self) -> ScoreScale:
+        return ScoreScale(self.settings, self.models, self.score, self._rates)
+
+    def _read_people(self, models: Mapping[str, Specification], sources: Sources) -> pd.DataFrame:
         assert self.staged.people
         coding = replace(Coding.of(self.settings), borrowed=bool(self.staged.followup))
         needed = self._needed(models, has_development=True) + ["age"] * bool(self.plan.to_ages)
-        columns = [*AGE_COLUMNS, *SEX_NAMES, "prevalent", *needed]
+        columns = [*AGE_COLUMNS, *SEX_NAMES, "prevalent", *needed, *self.scale.columns]
         table = coding.read(self.staged.people, columns, self._needs_ids)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
         require_score(table, needed)
@@ -170,6 +177,7 @@ class Inputs:
         people[OTHER_SEX] = self._has_other_sex(table, people)
         if self.score:
             people = people.assign(**self.score.of(table, self.notes))
+        people = self.scale.onto_models(people, table, sources.development, followed=False)
         flow = Flow(people, PEOPLE, self.notes)
         for reason, count in left_out.items():
             flow.count(reason, count)
@@ -216,8 +224,9 @@ class Inputs:
     def _selected_on(self) -> tuple[str, ...]:
         """--selected_on, as the models spell its columns."""
         terms = {column_key(term): term for model in self.models.values() for term in model.terms}
+        terms[SCORE] = SCORE  # which the early check's models lack
         for column in self.settings.selected_on:
-            if column_key(column) not in terms.keys() - {SCORE}:
+            if column_key(column) not in terms:
                 raise InputError(f'--selected_on: "{column}" is no risk factor of any model.')
         return tuple(terms[column_key(column)] for column in self.settings.selected_on)
 

@@ -3,8 +3,9 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -12,17 +13,52 @@ from crosspgs.errors import InputError
 from crosspgs.risk.models.distribution import Distribution, Margin
 from crosspgs.risk.models.factors import Factor, design
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import AGE, ENTRY, ParBand, RiskModel, ScoreName
+from crosspgs.risk.models.model import ParBand, Rescaling, RiskModel, ScoreName
 from crosspgs.tables.text import open_text
 
 FORMAT = "crosspgs risk model"
-FORMAT_VERSION = 2
-NEW_IN_2: dict[str, Any] = {
-    "score": None,
-    "time_scale": AGE,
-    "death_log_rr": {},
-    "distribution": None,
-}
+FORMAT_VERSION = 3
+
+
+class _Stratum(msgspec.Struct):
+    sex: str
+    ancestry: str
+    age_edges: list[float]
+    disease: list[float]
+    mortality: list[float]
+
+
+class _Margin(msgspec.Struct):
+    column: str
+    values: tuple[Any, ...]  # categories or numbers
+    scores: tuple[float, ...]
+
+
+class _Distribution(msgspec.Struct):
+    margins: list[_Margin]
+    mean: list[float]
+    covariance: list[list[float]]
+    at_birth: bool
+
+
+class _File(msgspec.Struct):
+    """What a later version added has a default, which is what the earlier ones meant."""
+
+    warning: str
+    factors: tuple[Factor, ...]
+    log_rr: dict[str, float]
+    se: dict[str, float]
+    one_minus_par: tuple[ParBand, ...]
+    ancestry_column: str | None
+    baseline_hazards: list[_Stratum]
+    fitted_on: str
+    # Version 2:
+    score: ScoreName | None = None
+    time_scale: Literal["age", "entry"] = "age"
+    death_log_rr: dict[str, float] = {}
+    distribution: _Distribution | None = None
+    # Version 3, with the score's `signature`:
+    rescaling: Rescaling | None = None
 
 
 def save_model(model: RiskModel, path: Path) -> None:
@@ -48,6 +84,7 @@ def save_model(model: RiskModel, path: Path) -> None:
         "baseline_hazards": baseline,
         "fitted_on": " ".join(map(str, model.fitted_on)),
         "score": model.score and asdict(model.score),
+        "rescaling": model.rescaling and asdict(model.rescaling),
         "time_scale": model.time_scale,
         "death_log_rr": model.death_log_rr,
         "distribution": model.distribution and asdict(model.distribution),
@@ -65,66 +102,51 @@ def load_model(path: Path) -> RiskModel:
                 f"{path.name}: its format version is {saved['format_version']}, and this release "
                 f"reads up to {FORMAT_VERSION}. Update crosspgs."
             )
-        return _model(NEW_IN_2 | saved if saved["format_version"] == 1 else saved)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        return _model(msgspec.convert(saved, _File))
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
         raise InputError(
             f"{path.name}: it is not a saved risk model, or is damaged ({error!r:.100}). Use a "
             "file from a run's risk/models folder."
         ) from None
 
 
-def _model(saved: dict[str, Any]) -> RiskModel:
-    factors = tuple(map(_factor, saved["factors"]))
-    log_rr = {term: float(value) for term, value in saved["log_rr"].items()}
-    terms = design(
-        factors, pd.DataFrame(columns=list({"age", *(f.column for f in factors)}), dtype=float)
-    )
-    if set(terms) != set(log_rr) or not np.isfinite(list(log_rr.values())).all():
+def _model(saved: _File) -> RiskModel:
+    columns = list({"age", *(factor.column for factor in saved.factors)})
+    terms = set(design(saved.factors, pd.DataFrame(columns=columns, dtype=float)))
+    if set(saved.log_rr) != terms or not np.isfinite(list(saved.log_rr.values())).all():
         raise ValueError("log_rr does not fit the factors")
-    strata = {(h["sex"], h["ancestry"]): _hazards(h) for h in saved["baseline_hazards"]}
-    bands = tuple(ParBand(**band) for band in saved["one_minus_par"])
-    baseline = Rates(strata, saved["ancestry_column"])
-    fitted_on = tuple(map(int, saved["fitted_on"].split()))
-    deaths = {term: float(value) for term, value in saved["death_log_rr"].items()}
-    if saved["time_scale"] not in (AGE, ENTRY) or set(deaths) not in (set(), set(terms)):
-        raise ValueError("the time scale is unknown, or death_log_rr does not fit the factors")
+    if set(saved.death_log_rr) not in (set(), terms):
+        raise ValueError("death_log_rr does not fit the factors")
+    strata = {(item.sex, item.ancestry): _hazards(item) for item in saved.baseline_hazards}
     return RiskModel(
-        factors,
-        log_rr,
-        baseline,
-        saved["se"],
-        bands,
-        fitted_on,
-        saved["warning"],
-        saved["distribution"] and _distribution(saved["distribution"]),
-        saved["time_scale"],
-        deaths,
-        saved["score"] and ScoreName(**saved["score"]),
+        factors=saved.factors,
+        log_rr=saved.log_rr,
+        baseline=Rates(strata, saved.ancestry_column),
+        se=saved.se,
+        one_minus_par=saved.one_minus_par,
+        fitted_on=tuple(map(int, saved.fitted_on.split())),
+        warning=saved.warning,
+        distribution=_distribution(saved.distribution) if saved.distribution else None,
+        time_scale=saved.time_scale,
+        death_log_rr=saved.death_log_rr,
+        score=saved.score,
+        rescaling=saved.rescaling,
     )
 
 
-def _factor(saved: dict[str, Any]) -> Factor:
-    own: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-    own["times"] = tuple(map(_factor, own.get("times", ())))
-    return Factor(**own)
-
-
-def _distribution(saved: dict[str, Any]) -> Distribution:
-    margins = tuple(
-        Margin(own["column"], tuple(own["values"]), tuple(own["scores"]))
-        for own in saved["margins"]
-    )
+def _distribution(saved: _Distribution) -> Distribution:
+    margins = tuple(Margin(item.column, item.values, item.scores) for item in saved.margins)
     width = sum(margin.width for margin in margins)
-    mean = np.array(saved["mean"], float).reshape(width)
-    covariance = np.array(saved["covariance"], float).reshape(width, width)
+    mean = np.array(saved.mean).reshape(width)
+    covariance = np.array(saved.covariance).reshape(width, width)
     if not np.isfinite(mean + covariance).all():
         raise ValueError("the distribution is not finite")
-    return Distribution(margins, mean, covariance, saved["at_birth"])
+    return Distribution(margins, mean, covariance, saved.at_birth)
 
 
-def _hazards(saved: dict[str, Any]) -> Hazards:
-    edges = np.array(saved["age_edges"], float)
-    rates = np.array([saved["disease"], saved["mortality"]], float)
+def _hazards(saved: _Stratum) -> Hazards:
+    edges = np.array(saved.age_edges)
+    rates = np.array([saved.disease, saved.mortality])
     if rates.shape != (2, len(edges) - 1) or not ((np.diff(edges) > 0) & (rates >= 0)).all():
         raise ValueError("the hazards do not fit the age bands")
     return Hazards(edges, *rates)

@@ -1,6 +1,5 @@
 """The score that this run made, as the risk models' term `score`."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn
@@ -13,16 +12,16 @@ from crosspgs.model import FIDELITY, OUTSIDE
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE, UNSEEN
 from crosspgs.risk.inputs.staged import Staged, read_columns
-from crosspgs.risk.models.model import Given, RiskModel, ScoreName, Specification
+from crosspgs.risk.models.model import RiskModel, ScoreName, Specification
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, find_header
 from crosspgs.tables.ids import Ids, locate, rows_of
 from crosspgs.tables.names import DERIVED
 from crosspgs.tables.table import Table
+from crosspgs.weights.summary import Summary, load_summaries
 
 OVERFITTED = "overfitted: the score was tuned on these people (--validation stack)"
 TRAINED_ON = "trait that trained the score"
-MOST_SHIFT, MOST_STRETCH = 1.0, 1.5  # of a model's score from mean 0 and SD 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class RunScore:
     warning: str
     name: ScoreName
     from_model: bool
+    summary: Summary | None  # if it is a sum of --weights
 
     @property
     def cross_predicted(self) -> bool:
@@ -66,6 +66,7 @@ def refuse_unscored(development: Table) -> NoReturn:
 def read_score(
     settings: RiskSettings, staged: Staged, models: Mapping[str, Specification], notes: Notes
 ) -> RunScore | None:
+    """The column of scores.tsv that the models mean; None if the tables have their own `score`."""
     if not (name := score_name(settings, staged, models)):
         return None
     if staged.scores is None:
@@ -75,18 +76,17 @@ def read_score(
         )
     column = find_header(staged.scores).require(name, option="--risk_score")
     table = read_columns(staged.scores, [column, column + FIDELITY, "fold", OUTSIDE])
-    listed = json.loads(staged.summary.read_text()) if staged.summary else []
-    exported = next((own for own in listed if own["score"] == column and own["trained_on"]), None)
+    summaries = load_summaries(staged.summary) if staged.summary else []
+    summary = next((summary for summary in summaries if summary.score == column), None)
     columns = {SCORE: table.numbers(column)}
-    if exported:
-        columns[SCORE] -= exported["trained_mean"]
+    if summary and summary.trained_on:
+        columns[SCORE] -= summary.trained_mean
         notes.warn(
-            f"{column} is a sum of exported weights, less {exported['trained_mean']:.4g}, its mean "
-            "in the cohort that trained it. It is not adjusted for ancestry, so risks from it may "
-            "differ by ancestry for no true reason. --model gives adjusted scores."
+            f"{column} is a sum of exported weights, less {summary.trained_mean:.4g}, its mean in "
+            "the cohort that trained it. It is not adjusted for ancestry: name each person's with "
+            "--ancestry to have that checked, or give --model, whose scores are adjusted."
         )
     if staged.model:
-        _require_standardised(column, models)
         # Risk models are of the whole score, which is normal about this, given the calls.
         fidelity = table.numbers(column + FIDELITY)
         columns = {SCORE: fidelity * columns[SCORE], UNSEEN: np.sqrt(1 - fidelity**2)}
@@ -98,11 +98,13 @@ def read_score(
             columns |= _trained_on(Cohort(staged.trained), column, Ids.of(table))
     overfitted = "fold" in columns and settings.validation == "stack"
     adjusted = bool(staged.model) or "fold" in columns
-    if not adjusted:
-        _refuse_adjusted(column, bool(exported), models)
-    warning = OVERFITTED if overfitted else ""
     return RunScore(
-        Ids.of(table), columns, warning, ScoreName(column, adjusted), bool(staged.model)
+        Ids.of(table),
+        columns,
+        OVERFITTED if overfitted else "",
+        ScoreName(column, adjusted, summary.signature if summary else None),
+        bool(staged.model),
+        summary,
     )
 
 
@@ -122,39 +124,6 @@ def score_name(
     if not names and any(SCORE in model.terms for model in models.values()):
         raise InputError("Say with --risk_score which of the scores of --model the risks are for.")
     return next(iter(names), None)
-
-
-def _refuse_adjusted(column: str, exported: bool, models: Mapping[str, Specification]) -> None:
-    """A model that does not name its score is taken to come from the run that exported it."""
-    for name, model in models.items():
-        if not isinstance(model, RiskModel) or SCORE not in model.terms:
-            continue
-        if model.score.adjusted if model.score else exported:
-            raise InputError(
-                f"Model '{name}' was saved for a score that is adjusted for ancestry, but {column} "
-                "is a plain sum of weights, which would shift risks by ancestry. Give "
-                "--model, the training run's folder model/, in place of --weights."
-            )
-
-
-def _require_standardised(column: str, models: Mapping[str, Specification]) -> None:
-    """Judged by the model alone, since one person's score shows no scale."""
-    for name, model in models.items():
-        if SCORE not in model.terms or not isinstance(model, Given | RiskModel):
-            continue
-        if isinstance(model, RiskModel) and model.score and model.score.adjusted:
-            continue
-        if isinstance(model, Given):
-            mean, sd, raw = model.score_mean, model.score_sd, False
-        else:
-            factor = model.factors[model.terms.index(SCORE)]
-            mean, sd, raw = factor.mean, factor.sd, model.score is not None
-        if raw or abs(mean or 0) > MOST_SHIFT or abs(np.log(sd or 1)) > np.log(MOST_STRETCH):
-            raise InputError(
-                f"Model '{name}' was made for a sum of weights with mean {mean:.3g} and SD "
-                f"{sd:.3g}, but --model gives {column} in SD, adjusted for ancestry. Leave out "
-                "score_mean and score_sd, or fit the risk model in a run with --model."
-            )
 
 
 def _trained_on(cohort: Cohort, column: str, ids: Ids) -> dict[str, np.ndarray]:

@@ -196,13 +196,11 @@ def completions(
     parts = _with_every_term(people, terms, distribution)
     if SCORE not in terms or UNSEEN not in people:
         return parts
-    margins = distribution.margins if distribution else ()
-    usual = next((np.array(m.values).mean() for m in margins if m.column == SCORE), 0.0)
-    return (own for part in parts for own in _with_whole_scores(part, float(usual)))
+    return (whole for part in parts for whole in _with_whole_scores(part))
 
 
-def _with_whole_scores(part: Completed, usual: float) -> Iterator[Completed]:
-    """`usual` is the model's mean score. It is below 0 where high scores have fallen ill."""
+def _with_whole_scores(part: Completed) -> Iterator[Completed]:
+    """Average over the part of the score that the genotypes lack."""
     paths = np.arange(part.weight.size).reshape(part.weight.shape)
     partial = part.people[UNSEEN].to_numpy()[paths[:, 0]] > 0
     if not partial.all():
@@ -210,8 +208,7 @@ def _with_whole_scores(part: Completed, usual: float) -> Iterator[Completed]:
         yield Completed(part.rows[~partial], whole, part.weight[~partial])
     if partial.any():
         people = part.people.iloc[paths[partial].repeat(len(UNSEEN_NODES))].reset_index(drop=True)
-        sd = people[UNSEEN]
-        people[SCORE] += sd**2 * usual + sd * np.resize(UNSEEN_NODES, len(people))
+        people[SCORE] += people[UNSEEN] * np.resize(UNSEEN_NODES, len(people))
         weight = np.kron(part.weight[partial], UNSEEN_WEIGHTS / UNSEEN_WEIGHTS.sum())
         yield Completed(part.rows[partial], people, weight)
 

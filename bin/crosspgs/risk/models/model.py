@@ -70,6 +70,16 @@ class ScoreName:
 
     name: str
     adjusted: bool  # for ancestry, and in SD, as --model gives it; otherwise a sum of weights
+    signature: float | None = None  # of that sum's terms, which shows if another has the same
+
+
+@dataclass(frozen=True)
+class Rescaling:
+    """The term `score` is the given score x `stretch`, plus the shift of the person's ancestry."""
+
+    shifts: dict[str, float]  # by label, in lower case; that of ALL serves the rest
+    stretch: float = 1.0
+    ancestry: str | None = None  # the column of the labels
 
 
 @dataclass(frozen=True)
@@ -124,6 +134,7 @@ class RiskModel:
     time_scale: str = AGE
     death_log_rr: dict[str, float] = field(default_factory=dict)  # on the scale ENTRY
     score: ScoreName | None = None
+    rescaling: Rescaling | None = None
 
     @property
     def terms(self) -> tuple[str, ...]:

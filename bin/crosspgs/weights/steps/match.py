@@ -1,9 +1,9 @@
 """Matches scoring files to the cohort's variants."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
@@ -14,10 +14,18 @@ from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
 from crosspgs.tables.names import check_names, file_stem, files_by_score
 from crosspgs.tables.write import write_tsv
-from crosspgs.weights.placing import KEYS, Placed, by_a1, place_terms
+from crosspgs.weights.calls import FEW_PEOPLE, refuse_gvcf
+from crosspgs.weights.multiallelic import other_alt_terms, site_numbers
+from crosspgs.weights.placing import KEYS, Placed, by_a1, expected_values, place_terms, signatures
 from crosspgs.weights.proxy_table import read_proxies
-from crosspgs.weights.scoring_file import MAX_SCORES, WEIGHT_LAYOUTS, ScoringFile, read_parts
-from crosspgs.weights.summary import Summary
+from crosspgs.weights.scoring_file import (
+    MAX_SCORES,
+    VALUES,
+    WEIGHT_LAYOUTS,
+    ScoringFile,
+    read_parts,
+)
+from crosspgs.weights.summary import Summary, save_summaries
 
 NAMING = "--weights (a score is named after its file)"
 NOTABLE_SHARE = 0.1  # of the variance, for a lost variant to be named
@@ -32,6 +40,7 @@ class MatchSettings:
     min_match: float
     build: str | None
     chain: Path | None
+    trains: bool
 
 
 def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> None:
@@ -40,7 +49,8 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     Writes terms/<genotype file>/<score>.parquet, both by number; summary.json; the notes; and in
     matching/ the variants that were left out or replaced.
     """
-    prepared, notes = Cohort(roster), Notes()
+    prepared = Cohort(roster)
+    notes = Notes()
     files = files_by_score(sorted(settings.weights, key=lambda path: path.name))
     if len(files) > MAX_SCORES:
         raise InputError(
@@ -50,7 +60,9 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     column_map = WEIGHT_LAYOUTS.parse_map(settings.weights_columns or "", "--weights_columns")
     proxies = read_proxies(settings.proxies) if settings.proxies else None
     variants = prepared.variants()
-    index, summaries = VariantIndex(variants), []
+    sites = site_numbers(variants)
+    index = VariantIndex(variants, sites)
+    summaries = []
 
     human = prepared.layout.human
     chain = Chain(settings.chain, human) if settings.chain else None
@@ -66,46 +78,56 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
             )
         _require_whole(file, variants, notes)
         placed = place_terms(file, index, proxies, settings.ambiguous, settings.build, chain)
+        summary = _summarise(name, file, placed, variants, notes)
+        summaries.append(summary)
+        if summary.used < summary.variants:
+            refuse_gvcf(variants)
+        # For a few people, the calls may show a better reason why so many variants are absent.
+        if len(prepared.people) >= FEW_PEOPLE or summary.used == 0:
+            summary.require(settings.min_match)
+
         terms = by_a1(placed.terms, exported=file.trained_on > 0)
-        summary = _summarise(name, file, placed, float(terms.share.sum()), notes)
-        summary.require(settings.min_match, _cause(file, placed, variants))
-        summaries.append(asdict(summary))
+        terms = pd.concat([terms, other_alt_terms(file.name, placed.terms, sites)])
+        if settings.trains:  # the cohort is then the reference, as it is for the trained scores
+            terms["expected"] = np.nan
         for source, held in enumerate(prepared.layout.files):
-            if len(own := terms[terms.variant.between(held.start, held.stop - 1)]):
+            if len(in_file := terms[terms.variant.between(held.start, held.stop - 1)]):
                 (out / "terms" / str(source)).mkdir(parents=True, exist_ok=True)
-                own.to_parquet(out / "terms" / str(source) / f"{number}.parquet", index=False)
+                in_file.to_parquet(out / "terms" / str(source) / f"{number}.parquet", index=False)
         listed = ["line", *KEYS, "fate", "proxy", "r2", "share"]
         unusual = placed.terms.loc[placed.terms.fate != "used", listed]
         unusual = unusual.rename(columns={"share": "variance_share"})
         unusual["pos"] = unusual.pos.round().astype("Int64")
         write_tsv(unusual, out / "matching" / f"{file_stem(name)}.tsv")
-    check_names([summary["score"] for summary in summaries], NAMING)
-    (out / "summary.json").write_text(json.dumps(summaries))
+    check_names([summary.score for summary in summaries], NAMING)
+    save_summaries(summaries, out / "summary.json")
     notes.save(out / "match_weights.notes.json")
 
 
 def _require_whole(file: ScoringFile, variants: pd.DataFrame, notes: Notes) -> None:
     """Refuse a file shorter than its header says, unless it was cut to the cohort's chromosome."""
-    stated, rows = file.metadata.get("variants_number", ""), file.rows
-    if not stated.isdecimal() or int(stated) <= rows:
+    rows = file.rows
+    stated = rows + _rows_lacking(file)
+    if stated == rows:
         return
-    short = f"{file.name}: its header says {int(stated):,} variants, but it has {rows:,}"
-    own, *others = variants.chrom.unique()
+    short = f"{file.name}: its header says {stated:,} variants, but it has {rows:,}"
+    chrom, *others = variants.chrom.unique()
     sites = next(iter(file.sites.values())).reindex(columns=["chrom"])
     # A broken download leaves the first chromosome, and no other holds a tenth of a genome.
-    excerpt = not others and own != "1" and LEAST_EVIDENCE <= rows <= int(stated) / 10
-    if not (excerpt and (sites.chrom == own).all()):
+    excerpt = not others and chrom != "1" and LEAST_EVIDENCE <= rows <= stated / 10
+    if not (excerpt and (sites.chrom == chrom).all()):
         raise InputError(
             f"{short}, so it is truncated. Download it again or, if you removed rows on purpose, "
             "delete its line #variants_number."
         )
-    notes.warn(f"{short}. The score is the part on chromosome {own}, the one in the genotypes.")
+    notes.warn(f"{short}. The score is the part on chromosome {chrom}, the one in the genotypes.")
 
 
 def _summarise(
-    name: str, file: ScoringFile, placed: Placed, variance: float, notes: Notes
+    name: str, file: ScoringFile, placed: Placed, variants: pd.DataFrame, notes: Notes
 ) -> Summary:
-    terms, matches = placed.terms, placed.matches
+    terms = placed.terms
+    matches = placed.matches
     used = terms[terms.variant >= 0]
     counts = {"in the file": len(file.terms)} | placed.lifting
     counts["merged with another term of the same allele"] = len(file.terms) - len(terms)
@@ -114,21 +136,41 @@ def _summarise(
     counts |= used.model[used.model != "additive"].value_counts().to_dict()
     for what, count in counts.items():
         notes.count(name, "variants", what, count)
-    by_id = 2 * matches.by_id.sum() > matches.matched.sum()
-    return Summary(
-        name,
-        file.name,
-        file.metadata.get("trait_reported", ""),
-        in_words(file.columns),
-        len(terms) - int(matches.unmatched[Reason.REPEATED].sum()),
-        len(used),
-        variance if terms.share.any() else 1.0,
-        int(terms.proxy.notna().sum()),
-        "ID" if by_id else "position" if placed.build == "NR" else f"position ({placed.build})",
-        "taken as written" if placed.keep_ambiguous else "left out",
-        file.trained_on,
-        float(2 * (used.frequency * used.one).sum()) if file.trained_on else 0.0,
+
+    # Matching finds the exact repeats of a row only among the variants that the genotypes have.
+    distinct = terms[~matches.unmatched[Reason.REPEATED]]
+    unused = distinct[distinct.variant < 0].drop_duplicates(KEYS + VALUES)
+    expected = expected_values(unused)
+    filled = ~np.isnan(expected)
+    notes.count(
+        name, "variants", "unused, and adding their mean at the file's frequency", filled.sum()
     )
+    by_id = 2 * matches.by_id.sum() > matches.matched.sum()
+    by_position = "position" if placed.build == "NR" else f"position ({placed.build})"
+    return Summary(
+        score=name,
+        file=file.name,
+        trait=file.metadata.get("trait_reported", ""),
+        columns=in_words(file.columns),
+        variants=len(distinct),
+        used=len(used),
+        variance=float((used.share * used.r2.fillna(1)).sum()) if terms.share.any() else 1.0,
+        proxies=int(terms.proxy.notna().sum()),
+        matched_by="ID" if by_id else by_position,
+        ambiguous="taken as written" if placed.keep_ambiguous else "left out",
+        cause=_cause(file, placed, variants),
+        trained_on=file.trained_on,
+        trained_mean=float(np.nansum(expected_values(distinct))) if file.trained_on else 0.0,
+        filled=float(expected[filled].sum()),
+        omitted=int((~filled).sum()) + _rows_lacking(file),
+        signature=float(signatures(used).sum() + signatures(unused)[filled].sum()),
+    )
+
+
+def _rows_lacking(file: ScoringFile) -> int:
+    """How many fewer rows the file has than its header says."""
+    stated = file.metadata.get("variants_number", "")
+    return max(int(stated) - file.rows, 0) if stated.isdecimal() else 0
 
 
 def _cause(file: ScoringFile, placed: Placed, variants: pd.DataFrame) -> str:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.weights.sums import raw_sums
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.weights.sums import Observed, add_up, score_terms
 from crosspgs.weights.terms import Supplied, load_terms
 
 
@@ -15,23 +16,32 @@ def offer_weights(
     cohort: Path, published: Path, terms: list[Path], genotypes: list[Path], out: Path = Path()
 ) -> None:
     """Write weights.supplied. Only dominant and recessive terms need the `genotypes` again."""
-    prepared, sums = Cohort(cohort), pd.read_parquet(published).drop(columns=["FID", "IID"])
-    mean, sources = prepared.statistics["mean"].to_numpy(), prepared.open_all(genotypes)
-    called = prepared.statistics["sd"].to_numpy() > 0
-    scores, variants, weights = np.empty(sums.shape[::-1], np.float32), [], []
+    prepared = Cohort(cohort)
+    sums = pd.read_parquet(published).drop(columns=["FID", "IID"])
+    sources = prepared.open_all(genotypes)
+    mean = prepared.statistics["mean"].to_numpy()
+    varies = prepared.statistics["sd"].to_numpy() > 0
+    scores = np.empty(sums.shape[::-1], np.float32)
+    variants, weights = [], []
     for number, name in enumerate(sums):
-        own, score = load_terms(prepared, terms, number), sums[name].to_numpy(float, copy=True)
-        assert own is not None, "thinning keeps the variants of scores that may be borrowed"
-        variant, dominance = own.index.to_numpy(), own["dominance"].to_numpy()
+        table = load_terms(prepared, terms, number)
+        assert table is not None, "thinning keeps the variants of scores that may be borrowed"
+        variant = table.index.to_numpy()
+        dominance = table["dominance"].to_numpy()
         slope = dominance * (1 - mean[variant])  # of the heterozygote on the dosage
-        excess = np.column_stack([0 * slope, dominance - slope, -2 * slope])
+        not_additive = np.column_stack([0 * slope, dominance - slope, -2 * slope])
+        score = sums[name].to_numpy(float, copy=True)
         for source in sources:
             held = (variant >= source.variants.start) & (variant < source.variants.stop)
-            if (odd := held & (dominance != 0)).any():
-                score -= raw_sums(source, np.zeros(odd.sum(), int), variant[odd], excess[odd], 1)[
-                    0
-                ][0]
+            if (chosen := held & (dominance != 0)).any():
+                score -= _centred_sum(source, variant[chosen], not_additive[chosen])
         scores[number] = score - score.mean()
-        variants.append(variant[called[variant]].astype(np.int32))
-        weights.append((own["weight"].to_numpy() + slope)[called[variant]].astype(np.float32))
+        variants.append(variant[varies[variant]].astype(np.int32))
+        weights.append((table["weight"].to_numpy() + slope)[varies[variant]].astype(np.float32))
     store.save(out / "weights.supplied", Supplied(list(sums), scores, variants, weights))
+
+
+def _centred_sum(source: Genotypes, variant: np.ndarray, values: np.ndarray) -> np.ndarray:
+    expected = np.nan_to_num(Observed.at(source, variant).mean_of(values))
+    terms = score_terms(variant, values, expected, np.zeros(len(variant)))
+    return add_up([source], [terms], np.arange(len(source.places)))[0][0]

@@ -1,53 +1,116 @@
 """Sums the matched terms of every score over one genotype file."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_single_copies
 from crosspgs.weights.scoring_file import VALUES
-from crosspgs.weights.sums import raw_sums
+from crosspgs.weights.sums import TERMS_A_PASS, Observed, add_up, score_terms
 from crosspgs.weights.training import squared_differences
 
-TERMS_A_PASS = 5_000_000
+# Shares of the variance are rounded to so many steps, with the remainder carried on. Following each
+# person's missing calls then takes no more terms than that, however long the score is.
+SHARE_STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class ScorePart:
+    """One genotype file's part of one score."""
+
+    sums: np.ndarray  # by person
+    unseen: np.ndarray  # by person: the share of the variance without a call, `uncalled` aside
+    uncalled: pd.DataFrame  # the terms at which nobody has a call
+    missing_calls: int
+    from_cohort: int  # the terms that have missing calls but no frequency in the file
+    squares: np.ndarray  # how far the frequencies are from those of any training cohort
+
+
+@dataclass(frozen=True)
+class FilePart:
+    scores: dict[int, ScorePart]  # by number
+    calls: CallSample | None  # if there are gaps that may not be random
 
 
 def score_weights(
     roster: Path, genotypes: Path, file: int, terms: Path, threads: int = 1, out: Path = Path()
 ) -> None:
-    """Save the numbers of the `scores` that use this file, their `sums` and `uncalled` terms.
-
-    `lost` is those terms' share of the variance.
-    Under each number is how far its frequencies are from those of its training cohort.
-    """
-    source = Cohort(roster).open(genotypes, file)
-    paths = sorted(terms.glob("*.parquet"))
-    sums, uncalled, lost = [], [], []
-    squares: list[np.ndarray] = []
-    for batch in _batches(paths):
-        column = np.repeat(np.arange(len(batch)), [len(score) for score in batch])
-        joined = pd.concat(batch)
-        variant, values = joined.variant.to_numpy(), joined[VALUES].to_numpy()
-        part, dosage, variance = raw_sums(source, column, variant, values, threads)
-        sums.append(part)
-        uncalled.append(np.bincount(column[np.isnan(dosage)], minlength=len(batch)))
-        lost.append(np.bincount(column, joined.share * np.isnan(dosage)))
-        found = np.array([dosage, variance, joined.trained])
-        ends = np.cumsum([len(score) for score in batch])
-        squares += (squared_differences(*own) for own in np.split(found, ends[:-1], axis=1))
-    scores = [int(path.stem) for path in paths]
-    arrays = {"sums": np.concatenate(sums), "uncalled": np.concatenate(uncalled)}
-    arrays["lost"] = np.concatenate(lost)
-    arrays |= dict(zip(map(str, scores), squares, strict=True))
-    np.savez(out / f"part{file:04}.npz", allow_pickle=False, scores=scores, **arrays)
+    """Save the `FilePart` of the scores whose `terms` this genotype file holds."""
+    cohort = Cohort(roster)
+    source = cohort.open(genotypes, file)
+    is_x = (cohort.variants()["chrom"] == "X").to_numpy()
+    parts: dict[int, ScorePart] = {}
+    uses_x = False
+    for batch in _batches(sorted(terms.glob("*.parquet"))):
+        parts |= _score_batch(source, batch, threads)
+        uses_x |= any(is_x[table.variant].any() for table in batch.values())
+    if uses_x:
+        refuse_single_copies(cohort, [source])
+    calls = None
+    if len(cohort.people) < FEW_PEOPLE or any(part.missing_calls for part in parts.values()):
+        calls = CallSample.of(cohort, [source])
+    store.save(out / f"part{file:04}.sums", FilePart(parts, calls))
 
 
-def _batches(paths: list[Path]) -> Iterator[list[pd.DataFrame]]:
-    batch: list[pd.DataFrame] = []
+def _score_batch(
+    source: Genotypes, batch: dict[int, pd.DataFrame], threads: int
+) -> dict[int, ScorePart]:
+    """A missing call adds its term's value at the file's frequency, or else the cohort's mean."""
+    people = np.arange(len(source.places))
+    joined = pd.concat(batch)
+    observed = Observed.at(source, joined.variant.to_numpy(), threads)
+    cohort_mean = np.nan_to_num(observed.mean_of(joined[VALUES].to_numpy()))
+    joined = joined.assign(
+        centre=np.where(joined.expected.isna(), cohort_mean, joined.expected),
+        called=observed.called,
+        dosage=observed.dosage,
+        variance=observed.variance,
+    )
+    tables = {number: joined.loc[number] for number in batch}
+    terms = (
+        score_terms(
+            table.variant.to_numpy(),
+            table[VALUES].to_numpy(),
+            table.centre.to_numpy(),
+            _in_steps(np.where(table.called > 0, table.share, 0)),
+        )
+        for table in tables.values()
+    )
+    sums = add_up([source], terms, people, threads)
+
+    parts = {}
+    for (number, table), (excess, unseen) in zip(tables.items(), sums, strict=True):
+        written = table[table.signature.notna()]  # without the further terms of multi-allelic sites
+        gaps = len(people) - written.called
+        parts[number] = ScorePart(
+            sums=excess.astype(float) + table.centre.sum(),
+            unseen=unseen,
+            uncalled=written[written.called == 0],
+            missing_calls=int(gaps.sum()),
+            from_cohort=int(((gaps > 0) & written.expected.isna()).sum()),
+            squares=squared_differences(
+                table.dosage.to_numpy(), table.variance.to_numpy(), table.trained.to_numpy()
+            ),
+        )
+    return parts
+
+
+def _in_steps(shares: np.ndarray) -> np.ndarray:
+    return np.diff(np.floor(shares.cumsum() * SHARE_STEPS), prepend=0) / SHARE_STEPS
+
+
+def _batches(paths: list[Path]) -> Iterator[dict[int, pd.DataFrame]]:
+    """The scores' terms by their numbers, as many at a time as one pass takes."""
+    batch: dict[int, pd.DataFrame] = {}
     for path in paths:
-        batch.append(pd.read_parquet(path))
-        if sum(map(len, batch)) >= TERMS_A_PASS or path == paths[-1]:
+        batch[int(path.stem)] = pd.read_parquet(path)
+        # Here a term has several more columns than it has in the pass.
+        if sum(map(len, batch.values())) >= TERMS_A_PASS / 2 or path == paths[-1]:
             yield batch
-            batch = []
+            batch = {}

@@ -1,19 +1,22 @@
 """Adds the genotype files' parts up to one score for each scoring file."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.report.render import render
 from crosspgs.report.sections import ready, save_section
-from crosspgs.scoring.table import write_scores
-from crosspgs.weights.summary import Summary
-from crosspgs.weights.training import check_strangers
+from crosspgs.tables.write import write_tsv
+from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_variant_sites
+from crosspgs.weights.steps.score import FilePart, ScorePart
+from crosspgs.weights.summary import Summary, load_summaries, save_summaries
+from crosspgs.weights.training import check_overlap
 
 
 @dataclass(frozen=True)
@@ -26,48 +29,128 @@ class SumSettings:
 def sum_weights(
     settings: SumSettings, roster: Path, summary: Path, parts: Path, out: Path = Path()
 ) -> None:
-    """Write weights_scores.parquet, scores.tsv, the notes and the report's section."""
-    people, notes = Cohort(roster).people, Notes()
-    summaries = [Summary(**saved) for saved in json.loads(summary.read_text())]
-    sums, uncalled = np.zeros((len(summaries), len(people))), np.zeros(len(summaries), int)
-    squares: list[list[np.ndarray]] = [[] for _ in summaries]
-    for path in sorted(parts.glob("*.npz")):
-        with np.load(path) as part:
-            sums[part["scores"]] += part["sums"]
-            uncalled[part["scores"]] += part["uncalled"]
-            for number, lost in zip(part["scores"], part["lost"], strict=True):
-                squares[number].append(part[str(number)])
-                summaries[number].variance -= float(lost)
-    declared = settings.weights_overlap == "none"
-    for one, count, own in zip(summaries, uncalled.tolist(), squares, strict=True):
-        check_strangers(one.file, np.concatenate(own), len(people), one.trained_on, notes, declared)
-        one.used -= count
-        one.require(settings.min_match, f"Nobody in the cohort has a call at {count:,} of them.")
-        notes.count(one.score, "variants", "left out: nobody has a call", count)
-        notes.count(one.score, "variants", "used", one.used)
+    """Write weights_scores.parquet, scores.tsv, the notes and the report's section.
 
-    scores = pd.DataFrame(sums.T, columns=[one.score for one in summaries])
-    people[["FID", "IID"]].join(scores).to_parquet(out / "weights_scores.parquet", index=False)
+    sums.json is the `summary`, brought up to date with what the calls show.
+    """
+    ids = Cohort(roster).people[["FID", "IID"]]
+    notes = Notes()
+    summaries = load_summaries(summary)
+    totals = [_Total(len(ids)) for _ in summaries]
+    samples = []
+    for path in sorted(parts.glob("*.sums")):
+        file = store.load(path, FilePart)
+        samples += [file.calls] if file.calls else []
+        for number, part in file.scores.items():
+            totals[number].add(part)
+    if samples:
+        by_person = np.sum([sample.by_person for sample in samples], axis=0)
+        by_site = np.sum([sample.by_site for sample in samples], axis=0)
+        lacks_variants = any(score.used < score.variants for score in summaries)
+        refuse_variant_sites(CallSample(by_person, by_site), lacks_variants)
+
+    sums, shown = {}, {}
+    for score, total in zip(summaries, totals, strict=True):
+        # So far `filled` has only the absent variants. The parts have filled in the uncalled ones.
+        sums[score.score] = total.sums + score.filled
+        _account(score, total, settings, notes)
+        if not settings.trains:  # there, quality control judges each person's calls
+            scored = _enough_calls(score, total, settings.min_match, notes)
+            shown[score.score] = np.where(scored, sums[score.score], np.nan)
+
+    ids.join(pd.DataFrame(sums)).to_parquet(out / "weights_scores.parquet", index=False)
     if not settings.trains:
-        write_scores(
-            [out / "weights_scores.parquet"], people["passed"].to_numpy(), {}, out / "scores.tsv"
-        )
+        write_tsv(ids.join(pd.DataFrame(shown)), out / "scores.tsv")
+    save_summaries(summaries, out / "sums.json")
     notes.save(out / "sum_weights.notes.json")
+    save_section(out, "weights", ready, _section(summaries, sums))
+
+
+class _Total:
+    """The `ScorePart`s of one score, added up."""
+
+    def __init__(self, people: int) -> None:
+        self.sums = np.zeros(people)
+        self.unseen = np.zeros(people)
+        self.uncalled: list[pd.DataFrame] = []
+        self.missing_calls = 0
+        self.from_cohort = 0
+        self.squares: list[np.ndarray] = []
+
+    def add(self, part: ScorePart) -> None:
+        self.sums += part.sums
+        self.unseen += part.unseen
+        self.uncalled.append(part.uncalled)
+        self.missing_calls += part.missing_calls
+        self.from_cohort += part.from_cohort
+        self.squares.append(part.squares)
+
+
+def _account(score: Summary, total: _Total, settings: SumSettings, notes: Notes) -> None:
+    """Bring the summary up to date with the calls, count what is missing, and stop if need be."""
+    people = len(total.sums)
+    declared = settings.weights_overlap == "none"
+    squares = np.concatenate(total.squares)
+    check_overlap(score.file, squares, people, score.trained_on, notes, declared)
+
+    uncalled = pd.concat(total.uncalled)
+    omitted = uncalled[uncalled.expected.isna()]
+    score.used -= len(uncalled)
+    score.variance -= float(uncalled.share.sum())
+    score.filled += float(uncalled.expected.sum())
+    score.omitted += len(omitted)
+    score.signature -= float(omitted.signature.sum())
+    if len(uncalled):
+        score.cause = f"Nobody in the cohort has a call at {len(uncalled):,} of them."
+    score.require(settings.min_match)
+
+    if total.from_cohort and people < FEW_PEOPLE:
+        raise InputError(
+            f"{score.file}: calls are missing at {total.from_cohort:,} of its variants, and it "
+            f"gives no allele frequency to say what they should add. Under {FEW_PEOPLE} people "
+            "cannot show one. Add a column allelefrequency_effect; or run --weights with "
+            "--save_model on a reference cohort, and give that run's model/ to --model; or leave "
+            "those variants out with --exclude."
+        )
+    notes.count(score.score, "variants", "left out: nobody has a call", len(uncalled))
+    notes.count(score.score, "variants", "used", score.used)
+    notes.count(score.score, "variants", "unused, and adding nothing: no frequency", score.omitted)
+    notes.count(score.score, "calls", "missing", total.missing_calls)
+    by_cohort = total.from_cohort - len(omitted)
+    notes.count(score.score, "variants", "whose missing calls take the cohort's mean", by_cohort)
+
+
+def _enough_calls(score: Summary, total: _Total, min_match: float, notes: Notes) -> np.ndarray:
+    """Mask the people whose calls carry `min_match` of the variance, as they must alone."""
+    called = (score.variance - total.unseen).round(6)
+    scored = called >= min_match
+    if not scored.any():
+        raise InputError(
+            f"{score.file}: nobody has enough calls. The best has {called.max():.1%} of the "
+            f"score's variance, and --min_match is {min_match:g}. Use imputed genotypes, or lower "
+            "that."
+        )
+    notes.count(score.score, "people", "not scored: too few calls", (~scored).sum())
+    return scored
+
+
+def _section(summaries: list[Summary], sums: dict[str, np.ndarray]) -> str:
     overview = pd.DataFrame(
         {
-            "Score": one.score,
-            "Trait": one.trait,
-            "Variants": one.variants,
-            "Used": f"{one.used:,} ({one.used / one.variants:.1%})",
-            "Variance kept": f"{one.variance:.1%}",
-            "Proxies": one.proxies,
-            "Matched by": one.matched_by,
-            "A/T and C/G": one.ambiguous,
-            "Mean": values.mean(),
-            "SD": values.std(),
+            "Score": score.score,
+            "Trait": score.trait,
+            "Variants": score.variants,
+            "Used": f"{score.used:,} ({score.used / score.variants:.1%})",
+            "Variance kept": f"{score.variance:.1%}",
+            "Proxies": score.proxies,
+            "Matched by": score.matched_by,
+            "A/T and C/G": score.ambiguous,
+            "Mean": sums[score.score].mean(),
+            "SD": sums[score.score].std(),
         }
-        for one, values in zip(summaries, sums, strict=True)
+        for score in summaries
     )
-    columns = pd.DataFrame({"Score": one.score, "Columns used": one.columns} for one in summaries)
-    section = render("weights.html", overview=overview, columns=columns)
-    save_section(out, "weights", ready, section)
+    columns = pd.DataFrame(
+        {"Score": score.score, "Columns used": score.columns} for score in summaries
+    )
+    return render("weights.html", overview=overview, columns=columns)

@@ -1,0 +1,127 @@
+"""Refuses genotypes whose calls, or gaps, do not mean what scoring takes them to mean.
+
+A gap is given its expected value, which is right only if it says nothing of the genotype. The
+tests here rest on one fact. Among variants of any frequencies, in Hardy-Weinberg proportions, the
+homozygotes of one kind number at least heterozygotes^2 / (4 x the homozygotes of the other kind).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.errors import InputError
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.kernels.layout import MISSING
+from crosspgs.scoring.sparse import Terms
+from crosspgs.weights.sums import CALL_OF_COPIES, Observed, add_up
+
+SAMPLED_VARIANTS = 1000
+SHORTFALL = 10  # a genotype is lacking if so many are due, and so many times fewer are seen
+FEW_PEOPLE = 20  # fewer show no allele frequency, and leave common variants without a carrier
+UNCALLED_ALLELES = ["<NON_REF>", "<*>"]
+ALL_SITES = (
+    "Call the score's sites in everybody, reference calls included, as GATK's GenotypeGVCFs "
+    "--include-non-variant-sites or bcftools call without -v does; or use imputed genotypes."
+)
+
+
+@dataclass(frozen=True)
+class CallSample:
+    """The calls at a sample of the variants. Samples of different files add up."""
+
+    by_person: np.ndarray  # 4 x people: calls with 0, 1 and 2 copies of a1, and missing calls
+    by_site: np.ndarray  # the variants with 0, 1 and 2 copies of a1 in the whole cohort
+
+    @classmethod
+    def of(cls, cohort: Cohort, sources: Sequence[Genotypes], chrom: str | None = None) -> Self:
+        """Sample what `sources` hold of an even grid over all variants, or over `chrom`."""
+        sites = cohort.variants(["chrom", "pos"])
+        # A carrier of one ALT allele has no copy of the others, so split sites would mislead.
+        usable = (sites["pos"].diff() != 0) & (sites["pos"].diff(-1) != 0)
+        if chrom:
+            usable &= sites["chrom"] == chrom
+        grid = np.flatnonzero(usable)
+        grid = grid[:: len(grid) // SAMPLED_VARIANTS + 1]
+
+        people = np.arange(len(cohort.people))
+        by_person = np.zeros((4, len(people)))
+        by_site = np.zeros(3)
+        for source in sources:
+            held = grid[(grid >= source.variants.start) & (grid < source.variants.stop)]
+            if len(held) == 0:
+                continue
+            column = np.arange(4, dtype=np.int16).repeat(len(held))
+            is_call = np.eye(4, dtype=np.float32)[[*CALL_OF_COPIES, MISSING]]
+            terms = Terms(4, column, np.tile(held, 4), is_call[column])
+            by_person += add_up([source], [terms], people)[0]
+            observed = Observed.at(source, held)
+            copies = (observed.counts @ np.arange(3)).round()[observed.called > 0]
+            by_site += [(copies == count).sum() for count in range(3)]
+        return cls(by_person, by_site)
+
+
+def refuse_variant_sites(sample: CallSample, lacks_variants: bool) -> None:
+    """Stop if the genotypes leave out the calls that are homozygous for the reference allele, a2.
+
+    `lacks_variants` says whether any variant of a score is not in the genotypes at all.
+    """
+    reference, heterozygous, alternative, missing = sample.by_person
+    due = _due(heterozygous, alternative)
+    hidden = _lacking(reference, due) & (missing >= due)
+    if hidden.any():
+        raise InputError(
+            f"--genotypes: {hidden.sum():,} of the {len(hidden):,} people have missing calls (./.) "
+            "in place of homozygous reference calls (0/0), as in a merge of VCFs that list variant "
+            "sites only. Such gaps are not random, so the scores would be biased. Merge with "
+            f"`bcftools merge --missing-to-ref` if every site was covered. {ALL_SITES}"
+        )
+    # The same bound holds for the copies of a1 in a few people together (Chao 1984).
+    without_a1, singletons, doubletons = sample.by_site
+    only_carried = _lacking(without_a1, _due(singletons, doubletons))
+    if only_carried and lacks_variants and len(hidden) < FEW_PEOPLE:
+        raise InputError(
+            "--genotypes lists variant sites only: those where somebody differs from the "
+            "reference genome. The variants that it lacks are mostly homozygous reference, "
+            f"not missing at random, so the scores would be biased. {ALL_SITES}"
+        )
+
+
+def refuse_gvcf(variants: pd.DataFrame) -> None:
+    """Stop if the genotypes' `variants` come from a gVCF, whose reference blocks are not read."""
+    if variants["a1"].isin(UNCALLED_ALLELES).any():
+        raise InputError(
+            f"--genotypes is a gVCF: it has the allele {' or '.join(UNCALLED_ALLELES)}. Its "
+            f"reference calls would be taken as missing, which biases scores. {ALL_SITES}"
+        )
+
+
+def refuse_single_copies(cohort: Cohort, sources: Sequence[Genotypes]) -> None:
+    """Stop if anybody's calls on X count a single chromosome as 0 or 1 copies, not as 0 or 2."""
+    none, one, two, _ = CallSample.of(cohort, sources, "X").by_person
+    # Either allele may be the one that was counted.
+    halved = _lacking(two, _due(one, none)) | _lacking(none, _due(one, two))
+    # Known men are pooled. They should have next to no heterozygous calls, so a few are enough.
+    men = cohort.people["male"].to_numpy()
+    fewer, more = sorted([none[men].sum(), two[men].sum()])
+    single = one[men].sum()
+    men_halved = _lacking(fewer, _due(single, more)) or (single >= SHORTFALL and fewer < 1)
+    # Among few variants, one of very many women may look so by chance. The fault hits every man.
+    if halved.mean() > 1 / SHORTFALL or men_halved:
+        raise InputError(
+            "--genotypes: on X, men have 0 or 1 copies of an allele, but scores count a man's one "
+            "X as 0 or 2. Double their dosages or write their calls as haploid (0 and 1, not 0/0 "
+            "and 0/1), or leave out the variants on X with --exclude."
+        )
+
+
+def _due(heterozygous: np.ndarray, homozygous: np.ndarray) -> np.ndarray:
+    """The fewest homozygotes of the other kind that are expected."""
+    return heterozygous**2 / (4 * (homozygous + 1))
+
+
+def _lacking(seen: np.ndarray, due: np.ndarray) -> np.ndarray:
+    return (due >= SHORTFALL) & (seen < due / SHORTFALL)
