@@ -121,7 +121,7 @@ workflow {
 
         def surveyed = SURVEY_COHORT(steps, training.map { roster, _path -> roster }, training.map { _roster, path -> readJson(path) }, cohort, plan, genotypes, checked)
         def outside = settings.weights ? APPLY_WEIGHTS.out.sums : []
-        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, cohort, surveyed.graph, surveyed.band, surveyed.ancestries, surveyed.few_calls, matched, annotations, outside, borrowable)
+        CROSS_PREDICT(steps, settings, plan, genotypes, surveyed.final_cohort, cohort, surveyed.graph, surveyed.band, surveyed.ancestries, surveyed.few_calls, surveyed.samples, matched, annotations, outside, borrowable)
         scores = CROSS_PREDICT.out.scores
         saving += [cohort: surveyed.final_cohort, trained: cohort.combine(CROSS_PREDICT.out.trained), samples: surveyed.samples, genotypes: []]
         used << studies.map { _study, parts -> parts }

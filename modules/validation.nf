@@ -48,6 +48,7 @@ process STACK {
     path validated, stageAs: 'validated/*'
     path cohort
     path few_calls
+    path samples, stageAs: 'samples/*'
 
     output:
     path 'cross_predicted.parquet', emit: scores
@@ -59,7 +60,8 @@ process STACK {
 
     script:
     """
-    crosspgs_stack.py --settings ${settings} --cohort ${cohort} --few-calls ${few_calls} --validated validated
+    crosspgs_stack.py --settings ${settings} --cohort ${cohort} --few-calls ${few_calls} \\
+        --samples ${samples} --validated validated
     """
 }
 

@@ -19,6 +19,7 @@ workflow CROSS_PREDICT {
     band
     ancestries // a list of files, empty for a cohort of one
     few_calls
+    samples // a list of the LD sample's files
     matched // a list of external GWAS
     annotations // a list of one file or none
     outside_scores // from --weights, or []
@@ -60,7 +61,7 @@ workflow CROSS_PREDICT {
         def across_batches = byFolds(SPLIT_VALIDATE.out.map { own -> ['all', own] }, together).map { _all, folds, own -> [folds, own] }
         validated = gathered(BORROW(steps.borrow, size.call('BORROW'), across_batches, supplied, cohort))
     }
-    STACK(steps.stack, size.call('STACK'), validated, cohort, few_calls)
+    STACK(steps.stack, size.call('STACK'), validated, cohort, few_calls, samples)
     EVALUATE(steps.evaluate, size.call('STACK'), cohort, untransformed, STACK.out.scores, STACK.out.candidates, outside_scores, gathered(DESCRIBE_GWAS.out.summary))
 
     if (settings.loco) {

@@ -289,7 +289,11 @@ class Run:
             given = {"validated": validated, "genotypes": self.genotypes}
             self.call("loco", cohort=cohort, batch=batch[0], **given)
         self.call(
-            "stack", cohort=cohort, few_calls=self.folder / "few_calls.npy", validated=validated
+            "stack",
+            cohort=cohort,
+            few_calls=self.folder / "few_calls.npy",
+            samples=self.found("survey/*.sample"),
+            validated=validated,
         )
         self.call(
             "evaluate",

@@ -15,6 +15,7 @@ from crosspgs.report.sections import ready, save_section
 from crosspgs.stats.inference import ALARMING_Z, accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from crosspgs.tables.write import write_tsv
+from crosspgs.validation.confounding import check_confounding
 from crosspgs.validation.export_weights import WeightsExporter
 from crosspgs.validation.report.loans import report_loans
 from crosspgs.validation.report.methods import enrichment, heritability, methods_section
@@ -42,10 +43,14 @@ def stack_folds(
     settings: StackSettings,
     cohort: Path,
     few_calls: Path,
+    samples: list[Path],
     validated: Path,
     out: Path = Path(),
 ) -> None:
-    """Write cross_predicted.parquet, candidates.parquet, weights/ and the tables of choices."""
+    """Write cross_predicted.parquet, candidates.parquet, weights/ and the tables of choices.
+
+    The survey's `samples` of genotypes serve to check the scores for confounding.
+    """
     prepared, notes = Cohort(cohort), Notes()
     folds, order = prepared.split, {name: k for k, name in enumerate(prepared.layout.trained)}
 
@@ -97,6 +102,7 @@ def stack_folds(
     if overfit_mark(settings.validation):
         notes.warn(OVERFITS, first=True)
     else:
+        check_confounding(prepared, samples, parts_of, columns, notes, out)
         exporter = WeightsExporter(prepared, few_calls, out / "weights", settings.build)
         _write_shares(prepared, part, out)
         for trait in prepared.layout.traits:
