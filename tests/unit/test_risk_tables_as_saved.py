@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs import predict_risk
 from crosspgs.errors import InputError
+from crosspgs.risk.inputs.saved_model import load_model
 from crosspgs.risk.models.factors import natural
 from risk_examples import Run, example
 
@@ -126,6 +128,23 @@ def test_a_missing_code_may_hold_for_one_column_alone(tmp_path):
         Run(tmp_path / "asked", files, missing_codes="bmi=0")
     read = Run(tmp_path, files, missing_codes="teeth=none,bmi=0").study.people
     assert (read["teeth"] == 0).sum() > 30 and not (read["bmi"] == 0).any()
+
+
+def test_a_missing_code_for_an_unknown_column_is_refused():
+    people = PEOPLE.rename(columns={"score": "prs"})
+    options = {"followup": people, "followup_columns": "score=prs", "progress": False}
+    with pytest.raises(InputError, match=r'"prs=0" is not a column.* score'):
+        predict_risk(**options, missing_codes="score=99,prs=0")
+
+
+def test_a_saved_category_with_a_separate_accent_meets_the_tables_spelling(tmp_path):
+    people = PEOPLE.assign(smoking=PEOPLE.index.map(lambda row: "non" if row % 3 else "fum\u00e9"))
+    models = {"m": {"terms": ["smoking"], "adjust": ["age", "sex"]}}
+    predict_risk(followup=people, risk_models=models, progress=False).save(tmp_path / "out")
+    path = tmp_path / "out/risk/models/m.json"
+    path.write_text(path.read_text().replace("\\u00e9", "e\\u0301"))
+    assert "e\\u0301" in path.read_text()
+    assert "fum\u00e9" in repr(load_model(path))
 
 
 def test_an_unknown_sex_may_be_a_missing_code(tmp_path):

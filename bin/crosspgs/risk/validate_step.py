@@ -9,6 +9,7 @@ import pandas as pd
 from crosspgs.notes import Notes
 from crosspgs.report.sections import save_section
 from crosspgs.risk import DEATH, SCORE
+from crosspgs.risk.inputs.coded_columns import check_coded_columns
 from crosspgs.risk.inputs.load import PEOPLE, Inputs, load_models
 from crosspgs.risk.inputs.saved_model import save_model
 from crosspgs.risk.inputs.scores import read_score
@@ -26,6 +27,7 @@ from crosspgs.tables.write import write_tsv
 
 def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) -> None:
     """Turn risk factors into absolute risks, and compare them with any follow-up."""
+    check_coded_columns(settings, staged)
     notes, models = Notes(), load_models(settings, staged)
     inputs = Inputs(settings, staged, models, read_score(settings, staged, models, notes), notes)
     plan, study, tables = inputs.plan, None, {}

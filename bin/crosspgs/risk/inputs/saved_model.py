@@ -14,7 +14,7 @@ from crosspgs.risk.models.distribution import Distribution, Margin
 from crosspgs.risk.models.factors import Factor, design
 from crosspgs.risk.models.hazards import Hazards, Rates
 from crosspgs.risk.models.model import ParBand, Rescaling, RiskModel, ScoreName
-from crosspgs.tables.text import open_text
+from crosspgs.tables.text import composed, open_text
 
 FORMAT = "crosspgs risk model"
 FORMAT_VERSION = 3
@@ -97,6 +97,8 @@ def load_model(path: Path) -> RiskModel:
     try:
         with open_text(path) as stream:
             saved = json.load(stream)
+        # Older files may spell a category's accents otherwise than tables are now read.
+        saved = json.loads(composed(json.dumps(saved, ensure_ascii=False)))
         if saved["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{path.name}: its format version is {saved['format_version']}, and this release "
