@@ -128,7 +128,12 @@ def main() -> None:
         for pcs, model in models(training, Path(name)):
             for variants, exclude in (("all", None), ("80% of", absent)):
                 scores = crosspgs.score(
-                    **new, model=model, exclude=exclude, min_match=0.5, progress=False
+                    **new,
+                    model=model,
+                    exclude=exclude,
+                    min_match=0.5,
+                    weights_overlap="none",
+                    progress=False,
                 ).scores
                 print(f"PCs {pcs}, {variants} variants\n{summary(scores, traits, groups).round(3)}")
 
