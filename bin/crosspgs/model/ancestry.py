@@ -63,9 +63,14 @@ def by_pc(table: pd.DataFrame) -> np.ndarray:
 
 
 def panel_terms(panel: pd.DataFrame, mean: np.ndarray) -> Terms:
-    """A column for each PC, then one of squares and one of missing calls, for `locate`."""
+    """The columns that `locate` takes.
+
+    They are each PC, then each PC's squared loadings at the missing calls, the sum of squares, and
+    the number of missing calls.
+    """
     sd, missing = panel["sd"].to_numpy(), np.isnan(DOSAGE_OF_CALL)
     values = [centred_values(loading / sd, mean) for loading in by_pc(panel).T]
+    values += [np.outer(loading**2, missing) for loading in by_pc(panel).T]
     values += [centred_values(1 / sd, mean) ** 2, np.tile(missing, (len(sd), 1))]
     column = np.arange(len(values), dtype=np.int16).repeat(len(sd))
     variant = np.tile(panel["variant"].to_numpy(), len(values))
@@ -74,8 +79,12 @@ def panel_terms(panel: pd.DataFrame, mean: np.ndarray) -> Terms:
 
 def locate(panel: pd.DataFrame, sums: np.ndarray) -> Position:
     """By least squares on the variants of `panel`, so that absent ones shrink nobody's PCs."""
-    *products, squares, missing = sums.astype(float)
-    loadings, called = by_pc(panel).astype(float), (1 - missing / len(panel)).clip(1e-6)
-    pcs = np.linalg.lstsq(loadings.T @ loadings, products)[0].T / called[:, None]
-    misfit = (squares - (pcs * np.transpose(products)).sum(axis=1)) / (len(panel) * called)
+    products, uncalled = np.split(sums[:-2].astype(float), 2)
+    squares, missing = sums[-2:].astype(float)
+    loadings = by_pc(panel).astype(float)
+    called = (1 - missing / len(panel)).clip(1e-6)
+    # A missing call takes from each PC as much as the variant weighs in it.
+    called_by_pc = (1 - uncalled.T / (loadings**2).sum(axis=0).clip(1e-30)).clip(1e-6)
+    pcs = np.linalg.lstsq(loadings.T @ loadings, products)[0].T / called_by_pc
+    misfit = (squares - (pcs * products.T).sum(axis=1)) / (len(panel) * called)
     return Position(pcs, misfit, called)

@@ -12,7 +12,7 @@ from crosspgs.model.ancestry import Ancestry, locate, panel_terms
 from crosspgs.model.matching import is_ambiguous
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.population.pca import LEAST_A_PC, Standardised, fit_components
+from crosspgs.population.pca import LEAST_A_PC, Standardised, StandardisedMatrix, fit_components
 from crosspgs.population.pruning import evenly, independent_variants
 from crosspgs.scoring.sparse import score
 from crosspgs.stats.clusters import cluster_centres, nearest_centres
@@ -68,17 +68,17 @@ def fit_ancestry(
 
     chrom = sites["chrom"].iloc[genotypes.variants]
     fit = fit_components(genotypes, chrom, sample.rows, np.empty((people, 0)), MOST_PCS, SHOWN_PCS)
-    count = len(fit.loadings)
-    names = [f"PC{k + 1}" for k in range(count)]
-    panel = pd.DataFrame({"variant": genotypes.variants, "sd": genotypes.sd})
-    panel[names] = fit.loadings.T.astype(np.float32)
-    sums = score([sample], [sample.places], [panel_terms(panel, genotypes.mean)])[0].columns()
-    eigenvalues = sums[:count].var(axis=1) * fit.shrinkage
-    real = int((eigenvalues[: fit.repeated] > LEAST_EIGENVALUE).sum())
+    eigenvalues = (
+        StandardisedMatrix(genotypes, sample.rows, people).scores(fit.loadings).var(axis=1)
+    )
+    real = int(((eigenvalues * fit.shrinkage)[: fit.repeated] > LEAST_EIGENVALUE).sum())
 
     kept = max(real, SHOWN_PCS)
-    panel, shrinkage = panel.drop(columns=names[kept:]), fit.shrinkage[:kept]
-    position = locate(panel, sums[[*range(kept), -2, -1]])
+    shrinkage = fit.shrinkage[:kept]
+    panel = pd.DataFrame({"variant": genotypes.variants, "sd": genotypes.sd})
+    panel[[f"PC{k + 1}" for k in range(kept)]] = fit.loadings[:kept].T.astype(np.float32)
+    sums = score([sample], [sample.places], [panel_terms(panel, genotypes.mean)])[0].columns()
+    position = locate(panel, sums)
     features = ancestry_features(position.pcs)
     misfit = Spread.fit(features, position.misfit)
     deviations = np.abs(position.misfit / misfit.variance(features) - 1)
