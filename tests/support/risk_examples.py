@@ -10,6 +10,7 @@ from crosspgs.notes import Notes
 from crosspgs.risk.inputs.load import Inputs, load_models
 from crosspgs.risk.inputs.scores import read_score
 from crosspgs.risk.inputs.staged import Staged
+from crosspgs.risk.predictions import project, risk_table
 from crosspgs.risk.results import predictions, tabulate
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.settings import typed
@@ -57,6 +58,35 @@ def stage(folder, files):
             path.parent.mkdir(parents=True)
             path.write_bytes(content.encode())
     return typed(Staged, {f.name: sorted(folder.glob(f"{f.name}/**/*.*")) for f in fields(Staged)})
+
+
+def risks_of_people(folder, files, **changes):
+    """The table of predictions for `files["people"]`, and the notes."""
+    chosen = settings(**changes)
+    staged = stage(folder, files)
+    notes = Notes()
+    inputs = Inputs(chosen, staged, load_models(chosen, staged), None, notes)
+    people, applied = inputs.people(inputs.study() if staged.followup else None)
+    plan = inputs.plan
+    risks = {name: project(people, applied[name], plan.horizons, plan.to_ages) for name in applied}
+    return risk_table(people, applied, risks), notes
+
+
+def with_dates(followup):
+    """A follow-up in years as one in dates. Everybody enters on the same day."""
+
+    def day(years):
+        days = pd.to_timedelta(np.ceil(years * 365.25), "D")
+        return (pd.Timestamp("2005-03-01") + days).dt.strftime("%Y-%m-%d")
+
+    end = day(followup["time"])
+    return followup.drop(columns=["age", "time", "status", "screen_time"], errors="ignore").assign(
+        birth_date=day(-followup["age"]),
+        entry_date="2005-03-01",
+        last_date=end,
+        diagnosis_date=end.where(followup["status"] == 1),
+        death_date=end.where(followup["status"] == 2),
+    )
 
 
 class Run:

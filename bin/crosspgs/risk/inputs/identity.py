@@ -33,7 +33,8 @@ def refuse_hidden_repeats(
     for column in candidates if kind_of_person.nunique() > 1 else []:
         ids = table.text(column)
         repeated = (ids.duplicated() & ids.notna()).to_numpy()
-        if (kind_of_person.groupby(ids).nunique() == 1).all():
+        kinds = kind_of_person.groupby(ids).agg(["size", "nunique"]).query("size > 1")
+        if (kinds["nunique"] > 1).mean() <= MOST_LOST:
             table.refuse(
                 column,
                 repeated,
