@@ -154,7 +154,9 @@ def test_sexes_must_agree_with_the_genotypes(tmp_path):
     properties |= {"allele_1": ["A", "A"], "allele_2": ["G", "G"]}
     calls = np.random.default_rng(1).binomial(2, 0.5, (100, 2)).astype(np.int8)
     to_bed(tmp_path / "g.bed", calls, properties=properties, num_threads=1)
-    (tmp_path / "w.txt").write_text("rsID effect_allele other_allele effect_weight\na A G 1\nb A G 1\n")
+    (tmp_path / "w.txt").write_text(
+        "rsID effect_allele other_allele effect_weight\na A G 1\nb A G 1\n"
+    )
 
     def predict(swapped):
         return predict_risk(
@@ -178,7 +180,8 @@ def test_two_unicode_spellings_are_one_category(tmp_path):
     labels = np.resize(["jamais", "fumé", normalize("NFD", "fumé")], len(COHORT))
     files = {"followup": COHORT.assign(smoking=labels), "rates": RATES}
     files["risk_models"] = normalize(
-        "NFD", "fitted: {terms: [smoking]}\ngiven: {log_rr: {smoking=fumé: 0.3}, one_minus_par: 0.8}"
+        "NFD",
+        "fitted: {terms: [smoking]}\ngiven: {log_rr: {smoking=fumé: 0.3}, one_minus_par: 0.8}",
     )
     applied = Run(tmp_path, files).study.applied
     assert [len(one.model.factors[0].levels) for one in applied.values()] == [2, 2]
@@ -200,7 +203,8 @@ def test_the_methods_say_where_the_baseline_came_from(tmp_path, model, files, wo
 
 
 @pytest.mark.parametrize(
-    ("column", "length", "error"), [("birth_date", 4, 0.51), ("birth_year", 4, 0.51), ("birth_date", 7, 0.05)]
+    ("column", "length", "error"),
+    [("birth_date", 4, 0.51), ("birth_year", 4, 0.51), ("birth_date", 7, 0.05)],
 )
 def test_a_birth_without_a_day_is_taken_at_its_middle(tmp_path, column, length, error):
     table = DATED.drop(columns="birth_date").assign(**{column: DATED["birth_date"].str[:length]})
@@ -246,12 +250,16 @@ def test_miscalibration_in_one_ancestry_is_the_first_warning():
     rng = np.random.default_rng(1)
     ancestry = np.where(np.arange(10_000) < 1500, "African", "European")
     onset = rng.exponential(1 / np.where(ancestry == "African", 0.01, 0.02))
-    followup = pd.DataFrame({"time": np.minimum(onset, 6), "status": onset < 6, "ancestry": ancestry})
+    followup = pd.DataFrame(
+        {"time": np.minimum(onset, 6), "status": onset < 6, "ancestry": ancestry}
+    )
     models = {"m": {"risk_column": "risk"}}
 
     def warnings(risk):
         table = followup.assign(risk=risk)
-        return predict_risk(followup=table, risk_models=models, ancestry="ancestry", progress=False).warnings
+        return predict_risk(
+            followup=table, risk_models=models, ancestry="ancestry", progress=False
+        ).warnings
 
     assert re.search(r"miscalibrated: [^,]* in ancestry African\. ", warnings(0.095)[0])
     assert not warnings(np.where(ancestry == "African", 0.049, 0.095))

@@ -64,7 +64,8 @@ def test_every_interval_is_listed(tables):
 def test_an_interval_is_widened_where_it_rests_on_the_score(tables, name, measure):
     scale = WIDENED.get((name, measure), np.asarray)
     plain, wide = (
-        scale(both[name][f"{measure}_high"]) - scale(both[name][f"{measure}_low"]) for both in tables
+        scale(both[name][f"{measure}_high"]) - scale(both[name][f"{measure}_low"])
+        for both in tables
     )
     table = tables[0][name]
     uses_score = table.filter(["model", "against"]).eq("full").any(axis=1) | ("model" not in table)

@@ -78,7 +78,11 @@ def test_a_persons_risk_is_the_same_alone_as_in_any_batch(saved_model, people, m
 
 
 @QUICK
-@given(st.sampled_from(["race", "Registry", "period", "site"]), st.sets(st.integers(0, 23)), st.booleans())
+@given(
+    st.sampled_from(["race", "Registry", "period", "site"]),
+    st.sets(st.integers(0, 23)),
+    st.booleans(),
+)
 def test_a_column_of_the_rates_is_used_or_named(column, other_rows, repeats_ages):
     rates = FILES["rates"].assign(**{column: "one"})
     others = rates.iloc[sorted(other_rows)].assign(**{column: "other"})
@@ -128,7 +132,12 @@ RANGES = {
     "calibration": {"eo": (0, np.inf)},
     "deciles": {"predicted": SHARE, "observed": SHARE},
     "calibration_curve": {"observed": SHARE},
-    "discrimination": {"auc": SHARE, "c_index": SHARE, "brier": SHARE, "scaled_brier": (-np.inf, 1)},
+    "discrimination": {
+        "auc": SHARE,
+        "c_index": SHARE,
+        "brier": SHARE,
+        "scaled_brier": (-np.inf, 1),
+    },
     "auc_differences": {"difference": (-1, 1), "p": SHARE},
     "classification": dict.fromkeys(["sensitivity", "specificity", "ppv", "npv"], SHARE),
     "reclassification": {"nri_cases": (-1, 1), "nri_noncases": (-1, 1), "nri": (-2, 2)},
@@ -146,7 +155,10 @@ def test_no_estimate_leaves_its_range(size, usual_risk, lost, spread, seed):
     end[:2] = 6
     followup = pd.DataFrame({"time": np.minimum(onset, end), "status": 1 * (onset < end)})
     followup = followup.assign(right=-np.expm1(-5 * hazard), random=rng.random(size))
-    files = {"followup": followup, "risk_models": "a: {risk_column: right}\nb: {risk_column: random}"}
+    files = {
+        "followup": followup,
+        "risk_models": "a: {risk_column: right}\nb: {risk_column: random}",
+    }
     tables = in_new_folder(Run, files).tables()
     for name in RANGES.keys() & tables.keys():
         for measure, (low, high) in RANGES[name].items():

@@ -56,7 +56,11 @@ def wonder(separator):
     rows = rows.assign(Deaths=DEATHS, Population=PERSON_YEARS, **{"Crude Rate": "Unreliable"})
     unknown = rows[:1].assign(**{"Five-Year Age Groups": "Not Stated"}, Population="Not Applicable")
     total = rows[:1].assign(**{"Five-Year Age Groups": ""}, Notes="Total")
-    notes = ['"---"', '"Dataset: Deaths"', *['"1. Population figures, by age, are estimates."'] * 50]
+    notes = [
+        '"---"',
+        '"Dataset: Deaths"',
+        *['"1. Population figures, by age, are estimates."'] * 50,
+    ]
     return pd.concat([rows, unknown, total]).to_csv(sep=separator, index=False) + "\n".join(notes)
 
 

@@ -41,7 +41,8 @@ def expected_observed(
     for row in results.counts.to_dict("records"):
         if row["what"].startswith(("left out", "lack")):
             warnings.warn(f"{row['count']:,} {row['unit']} {row['what']}", stacklevel=2)
-    return results.calibration
+    table = results.calibration
+    return table.assign(note=table["note"].mask(table["note"] == "NA"))
 
 
 def write_models(models: Mapping[str, Any], folder: Path) -> Path:
