@@ -1,4 +1,4 @@
-"""Follow-ups as health records give them: late deaths, histories, repeats and diseases of one sex."""
+"""Follow-ups as health records give them: late deaths, histories, repeats, and one sex alone."""
 
 import re
 from datetime import date
@@ -233,7 +233,7 @@ def test_a_model_without_deaths_gives_net_risks_and_none_for_life(tmp_path):
     immortal = COHORT.assign(status=COHORT["status"] % 2)
     table, _ = risks_of_people(tmp_path / "a", {"followup": immortal, "people": PEOPLE}, folds=2)
     assert (table["note"] == "net risk: without competing death").all()
-    with pytest.raises(InputError, match="--followup_columns death=$"):
+    with pytest.raises(InputError, match=r"--followup_columns death=$"):
         lifetime_risks(tmp_path / "b", immortal)
     declared = lifetime_risks(tmp_path / "c", immortal, followup_columns="death=")
     assert (declared > lifetime_risks(tmp_path / "d", COHORT)).all()
