@@ -18,7 +18,7 @@ from crosspgs.risk.models.distribution import FEWEST_PEOPLE
 from crosspgs.risk.models.hazards import Hazards, Rates
 from crosspgs.risk.models.model import AGE, Given, Outside, RiskModel, Specification, ToFit
 from crosspgs.risk.models.recalibration import recalibrate
-from crosspgs.risk.models.regression import FEWEST_CASES
+from crosspgs.risk.models.smoothing import FEWEST_CASES
 from crosspgs.risk.sampling import weights_or_ones
 from crosspgs.risk.settings import Plan
 

@@ -151,6 +151,8 @@ def _first_lines(path: Path) -> tuple[list[str], dict[int, str]]:
         while len(sample) < SAMPLE_LINES and (line := composed(read_line(stream, path.name))):
             if "\0" in line:
                 raise InputError(f"{path.name}: it is not UTF-8 text. Save it as text.")
+            if line.strip(' \t\n,;"') == "---" and len(sample) > 1:
+                break  # CDC WONDER's notes follow, and may outnumber its rows
             if line.strip(' \t\n,;"') and not COMMENT.match(line):
                 sample[len(lines)] = line.rstrip("\n")
             lines.append(line.rstrip("\n"))

@@ -13,9 +13,13 @@ from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.coding import Coding
+from crosspgs.risk.models.distribution import FEWEST_PEOPLE
 from crosspgs.tables import spellings
+from crosspgs.tables.heaps import LONG_CODES
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import (
+    COMMON_CODES,
+    NINES,
     PLINK_CODE,
     UK_BIOBANK_CODES,
     MissingCodes,
@@ -25,7 +29,7 @@ from crosspgs.tables.missing_codes import (
 from crosspgs.tables.table import Table
 
 OLDEST = 125
-MOST_STRAYS, FEWEST_TO_JUDGE = 10, 20  # distinct values; people
+MOST_STRAYS = 10  # distinct values
 WIDEST_GAP = 5  # interquartile ranges, or about 7 SDs
 # UK Biobank's field 31, in which 1 is male.
 UK_BIOBANK_SEX = ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
@@ -125,11 +129,14 @@ def sexes(table: Table) -> pd.Series:
 
 @dataclass(frozen=True)
 class FactorReader:
+    """Reads risk factors as numbers, yes and no as 1 and 0, or categories in lower case."""
+
     categorical: Collection[str]  # even if they hold numbers
     missing_codes: list[str]
     notes: Notes
 
     def sexes(self, table: Table, coding: Coding) -> pd.Series:
+        """Each row's sex: female, male or NaN."""
         coding.require(table, *SEX_NAMES)
         try:
             return sexes(self.without_codes(table, numbers=False))
@@ -137,12 +144,13 @@ class FactorReader:
             raise InputError(f"{error} Name any word for unknown in --missing_codes.") from None
 
     def read(self, table: Table, columns: Iterable[str]) -> dict[str, np.ndarray | pd.Series]:
+        """Read columns of a cohort, each of which shows by its values what kind it is."""
         return {column: self._column(table, column) for column in columns}
 
-    def read_alone(self, table: Table, column: str, lowest: float) -> np.ndarray | pd.Series:
+    def read_alone(self, table: Table, column: str, seen: np.ndarray) -> np.ndarray | pd.Series:
         """Read a column of --people, in which no cell's meaning depends on the other rows.
 
-        `lowest` is the least value that the models know of; -inf if they do not say.
+        `seen` has numbers that the models met in that column, and may be empty.
         """
         title = table.require(column, option="a risk model")
         if column in self.categorical:
@@ -150,48 +158,63 @@ class FactorReader:
         else:
             known = self.without_codes(table, numbers=False)
             answers = known.text(title).str.lower().map(spellings.ANSWERS).to_numpy(float)
-            values = np.fmax(answers, known.blank(spellings.ANSWERS).numbers(title))
-            listed = MissingCodes.of(self.missing_codes, title)
-            if column == SCORE:  # of which -1 is an ordinary value
-                general = set(listed.general) - set(map(str, UK_BIOBANK_CODES))
-                listed = replace(listed, general=list(general))
-            codes = listed.numbers
-            if listed.guessing and not -np.inf < lowest < PLINK_CODE:
-                codes.append(PLINK_CODE)
-            values[np.isin(values, codes)] = np.nan
+            values = np.fmax(answers, known.blank(spellings.ANSWERS, [title]).numbers(title))
+            values[self._is_code(table, title, values, seen, column == SCORE)] = np.nan
         blanked = table.text(title).count() - pd.notna(values).sum()
         self.notes.count(title, "values", "taken as missing: a code for it", blanked)
         return values
+
+    def _is_code(
+        self, table: Table, title: str, values: np.ndarray, seen: np.ndarray, is_score: bool
+    ) -> np.ndarray:
+        """Mark the listed codes and PLINK's. Refuse other usual codes that no model has met."""
+        listed = MissingCodes.of(self.missing_codes, title)
+        lowest = min(seen.min(initial=0), PLINK_CODE + 1 if is_score else 0)
+        # In a signed column, -1 is a measurement unless it is listed for that very column.
+        measured = [str(code) for code in UK_BIOBANK_CODES if code >= lowest]
+        general = [code for code in listed.general if code not in measured]
+        is_code = np.isin(values, replace(listed, general=general).numbers)
+        if not listed.guessing:
+            return is_code
+        is_code |= (values == PLINK_CODE) & (lowest > PLINK_CODE)
+        too_low = np.isin(values, NINES if lowest < 0 else COMMON_CODES) & (values < lowest)
+        too_high = np.isin(values, LONG_CODES) & (values > seen.max(initial=0))
+        table.refuse(
+            title,
+            (too_low | too_high) & ~is_code,
+            f"may be a measurement or mean missing. Name it in --missing_codes as {title}=<the "
+            f"code> or, if it is a measurement, add {title}=none.",
+        )
+        return is_code
 
     def without_codes(self, table: Table, numbers: bool = True) -> Table:
         """The table with the words of --missing_codes, and perhaps its numbers, made missing."""
         return without_listed(table, self.missing_codes, numbers)
 
     def _column(self, table: Table, column: str) -> np.ndarray | pd.Series:
-        """Numbers, yes and no as 1 and 0, or lower-case categories."""
-        found = table.require(column, option="a risk model")
+        title = table.require(column, option="a risk model")
         known = self.without_codes(table)
-        text = known.text(found).dropna()
+        text = known.text(title).dropna()
         if text.empty:
-            raise InputError(f"{table.name}: the column {found} is empty, but a model needs it.")
-        categorical = found in map(table.find, self.categorical)
+            raise InputError(f"{table.name}: the column {title} is empty, but a model needs it.")
+        categorical = title in map(table.find, self.categorical)
         answers = text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all() and not categorical
-        named = categorical or 2 * np.isfinite(known.numbers(found, lenient=True)).sum() < len(text)
+        named = categorical or 2 * np.isfinite(known.numbers(title, lenient=True)).sum() < len(text)
         measured = column == SCORE or not (answers or named)
         if measured:  # a number among measurements may be one of them
             known = self.without_codes(table, numbers=False)
-        blanked = table.text(found).count() - known.text(found).count()
-        self.notes.count(found, "values", "taken as missing: in --missing_codes", blanked)
-        if measured:
-            values = read_measurements(known, found, self.missing_codes, self.notes)
-            table.refuse(
-                found,
-                _stray(values, skewed=column != SCORE),
-                "lies far from all other values, and would decide the results. Correct it or, if "
-                "it means missing, name it in --missing_codes.",
-            )
-            return values
-        return known.flags(found) if answers else known.labels(found).str.lower()
+        blanked = table.text(title).count() - known.text(title).count()
+        self.notes.count(title, "values", "taken as missing: in --missing_codes", blanked)
+        if not measured:
+            return known.flags(title) if answers else known.labels(title).str.lower()
+        values = read_measurements(known, title, self.missing_codes, self.notes)
+        table.refuse(
+            title,
+            _stray(values, skewed=column != SCORE),
+            "lies far from all other values, and would decide the results. Correct it or, if "
+            "it means missing, name it in --missing_codes.",
+        )
+        return values
 
 
 def _stray(values: np.ndarray, skewed: bool) -> np.ndarray:
@@ -199,8 +222,10 @@ def _stray(values: np.ndarray, skewed: bool) -> np.ndarray:
 
     What may be `skewed` and is never negative needs the gap on the log scale too.
     """
-    stray, distinct = np.zeros(len(values), bool), np.unique(values[np.isfinite(values)])
-    if len(distinct) < 3 or np.isfinite(values).sum() < FEWEST_TO_JUDGE:
+    stray = np.zeros(len(values), bool)
+    known = values[np.isfinite(values)]
+    distinct = np.unique(known)
+    if len(distinct) < 3 or len(known) < FEWEST_PEOPLE:
         return stray
 
     def spread(of: np.ndarray) -> float:
@@ -213,7 +238,7 @@ def _stray(values: np.ndarray, skewed: bool) -> np.ndarray:
         wide[len(distinct) - len(logs) :] &= np.diff(logs) > max(np.log(4), 3 * spread(logs))
     for gap in np.flatnonzero(wide):
         above = values > distinct[gap]
-        upper = 2 * above.sum() < np.isfinite(values).sum()
+        upper = 2 * above.sum() < len(known)
         if (len(distinct) - gap - 1 if upper else gap + 1) <= MOST_STRAYS:
             stray |= above if upper else values <= distinct[gap]
     return stray

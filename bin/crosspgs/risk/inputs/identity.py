@@ -7,6 +7,7 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.sex import contradicted, recorded_sex
+from crosspgs.risk import MOST_LOST
 from crosspgs.risk.models.factors import MAX_LEVELS
 from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
@@ -23,30 +24,44 @@ def refuse_hidden_repeats(
     """
     baseline = list(dict.fromkeys(filter(None, map(header.find, at_entry))))
     explained = {*baseline, *map(header.find, outcomes)}
+    if not baseline:
+        return
+    # The first rows rule out most columns, of which an extract may have thousands.
     start = next(stream_table(header))
-    candidates = [c for c in start.columns if c not in explained and _may_be_id(start.text(c))]
-    if not baseline or not candidates:
+    kinds = _kinds_of_person(start, baseline)
+    candidates = [
+        column
+        for column in start.columns
+        if column not in explained and _may_be_id(start.text(column), kinds)
+    ]
+    if not candidates:
         return
     table = read_table(header, [*baseline, *candidates])
-    rows = pd.DataFrame({column: table.raw(column) for column in baseline})
-    kind_of_person = rows.groupby(baseline).ngroup()
-    for column in candidates if kind_of_person.nunique() > 1 else []:
+    kinds = _kinds_of_person(table, baseline)
+    for column in candidates:
         ids = table.text(column)
-        repeated = (ids.duplicated() & ids.notna()).to_numpy()
-        kinds = kind_of_person.groupby(ids).agg(["size", "nunique"]).query("size > 1")
-        if (kinds["nunique"] > 1).mean() <= MOST_LOST:
+        if _may_be_id(ids, kinds):
             table.refuse(
                 column,
-                repeated,
+                (ids.duplicated() & ids.notna()).to_numpy(),
                 f"is on an earlier row too, with the same {', '.join(baseline)}. Keep one row for "
                 "each person, with their first diagnosis. If they are different people, say that "
                 f"the table has no IDs: {option} IID=",
             )
 
 
-def _may_be_id(cells: pd.Series) -> bool:
+def _kinds_of_person(table: Table, columns: list[str]) -> pd.Series:
+    """Number the rows, with one number for those that agree in `columns`."""
+    return pd.DataFrame({column: table.raw(column) for column in columns}).groupby(columns).ngroup()
+
+
+def _may_be_id(cells: pd.Series, kinds: pd.Series) -> bool:
+    if kinds.nunique() < 2 or cells.nunique() <= min(MAX_LEVELS, len(cells) / 10):
+        return False
+    repeated = kinds.groupby(cells).agg(["size", "nunique"]).query("size > 1")
+    disagreeing = (repeated["nunique"] > 1).sum()
     is_measurement = cells.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
-    return not is_measurement and cells.nunique() > min(MAX_LEVELS, len(cells) / 10)
+    return disagreeing <= MOST_LOST * len(repeated) and not is_measurement
 
 
 def has_other_sex(table: Table, sex: pd.Series, genotyped: Cohort) -> np.ndarray:

@@ -11,8 +11,7 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import CENSORED, DEATH, DISEASE, MOST_LOST
-from crosspgs.risk.models.regression import FEWEST_CASES
-from crosspgs.risk.models.smoothing import smooth_rates
+from crosspgs.risk.models.smoothing import FEWEST_CASES, smooth_rates
 
 # Columns of a table of people: the years from entry to the event, whether or not it counts.
 RECORDED = {DISEASE: "time of the diagnosis on record", DEATH: "time of the death on record"}

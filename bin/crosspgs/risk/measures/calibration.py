@@ -10,7 +10,7 @@ from crosspgs.risk import DISEASE, SCORE
 from crosspgs.risk.measures.censoring import Incidence
 from crosspgs.risk.measures.groups import equal_groups
 from crosspgs.risk.models.factors import Factor, design, independent_columns
-from crosspgs.risk.models.regression import FEWEST_CASES
+from crosspgs.risk.models.smoothing import FEWEST_CASES
 from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crosspgs.risk.measures.calibration import Row, with_interval
-from crosspgs.risk.models.smoothing import natural_spline
+from crosspgs.risk.models.smoothing import KNOTS, natural_spline
 from crosspgs.risk.sampling import quantiles
 from crosspgs.stats.inference import Z_95
 
 MAX_STEPS, TOLERANCE = 50, 1e-7
 CASES_FOR_FOUR_KNOTS = 200
-KNOTS = {3: [0.1, 0.5, 0.9], 4: [0.05, 0.35, 0.65, 0.95]}  # Harrell's quantiles
 CURVE_POINTS = 49
 EDGE = 1e-9  # keeps the link finite
 

@@ -16,7 +16,7 @@ from crosspgs.risk.measures.discrimination import auc, auc_difference, brier, co
 from crosspgs.risk.measures.groups import Group, equal_groups, groups, pooled
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.model import Outside
-from crosspgs.risk.models.regression import FEWEST_CASES
+from crosspgs.risk.models.smoothing import FEWEST_CASES
 from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 from crosspgs.risk.study import Study
 

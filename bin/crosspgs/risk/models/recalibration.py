@@ -12,8 +12,8 @@ from crosspgs.risk.models.development import Applied, Developer, assign_folds
 from crosspgs.risk.models.distribution import Distribution
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import AGE, RiskModel
-from crosspgs.risk.models.regression import FEWEST_CASES
 from crosspgs.risk.models.sketch import sketch
+from crosspgs.risk.models.smoothing import FEWEST_CASES
 from crosspgs.risk.sampling import weights_or_ones
 
 OUT_OF_FOLD = "recalibrated on the other folds"

@@ -11,12 +11,11 @@ from crosspgs.risk import BAND_YEARS, CENSORED, DEATH, DISEASE
 from crosspgs.risk.models.factors import Factor, design, independent_columns
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import AGE, ToFit
+from crosspgs.risk.models.smoothing import FEWEST_CASES, KNOTS
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights
 from crosspgs.stats.cox import STRATUM_YEARS, Fit, RiskSets, fit_cox
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 
-FEWEST_CASES = 10
-KNOTS = np.array([0.05, 0.35, 0.65, 0.95])  # Harrell's quantiles
 DEATH_RIDGE = 0.01  # keeps the fit finite where nobody of some category died
 PERSON = "number of the person"
 SETTLED = 0.01  # in log odds; under separation, each step moves somebody by about 1
@@ -50,7 +49,9 @@ def describe_factors(name: str, wanted: ToFit, people: pd.DataFrame) -> tuple[Fa
 
 def _spline(name: str, factor: Factor, people: pd.DataFrame) -> Factor:
     values, weights = people[factor.column], sampling_weights(people)
-    found = np.empty(0) if factor.levels else quantiles(values.to_numpy(), KNOTS, weights)
+    found = (
+        np.empty(0) if factor.levels else quantiles(values.to_numpy(), np.array(KNOTS[4]), weights)
+    )
     knots = sorted({float(f"{knot:.4g}") for knot in found})
     if len(knots) < 3:
         raise InputError(

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-MOST_KNOTS = 4
-FEWEST_EVENTS, EVENTS_PER_KNOT = 10, 20  # for a slope; for a curve
+FEWEST_CASES = 10  # or other events, for any slope to be fitted
+KNOTS = {3: [0.1, 0.5, 0.9], 4: [0.05, 0.35, 0.65, 0.95]}  # Harrell's quantiles
+EVENTS_PER_KNOT = 20
 RIDGE = 0.01  # keeps the fit finite where all events lie at one end
 
 
@@ -26,7 +27,7 @@ def smooth_rates(
         return np.zeros(len(ages))
     overall = events.sum() / years.sum()
     fits = [(np.inf, np.ones(len(ages)))]
-    most = np.clip(len(at) // EVENTS_PER_KNOT, 2, MOST_KNOTS) if len(at) >= FEWEST_EVENTS else 1
+    most = np.clip(len(at) // EVENTS_PER_KNOT, 2, max(KNOTS)) if len(at) >= FEWEST_CASES else 1
     for count in range(2, most + 1):
         knots = np.unique(np.quantile(at, np.linspace(0.05, 0.95, count)).round())
         if len(knots) == count:
