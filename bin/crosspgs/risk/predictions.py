@@ -41,15 +41,17 @@ def project(
 
 
 def risk_table(people: pd.DataFrame, applied: Mapping[str, Applied], risks: Risks) -> pd.DataFrame:
-    parts, mixed = [], any(isinstance(h, str) for own in risks.values() for h in own)
+    """One row for each person, model and horizon, with a note wherever a risk needs one."""
+    mixed = any(isinstance(horizon, str) for by_horizon in risks.values() for horizon in by_horizon)
+    parts = []
     for name, by_horizon in risks.items():
         about = _About(people, applied[name].model if name in applied else None)
         for horizon, risk in by_horizon.items():
             why = np.isnan(risk).astype(int)
             if isinstance(horizon, str) and "age" in people:
                 why[people["age"] > float(horizon.removeprefix("to "))] = 2
-            own = {"model": name, "horizon": str(horizon) if mixed else horizon, "risk": risk}
-            parts.append(about.table(own, why, ["", UNCOVERED, PAST]))
+            columns = {"model": name, "horizon": str(horizon) if mixed else horizon, "risk": risk}
+            parts.append(about.table(columns, why, ["", UNCOVERED, PAST]))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -62,18 +64,18 @@ def screening_table(
 def _screening(
     people: pd.DataFrame, applied: Mapping[str, Applied], plan: Plan
 ) -> Iterator[pd.DataFrame]:
-    for name, own in applied.items():
-        if own.model.time_scale != AGE:
+    for name, one in applied.items():
+        if one.model.time_scale != AGE:
             raise InputError(f"--screening_risk needs risks by age, but '{name}' runs from entry.")
-        about, horizon = _About(people, own.model), plan.first_horizon
+        about, horizon = _About(people, one.model), plan.first_horizon
         for threshold in plan.screening_risks:
             age, first = np.full((2, len(people)), np.nan)
-            for model, rows in own.parts:
+            for model, rows in one.parts:
                 for part in model.prospects(people.iloc[rows]):
                     age[rows[part.rows]] = _age_of_reaching(part, horizon, threshold)
                     first[rows[part.rows]] = part.hazards.edges[0]
-            found = {"model": name, "horizon": plain(horizon), "risk": threshold, "age": age}
-            yield about.table(found, np.isnan(age) + 2 * (age == first), ["", NEVER, ALREADY])
+            columns = {"model": name, "horizon": plain(horizon), "risk": threshold, "age": age}
+            yield about.table(columns, np.isnan(age) + 2 * (age == first), ["", NEVER, ALREADY])
 
 
 def _age_of_reaching(people: Prospects, horizon: float, threshold: float) -> np.ndarray:

@@ -65,7 +65,7 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
             for horizon in study.plan.horizons if "age" in study.people else ():
                 curves = risk_by_age(applied.model, study.people, horizon).to_dict("records")
                 rows["risk_by_age"] += [{"model": name, "horizon": horizon} | c for c in curves]
-    return {name: labelled(study, found) for name, found in rows.items() if found}
+    return {name: labelled(study, table) for name, table in rows.items() if table}
 
 
 def predictions(study: Study) -> pd.DataFrame:
@@ -80,15 +80,15 @@ def predictions(study: Study) -> pd.DataFrame:
 def describe_models(applied: Mapping[str, Applied], plan: Plan) -> dict[str, pd.DataFrame]:
     """The tables that need no follow-up."""
     rows: dict[str, list[Row]] = defaultdict(list)
-    for name, own in applied.items():
-        note = {"note": own.model.warning or None}
-        rows["coefficients"] += [row | note for row in _coefficients(name, own.model)]
-        if SCORE in own.model.terms and own.model.time_scale == AGE:
+    for name, one in applied.items():
+        note = {"note": one.model.warning or None}
+        rows["coefficients"] += [row | note for row in _coefficients(name, one.model)]
+        if SCORE in one.model.terms and one.model.time_scale == AGE:
             for horizon in plan.horizons:
                 place = {"model": name, "horizon": plain(horizon)}
-                curves = population_curves(own.model, horizon).to_dict("records")
+                curves = population_curves(one.model, horizon).to_dict("records")
                 rows["risk_by_age"] += [place | curve | note for curve in curves]
-    return {name: pd.DataFrame(found) for name, found in rows.items() if found}
+    return {name: pd.DataFrame(table) for name, table in rows.items() if table}
 
 
 def summarise(risks: Risks, screening: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
@@ -96,13 +96,15 @@ def summarise(risks: Risks, screening: pd.DataFrame | None) -> dict[str, pd.Data
 
     def spread(values: np.ndarray) -> Row:
         known = values[~np.isnan(values)]
-        found = (
+        percentiles = (
             np.percentile(known, PERCENTILES, method="lower")
             if len(known)
             else PERCENTILES * np.nan
         )
-        found = np.where(np.isinf(found), np.nan, found)
-        return {"n": len(known)} | {f"p{p}": v for p, v in zip(PERCENTILES, found, strict=True)}
+        percentiles = np.where(np.isinf(percentiles), np.nan, percentiles)
+        return {"n": len(known)} | {
+            f"p{p}": v for p, v in zip(PERCENTILES, percentiles, strict=True)
+        }
 
     tables = {
         "distribution": [
@@ -115,8 +117,8 @@ def summarise(risks: Risks, screening: pd.DataFrame | None) -> dict[str, pd.Data
         keys, ages = ["model", "horizon", "risk"], screening["age"]
         ages = ages.mask(screening["note"].str.contains(NEVER), np.inf)
         tables["screening_distribution"] = [
-            dict(zip(keys, key, strict=True)) | spread(own.to_numpy())
-            for key, own in ages.groupby([screening[key] for key in keys], sort=False)
+            dict(zip(keys, key, strict=True)) | spread(group.to_numpy())
+            for key, group in ages.groupby([screening[key] for key in keys], sort=False)
         ]
     return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
@@ -216,9 +218,13 @@ def _flow(validation: Validation) -> Iterator[Row]:
 def _coefficients(name: str, model: RiskModel) -> Iterator[Row]:
     references: dict[str, str] = {}
     for factor in model.factors:
-        own = {f"{factor.column}={level}": factor.levels[0] for level in factor.levels}
-        own |= {f"{factor.column} at {knot:g}": f"{factor.knots[0]:g}" for knot in factor.knots}
-        references |= own or {factor.column: "per SD" if factor.column == SCORE else "per unit"}
+        of_factor = {f"{factor.column}={level}": factor.levels[0] for level in factor.levels}
+        of_factor |= {
+            f"{factor.column} at {knot:g}": f"{factor.knots[0]:g}" for knot in factor.knots
+        }
+        references |= of_factor or {
+            factor.column: "per SD" if factor.column == SCORE else "per unit"
+        }
     for term, log_rr in model.log_rr.items():
         se = model.se.get(term, np.nan)
         ratio = calibration.with_interval("hr", log_rr, se, exponent=True)
@@ -233,7 +239,7 @@ def _coefficients(name: str, model: RiskModel) -> Iterator[Row]:
 
 
 def _score_effects(study: Study) -> Iterator[Row]:
-    if users := [name for name, own in study.applied.items() if SCORE in own.model.terms]:
+    if users := [name for name, one in study.applied.items() if SCORE in one.model.terms]:
         people, plan = study.people, study.plan
         sd = mean_and_sd(people[SCORE], sampling_weights(people))[1]
         used = people[[c for c in ("age", "sex", SCORE, "time", "status", WEIGHT) if c in people]]
@@ -251,14 +257,14 @@ def _relative_risks(study: Study, name: str) -> Iterator[Row]:
     log_rr = np.empty(len(people))
     for model, rows in study.applied[name].parts:
         score = tuple(factor for factor in model.factors if factor.column == SCORE)
-        own = people.iloc[rows]
+        members = people.iloc[rows]
         if score[0].ages:
-            own = own.assign(age=own["age"] + own["time"].mean() / 2)
-        log_rr[rows] = linear_predictor(score, model.log_rr, own)
+            members = members.assign(age=members["age"] + members["time"].mean() / 2)
+        log_rr[rows] = linear_predictor(score, model.log_rr, members)
     labels = people[labels_of(ancestry)] if ancestry else pd.Series(ALL, people.index)
     for _, level, rows in levels("ancestry", labels):
-        own = people.iloc[rows]
+        members = people.iloc[rows]
         for row in calibration.relative_risks(
-            own, own[SCORE].to_numpy(), log_rr[rows], study.variance_factor(name)
+            members, members[SCORE].to_numpy(), log_rr[rows], study.variance_factor(name)
         ):
             yield {"model": name, "ancestry": level} | row

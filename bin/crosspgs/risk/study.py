@@ -88,13 +88,13 @@ def indispensable(
     columns: Iterable[str], rates: Rates | None, models: Mapping[str, Specification]
 ) -> list[str]:
     """Those that pick a person's hazards or are their risk. Others can be averaged over."""
-    own = {"age", "sex", *(rates.columns if rates else [])}
+    essential = {"age", "sex", *(rates.columns if rates else [])}
     for model in models.values():
         if isinstance(model, RiskModel):
-            own.update(model.baseline.columns)
+            essential.update(model.baseline.columns)
         elif isinstance(model, Outside):
-            own.update(model.terms)
-    return [column for column in columns if column in own]
+            essential.update(model.terms)
+    return [column for column in columns if column in essential]
 
 
 def build_models(
@@ -118,7 +118,8 @@ def build_models(
                     "or give just one of the two with --risk_models."
                 )
             rates = developer.sources.rates if isinstance(wanted, RiskModel) else None
-            slope, years = plan.recalibrate == "slope", max(plan.horizons)
+            slope = plan.recalibrate == "slope"
+            years = max(plan.horizons)
             moved = recalibrate(name, applied.model, developer, slope, rates, years)
             _check_strata(name, moved.model.baseline, developer)
             built[name + RECALIBRATED] = replace(moved, label=applied.label or moved.label)
@@ -133,9 +134,8 @@ def build_models(
 def _for_the_sex_studied(applied: Applied, developer: Developer) -> Applied:
     """Hazards that were fitted or validated in one sex alone are not the other's."""
     tables = [developer.sources.development, developer.people if developer.followed else None]
-    sexes = {
-        sex for t in tables if t is not None and "sex" in t for sex in t["sex"].dropna().unique()
-    }
+    with_sex = [table for table in tables if table is not None and "sex" in table]
+    sexes = {sex for table in with_sex for sex in table["sex"].dropna().unique()}
     if len(sexes) != 1:
         return applied
     baseline = applied.model.baseline.only_for(sexes.pop())
@@ -143,7 +143,7 @@ def _for_the_sex_studied(applied: Applied, developer: Developer) -> Applied:
 
 
 def _check_strata(name: str, rates: Rates, developer: Developer) -> None:
-    """One of --people may lack rates for their sex. In a follow-up, it would lose cases."""
+    """One of --people may lack rates for their sex, but nobody in a follow-up may."""
     people = developer.people
     if not developer.followed:
         people = people[rates.serves_sex(people)]
@@ -186,10 +186,10 @@ def conduct(
     applied = build_models(specifications, Developer(people, sources, notes), plan)
     note_lacking(people, applied, flow.scope, notes)
     specifications = {
-        own: wanted if own == name else applied[own].model
+        version: wanted if version == name else applied[version].model
         for name, wanted in specifications.items()
-        for own in (name, name + RECALIBRATED)
-        if own == name or own in applied
+        for version in (name, name + RECALIBRATED)
+        if version == name or version in applied
     }
     forecasts: dict[float, dict[str, Forecast]] = {horizon: {} for horizon in plan.horizons}
     for name, wanted in specifications.items():
@@ -206,7 +206,7 @@ def conduct(
 def note_lacking(
     people: pd.DataFrame, applied: Mapping[str, Applied], scope: str, notes: Notes
 ) -> None:
-    for term in dict.fromkeys(term for own in applied.values() for term in own.model.terms):
+    for term in dict.fromkeys(term for one in applied.values() for term in one.model.terms):
         lacks = people[term].isna()
         notes.count(scope, "people", f"lack {term}: risk averaged over its values", lacks.sum())
         if lacks.mean() > MANY_LACKING:
@@ -222,8 +222,8 @@ def _qualified(applied: Applied, wanted: Specification, plan: Plan) -> Applied:
     if SCORE not in model.terms:
         return applied
     if plan.cross_predicted and isinstance(wanted, ToFit):
-        own = [term for term in model.se if SCORE in re.split(" x | at ", term)]
-        wider = {term: model.se[term] * plan.variance_factor**0.5 for term in own}
+        of_score = [term for term in model.se if SCORE in re.split(" x | at ", term)]
+        wider = {term: model.se[term] * plan.variance_factor**0.5 for term in of_score}
         model = replace(model, se=model.se | wider)
     return replace(applied, model=replace(model, warning=plan.score_warning or model.warning))
 
@@ -286,12 +286,19 @@ def check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes
 def _deaths_unrecorded(name: str, model: RiskModel, people: pd.DataFrame, notes: Notes) -> bool:
     """Healthy volunteers die at half the population's rate; a tenth is a fault in the input."""
     expected = observed = 0.0
-    time, status = (people[column].to_numpy() for column in ("time", "status"))
-    start, weight = model.start(people), weights_or_ones(people)
-    for own in model.prospects(people):
-        mortality, rows = own.hazards.mortality, own.rows
-        deaths = Hazards(own.hazards.edges, mortality, mortality)
-        relative = np.ones(len(rows)) if own.death is None else (own.weight * own.death).sum(axis=1)
+    time = people["time"].to_numpy()
+    status = people["status"].to_numpy()
+    start = model.start(people)
+    weight = weights_or_ones(people)
+    for stratum in model.prospects(people):
+        mortality = stratum.hazards.mortality
+        rows = stratum.rows
+        deaths = Hazards(stratum.hazards.edges, mortality, mortality)
+        relative = (
+            np.ones(len(rows))
+            if stratum.death is None
+            else (stratum.weight * stratum.death).sum(axis=1)
+        )
         cumulative = deaths.project(start[rows], time[rows], relative)[1]
         expected += np.nansum(weight[rows] * cumulative)
         observed += weight[rows] @ ((status[rows] == DEATH) & np.isfinite(cumulative))
