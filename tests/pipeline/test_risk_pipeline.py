@@ -52,7 +52,8 @@ def test_a_runs_model_gives_new_people_the_same_risks(tmp_path):
     rng, population = np.random.default_rng(1), Population(smooth_rates(15))
     for name, seed in (("old", 1), ("new", 2)):
         cohort = write_cohort(replace(design, seed=seed), tmp_path / name)
-        followup = population.cohort(rng, cohort.genetic["Q1"].to_numpy() / design.h2**0.5)
+        score = cohort.genetic["Q1"].to_numpy() / design.h2**0.5
+        followup = population.cohort(rng, score, male=cohort.covariates["sex"] == 1)
         followup = followup.drop(columns="score").assign(IID=cohort.people["IID"])
         followup.to_csv(tmp_path / f"{name}.followup.tsv", sep="\t", index=False)
     old = {name: f"old.{name}.tsv" for name in ("pheno", "covar", "followup")}

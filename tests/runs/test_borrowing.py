@@ -122,7 +122,8 @@ def test_a_borrowed_score_is_tested_against_a_lender_as_against_its_own_trait(ru
 def test_a_score_trained_on_a_follow_up_borrows_too(shared, tmp_path):
     (made, inputs), rng = shared, np.random.default_rng(1)
     years = rng.exponential(40 * np.exp(-0.4 * made.genetic["helped"]))
-    followed = {"age": rng.uniform(45, 70, 3000), "time": years.clip(0.1, 10), "sex": "female"}
+    followed = {"age": rng.uniform(45, 70, 3000), "time": years.clip(0.1, 10)}
+    followed["sex"] = made.cohort.covariates["sex"].map({1: "male", 2: "female"})
     ids = made.cohort.people[["FID", "IID"]]
     followup = write_table(tmp_path / "f.tsv", **ids, **followed, status=(years < 10) * 1)
     options = {"pheno": None, "followup": followup, "methods": "bayes", "borrow": "weights"}

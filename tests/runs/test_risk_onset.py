@@ -27,7 +27,7 @@ def given(tmp_path_factory):
     """Half of the prevalent cases have no date."""
     folder = tmp_path_factory.mktemp("onset")
     cohort = write_cohort(DESIGN, folder / "c")
-    followup = follow(cohort.people["IID"], cohort.genetic["Q1"], incidence=15)
+    followup = follow(cohort, cohort.genetic["Q1"], incidence=15)
     undated = (followup["time"] < 0) & (followup.index % 2 == 0)
     followup[["time", "status"]] = followup[["time", "status"]].mask(undated)
     followup["prevalent"] = undated.astype(int)
@@ -41,7 +41,8 @@ def run(given):
 
 
 def test_the_trait_is_the_martingale_residual_of_rs_cox_models(given, oracle, tmp_path):
-    people = given["followup"].assign(entry=lambda t: t["age"].round())
+    followed = given["followup"].query("time != 0")  # R takes no interval of length 0
+    people = followed.reset_index(drop=True).assign(entry=lambda t: t["age"].round())
     people["end"] = people["entry"] + np.ceil(people["time"].abs()) * np.sign(people["time"])
     people["ill"] = ((people["status"] == 1) | (people["prevalent"] == 1)).astype(int)
     people["sex"] = (people["sex"] == "male") + 1
@@ -87,7 +88,7 @@ def test_the_model_gives_strangers_calibrated_risks(run, tmp_path):
     saved = run.save(tmp_path / "run")
     assert "martingale residual" in (saved / "report.html").read_text()
     new = write_cohort(replace(DESIGN, people=8000, seed=2), tmp_path / "new")
-    followup = follow(new.people["IID"], new.genetic["Q1"], seed=2, incidence=15)
+    followup = follow(new, new.genetic["Q1"], seed=2, incidence=15)
     found = predict_risk(
         genotypes=tmp_path / "new.bed", model=saved / "model", followup=followup, progress=False
     )

@@ -12,7 +12,7 @@ from crosspgs.simulation.toy import follow
 def accuracies(design, folder, incidence, **options):
     """Each score's squared correlation with the genetic value. All have the same folds."""
     cohort = write_cohort(design, folder / "c")
-    followup = follow(cohort.people["IID"], cohort.genetic["Q1"], design.seed, incidence)
+    followup = follow(cohort, cohort.genetic["Q1"], design.seed, incidence)
     ill = (followup["status"] == 1).astype(float)
     pheno = followup[["IID"]].assign(ever=ill, incident=ill.where(followup["time"] >= 0))
     shared = {"genotypes": folder / "c.bed", "fold_file": folder / "c.folds.tsv", "pcs": "none"}
@@ -51,4 +51,4 @@ def _followed(design, prefix, incidence):
     cohort = write_cohort(design, prefix)
     ancestry = "population " + cohort.people["population"].astype(str)
     genetic = cohort.genetic["Q1"].groupby(ancestry).transform(lambda own: own - own.mean())
-    return follow(cohort.people["IID"], genetic, design.seed, incidence).assign(ancestry=ancestry)
+    return follow(cohort, genetic, design.seed, incidence).assign(ancestry=ancestry)

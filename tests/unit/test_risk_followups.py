@@ -169,7 +169,7 @@ def test_sexes_must_agree_with_the_genotypes(tmp_path):
             progress=False,
         )
 
-    with pytest.raises(InputError, match=r"100 of 100 people"):
+    with pytest.raises(InputError, match="100 of 100 people"):
         predict(100)
     results = predict(1)
     assert results.predictions["IID"].tolist() == people["IID"][1:].tolist()
@@ -276,3 +276,22 @@ def test_a_cohort_of_heavy_smokers_may_say_so(tmp_path):
     with pytest.raises(InputError, match="--selected_on packs"):
         Run(tmp_path / "a", files)
     assert len(Run(tmp_path / "b", files, selected_on="Packs").risks()) == len(COHORT)
+
+
+@pytest.mark.parametrize("code", [-3, 999])
+def test_a_usual_code_among_people_is_a_question_for_its_column(code):
+    def risks(missing_codes):
+        return predict_risk(
+            people=PEOPLE.assign(packs=[code, np.nan]),
+            rates=RATES,
+            risk_models={"m": {"log_rr": {"packs": 0.001}, "one_minus_par": 1}},
+            missing_codes=missing_codes,
+            progress=False,
+        ).predictions["risk"]
+
+    with pytest.raises(InputError, match="packs=none"):
+        risks(None)
+    with pytest.raises(InputError, match="pakcs=none"):
+        risks("pakcs=none")
+    assert risks("packs=none").notna().tolist() == [True, False]
+    assert risks(f"packs={code}").isna().all()

@@ -135,7 +135,8 @@ def test_reclassification_by_hand():
         0.5,
         0.5,
     ]
-    assert row["nri_cases_high"] == pytest.approx(0.25 + 1.959964 * ((0.75 - 0.25**2) / 4) ** 0.5)
+    assert row["nri_cases_high"] == 1  # four cases would otherwise carry it past its range
+    assert row["nri_cases_low"] == pytest.approx(0.25 - 1.959964 * ((0.75 - 0.25**2) / 4) ** 0.5)
 
 
 def test_deciles_by_group_are_that_groups_own(tmp_path):

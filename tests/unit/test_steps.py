@@ -25,7 +25,7 @@ DERIVED = {
         "genotype_files",
         "saved_models",
     },
-    "files": {"variant_lists", "people_lists", "saved", "scores", "summary", "trained"},
+    "files": {"variant_lists", "people_lists", "saved", "scores", "summary", "trained", "roster"},
 }
 
 

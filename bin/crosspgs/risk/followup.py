@@ -56,7 +56,8 @@ class Flow:
             self.drop(self.people["sex"] == sex, "a sex that hardly has the disease")
             self.notes.warn(
                 f"In {self.scope}, {sex}s have almost no cases. The disease was taken as one of "
-                f"{rates.idxmax()}s, and all results are for them alone."
+                f"{rates.idxmax()}s, and all results are for them alone.",
+                first=True,
             )
 
     def require(self, columns: Iterable[str]) -> None:

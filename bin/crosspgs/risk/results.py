@@ -177,7 +177,7 @@ def _note_miscalibration(study: Study, rows: list[Row], notes: Notes) -> None:
                 " If the follow-up is a case-cohort or nested case-control sample, name its "
                 "weights with --sampling_weights. Also check --time_unit and --rate_per."
             )
-        notes.warn(message)
+        notes.warn(message, first=True)
 
 
 def _note_weights(validation: Validation, notes: Notes) -> None:

@@ -30,6 +30,7 @@ def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) ->
     check_coded_columns(settings, staged)
     notes, models = Notes(), load_models(settings, staged)
     inputs = Inputs(settings, staged, models, read_score(settings, staged, models, notes), notes)
+    inputs.check_missing_codes()
     plan, study, tables = inputs.plan, None, {}
     each: dict[str, dict[str, pd.DataFrame]] = {"predictions": {}, "screening": {}}
     if staged.followup:

@@ -78,11 +78,19 @@ class Population:
         return years.assign(age=age, baseline=years["incidence"] / mean_relative_risk)
 
     def cohort(
-        self, rng: np.random.Generator, score: np.ndarray, ages: tuple[float, float] = (40, 80)
+        self,
+        rng: np.random.Generator,
+        score: np.ndarray,
+        ages: tuple[float, float] = (40, 80),
+        male: pd.Series | None = None,
     ) -> pd.DataFrame:
-        """People with these true scores, followed until the disease, death or the rates' end."""
+        """People with these true scores, followed until the disease, death or the rates' end.
+
+        Their sexes are drawn, unless `male` gives them.
+        """
         size = len(score)
-        age, sex = rng.uniform(*ages, size), rng.choice(SEXES, size)
+        age = rng.uniform(*ages, size)
+        sex = rng.choice(SEXES, size) if male is None else np.where(male, "male", "female")
         people = pd.DataFrame({"IID": _ids("G", size), "age": age, "sex": sex, "score": score})
         people["family_history"] = rng.binomial(1, FAMILY_HISTORY, size)
         people["endoscopy"] = rng.binomial(1, self.endoscopy(age))
@@ -96,10 +104,14 @@ class Population:
         return people.assign(time=ends.min(axis=0) - age, status=ends.argmin(axis=0))
 
     def biobank(
-        self, rng: np.random.Generator, score: np.ndarray, ages: tuple[float, float] = (40, 80)
+        self,
+        rng: np.random.Generator,
+        score: np.ndarray,
+        ages: tuple[float, float] = (40, 80),
+        male: pd.Series | None = None,
     ) -> pd.DataFrame:
         """A `cohort` that also has those who fell ill before entry, with a negative time."""
-        people = self.cohort(rng, score, ages)
+        people = self.cohort(rng, score, ages, male)
         for sex, own in people.groupby("sex"):
             years = self.yearly[sex]
             first = np.full(len(own), years["age"].min())

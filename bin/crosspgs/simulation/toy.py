@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.cohort import Design, SimulatedCohort, simulate_cohort, write_cohort
 from crosspgs.simulation.gera import Population, lose, smooth_rates, write_gera_example
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.tables.write import write_tsv
@@ -27,19 +27,25 @@ TOY = Design(
 def simulate(out: Path) -> None:
     """Write a cohort with two traits, another cohort's GWAS, and the example of absolute risk."""
     cohort = write_cohort(TOY, out / "cohort")
-    write_tsv(follow(cohort.people["IID"], cohort.genetic["Q1"]), out / "cohort.followup.tsv")
+    write_tsv(follow(cohort, cohort.genetic["Q1"]), out / "cohort.followup.tsv")
     other, dosages = simulate_cohort(replace(TOY, seed=2))
     write_gwas(out / "external.tsv", other.variants, dosages, other.phenotypes["Q1"].to_numpy())
     (out / "sumstats.tsv").write_text("trait\tfile\nQ1\texternal.tsv\n")
     write_gera_example(out)
 
 
-def follow(ids: pd.Series, genetic: pd.Series, seed: int = 1, incidence: float = 8) -> pd.DataFrame:
+def follow(
+    cohort: SimulatedCohort, genetic: pd.Series, seed: int = 1, incidence: float = 8
+) -> pd.DataFrame:
     """Ten years of a disease whose hazard doubles with each SD of `genetic`, and its past cases.
 
     `incidence` is in multiples of colorectal cancer's.
     """
-    rng, score = np.random.default_rng(seed), 1.54 * (genetic - genetic.mean()) / genetic.std()
-    people = lose(rng, Population(smooth_rates(incidence)).biobank(rng, score.to_numpy()))
-    people["IID"] = ids.to_numpy()
+    rng = np.random.default_rng(seed)
+    score = 1.54 * (genetic - genetic.mean()) / genetic.std()
+    male = cohort.covariates["sex"] == 1
+    people = lose(
+        rng, Population(smooth_rates(incidence)).biobank(rng, score.to_numpy(), male=male)
+    )
+    people["IID"] = cohort.people["IID"].to_numpy()
     return people[["IID", "age", "sex", "time", "status", "family_history"]].round(3)

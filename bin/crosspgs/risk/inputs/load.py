@@ -50,7 +50,8 @@ from crosspgs.risk.study import (
 )
 from crosspgs.settings import split_list
 from crosspgs.stats.inference import VARIANCE_FACTOR, variance_factor
-from crosspgs.tables.header import column_key
+from crosspgs.tables.header import column_key, find_header
+from crosspgs.tables.missing_codes import check_columns
 from crosspgs.tables.table import Table
 
 PEOPLE = "--people"  # the scope of its counts
@@ -111,7 +112,8 @@ class Inputs:
             raise InputError("--people needs a model to compute with, and a risk_column is none.")
         sources = study.sources if study else self._sources(None)
         people = self._read_people(models, sources)
-        if "sex" in people and study is None and sources.development is None:
+        studied = [study.people if study else None, sources.development]
+        if "sex" in people and not any(table is not None and "sex" in table for table in studied):
             self._require_sex_of_rates(models)
         if study is None:
             built = build_models(models, Developer(people, sources, self.notes), self.plan)
@@ -127,8 +129,18 @@ class Inputs:
             for name, model in finished.items()
         }
 
+    def check_missing_codes(self) -> None:
+        """Refuse a code of --missing_codes for a column that no table of the run has."""
+        staged = self.staged
+        cohort = staged.trained or staged.roster
+        columns = Cohort(cohort).table_columns if cohort else []
+        for path in filter(None, [staged.followup, staged.people, staged.development]):
+            columns += find_header(path, FOLLOWUP_COLUMNS).columns
+        columns += [*FOLLOWUP_COLUMNS, *self._needed(self.models, has_development=False)]
+        check_columns(self._factors.missing_codes, columns)
+
     def _require_sex_of_rates(self, models: Mapping[str, Specification]) -> None:
-        """Without a cohort, nothing else shows whether the disease is one of both sexes."""
+        """Without the sexes of a cohort, nothing shows whether the disease is one of both sexes."""
         waived = all(not getattr(model, "rates_by_sex", True) for model in models.values())
         if self.staged.rates and self._rates and not (self._rates.states_sex or waived):
             raise InputError(
@@ -173,7 +185,7 @@ class Inputs:
             people["sex"] = factors.sexes(table, coding)
         for column in needed:
             if column not in people:
-                people[column] = factors.read_alone(table, column, _lowest(column, models))
+                people[column] = factors.read_alone(table, column, _seen(column, models, sources))
         people[OTHER_SEX] = self._has_other_sex(table, people)
         if self.score:
             people = people.assign(**self.score.of(table, self.notes))
@@ -196,8 +208,8 @@ class Inputs:
     @property
     def development_coding(self) -> Coding:
         coding = replace(Coding.of(self.settings), borrowed=True, option="--development_columns")
-        own = self.settings.development_columns
-        return replace(coding, columns=own, borrowed=False) if own else coding
+        columns = self.settings.development_columns
+        return replace(coding, columns=columns, borrowed=False) if columns else coding
 
     def _sources(self, followup: Table | None) -> Sources:
         settings, coding = self.settings, self.development_coding
@@ -251,11 +263,13 @@ class Inputs:
         return FactorReader(categorical, split_list(self.settings.missing_codes), self.notes)
 
 
-def _lowest(column: str, models: Mapping[str, Specification]) -> float:
-    """The least of a column's quantiles that the finished models hold; -inf if there are none."""
+def _seen(column: str, models: Mapping[str, Specification], sources: Sources) -> np.ndarray:
+    """Numbers that a risk factor had, in the finished models' populations or in --development."""
     margins = [model.margin(column) for model in models.values() if isinstance(model, RiskModel)]
-    lows = [float(margin.values[0]) for margin in margins if margin and margin.scores]
-    return min(lows) if lows and column != SCORE else -np.inf
+    values = [value for margin in margins if margin and margin.scores for value in margin.values]
+    if sources.development is not None and column in sources.development.select_dtypes("number"):
+        values += sources.development[column].dropna().tolist()
+    return np.array(values, float)
 
 
 def _variance_factor(people: pd.DataFrame) -> float:

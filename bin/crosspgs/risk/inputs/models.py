@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
-from unicodedata import normalize
 
 import yaml
 
@@ -14,7 +13,7 @@ from crosspgs.risk import SCORE
 from crosspgs.risk.inputs.saved_model import load_model
 from crosspgs.risk.models.model import AGE, ENTRY, Given, Outside, Specification, ToFit
 from crosspgs.tables.header import column_key, listing
-from crosspgs.tables.text import open_text
+from crosspgs.tables.text import composed, open_text
 
 MAX_MODELS = 50
 MAX_NAME = 80
@@ -63,7 +62,7 @@ def saved_files(path: Path) -> list[str]:
 
 def _text(path: Path) -> str:
     with open_text(path) as stream:
-        return normalize("NFC", stream.read())  # as the cells of tables are
+        return composed(stream.read())  # as the cells of tables are
 
 
 def _entries(path: Path) -> dict[object, Any]:

@@ -87,6 +87,7 @@ def read_rate_table(
     header = replace(reading.header, footer=layout.get("footer", ""))
     table = read_table(renamed(header, reading.columns, OPTION))
     table = _wanted_rows(table.blank(layout.get("missing", [])), roles, kinds, notes)
+    sex: np.ndarray | None
     if roles & SEX_OF_COLUMN.keys() and not roles & {*kinds, "rate"}:
         table, sex = _sexes_in_rows(table, roles)
         roles.add("rate")

@@ -80,7 +80,9 @@ class Factor:
     @property
     def typical(self) -> str | float:
         """The mean, or else the value that the relative risks are measured from."""
-        return next(iter((*self.levels, *self.codes)), self.mean or 0.0)
+        if self.levels:
+            return self.levels[0]
+        return self.codes[0] if self.codes else self.mean or 0.0
 
 
 def decades(age: np.ndarray, ages: tuple[float, ...]) -> np.ndarray:
