@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import nnls
+from scipy.special import expit
+from statsmodels.api import Logit
 
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
@@ -76,19 +78,39 @@ def test_a_minority_follows_the_majority_unless_it_has_clear_evidence(minority, 
     assert weights[0, 1] > 0.99 and weights[1].argmax() == best
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+def test_a_disease_is_blended_as_logistic_regression_would():
+    """A score that is right only where cases are common looks the better in a fit to 0 and 1."""
+    rng = np.random.default_rng(5)
+    genetic, *noise = rng.standard_normal((3, 60_000))
+    at_risk = np.arange(60_000) < 12_000
+    scores = np.array([genetic + 0.5 * noise[0], at_risk * (genetic + noise[1])])
+    scores /= scores.std(axis=1, keepdims=True)
+    case = (rng.random(60_000) < expit(genetic + 2.5 * at_risk - 5)).astype(float)
+    tuning = Tuning.on(np.ones(60_000, bool), case, at_risk[:, None])
+    assert tuning.correlations(scores).argmax() == 1
+
+    design = np.column_stack([np.ones(60_000), at_risk, *scores])
+    slopes = Logit(case, design).fit(disp=False).params[2:]
+    weights = ensemble.Evidence.measure(scores, tuning).least_squares()
+    assert weights == pytest.approx(slopes / slopes.sum(), abs=0.005) and weights[0] > 0.8
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
 @given(
     rows=st.lists(st.integers(0, 3), min_size=1, max_size=5),
     people=st.integers(0, 30),
     slope=st.sampled_from([0, 1, -1]),
     noise=st.sampled_from([0, 1]),
+    binary=st.booleans(),
 )
-def test_any_scores_and_tuning_people_give_a_blend_of_unit_variance(rows, people, slope, noise):
+def test_any_scores_and_people_give_a_blend_of_unit_variance(rows, people, slope, noise, binary):
     """Scores may be empty or repeated, and the trait constant or perfectly predicted."""
     drawn = np.random.default_rng(3).standard_normal((5, 30))
     drawn[0] = 0
     scores = drawn[rows]
     trait = slope * drawn[1] + noise * drawn[4]
+    if binary:
+        trait = (trait > 0.5).astype(float)
     weights = blend([scores], [tuning_of(trait, range(people))], [1] * len(rows))[0]
     assert (weights >= 0).all() and not weights[np.equal(rows, 0)].any()
     assert (weights @ scores).std() == pytest.approx(float(any(rows)))

@@ -13,7 +13,13 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from crosspgs.stats.adjust import partial_correlations, residuals, sums_of_squares
+from crosspgs.stats.adjust import (
+    orthonormal_directions,
+    partial_correlations,
+    residuals,
+    sums_of_squares,
+)
+from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 from crosspgs.stats.tuning import Tuning
 
 # benchmarks/blending.py has the cohorts on which the priors were chosen, and others to judge them.
@@ -38,10 +44,32 @@ class Evidence:
         if freedom <= 0:
             return cls(np.zeros((len(scores), len(scores))), np.zeros(len(scores)), 0)
         values = np.array([score[tuning.people] for score in scores], float)
+        if set(np.unique(tuning.trait)) == {0, 1}:
+            return cls._of_disease(values, tuning, freedom)
         adjusted = residuals(values, tuning.basis)
         correlations = np.nan_to_num(partial_correlations(values, tuning.trait, tuning.basis))
         with_trait = correlations * np.sqrt(sums_of_squares(adjusted))
         return cls(adjusted @ adjusted.T, with_trait, freedom)
+
+    @classmethod
+    def _of_disease(cls, values: np.ndarray, tuning: Tuning, freedom: int) -> Self:
+        """The weighted least squares of logistic regression, around the fit of the first score.
+
+        A plain fit to 0 and 1 would favour whichever score varies most where cases are common.
+        """
+        people = len(tuning.people)
+        design = np.column_stack([np.ones(people), tuning.basis * np.sqrt(people), values[0]])
+        fit = fit_logistic(design, tuning.trait)
+        slope = fit.coefficients[-1]
+        risk, weight = risk_and_weight(fit.log_odds)
+        covariates = tuning.basis * np.sqrt(weight)[:, None]
+        basis = covariates @ orthonormal_directions(covariates)
+        adjusted = residuals(values * np.sqrt(weight), basis)
+        products = adjusted @ adjusted.T
+        # The working response is the fitted log odds, plus noise whose weighted variance is 1.
+        with_response = slope * products[0] + values @ (tuning.trait - risk)
+        sum_of_squares = slope**2 * products[0, 0] + freedom
+        return cls(products, with_response / np.sqrt(sum_of_squares), freedom)
 
     def log_likelihoods(self, blends: np.ndarray) -> np.ndarray:
         """For blends x scores. The trait's slope on a blend has Zellner's g-prior, with g = n."""
