@@ -4,69 +4,95 @@ from collections.abc import Iterable
 
 import numpy as np
 
-NEGLIGIBLE = 1e-10  # of a sum of squares: what is left is rounding
-LEAST_NEW_VARIANCE = 1e-8  # the share of a row that earlier ones must leave unexplained
+# A remainder below this share of a sum of squares is rounding error.
+NEGLIGIBLE = 1e-10
+# A row adds something new if earlier rows leave this share of its variance unexplained.
+LEAST_NEW_VARIANCE = 1e-8
 
 
 def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
-    """People x rank columns that span an intercept and `covariates`, which may be redundant."""
+    """Return orthonormal columns (people x rank) that span an intercept and `covariates`.
+
+    `covariates` is people x covariates, and may have redundant columns.
+    """
     design = np.column_stack([np.ones(len(covariates)), covariates])
     return design @ orthonormal_directions(design)
 
 
 def orthonormal_directions(design: np.ndarray) -> np.ndarray:
-    """What turns the columns of `design` into an orthonormal basis."""
-    sizes, directions = np.linalg.eigh(design.T @ design)
-    kept = sizes > NEGLIGIBLE * sizes[-1]
-    return directions[:, kept] / np.sqrt(sizes[kept])
+    """Return the matrix (columns x rank) that turns `design` into an orthonormal basis."""
+    eigenvalues, eigenvectors = np.linalg.eigh(design.T @ design)
+    kept = eigenvalues > NEGLIGIBLE * eigenvalues[-1]
+    return eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])
 
 
 def independent_rows(rows: np.ndarray, order: Iterable[int]) -> list[int]:
-    """Go through `rows` in `order`, keeping those that vary and that the kept do not explain."""
-    varies, centred = np.ptp(rows, axis=1) > 0, rows - rows.mean(axis=1, keepdims=True)
-    left, kept = centred @ centred.T, []
-    squares = left.diagonal().copy()
+    """Return the sorted indices of a linearly independent set of `rows` (rows x people).
+
+    The rows are tried in `order`. One is kept if it varies, and those already kept do not
+    explain it.
+    """
+    varies = np.ptp(rows, axis=1) > 0
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    unexplained = centred @ centred.T
+    total_squares = unexplained.diagonal().copy()
+    kept = []
     for row in order:
-        if varies[row] and left[row, row] > LEAST_NEW_VARIANCE * squares[row]:
+        if varies[row] and unexplained[row, row] > LEAST_NEW_VARIANCE * total_squares[row]:
             kept.append(row)
-            left -= np.outer(left[row], left[row] / left[row, row])
+            unexplained -= np.outer(unexplained[row], unexplained[row] / unexplained[row, row])
     return sorted(kept)
 
 
 def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Return `rows` (... x people) less their projection on `basis` (people x rank)."""
     fitted = (rows @ basis) @ basis.T
     return np.subtract(rows, fitted, out=fitted)
 
 
 def sums_of_squares(rows: np.ndarray) -> np.ndarray:
+    """Return the sum of squares along the last axis, without making a squared copy."""
     return np.einsum("...i,...i->...", rows, rows)
 
 
 def partial_correlations(scores: np.ndarray, trait: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Each score's correlation with `trait`, given `basis`; NaN where either has no spread."""
+    """Return each score's correlation with `trait`, after adjusting both for `basis`.
+
+    `scores` is scores x people, and `basis` comes from `orthonormal_basis`. The correlation is NaN
+    where the adjusted score or the adjusted trait does not vary.
+    """
     centred = trait - trait.mean()
     adjusted = residuals(centred, basis)
-    total = sums_of_squares(scores)
-    left = total - sums_of_squares(scores @ basis)
-    varies = (left > NEGLIGIBLE * total) & (adjusted @ adjusted > NEGLIGIBLE * (centred @ centred))
-    return scores @ adjusted / np.sqrt(np.where(varies, left * (adjusted @ adjusted), np.nan))
+    trait_squares = adjusted @ adjusted
+    trait_varies = trait_squares > NEGLIGIBLE * (centred @ centred)
+
+    total_squares = sums_of_squares(scores)
+    score_squares = total_squares - sums_of_squares(scores @ basis)
+    score_varies = score_squares > NEGLIGIBLE * total_squares
+
+    squares = np.where(score_varies & trait_varies, score_squares * trait_squares, np.nan)
+    return scores @ adjusted / np.sqrt(squares)
 
 
 def standardise(scores: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the adjusted scores at unit variance, and what each was multiplied by.
+    """Adjust `scores` (... x people) for `basis`, and scale them to unit variance.
 
-    An empty score, or one that `basis` explains, becomes zeros.
+    Returns the new scores, and the factor by which each was multiplied. An empty score, or one that
+    `basis` explains, becomes zeros.
     """
     adjusted = residuals(scores, basis)
-    left = sums_of_squares(adjusted)
-    varies = left > NEGLIGIBLE * sums_of_squares(scores)
-    scale = np.sqrt(scores.shape[-1] / np.where(varies, left, np.inf))
+    adjusted_squares = sums_of_squares(adjusted)
+    varies = adjusted_squares > NEGLIGIBLE * sums_of_squares(scores)
+    scale = np.sqrt(scores.shape[-1] / np.where(varies, adjusted_squares, np.inf))
     adjusted *= scale[..., None]
     return adjusted, scale
 
 
 def uncorrelated(covariates: np.ndarray) -> np.ndarray:
-    """The same span in columns of unit variance, for which float32 sums are exact enough."""
+    """Return uncorrelated columns of unit variance that span `covariates` (people x covariates).
+
+    Sums over such columns are accurate enough in float32.
+    """
     centred = covariates - covariates.mean(axis=0)
     factor = np.linalg.cholesky(centred.T @ centred / len(centred))
     return centred @ np.linalg.inv(factor).T

@@ -8,20 +8,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MAX_STEPS = 30
-TOLERANCE = 1e-7
-STRATUM_YEARS = 256  # strata that enter this far apart share no risk set
+MOST_COX_STEPS = 30  # Newton's method needs far fewer, unless a coefficient is infinite
+SETTLED_STEP = 1e-7  # a step below this, in log hazard ratios per SD, ends the fit
+# To stratify a model, shift each stratum's times by a multiple of this. It exceeds any lifetime, so
+# that strata share no risk set.
+STRATUM_YEARS = 256
 
 
 @dataclass(frozen=True)
 class Fit:
+    """A regression's coefficients and their standard errors, one for each column."""
+
     coefficients: np.ndarray
     se: np.ndarray
     converged: bool  # False if some coefficient runs off to infinity
 
 
 class RiskSets:
-    """Who is at risk at each event time. A person is at risk on (entry, time]."""
+    """Who is at risk at each event time. A person is at risk on (entry, time].
+
+    Each argument has one value for each person: the `time` of leaving, a mask of those who leave by
+    an `event`, the time of `entry` if that is delayed, and the sampling `weight` if there is one.
+    Arrays "over the cases" follow the attribute `cases`, which lists them by event time.
+    """
 
     def __init__(
         self,
@@ -31,25 +40,26 @@ class RiskSets:
         weight: np.ndarray | None = None,
     ):
         self.times, ties = np.unique(time[event], return_counts=True)
+        # Each person is at risk at `self.times[first:stop]`.
         self.first = None if entry is None else np.searchsorted(self.times, entry, side="right")
         self.stop = np.searchsorted(self.times, time, side="right")
         cases = np.flatnonzero(event)
         self.cases = cases[np.argsort(self.stop[cases], kind="stable")]
         self.slot = self.stop[self.cases] - 1  # each case's event time, as an index
         # Efron: of d tied cases, the j-th meets a risk set from which j / d of them have gone.
-        self.gone = (np.arange(len(cases)) - (ties.cumsum() - ties)[self.slot]) / ties[self.slot]
-        self.sampled, self.weight = (
-            weight is not None,
-            np.ones(len(time)) if weight is None else weight,
-        )
-        self.share = self.among_ties(self.weight[self.cases])
+        earlier_cases = ties.cumsum() - ties
+        place_in_tie = np.arange(len(cases)) - earlier_cases[self.slot]
+        self.gone = place_in_tie / ties[self.slot]
+        self.sampled = weight is not None
+        self.weight = np.ones(len(time)) if weight is None else weight
+        self.share = self.among_ties(self.weight[self.cases])  # tied cases share their weights
 
     def among_ties(self, values: np.ndarray) -> np.ndarray:
-        """For each case, the mean of the cases' `values` at its time."""
+        """Replace each of `values` (over the cases) by the mean of those at the same time."""
         return (self._by_time(values) / np.bincount(self.slot))[self.slot]
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each case, the weighted sum of `values` over its risk set."""
+        """Return, for each case, the weighted sum of `values` (over people) in its risk set."""
         values = values * self.weight if self.sampled else values
         change = np.bincount(self.stop, values, len(self.times) + 1)
         if self.first is not None:
@@ -58,11 +68,18 @@ class RiskSets:
         return at_risk[self.slot] - self.gone * self._by_time(values[self.cases])[self.slot]
 
     def cumulative_hazard(self, totals: np.ndarray) -> np.ndarray:
-        """The baseline at the start and after each event time, from the totals of relative risk."""
+        """Return the cumulative baseline hazard at the start and after each event time.
+
+        `totals` is what the method `totals` gives for people's relative risks.
+        """
         return np.append(0.0, self._by_time(self.share / totals).cumsum())
 
     def exposure(self, totals: np.ndarray, of: np.ndarray | float = 1.0) -> np.ndarray:
-        """The baseline hazard that each person accumulates, with each step multiplied by `of`."""
+        """Return the baseline hazard that each person accumulates while at risk.
+
+        `totals` is as for `cumulative_hazard`. Each case's step in the hazard is multiplied by
+        `of`, which is one number or an array over the cases.
+        """
         steps = of * self.share / totals
         cumulative = np.append(0.0, self._by_time(steps).cumsum())
         exposure = cumulative[self.stop] - (0 if self.first is None else cumulative[self.first])
@@ -76,16 +93,27 @@ class RiskSets:
 def fit_cox(
     design: np.ndarray, sets: RiskSets, ridge: float = 0.0, person: np.ndarray | None = None
 ) -> Fit:
-    """Fit by Newton's method. `ridge` penalises the coefficients of the standardised columns.
+    """Fit a Cox model by Newton's method.
 
-    In a sample the errors are robust; `person` then numbers the rows that are one person's.
+    Parameters
+    ----------
+    design
+        Rows x predictors, with no intercept. A row is a person, or a period of their follow-up.
+    sets
+        The rows' risk sets. If they have sampling weights, the standard errors are robust ones.
+    ridge
+        The penalty on the coefficients of the standardised predictors.
+    person
+        For robust standard errors, the number of each row's person, if some have several rows.
     """
     scale = design.std(axis=0)
     scale[scale == 0] = 1
     x = np.asfortranarray((design - design.mean(axis=0)) / scale)
-    beta, step = np.zeros(x.shape[1]), np.zeros(x.shape[1])
-    covariance, best = np.full((len(beta), len(beta)), np.inf), -np.inf
-    for _ in range(MAX_STEPS):
+    beta = np.zeros(x.shape[1])
+    step = np.zeros(x.shape[1])
+    covariance = np.full((len(beta), len(beta)), np.inf)
+    best = -np.inf
+    for _ in range(MOST_COX_STEPS):
         with np.errstate(all="ignore"):
             likelihood, gradient, information = _derivatives(x, sets, beta)
         likelihood -= ridge * float(beta @ beta) / 2
@@ -100,12 +128,12 @@ def fit_cox(
         covariance = np.linalg.inv(information)
         step = covariance @ (gradient - ridge * beta)
         beta = beta + step
-        if (np.abs(step) < TOLERANCE).all():
+        if (np.abs(step) < SETTLED_STEP).all():
             variance = np.diag(covariance)
             if sets.sampled:
                 scores = _score_residuals(x, sets, beta)
                 if person is not None:
-                    scores = np.array([np.bincount(person, own) for own in scores])
+                    scores = np.array([np.bincount(person, by_row) for by_row in scores])
                 variance = np.square(covariance @ scores).sum(axis=1)
             return Fit(beta / scale, np.sqrt(variance) / scale, True)
     return Fit(beta / scale, np.sqrt(np.diag(covariance)) / scale, False)
@@ -125,16 +153,19 @@ def _derivatives(
     residual = -expected
     residual[sets.cases] += sets.weight[sets.cases]
     likelihood = sets.weight[sets.cases] @ linear[sets.cases] - sets.share @ np.log(totals)
-    return likelihood, residual @ x, (x.T * expected) @ x - (means * sets.share) @ means.T
+    gradient = residual @ x
+    information = (x.T * expected) @ x - (means * sets.share) @ means.T
+    return likelihood, gradient, information
 
 
 def _score_residuals(x: np.ndarray, sets: RiskSets, beta: np.ndarray) -> np.ndarray:
     """Each row's weighted part of the gradient: columns x rows."""
     relative_risk = np.exp(x @ beta)
     totals = sets.totals(relative_risk)
-    exposure, scores = sets.exposure(totals), np.empty(x.T.shape)
-    for own, column in zip(scores, x.T, strict=True):
+    exposure = sets.exposure(totals)
+    scores = np.empty(x.T.shape)
+    for by_row, column in zip(scores, x.T, strict=True):
         mean = sets.totals(relative_risk * column) / totals
-        own[:] = relative_risk * (sets.exposure(totals, mean) - column * exposure)
-        own[sets.cases] += column[sets.cases] - sets.among_ties(mean)
+        by_row[:] = relative_risk * (sets.exposure(totals, mean) - column * exposure)
+        by_row[sets.cases] += column[sets.cases] - sets.among_ties(mean)
     return scores * sets.weight

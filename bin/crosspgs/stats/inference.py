@@ -11,10 +11,11 @@ from crosspgs.stats.tuning import Tuning
 # Folds and halves train on each other, so under the null a stacked score's z has a variance of
 # 1.5 (2 folds) to 2.5 (50 folds), not 1.
 VARIANCE_FACTOR = 2.5
-# With weights from outside, the halves only choose each other's candidate: 1.05 to 1.25.
+# With weights from an external GWAS, the halves only choose each other's candidate, and that
+# variance is 1.05 to 1.25.
 CHOICE_VARIANCE_FACTOR = 1.25
 ALARMING_Z = 3.1  # chance reaches it once in a thousand times
-Z_95 = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)  # a 95% interval reaches this many standard errors either way
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,29 @@ class Accuracy:
 
 
 def shared_variance(outcome: Tuning, trained: Tuning) -> float:
-    """The share of an outcome's noise that reached the scores through the trait they `trained` on.
+    """Return the share of an outcome's noise that reached scores through their training trait.
 
-    It is their squared correlation after the covariates, with 0 for whoever lacks either.
+    That is the squared correlation of `outcome` with the trait that the scores were `trained` on,
+    after the covariates. Whoever lacks either counts as 0.
     """
-    one, other = (residuals(own.trait - own.trait.mean(), own.basis) for own in (outcome, trained))
-    _, in_one, in_other = np.intersect1d(outcome.people, trained.people, True, True)
-    scale = (one @ one) * (other @ other)
-    return float((one[in_one] @ other[in_other]) ** 2 / scale) if scale else 0.0
+    adjusted_outcome = residuals(outcome.trait - outcome.trait.mean(), outcome.basis)
+    adjusted_trait = residuals(trained.trait - trained.trait.mean(), trained.basis)
+    _, in_outcome, in_trait = np.intersect1d(
+        outcome.people, trained.people, assume_unique=True, return_indices=True
+    )
+    product = adjusted_outcome[in_outcome] @ adjusted_trait[in_trait]
+    scale = (adjusted_outcome @ adjusted_outcome) * (adjusted_trait @ adjusted_trait)
+    return float(product**2 / scale) if scale else 0.0
 
 
 def variance_factor(shared: float, external: bool) -> float:
-    """For a cross-predicted score against an outcome. The unshared part adds the usual variance."""
-    return 1 + ((CHOICE_VARIANCE_FACTOR if external else VARIANCE_FACTOR) - 1) * shared
+    """Return the null variance of a cross-predicted score's z against an outcome.
+
+    `shared` comes from `shared_variance`: the rest of the outcome has the usual variance of 1.
+    `external` says that the score's weights come only from an external GWAS.
+    """
+    if_all_shared = CHOICE_VARIANCE_FACTOR if external else VARIANCE_FACTOR
+    return 1 + (if_all_shared - 1) * shared
 
 
 def accuracy(
@@ -49,11 +60,15 @@ def accuracy(
     basis: np.ndarray,
     factor: float | np.ndarray = VARIANCE_FACTOR,
 ) -> Accuracy:
-    """Fisher's test and interval for `scores` (scores x people), by default cross-predicted."""
+    """Correlate `scores` (scores x people) with `trait`, with Fisher's test and interval.
+
+    `basis` comes from `orthonormal_basis`. `factor` multiplies the variance, for all scores or for
+    each. Its default suits cross-predicted scores.
+    """
     r = partial_correlations(scores, trait, basis)
     freedom = len(trait) - basis.shape[1] - 2
-    error = np.sqrt(factor / freedom) if freedom > 0 else np.nan
+    se = np.sqrt(factor / freedom) if freedom > 0 else np.nan
     fisher = np.arctanh(r.clip(-1 + 1e-12, 1 - 1e-12))
-    return Accuracy(
-        r, np.tanh(fisher - Z_95 * error), np.tanh(fisher + Z_95 * error), fisher / error
-    )
+    low = np.tanh(fisher - Z_95 * se)
+    high = np.tanh(fisher + Z_95 * se)
+    return Accuracy(r, low, high, z=fisher / se)

@@ -6,16 +6,19 @@ import numpy as np
 
 from crosspgs.parallel import chunks
 
-MOST_STEPS = 200
-LONGEST_STEP, SATURATED = 4.0, 12.0  # in log odds
-CONVERGED = 1e-9  # the squared length of a step, in standard errors
+MOST_LOGISTIC_STEPS = 200  # Firth's fit can converge slowly
+LARGEST_MOVE = 4.0  # the most that one step may change a person's log odds
+SATURATED = 12.0  # beyond these log odds a person's risk is as good as 0 or 1
+CONVERGED = 1e-9  # the fit ends when a step's squared length, in standard errors, is below this
 NO_INFORMATION = 1e-7  # a direction with less than this share of the largest eigenvalue is ignored
-LARGEST_SE = 100.0  # per SD: beyond it, the estimate is on its way to infinity
-ROWS_IN_CACHE = 2048
+LARGEST_SE = 100.0  # an estimate with a larger standard error per SD is on its way to infinity
+ROWS_IN_CACHE = 2048  # the weighted copy of this many people's rows stays in the CPU's cache
 
 
 @dataclass(frozen=True)
 class LogisticFit:
+    """A fitted model. The matrices are columns x columns, and `log_odds` is over the people."""
+
     coefficients: np.ndarray
     information: np.ndarray
     covariance: np.ndarray
@@ -24,7 +27,9 @@ class LogisticFit:
 
 
 def fit_logistic(x: np.ndarray, case: np.ndarray, firth: bool = False) -> LogisticFit:
-    """Regress `case` on `x`, whose first column is ones and whose others are of like scale.
+    """Regress `case` (1 or 0) on `x` (people x columns), with Firth's penalty if `firth` is set.
+
+    The first column of `x` must be ones, and the others of a similar scale.
 
     Redundant columns do no harm. Nor does a category without cases: its risk goes to zero, and
     the other coefficients to what they are without its people.
@@ -32,27 +37,37 @@ def fit_logistic(x: np.ndarray, case: np.ndarray, firth: bool = False) -> Logist
     coefficients = np.zeros(x.shape[1])
     coefficients[0] = np.log((case.sum() + 0.5) / (len(case) - case.sum() + 0.5))
     log_odds = np.full(len(case), coefficients[0])
-    for _ in range(MOST_STEPS):
+    for _ in range(MOST_LOGISTIC_STEPS):
         risk, weight = risk_and_weight(log_odds)
         information = cross_products(x, weight)
-        covariance = step_inverse = pseudo_inverse(information)
-        outcome, trials = case, np.ones(len(case))
-        if firth:  # the penalty gives each person half their hat value as case, half as control
+        covariance = pseudo_inverse(information)
+        step_inverse = covariance
+        outcome = case
+        trials = np.ones(len(case))
+        if firth:
+            # The penalty adds half of each person's hat value as a case, and half as a control.
             hat = weight * leverage(x, covariance)
-            outcome, trials = case + hat / 2, 1 + hat
+            outcome = case + hat / 2
+            trials = 1 + hat
             step_inverse = pseudo_inverse(cross_products(x, weight * trials))
         gradient = (outcome - trials * risk) @ x
         step = step_inverse @ gradient
-        if converged := bool(step @ gradient < CONVERGED):
+        converged = bool(step @ gradient < CONVERGED)
+        if converged:
             break
         change = x @ step
         length = _safe_length(log_odds, change, outcome, trials)
-        coefficients, log_odds = coefficients + length * step, log_odds + length * change
+        coefficients = coefficients + length * step
+        log_odds = log_odds + length * change
     return LogisticFit(coefficients, information, covariance, log_odds, converged)
 
 
 def last_effect(x: np.ndarray, case: np.ndarray, firth: bool = False) -> tuple[float, float, bool]:
-    """The last column's log odds ratio and se, and whether they needed Firth's penalty."""
+    """Return the last column's log odds ratio, its SE, and whether Firth's penalty was used.
+
+    The arguments are those of `fit_logistic`. The penalty is also used if the plain fit gives no
+    finite estimate. If neither does, the estimate and its SE are NaN.
+    """
     for penalised in (True,) if firth else (False, True):
         fit = fit_logistic(x, case, penalised)
         # Along a direction of separation no information is left, and the inverse leaves it out.
@@ -64,15 +79,17 @@ def last_effect(x: np.ndarray, case: np.ndarray, firth: bool = False) -> tuple[f
 
 
 def risk_and_weight(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's probability of being a case, and the variance of their status."""
+    """Return each person's probability of being a case, and the variance of their status."""
     odds = np.exp(log_odds.clip(-30, 30))
-    spared = 1 / (1 + odds)
-    risk = odds * spared
-    return risk, risk * spared
+    chance_of_control = 1 / (1 + odds)
+    risk = odds * chance_of_control
+    return risk, risk * chance_of_control
 
 
 def cross_products(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    total, root = np.zeros((x.shape[1], x.shape[1])), np.sqrt(weight)
+    """Return x' diag(weight) x, where `x` is people x columns."""
+    total = np.zeros((x.shape[1], x.shape[1]))
+    root = np.sqrt(weight)
     for rows in chunks(len(x), ROWS_IN_CACHE):
         weighted = x[rows] * root[rows, None]
         total += weighted.T @ weighted
@@ -80,11 +97,12 @@ def cross_products(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 
 def leverage(x: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """The variance of each person's fitted log odds."""
+    """Return the variance of each person's fitted log odds, given that of the coefficients."""
     return np.einsum("ij,ij->i", x @ covariance, x)
 
 
 def pseudo_inverse(information: np.ndarray) -> np.ndarray:
+    """Invert a symmetric matrix along the directions in which it has information."""
     values, vectors = np.linalg.eigh(information)
     kept = values > NO_INFORMATION * values[-1]
     return vectors[:, kept] / values[kept] @ vectors[:, kept].T
@@ -100,7 +118,8 @@ def _safe_length(
         return outcome @ moved - trials @ (moved.clip(0) + np.log1p(np.exp(-np.abs(moved))))
 
     # A leap to where the risk is 0 or 1 would leave no information by which to find the way back.
-    length = LONGEST_STEP / np.abs(change[np.abs(log_odds) < SATURATED]).max(initial=LONGEST_STEP)
+    unsaturated = np.abs(log_odds) < SATURATED
+    length = LARGEST_MOVE / np.abs(change[unsaturated]).max(initial=LARGEST_MOVE)
     furthest = np.abs(change).max()
     while length * furthest > 1 and likelihood(length) < likelihood(0):
         length /= 2

@@ -11,27 +11,29 @@ import numpy as np
 
 from crosspgs.stats.adjust import NEGLIGIBLE, sums_of_squares
 
-SD_PER_MAD = 1.4826
-REACH = 6  # robust SDs, which a normal value passes twice in a billion
-SMALL_SAMPLE_REACH = 100  # over the sample's size, is added for the error of its SD
+SD_PER_MAD = 1.4826  # a normal distribution's SD over its median absolute deviation
+REACH = 6  # ordinary values lie within this many robust SDs, as all but 2 in 10^9 normal ones do
+SMALL_SAMPLE_REACH = 100  # this over the sample size is added to REACH, for the error of the SD
 HEAP = 0.1  # a value that this share have, such as a zero, is no outlier and shows no spread
-GAP = 3  # a detached value is this many times as far from the centre as the bulk's last
-SHARED = 5  # people; fewer with one value may be typos
+DETACHED_RATIO = 3  # a detached value is this many times as far from the centre as the one before
+SHARED = 5  # a value that fewer people have may be a typo
 TYPO_SHARE = 0.01  # a larger share of far values is a group of people
 SIGNIFICANCE = 0.05  # the chance that some covariate seems to explain a typo
-COVARIATES_TRIED = 3  # those that go best with lying apart; each costs a sort
+COVARIATES_TRIED = 3  # only the best associated covariates are tried, since each costs a sort
 
 
 @dataclass(frozen=True)
 class Bulk:
+    """The centre and the spread of a sample's ordinary values."""
+
     centre: float
     sd: float  # robust; 0 if the values show no spread
     reach: float  # how far from the centre ordinary values lie
-    heap: float  # NaN if there is none
+    heap: float  # the commonest value, if at least the share HEAP have it; otherwise NaN
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
-        """`values` has no NaN, and is not empty."""
+        """Describe `values`, which must not be empty or hold NaN."""
         centre = float(np.median(values))
         distinct, counts = np.unique(values, return_counts=True)
         heap = distinct[counts.argmax()] if counts.max() >= max(3, HEAP * len(values)) else np.nan
@@ -40,10 +42,11 @@ class Bulk:
         if not len(distances):
             return cls(centre, 0.0, np.inf, heap)
         sd = SD_PER_MAD * float(np.median(distances))
-        return cls(centre, sd, sd * (REACH + SMALL_SAMPLE_REACH / len(distances)), heap)
+        reach = sd * (REACH + SMALL_SAMPLE_REACH / len(distances))
+        return cls(centre, sd, reach, heap)
 
     def offsets(self, values: np.ndarray) -> np.ndarray:
-        """Each value less the centre; 0 for those in the heap."""
+        """Return each value less the centre, or 0 if it is the heap's value."""
         return np.where(values == self.heap, 0, values - self.centre)
 
     def detached(self, values: np.ndarray) -> np.ndarray:
@@ -53,7 +56,7 @@ class Bulk:
             far = np.sort(distance[distance > self.reach])
             if len(far):
                 last_in_reach = max(self.sd, distance[distance <= self.reach].max())
-                after_a_gap = far[far > GAP * np.r_[last_in_reach, far[:-1]]]
+                after_a_gap = far[far > DETACHED_RATIO * np.r_[last_in_reach, far[:-1]]]
                 detached |= distance >= after_a_gap.min(initial=np.inf)
         return detached
 
@@ -61,12 +64,15 @@ class Bulk:
 def beyond_a_long_tail(high: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """Mask the values of `high`, which exceed all the `rest`, that no long tail accounts for.
 
-    The long tail of an amount is an ordinary one on the log scale. What can be negative has none.
+    The long tail of an amount is an ordinary one on the log scale. A quantity that can be negative
+    is not allowed such a tail.
     """
     if rest.min() < 0 or rest.max() == 0:
         return np.ones(len(high), bool)
     logs = Bulk.of(np.log(rest[rest > 0]))
-    return np.log(high) > min(logs.centre + logs.reach, np.log(rest.max()) + GAP * logs.sd)
+    return np.log(high) > min(
+        logs.centre + logs.reach, np.log(rest.max()) + DETACHED_RATIO * logs.sd
+    )
 
 
 def comparable(
@@ -113,8 +119,9 @@ def two_valued(covariates: np.ndarray) -> np.ndarray:
 
 
 def _explanation(values: np.ndarray, covariates: np.ndarray) -> tuple[int, np.ndarray] | None:
-    """A covariate, and a mask of the people at one end of it, most of whom lie apart.
+    """Find a covariate that explains the far values, if there is one.
 
+    Returns its row, and a mask of the people at one end of it, most of whose values lie far out.
     They must lie farther out than chance would put them, given how many covariates were tried.
     """
     bulk = Bulk.of(values)
@@ -156,11 +163,17 @@ def _best_associated(covariates: np.ndarray, apart: np.ndarray) -> list[tuple[in
 def _lies_apart(covariate: np.ndarray, group: np.ndarray) -> bool:
     """A trend can carry people far out only if their covariate lies far out too."""
     others = Bulk.of(covariate[~group])
-    return group.sum() > 1 and abs(np.median(covariate[group]) - others.centre) > GAP * others.sd
+    return (
+        group.sum() > 1
+        and abs(np.median(covariate[group]) - others.centre) > DETACHED_RATIO * others.sd
+    )
 
 
 def _leading_group(covariate: np.ndarray, apart: np.ndarray) -> np.ndarray:
-    """Mask those above the cut-off that gives the people `apart` their largest majority, if any."""
+    """Mask the people above a cut-off in `covariate`, among whom those `apart` are a majority.
+
+    The cut-off makes that majority as large as it can be. The mask is empty if there is none.
+    """
     order = np.argsort(-covariate)
     lead = np.cumsum(np.where(apart[order], 1, -1))
     cuts = np.flatnonzero(np.diff(covariate[order]))

@@ -9,21 +9,28 @@ LARGEST_PLAIN_Z = 12  # beyond it, p soon leaves float32's range
 
 
 def log10_p(z: np.ndarray) -> np.ndarray:
+    """Return log10 of the two-sided p-value of each normal deviate, without underflow."""
     return (log_ndtr(-np.abs(z, dtype=np.float64)) + np.log(2)) / np.log(10)
 
 
 def fdr_as_z(z: np.ndarray) -> np.ndarray:
-    """The deviates whose p-values are Benjamini and Hochberg's false discovery rates."""
-    found, tested = np.full(len(z), np.nan), np.flatnonzero(~np.isnan(z))
-    order = tested[np.argsort(np.abs(z[tested]))]
-    tails = log_ndtr(-np.abs(z[order])) + np.log(len(order) / np.arange(len(order), 0, -1))
-    found[order] = -ndtri_exp(np.minimum.accumulate(tails))
-    return found
+    """Return deviates whose p-values are the Benjamini-Hochberg false discovery rates of `z`.
+
+    As deviates, tiny rates do not underflow. A NaN stays NaN, and does not count as a test.
+    """
+    tested = np.flatnonzero(~np.isnan(z))
+    weakest_first = tested[np.argsort(np.abs(z[tested]))]
+    ranks = np.arange(len(tested), 0, -1)
+    log_tails = log_ndtr(-np.abs(z[weakest_first])) + np.log(len(tested) / ranks)
+    adjusted = np.full(len(z), np.nan)
+    adjusted[weakest_first] = -ndtri_exp(np.minimum.accumulate(log_tails))
+    return adjusted
 
 
 def p_text(z: np.ndarray) -> pa.Array:
-    """Two-sided p-values for normal deviates; null where z is NaN."""
-    plain = pa.array((2 * ndtr(-np.abs(z, dtype=np.float64))).astype(np.float32), from_pandas=True)
+    """Return the two-sided p-value of each normal deviate as text, or null where it is NaN."""
+    p = 2 * ndtr(-np.abs(z, dtype=np.float64))
+    plain = pa.array(p.astype(np.float32), from_pandas=True)
     tiny = np.abs(z) > LARGEST_PLAIN_Z
     exponents, fractions = np.divmod(log10_p(z[tiny]), 1)
     spelt = [f"{10**f:.6g}e{e:.0f}" for e, f in zip(exponents, fractions, strict=True)]

@@ -8,7 +8,7 @@ from crosspgs.stats.clusters import nearest_centres
 # How much nearer centres are preferred to an exact mixture of farther ones. A saved model is
 # applied with this value, so changing it would change the scores that stored models give.
 LOCALITY = 0.05
-ROUNDING = 1e-9
+NUMERICAL_ZERO = 1e-9  # relative to the spread of the centres, less than this is rounding error
 
 
 def ancestry_axes(pcs: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -35,11 +35,11 @@ def mixing_shares(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     (locality-constrained linear coding).
     """
     _, sizes, directions = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)
-    plane_of_centres = directions[sizes > ROUNDING * sizes[0]].T
+    plane_of_centres = directions[sizes > NUMERICAL_ZERO * sizes[0]].T
     gaps = centres @ plane_of_centres - (points @ plane_of_centres)[:, None]
     products = gaps @ gaps.mT
     diagonal = np.arange(len(centres))
     products[:, diagonal, diagonal] *= 1 + LOCALITY
-    products[:, diagonal, diagonal] += ROUNDING * (sizes[0] ** 2 or 1)
+    products[:, diagonal, diagonal] += NUMERICAL_ZERO * (sizes[0] ** 2 or 1)
     shares = np.linalg.solve(products, np.ones(len(centres))).clip(0)
     return shares / shares.sum(axis=1, keepdims=True)
