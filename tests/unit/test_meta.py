@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from statsmodels.stats.meta_analysis import combine_effects
 
 from crosspgs.external.checks import compare_frequencies, compare_precision
-from crosspgs.external.direction import REVERSED, agreement
+from crosspgs.external.direction import REVERSED_Z, agreement
 from crosspgs.external.meta import ExternalGwas, combine, meta_analyse
 from crosspgs.external.size import Size, disease_size, stated_size
 from crosspgs.gwas.effects import Gwas
@@ -92,9 +92,9 @@ def direction(rng, signal):
 def test_direction_is_calibrated_and_sees_many_small_effects_or_a_few_large_ones():
     rng = np.random.default_rng(1)
     null = [direction(rng, 0) for _ in range(300)]
-    assert min(null) > REVERSED and 0.8 < np.std(null) < 1.15
-    assert direction(rng, rng.normal(0, 0.7, 5000)) < REVERSED
-    assert direction(rng, 7 * np.isin(np.arange(5000), [10, 3000])) < REVERSED
+    assert min(null) > REVERSED_Z and 0.8 < np.std(null) < 1.15
+    assert direction(rng, rng.normal(0, 0.7, 5000)) < REVERSED_Z
+    assert direction(rng, 7 * np.isin(np.arange(5000), [10, 3000])) < REVERSED_Z
     assert agreement(*np.full((4, 3), NAN)) == 0
 
 

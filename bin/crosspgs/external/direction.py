@@ -8,35 +8,40 @@ from crosspgs.errors import InputError
 from crosspgs.external.meta import ExternalGwas
 from crosspgs.notes import Notes
 
-REVERSED = -4.0  # 300 traits with no signal at all then stop about one run in 50
-SUSPECT = -2.5  # one such trait in 160 falls below, so the sheet may overrule it
-MOST_BLOCKS = 200
+# Below this agreement a study is reversed. With 300 traits that have no signal at all, chance
+# then stops about one run in 50.
+REVERSED_Z = -4.0
+SUSPECT_Z = -2.5  # one such trait in 160 falls below this, so the sheet may overrule it
+# The test for many small effects cuts the genome into about this many blocks, none of them very
+# small. It needs a few, to estimate how much they vary.
+USUAL_BLOCKS = 200
 LEAST_BLOCK_VARIANTS = 50
-LEAST_BLOCKS = 5
-INDEPENDENT_BP = 1_000_000
-LARGEST_Z = 4  # so that one huge locus does not swamp the spread between blocks
+FEWEST_T_TEST_BLOCKS = 5
+INDEPENDENT_BP = 1_000_000  # variants farther apart than this are taken not to be in LD
+LARGEST_Z = 4  # z is clipped here, so that one huge locus does not swamp the spread between blocks
 LEAD_Z = 5.45  # p < 5e-8
 
 
 def genome_order(variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The last two arguments of `agreement`."""
+    """Return each variant's chromosome as a number, and its position, as `agreement` takes them."""
     return pd.factorize(variants.chrom)[0], variants.pos.to_numpy()
 
 
-def agreement(own: np.ndarray, other: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:
-    """A normal deviate, positive if two studies' z agree. Variants are in genome order.
+def agreement(z: np.ndarray, other_z: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:
+    """Return a normal deviate that is positive if two studies' effects run the same way.
 
-    It is the stronger of two tests: one for many small effects, one for a few large ones.
+    All arrays are over the variants in genome order, and a z is NaN where its study has none.
+    The result is the stronger of two tests: one for many small effects, one for a few large ones.
     """
-    both = np.isfinite(own + other)
-    own, other, chrom, pos = own[both], other[both], chrom[both], pos[both]
-    return max(_polygenic(own, other, chrom, pos), _at_leads(own, other, chrom, pos), key=abs)
+    in_both = np.isfinite(z + other_z)
+    z, other_z, chrom, pos = (values[in_both] for values in (z, other_z, chrom, pos))
+    return max(_polygenic(z, other_z, chrom, pos), _at_leads(z, other_z, chrom, pos), key=abs)
 
 
 def judge_direction(label: str, direction: float, study: ExternalGwas, notes: Notes) -> None:
     """Stop if a study may be reversed. `direction` is its `agreement` with the cohort's GWAS."""
     if study.mirrored_frequencies:
-        if direction < -SUSPECT:
+        if direction < -SUSPECT_Z:
             raise InputError(
                 f"{label}: the external GWAS's frequencies are those of the other allele, and its "
                 f"effects are not seen to run with the cohort's (z = {direction:.1f}). Look up its "
@@ -52,11 +57,11 @@ def judge_direction(label: str, direction: float, study: ExternalGwas, notes: No
         "If its trait is coded the other way round, or its effects are the other allele's, put "
         "yes in a column `reverse` of the --sumstats sheet"
     )
-    if direction < REVERSED:
+    if direction < REVERSED_Z:
         raise InputError(
             f"{against}: its alleles or its trait are reversed. {advice}, then add -resume."
         )
-    if direction < SUSPECT:
+    if direction < SUSPECT_Z:
         if not study.direction_stated:
             raise InputError(
                 f"{against}, by chance or because it is reversed. {advice}. If its paper shows "
@@ -70,25 +75,31 @@ def _runs(chrom: np.ndarray, pos: np.ndarray) -> np.ndarray:
     return np.cumsum(np.r_[False, (chrom[1:] != chrom[:-1]) | (np.diff(pos) > INDEPENDENT_BP)])
 
 
-def _polygenic(own: np.ndarray, other: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:
+def _polygenic(z: np.ndarray, other_z: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:
     """A t test on the blocks' sums of products, which holds whatever the LD within them."""
-    if len(own) < LEAST_BLOCKS:
+    if len(z) < FEWEST_T_TEST_BLOCKS:
         return 0.0
-    size = max(LEAST_BLOCK_VARIANTS, len(own) // MOST_BLOCKS)
-    starts = np.flatnonzero(np.diff(_runs(chrom, pos) + np.arange(len(own)) // size, prepend=-1))
-    sums = np.add.reduceat(np.prod(np.clip([own, other], -LARGEST_Z, LARGEST_Z), axis=0), starts)
-    if len(sums) < LEAST_BLOCKS or sums.std() == 0:
+    block_size = max(LEAST_BLOCK_VARIANTS, len(z) // USUAL_BLOCKS)
+    block = _runs(chrom, pos) + np.arange(len(z)) // block_size
+    block_starts = np.flatnonzero(np.diff(block, prepend=-1))
+    products = np.prod(np.clip([z, other_z], -LARGEST_Z, LARGEST_Z), axis=0)
+    sums = np.add.reduceat(products, block_starts)
+    if len(sums) < FEWEST_T_TEST_BLOCKS or sums.std() == 0:
         return 0.0
     t = sums.mean() / sums.std(ddof=1) * np.sqrt(len(sums))
-    return float(-np.sign(t) * ndtri_exp(np.log(max(stdtr(len(sums) - 1, -abs(t)), 1e-300))))
+    tail = max(stdtr(len(sums) - 1, -abs(t)), 1e-300)
+    return float(-np.sign(t) * ndtri_exp(np.log(tail)))
 
 
-def _at_leads(own: np.ndarray, other: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:
-    """The cohort's z at the other study's best variant of each significant locus."""
-    hits = np.flatnonzero(np.abs(other) > LEAD_Z)
+def _at_leads(z: np.ndarray, other_z: np.ndarray, chrom: np.ndarray, pos: np.ndarray) -> float:
+    """Combine one study's z at the lead variant of each of the other's significant loci."""
+    hits = np.flatnonzero(np.abs(other_z) > LEAD_Z)
     if not len(hits):
         return 0.0
-    loci = np.split(hits, np.flatnonzero(np.diff(_runs(chrom[hits], pos[hits]))) + 1)
-    leads = [locus[np.abs(other[locus]).argmax()] for locus in loci]
-    inflation = max(1.0, float(np.mean(own**2)) if len(own) > 10 * len(leads) else 1.0)
-    return float(own[leads] @ other[leads] / np.linalg.norm(other[leads]) / np.sqrt(inflation))
+    locus_of_hit = _runs(chrom[hits], pos[hits])
+    loci = np.split(hits, np.flatnonzero(np.diff(locus_of_hit)) + 1)
+    leads = [locus[np.abs(other_z[locus]).argmax()] for locus in loci]
+    # The mean chi-square measures inflation only if most variants are not leads.
+    inflation = max(1.0, float(np.mean(z**2))) if len(z) > 10 * len(leads) else 1.0
+    weights = other_z[leads]
+    return float(z[leads] @ weights / np.linalg.norm(weights) / np.sqrt(inflation))

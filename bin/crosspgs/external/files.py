@@ -27,32 +27,38 @@ class Origin:
 
 @dataclass(frozen=True)
 class Matched:
+    """One study's rows, matched to the cohort's variants and turned towards their a1."""
+
     trait: int
-    number: int  # these five as the sheet's `Study` has them
+    number: int  # this field and the next four are copied from the sheet's row
     name: str
     label: str
     ancestry: str
     related: bool
-    rows: pd.DataFrame  # indexed by the cohort's variant
+    rows: pd.DataFrame  # z, se, frequency and relative n, indexed by the cohort's variant
     origin: Origin
 
 
 @dataclass(frozen=True)
 class Aligned:
+    """One study's estimates that passed the checks against the cohort's genotypes."""
+
     number: int
     name: str  # the sheet's, or else the file's
     label: str
-    gwas: ExternalGwas  # standardised by the genotypes of the next, or else of the whole cohort
-    ancestry: int | None  # its place among the cohort's
-    related: bool
+    gwas: ExternalGwas  # standardised by the genotype SDs of its ancestry, or of the whole cohort
+    ancestry: int | None  # the index of its ancestry among the cohort's
+    related: bool  # it is a study of another trait
     foreign: bool  # the cohort has too few people of its ancestry
-    source: str = ""  # that it is part of
+    source: str = ""  # the name of the source that it is part of
 
 
 @dataclass(frozen=True)
 class Pooled:
+    """A source of external estimates: one study, or the meta-analysis of several."""
+
     gwas: ExternalGwas
-    ancestry: int | None  # these two as in `Aligned`
+    ancestry: int | None  # this field and the next are as in `Aligned`
     foreign: bool
 
 
@@ -62,14 +68,15 @@ class External:
 
     studies: list[Aligned]
     sources: dict[str, Pooled]  # external, external_<ancestry> and related_<name>
-    by_ancestry: dict[int, ExternalGwas]  # what the joint fit takes
+    by_ancestry: dict[int, ExternalGwas]  # the joint fit takes these, by the ancestry's index
 
 
 def save_external(folder: Path, trait: int, external: External) -> None:
+    """Write the external GWAS of the cohort's trait with this number into `folder`."""
     store.save(folder / f"external_{trait}", external)
 
 
 def load_external(folder: Path, trait: int) -> External:
-    """Those of the cohort's trait with this number, which may be none."""
+    """Read what `save_external` wrote. A trait without external GWAS gets an empty result."""
     path = folder / f"external_{trait}"
     return store.load(path, External) if path.exists() else External([], {}, {})

@@ -7,8 +7,11 @@ import numpy as np
 
 from crosspgs.gwas.effects import Gwas
 
-LEAST_SIZE_SHARE = 0.5  # a variant that much of a meta-analysis lacks has other noise
-LEAST_WEIGHT = 1e-3  # a study within another still speaks for the variants that only it has
+# A variant with less than this share of a meta-analysis's usual size comes from other people than
+# the rest, so it does not share their noise.
+LEAST_SIZE_SHARE = 0.5
+# A study that lies within another keeps this weight, for the variants that only it has.
+LEAST_STUDY_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -17,47 +20,58 @@ class ExternalGwas:
 
     z: np.ndarray  # for a1
     n: np.ndarray  # effective sample size
-    mirrored_frequencies: bool = False  # the file's fit the other allele, so z may be reversed
+    mirrored_frequencies: bool = False  # its frequencies fit the other allele: z may be reversed
     direction_stated: bool = False  # the sheet says yes or no in `reverse`
 
     @property
     def size(self) -> float:
+        """The median variant's effective sample size."""
         return float(np.nanmedian(self.n))
 
     def well_measured(self) -> np.ndarray:
+        """Return `z`, with NaN for the variants that much of the study's sample lacks."""
         return np.where(self.n >= LEAST_SIZE_SHARE * self.size, self.z, np.nan)
 
     def rescaled(self, sd: np.ndarray, to: np.ndarray) -> "ExternalGwas":
-        """The same effects and errors per allele, standardised by other genotype SDs."""
+        """Return the same effects and errors per allele, standardised by other genotype SDs.
+
+        `sd` is each variant's present SD, and `to` its new one.
+        """
         return ExternalGwas(self.z, self.n * (sd / np.where(to > 0, to, np.nan)) ** 2)
 
 
 def effective_size(cases: np.ndarray, controls: np.ndarray) -> np.ndarray:
-    """The size of a balanced case-control study with the same power."""
+    """Return the size of a balanced case-control study with the same power."""
     return 4 / (1 / cases + 1 / controls)
 
 
 def meta_analyse(studies: Sequence[ExternalGwas], correlations: np.ndarray) -> ExternalGwas:
-    """The fixed-effects meta-analysis of studies whose errors have these `correlations`.
+    """Return the fixed-effects meta-analysis of `studies`, which may share people.
 
-    The weights are Lin and Sullivan's (2009), but none is negative. The size is that of one study
-    with the same precision.
+    `correlations` (studies x studies) are those of the studies' errors. The weights are Lin and
+    Sullivan's (2009), but none is negative. The size is that of one study with the same precision.
     """
     from scipy.optimize import nnls  # slow to import
 
-    typical = np.sqrt([study.size for study in studies])
-    values, vectors = np.linalg.eigh(correlations)
-    roots = np.sqrt(values.clip(1e-6))  # estimates of each pair need not fit together
-    factor = (vectors * roots).T
-    weights = (nnls(factor, typical @ vectors / roots)[0] / typical).clip(LEAST_WEIGHT)
+    # Factor the correlations as factor' factor. Each pair's was estimated alone, so the matrix may
+    # have negative eigenvalues.
+    eigenvalues, eigenvectors = np.linalg.eigh(correlations)
+    root_eigenvalues = np.sqrt(eigenvalues.clip(1e-6))
+    factor = (eigenvectors * root_eigenvalues).T
+    root_sizes = np.sqrt([study.size for study in studies])
+    solution, _ = nnls(factor, root_sizes @ eigenvectors / root_eigenvalues)
+    study_weights = (solution / root_sizes).clip(LEAST_STUDY_WEIGHT)
 
-    z, root = np.array([own.z for own in studies]), np.sqrt([own.n for own in studies])
-    present = np.isfinite(z) & (root > 0)
-    z, root = np.where(present, z, 0), np.where(present, root, 0)
-    weighted = weights[:, None] * root
-    error = np.where(present.any(axis=0), np.linalg.norm(factor @ weighted, axis=0), np.nan)
-    deviate, size = (weighted * z).sum(axis=0) / error, ((weighted * root).sum(axis=0) / error) ** 2
-    return ExternalGwas(deviate.astype(np.float32), size.astype(np.float32))
+    z = np.array([study.z for study in studies])
+    root_n = np.sqrt([study.n for study in studies])
+    present = np.isfinite(z) & (root_n > 0)
+    z = np.where(present, z, 0)
+    root_n = np.where(present, root_n, 0)
+    weights = study_weights[:, None] * root_n
+    sd_of_sum = np.where(present.any(axis=0), np.linalg.norm(factor @ weights, axis=0), np.nan)
+    pooled_z = (weights * z).sum(axis=0) / sd_of_sum
+    pooled_n = ((weights * root_n).sum(axis=0) / sd_of_sum) ** 2
+    return ExternalGwas(pooled_z.astype(np.float32), pooled_n.astype(np.float32))
 
 
 def combine(
@@ -70,15 +84,27 @@ def combine(
     """Return the `external` and `meta` effects, per copy of a1 and in SDs of the trait.
 
     A study's standardised effect is z / sqrt(n), whatever its units, and has the weight n.
-    `training_size` is the effective n, and `sd` each variant's SD in the cohort.
+
+    Parameters
+    ----------
+    training, training_size
+        The GWAS of a fold's training people, and each variant's effective sample size in it.
+    sd
+        Each variant's genotype SD in the cohort.
+    outside
+        The external GWAS.
+    shared_only
+        Whether to leave out the variants that either GWAS lacks.
     """
-    z, n = np.array([training.z, outside.z], float), np.array([training_size, outside.n], float)
+    z = np.array([training.z, outside.z], float)
+    n = np.array([training_size, outside.n], float)
     present = np.isfinite(z) & (n > 0) & (sd > 0)
     if training.biased is not None:  # the cohort's calls would bring the bias into any score
         present &= ~training.biased
     if shared_only:
         present &= present.all(axis=0)
-    z, n = np.where(present, z, 0), np.where(present, n, 0)
+    z = np.where(present, z, 0)
+    n = np.where(present, n, 0)
 
     def pooled(studies: slice) -> Gwas:
         size = np.where(present[studies].any(axis=0), n[studies].sum(axis=0), np.nan)
@@ -86,4 +112,6 @@ def combine(
         se = 1 / (np.sqrt(size) * sd)
         return Gwas(beta=deviate * se, se=se, n=size, z=deviate)
 
-    return pooled(slice(1, 2)), pooled(slice(0, 2))
+    external_only = pooled(slice(1, 2))
+    both = pooled(slice(0, 2))
+    return external_only, both

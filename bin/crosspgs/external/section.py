@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,29 +19,34 @@ from crosspgs.tables.layouts import in_words
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_POINTS = 3000
-MOST_DRAWN = 6
+MOST_POINTS = 3000  # in each plot; more would only make it slower and larger
+MOST_DRAWN = 6  # only the first studies get plots
 
 
 @dataclass(frozen=True)
 class Review:
-    trait: str  # and the study's name, if it has one
+    """What the report shows of one study."""
+
+    trait: str  # with the study's name, if it has one
     origin: Origin
-    used: int
-    size: int
-    size_source: str
-    points: pd.DataFrame  # frequency study_frequency sd study_sd kept
-    frequency_gap: float
-    ancestry: str = ""  # of the cohort's, if it has several
-    source: str = "external"
+    used: int  # the number of its variants that passed the checks
+    size: int  # its effective sample size
+    size_source: str  # where that size came from, in words
+    points: pd.DataFrame  # some variants' frequency, study_frequency, sd, study_sd and kept
+    frequency_gap: float  # the typical gap between its allele frequencies and the cohort's
+    ancestry: str = ""  # which of the cohort's ancestries it is of, if there are several
+    source: str = "external"  # the source that it is part of
 
 
 def thinned(points: dict[str, np.ndarray]) -> pd.DataFrame:
+    """Return a table of these columns, with at most MOST_POINTS evenly spaced rows."""
     table = pd.DataFrame(points)
-    return table[:: -(-len(table) // MOST_POINTS)].copy()
+    step = math.ceil(len(table) / MOST_POINTS)
+    return table[::step].copy()
 
 
 def external_section(reviews: Sequence[Review], plots: Path) -> str:
+    """Return the HTML on how each study was read, and save its figure in the folder `plots`."""
     overview = pd.DataFrame(
         {
             "trait": review.trait,
@@ -73,6 +79,7 @@ def external_section(reviews: Sequence[Review], plots: Path) -> str:
 
 
 def overlap_section(checks: pd.DataFrame) -> str:
+    """Return the HTML for `checks`, which is the table of external_checks.tsv."""
     headings = {
         "trait": "trait",
         "study": "study",
@@ -92,8 +99,11 @@ def _draw(panel: Axes, review: Review, column: str, label: str) -> None:
     points = review.points.dropna(subset=f"study_{column}")
     for kept, colour, name in ((True, COLOURS[0], "used"), (False, COLOURS[1], "left out")):
         some = points[points.kept == kept]
-        values = some[column], some[f"study_{column}"]
-        panel.plot(*values, ".", color=colour, markersize=2, label=name, rasterized=True)
+        in_cohort = some[column]
+        in_study = some[f"study_{column}"]
+        panel.plot(
+            in_cohort, in_study, ".", color=colour, markersize=2, label=name, rasterized=True
+        )
     if points.empty:
         panel.text(0.05, 0.9, "not given in the file", transform=panel.transAxes)
     else:
