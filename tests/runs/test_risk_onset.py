@@ -100,7 +100,9 @@ def test_the_model_gives_strangers_calibrated_risks(run, tmp_path):
 
 
 def test_it_predicts_as_well_as_a_case_control_score(tmp_path):
-    r2 = accuracies(replace(DESIGN, people=4000), tmp_path, incidence=30, methods="bayes")
+    """In one cohort, chance moves the first two by more than they differ."""
+    designs = [replace(DESIGN, people=4000, seed=seed) for seed in range(1, 7)]
+    r2 = sum(accuracies(design, tmp_path, incidence=30, methods="bayes") for design in designs)
     assert r2["onset"] > r2["ever"] > r2["incident"]
 
 

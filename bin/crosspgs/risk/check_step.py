@@ -29,6 +29,7 @@ def check_risk(settings: RiskSettings, staged: Staged, cohort: Path) -> None:
         settings, recalibrate=settings.recalibrate and "level"
     )  # a slope needs the score
     inputs, study = Inputs(level, staged, models, None, Notes()), None
+    inputs.check_missing_codes(cohort if cohort.exists() else None)
     trained = column_key(name.partition(".")[0]) not in map(column_key, settings.weights_names)
     fitted = any(isinstance(model, ToFit) and SCORE in model.terms for model in wanted.values())
     if staged.development and settings.trains and trained and fitted:

@@ -30,7 +30,7 @@ def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) ->
     check_coded_columns(settings, staged)
     notes, models = Notes(), load_models(settings, staged)
     inputs = Inputs(settings, staged, models, read_score(settings, staged, models, notes), notes)
-    inputs.check_missing_codes()
+    inputs.check_missing_codes(staged.trained or staged.roster)
     plan, study, tables = inputs.plan, None, {}
     each: dict[str, dict[str, pd.DataFrame]] = {"predictions": {}, "screening": {}}
     if staged.followup:

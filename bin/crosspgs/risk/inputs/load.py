@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -129,10 +130,11 @@ class Inputs:
             for name, model in finished.items()
         }
 
-    def check_missing_codes(self) -> None:
+    def check_missing_codes(self, cohort: Path | None) -> None:
         """Refuse a code of --missing_codes for a column that no table of the run has."""
+        if not any("=" in item for item in self._factors.missing_codes):
+            return
         staged = self.staged
-        cohort = staged.trained or staged.roster
         columns = Cohort(cohort).table_columns if cohort else []
         for path in filter(None, [staged.followup, staged.people, staged.development]):
             columns += find_header(path, FOLLOWUP_COLUMNS).columns
