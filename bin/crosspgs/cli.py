@@ -17,6 +17,7 @@ BIOBANK_FLAGS = ", ".join(f"--{name}" for name in BIOBANK_OPTIONS if name != "li
 
 
 def main() -> None:
+    """Run the pipeline or simulate a cohort, as the command line says."""
     if sys.argv[1:2] == ["run"]:
         run_nextflow(["run", str(pipeline_folder()), *sys.argv[2:]])
     options = vars(_parser().parse_args())
@@ -76,7 +77,8 @@ def _parser() -> argparse.ArgumentParser:
         "every 15,000",
     )
     for field in fields(Design):
-        flag, text = f"--{field.name}", field.metadata["help"]
+        flag = f"--{field.name}"
+        text = field.metadata["help"]
         if field.type is bool:
             simulate.add_argument(flag, action="store_true", help=text)
         else:

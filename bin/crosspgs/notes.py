@@ -14,6 +14,8 @@ FOLLOWUP = "the follow-up table"  # the scope of its counts
 
 @dataclass(frozen=True)
 class Count:
+    """One line of the run's account of who and what was used or left out."""
+
     scope: str  # "cohort", a trait, a model or a file
     unit: str  # "people", "variants", ...
     what: str  # such as "left out: not in --keep"
@@ -22,6 +24,8 @@ class Count:
 
 @dataclass
 class Notes:
+    """What a step has to tell. Each step saves its notes, and the report gathers them."""
+
     counts: list[Count] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # for the report's methods paragraph
@@ -37,20 +41,24 @@ class Notes:
         """Record what a reader must know: `first` of all, if it puts the main results in doubt."""
         if message not in self.warnings:
             self.warnings.append(message)
-            self.first += [message] * first
+            if first:
+                self.first.append(message)
 
     def in_order(self) -> list[Count]:
+        """The counts, by scope and unit, with the cohort's first."""
         return sorted(self.counts, key=lambda row: (row.scope != "cohort", row.scope, row.unit))
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.in_order(), columns=[own.name for own in fields(Count)])
+        """The counts as a table `scope unit what count`."""
+        return pd.DataFrame(self.in_order(), columns=[column.name for column in fields(Count)])
 
     def save(self, path: Path) -> None:
+        """Write the notes as JSON, for `load`."""
         path.write_text(json.dumps(asdict(self)))
 
     @classmethod
     def load(cls, paths: Iterable[Path]) -> Self:
-        """Gather the notes of several steps, by their names, but those that prepare first."""
+        """Gather the notes of several steps: first those that prepare, then the rest by name."""
         notes = cls()
         for path in sorted(paths, key=lambda path: ("prepare" not in path.name, path.name)):
             saved = json.loads(path.read_text())

@@ -5,26 +5,30 @@ them, so they need no format version.
 """
 
 import mmap
+import os
 import pickle
 from pathlib import Path
 from typing import TypeVar
 
 Artefact = TypeVar("Artefact")
-ALIGNMENT = 64  # a cache line
-FOOTER = 8  # bytes that say where the object itself starts
+ALIGNMENT = 64  # each array starts on a cache line, as the kernels expect
+FOOTER_BYTES = 8  # at the end of a file; they say where the pickled object starts
 
 
 def save(path: Path, artefact: object) -> None:
-    """Its arrays come first, as they lie in memory."""
+    """Write any object: first its arrays, as they lie in memory, and then the rest of it."""
     buffers: list[pickle.PickleBuffer] = []
-    pickled, places = pickle.dumps(artefact, 5, buffer_callback=buffers.append), []
+    pickled = pickle.dumps(artefact, protocol=5, buffer_callback=buffers.append)
+    places = []
     with path.open("wb") as file:
         for buffer in buffers:
-            start = file.seek(-file.tell() % ALIGNMENT, 1)
-            places.append(slice(start, start + file.write(buffer.raw())))
-        start = file.tell()
+            padding = -file.tell() % ALIGNMENT
+            start = file.seek(padding, os.SEEK_CUR)
+            length = file.write(buffer.raw())
+            places.append(slice(start, start + length))
+        object_start = file.tell()
         pickle.dump((pickled, places), file)
-        file.write(start.to_bytes(FOOTER))
+        file.write(object_start.to_bytes(FOOTER_BYTES))
 
 
 def load(path: Path, kind: type[Artefact], **expected: object) -> Artefact:
@@ -34,11 +38,13 @@ def load(path: Path, kind: type[Artefact], **expected: object) -> Artefact:
     """
     with path.open("rb") as file:
         mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-    pickled, places = pickle.loads(mapped[int.from_bytes(mapped[-FOOTER:]) :])
+    object_start = int.from_bytes(mapped[-FOOTER_BYTES:])
+    pickled, places = pickle.loads(mapped[object_start:])
     artefact = pickle.loads(pickled, buffers=[mapped[place] for place in places])
     if not isinstance(artefact, kind):
         raise TypeError(f"{path} holds a {type(artefact).__name__}, not a {kind.__name__}")
     for field, value in expected.items():
-        if (found := getattr(artefact, field)) != value:
-            raise ValueError(f"{path} has {field} {found}, where {value} was expected")
+        stored = getattr(artefact, field)
+        if stored != value:
+            raise ValueError(f"{path} has {field} {stored}, where {value} was expected")
     return artefact

@@ -12,8 +12,8 @@ from crosspgs import Biobank, InputError, simulate_biobank, write_biobank
 from crosspgs.cli import main
 from crosspgs.kernels.haplotypes import add_effects
 from crosspgs.simulation.biobank import founders
-from crosspgs.simulation.biobank.inheritance import cohort_haplotypes, draw_pedigree
-from crosspgs.simulation.biobank.traits import draw_effects
+from crosspgs.simulation.biobank.inheritance import cohort_haplotypes, draw_generations
+from crosspgs.simulation.biobank.traits import draw_allele_effects
 
 AOU = Biobank("aou", people=6000, variants=6000, chromosomes=2, traits=6)
 
@@ -103,8 +103,8 @@ def test_siblings_have_a_kinship_of_a_quarter_and_one_half_fold(aou):
 def test_spouses_genetic_values_for_height_correlate():
     design = Biobank("finngen", people=8000, variants=3000, chromosomes=5)
     genome = founders.draw_genome(design)
-    effects = draw_effects(design, genome)["height"]
-    pedigree = draw_pedigree(design, genome, effects)
+    effects = draw_allele_effects(design, genome)["height"]
+    pedigree = draw_generations(design, genome, effects)
     up_to_parents = replace(pedigree, parents=pedigree.parents[:-1])
     values = np.zeros(2 * design.people, np.float32)
     for number, words in enumerate(cohort_haplotypes(design, genome, up_to_parents)):
@@ -117,8 +117,8 @@ def test_calls_and_genetic_values_are_those_of_the_haplotypes():
     design = Biobank("ukb", people=203, variants=1001, chromosomes=2, traits=3)
     cohort, dosages = simulate_biobank(design)
     genome = founders.draw_genome(design)
-    effects = draw_effects(design, genome)
-    pedigree = draw_pedigree(design, genome, effects["height"])
+    effects = draw_allele_effects(design, genome)
+    pedigree = draw_generations(design, genome, effects["height"])
     genotypes = [
         naive_alleles(words).reshape(-1, 2, design.people).sum(axis=1)
         for words in cohort_haplotypes(design, genome, pedigree)

@@ -15,15 +15,19 @@ from crosspgs.traits import KINDS, TraitKind
 
 LEAST_PEOPLE_PER_HALF = 10
 LEAST_CASES_PER_HALF = 5
-SPARE_PEOPLE = 5  # beyond one for each covariate
-UNEVEN = 4  # families and chance may leave one half-fold this many times short
-MOST_LOST = 1 / 3  # of those with a trait, to missing covariates
-NOTABLY_LOST = 0.1
+SPARE_PEOPLE = 5  # a regression needs a person for each covariate, and this many more
+UNEVEN = 4  # families and chance may leave one half-fold with only a quarter of what it needs
+# The shares of people lacking a covariate above which a run stops, and above which it warns.
+MOST_LACKING = 1 / 3
+NOTABLY_LACKING = 0.1
 COPY_SAMPLE = 2000  # people enough to see that the covariates determine a phenotype
 
 
 def half_folds(people: pd.DataFrame, file: str) -> np.ndarray:
-    """Number a fold file's half-folds from 0, once it is clear that none is empty."""
+    """Return each person's half-fold from their `fold` and `half`, numbered from 0.
+
+    An empty half-fold is refused, with a message that starts with `file`.
+    """
     halves = (2 * (people.fold - 1) + people.half - 1).to_numpy()
     sizes = np.bincount(halves, minlength=2 * max(people.fold.max(), 2))
     if sizes.min() == 0:
@@ -37,18 +41,23 @@ def half_folds(people: pd.DataFrame, file: str) -> np.ndarray:
 def check_losses(
     file: str, lacking: dict[str, np.ndarray], people: np.ndarray, who: str, notes: Notes
 ) -> None:
-    """Refuse covariates that too many of `people` (a mask) lack, and name the worst."""
+    """Refuse covariates that too many of `people` (a mask) lack, and name the worst.
+
+    `lacking` masks, for each column, those who have no value. `who` describes the people.
+    """
     lost = (np.any(list(lacking.values()), axis=0) & people).sum()
-    if lost <= NOTABLY_LOST * people.sum():
+    if lost <= NOTABLY_LACKING * people.sum():
         return
     counts = {column: (lacks & people).sum() for column, lacks in lacking.items()}
-    worst = sorted(filter(counts.__getitem__, counts), key=lambda column: -counts[column])
+    worst = sorted(
+        (column for column in counts if counts[column]), key=lambda column: -counts[column]
+    )
     named = listing((f"{column} ({counts[column]:,})" for column in worst), 5)
     losses = (
         f"{file}: {lost:,} of the {people.sum():,} people {who} lack a covariate, and so cannot "
         f"train. Missing most: {named}."
     )
-    if lost > MOST_LOST * people.sum():
+    if lost > MOST_LACKING * people.sum():
         raise InputError(
             f"{losses} Leave such columns out with --covar_cols, or fill them in. If only those "
             "with every covariate should train, list them in --train_keep."
@@ -63,19 +72,25 @@ def check_phenotypes(
     options: TraitOptions,
     halves: np.ndarray | None,
 ) -> None:
-    """`halves` comes from `half_folds`; without it, the folds are taken to be even."""
+    """Refuse a phenotype that is empty, constant, a covariate, or known for too few people.
+
+    `trains` masks the people who may train. `halves` comes from `half_folds`; without it, the
+    folds are taken to be even.
+    """
     covariate_keys = set(map(column_key, covariates.columns))
     least_people = max(LEAST_PEOPLE_PER_HALF, len(covariates.names) + SPARE_PEOPLE)
     explanatory = with_reference_levels(covariates.names, covariates.values)
     for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
-        place, known = f"{phenotypes.file}, column {name}", ~np.isnan(values)
+        place = f"{phenotypes.file}, column {name}"
+        known = ~np.isnan(values)
+        kind = KINDS[phenotypes.kinds[name]]
         remedy = "Leave it out of --traits and --outcomes."
         if not known.any():
             who = "a value and all the covariates" if covariates.names else "a value"
             raise InputError(f"{place}: it is empty: nobody in the cohort has {who}. {remedy}")
         if np.ptp(values[known]) == 0:
             raise InputError(f"{place}: it is constant in the cohort. {remedy}")
-        if (kind := KINDS[phenotypes.kinds[name]]).measured:
+        if kind.measured:
             check_scale(place, values, explanatory, options.transform)
         if name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
@@ -94,12 +109,12 @@ def check_phenotypes(
 
 def check_split(cohort: Cohort, halves: np.ndarray) -> None:
     """Check again, now that some people have failed, PCs are added and families are placed."""
-    layout, count = cohort.layout, halves.max() + 1
+    layout = cohort.layout
     least_people = max(LEAST_PEOPLE_PER_HALF, len(layout.covariates) + SPARE_PEOPLE)
     for name in layout.traits:
         values = cohort.phenotypes([name])[:, 0]
         for what, who, least in _needs(values, cohort.kind(name), least_people):
-            counts = np.bincount(halves[who], minlength=count)
+            counts = np.bincount(halves[who], minlength=halves.max() + 1)
             if counts.mean() < least or counts.min() < least // UNEVEN:
                 raise InputError(
                     f"{name}: too few {what} after quality control. With "
@@ -110,12 +125,13 @@ def check_split(cohort: Cohort, halves: np.ndarray) -> None:
 
 
 def _needs(values: np.ndarray, kind: TraitKind, people: int) -> list[tuple[str, np.ndarray, int]]:
-    """Whom each half-fold needs for a trait, and how many."""
+    """What each half-fold needs for a trait: a description, a mask of people, and how many."""
     needs = [(what, who, LEAST_CASES_PER_HALF) for what, who in kind.groups(values).items()]
     return [("people with a value", ~np.isnan(values), people), *needs]
 
 
 def _shortfall(who: np.ndarray, least: int, folds: int, halves: np.ndarray | None) -> str:
+    """Words on how the half-folds lack `least` of the people in `who`, or "" if they do not."""
     if halves is None:
         return f"it has {who.sum():,} for {folds} folds" if who.sum() < 2 * folds * least else ""
     counts = np.bincount(halves[who], minlength=halves.max() + 1)
@@ -127,12 +143,14 @@ def _half_name(half: int) -> str:
 
 
 def _determined(values: np.ndarray, covariates: np.ndarray) -> bool:
+    """Whether a phenotype is a linear function of covariates x people."""
     known = np.flatnonzero(~np.isnan(values))
     if len(known) < len(covariates) + SPARE_PEOPLE:
         return False
     # A sample settles it quickly for nearly every phenotype; only a suspect needs everybody.
     for people in (known[:: len(known) // COPY_SAMPLE + 1], known):
-        x, y = covariates[:, people], values[people] - values[people].mean()
+        y = values[people] - values[people].mean()
+        x = covariates[:, people]
         x -= x.mean(axis=1, keepdims=True)
         residual = y - np.linalg.lstsq(x @ x.T, x @ y)[0] @ x
         if residual @ residual > 1e-8 * (y @ y):

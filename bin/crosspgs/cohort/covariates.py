@@ -19,6 +19,7 @@ from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import read_measurements
 from crosspgs.tables.spellings import is_none
 
+# The usual names of PCs, as `column_key` spells them. 22009 is their field in UK Biobank.
 PC_NAME = re.compile(
     r"([a-z]+_|g)?pc_?\d+(_avg)?|(.*\D)?22009_(0_|a)\d+"
     r"|(genetic_)?principal_components?_(\|_array_|f22009_0_)?\d+"
@@ -29,6 +30,8 @@ MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly c
 
 @dataclass(frozen=True)
 class Covariates:
+    """The covariates as numbers. A column of categories has a row for each level but one."""
+
     columns: list[str]  # of the user's table
     names: list[str]  # of the rows of `values`
     pcs: list[str]
@@ -38,10 +41,12 @@ class Covariates:
 
     @property
     def has_pcs(self) -> np.ndarray:
+        """Mask the people who have every PC."""
         return ~np.isnan(self.values[np.isin(self.names, self.pcs)]).any(axis=0)
 
     @property
     def complete(self) -> np.ndarray:
+        """Mask the people who have every covariate."""
         return ~np.isnan(self.values).any(axis=0)
 
 
@@ -53,17 +58,7 @@ def read_covariates(
     `people` has a row for each of `ids`, with the genotypes' `male` and `female`.
     """
     header = find_header(path, [*options.covar_cols, *options.categorical])
-    Ids.columns(header)
-    columns = named_columns(header, options.covar_cols, "--covar_cols") or data_columns(header)
-    categorical = named_columns(header, options.categorical, "--categorical")
-    pcs = _pc_columns(header, columns, options)
-    columns = list(dict.fromkeys([*columns, *categorical, *pcs]))
-    if not columns:
-        raise InputError(f"{header.name}: it has no column besides the IDs.")
-    _check_count(header.name, len(columns))
-    if both := set(pcs) & set(categorical):
-        raise InputError(f"--categorical names {listing(sorted(both))}, but a PC is a measurement.")
-
+    columns, categorical, pcs = _choose_columns(header, options)
     records = read_records("--covar", header, columns, ids, options, notes)
     table = records.table
     values: dict[str, np.ndarray] = {}
@@ -90,17 +85,34 @@ def read_covariates(
     matrix = np.array(list(values.values()))
     lacking = {}
     for column, row in first_rows.items():
-        is_measured = column in values and column not in pcs  # rare ancestries do lie far out
-        if is_measured and options.transform != "none":
+        # A PC has no typos, and people of a rare ancestry do lie far out on it.
+        may_have_typos = column in values and column not in pcs
+        if may_have_typos and options.transform != "none":
             typos = _typos(matrix[row], matrix)
-            notes.count(
-                column, "values", "taken as missing: alone and far from the rest", typos.sum()
-            )
+            reason = "taken as missing: alone and far from the rest"
+            notes.count(column, "values", reason, typos.sum())
             matrix[row, typos] = np.nan
         lacking[column] = np.isnan(matrix[row])
-        with_a_row = records.person[lacking[column][records.person]]
-        notes.count("--covar", "people", f"lack {column}", len(set(with_a_row)))
+        lacking_despite_a_row = set(records.person[lacking[column][records.person]])
+        notes.count("--covar", "people", f"lack {column}", len(lacking_despite_a_row))
     return Covariates(columns, list(values), pcs, matrix, lacking)
+
+
+def _choose_columns(
+    header: Header, options: CovariateOptions
+) -> tuple[list[str], list[str], list[str]]:
+    """Return all the columns to read, those that --categorical names, and the PCs."""
+    Ids.columns(header)  # refuses a table without IDs
+    columns = named_columns(header, options.covar_cols, "--covar_cols") or data_columns(header)
+    categorical = named_columns(header, options.categorical, "--categorical")
+    pcs = _pc_columns(header, columns, options)
+    columns = list(dict.fromkeys([*columns, *categorical, *pcs]))
+    if not columns:
+        raise InputError(f"{header.name}: it has no column besides the IDs.")
+    _check_count(header.name, len(columns))
+    if both := set(pcs) & set(categorical):
+        raise InputError(f"--categorical names {listing(sorted(both))}, but a PC is a measurement.")
+    return columns, categorical, pcs
 
 
 def _pc_columns(header: Header, columns: list[str], options: CovariateOptions) -> list[str]:
@@ -166,7 +178,8 @@ def _typos(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
 
 def _note_rare_levels(column: str, labels: pd.Series, notes: Notes) -> None:
     sizes = labels.value_counts().sort_index()
-    if rare := [f'"{_level(level)}"' for level in sizes.index[sizes < SMALLEST_SHOWN_COUNT]]:
+    rare = [f'"{_level(level)}"' for level in sizes.index[sizes < SMALLEST_SHOWN_COUNT]]
+    if rare:
         notes.warn(
             f"{column}: fewer than {SMALLEST_SHOWN_COUNT} people have the label {listing(rare)}. "
             "Each label is a category of its own, so correct any that is misspelt."
@@ -176,6 +189,7 @@ def _note_rare_levels(column: str, labels: pd.Series, notes: Notes) -> None:
 def _labels(
     records: Records, column: str, categorical: list[str], options: CovariateOptions, notes: Notes
 ) -> pd.Series:
+    """Each row's category. A column that looks like measurements or free text is refused."""
     table = records.table
     text = table.text(column)
     if text.dropna().str.fullmatch(r"-?\d+(\.\d*)?").all():
@@ -198,34 +212,45 @@ def _level(level: object) -> str:
 
 
 def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, np.ndarray]:
-    """One indicator for each level but the commonest; a lone level is dropped later, by name."""
+    """One indicator for each level but the commonest, called `column=level`."""
     index, levels = pd.factorize(labels, sort=True)
-    counts = np.bincount(index[index >= 0], minlength=len(levels))
-    return {
-        f"{column}={_level(level)}": records.by_person(np.where(index < 0, np.nan, index == number))
-        for number, level in enumerate(levels)
-        if number != counts.argmax() or len(levels) == 1
-    } or {column: np.full(records.people, np.nan)}
+    if not len(levels):
+        return {column: np.full(records.people, np.nan)}
+    commonest = np.bincount(index[index >= 0]).argmax()
+    indicators = {}
+    for number, level in enumerate(levels):
+        # A column's only level is kept here, so that it is later reported as constant.
+        if number != commonest or len(levels) == 1:
+            has_level = np.where(index < 0, np.nan, index == number)
+            indicators[f"{column}={_level(level)}"] = records.by_person(has_level)
+    return indicators
 
 
 def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Covariates:
-    """Keep `people` (a mask), drop redundant columns, and fill what is missing with the mean."""
+    """Return the covariates of `people` (a mask) with mean 0 and SD 1, and none redundant.
+
+    What is missing takes the mean.
+    """
     names = covariates.names
     pcs_first = sorted(range(len(names)), key=lambda row: names[row] not in covariates.pcs)
     # Only those with every covariate enter a regression, so the rank among them is what counts.
     kept = independent_rows(covariates.values.compress(covariates.complete, axis=1), pcs_first)
-    if redundant := [name for row, name in enumerate(names) if row not in kept]:
+    redundant = [name for row, name in enumerate(names) if row not in kept]
+    if redundant:
         notes.count("cohort", "covariates", "left out: redundant", len(redundant))
         notes.warn(f"Covariates left out as constant or redundant: {listing(redundant, 50)}.")
 
     values = covariates.values[np.ix_(np.array(kept, int), people)]
-    names, scales = [names[row] for row in kept], {}
+    names = [names[row] for row in kept]
+    scales = {}
     for name, row in zip(names, values, strict=True):
         missing = np.isnan(row)
-        row -= (mean := row[~missing].mean())
+        mean = row[~missing].mean()
+        row -= mean
         row[missing] = 0
-        scales[name] = mean, row.std()
-        row /= scales[name][1]
+        sd = row.std()
+        row /= sd
+        scales[name] = mean, sd
     pcs = [name for name in names if name in covariates.pcs]
     lacking = {column: who[people] for column, who in covariates.lacking.items()}
     return Covariates(covariates.columns, names, pcs, values, lacking, scales)

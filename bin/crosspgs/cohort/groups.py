@@ -21,7 +21,8 @@ def read_groups(
 
     All rows of a person, in all the tables, must agree.
     """
-    stated, files = [], []
+    stated = []
+    files = []
     for path in tables:
         header = find_header(path, [column])
         if not header.find(column):
@@ -36,6 +37,7 @@ def read_groups(
 
     place = f"{' and '.join(dict.fromkeys(files))}, column {column}"
     labels = pd.concat(stated)
+    # Each table has one spelling of a label, and the first table's is used.
     labels = labels.groupby(labels.str.lower().to_numpy()).transform("first")
     groups = labels.groupby(level=0).first()
     disagrees = labels.to_numpy() != groups[labels.index].to_numpy()
@@ -51,4 +53,4 @@ def read_groups(
             f"{place}: --ancestry names groups, but it has {groups.nunique():,} different values; "
             f"the limit is {MAX_GROUPS}."
         )
-    return groups.reindex(range(len(people.own))).astype("str")
+    return groups.reindex(range(len(people))).astype("str")

@@ -10,6 +10,8 @@ PARENTS = {"pat", "mat"}  # as in plink2's tables; one alone is more likely a me
 
 @dataclass(frozen=True)
 class Options:
+    """How any table of people is read. Each field is the parameter of that name."""
+
     missing_codes: list[str]
     average: bool
     transform: str
@@ -17,6 +19,8 @@ class Options:
 
 @dataclass(frozen=True)
 class CovariateOptions(Options):
+    """How --covar is read."""
+
     covar_cols: list[str]
     categorical: list[str]
     pcs: list[str]
@@ -24,6 +28,8 @@ class CovariateOptions(Options):
 
 @dataclass(frozen=True)
 class TraitOptions(Options):
+    """How --pheno is read, and the number of folds for which it must have enough people."""
+
     traits: list[str]
     outcomes: list[str]
     binary: list[str]
@@ -33,6 +39,7 @@ class TraitOptions(Options):
 
 
 def data_columns(header: Header) -> list[str]:
+    """The columns that hold no ID of a person, a family or a parent."""
     keys = {column: bare_key(column) for column in header.columns}
     ids = ID_KEYS | PARENTS if PARENTS.issubset(keys.values()) else ID_KEYS
     return [column for column, key in keys.items() if key not in ids]
@@ -42,10 +49,16 @@ def named_columns(header: Header, names: list[str], option: str) -> list[str]:
     """The columns that an option names; `PC1-PC10` is those two and all that stand between."""
     columns: list[str] = []
     for name in names:
-        ends = [header.find(end) for end in name.split("-")] if not header.find(name) else []
-        places = [header.columns.index(end) for end in ends if end]
-        if len(ends) == len(places) == 2 and places[0] < places[1]:
-            columns += header.columns[places[0] : places[1] + 1]
-        else:
-            columns.append(header.require(name, option=option))
+        columns += _range_of_columns(header, name) or [header.require(name, option=option)]
     return list(dict.fromkeys(columns))
+
+
+def _range_of_columns(header: Header, name: str) -> list[str]:
+    """The columns from FIRST to LAST if `name` is FIRST-LAST and no column's name; else none."""
+    if header.find(name):
+        return []
+    ends = [header.find(end) for end in name.split("-")]
+    places = [header.columns.index(end) for end in ends if end]
+    if len(ends) == len(places) == 2 and places[0] < places[1]:
+        return header.columns[places[0] : places[1] + 1]
+    return []

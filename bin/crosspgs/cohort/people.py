@@ -19,7 +19,7 @@ class Roster:
     """The people of the first autosomal file, of whom `kept` marks the cohort so far."""
 
     ids: Ids
-    sex: np.ndarray
+    sex: np.ndarray  # 1 male, 2 female, 0 unknown
     father: pd.Series
     mother: pd.Series
     places: np.ndarray  # files x people; -1 where a file lacks the person
@@ -28,8 +28,10 @@ class Roster:
     notes: Notes
 
     def leave_out(self, unwanted: np.ndarray, reason: str) -> None:
+        """Drop the people whom `unwanted` marks, and count them. Stop if nobody is left."""
         self.notes.count("cohort", "people", f"left out: {reason}", (self.kept & unwanted).sum())
-        before, self.kept = self.kept.sum(), self.kept & ~unwanted
+        before = self.kept.sum()
+        self.kept = self.kept & ~unwanted
         if not self.kept.any():
             raise InputError(
                 f"{self.ids.name}: nobody is left in the cohort. The last {before:,} people were "
@@ -37,16 +39,22 @@ class Roster:
             )
 
     def table(self) -> pd.DataFrame:
-        ids, sex = self.ids.take(self.kept), self.sex[self.kept]
+        """`FID IID male female` of those who are kept."""
+        ids = self.ids.take(self.kept)
+        sex = self.sex[self.kept]
         return pd.DataFrame({"FID": ids.fid, "IID": ids.iid, "male": sex == 1, "female": sex == 2})
 
 
 def read_roster(fams: list[Path], optional: np.ndarray, notes: Notes) -> Roster:
-    """Start from those who have not withdrawn and are in every file but the `optional` ones."""
+    """Start from those who have not withdrawn and are in every file but the `optional` ones.
+
+    `fams` has each genotype file's list of people, and `optional` is a mask of the files.
+    """
     required = ~optional | optional.all()
     main = fams[required.argmax()]
     people = read_people(main)
-    ids, sex = people.ids, people.sex
+    ids = people.ids
+    sex = people.sex
     size = len(sex)
     if size > MAX_PEOPLE:
         raise InputError(f"{ids.name}: it has {size:,} people; the limit is {MAX_PEOPLE:,}.")
@@ -55,21 +63,23 @@ def read_roster(fams: list[Path], optional: np.ndarray, notes: Notes) -> Roster:
     present.refuse_repeats("Give each person an ID of their own.")
 
     places = np.tile(np.arange(size, dtype=np.int32), (len(fams), 1))
-    sizes, strangers = [size] * len(fams), []
-    first = main.read_bytes()
+    sizes = [size] * len(fams)
+    only_in_other_files = []
+    main_bytes = main.read_bytes()
     for file, fam in enumerate(fams):
-        if fam.read_bytes() != first:
-            listed = read_people(fam)
-            others = listed.ids
-            sizes[file] = len(others.own)
-            rows = rows_of(present, others, notes)
-            places[file, ~withdrawn] = rows
-            sex = np.where((sex == 0) & (places[file] >= 0), listed.sex[places[file]], sex)
-            extra = ~others.withdrawn
-            extra[rows[rows >= 0]] = False
-            strangers.append(others.take(extra).full)
+        if fam.read_bytes() == main_bytes:
+            continue
+        listed = read_people(fam)
+        sizes[file] = len(listed.ids)
+        rows = rows_of(present, listed.ids, notes)
+        places[file, ~withdrawn] = rows
+        # Another file may know a sex that the main one does not.
+        sex = np.where((sex == 0) & (places[file] >= 0), listed.sex[places[file]], sex)
+        extra = ~listed.ids.withdrawn
+        extra[rows[rows >= 0]] = False
+        only_in_other_files.append(listed.ids.take(extra).full)
 
-    elsewhere = pd.concat(strangers).nunique() if strangers else 0
+    elsewhere = pd.concat(only_in_other_files).nunique() if only_in_other_files else 0
     notes.count("cohort", "people", "in the genotypes", size + elsewhere)
     notes.count("cohort", "people", "left out: not in the first genotype file", elsewhere)
     roster = Roster(

@@ -23,11 +23,13 @@ VISIT = re.compile(
     r"|(.+?) \| Instance \d(?: \| Array \d+)?"
 )
 
-Sources = dict[str, list[str]]  # the columns that each phenotype comes from
+ColumnsByName = dict[str, list[str]]  # for each phenotype, the columns that it comes from
 
 
 @dataclass(frozen=True)
 class Phenotypes:
+    """The traits, for which scores are built, and the outcomes, against which they are tested."""
+
     file: str
     traits: list[str]
     outcomes: list[str]
@@ -36,13 +38,14 @@ class Phenotypes:
 
     @property
     def names(self) -> list[str]:
+        """The name of each row of `values`. One that is both a trait and an outcome comes twice."""
         return [*self.traits, *self.outcomes]
 
 
 def read_phenotypes(path: Path, people: Ids, options: TraitOptions, notes: Notes) -> Phenotypes:
     """Read the traits and outcomes of `people` from --pheno, with NaN for what is missing."""
     header = find_header(path, [*options.traits, *options.outcomes])
-    Ids.columns(header)
+    Ids.columns(header)  # refuses a table without IDs
     fields = repeated_fields(header) if options.average else {}
     outcomes = _named(header, fields, options.outcomes, "--outcomes")
     traits = _named(header, fields, options.traits, "--traits")
@@ -50,16 +53,17 @@ def read_phenotypes(path: Path, people: Ids, options: TraitOptions, notes: Notes
         groups = {column: [column] for column in map(header.find, options.ancestry) if column}
         traits = _all_but(header, fields, outcomes | groups)
     check_names(list(traits), header.name)
-    sources = traits | outcomes
+    columns_of = traits | outcomes
     declared = _declared_kinds(header, fields, options)
-    if unused := [name for name in declared if name not in sources]:
+    unused = [name for name in declared if name not in columns_of]
+    if unused:
         notes.warn(
             f"--binary or --quantitative names {listing(unused)}, which this run has as neither "
             "a trait nor an outcome."
         )
 
     options = replace(options, missing_codes=_for_each_visit(options.missing_codes, fields))
-    columns = [column for visits in sources.values() for column in visits]
+    columns = [column for visits in columns_of.values() for column in visits]
     records = read_records("--pheno", header, columns, people, options, notes)
     names = [*traits, *outcomes]
     values = np.empty((len(names), records.people))
@@ -68,16 +72,17 @@ def read_phenotypes(path: Path, people: Ids, options: TraitOptions, notes: Notes
         if name in kinds:  # both a trait and an outcome
             values[row] = values[names.index(name)]
             continue
-        given = GivenPhenotype(
-            name, records.table, sources[name], options.missing_codes, records.by_person, notes
+        phenotype = GivenPhenotype(
+            name, records.table, columns_of[name], options.missing_codes, records.by_person, notes
         )
-        kind = declared.get(name) or next(kind for kind in KINDS.values() if kind.recognises(given))
-        values[row] = kind.read(given, declared=name in declared)
+        recognising = (kind for kind in KINDS.values() if kind.recognises(phenotype))
+        kind = declared.get(name) or next(recognising)
+        values[row] = kind.read(phenotype, declared=name in declared)
         kinds[name] = kind.name
     return Phenotypes(header.name, list(traits), list(outcomes), kinds, values)
 
 
-def repeated_fields(header: Header) -> Sources:
+def repeated_fields(header: Header) -> ColumnsByName:
     """Return the UK Biobank fields of a table, each with the columns of its visits."""
     fields = defaultdict(list)
     for column in header.columns:
@@ -86,7 +91,7 @@ def repeated_fields(header: Header) -> Sources:
     return {field: columns for field, columns in fields.items() if not header.find(field)}
 
 
-def _for_each_visit(missing_codes: list[str], fields: Sources) -> list[str]:
+def _for_each_visit(missing_codes: list[str], fields: ColumnsByName) -> list[str]:
     """A field's code, such as p50=0, holds in each of its columns."""
     items = []
     for item in missing_codes:
@@ -95,7 +100,9 @@ def _for_each_visit(missing_codes: list[str], fields: Sources) -> list[str]:
     return items
 
 
-def _declared_kinds(header: Header, fields: Sources, options: TraitOptions) -> dict[str, TraitKind]:
+def _declared_kinds(
+    header: Header, fields: ColumnsByName, options: TraitOptions
+) -> dict[str, TraitKind]:
     binary = _named(header, fields, options.binary, "--binary")
     quantitative = _named(header, fields, options.quantitative, "--quantitative")
     if both := [name for name in binary if name in quantitative]:
@@ -103,23 +110,25 @@ def _declared_kinds(header: Header, fields: Sources, options: TraitOptions) -> d
     return {name: BINARY if name in binary else QUANTITATIVE for name in binary | quantitative}
 
 
-def _named(header: Header, fields: Sources, names: list[str], option: str) -> Sources:
-    sources = {}
+def _named(header: Header, fields: ColumnsByName, names: list[str], option: str) -> ColumnsByName:
+    """The phenotypes that an option names. Each is a column, or one of the repeated `fields`."""
+    columns_of = {}
     for name in names:
         if name in fields:
-            sources[name] = fields[name]
+            columns_of[name] = fields[name]
         else:
-            sources |= {column: [column] for column in named_columns(header, [name], option)}
-    return sources
+            columns_of |= {column: [column] for column in named_columns(header, [name], option)}
+    return columns_of
 
 
-def _all_but(header: Header, fields: Sources, excluded: Sources) -> Sources:
+def _all_but(header: Header, fields: ColumnsByName, excluded: ColumnsByName) -> ColumnsByName:
+    """The phenotypes of every column that `excluded` does not use."""
     taken = {column for columns in excluded.values() for column in columns}
     field_of = {column: field for field, columns in fields.items() for column in columns}
-    sources = defaultdict(list)
+    columns_of = defaultdict(list)
     for column in data_columns(header):
         if column not in taken:
-            sources[field_of.get(column, column)].append(column)
-    if not sources:
+            columns_of[field_of.get(column, column)].append(column)
+    if not columns_of:
         raise InputError(f"{header.name}: it has no column besides the IDs and --outcomes.")
-    return dict(sources)
+    return dict(columns_of)

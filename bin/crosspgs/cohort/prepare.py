@@ -14,7 +14,7 @@ from crosspgs.cohort.kin.relatives import known_relatives
 from crosspgs.cohort.options import CovariateOptions
 from crosspgs.cohort.people import Roster, read_roster
 from crosspgs.cohort.variant_order import file_rows
-from crosspgs.cohort.variants import read_variants, select_variants
+from crosspgs.cohort.variants import Catalogue, read_variants, select_variants
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.filesets import read_decoding_counts
 from crosspgs.genotypes.formats.plink import check_bed_size
@@ -27,9 +27,11 @@ from crosspgs.tables.spellings import is_none
 
 @dataclass(frozen=True)
 class RosterSettings(CovariateOptions):
+    """The parameters and files from which the roster is made."""
+
     genotype_files: list[dict[str, Any]]  # the `name` and `bytes` of each
-    variant_lists: list[Path]  # one for each of those, as is the next
-    people_lists: list[Path]
+    variant_lists: list[Path]  # the .bim, .pvar or saved list of each
+    people_lists: list[Path]  # the .fam, .psam or saved list of each
     covar: Path | None
     keep: Path | None
     remove: Path | None
@@ -43,64 +45,74 @@ class RosterSettings(CovariateOptions):
 
 
 def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Cohort:
-    names = [own["name"] for own in settings.genotype_files]
+    """Write the roster to `folder`, and return it. It has no phenotypes yet."""
     catalogue = read_variants(settings.variant_lists, settings.extract)
     roster = read_roster(settings.people_lists, catalogue.on_sex_chromosomes(), notes)
     for people_list in settings.people_lists:
         notes.counts += read_decoding_counts(people_list)
-    for own, size, length in zip(
-        settings.genotype_files, roster.sizes, catalogue.sites, strict=True
-    ):
-        if own["name"].endswith(".bed"):
-            check_bed_size(own["name"], own["bytes"], size, length)
+    _check_bed_sizes(settings.genotype_files, roster, catalogue)
 
-    if settings.keep:
-        roster.leave_out(~listed_people(settings.keep, roster.ids, notes), "not in --keep")
-    if settings.remove:
-        roster.leave_out(
-            listed_people(settings.remove, roster.ids, notes, required=False), "in --remove"
-        )
-    if settings.fold_file:
-        folds = read_folds(settings.fold_file, roster.ids, notes)
-        roster.leave_out(folds.fold.to_numpy() == 0, "not in --fold_file")
+    folds = _apply_lists(settings, roster, notes)
     covariates = _covariates(settings.covar, roster, settings, notes)
     people = _people(settings.train_keep, roster, notes)
     if settings.fold_file:
         people = people.join(folds[roster.kept].reset_index(drop=True))
-        half_folds(people, settings.fold_file.name)
-    ignore = not settings.trains or settings.kinship == "ignore"
-    relatives, doubtful = known_relatives(settings.relatives, roster, ignore, notes)
+        half_folds(people, settings.fold_file.name)  # refuses an empty half
+    ignore_pedigree = not settings.trains or settings.kinship == "ignore"
+    relatives, doubtful = known_relatives(settings.relatives, roster, ignore_pedigree, notes)
 
+    names = [file["name"] for file in settings.genotype_files]
     variants = select_variants(catalogue, names, settings.extract, settings.exclude, notes)
     if (variants.chrom == "X").any():
         unknown = (roster.sex[roster.kept] == 0).sum()
         notes.count("cohort", "people", "of unknown sex, which matters on X", unknown)
     places = roster.places[:, roster.kept].astype(np.int32, order="C")
-    for name, own_places in zip(names, places, strict=True):
-        notes.count(
-            name, "people", "not in this file: their calls are missing", (own_places < 0).sum()
-        )
-    held = file_rows(variants, len(names))
-    files = [
-        GenotypeFile(name, size, sites, rows.start, rows.stop)
-        for name, size, sites, rows in zip(names, roster.sizes, catalogue.sites, held, strict=True)
-    ]
+    files = []
+    for number, rows in enumerate(file_rows(variants, len(names))):
+        name = names[number]
+        absent = (places[number] < 0).sum()
+        notes.count(name, "people", "not in this file: their calls are missing", absent)
+        sites = catalogue.sites[number]
+        files.append(GenotypeFile(name, roster.sizes[number], sites, rows.start, rows.stop))
+
+    layout = Layout(
+        files, roster.ids.name, covariates.names, covariates.pcs, catalogue.human, doubtful
+    )
+    covar_columns = (
+        find_header(settings.covar, covariates.columns).columns if settings.covar else []
+    )
     return Cohort.save(
         folder,
-        layout=Layout(
-            files, roster.ids.name, covariates.names, covariates.pcs, catalogue.human, doubtful
-        ),
+        layout=layout,
         people=people.reset_index(drop=True),
         covariates=np.ascontiguousarray(covariates.values.T),
         covariate_scales=covariates.scales,
         lacking=covariates.lacking,
-        covar_columns=find_header(settings.covar, covariates.columns).columns
-        if settings.covar
-        else [],
+        covar_columns=covar_columns,
         variants=variants.drop(columns="file").reset_index(drop=True),
         places=places,
         relatives=relatives.reset_index(drop=True),
     )
+
+
+def _check_bed_sizes(files: list[dict[str, Any]], roster: Roster, catalogue: Catalogue) -> None:
+    for file, people, sites in zip(files, roster.sizes, catalogue.sites, strict=True):
+        if file["name"].endswith(".bed"):
+            check_bed_size(file["name"], file["bytes"], people, sites)
+
+
+def _apply_lists(settings: RosterSettings, roster: Roster, notes: Notes) -> pd.DataFrame:
+    """Leave people out by --keep, --remove and --fold_file. Return everybody's folds, if any."""
+    if settings.keep:
+        roster.leave_out(~listed_people(settings.keep, roster.ids, notes), "not in --keep")
+    if settings.remove:
+        removed = listed_people(settings.remove, roster.ids, notes, required=False)
+        roster.leave_out(removed, "in --remove")
+    if not settings.fold_file:
+        return pd.DataFrame()
+    folds = read_folds(settings.fold_file, roster.ids, notes)
+    roster.leave_out(folds["fold"].to_numpy() == 0, "not in --fold_file")
+    return folds
 
 
 def _people(train_keep: Path | None, roster: Roster, notes: Notes) -> pd.DataFrame:
@@ -126,12 +138,14 @@ def _covariates(
         return Covariates([], [], [], np.empty((0, size)))
     ids = roster.ids.take(roster.kept)
     covariates = read_covariates(path, ids, roster.table(), options, notes)
-    complete, has_pcs = covariates.complete, covariates.has_pcs
+    complete = covariates.complete
     if not complete.any():
         check_losses(path.name, covariates.lacking, ~complete, "in the cohort", notes)
-    if lack_pcs := {pc: covariates.lacking[pc] for pc in covariates.pcs}:
+    if covariates.pcs:
+        lack_pcs = {pc: covariates.lacking[pc] for pc in covariates.pcs}
         have_some = ~np.all(list(lack_pcs.values()), axis=0)
         check_losses(path.name, lack_pcs, have_some, "with PCs", notes)
+    has_pcs = covariates.has_pcs
     lacking = np.zeros_like(roster.kept)
     lacking[roster.kept] = ~has_pcs
     roster.leave_out(lacking, "lacks a PC")

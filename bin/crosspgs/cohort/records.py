@@ -12,14 +12,16 @@ from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.missing_codes import without_codes_among_words, without_listed
 from crosspgs.tables.table import Table, read_table
 
-MAX_VALUES = 500_000_000
+MAX_CELLS = 500_000_000  # people x columns; as numbers, they take 4 GB
 
 
 @dataclass(frozen=True)
 class Records:
+    """The rows of a table that are of the cohort's people."""
+
     table: Table
-    person: np.ndarray  # whose each row is
-    people: int
+    person: np.ndarray  # for each row, its person's index in the cohort
+    people: int  # in the cohort, with a row or without
     repeats: bool  # whether anyone has several rows
 
     def by_person(self, *columns: np.ndarray) -> np.ndarray:
@@ -43,29 +45,29 @@ def read_records(
 
     A person has one row, unless --average is given. `option` names the table in the counts.
     """
-    size = len(people.own)
-    if size * len(columns) > MAX_VALUES:
+    size = len(people)
+    if size * len(columns) > MAX_CELLS:
         raise InputError(
             f"{header.name}: {len(columns):,} columns for {size:,} people are over the limit of "
-            f"{MAX_VALUES:,} values. Name fewer columns."
+            f"{MAX_CELLS:,} values. Name fewer columns."
         )
     table = read_table(header, columns)
     ids = Ids.of(table)
     person = locate(ids, people, notes)
-    ours = person >= 0
-    rows = np.bincount(person[ours], minlength=size)
-    if rows.max() > 1 and not options.average:
-        ids.take(ours).refuse_repeats("If they are repeated measurements, add --average.")
-    notes.count(option, "rows", "ignored: not in the cohort", (~ours).sum())
+    in_cohort = person >= 0
+    rows_per_person = np.bincount(person[in_cohort], minlength=size)
+    if rows_per_person.max() > 1 and not options.average:
+        ids.take(in_cohort).refuse_repeats("If they are repeated measurements, add --average.")
+    notes.count(option, "rows", "ignored: not in the cohort", (~in_cohort).sum())
     untitled = header.titles[: max(header.places.values())].count("")
     notes.count(option, "columns", "ignored: no name in the header", untitled)
-    notes.count(option, "people", "have no row", (rows == 0).sum())
-    notes.count(option, "people", "have several rows, averaged", (rows > 1).sum())
-    if not ours.all():
+    notes.count(option, "people", "have no row", (rows_per_person == 0).sum())
+    notes.count(option, "people", "have several rows, averaged", (rows_per_person > 1).sum())
+    if not in_cohort.all():
         for column in table.columns:  # one at a time, since the table may fill the memory
-            table.cells[column] = table.cells[column].filter(ours)
-        table = Table(header, table.cells, table.lines[ours])
+            table.cells[column] = table.cells[column].filter(in_cohort)
+        table = Table(header, table.cells, table.lines[in_cohort])
     table = without_listed(table, options.missing_codes, numbers=False)
     for column in columns:
         table = without_codes_among_words(table, column, options.missing_codes, notes)
-    return Records(table, person[ours], size, bool(rows.max() > 1))
+    return Records(table, person[in_cohort], size, bool(rows_per_person.max() > 1))

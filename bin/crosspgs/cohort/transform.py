@@ -22,10 +22,13 @@ from crosspgs.stats.outliers import (
     comparable,
 )
 
-MOST_LONE = 0.05  # of a half-fold, in which chance may gather the cohort's typos
-LONG_TAIL = 0.01  # the share out of reach of a log-normal trait with SD 0.7
-VERY_LONG_TAIL = 0.04  # and with SD 1.1
-CAUTION = 100  # people, so that one far value in a small half-fold is no long tail
+# The largest share of a half-fold that can be typos. Chance may gather the cohort's typos in one.
+MOST_LONE = 0.05
+# The shares beyond the bulk's reach in log-normal traits whose logarithms have SD 0.7 and 1.1.
+LONG_TAIL = 0.01
+VERY_LONG_TAIL = 0.04
+# People added to a share's denominator, so that one far value in a small half-fold is no long tail.
+CAUTION = 100
 
 # From people's values and covariates x people, both without NaN, to new values, perhaps NaN.
 Rule = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -79,6 +82,7 @@ def _wild(values: np.ndarray, bulk: Bulk) -> np.ndarray:
 
 
 def _drawn_in(values: np.ndarray) -> np.ndarray:
+    """The values with each tail shortened by a logarithm, and NaN for the lone wild ones."""
     bulk = _bulk(values)
     offsets = bulk.offsets(values)
     if (abs(offsets) <= bulk.reach).all():
@@ -96,7 +100,8 @@ def _drawn_in(values: np.ndarray) -> np.ndarray:
         tail = distance > start
         shortened = start + bend * np.log1p((distance[tail] - start) / bend)
         cleaned[tail] = bulk.centre + side * shortened
-        if share < VERY_LONG_TAIL:  # else wide gaps are natural, and even a typo is drawn in
+        # In a very long tail wide gaps are natural, so no value is dropped.
+        if share < VERY_LONG_TAIL:
             cleaned[lone & tail] = np.nan
     return cleaned
 
@@ -135,9 +140,11 @@ def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transfor
         wild = _wild(adjusted, bulk)
         if wild.sum() < SHARED:
             continue
-        given = values[people]
-        centre, wild_centre = np.median(given), np.median(given[wild])
-        may_be_cases = centre < 0 < wild_centre < REACH  # in a liability that allows for age
+        unadjusted = values[people]
+        centre = np.median(unadjusted)
+        wild_centre = np.median(unadjusted[wild])
+        # In a liability that allows for age, controls lie just below 0 and cases a few units above.
+        may_be_cases = centre < 0 < wild_centre < REACH
         if may_be_cases or wild.sum() >= TYPO_SHARE * len(people):
             raise InputError(
                 f"{place}: {wild.sum():,} values, near {wild_centre:.3g}, lie far from the rest, "
@@ -156,7 +163,10 @@ def _has_far_values(values: np.ndarray) -> bool:
 def transform_phenotypes(
     cohort: Cohort, halves: np.ndarray, transform: str, notes: Notes
 ) -> np.ndarray:
-    """Return the cleaned traits and then outcomes x people. `halves` numbers their half-folds."""
+    """Return the cleaned phenotypes: the traits and then the outcomes x people.
+
+    `halves` has each person's half-fold, numbered from 0.
+    """
     layout = cohort.layout
     trains = cohort.people["trains"].to_numpy()
     half_folds = [np.flatnonzero(halves == half) for half in range(halves.max() + 1)]
@@ -169,28 +179,30 @@ def transform_phenotypes(
     names = [*layout.traits, *layout.outcomes]
     cleaned = np.empty((len(names), len(halves)))
     for row, name in enumerate(names):
-        given = cohort.measured([name])[:, 0]
-        cleaned[row] = given
+        original = cohort.measured([name])[:, 0]
+        cleaned[row] = original
         kind = cohort.kind(name)
         # An outcome shapes no score, so its rule may see everybody.
         for members in half_folds if name in layout.traits else everybody:
-            known = members[~np.isnan(given[members])]
+            known = members[~np.isnan(original[members])]
             if not len(known):
                 continue
-            values = kind.derive(given[known], cohort.histories.iloc[known])
+            values = kind.derive(original[known], cohort.histories.iloc[known])
             if kind.measured:
                 values = RULES[transform](values, _of_people(covariates, known))
             cleaned[row, known] = values
         if kind.measured and name not in names[:row]:
-            _count(name, transform, given, cleaned[row], notes)
+            _count(name, transform, original, cleaned[row], notes)
     return cleaned
 
 
-def _count(name: str, transform: str, given: np.ndarray, cleaned: np.ndarray, notes: Notes) -> None:
+def _count(
+    name: str, transform: str, original: np.ndarray, cleaned: np.ndarray, notes: Notes
+) -> None:
     kept = ~np.isnan(cleaned)
-    dropped = (~np.isnan(given) & ~kept).sum()
+    dropped = (~np.isnan(original) & ~kept).sum()
     notes.count(name, "values", "taken as missing: alone and far from the rest", dropped)
-    changed = (given != cleaned)[kept].sum()
+    changed = (original != cleaned)[kept].sum()
     notes.count(name, "values", f"changed by --transform {transform}", changed)
     if transform == "robust" and changed > TYPO_SHARE * kept.sum():
         notes.warn(

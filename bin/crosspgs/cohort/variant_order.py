@@ -64,7 +64,7 @@ def _with_par_apart(variants: pd.DataFrame, files: list[str], notes: Notes) -> p
 
 
 def _file_ranks(variants: pd.DataFrame, chromosome: pd.Series) -> pd.Series:
-    """Each variant's file's turn: as given, or along the genome if files share a chromosome."""
+    """For each variant, its file's rank: as listed or, if files share a chromosome, by position."""
     starts = variants["pos"].groupby([chromosome.rename("chromosome"), variants["file"]]).min()
     parts = starts.reset_index()
     if parts["chromosome"].is_unique:
@@ -98,6 +98,7 @@ def _refuse_copies(variants: pd.DataFrame, repeated: np.ndarray, files: list[str
 
 
 def _refuse_turns(variants: pd.DataFrame, files: list[str]) -> None:
+    """Refuse a file whose variants another file's interrupt."""
     runs = variants[variants["file"].diff() != 0]
     returns = np.flatnonzero(runs["file"].duplicated())
     if len(returns):

@@ -17,6 +17,8 @@ from crosspgs.tables.lists import listed_variants, read_variant_list
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The variants that the genotype files list, before any filter but --extract."""
+
     variants: pd.DataFrame  # as from `read_sites`, with each one's `file`
     skipped: int  # the variants that were not even kept here, being absent from --extract
     sites: list[int]  # in each file
@@ -29,14 +31,21 @@ class Catalogue:
 
 
 def read_variants(lists: list[Path], extract: Path | None) -> Catalogue:
-    """Imputed files list a hundred million variants, so each is thinned as soon as it is read."""
+    """Read each genotype file's list of variants, and name those that have no ID.
+
+    Imputed files list a hundred million variants, so --extract is applied as each list is read.
+    """
     wanted = read_variant_list(extract) if extract else None
-    tables, sites, total = [], [], 0
+    tables = []
+    sites = []
+    total = 0
     for file, path in enumerate(lists):
         table = read_sites(path)
         sites.append(int((table.allele == 1).sum()))
         total += len(table)
-        if wanted is not None:  # those without an ID get one below; each chromosome must show
+        if wanted is not None:
+            # A variant without an ID may be listed by the one that it gets below. The first of
+            # each chromosome stays too, since the chromosomes show the species.
             listed = index_in(table.id, wanted) >= 0
             table = table[listed | (table.id == ".") | ~table.chrom.duplicated()]
         tables.append(table.assign(file=file))
@@ -58,7 +67,8 @@ def select_variants(
     notes: Notes,
 ) -> pd.DataFrame:
     """The variants in use, in the cohort's order: see `order_variants`."""
-    variants, skipped = catalogue.variants, catalogue.skipped
+    variants = catalogue.variants
+    skipped = catalogue.skipped
     total = len(variants) + skipped
     notes.count("cohort", "variants", "in the genotypes", total)
     further = total - sum(catalogue.sites)
@@ -81,7 +91,8 @@ def select_variants(
                 f"{files[0]}: no variant is left. The last {kept.sum():,} were left out for this "
                 f"reason: {reason}."
             )
-        kept, skipped = kept & ~mask, 0
+        kept &= ~mask
+        skipped = 0  # they were counted under the first reason, which is --extract
 
     variants = variants[kept].drop(columns="filtered", errors="ignore")
     variants = order_variants(variants, files, notes)

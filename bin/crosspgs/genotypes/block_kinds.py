@@ -21,12 +21,16 @@ from crosspgs.kernels.layout import (
 )
 from crosspgs.parallel import chunks
 
-PERSON_OF_PLACE = scores.lane_order(np.arange(TILE))[dense.SLOT_OF_PLACE]  # in dense scores
-DOSAGE_TILES = 2  # decoded at once
+# For each place in a tile of dense scores, the person of the tile whose score stands there.
+PERSON_OF_PLACE = scores.lane_order(np.arange(TILE))[dense.SLOT_OF_PLACE]
+DOSAGE_TILES = 2  # tiles of dosages that are decoded at once; few, so that they stay in cache
 
 
 def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """The values of additive terms, less their mean: a missing call takes the mean dosage."""
+    """Return variants x 4 calls: what each call adds to a score, less the variant's mean.
+
+    `weight` and `mean` are by variant. A missing call takes the mean dosage, and so adds 0.
+    """
     values = (DOSAGE_OF_CALL - mean[:, None].astype(np.float32)) * weight[:, None]
     values[:, MISSING] = 0
     return values.astype(np.float32, copy=False)
@@ -34,11 +38,15 @@ def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Block(ABC):
-    """Tiles x variants x words. Either kind starts with packed calls, which show who has none."""
+    """Some variants of some people, as `words`: tiles x variants x words.
+
+    A tile is a fixed number of people, and a slot is one person's place. Either kind of block
+    starts with packed calls, which show who has none.
+    """
 
     words: np.ndarray
-    WORDS: ClassVar[int]
-    FRACTIONAL: ClassVar[bool]
+    WORDS: ClassVar[int]  # that one variant takes in one tile
+    FRACTIONAL: ClassVar[bool]  # whether a dosage can lie between whole numbers
 
     def __getitem__(self, tiles: slice) -> Self:
         return type(self)(self.words[tiles])
@@ -70,29 +78,37 @@ class Block(ABC):
 
     @abstractmethod
     def add_dense_scores(self, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
-        """Add centred dosages x `weights` (panels x variants x 16) to tiles x panels x places."""
+        """Add the centred dosages times `weights` to `sums`.
+
+        `weights` is panels x variants x 16, where a panel is 16 scores. `mean` is by variant, and
+        `sums` is tiles x panels x places x 16.
+        """
 
 
 class CallBlock(Block):
-    WORDS, FRACTIONAL = TILE_WORDS, False
+    """Hard calls, at two bits each."""
+
+    WORDS = TILE_WORDS
+    FRACTIONAL = False
 
     def _values(self, words: np.ndarray) -> np.ndarray:
         return DOSAGES_OF_BYTE.take(words.view(np.uint8), axis=0)
 
     def add_products(self, matrix: np.ndarray, sums: np.ndarray, power: int = 1) -> np.ndarray:
-        pairs, tables = (
-            np.zeros(sums.shape[1], np.int32),
-            aligned_zeros(products.TABLES, np.float32),
-        )
+        """See `Block.add_products`. It sums by look-up in tables, and never decodes the calls."""
+        pairs = np.zeros(sums.shape[1], np.int32)
+        tables = aligned_zeros(products.TABLES, np.float32)
         products.add_products(self.words, matrix, 2**power, tables, sums, pairs)
         return pairs
 
     def add_scores(
         self, bounds: np.ndarray, variants: np.ndarray, values: np.ndarray, sums: np.ndarray
     ) -> None:
+        """See `Block.add_scores`."""
         scores.add_scores(self.words.view(np.uint32), bounds, variants, values, sums)
 
     def add_dense_scores(self, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
+        """See `Block.add_dense_scores`."""
         values = np.zeros((weights.shape[1], 4), np.float32)
         values[: len(mean)] = centred_values(np.ones(len(mean), np.float32), mean)
         tables = aligned_zeros(dense.TABLES, np.float32)
@@ -100,7 +116,10 @@ class CallBlock(Block):
 
 
 class DosageBlock(Block):
-    WORDS, FRACTIONAL = DOSAGE_WORDS, True
+    """Imputed dosages, at 16 bits each, after their nearest calls."""
+
+    WORDS = DOSAGE_WORDS
+    FRACTIONAL = True
 
     def _values(self, words: np.ndarray) -> np.ndarray:
         steps = words.view(np.uint16)[..., DOSAGES_START:]
@@ -109,6 +128,7 @@ class DosageBlock(Block):
         return decoded
 
     def add_products(self, matrix: np.ndarray, sums: np.ndarray, power: int = 1) -> np.ndarray:
+        """See `Block.add_products`."""
         pairs = np.zeros(sums.shape[1])
         dosages.add_dosage_products(self.words.view(np.uint16), matrix, power, sums, pairs)
         return pairs
@@ -116,13 +136,15 @@ class DosageBlock(Block):
     def add_scores(
         self, bounds: np.ndarray, variants: np.ndarray, values: np.ndarray, sums: np.ndarray
     ) -> None:
+        """See `Block.add_scores`."""
         dosages.add_dosage_scores(self.words.view(np.uint16), bounds, variants, values, sums)
 
     def add_dense_scores(self, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
+        """See `Block.add_dense_scores`. It decodes a few tiles, and multiplies them in BLAS."""
         by_variant = weights.transpose(1, 0, 2).reshape(weights.shape[1], -1)[: len(mean)]
         for tiles in chunks(len(self), DOSAGE_TILES):
             centred = self[tiles].decode(np.arange(len(mean)))
             centred -= mean[:, None].astype(np.float32)
             centred[np.isnan(centred)] = 0
-            found = (centred.T @ by_variant).reshape(-1, TILE, len(weights), PANEL)
-            sums[tiles] += found[:, PERSON_OF_PLACE].transpose(0, 2, 1, 3)
+            by_person = (centred.T @ by_variant).reshape(-1, TILE, len(weights), PANEL)
+            sums[tiles] += by_person[:, PERSON_OF_PLACE].transpose(0, 2, 1, 3)

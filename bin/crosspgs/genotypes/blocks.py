@@ -1,4 +1,4 @@
-"""What a source of genotypes offers, and the order in which people are laid out."""
+"""What every source of genotypes can do, and the order in which people are laid out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,8 @@ from crosspgs.kernels.layout import (
 from crosspgs.parallel import chunks
 
 STRIP_BYTES = 1 << 18  # rows read at once, if more than 32 fit: they should stay in cache
-DOSAGE_OF_CALL = np.array([2, np.nan, 1, 0], np.float32)
+DOSAGE_OF_CALL = np.array([2, np.nan, 1, 0], np.float32)  # by the two-bit codes of a .bed
+# 256 x 4: the dosages of the four people whose calls a byte holds.
 DOSAGES_OF_BYTE = DOSAGE_OF_CALL[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
 
 
@@ -65,7 +66,8 @@ class Dosages(Genotypes, Protocol):
     def dosage_rows(self, variants: np.ndarray) -> Iterator[np.ndarray]:
         """Yield each variant's 16-bit dosages, then at least one zero, in a reused buffer."""
 
-    def sums(self, variants: np.ndarray) -> DosageSums: ...
+    def sums(self, variants: np.ndarray) -> DosageSums:
+        """Return the sums over the cohort of each of `variants`."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,11 @@ class Sample:
 
     @property
     def places(self) -> np.ndarray:
+        """Where each person stands in a row."""
         return np.arange(self.width)
 
     def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
+        """Fill the start of `rows` (variants x words)."""
         rows[: len(variants)] = self.rows[variants - self.variants.start]
 
 
@@ -105,7 +109,10 @@ def dosages(genotypes: Genotypes, variants: np.ndarray) -> np.ndarray:
 
 
 class Slots:
-    """Groups of people laid end to end, each padded to a whole number of tiles."""
+    """Groups of people laid end to end, each padded to a whole number of tiles.
+
+    `people` has the person in each slot, or NOBODY. `tiles` has a slice for each group.
+    """
 
     def __init__(self, groups: Sequence[np.ndarray]) -> None:
         padded = [

@@ -10,8 +10,10 @@ from crosspgs.genotypes.chromosomes import normalise_chromosomes
 
 BUILDS = {"grch37": "GRCh37", "hg19": "GRCh37", "grch38": "GRCh38", "hg38": "GRCh38"}
 COMPLEMENTS = dict(zip("ACGTacgt", "TGCAtgca", strict=True))
-ALLELES = ["effect_allele", "other_allele"]
-NOT_LIFTED, REVERSED = "with no place through --chain", "lifted to the other strand"
+ALLELE_COLUMNS = ["effect_allele", "other_allele"]
+# What can happen to a row that is lifted, in the words of the run's counts.
+NOT_LIFTED = "with no place through --chain"
+REVERSED = "lifted to the other strand"
 
 
 def build_name(name: str | None) -> str | None:
@@ -20,6 +22,8 @@ def build_name(name: str | None) -> str | None:
 
 
 class Chain:
+    """A UCSC chain file, which maps the positions of one build to those of another."""
+
     def __init__(self, path: Path, human: bool) -> None:
         from liftover import ChainFile  # slow to load
 
@@ -30,32 +34,50 @@ class Chain:
         if not len(chain):
             raise InputError(f"{path.name} has no chain. Give one such as hg19ToHg38.over.chain.")
         names = normalise_chromosomes(pd.Series(list(chain.keys())), human)
-        self.targets, self.human = dict(zip(names, chain.values(), strict=True)), human
+        self.targets = dict(zip(names, chain.values(), strict=True))
+        self.human = human
 
     def lift(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-        """The rows on the other build, and how many were `NOT_LIFTED` or `REVERSED`.
+        """Return the rows on the other build, and how many were `NOT_LIFTED` or `REVERSED`.
 
-        A row loses its position if it has no single place there. So does an indel that changes
-        strand, since only the genome knows its new first base.
+        `rows` has `chrom`, `pos` and any of ALLELE_COLUMNS. A row loses its position if it has no
+        single place there. So does an indel that changes strand, since only the genome knows its
+        new first base.
         """
-        chrom, pos = np.full(len(rows), None), np.full(len(rows), np.nan)
-        reverse, given = np.zeros(len(rows), bool), rows["pos"].to_numpy(float)
-        placed = (given > 0) & (given < 2**40)
-        for name, own in rows.groupby(rows["chrom"].replace("XY", "X").to_numpy()).indices.items():
-            if (target := self.targets.get(name)) is not None:
-                own = own[placed[own]]
-                for row, place in zip(own.tolist(), given[own].astype(int).tolist(), strict=True):
-                    if len(found := target[place]) == 1:
-                        chrom[row], pos[row], strand = found[0]
-                        reverse[row] = strand == "-"
+        old_pos = rows["pos"].to_numpy(float)
+        placed = (old_pos > 0) & (old_pos < 2**40)
+        chrom, pos, reverse = self._new_places(rows["chrom"], old_pos, placed)
 
-        alleles = rows.filter(ALLELES).astype("str")
-        mirrored = alleles[reverse].apply(lambda own: own.map(COMPLEMENTS)).astype("str")
-        indel = (mirrored.isna() & alleles[reverse].notna()).any(axis=1).to_numpy(bool)
+        alleles = rows.filter(ALLELE_COLUMNS).astype("str")
+        complements = alleles[reverse].apply(lambda column: column.map(COMPLEMENTS)).astype("str")
+        indel = (complements.isna() & alleles[reverse].notna()).any(axis=1).to_numpy(bool)
         pos[np.flatnonzero(reverse)[indel]] = np.nan
         lost = np.isnan(pos)
-        alleles.loc[reverse & ~lost] = mirrored[~indel]
-        moved = normalise_chromosomes(pd.Series(chrom, rows.index, dtype="str"), self.human)
-        lifted = rows.assign(chrom=moved.mask(lost, rows["chrom"]), pos=pos, **alleles)
+        alleles.loc[reverse & ~lost] = complements[~indel]
+
+        new_chrom = normalise_chromosomes(pd.Series(chrom, rows.index, dtype="str"), self.human)
+        lifted = rows.assign(chrom=new_chrom.mask(lost, rows["chrom"]), pos=pos, **alleles)
         counts = {NOT_LIFTED: placed & lost, REVERSED: reverse & ~lost}
         return lifted, {what: int(mask.sum()) for what, mask in counts.items()}
+
+    def _new_places(
+        self, old_chrom: pd.Series, old_pos: np.ndarray, placed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's chromosome, its position (NaN if none), and whether it changes strand."""
+        chrom = np.full(len(old_pos), None)
+        pos = np.full(len(old_pos), np.nan)
+        reverse = np.zeros(len(old_pos), bool)
+        by_chromosome = old_chrom.groupby(old_chrom.replace("XY", "X").to_numpy()).indices
+        for name, rows in by_chromosome.items():
+            target = self.targets.get(name)
+            if target is None:
+                continue
+            rows = rows[placed[rows]]
+            for row, position in zip(
+                rows.tolist(), old_pos[rows].astype(int).tolist(), strict=True
+            ):
+                places = target[position]
+                if len(places) == 1:
+                    chrom[row], pos[row], strand = places[0]
+                    reverse[row] = strand == "-"
+        return chrom, pos, reverse

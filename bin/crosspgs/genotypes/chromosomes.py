@@ -18,7 +18,10 @@ def normalise_chromosomes(names: pd.Series, human: bool = True) -> pd.Series:
 
 
 def looks_human(names: pd.Series) -> bool:
-    """Whether 23 to 26 are PLINK's codes, which they are not beside X or a higher number."""
+    """Whether chromosomes 23 to 26 are PLINK's codes for X, Y, XY and MT.
+
+    They are not if there is a higher number, or if 23 and 24 stand beside X.
+    """
     plain = set(map(_plain, names.unique()))
     beyond = any(name.isdecimal() and int(name) > 26 for name in plain)
     return not beyond and not {"23", "24", "X"} <= plain

@@ -20,7 +20,7 @@ from crosspgs.kernels.tiles import count_calls
 from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.progress import Progress
 
-VARIANTS_A_BLOCK = 32 * WORD
+VARIANTS_SAMPLED_AT_ONCE = 32 * WORD  # by one thread
 
 
 def sample_rows(
@@ -30,7 +30,10 @@ def sample_rows(
     threads: int = 1,
     counts: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return the packed rows of `people` alone, counting the whole cohort's calls on the way."""
+    """Return the packed calls of `people` alone, as `variants` x words.
+
+    If there are `counts` (variants x 4), the whole cohort's calls are counted into them on the way.
+    """
     in_cohort = people_mask(genotypes.places, row_words(genotypes.width))
     tiler = Tiler(genotypes, Slots([people]).people)
     rows = np.empty((len(variants), row_words(len(people))), np.uint64)
@@ -47,7 +50,7 @@ def sample_rows(
         rows[part] = block.words[:, :size].transpose(1, 0, 2).reshape(size, -1)
         progress.advance(size)
 
-    in_threads(copy_block, chunks(len(variants), VARIANTS_A_BLOCK), threads)
+    in_threads(copy_block, chunks(len(variants), VARIANTS_SAMPLED_AT_ONCE), threads)
     padding = ~people_mask(np.arange(len(people)), rows.shape[1]) & LOW_BITS
     rows &= ~(padding << 1)  # from "no a1" to "missing"
     return rows
@@ -61,7 +64,7 @@ def survey(genotypes: Genotypes, people: np.ndarray, threads: int = 1) -> tuple[
 
 
 @dataclass(frozen=True)
-class Frequencies:
+class VariantStatistics:
     """Per variant, in the whole cohort; NaN where nobody has a call."""
 
     mean: np.ndarray  # of the a1 dosage
@@ -71,21 +74,29 @@ class Frequencies:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def frequencies(counts: np.ndarray, genotypes: Genotypes | None = None) -> Frequencies:
-    """`counts` is from the `survey` of `genotypes`, whose dosages are used if it has any."""
+def frequencies(counts: np.ndarray, genotypes: Genotypes | None = None) -> VariantStatistics:
+    """Return each variant's mean, SD, missing share and imputation quality.
+
+    `counts` (variants x 4) is from the `survey` of `genotypes`. Any dosages of theirs are used.
+    """
     absent = genotypes.absent if genotypes else 0
     missing = (counts[:, MISSING] - absent) / (counts.sum(axis=1) - absent)
-    two, one = counts[:, TWO_A1], counts[:, ONE_A1]
-    called, total, squares = two + one + counts[:, NO_A1], 2.0 * two + one, 4.0 * two + one
-    whole, haploid_share = np.ones(len(counts)), np.zeros(len(counts))
     if isinstance(genotypes, Dosages):
         called, total, squares, _, whole = genotypes.sums(np.array(genotypes.variants))
         haploid_share = genotypes.haploid_share
+    else:
+        two = counts[:, TWO_A1]
+        one = counts[:, ONE_A1]
+        called = two + one + counts[:, NO_A1]
+        total = 2.0 * two + one
+        squares = 4.0 * two + one
+        whole = np.ones(len(counts))
+        haploid_share = np.zeros(len(counts))
     mean = total / called
     variance = (squares / called - mean**2).clip(0)
     # MaCH's r2: the variance, as a share of what it would be if every genotype were known.
     info = np.where(whole, 1, variance / (mean * (1 - mean / 2) * (1 + haploid_share)))
-    return Frequencies(mean, np.sqrt(variance), missing, info)
+    return VariantStatistics(mean, np.sqrt(variance), missing, info)
 
 
 def called_counts(

@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosspgs.genotypes.alleles import BASES, UNSEEN, name_unseen
+from crosspgs.genotypes.alleles import BASES, UNSEEN_ALLELES, complements, name_unseen
 from crosspgs.genotypes.spellings import without_shared_bases
 
 NO_IDS = ["", ".", "na"]
 LEADING_RSID = r"^(?P<rsid>rs\d+)[:;_]"  # as in rs123:4293:A:G
-LEAST_EVIDENCE = 20  # rows, before anything is concluded about a whole file
+LEAST_EVIDENCE = 20  # nothing is concluded about a whole file from fewer rows than this
+POSITION_BITS = 40  # a site is one number, with its position in these bits and its chromosome above
 # By chance about half of the variants at a shared position have the same alleles.
 LEAST_ALLELE_AGREEMENT = 0.7
 # Where no other allele is given, a complement is a third allele unless many rows need it.
@@ -50,10 +51,12 @@ class Matches:
 
     @property
     def matched(self) -> np.ndarray:
+        """Mask the rows that have a variant."""
         return self.variant >= 0
 
     @property
     def by_position(self) -> int:
+        """How many rows were matched at their own position."""
         return int((self.matched & ~self.by_id).sum())
 
     def counts(self) -> dict[str, int]:
@@ -82,11 +85,14 @@ class VariantIndex:
         self.chrom = _places(_chromosomes(variants), self.chromosomes)
         self.a1, self.a2 = _capitals(_text(variants, "a1"), _text(variants, "a2"))
         sites = self._sites(variants)
-        self.by_site, self.short = _Lookup(sites), _Short(sites, self.a1, self.a2)
+        self.by_site = _Lookup(sites)
+        self.short = _Short(sites, self.a1, self.a2)
         self.by_short_site = _Lookup(self.short.sites) if self.short.moved else self.by_site
+
+        # A variant goes by its whole ID, and also by the rsID with which that starts.
         ids = pc.ascii_lower(_text(variants, "id"))
         rsids = _leading_rsids(ids)
-        self.id_owners = np.r_[: len(ids), np.flatnonzero(_true(rsids.is_valid()))]
+        self.variant_of_id = np.r_[: len(ids), np.flatnonzero(_true(rsids.is_valid()))]
         ids = pa.concat_arrays([ids, rsids.drop_null()])
         self.ids = pc.unique(ids.filter(~_true(pc.is_in(ids, pa.array(NO_IDS))))).drop_null()
         self.by_id = _Lookup(_places(ids, self.ids))
@@ -116,45 +122,56 @@ class VariantIndex:
         other_build = _on_other_build(pairs, sites >= 0)
         if other_build:
             pairs = pairs[pairs.same_id].assign(same_site=False)
+        pairs, unmatched = self._narrow(pairs, rows, keep_ambiguous)
 
-        variant, waiting = np.full(len(rows), -1), np.ones(len(rows), bool)
+        def by_row(values: pd.Series) -> np.ndarray:
+            spread = np.zeros(len(rows), values.dtype)
+            spread[pairs.row] = values
+            return spread
+
+        variant = np.full(len(rows), -1)
+        variant[pairs.row] = pairs.variant
+        return Matches(
+            variant=variant,
+            sign=by_row(pairs.sign),
+            flipped=by_row(pairs.flipped),
+            by_id=by_row(~pairs.same_site),
+            lower_case=by_row(pairs.lower_case),
+            respelt=by_row(pairs.respelt),
+            unmatched=unmatched,
+            other_build=other_build,
+        )
+
+    def _narrow(
+        self, pairs: pd.DataFrame, rows: pd.DataFrame, keep_ambiguous: bool
+    ) -> tuple[pd.DataFrame, dict[Reason, np.ndarray]]:
+        """Drop pairs until each row and variant has at most one, and say why rows have none."""
+        had_a_pair = np.ones(len(rows), bool)
         unmatched = {}
 
         def keep(kept: pd.DataFrame, reason: Reason) -> pd.DataFrame:
-            left = np.zeros(len(rows), bool)
-            left[kept.row] = True
-            unmatched[reason] = waiting & ~left
-            waiting[~left] = False
+            """Give `reason` to the rows that lose their last pair here."""
+            has_a_pair = np.zeros(len(rows), bool)
+            has_a_pair[kept.row] = True
+            unmatched[reason] = had_a_pair & ~has_a_pair
+            had_a_pair[~has_a_pair] = False
             return kept
 
-        keep(pairs, Reason.ABSENT)
-        pairs = _best(keep(pairs[pairs.sign != 0], Reason.ALLELES), "row")
+        pairs = keep(pairs, Reason.ABSENT)
+        pairs = keep(pairs[pairs.sign != 0], Reason.ALLELES)
+        pairs = _best(pairs, "row")
         if self.site_numbers is not None:
             choices = pairs[["row", "sign"]].assign(site=self.site_numbers[pairs.variant])
             pairs = pairs[~(choices.duplicated() & (pairs.sign < 0))]
         pairs = keep(pairs[~pairs.row.duplicated(keep=False)], Reason.SEVERAL)
         pairs = keep(pairs[~pairs.ambiguous | keep_ambiguous], Reason.AMBIGUOUS)
+
         rivals = pairs.row[pairs.variant.duplicated(keep=False)].to_numpy()
         repeats = rivals[rows.iloc[rivals].duplicated().to_numpy()]
-        pairs = _best(keep(pairs[~pairs.row.isin(repeats)], Reason.REPEATED), "variant")
+        pairs = keep(pairs[~pairs.row.isin(repeats)], Reason.REPEATED)
+        pairs = _best(pairs, "variant")
         pairs = keep(pairs[~pairs.variant.duplicated(keep=False)], Reason.CONFLICT)
-
-        def spread(values: pd.Series) -> np.ndarray:
-            by_row = np.zeros(len(rows), values.dtype)
-            by_row[pairs.row] = values
-            return by_row
-
-        variant[pairs.row] = pairs.variant
-        return Matches(
-            variant,
-            spread(pairs.sign),
-            spread(pairs.flipped),
-            spread(~pairs.same_site),
-            spread(pairs.lower_case),
-            spread(pairs.respelt),
-            unmatched,
-            other_build,
-        )
+        return pairs, unmatched
 
     def _sites(self, rows: pd.DataFrame) -> np.ndarray:
         """Chromosome and position as one number; -1 for none, or none of our chromosomes."""
@@ -162,48 +179,72 @@ class VariantIndex:
             return np.full(len(rows), -1)
         chrom = _places(_chromosomes(rows), self.chromosomes)
         pos = rows["pos"].to_numpy(float, na_value=np.nan)
-        known = (chrom >= 0) & (pos > 0) & (pos < 2**40)
-        return np.where(known, chrom << 40 | np.where(known, pos, 0).astype(np.int64), -1)
+        known = (chrom >= 0) & (pos > 0) & (pos < 2**POSITION_BITS)
+        return np.where(
+            known, chrom << POSITION_BITS | np.where(known, pos, 0).astype(np.int64), -1
+        )
 
     def _id_pairs(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        names = pc.split_pattern(pc.ascii_lower(_text(rows, "id")), ",")  # FinnGen lists rsIDs
-        flat = pc.list_flatten(names)
-        known = _places(flat, self.ids)
-        if (rsids := _leading_rsids(flat)).null_count < len(rsids):
-            known = np.where(known < 0, _places(rsids, self.ids), known)
-        name, place = self.by_id.pairs(known)
-        row, variant = pc.list_parent_indices(names).to_numpy()[name], self.id_owners[place]
+        """The rows and variants that share an ID, unless their chromosomes differ."""
+        id_lists = pc.split_pattern(pc.ascii_lower(_text(rows, "id")), ",")  # FinnGen lists rsIDs
+        ids = pc.list_flatten(id_lists)
+        id_numbers = _places(ids, self.ids)
+        rsids = _leading_rsids(ids)
+        if rsids.null_count < len(rsids):
+            id_numbers = np.where(id_numbers < 0, _places(rsids, self.ids), id_numbers)
+        row_id, variant_id = self.by_id.pairs(id_numbers)
+        row = pc.list_parent_indices(id_lists).to_numpy()[row_id]
+        variant = self.variant_of_id[variant_id]
         chrom = _chromosomes(rows).take(row)
         agrees = _true(chrom.is_null()) | (_places(chrom, self.chromosomes) == self.chrom[variant])
         return row[agrees], variant[agrees]
+
+    def _candidates(
+        self, rows: pd.DataFrame, sites: np.ndarray, short: "_Short"
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each pair's row and variant, and 3 x pairs masks of what the two share.
+
+        Those are the site, the ID, and the site once either is in its shortest spelling.
+        """
+        row, variant = self.by_short_site.pairs(short.sites)
+        shortened = short.changed[row] | self.short.changed[variant]
+        routes = [
+            self.by_site.pairs(sites),
+            self._id_pairs(rows),
+            (row[shortened], variant[shortened]),
+        ]
+
+        # A pair is written as one number, so that one that several routes find is kept once.
+        variants = len(self.chrom)
+        keys = [row * variants + variant for row, variant in routes]
+        distinct_keys, pair = np.unique(np.concatenate(keys), return_inverse=True)
+        route = np.repeat(range(len(routes)), list(map(len, keys)))
+        shared = np.zeros((len(routes), len(distinct_keys)), bool)
+        shared[route, pair] = True
+        row, variant = np.divmod(distinct_keys, variants)
+        return row, variant, shared
 
     def _pairs(self, rows: pd.DataFrame, sites: np.ndarray) -> pd.DataFrame:
         """Each row with each variant that has its position or ID, and how their alleles fit."""
         written = _text(rows, "effect_allele")
         effect, other = _capitals(written, _text(rows, "other_allele"))
-        short, size = _Short(sites, effect, other), len(self.chrom)
-        found = [self.by_site.pairs(sites), self._id_pairs(rows)]
-        row, variant = self.by_short_site.pairs(short.sites)
-        shortened = short.changed[row] | self.short.changed[variant]
-        found.append((row[shortened], variant[shortened]))
-        keys, place = np.unique(
-            np.concatenate([r * size + v for r, v in found]), return_inverse=True
-        )
-        kinds = np.zeros((len(found), len(keys)), bool)
-        kinds[np.repeat(range(len(found)), [len(r) for r, _ in found]), place] = True
-        same_site, same_id, same_short_site = kinds
-        row, variant = np.divmod(keys, size)
+        short = _Short(sites, effect, other)
+        row, variant, shared = self._candidates(rows, sites, short)
+        same_site, same_id, same_short_site = shared
 
         written, effect, other = (alleles.take(row) for alleles in (written, effect, other))
-        a1, a2 = self.a1.take(variant), self.a2.take(variant)
-        unseen = _true(pc.or_(pc.is_in(a1, UNSEEN), pc.is_in(a2, UNSEEN)))
+        a1 = self.a1.take(variant)
+        a2 = self.a2.take(variant)
+        unseen = _true(pc.or_(pc.is_in(a1, UNSEEN_ALLELES), pc.is_in(a2, UNSEEN_ALLELES)))
         a1, a2 = name_unseen(a1, a2, effect, other), name_unseen(a2, a1, effect, other)
         sign, flipped, ambiguous = _align(effect, other, a1, a2)
         # A lone base may be a SNP's allele, and only by chance an indel's anchor.
         lone = _true(other.is_null()) & (_places(effect, BASES) >= 0)
-        sign[lone & _true(pc.not_equal(*map(pc.binary_length, (a1, a2)))) & ~same_id] = 0
+        is_indel = _true(pc.not_equal(pc.binary_length(a1), pc.binary_length(a2)))
+        sign[lone & is_indel & ~same_id] = 0
         sign[~same_site & ~same_id] = 0
 
+        # Alleles that differ as written get a second chance in their shortest spelling.
         respelt = (sign == 0) & (same_short_site | same_id) & _true(other.is_valid())
         respelt &= short.changed[row] | self.short.changed[variant]
         sign[respelt], flipped[respelt], ambiguous[respelt] = _align(
@@ -250,10 +291,11 @@ class _Lookup:
     def pairs(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return places in `keys` and, for each, a variant with that key."""
         group = self.keys.get_indexer(keys)
-        found = np.flatnonzero((group >= 0) & (keys >= 0))
-        first, count = self.first[group[found]], self.count[group[found]]
-        within = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
-        return np.repeat(found, count), self.order[np.repeat(first, count) + within]
+        known = np.flatnonzero((group >= 0) & (keys >= 0))
+        first = self.first[group[known]]
+        count = self.count[group[known]]
+        within_group = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
+        return np.repeat(known, count), self.order[np.repeat(first, count) + within_group]
 
 
 def _align(
@@ -262,24 +304,29 @@ def _align(
     """Return the sign (0 if the alleles differ), whether flipped, and whether A/T or C/G."""
     alone = _true(other.is_null())
 
-    def direction(e1: np.ndarray, e2: np.ndarray, o1: np.ndarray, o2: np.ndarray) -> np.ndarray:
-        return (e1 & (o2 | alone)).astype(np.int8) - (e2 & (o1 | alone))
+    def direction(first: pa.Array | str, second: pa.Array | str) -> np.ndarray:
+        """1 where the row's alleles are these two, and -1 where they are these two swapped."""
+        in_order = _true(pc.equal(effect, first)) & (_true(pc.equal(other, second)) | alone)
+        swapped = _true(pc.equal(effect, second)) & (_true(pc.equal(other, first)) | alone)
+        return in_order.astype(np.int8) - swapped
 
-    sign = direction(*(_true(pc.equal(x, a)) for x in (effect, other) for a in (a1, a2)))
+    sign = direction(a1, a2)
 
     # Some studies write an indel's alleles as I and D: the longer one and the shorter.
-    longer = np.sign(pc.subtract(*map(pc.binary_length, (a1, a2))).fill_null(0).to_numpy())
-    inserted = direction(*(_true(pc.equal(x, code)) for x in (effect, other) for code in "ID"))
-    sign = np.where(sign != 0, sign, inserted * longer)
+    length_difference = pc.subtract(pc.binary_length(a1), pc.binary_length(a2))
+    a1_is_longer = np.sign(length_difference.fill_null(0).to_numpy())
+    sign = np.where(sign != 0, sign, direction("I", "D") * a1_is_longer)
 
     # Only single bases are flipped: an indel's anchor base changes with the strand.
-    e, o, b1, b2 = (_places(allele, BASES) for allele in (effect, other, a1, a2))
-    single = (b1 >= 0) & (b2 >= 0)
-    mirrored = single * direction(*(3 - x == b for x in (e, o) for b in (b1, b2)))
-    flipped = (sign == 0) & (mirrored != 0)
+    complement1 = complements(a1)
+    complement2 = complements(a2)
+    is_snp = _true(complement1.is_valid()) & _true(complement2.is_valid())
+    sign_on_other_strand = is_snp * direction(complement1, complement2)
+    flipped = (sign == 0) & (sign_on_other_strand != 0)
     if (flipped & alone).sum() < LEAST_FLIPPED_SHARE * alone.sum():
         flipped &= ~alone
-    return np.where(flipped, mirrored, sign).astype(np.int8), flipped, single & (b1 + b2 == 3)
+    ambiguous = _true(pc.equal(complement1, a2))
+    return np.where(flipped, sign_on_other_strand, sign).astype(np.int8), flipped, ambiguous
 
 
 def _on_other_build(pairs: pd.DataFrame, placed: np.ndarray) -> bool:
@@ -295,6 +342,7 @@ def _on_other_build(pairs: pd.DataFrame, placed: np.ndarray) -> bool:
 
 def _best(pairs: pd.DataFrame, within: str) -> pd.DataFrame:
     """Keep the pairs with the strongest evidence for each row, or for each variant."""
+    # Each kind of evidence outweighs all those after it together.
     evidence = 16 * pairs.same_site + 8 * ~pairs.flipped + 4 * ~pairs.respelt
     evidence += 2 * pairs.same_id + ~pairs.unseen
     return pairs[evidence == evidence.groupby(pairs[within]).transform("max")]
@@ -302,10 +350,15 @@ def _best(pairs: pd.DataFrame, within: str) -> pd.DataFrame:
 
 def _capitals(first: pa.Array, second: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Put alleles in capitals, except where case tells them apart, as in PLINK's D and d."""
-    upper = pc.ascii_upper(first), pc.ascii_upper(second)
-    by_case = pc.coalesce(pc.equal(*upper), pc.invert(pc.is_in(upper[0], BASES)))
-    by_case = pc.and_(by_case, pc.equal(pc.binary_length(first), 1))
-    return pc.if_else(by_case, first, upper[0]), pc.if_else(by_case, second, upper[1])
+    upper_first = pc.ascii_upper(first)
+    upper_second = pc.ascii_upper(second)
+    # Without a second allele, case may matter in any letter that is not a base.
+    is_no_base = pc.invert(pc.is_in(upper_first, BASES))
+    case_matters = pc.coalesce(pc.equal(upper_first, upper_second), is_no_base)
+    case_matters = pc.and_(case_matters, pc.equal(pc.binary_length(first), 1))
+    return pc.if_else(case_matters, first, upper_first), pc.if_else(
+        case_matters, second, upper_second
+    )
 
 
 def _leading_rsids(ids: pa.Array) -> pa.Array:
@@ -318,14 +371,17 @@ def _chromosomes(rows: pd.DataFrame) -> pa.Array:
 
 
 def _text(rows: pd.DataFrame, column: str) -> pa.Array:
+    """A column as one Arrow array, all null if the rows lack it."""
     if column not in rows or rows[column].isna().all():
         return pa.nulls(len(rows), pa.large_string())
     return pa.chunked_array(pa.table(rows[[column]])[0]).cast(pa.large_string()).combine_chunks()
 
 
 def _places(values: pa.Array, among: pa.Array) -> np.ndarray:
+    """The index of each value in `among`, or -1."""
     return pc.index_in(values, among, skip_nulls=True).fill_null(-1).to_numpy().astype(np.int64)
 
 
 def _true(mask: pa.Array) -> np.ndarray:
+    """An Arrow mask as NumPy's, in which null is false."""
     return mask.fill_null(False).to_numpy(zero_copy_only=False)

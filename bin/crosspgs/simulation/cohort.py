@@ -13,7 +13,7 @@ import pandas as pd
 
 from crosspgs.simulation.bed import MISSING, BedWriter
 from crosspgs.simulation.design import Design
-from crosspgs.simulation.genotypes import Block, draw_blocks, draw_variants, pick
+from crosspgs.simulation.genotypes import DrawnBlock, draw_blocks, draw_variants, poisson_events
 from crosspgs.simulation.pedigree import draw_pedigree
 from crosspgs.simulation.traits import draw_covariates, draw_effects, draw_phenotypes
 from crosspgs.tables.write import write_tsv
@@ -23,6 +23,8 @@ __all__ = ["Design", "SimulatedCohort", "simulate_cohort", "write_cohort"]
 
 @dataclass(frozen=True)
 class SimulatedCohort:
+    """All of a simulated cohort but its genotypes. The tables of people have the same rows."""
+
     people: pd.DataFrame  # FID IID fold half minority population admixture
     variants: pd.DataFrame  # chrom id pos a1 a2
     covariates: pd.DataFrame  # sex PC1 PC2 ...
@@ -34,6 +36,7 @@ class SimulatedCohort:
 
     @property
     def siblings(self) -> np.ndarray:
+        """Pairs x 2 people: the full siblings."""
         return self.relatives[self.degree == 1]
 
 
@@ -78,20 +81,20 @@ def _simulate(
     """Hand each block's rows and dosages to `keep`, and return everything else."""
     rng = np.random.default_rng([design.seed, 0])
     pedigree = draw_pedigree(design, rng)
-    population, admixture = (
-        pedigree.population[: design.people],
-        pedigree.admixture[: design.people],
-    )
+    population = pedigree.population[: design.people]
+    admixture = pedigree.admixture[: design.people]
     half, fold = np.divmod(rng.permutation(design.people) % (2 * design.folds), design.folds)
     ids = [f"s{design.seed}_{number + 1}" for number in range(design.people)]
     people = pd.DataFrame(
         {"FID": ids, "IID": ids, "fold": fold + 1, "half": half + 1, "minority": population > 0}
     ).assign(population=population + 1, admixture=admixture)
 
-    spread = np.random.default_rng([design.panel_seed, 3]).lognormal(-0.5, 1.0, design.variants)
-    missing = np.minimum(design.missing * spread, 0.2)
+    # Variants differ in their missing rates, by a log-normal factor with mean 1.
+    factors = np.random.default_rng([design.panel_seed, 3]).lognormal(-0.5, 1.0, design.variants)
+    missing = np.minimum(design.missing * factors, 0.2)
     effects = draw_effects(design)
     values = np.zeros((len(design.trait_names), design.people))
+    # The two sums of KING's estimator, for each related pair.
     distance, heterozygous = np.zeros((2, len(pedigree.pairs)))
     for block in draw_blocks(design, variants, pedigree):
         _add_genetic_values(block, effects[block.rows], values)
@@ -99,7 +102,7 @@ def _simulate(
         distance += (np.diff(pairs) ** 2).sum(axis=(0, 2))
         heterozygous += (pairs == 1).sum(axis=(0, 2))
         for dosages, rate in zip(block.dosages, missing[block.rows], strict=True):
-            dosages[pick(rng, rate, design.people)] = MISSING
+            dosages[poisson_events(rng, rate, design.people)] = MISSING
         keep(block.rows, block.dosages)
 
     genetic = pd.DataFrame(values.T, columns=design.trait_names)
@@ -113,7 +116,8 @@ def _simulate(
     )
 
 
-def _add_genetic_values(block: Block, effects: np.ndarray, values: np.ndarray) -> None:
+def _add_genetic_values(block: DrawnBlock, effects: np.ndarray, values: np.ndarray) -> None:
+    """Add the block's `effects` (variants x traits, per SD) to `values` (traits x people)."""
     for variant in np.flatnonzero(effects.any(axis=1)):
         frequency = block.frequencies[variant]
         genotype = block.dosages[variant] - 2 * frequency

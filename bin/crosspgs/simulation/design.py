@@ -12,6 +12,8 @@ def _option(default: Any, text: str) -> Any:
 
 @dataclass(frozen=True)
 class Design:
+    """The size, traits, populations and relatives of a simulated cohort."""
+
     people: int = _option(2000, "cohort size, relatives included")
     variants: int = _option(2000, "variants over all chromosomes")
     chromosomes: int = _option(2, "1 to 22")
@@ -68,5 +70,6 @@ class Design:
 
     @property
     def trait_names(self) -> list[str]:
+        """Q1, Q2, ..., then N1, ... and B1, ..."""
         counts = {"Q": self.traits, "N": self.null_traits, "B": self.binary_traits}
         return [f"{kind}{number + 1}" for kind, count in counts.items() for number in range(count)]

@@ -15,6 +15,7 @@ from scipy.special import expit, logit
 
 from crosspgs.tables.write import write_tsv
 
+# The true log relative risks, and the shares of people with a family history and of each ancestry.
 LOG_RR = {"score": 0.45, "family_history": 0.5, "endoscopy": -0.7}
 FAMILY_HISTORY = 0.12
 ANCESTRIES = {"European": 0.6, "East Asian": 0.2, "Latino": 0.2}
@@ -39,7 +40,8 @@ model3:
 
 def smooth_rates(scale: float = 1.0) -> pd.DataFrame:
     """Made-up rates for ages 40 to 99; at `scale` 1, about those of colorectal cancer."""
-    start, male = np.tile(np.arange(40, 100, 5), 2), np.repeat([0, 1], 12)
+    start = np.tile(np.arange(40, 100, 5), 2)
+    male = np.repeat([0, 1], 12)
     return pd.DataFrame(
         {
             "sex": np.take(SEXES, male),
@@ -53,6 +55,8 @@ def smooth_rates(scale: float = 1.0) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Population:
+    """People who fall ill and die at known rates, from whom studies are drawn."""
+
     rates: pd.DataFrame  # by sex, in the columns of --rates
     endoscopy_rises: bool = True
 
@@ -96,8 +100,8 @@ class Population:
         people["endoscopy"] = rng.binomial(1, self.endoscopy(age))
         relative_risk = _relative_risk(people)
         ends = np.empty((3, size))  # the ages at censoring, disease and death
-        for one in SEXES:
-            years, rows = self.yearly[one], sex == one
+        for label in SEXES:
+            years, rows = self.yearly[label], sex == label
             ends[0, rows] = years["age"].max() + 1
             ends[1, rows] = _event_ages(rng, years, "baseline", age[rows], relative_risk[rows])
             ends[2, rows] = _event_ages(rng, years, "mortality", age[rows], 1.0)
@@ -112,11 +116,12 @@ class Population:
     ) -> pd.DataFrame:
         """A `cohort` that also has those who fell ill before entry, with a negative time."""
         people = self.cohort(rng, score, ages, male)
-        for sex, own in people.groupby("sex"):
+        for sex, members in people.groupby("sex"):
             years = self.yearly[sex]
-            first = np.full(len(own), years["age"].min())
-            time = _event_ages(rng, years, "baseline", first, _relative_risk(own)) - own["age"]
-            people.loc[own.index[time < 0], "time"] = time[time < 0]
+            first_age = np.full(len(members), years["age"].min())
+            onset = _event_ages(rng, years, "baseline", first_age, _relative_risk(members))
+            time = onset - members["age"]
+            people.loc[members.index[time < 0], "time"] = time[time < 0]
         return people.assign(status=people["status"].mask(people["time"] < 0, 1))
 
     def case_control(
@@ -132,7 +137,8 @@ class Population:
         """
         years = pd.concat(self.yearly.values())
         drawn = years.sample(cases, replace=True, weights=years["age"] < 90, random_state=rng)
-        size, case = 2 * cases, np.repeat([1, 0], cases)
+        size = 2 * cases
+        case = np.repeat([1, 0], cases)
         age = np.tile(drawn["age"] + rng.random(cases), 2)
         cohort = np.tile(rng.random(cases) < cohort_share, 2)
         family_history = case * (LOG_RR["family_history"] + inflation * ~cohort)
@@ -154,13 +160,15 @@ class Population:
 def lose(rng: np.random.Generator, people: pd.DataFrame, pace: float = 1.0) -> pd.DataFrame:
     """Censor at the study's end or on moving away, and add screening, which follows risk."""
     size = len(people)
-    last = np.minimum(rng.uniform(8, 12, size), rng.exponential(40 / pace, size))
-    eager = 0.9 * people["family_history"] - 0.5 * people["endoscopy"] + 0.5 * (people["age"] >= 50)
-    screening = rng.exponential(30 / pace / np.exp(eager))
-    time = np.minimum(people["time"], last)
+    last_contact = np.minimum(rng.uniform(8, 12, size), rng.exponential(40 / pace, size))
+    log_screening_rate = (
+        0.9 * people["family_history"] - 0.5 * people["endoscopy"] + 0.5 * (people["age"] >= 50)
+    )
+    screening = rng.exponential(30 / pace / np.exp(log_screening_rate))
+    time = np.minimum(people["time"], last_contact)
     return people.assign(
         time=time,
-        status=people["status"].where(people["time"] <= last, 0),
+        status=people["status"].where(people["time"] <= last_contact, 0),
         screen_time=np.where(screening < time, screening, np.nan),
     )
 
@@ -203,6 +211,10 @@ def _event_ages(
     age: np.ndarray,
     relative_risk: np.ndarray | float,
 ) -> np.ndarray:
+    """Draw the age at which each person, well at `age`, has the event of the column `rate`.
+
+    It is infinite for those who outlast the `years`.
+    """
     edges = np.append(years["age"], years["age"].max() + 1)
     cumulative = np.append(0, years[rate].cumsum())
     reached = np.interp(age, edges, cumulative) + rng.exponential(size=len(age)) / relative_risk

@@ -3,6 +3,7 @@
 import pandas as pd
 
 TIME_OF_DAY = r"(?i)[T :]\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([AP]M)? ?(Z|UTC|[+-]\d\d:?\d\d)?$"
+# Applied in turn, these leave a date as three parts with spaces: "3rd March 2020" as "3 mar 2020".
 RESPELLINGS = {
     r"^(\d{4})(\d\d)(\d\d)$": r"\1 \2 \3",
     r"(\d)(st|nd|rd|th)": r"\1",
@@ -13,7 +14,11 @@ THREE_PARTS = r"\d{4} \d\d? \d\d?|\w{1,3} \w{1,3} \d{4}"
 
 
 def readings(texts: pd.Series) -> pd.DataFrame:
-    """Each text as a date with the `day` first and with the `month` first, and if it is `whole`."""
+    """Read each text both ways round.
+
+    Returns a row for each: its date if the `day` comes first, its date if the `month` does, and
+    whether it is `whole`, with three parts. A reading that is no date is NaT.
+    """
     texts = texts.str.lower()
     for spelt, plainly in RESPELLINGS.items():
         texts = texts.str.replace(spelt, plainly, regex=True).str.strip()
@@ -22,12 +27,13 @@ def readings(texts: pd.Series) -> pd.DataFrame:
     def parsed(form: str) -> pd.Series:
         return pd.to_datetime(texts[whole], format=form, errors="coerce").dt.as_unit("s")
 
-    plain = parsed("%Y %m %d").fillna(parsed("%d %b %Y")).fillna(parsed("%b %d %Y"))
-    day, month = plain.fillna(parsed("%d %m %Y")), plain.fillna(parsed("%m %d %Y"))
-    return pd.DataFrame({"day": day, "month": month, "whole": whole})
+    unambiguous = parsed("%Y %m %d").fillna(parsed("%d %b %Y")).fillna(parsed("%b %d %Y"))
+    day_first = unambiguous.fillna(parsed("%d %m %Y"))
+    month_first = unambiguous.fillna(parsed("%m %d %Y"))
+    return pd.DataFrame({"day": day_first, "month": month_first, "whole": whole})
 
 
 def shown_order(read: pd.DataFrame) -> str | None:
-    """Whether the `day` or the `month` comes first, if only that reading fits every date."""
+    """From `readings`, return "day" or "month" if only that order fits every date; else None."""
     valid = read[["day", "month"]].dropna(how="all").notna().all()
     return valid.idxmax() if valid.sum() == 1 else None

@@ -10,7 +10,10 @@ FORMULA = r"(?s)'*([\t\r\n]| *[=+@-].)"
 
 
 def defused(cells: pa.Array) -> pa.Array:
-    """Numbers, such as UK Biobank's negative IDs, and the allele `-` stay as they are."""
+    """Return the cells with an apostrophe before each that a spreadsheet would run.
+
+    Numbers, such as UK Biobank's negative IDs, and the allele `-` stay as they are.
+    """
     risky = pc.match_substring_regex(cells, f"^{FORMULA}")
     if pc.any(risky).as_py():
         risky = pc.and_not(risky, pc.match_substring_regex(cells, NUMBER))
@@ -19,7 +22,7 @@ def defused(cells: pa.Array) -> pa.Array:
 
 
 def restored(cells: pa.Array) -> pa.Array:
+    """Return the cells without the apostrophes that `defused` adds."""
     bare = pc.utf8_slice_codeunits(cells, 1)
-    return pc.if_else(
-        pc.and_(pc.starts_with(cells, "'"), pc.equal(defused(bare), cells)), bare, cells
-    )
+    was_defused = pc.and_(pc.starts_with(cells, "'"), pc.equal(defused(bare), cells))
+    return pc.if_else(was_defused, bare, cells)

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import mode
 from string import digits
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -19,9 +20,9 @@ from crosspgs.tables.text import composed, open_text, read_line
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 SEPARATORS = ("\t", ",", ";", "|", WHITESPACE)
-SAMPLE_LINES = 60
+SAMPLE_LINES = 60  # enough to reach past any titles, and to see which line the rows fit
 MAX_COLUMNS = 100_000
-WORDS = re.compile(r"[^\d-].{0,60}|\d+[^\d.].{0,60}")
+POSSIBLE_TITLE = re.compile(r"[^\d-].{0,60}|\d+[^\d.].{0,60}")  # short, and not a number
 COMMENT = re.compile(r"##|#\s*$|#\w+=")
 
 IID_NAMES = ["IID", "eid", "f.eid", "participant.eid", "ID_2", "ID", "sample_id", "sampleid"]
@@ -42,7 +43,7 @@ def column_key(name: str) -> str:
 
 
 def bare_key(name: str) -> str:
-    """`effect_allele` and `EffectAllele` are one name too, unless a table has both."""
+    """As `column_key`, without underscores, so that `effect_allele` is also `EffectAllele`."""
     return column_key(name).replace("_", "")
 
 
@@ -55,6 +56,8 @@ def listing(names: Iterable[object], limit: int = 12) -> str:
 
 @dataclass(frozen=True)
 class Header:
+    """Where a table's rows start, how they are cut into cells, and what its columns are called."""
+
     path: Path
     separator: str
     titles: tuple[str, ...]  # one for each cell of a row, as written; "" over an unnamed column
@@ -64,6 +67,7 @@ class Header:
 
     @property
     def name(self) -> str:
+        """The file's name, for messages."""
         return self.path.name
 
     @cached_property
@@ -78,6 +82,7 @@ class Header:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns that have one, in order."""
         return list(self.places)
 
     @cached_property
@@ -90,24 +95,32 @@ class Header:
     def find(self, *names: str) -> str | None:
         """The column called by the first of `names` that the table has, in any letter case."""
         for name in names:
-            found = [name] if name in self.places else self._by_key.get(bare_key(name), [])
-            closer = [
-                c for c in found if column_key(self.titles[self.places[c]]) == column_key(name)
-            ]
-            found = closer or found
-            if len(found) > 1:
+            columns = self._called(name)
+            if len(columns) > 1:
                 raise InputError(
-                    f'{self.name}: "{name}" could be any of the columns {listing(found)}. '
+                    f'{self.name}: "{name}" could be any of the columns {listing(columns)}. '
                     "Give each column a name of its own."
                 )
-            if found:
-                return found[0]
+            if columns:
+                return columns[0]
         return None
+
+    def _called(self, name: str) -> list[str]:
+        """The columns whose names are spelt most like this one."""
+        if name in self.places:
+            return [name]
+        loose_matches = self._by_key.get(bare_key(name), [])
+        close_matches = [
+            column
+            for column in loose_matches
+            if column_key(self.titles[self.places[column]]) == column_key(name)
+        ]
+        return close_matches or loose_matches
 
     def require(self, *names: str, option: str = "") -> str:
         """Like `find`, but a missing column is refused; `option` is where the user named it."""
-        if found := self.find(*names):
-            return found
+        if column := self.find(*names):
+            return column
         wanted = bare_key(names[0])
         close = difflib.get_close_matches(wanted, self._by_key, n=1)
         close = close or [key for key in self._by_key if len(wanted) > 2 and wanted in key]
@@ -119,6 +132,25 @@ class Header:
         )
 
 
+class _Merit(NamedTuple):
+    """The evidence that a line is the header. Each field outweighs those after it."""
+
+    has_known_names: bool
+    most_rows_fit: bool
+    known_names: int
+    has_several_cells: bool
+    rows_that_fit: int
+
+
+class _Candidate(NamedTuple):
+    """One line, cut at one separator, as the header."""
+
+    merit: _Merit
+    separator: str
+    line: int  # counted from 0
+    cells: list[str]
+
+
 def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False) -> Header:
     """Find the header below any titles and comments, from the first lines alone.
 
@@ -127,18 +159,20 @@ def find_header(path: Path, expected: Iterable[str] = (), optional: bool = False
     """
     lines, sample = _first_lines(path)
     keys = {bare_key(name) for name in (*expected, *IID_NAMES, *FID_NAMES)}
-    readings = [reading for sep in SEPARATORS for reading in _readings(sample, sep, keys)]
-    if not readings:
+    candidates: list[_Candidate] = []
+    for separator in SEPARATORS:
+        candidates += _candidates(sample, separator, keys)
+    if not candidates:
         raise EmptyTable(f"{path.name}: the file is empty.")
-    (known, *_), separator, line, cells = max(readings, key=lambda reading: reading[0])
+    merit, separator, line, cells = max(candidates, key=lambda candidate: candidate.merit)
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{path.name}: it has over {MAX_COLUMNS:,} columns, the limit.")
-    usual = [HEADERLESS[suffix] for suffix in path.suffixes if suffix in HEADERLESS]
-    if (optional or usual) and not known:
-        first = next((number for number, text in sample.items() if text[0] != "#"), line)
-        named, stem = usual[0] if usual else ((), "")
+    usual_titles = [HEADERLESS[suffix] for suffix in path.suffixes if suffix in HEADERLESS]
+    if (optional or usual_titles) and not merit.has_known_names:
+        first_row = next((number for number, text in sample.items() if text[0] != "#"), line)
+        named, stem = usual_titles[0] if usual_titles else ((), "")
         numbered = (f"{stem}{n + 1}" for n in range(_last_filled(cells) - len(named)))
-        return Header(path, separator, (*named, *numbered), first)
+        return Header(path, separator, (*named, *numbered), first_row)
     titles = restored(pa.array([cells[0].lstrip("#").strip(), *cells[1:]])).to_pylist()
     return Header(path, separator, tuple(titles), line + 1, tuple(lines[:line]))
 
@@ -148,42 +182,56 @@ def _first_lines(path: Path) -> tuple[list[str], dict[int, str]]:
     lines: list[str] = []
     sample: dict[int, str] = {}
     with open_text(path) as stream:
-        while len(sample) < SAMPLE_LINES and (line := composed(read_line(stream, path.name))):
+        while len(sample) < SAMPLE_LINES:
+            line = composed(read_line(stream, path.name))
+            if not line:
+                break
             if "\0" in line:
                 raise InputError(f"{path.name}: it is not UTF-8 text. Save it as text.")
-            if line.strip(' \t\n,;"') == "---" and len(sample) > 1:
+            content = line.strip(' \t\n,;"')
+            if content == "---" and len(sample) > 1:
                 break  # CDC WONDER's notes follow, and may outnumber its rows
-            if line.strip(' \t\n,;"') and not COMMENT.match(line):
+            if content and not COMMENT.match(line):
                 sample[len(lines)] = line.rstrip("\n")
             lines.append(line.rstrip("\n"))
     return lines, sample
 
 
-def _readings(
-    sample: dict[int, str], separator: str, keys: set[str]
-) -> Iterator[tuple[tuple[int, ...], str, int, list[str]]]:
-    """Each line as the header. The best names known columns, and most rows below it fit it."""
+def _candidates(sample: dict[int, str], separator: str, keys: set[str]) -> Iterator[_Candidate]:
+    """Yield each line of the sample as the header. `keys` are the names that are expected."""
     rows = {number: _split(line, separator) for number, line in sample.items()}
-    below = [(_last_filled(cells), len(cells)) for cells in rows.values()]
-    for number, cells in rows.items():
-        if _lacks_row_names(sample[number], cells, [rows[n] for n in rows if n > number]):
-            cells, below[0] = ["", *cells], (len(cells) + 1, len(cells) + 1)
-        if named := below.pop(0)[0]:
-            widths = [width for filled, width in below if filled <= named <= width]
-            known = sum(
-                bare_key(cell) in keys and not _in_a_series(cell, place, rows.values())
-                for place, cell in enumerate(cells[:100])
-                if WORDS.fullmatch(cell)
-            )
-            several = named > 1 and not sample[number].startswith("# ")
-            merit = (known > 0, 2 * len(widths) > len(below), known, several, len(widths))
-            yield merit, separator, number, cells[:named] + [""] * (mode(widths or [named]) - named)
+    shapes = [(_last_filled(cells), len(cells)) for cells in rows.values()]
+    for index, (number, cells) in enumerate(rows.items()):
+        rows_below = list(rows.values())[index + 1 :]
+        if _lacks_row_names(sample[number], cells, rows_below):
+            cells = ["", *cells]
+        titles = _last_filled(cells)
+        if not titles:
+            continue
+        fitting_widths = [
+            width for filled, width in shapes[index + 1 :] if filled <= titles <= width
+        ]
+        known_names = sum(
+            bare_key(cell) in keys and not _in_a_series(cell, place, rows.values())
+            for place, cell in enumerate(cells[:100])
+            if POSSIBLE_TITLE.fullmatch(cell)
+        )
+        merit = _Merit(
+            has_known_names=known_names > 0,
+            most_rows_fit=2 * len(fitting_widths) > len(rows_below),
+            known_names=known_names,
+            has_several_cells=titles > 1 and not sample[number].startswith("# "),
+            rows_that_fit=len(fitting_widths),
+        )
+        trailing_cells = [""] * (mode(fitting_widths or [titles]) - titles)
+        yield _Candidate(merit, separator, number, cells[:titles] + trailing_cells)
 
 
 def _in_a_series(cell: str, place: int, rows: Iterable[list[str]]) -> bool:
     """In a column with ID_1 and ID_3, ID_2 is a person and no title."""
-    stem, column = cell.rstrip(digits), {row[place] for row in rows if len(row) > place} - {cell}
-    return stem != cell and any(other.rstrip(digits) == stem != other for other in column)
+    stem = cell.rstrip(digits)
+    others = {row[place] for row in rows if len(row) > place} - {cell}
+    return stem != cell and any(other.rstrip(digits) == stem != other for other in others)
 
 
 def _lacks_row_names(line: str, cells: list[str], below: list[list[str]]) -> bool:
@@ -196,6 +244,7 @@ def _lacks_row_names(line: str, cells: list[str], below: list[list[str]]) -> boo
 
 
 def _last_filled(cells: list[str]) -> int:
+    """The number of cells up to the last that is not empty."""
     return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from crosspgs.stats.outliers import HEAP, SHARED, Bulk, beyond_a_long_tail
 
+# Numbers that surveys and registries write for "refused", "unknown" or "not asked".
 LONG_CODES = [nines - less for nines in (999, 9999, 99999, 999999) for less in (0, 1, 2)]
 LONG_CODES += [777, 7777, 888, 8888, 9999999, 99999999]
 HIGH_CODES = [7, 8, 9, 77, 88, 97, 98, 99, 99.9, 99.99, 999.9, 999.99, 9999.9, *LONG_CODES]
-LEAST_BULK = 20  # people
-GAP_SDS = 3
-GAP_STEPS = 8  # on a coarse scale, whose labels may skip a few numbers
+LEAST_BULK = 20  # fewer other values than this do not show where the measurements lie
+GAP_SDS = 3  # a gap of this many SDs hardly occurs among measurements
+GAP_STEPS = 8  # a gap must also span this many steps, since a coarse scale may skip a few numbers
 
 
 def suspected_codes(values: np.ndarray) -> list[float]:
@@ -28,7 +29,7 @@ def suspected_codes(values: np.ndarray) -> list[float]:
 
 
 def _beside_a_case_status(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
-    """What keeps a column of 0 and 1, or of 1 and 2, from being a case status, unless it counts on.
+    """Codes in a column that would be 0/1 or 1/2 without them, and is no count of events.
 
     Even one such value would make a measurement of the column.
     """
@@ -68,9 +69,13 @@ def _spikes(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
 
 
 def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
-    """The first value that several share, if it lies apart from the rest, as a weight of 0 does."""
+    """The first value that several share, if it lies apart from the rest, as a weight of 0 does.
+
+    `distinct` runs from one end of the column's values, and `counts` says how often each occurs.
+    """
     place = int((counts >= SHARED).argmax())
-    heap, heap_size = float(distinct[place]), counts[place]
+    heap = float(distinct[place])
+    heap_size = counts[place]
     rest = np.repeat(distinct[place + 1 :], counts[place + 1 :])
     if not counts[:place].sum() < SHARED <= heap_size:
         return []
@@ -78,7 +83,7 @@ def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
         return []
     if heap not in HIGH_CODES:
         if heap % 1:
-            return []  # computed, as a liability or half a detection limit is; nobody's code
+            return []  # a fraction is computed, as a liability or half a detection limit is
         ends_a_long_tail = heap > rest[0] and not beyond_a_long_tail(np.array([heap]), rest)[0]
         if ends_a_long_tail:
             return []  # a ceiling, such as 365 days of pain

@@ -21,33 +21,43 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from crosspgs.errors import InputError
 from crosspgs.tables.header import Header, column_key, find_header, listing
-from crosspgs.tables.table import stream_table
+from crosspgs.tables.table import Table, stream_table
 
 Names = str | list[str]  # one name, a pattern with *, or several names
 
 
 @dataclass(frozen=True)
 class Reading:
+    """How one file is to be read."""
+
     header: Header
-    layout: dict[str, Any]
-    columns: dict[str, str]  # role: column
+    layout: dict[str, Any]  # the entry of the TOML file that fits it
+    columns: dict[str, str]  # the column that fills each role
 
 
 class Layouts:
+    """The known layouts of one kind of file, such as summary statistics."""
+
     def __init__(self, toml: Path, option: str) -> None:
         """`option` is where the user writes a column map."""
-        self.known, self.option = tomllib.loads(toml.read_text(encoding="utf-8")), option
+        self.known = tomllib.loads(toml.read_text(encoding="utf-8"))
+        self.option = option
         self.layouts: list[dict[str, Any]] = self.known["layout"]
         self.roles = list(self.layouts[-1].get("columns", {}) | self.known["common"])
 
     def parse_map(self, text: str, where: str) -> dict[str, str]:
-        """From `role=column,role=column`. A role with no column is not read."""
-        column_map, example = {}, self.known.get("example", "effect_allele=EA,other_allele=NEA")
+        """Return each role's column from `role=column,role=column`. Messages start with `where`.
+
+        A role with no column, as in `beta=`, is not read.
+        """
+        example = self.known.get("example", "effect_allele=EA,other_allele=NEA")
+        column_map = {}
         for item in filter(str.strip, re.split("[,;]", text)):
             key, equals, name = item.partition("=")
             role = self.known.get("synonyms", {}).get(column_key(key), column_key(key))
@@ -60,10 +70,11 @@ class Layouts:
         return column_map
 
     def read(self, path: Path, column_map: Mapping[str, str]) -> Reading:
-        """Look at the header, and at the first rows if two columns could fill one role."""
-        tables = [self.known["common"], *(one.get("columns", {}) for one in self.layouts)]
-        expected = [name for table in tables for names in table.values() for name in _listed(names)]
-        header = self._header(path, [*expected, *column_map.values()], column_map)
+        """Return a file's layout and each role's column. The user's `column_map` comes first.
+
+        It reads the header, and the first rows if two columns could fill one role.
+        """
+        header = self._header(path, [*self._known_names(), *column_map.values()], column_map)
         layout = next(
             layout
             for layout in self.layouts
@@ -74,27 +85,46 @@ class Layouts:
             for role, name in column_map.items()
             if name
         }
-        settled = {*column_map, *(other for role in mapped for other in self._group(role))}
-        names = self.known["common"] | layout.get("columns", {})
+        settled_roles = set(column_map)
+        for role in mapped:
+            settled_roles.update(self._alternatives(role))
+
+        named = self._named_columns(header, layout)
+        ranked_roles = {*self.known["ranked"], *layout.get("ranked", [])}
+        candidates = {}
+        for role, columns in named.items():
+            if role not in settled_roles:
+                unmapped = [column for column in columns if column not in mapped.values()]
+                candidates[role] = unmapped[:1] if role in ranked_roles else unmapped
+
+        recognised = set(mapped.values()).union(*named.values())
+        unrecognised = [column for column in header.columns if column not in recognised]
+        open_roles = (
+            self.known["lookalikes"].keys() - settled_roles - set(layout.get("columns", {}))
+        )
+        lookalikes = {
+            role: [column for column in unrecognised if self._looks_like(role, column)]
+            for role in open_roles
+            if any(candidates.get(other) for other in self._alternatives(role))
+        }
+        return Reading(header, layout, self._choose(header, candidates, lookalikes) | mapped)
+
+    def _known_names(self) -> list[str]:
+        """Every name that a column has in any layout."""
+        known_names = []
+        for columns in [self.known["common"], *(one.get("columns", {}) for one in self.layouts)]:
+            for names in columns.values():
+                known_names += _listed(names)
+        return known_names
+
+    def _named_columns(self, header: Header, layout: dict[str, Any]) -> dict[str, list[str]]:
+        """For each role, the columns that have one of its names in this layout."""
         never = set(map(column_key, self.known.get("never", [])))
-        named = {
-            role: [c for c in find_columns(header, names[role]) if column_key(c) not in never]
-            for role in names
-        }
-        free = {
-            role: [column for column in columns if column not in mapped.values()]
-            for role, columns in named.items()
-            if role not in settled
-        }
-        for role in free.keys() & {*self.known["ranked"], *layout.get("ranked", [])}:
-            free[role] = free[role][:1]
-        taken = {*mapped.values(), *(column for columns in named.values() for column in columns)}
-        alike = {
-            role: [c for c in header.columns if c not in taken and self._looks_like(role, c)]
-            for role in self.known["lookalikes"].keys() - settled - set(layout.get("columns", {}))
-            if any(free.get(other) for other in self._group(role))
-        }
-        return Reading(header, layout, self._choose(header, free, alike) | mapped)
+        named = {}
+        for role, names in (self.known["common"] | layout.get("columns", {})).items():
+            columns = find_columns(header, names)
+            named[role] = [column for column in columns if column_key(column) not in never]
+        return named
 
     def _header(self, path: Path, expected: list[str], column_map: Mapping[str, str]) -> Header:
         """A file needs none if its cells fit a layout, or if the map numbers its columns."""
@@ -112,45 +142,54 @@ class Layouts:
                     return titled
         return find_header(path, expected)
 
-    def _group(self, role: str) -> list[str]:
+    def _alternatives(self, role: str) -> list[str]:
+        """The roles that say the same thing as this one, itself included."""
         return next((group for group in self.known["alternatives"] if role in group), [role])
 
     def _looks_like(self, role: str, column: str) -> bool:
-        like, unlike = (
-            re.search(self.known[patterns][role], column_key(column))
-            for patterns in ("lookalikes", "unlike")
-        )
+        like = re.search(self.known["lookalikes"][role], column_key(column))
+        unlike = re.search(self.known["unlike"][role], column_key(column))
         return bool(like and not unlike)
 
     def _choose(
-        self, header: Header, named: dict[str, list[str]], alike: dict[str, list[str]]
+        self, header: Header, candidates: dict[str, list[str]], lookalikes: dict[str, list[str]]
     ) -> dict[str, str]:
-        """Each role's one column. An empty column is no rival, and nor is a copy."""
-        chosen, questions = {}, {}
-        for role, columns in named.items():
-            guessed = alike.get(role, [])
-            if guessed or len(columns) > 1:
-                first = next(stream_table(header, columns + guessed))
-                guessed = [column for column in guessed if first.has_numbers(column)]
-                cells = {tuple(first.text(c).dropna()): c for c in reversed(columns + guessed)}
-                rivals = [
-                    c for c in columns + guessed if c in cells.values() and c != cells.get(())
-                ]
-                if len(rivals) > 1 or set(rivals) & set(guessed):
-                    others = [c for other in self._group(role) for c in named.get(other, [])]
-                    questions[role] = rivals if len(rivals) > 1 else others + rivals
+        """Return each role's one column, or ask the user where several could fill it."""
+        chosen = {}
+        questions = {}
+        for role, columns in candidates.items():
+            similar = lookalikes.get(role, [])
+            if similar or len(columns) > 1:
+                first_rows = next(stream_table(header, columns + similar))
+                similar = [column for column in similar if first_rows.has_numbers(column)]
+                rivals = _distinct_columns(first_rows, columns + similar)
+                if len(rivals) > 1:
+                    questions[role] = rivals
+                elif set(rivals) & set(similar):
+                    by_role = (candidates.get(other, []) for other in self._alternatives(role))
+                    questions[role] = [*chain.from_iterable(by_role), *rivals]
                 columns = rivals or columns
             if columns:
                 chosen[role] = columns[0]
         if questions:
             asked = "; ".join(
-                f"{role} could be {' or '.join(c[:8])}" for role, c in questions.items()
+                f"{role} could be {' or '.join(columns[:8])}" for role, columns in questions.items()
             )
             example = ",".join(f"{role}={columns[-1]}" for role, columns in questions.items())
             raise InputError(
                 f"{header.name}: {asked}. Say which in {self.option}, as in {example}."
             )
         return chosen
+
+
+def _distinct_columns(table: Table, columns: list[str]) -> list[str]:
+    """The `columns` that are neither empty nor a copy of an earlier one."""
+    first_with_cells: dict[tuple[str, ...], str] = {}
+    for column in columns:
+        cells = tuple(table.text(column).dropna())
+        if cells:
+            first_with_cells.setdefault(cells, column)
+    return list(first_with_cells.values())
 
 
 def find_columns(header: Header, names: Names) -> list[str]:
@@ -161,7 +200,7 @@ def find_columns(header: Header, names: Names) -> list[str]:
 
 
 def in_words(columns: Mapping[str, str]) -> str:
-    """As a column map, for messages and the report."""
+    """Spell each role's column as in a column map, for messages and the report."""
     return ", ".join(role if role == name else f"{role}={name}" for role, name in columns.items())
 
 

@@ -21,7 +21,7 @@ def listed_people(path: Path, people: Ids, notes: Notes, required: bool = True) 
 
     Unless `required`, the list may name none of them, as an old list of withdrawals does.
     """
-    listed = np.zeros(len(people.own), bool)
+    listed = np.zeros(len(people), bool)
     try:
         ids = _read_people(path)
     except EmptyTable:
@@ -29,16 +29,17 @@ def listed_people(path: Path, people: Ids, notes: Notes, required: bool = True) 
             raise
         notes.warn(f"{path.name}: the list is empty.")
         return listed
-    found = locate(ids, people, notes, required)
-    if found.max() < 0:
-        parts = ids.full.str.split(r"[\s_:]", regex=True).explode().astype("str")
-        if ids.own.isin(people.own).sum() == 0 and parts.isin(people.own).any():
-            locate(ids, people)  # refuses: these are our people, in another form
+    person = locate(ids, people, notes, required)
+    if person.max() < 0:
+        id_parts = ids.full.str.split(r"[\s_:]", regex=True).explode().astype("str")
+        if not ids.short.isin(people.short).any() and id_parts.isin(people.short).any():
+            # These are the cohort's people in another form, such as FID_IID, so this refuses.
+            locate(ids, people, required=True)
         notes.warn(
             f'{path.name}: none of its IDs, such as "{ids.full.iloc[0]}", is in {people.name}.'
         )
-    notes.count(path.name, "rows", f"ignored: not in {people.name}", (found < 0).sum())
-    listed[found[found >= 0]] = True
+    notes.count(path.name, "rows", f"ignored: not in {people.name}", (person < 0).sum())
+    listed[person[person >= 0]] = True
     return listed
 
 
@@ -47,12 +48,12 @@ def _read_people(path: Path) -> Ids:
     if header.columns[0] != "1":
         return Ids.of(read_table(header, []))
     table = read_table(header, header.columns[:2])
-    *family, own = map(table.raw, table.columns)
-    return Ids(path.name, family[0] if family else None, own)
+    fid = table.raw(table.columns[0]) if len(table.columns) > 1 else None
+    return Ids(path.name, fid, iid=table.raw(table.columns[-1]))
 
 
 def read_variant_list(path: Path) -> pd.Series:
-    """Every word is an ID, which is how PLINK reads a list."""
+    """Return the variant IDs in a file. Every word is one, which is how PLINK reads a list."""
     with open_text(path) as stream:
         text = stream.read().replace('"', " ")
     words = text.split()
@@ -62,7 +63,10 @@ def read_variant_list(path: Path) -> pd.Series:
 
 
 def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) -> np.ndarray:
-    """Mask the `ids` that a list names. Unless `required`, other IDs of their form will do."""
+    """Mask the variant `ids` that a list names.
+
+    A list that names none is refused if it is `required`, or if its IDs are of another form.
+    """
     words = read_variant_list(path)
     listed = index_in(ids, words) >= 0
     if not listed.any():

@@ -14,14 +14,14 @@ from crosspgs.stats.outliers import SHARED
 from crosspgs.tables.header import bare_key, listing
 from crosspgs.tables.heaps import HIGH_CODES, suspected_codes
 from crosspgs.tables.spellings import ANY_NUMBER, is_none, is_number, matches
-from crosspgs.tables.table import SAMPLE, Table
+from crosspgs.tables.table import SAMPLE_ROWS, Table
 
 PLINK_CODE = -9
 UK_BIOBANK_CODES = (-1, -3)  # "do not know" and "prefer not to answer"
 NINES = (PLINK_CODE, -99, -999, -9999, -99999)  # used even where measurements can be negative
 COMMON_CODES = (*UK_BIOBANK_CODES, *NINES, -2, -7, -8, -10, -121, -818)
-LOWEST_CODE = -999  # but for the NINES
-MOST_CODES = 4  # a column with more distinct negative values than this measures something signed
+LOWEST_CODE = -999  # a value below this is a measurement, unless it is one of the NINES
+MOST_NEGATIVE_CODES = 4  # a column with more distinct negative values measures something signed
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class MissingCodes:
 
     @classmethod
     def of(cls, items: list[str], column: str) -> Self:
-        """`items` is --missing_codes, cut at its commas."""
+        """Return the codes of `column`. `items` is --missing_codes, cut at its commas."""
         general = [item for item in items if "=" not in item]
         named = [code for name, code in _by_column(items) if _key(name) == _key(column)]
         specific = [code for code in named if not is_none([code])]
@@ -48,14 +48,17 @@ class MissingCodes:
 
     @property
     def numbers(self) -> list[float]:
+        """The codes that are numbers."""
         return _numbers([*self.general, *self.specific])
 
     @property
     def words(self) -> list[str]:
+        """The other codes, such as `refused`."""
         return [code for code in (*self.general, *self.specific) if not is_number(code)]
 
 
 def _by_column(items: list[str]) -> list[tuple[str, str]]:
+    """The column and the code of each item such as `bmi=0`."""
     parts = (item.rpartition("=") for item in items if "=" in item)
     return [(name.strip(), code.strip()) for name, _, code in parts]
 
@@ -97,7 +100,7 @@ def without_listed(table: Table, items: list[str], numbers: bool = True) -> Tabl
 def without_codes_among_words(table: Table, column: str, items: list[str], notes: Notes) -> Table:
     """Blank a column's numbers if it holds words, and its only numbers mean missing."""
     cells = table.cells[column]
-    if pc.all(matches(cells[:SAMPLE], f"{ANY_NUMBER}|^$|^NA$")).as_py():
+    if pc.all(matches(cells[:SAMPLE_ROWS], f"{ANY_NUMBER}|^$|^NA$")).as_py():
         return table
     codes = MissingCodes.of(items, column)
     missing = [*codes.numbers, PLINK_CODE] if codes.guessing else codes.numbers
@@ -105,7 +108,9 @@ def without_codes_among_words(table: Table, column: str, items: list[str], notes
     numeric = matches(cells, ANY_NUMBER).to_numpy()
     counts = text[numeric].value_counts()
     has_words = counts.sum() < text.count()
-    if not has_words or not all(is_number(n) and float(n) in missing for n in counts.index):
+    if not has_words or not all(
+        is_number(cell) and float(cell) in missing for cell in counts.index
+    ):
         return table
     for code, count in counts.items():
         notes.count(column, "values", f"taken as missing: {float(code):g}", count)
@@ -120,66 +125,90 @@ def read_measurements(
     `items` is --missing_codes, cut at its commas. A number that may be a code and is not listed
     stops the run, unless the column is `categorical`, where it only makes one more category.
     """
-    values = table.numbers(column)
-    codes = MissingCodes.of(items, column)
+    measurements = _Measurements(table, column, items, notes)
+    measurements.drop_listed_codes(categorical)
+    if measurements.codes.guessing and not categorical:
+        measurements.settle_unlisted_codes()
+    return measurements.values
 
-    def drop(code: float) -> None:
-        notes.count(column, "values", f"taken as missing: {code:g}", (values == code).sum())
-        values[values == code] = np.nan
 
-    def keep(code: float, reason: str) -> None:
-        notes.warn(
-            f"{column}: {code:g} was kept, since {reason}. If it means missing here, add "
-            f"{column}={code:g} to --missing_codes."
-        )
+class _Measurements:
+    """A column's `values`, while each possible code is dropped, kept or asked about."""
 
-    def ask(evidence: str, suspects: Iterable[float]) -> NoReturn:
-        suspects = list(suspects)
-        question = _question(column, evidence, suspects, items)
-        raise table.error(column, np.isin(values, suspects), question)
+    def __init__(self, table: Table, column: str, items: list[str], notes: Notes) -> None:
+        self.table = table
+        self.column = column
+        self.items = items
+        self.notes = notes
+        self.values = table.numbers(column)
+        self.codes = MissingCodes.of(items, column)
 
-    for code in _numbers(codes.specific):
-        drop(code)
-    for code in _numbers(codes.general):
-        if code < 0 and code not in NINES and code in values and _is_centred_scale(values):
-            keep(code, "it is a point of a scale around zero")
-        elif code in UK_BIOBANK_CODES and _is_signed(values) and _blends_in(values, code):
-            keep(code, "it is one of many negative values")
-        elif code in HIGH_CODES and not categorical and _is_on_the_scale(values, code):
-            keep(code, "it is as common as the values around it")
-        else:
-            drop(code)
+    def drop_listed_codes(self, categorical: bool) -> None:
+        """Drop the user's codes and PLINK's, but for those that are plainly measurements here."""
+        values = self.values
+        for code in _numbers(self.codes.specific):
+            self._drop(code)
+        for code in _numbers(self.codes.general):
+            if code < 0 and code not in NINES and code in values and _is_centred_scale(values):
+                self._keep(code, "it is a point of a scale around zero")
+            elif code in UK_BIOBANK_CODES and _is_signed(values) and _blends_in(values, code):
+                self._keep(code, "it is one of many negative values")
+            elif code in HIGH_CODES and not categorical and _is_on_the_scale(values, code):
+                self._keep(code, "it is as common as the values around it")
+            else:
+                self._drop(code)
 
-    negative = values[values < 0]
-    if np.all(negative == PLINK_CODE):
-        is_case_status = np.isin(values[values >= 0], [0, 1, 2]).all()
-        if codes.guessing or is_case_status:
-            drop(PLINK_CODE)
-    if not codes.guessing:
-        for code in np.intersect1d(values, _numbers(items)):
-            keep(code, f"--missing_codes has {column}=none")
-    if categorical or not codes.guessing:
-        return values
+        if np.all(values[values < 0] == PLINK_CODE):
+            is_case_status = np.isin(values[values >= 0], [0, 1, 2]).all()
+            if self.codes.guessing or is_case_status:
+                self._drop(PLINK_CODE)
+        if not self.codes.guessing:
+            for code in np.intersect1d(values, _numbers(self.items)):
+                self._keep(code, f"--missing_codes has {self.column}=none")
 
-    if np.any(values < 0) and not _is_signed(values):
-        ask("the only negative values are", np.unique(negative)[::-1])
-    for code in np.intersect1d(values[values < 0], NINES):
+    def settle_unlisted_codes(self) -> None:
+        """Decide on the numbers that look like codes, or stop and ask."""
+        values = self.values
+        if np.any(values < 0) and not _is_signed(values):
+            self._ask("the only negative values are", np.unique(values[values < 0])[::-1])
+        for code in np.intersect1d(values[values < 0], NINES):
+            self._settle_nines(code)
+        if suspects := suspected_codes(values):
+            self._ask("the other values do not fit with", suspects)
+
+    def _settle_nines(self, code: float) -> None:
+        """Decide on a code such as -99 among measurements that can be negative."""
+        values = self.values
         others = values[np.isfinite(values) & ~np.isin(values, NINES)]
         gap = others.min() - code if others.size else 0
         if others.size and gap > 2 * others.std():
-            notes.warn(
-                f"{column}: {code:g} lies far below its other values, and was taken as missing."
+            self.notes.warn(
+                f"{self.column}: {code:g} lies far below its other values, and was taken as "
+                "missing."
             )
-            drop(code)
+            self._drop(code)
         elif _blends_in(values, code):
-            keep(code, "it is as common as the values around it")
+            self._keep(code, "it is as common as the values around it")
         elif others.size and gap < others.std() and (values == code).sum() < SHARED:
-            keep(code, "it is rare, and near the other values")
+            self._keep(code, "it is rare, and near the other values")
         else:
-            ask("other values are negative too, but a usual code is", [code])
-    if suspects := suspected_codes(values):
-        ask("the other values do not fit with", suspects)
-    return values
+            self._ask("other values are negative too, but a usual code is", [code])
+
+    def _drop(self, code: float) -> None:
+        is_code = self.values == code
+        self.notes.count(self.column, "values", f"taken as missing: {code:g}", is_code.sum())
+        self.values[is_code] = np.nan
+
+    def _keep(self, code: float, reason: str) -> None:
+        self.notes.warn(
+            f"{self.column}: {code:g} was kept, since {reason}. If it means missing here, add "
+            f"{self.column}={code:g} to --missing_codes."
+        )
+
+    def _ask(self, evidence: str, suspects: Iterable[float]) -> NoReturn:
+        suspects = list(suspects)
+        question = _question(self.column, evidence, suspects, self.items)
+        raise self.table.error(self.column, np.isin(self.values, suspects), question)
 
 
 def _is_signed(values: np.ndarray) -> bool:
@@ -188,7 +217,7 @@ def _is_signed(values: np.ndarray) -> bool:
     unusual = negative[~np.isin(negative, COMMON_CODES)]
     if np.any((unusual % 1 != 0) | (unusual < LOWEST_CODE)):
         return True
-    return (len(negative) > MOST_CODES and len(unusual) > 0) or _is_centred_scale(values)
+    return (len(negative) > MOST_NEGATIVE_CODES and len(unusual) > 0) or _is_centred_scale(values)
 
 
 def _is_centred_scale(values: np.ndarray) -> bool:
@@ -197,7 +226,8 @@ def _is_centred_scale(values: np.ndarray) -> bool:
     -1, 0 and 1 do not count, since UK Biobank writes "do not know", "no" and "yes" in that way.
     """
     points = np.unique(values[np.isfinite(values) & ~np.isin(values, NINES)])
-    below, above = points[points < 0], points[points > 0]
+    below = points[points < 0]
+    above = points[points > 0]
     shorter, longer = sorted([len(below), len(above)])
     is_unbroken = np.array_equal(np.r_[below, 0, above], np.arange(-len(below), len(above) + 1))
     return is_unbroken and longer <= 2 * (shorter - 1)

@@ -8,8 +8,9 @@ from pathlib import Path
 from crosspgs.errors import InputError
 from crosspgs.tables.header import listing
 
-RESERVED = ("fid", "iid", "fold", "half", "(negative control)")
-ORDINARY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
+RESERVED_COLUMNS = ("fid", "iid", "fold", "half", "(negative control)")
+SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
+# A trait's further scores are called TRAIT.SOURCE.METHOD.
 DERIVED = re.compile(r"(.+)\.(cohort|external|meta|related)(_[\w-]+)?\.\w+")
 CHROMOSOME_IN_NAME = re.compile(r"(?i)[._-]?chr_?(\d+|X)(?![a-z\d])")
 EXTENSIONS = re.compile(r"(?i)(\.(txt|tsv|csv))?(\.(gz|bgz|bz2|xz|zst))?$")
@@ -17,7 +18,7 @@ EXTENSIONS = re.compile(r"(?i)(\.(txt|tsv|csv))?(\.(gz|bgz|bz2|xz|zst))?$")
 
 def file_stem(name: str, dots: bool = True) -> str:
     """`name` if it is safe in a path or a command; else its safe part, `~` and a digest."""
-    if ORDINARY.fullmatch(name) and (dots or "." not in name):
+    if SAFE_NAME.fullmatch(name) and (dots or "." not in name):
         return name
     safe = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:60] or "name"
     return f"{safe}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
@@ -62,7 +63,7 @@ def check_names(names: Sequence[str], place: str) -> None:
     seen: dict[str, str] = {}
     for name in names:
         derived = DERIVED.fullmatch(name)
-        if name.lower() in RESERVED or (derived and derived[1] in names):
+        if name.lower() in RESERVED_COLUMNS or (derived and derived[1] in names):
             raise InputError(f'{place}: scores.tsv has its own column "{name}". Use another name.')
         if name.lower() in seen:
             raise InputError(

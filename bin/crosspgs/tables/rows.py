@@ -18,10 +18,10 @@ from crosspgs.tables import text
 from crosspgs.tables.formulas import restored
 from crosspgs.tables.header import WHITESPACE, Header, column_key
 
-Rows = tuple[list[pa.Array], np.ndarray]  # the cells of each column, and each row's line number
+ParsedRows = tuple[list[pa.Array], np.ndarray]  # each column's cells, and each row's line number
 
 
-def read_rows(header: Header, places: Sequence[int]) -> Iterator[Rows]:
+def stream_cells(header: Header, places: Sequence[int]) -> Iterator[ParsedRows]:
     """Yield the columns at `places` a block at a time, without empty rows, comments or padding."""
     with text.open_text(header.path) as stream:
         for block, row_lines in _blocks(stream, header):
@@ -68,10 +68,12 @@ def _blocks(stream: TextIO, header: Header) -> Iterator[tuple[bytes, np.ndarray]
 
 
 def _positions(block: bytes, character: str) -> np.ndarray:
+    """The offsets of a character in the block."""
     return np.flatnonzero(np.frombuffer(block, np.uint8) == ord(character))
 
 
 def _single_spaced(block: bytes) -> bytes:
+    """The block with one space between its cells, and none at either end of a line."""
     codes = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
     space = codes == ord(" ")
     trailing = space & np.roll(space | (codes == ord("\n")), -1)
@@ -113,7 +115,7 @@ def _stray_quote(header: Header, line: int) -> InputError:
     return InputError(f"{header.name}, line {line}: a quote is unclosed or misplaced. Remove it.")
 
 
-def _parse(block: bytes, lines: np.ndarray, header: Header, places: Sequence[int]) -> Rows:
+def _parse(block: bytes, lines: np.ndarray, header: Header, places: Sequence[int]) -> ParsedRows:
     """The cells of a block of rows that start on `lines`."""
     table, misfits = _read_with_arrow(block, header, places)
     if len(table) + len(misfits) != len(lines):
@@ -123,7 +125,9 @@ def _parse(block: bytes, lines: np.ndarray, header: Header, places: Sequence[int
         )
     if misfits:
         misfit_lines = lines[[row.number - 1 for row in misfits]]
-        refitted = map(_refitted, misfits, misfit_lines, [header] * len(misfits))
+        refitted = [
+            _refitted(row, line, header) for row, line in zip(misfits, misfit_lines, strict=True)
+        ]
         others, _ = _read_with_arrow("".join(refitted).encode(), header, places)
         in_order = np.argsort(np.r_[np.setdiff1d(lines, misfit_lines), misfit_lines])
         table = pa.concat_tables([table, others]).take(in_order)
@@ -177,7 +181,10 @@ def _refitted(row: pyarrow.csv.InvalidRow, line: int, header: Header) -> str:
 
 
 def _in_one_spelling(title: str, cells: pa.Array) -> pa.Array:
-    """A file's name stays as it is, since file systems tell the spellings of an accent apart."""
+    """The cells with their accents composed, unless they are the names of files.
+
+    File systems tell the two spellings of an accent apart.
+    """
     if column_key(title) == "file" or pc.all(pc.string_is_ascii(cells)).as_py():
         return cells
     coded = cells.dictionary_encode()
@@ -185,7 +192,7 @@ def _in_one_spelling(title: str, cells: pa.Array) -> pa.Array:
     return pa.array(spellings, pa.string()).take(coded.indices)
 
 
-def _without_empty_rows(cells: list[pa.Array], lines: np.ndarray) -> Rows:
+def _without_empty_rows(cells: list[pa.Array], lines: np.ndarray) -> ParsedRows:
     empty = np.ones(len(lines), bool)
     for column in cells:
         empty &= pc.binary_length(column).to_numpy() == 0

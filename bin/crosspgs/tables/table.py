@@ -12,16 +12,20 @@ import pyarrow.compute as pc
 from crosspgs.errors import InputError
 from crosspgs.tables import dates, spellings
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, EmptyTable, Header, find_header, listing
-from crosspgs.tables.rows import read_rows
+from crosspgs.tables.rows import stream_cells
 from crosspgs.tables.text import composed
 
 MAX_ROWS = 100_000_000
-SAMPLE = 1000  # rows enough to show how a column is spelt
+SAMPLE_ROWS = 1000  # rows enough to show how a column is spelt
 
 
 @dataclass(frozen=True)
 class Table:
-    """Methods take a column's name in any letter case, and refuse a bad cell by its line."""
+    """Some columns of a user's table, as text.
+
+    Methods take a column's name in any letter case, return a value for each row, and refuse a bad
+    cell by its line.
+    """
 
     header: Header
     cells: dict[str, pa.ChunkedArray]
@@ -32,16 +36,20 @@ class Table:
 
     @property
     def name(self) -> str:
+        """The file's name, for messages."""
         return self.header.name
 
     @property
     def columns(self) -> list[str]:
+        """The columns that were read. The header may have more."""
         return list(self.cells)
 
     def find(self, *names: str) -> str | None:
+        """The column called by the first of `names` that the file has, or None."""
         return self.header.find(*names)
 
     def require(self, *names: str, option: str = "") -> str:
+        """Like `find`, but a missing column is refused; `option` is where the user named it."""
         return self.header.require(*names, option=option)
 
     def take(self, rows: np.ndarray) -> "Table":
@@ -64,7 +72,8 @@ class Table:
 
     def error(self, column: str, bad: np.ndarray, problem: str) -> InputError:
         """The error for the first row that `bad` marks: file, line, column: "cell" `problem`."""
-        row, column = int(bad.argmax()), self.require(column)
+        row = int(bad.argmax())
+        column = self.require(column)
         cell = self.cells[column][row].as_py()[:60].replace("\n", " ")
         more = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
         place = f"{self.name}, line {self.lines[row]}, column {column}{more}"
@@ -97,14 +106,14 @@ class Table:
         cells = self._present(column)
         return any(
             pc.any(spellings.matches(part, spellings.ANY_NUMBER)).as_py()
-            for part in (cells[:SAMPLE], cells)
+            for part in (cells[:SAMPLE_ROWS], cells)
         )
 
     def numbers(self, column: str, lenient: bool = False) -> np.ndarray:
         """Floats, NaN where missing. Text and infinities are refused, or NaN if `lenient`."""
         cells = self._present(column)
-        if spellings.may_have_point_groups(cells[:SAMPLE]) and any(
-            spellings.shows_decimal_commas(other[:SAMPLE]) for other in self.cells.values()
+        if spellings.may_have_point_groups(cells[:SAMPLE_ROWS]) and any(
+            spellings.shows_decimal_commas(other[:SAMPLE_ROWS]) for other in self.cells.values()
         ):
             self.refuse(
                 column,
@@ -137,7 +146,7 @@ class Table:
         """
         column = self.require(column)
         cells = self._present(column)
-        samples = [other[:SAMPLE] for other in self.cells.values()]
+        samples = [other[:SAMPLE_ROWS] for other in self.cells.values()]
         decimal_points = any(map(spellings.shows_decimal_points, samples))
         decimal_commas = any(map(spellings.shows_decimal_commas, samples))
         if spellings.may_have_point_groups(cells):
@@ -158,9 +167,13 @@ class Table:
     def coded(
         self, column: str, codes: Mapping[str, float], what: str, remedy: str = ""
     ) -> np.ndarray:
-        """Look cells up in `codes`, whose keys are lower case (`1` serves for 1.0 too)."""
+        """Return the cells' values in `codes`, NaN where missing. Any other cell "is not `what`".
+
+        The keys of `codes` are in lower case, and `1` serves for 1.0 too.
+        """
         index, labels = pd.factorize(self.text(column))
         labels = labels.str.lower().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+        # A missing cell has the index -1, and so takes the last item of each array.
         values = np.array([*(codes.get(label, np.nan) for label in labels), np.nan])[index]
         known = np.array([*(label in codes for label in labels), True])[index]
         remedy = remedy or f"Use one of: {listing(codes, 20)}."
@@ -190,31 +203,36 @@ class Table:
 
     def dates(self, column: str) -> np.ndarray:
         """Days as datetime64[D], NaT where missing. A time of day is ignored."""
-        index, read = self._distinct_days(column)
-        order, doubtful = dates.shown_order(read), ~read["day"].eq(read["month"])
-        if not order and doubtful.any():
-            order = dates.shown_order(pd.concat(self._distinct_days(c)[1] for c in self.cells))
-        for bad, problem in (
-            (~read["whole"], "is not a date with a day, a month and a four-digit year"),
-            (read["day"].isna() & read["month"].isna(), "is not a day of the calendar"),
-            (
-                doubtful & (not order),
-                "is ambiguous: the table does not show whether day or month is first",
-            ),
-        ):
-            self.refuse(
-                column, np.append(bad, False)[index], f"{problem}. Write dates as 2020-12-31."
+        index, readings = self._distinct_days(column)
+        order_matters = ~readings["day"].eq(readings["month"])
+        order = dates.shown_order(readings)
+        if not order and order_matters.any():
+            all_readings = pd.concat(self._distinct_days(other)[1] for other in self.cells)
+            order = dates.shown_order(all_readings)
+
+        def refuse(bad: pd.Series, problem: str) -> None:
+            bad_rows = np.append(bad, False)[index]
+            self.refuse(column, bad_rows, f"{problem}. Write dates as 2020-12-31.")
+
+        refuse(~readings["whole"], "is not a date with a day, a month and a four-digit year")
+        refuse(readings["day"].isna() & readings["month"].isna(), "is not a day of the calendar")
+        if not order:
+            refuse(
+                order_matters, "is ambiguous: the table does not show whether day or month is first"
             )
-        return np.append(read[order or "day"], np.datetime64("NaT")).astype("datetime64[D]")[index]
+        days = np.append(readings[order or "day"], np.datetime64("NaT"))
+        return days.astype("datetime64[D]")[index]
 
     def _distinct_days(self, column: str) -> tuple[np.ndarray, pd.DataFrame]:
+        """Each row's index among the distinct dates (-1 if missing), and their `readings`."""
         days = pc.replace_substring_regex(self._present(column), dates.TIME_OF_DAY, "")
         index, texts = pd.factorize(days.to_pandas())
         return index, dates.readings(pd.Series(texts))
 
     def _present(self, column: str) -> pa.ChunkedArray:
+        """The cells, with null for each word that means missing."""
         cells = self.cells[self.require(column)]
-        missing = pc.is_in(cells, spellings.MISSING)
+        missing = pc.is_in(cells, spellings.MISSING_WORDS)
         return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
 
 
@@ -222,7 +240,7 @@ def stream_table(header: Header, columns: Iterable[str] | None = None) -> Iterat
     """Yield a long table some megabytes at a time, holding only `columns` (default: all)."""
     names = list(dict.fromkeys(header.columns if columns is None else map(header.require, columns)))
     rows = 0
-    for cells, lines in read_rows(header, [header.places[name] for name in names]):
+    for cells, lines in stream_cells(header, [header.places[name] for name in names]):
         rows += len(lines)
         if rows > MAX_ROWS:
             raise InputError(f"{header.name}: it has over {MAX_ROWS:,} rows, the limit.")
@@ -239,7 +257,8 @@ def read_table(
     """Read `columns` (default: all) and any ID columns. `expected` is as for `find_header`."""
     header = source if isinstance(source, Header) else find_header(source, expected)
     if columns is not None:
-        columns = [*filter(None, [header.find(*FID_NAMES), header.find(*IID_NAMES)]), *columns]
+        id_columns = filter(None, [header.find(*FID_NAMES), header.find(*IID_NAMES)])
+        columns = [*id_columns, *columns]
     parts = list(stream_table(header, columns))
     cells = {
         name: pa.chunked_array([part.cells[name].chunk(0) for part in parts])

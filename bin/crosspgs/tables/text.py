@@ -12,15 +12,16 @@ from typing import TextIO
 
 from crosspgs.errors import InputError
 
-BLOCK_CHARACTERS = 1 << 23
-MAX_LINE_CHARACTERS = 1 << 24
+BLOCK_CHARACTERS = 1 << 23  # read at once, so that memory does not grow with a file
+MAX_LINE_CHARACTERS = 1 << 24  # a file without line breaks must not fill the memory
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a UTF-8 file, turning whatever goes wrong while it is read into an `InputError`."""
+    # These are loaded here, since most tasks read no text.
     from isal import isal_zlib
-    from xopen import xopen, zstd  # most tasks read no text
+    from xopen import xopen, zstd
 
     damage = (
         EOFError,
@@ -31,7 +32,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         zstd.ZstdError,
     )
     try:
-        # Given no name, xopen goes by the content.
+        # Opened without its name, a file's compression is told from its first bytes.
         with (
             open(os.open(path, os.O_RDONLY), "rb") as file,
             xopen(file, "rt", threads=0, encoding="utf-8-sig") as stream,
@@ -55,6 +56,7 @@ def composed(text: str) -> str:
 
 
 def read_line(stream: TextIO, name: str) -> str:
+    """Return the next line of the file called `name`, or "" at its end."""
     line = stream.readline(MAX_LINE_CHARACTERS)
     if len(line) == MAX_LINE_CHARACTERS:
         raise InputError(f"{name}: a line has over {MAX_LINE_CHARACTERS:,} characters, the limit.")

@@ -53,7 +53,9 @@ def read_tsv(path: Path) -> pd.DataFrame:
         parse_options=csv.ParseOptions(delimiter="\t", newlines_in_values=True),
         convert_options=options,
     )
-    columns = [restored(own) if pa.types.is_string(own.type) else own for own in table.columns]
+    columns = [
+        restored(cells) if pa.types.is_string(cells.type) else cells for cells in table.columns
+    ]
     names = restored(pa.chunked_array([table.column_names])).to_pylist()
     return pa.table(columns, names).to_pandas()
 
@@ -63,6 +65,9 @@ def _safe(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
     if pa.types.is_primitive(column.type):
         return column, False
     cells = column if pa.types.is_large_string(column.type) else column.cast(pa.string())
-    text = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)  # quick to search
-    quote = any(special in text for special in b'"\t\r\n')
-    return defused(cells) if quote or any(sign in text for sign in b"=+-@") else cells, quote
+    # Arrow's third buffer holds the bytes of all cells, which are quick to search at once.
+    text = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+    needs_quotes = any(special in text for special in b'"\t\r\n')
+    if needs_quotes or any(sign in text for sign in b"=+-@"):
+        cells = defused(cells)
+    return cells, needs_quotes

@@ -11,20 +11,23 @@ from crosspgs.report.figures import save_figure
 from crosspgs.report.panels import MOST_PANELS, panel_each
 from crosspgs.report.render import render
 
-BINS = 30
+MOST_BINS = 30
 QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
 
 
 def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Counts and round edges. Bins of a few people are empty, and the extremes set no limit."""
+    """Return the count in each bin of `values`, which have no NaN, and the bins' round edges.
+
+    A bin of a few people is shown as empty, and the few most extreme values do not set the range.
+    """
     from matplotlib.ticker import MaxNLocator  # slow to load
 
     inner = np.sort(values)[SMALLEST_SHOWN_COUNT - 1 : 1 - SMALLEST_SHOWN_COUNT]
     if not len(inner):
         return np.zeros(1), np.arange(2.0)
-    whole, bins = bool((values % 1 == 0).all()), min(BINS, 2 + len(values) // 25)
+    bins = min(MOST_BINS, 2 + len(values) // 25)
     edges = np.array(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(inner[0], inner[-1]))
-    if whole:  # bins must not split the values unevenly
+    if (values % 1 == 0).all():  # each bin must span as many whole numbers as the next
         step = max(1, edges[1] - edges[0])
         edges = np.arange(np.floor(edges[0]), edges[-1] + 2 * step, step) - 0.5
     counts = np.histogram(values, edges)[0]
@@ -32,6 +35,10 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def distributions_section(by_name: Mapping[str, np.ndarray], transform: str, plots: Path) -> str:
+    """Return the section's HTML, and save its figures in `plots`.
+
+    `by_name` has each phenotype's values after `transform`, with NaN where missing.
+    """
     names = list(by_name)
     rows = []
     pictures: list[str] = []
@@ -48,9 +55,10 @@ def distributions_section(by_name: Mapping[str, np.ndarray], transform: str, plo
 
 def _quantiles(values: np.ndarray) -> dict[str, float]:
     """Each is the mean of the people around it, so that it is nobody's own value."""
-    ordered, found = np.sort(values), {}
+    ordered = np.sort(values)
+    quantiles = {}
     for name, share in QUANTILES.items():
         start = round(share * len(values) - SMALLEST_SHOWN_COUNT / 2)
         around = ordered[max(start, 0) : start + SMALLEST_SHOWN_COUNT]
-        found[name] = around.mean() if len(around) == SMALLEST_SHOWN_COUNT else np.nan
-    return found
+        quantiles[name] = around.mean() if len(around) == SMALLEST_SHOWN_COUNT else np.nan
+    return quantiles

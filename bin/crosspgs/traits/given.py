@@ -9,11 +9,13 @@ import numpy as np
 from crosspgs.notes import Notes
 from crosspgs.tables.missing_codes import read_measurements
 from crosspgs.tables.spellings import ANSWERS
-from crosspgs.tables.table import SAMPLE, Table
+from crosspgs.tables.table import SAMPLE_ROWS, Table
 
 
 @dataclass(frozen=True)
 class GivenPhenotype:
+    """One phenotype's cells, with what is needed to read them."""
+
     name: str
     table: Table  # the cohort's rows
     columns: list[str]  # several, if there were several visits
@@ -35,7 +37,7 @@ class GivenPhenotype:
         return np.array([self._read(column) for column in self.columns])
 
     def _read(self, column: str) -> np.ndarray:
-        has_answers = self.table.text(column)[:SAMPLE].str.lower().isin(ANSWERS).any()
+        has_answers = self.table.text(column)[:SAMPLE_ROWS].str.lower().isin(ANSWERS).any()
         if self.table.has_numbers(column) and not has_answers:
             return read_measurements(self.table, column, self.missing_codes, self.notes)
         codes = ANSWERS | {"1": 1.0, "0": 0.0, "-9": np.nan}

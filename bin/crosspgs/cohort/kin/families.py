@@ -5,47 +5,64 @@ import pandas as pd
 
 from crosspgs.cohort.kin.pairs import POSSIBLE, join_pairs, pair_table
 
-MOST_SIBLINGS_PAIRED = 50  # in a larger brood, each is paired with only the next so many
+# Where a parent has more children than this, as a bull may, each is paired with only so many.
+MOST_SIBLINGS_PAIRED = 50
 MOST_JOINED_BY_CHANCE = 12  # larger groups would make the folds uneven, and genetically unlike
 
 
-def pedigree_pairs(own: np.ndarray, father: np.ndarray, mother: np.ndarray) -> pd.DataFrame:
-    """Parents and children, siblings and half-siblings. Arguments are numbers; -1 is unknown."""
-    person = np.full(max(own.max(), father.max(), mother.max()) + 2, -1)
-    person[own] = np.arange(len(own))
+def pedigree_pairs(person: np.ndarray, father: np.ndarray, mother: np.ndarray) -> pd.DataFrame:
+    """Return the pairs of parents and children, of siblings and of half-siblings.
+
+    The three arrays have a number for each person's name and their parents' names, with -1 for
+    an unknown parent. A parent need not be one of the people.
+    """
+    # One spare place at the end, so that the number -1 leads to no row.
+    row_of = np.full(max(person.max(), father.max(), mother.max()) + 2, -1)
+    row_of[person] = np.arange(len(person))
     tables = []
     for parent, other_parent in ((father, mother), (mother, father)):
-        children = np.flatnonzero(person[parent] >= 0)
-        tables.append(pair_table(children, person[parent[children]], 0.25))
-        brood = np.lexsort([other_parent, parent])[np.count_nonzero(parent < 0) :]
+        children = np.flatnonzero(row_of[parent] >= 0)
+        tables.append(pair_table(children, row_of[parent[children]], 0.25))
+
+        # Sorted by parent, siblings stand together, after those whose parent is unknown.
+        by_parent = np.lexsort([other_parent, parent])[np.count_nonzero(parent < 0) :]
         for step in range(1, MOST_SIBLINGS_PAIRED + 1):
-            same = parent[brood[step:]] == parent[brood[:-step]]
-            one, other = brood[step:][same], brood[:-step][same]
-            full = (other_parent[one] == other_parent[other]) & (other_parent[one] >= 0)
-            tables.append(pair_table(one, other, np.where(full, 0.25, 0.125)))
+            share_parent = parent[by_parent[step:]] == parent[by_parent[:-step]]
+            one = by_parent[step:][share_parent]
+            other = by_parent[:-step][share_parent]
+            share_both = (other_parent[one] == other_parent[other]) & (other_parent[one] >= 0)
+            tables.append(pair_table(one, other, np.where(share_both, 0.25, 0.125)))
     return join_pairs(tables)
 
 
-def find_families(pairs: pd.DataFrame, lot: np.ndarray, most: int) -> np.ndarray:
-    """Label each person's family. One of more than `most` people is cut where kinship is weakest.
+def find_families(pairs: pd.DataFrame, tie_breaker: np.ndarray, most: int) -> np.ndarray:
+    """Return each person's family, as the index of one of its members.
 
-    The pieces are at most half that size, so that they pack evenly. Possibly related pairs then
-    join the small families, the closest first. `lot` settles ties.
+    A family of more than `most` people is cut where kinship is weakest, into pieces of at most
+    half that size, so that they pack evenly. Possibly related pairs then join the small families,
+    the closest first. `pairs` has `one other kinship source`, and `tie_breaker` a random number
+    for each person.
     """
-    links, alone = pairs[["one", "other"]].to_numpy(), np.arange(len(lot))
-    order = np.lexsort([*np.sort(lot[links]).T, -pairs["kinship"]])
-    links, possible = links[order], (pairs["source"] == POSSIBLE).to_numpy()[order]
-    related = links[~possible]
-    whole = _join(alone, related, len(lot))
+    people = len(tie_breaker)
+    links = pairs[["one", "other"]].to_numpy()
+    closest_first = np.lexsort([*np.sort(tie_breaker[links]).T, -pairs["kinship"]])
+    links = links[closest_first]
+    only_possible = (pairs["source"] == POSSIBLE).to_numpy()[closest_first]
+    related = links[~only_possible]
+
+    alone = np.arange(people)
+    whole = _join(alone, related, people)
     too_large = np.bincount(whole)[whole] > most
     pieces = _join(alone, related[too_large[related[:, 0]]], most // 2)
     families = np.where(too_large, pieces, whole)
-    return _join(families, links[possible], min(MOST_JOINED_BY_CHANCE, most // 2))
+    return _join(families, links[only_possible], min(MOST_JOINED_BY_CHANCE, most // 2))
 
 
 def _join(groups: np.ndarray, links: np.ndarray, most: int) -> np.ndarray:
     """Merge `groups`, each labelled by a member, link by link, but never beyond `most` people."""
-    leader, size = groups.tolist(), np.bincount(groups).tolist()
+    # This is the union-find algorithm: following `leader` from a person ends at their group's head.
+    leader = groups.tolist()
+    size = np.bincount(groups).tolist()
 
     def head(person: int) -> int:
         while leader[person] != person:
@@ -61,13 +78,20 @@ def _join(groups: np.ndarray, links: np.ndarray, most: int) -> np.ndarray:
     return np.array([head(person) for person in range(len(groups))])
 
 
-def unrelated_people(pairs: pd.DataFrame, lot: np.ndarray) -> np.ndarray:
-    """Mask a set with no related pair, taking those with the fewest relatives first."""
-    one, other = pairs["one"].to_numpy(), pairs["other"].to_numpy()
-    relatives = np.bincount(np.r_[one, other], minlength=len(lot))
-    partners = np.r_[other, one][np.argsort(np.r_[one, other])]
-    ends, kept = np.cumsum(relatives), np.ones(len(lot), bool)
-    for person in np.lexsort([lot, relatives])[np.count_nonzero(relatives == 0) :]:
+def unrelated_people(pairs: pd.DataFrame, tie_breaker: np.ndarray) -> np.ndarray:
+    """Mask a set with no related pair, taking those with the fewest relatives first.
+
+    `tie_breaker` has a random number for each person.
+    """
+    # Each pair is listed from both sides, and sorted so that a person's relatives stand together.
+    persons = np.r_[pairs["one"].to_numpy(), pairs["other"].to_numpy()]
+    relatives = np.r_[pairs["other"].to_numpy(), pairs["one"].to_numpy()][np.argsort(persons)]
+    counts = np.bincount(persons, minlength=len(tie_breaker))
+    ends = np.cumsum(counts)
+
+    kept = np.ones(len(tie_breaker), bool)
+    fewest_first = np.lexsort([tie_breaker, counts])
+    for person in fewest_first[np.count_nonzero(counts == 0) :]:
         if kept[person]:
-            kept[partners[ends[person] - relatives[person] : ends[person]]] = False
+            kept[relatives[ends[person] - counts[person] : ends[person]]] = False
     return kept

@@ -12,6 +12,7 @@ READERS |= dict.fromkeys(DECODED, READERS[".pgen"])
 
 
 def open_genotypes(path: Path, contents: Contents) -> Source:
-    """The format goes by the name that the user gave, whatever `path` is called."""
-    (reader,) = (own for suffix, own in READERS.items() if contents.file.name.endswith(suffix))
-    return resolve_name(f"{__name__}.{reader}")(path, contents)
+    """Open a file with its format's reader, which goes by the name that the user gave it."""
+    suffix = next(suffix for suffix in READERS if contents.file.name.endswith(suffix))
+    reader = resolve_name(f"{__name__}.{READERS[suffix]}")
+    return reader(path, contents)

@@ -66,9 +66,10 @@ class Bgen(DosageSource):
 
 
 def _verify(site: BgenVar, bgen: BinaryIO) -> None:
+    """Raise ValueError if a site's zlib data fail their checksum."""
     texts = "".join([site.varid, site.rsid, site.chrom, *site.alleles]).encode()
-    numbers = FIXED_BYTES[site.layout] + 4 * len(site.alleles)
-    start = bgen.seek(site.fileoffset + len(texts) + numbers)
+    number_bytes = FIXED_BYTES[site.layout] + 4 * len(site.alleles)
+    start = bgen.seek(site.fileoffset + len(texts) + number_bytes)
     try:
         isal_zlib.decompress(bgen.read(site.next_variant_offset - start))
     except isal_zlib.error:  # type: ignore[misc]
@@ -77,15 +78,17 @@ def _verify(site: BgenVar, bgen: BinaryIO) -> None:
 
 def _copies(site: BgenVar, allele: int) -> np.ndarray:
     """Each person's expected copies of one allele at a multi-allelic site."""
-    alleles, ploidy, chances = len(site.alleles), np.asarray(site.ploidy), site.probabilities
+    alleles = len(site.alleles)
+    ploidy = np.asarray(site.ploidy)
+    chances = site.probabilities
     if ploidy.max() > 2:
         raise ValueError(f"{site.rsid} has a ploidy above 2")
-    single = chances[:, allele]
+    if_haploid = chances[:, allele]
     if ploidy.max() < 2:
-        double = single
+        if_diploid = if_haploid
     elif site.is_phased:
-        double = single + chances[:, alleles + allele]
+        if_diploid = if_haploid + chances[:, alleles + allele]
     else:  # the genotypes stand in the order 00, 01, 11, 02, 12, 22, ...
-        double = chances @ (np.array(np.tril_indices(alleles)) == allele).sum(0, np.float32)
+        if_diploid = chances @ (np.array(np.tril_indices(alleles)) == allele).sum(0, np.float32)
     # The last probability is inferred, and rounding can leave it just under zero.
-    return np.where(ploidy == 2, double, single).clip(0)
+    return np.where(ploidy == 2, if_diploid, if_haploid).clip(0)

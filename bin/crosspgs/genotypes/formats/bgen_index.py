@@ -16,14 +16,15 @@ from crosspgs.tables.header import find_header
 from crosspgs.tables.ids import Ids, index_in
 from crosspgs.tables.table import read_table
 
-COLUMNS = ["chrom", "pos", "id", "a1", "a2", "row", "allele", "alleles"]
+SITE_COLUMNS = ["chrom", "pos", "id", "a1", "a2", "row", "allele", "alleles"]
 # As in imputed_chr7.bgen, or UK Biobank's ukb22828_c7_b0_v3.bgen; but not in chr1-22.bgen.
-CHROMOSOME_IN_NAME = r"(?i)(?:chr(?:om)?_?|_c)(\d{1,2}|XY|X)(?![a-z\d]|-\d)"
-SITES_AT_ONCE = 100_000  # as Python objects, which take far more memory than a table's rows
+CHROMOSOME_IN_BGEN_NAME = r"(?i)(?:chr(?:om)?_?|_c)(\d{1,2}|XY|X)(?![a-z\d]|-\d)"
+BGEN_SITES_AT_ONCE = 100_000  # as Python objects, they take far more memory than in a table
 
 
 @contextmanager
 def refusing_damage(name: str) -> Iterator[None]:
+    """Turn what the bgen library raises for a damaged file into an `InputError`."""
     try:
         yield
     except (ValueError, IndexError, RuntimeError, OverflowError, MemoryError) as error:
@@ -34,23 +35,29 @@ def refusing_damage(name: str) -> Iterator[None]:
 
 
 def open_bgen(path: Path, name: str) -> BgenReader:
+    """Open a .bgen, which the user calls `name`, without reading its variants."""
     with refusing_damage(name):
         with path.open("rb") as bgen:
-            first_variant, header = (int.from_bytes(bgen.read(4), "little") for _ in range(2))
-        if not header <= first_variant <= path.stat().st_size:  # the library would fill up to 4 GB
+            first_variant = int.from_bytes(bgen.read(4), "little")
+            header_bytes = int.from_bytes(bgen.read(4), "little")
+        # The library trusts these two numbers, and would allocate up to 4 GB for them.
+        if not header_bytes <= first_variant <= path.stat().st_size:
             raise ValueError("its header does not fit in it")
         return BgenReader(path, delay_parsing=True)
 
 
 def list_sites(reader: BgenReader, name: str, size: int) -> pd.DataFrame:
-    """Every allele but the first of each site, as written; see `read_sites`."""
-    parts, end = [], 0
+    """Every allele but the first of each site, as `read_sites` gives them.
+
+    `size` is the file's, in bytes, where its last variant must end.
+    """
+    parts = []
+    end = 0
     with refusing_damage(name):
         sites = islice(reader, reader.header.nvariants)
-        while batch := list(islice(sites, SITES_AT_ONCE)):
-            parts.append(
-                pd.DataFrame([v for site in batch for v in _variants(site)], None, COLUMNS)
-            )
+        while batch := list(islice(sites, BGEN_SITES_AT_ONCE)):
+            variants = [variant for site in batch for variant in _variants(site)]
+            parts.append(pd.DataFrame(variants, columns=SITE_COLUMNS))
             end = batch[-1].next_variant_offset
     if not parts:
         raise InputError(f"{name}: it holds no variants.")
@@ -60,14 +67,14 @@ def list_sites(reader: BgenReader, name: str, size: int) -> pd.DataFrame:
             f"{end:,}. It is truncated or damaged; copy it again."
         )
     table = pd.concat(parts, ignore_index=True)
-    return (
-        table.assign(chrom=_named_chromosome(name, table)) if (table.chrom == "0").all() else table
-    )
+    if (table.chrom == "0").all():
+        return table.assign(chrom=_named_chromosome(name, table))
+    return table
 
 
 def _named_chromosome(name: str, sites: pd.DataFrame) -> str:
     """Files converted from IMPUTE's .gen have none, and are of one chromosome each."""
-    named = set(re.findall(CHROMOSOME_IN_NAME, name))
+    named = set(re.findall(CHROMOSOME_IN_BGEN_NAME, name))
     if len(named) != 1 or not sites.pos.is_monotonic_increasing:
         raise InputError(
             f"{name}: its variants have no chromosome. Give a file for each chromosome, sorted by "
@@ -77,7 +84,8 @@ def _named_chromosome(name: str, sites: pd.DataFrame) -> str:
 
 
 def _variants(site: BgenVar) -> list[tuple[object, ...]]:
-    if not (alleles := site.alleles):
+    alleles = site.alleles
+    if not alleles:
         raise ValueError(f"the variant at byte {site.fileoffset:,} has no alleles")
     if site.pos < 0:  # the library's integer is signed
         raise ValueError(f"the position of {site.rsid} is over {MAX_POSITION:,}")
@@ -121,17 +129,18 @@ def _embedded_ids(reader: BgenReader, name: str) -> pd.Series | None:
 
 
 def _read_sample(path: Path) -> People:
+    """Everyone in a .sample. Its second line usually gives the columns' types, and no person."""
     header = find_header(path)
     table = read_table(header, filter(None, map(header.find, ["sex", "father", "mother"])))
     ids = Ids.of(table)
-    has_types = ids.own.iloc[0] in ("0", "D") and (ids.fid is None or ids.fid.iloc[0] == "0")
+    has_types = ids.short.iloc[0] in ("0", "D") and (ids.fid is None or ids.fid.iloc[0] == "0")
     return People.of(table.take(np.arange(int(has_types), len(table))))
 
 
 def _refuse_other_order(embedded: pd.Series, listed: Ids, name: str) -> None:
     """A .sample may rename the people, but where it uses their names it must keep their order."""
     assert listed.fid is not None
-    for names in (listed.own, listed.fid + "_" + listed.own):
+    for names in (listed.short, listed.fid + "_" + listed.short):
         shared = index_in(embedded, names) >= 0
         moved = np.flatnonzero(shared & (embedded != names).to_numpy())
         if shared.mean() > 0.5 and len(moved):

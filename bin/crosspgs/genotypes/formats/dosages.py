@@ -18,11 +18,13 @@ class DosageSource(Source):
         super().__init__(path, contents)
         males = contents.male[self.places < self.file.people]
         self.haploid_share = males.mean() * self.on_x
-        self._strangers = np.full(self.width, NO_DOSAGE, np.uint16)
-        self._strangers[self.places] = 0
+        # Laid over a row, this hides the people of the file who are not in the cohort.
+        self._outside_cohort = np.full(self.width, NO_DOSAGE, np.uint16)
+        self._outside_cohort[self.places] = 0
         self._sums = np.full((len(self.variants), len(DosageSums._fields)), np.nan)
 
     def dosage_rows(self, variants: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each variant's 16-bit dosages, then at least one zero, in a reused buffer."""
         row = np.zeros(round_up(self.width + 1, TILE), np.uint16)
         row[: self.width] = NO_DOSAGE
         for values in self._decode(variants - self.variants.start):
@@ -30,7 +32,10 @@ class DosageSource(Source):
             yield row
 
     def sums(self, variants: np.ndarray) -> DosageSums:
-        """Those of variants whose calls were read are known, which spares a second decoding."""
+        """Return the sums over the cohort of each of `variants`.
+
+        They are kept from any earlier reading of a variant's calls, which spares a second decoding.
+        """
         local = variants - self.variants.start
         for _ in self._summed_rows(local[np.isnan(self._sums[local, 0])]):
             pass
@@ -43,9 +48,10 @@ class DosageSource(Source):
             pack_counts(counts, calls)
 
     def _summed_rows(self, local: np.ndarray) -> Iterator[np.ndarray]:
+        """As `dosage_rows`, with variants counted from the file's first. It notes their sums."""
         for variant, row in zip(local, self.dosage_rows(local + self.variants.start), strict=True):
             if np.isnan(self._sums[variant, 0]):
-                sum_dosages(row, self._strangers, self._sums[variant])
+                sum_dosages(row, self._outside_cohort, self._sums[variant])
             yield row
 
     def _decode(self, local: np.ndarray) -> Iterator[np.ndarray]:

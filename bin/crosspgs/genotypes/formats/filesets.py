@@ -13,7 +13,9 @@ from crosspgs.genotypes.formats.plink import People, read_bim, read_fam, read_ps
 from crosspgs.notes import Count
 from crosspgs.tables.ids import Ids
 
-SAVED_SITES, SAVED_PEOPLE = ".variants.parquet", ".people.parquet"
+# What follows a genotype file's name in the names of its saved lists.
+SAVED_SITES = ".variants.parquet"
+SAVED_PEOPLE = ".people.parquet"
 
 
 def read_sites(path: Path) -> pd.DataFrame:
@@ -27,13 +29,15 @@ def read_sites(path: Path) -> pd.DataFrame:
         sites = pd.read_parquet(path)
     else:
         sites = read_bim(path) if path.suffix == ".bim" else read_pvar(path)
-    a1, a2 = sites.a1.str.upper(), sites.a2.str.upper()
+    a1 = sites.a1.str.upper()
+    a2 = sites.a2.str.upper()
     by_case = (a1 == a2) & (sites.a1 != sites.a2)  # PLINK's simulated alleles are D and d
     sites = sites.assign(a1=a1.mask(by_case, sites.a1), a2=a2.mask(by_case, sites.a2))
     return sites.astype({"allele": "uint16", "alleles": "uint16"})
 
 
 def read_people(path: Path) -> People:
+    """Everyone in a .fam, a .psam or a saved list."""
     if not path.name.endswith(SAVED_PEOPLE):
         return read_psam(path) if path.suffix == ".psam" else read_fam(path)
     saved = pd.read_parquet(path)

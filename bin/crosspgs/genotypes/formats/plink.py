@@ -31,19 +31,24 @@ class People:
 
     @classmethod
     def of(cls, table: Table) -> "People":
-        """A column that the table lacks is all "0", as plink2 takes it."""
-        iid = Ids.of(table).own
-        fid, sex, father, mother = (
-            table.raw(column) if (column := table.find(*names)) else pd.Series("0", iid.index)
-            for names in (FID_NAMES, ["sex"], ["father", "PAT"], ["mother", "MAT"])
-        )
-        index, words = pd.factorize(sex.str.lower().str.removesuffix(".0"))
-        code = (2 - words.map(PLINK_MALE)).fillna(0).to_numpy(np.int64)[index]
-        return cls(Ids(table.name, fid, iid), code, father, mother)
+        """From a table of people. A column that it lacks is all "0", as plink2 takes it."""
+        iid = Ids.of(table).short
+
+        def cells(*names: str) -> pd.Series:
+            column = table.find(*names)
+            return table.raw(column) if column else pd.Series("0", iid.index)
+
+        ids = Ids(table.name, cells(*FID_NAMES), iid)
+        index, words = pd.factorize(cells("sex").str.lower().str.removesuffix(".0"))
+        sex = (2 - words.map(PLINK_MALE)).fillna(0).to_numpy(np.int64)[index]
+        return cls(ids, sex, cells("father", "PAT"), cells("mother", "MAT"))
 
     @classmethod
     def named(cls, names: pd.Series, file: str, sex: np.ndarray) -> "People":
-        """From one name each. plink2 writes FID_IID, which shows where FID is the IID or 0."""
+        """From one name for each person, as a VCF or .bgen has.
+
+        plink2 writes FID_IID. That is split only if every FID is the IID, or every FID is 0.
+        """
         unknown = pd.Series("0", names.index)
         halves = pd.Series([joined[: len(joined) // 2] for joined in names], dtype="str")
         if (halves + "_" + halves == names).all():
@@ -56,6 +61,7 @@ class People:
 
 
 def read_fam(path: Path) -> People:
+    """Everyone in a .fam."""
     table = _read(path, FAM_COLUMNS, ["father", "mother", "sex"])
     header = (table.raw("IID") == "IID").to_numpy()
     table.refuse("IID", header, "starts a header, which a .fam never has.")
@@ -63,7 +69,7 @@ def read_fam(path: Path) -> People:
 
 
 def read_psam(path: Path) -> People:
-    """Without a header, a .psam is a .fam."""
+    """Everyone in a .psam. Without a header, it is a .fam."""
     header = find_header(path, optional=True)
     if not header.find("IID"):
         return read_fam(path)
@@ -102,7 +108,8 @@ def read_pvar(path: Path) -> pd.DataFrame:
             sites = np.arange(pvar.get_variant_ct())
             alleles = np.fromiter(map(pvar.get_allele_ct, sites.tolist()), np.int64)
             row = sites.repeat(alleles - 1)
-            allele, rows = np.arange(len(row)) - np.searchsorted(row, row) + 1, row.tolist()
+            allele = np.arange(len(row)) - np.searchsorted(row, row) + 1
+            rows = row.tolist()
             return pd.DataFrame(
                 {
                     "chrom": texts(pvar.get_variant_chrom, rows),
@@ -123,6 +130,7 @@ def read_pvar(path: Path) -> pd.DataFrame:
 
 
 def check_bed_size(name: str, size: int, people: int, variants: int) -> None:
+    """Refuse a .bed whose `size` in bytes does not fit its numbers of people and variants."""
     expected = 3 + (people + 3) // 4 * variants
     if size != expected:
         raise InputError(
@@ -133,6 +141,7 @@ def check_bed_size(name: str, size: int, people: int, variants: int) -> None:
 
 
 def _read(path: Path, titles: tuple[str, ...], columns: list[str]) -> Table:
+    """Read `columns` of a file without a header, whose first columns have these `titles`."""
     with open_text(path) as stream:
         while (line := read_line(stream, path.name)).isspace():
             pass

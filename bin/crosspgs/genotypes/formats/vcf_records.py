@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 DOSAGE_FIELDS = ("DS", "HDS", "GP")  # best first
-MISSING = -9  # as pgenlib has it
-ROUNDING = 0.02  # of values that are written with two decimals
-X = re.compile(r"(?i)(chr)?(X|23)")
+PGEN_MISSING = -9  # pgenlib's code for a missing call or dosage
+DOSAGE_TOLERANCE = 0.02  # allows for values that are rounded to two decimals
+X_CHROMOSOME = re.compile(r"(?i)(chr)?(X|23)")
 
 
 @dataclass(frozen=True)
 class DecodedRecord:
+    """What one line of a VCF says of everybody."""
+
     copies: list[np.ndarray]  # for each ALT allele, everyone's int8 calls or float32 dosages
     one_x: np.ndarray | None  # who has a haploid call, if the record has calls on X
     neglected: dict[tuple[str, str], int]  # what the record gives and `copies` lack, by unit
@@ -39,7 +41,7 @@ class Calls:
     def of(self, allele: int) -> np.ndarray:
         """Each person's copies of an allele, as int8. The first ALT is number 1."""
         counts = (self.first == allele + 1).view(np.int8) + (self.last == allele + 1).view(np.int8)
-        return counts * ~self.missing + np.int8(MISSING) * self.missing  # faster than a mask
+        return counts * ~self.missing + np.int8(PGEN_MISSING) * self.missing  # faster than a mask
 
     def halves(self) -> np.ndarray:
         """The people of whom one allele is called, and not the other."""
@@ -53,7 +55,7 @@ def decode_record(record: Any) -> DecodedRecord:
     Every field is either read, or counted as not read.
     """
     fields = record.FORMAT
-    on_x = bool(X.fullmatch(record.CHROM))
+    on_x = bool(X_CHROMOSOME.fullmatch(record.CHROM))
     alleles = range(1, max(len(record.ALT), 1) + 1)
     calls = Calls(record) if "GT" in fields else None
     source = _best_field(record, fields)
@@ -65,16 +67,18 @@ def decode_record(record: Any) -> DecodedRecord:
 
     unread = [field for field in fields if field not in (source, "GT", "FT")]
     neglected = {("records", f"with {field} not read, but {source}"): 1 for field in unread}
-    if calls and (halves := np.count_nonzero(copies[0][calls.halves()] == MISSING)):
+    halves = np.count_nonzero(copies[0][calls.halves()] == PGEN_MISSING) if calls else 0
+    if halves:
         neglected["calls", "taken as missing: only one allele is called"] = int(halves)
     one_x = calls.single & ~calls.missing if calls and on_x else None
 
     if "FT" in fields:
         failed = ~np.isin(record.format("FT"), ["PASS", ".", ""])
-        if lost := np.count_nonzero(copies[0][failed] != MISSING):
+        lost = np.count_nonzero(copies[0][failed] != PGEN_MISSING)
+        if lost:
             neglected["calls", "taken as missing: FT is not PASS"] = int(lost)
         for values in copies:
-            values[failed] = MISSING
+            values[failed] = PGEN_MISSING
         if one_x is not None:
             one_x &= ~failed
     return DecodedRecord(copies, one_x, neglected)
@@ -100,7 +104,7 @@ def _are_probabilities(values: np.ndarray | None) -> bool:
     known = np.nan_to_num(values)
     total = known.sum(axis=1)
     misfit = np.abs(total[total > 0] - 1)
-    return bool(known.min() >= 0 and (misfit <= ROUNDING * values.shape[1]).all())
+    return bool(known.min() >= 0 and (misfit <= DOSAGE_TOLERANCE * values.shape[1]).all())
 
 
 def _dosages(record: Any, field: str, calls: Calls | None, on_x: bool) -> np.ndarray:
@@ -121,7 +125,7 @@ def _dosages(record: Any, field: str, calls: Calls | None, on_x: bool) -> np.nda
         raise ValueError(f"its {field} does not have a value for each ALT allele.")
     lowest = np.fmin.reduce(dosages, axis=None)
     highest = np.fmax.reduce(dosages, axis=None)
-    if lowest < -ROUNDING or highest > 2 + ROUNDING:
+    if lowest < -DOSAGE_TOLERANCE or highest > 2 + DOSAGE_TOLERANCE:
         raise ValueError(f"its {field} gives fewer than 0 copies, or more than a person has.")
     return dosages.clip(0, 2)
 
@@ -131,7 +135,7 @@ def _filled(dosages: np.ndarray, calls: Calls | None, allele: int) -> np.ndarray
     unknown = np.isnan(dosages)
     if not unknown.any():
         return np.ascontiguousarray(dosages)
-    return np.where(unknown, calls.of(allele) if calls else np.int8(MISSING), dosages)
+    return np.where(unknown, calls.of(allele) if calls else np.int8(PGEN_MISSING), dosages)
 
 
 def _from_dosages(values: np.ndarray, calls: Calls | None, on_x: bool) -> np.ndarray:
@@ -161,6 +165,6 @@ def _from_probabilities(chances: np.ndarray, alleles: int) -> np.ndarray:
     if chances.shape[1] not in (1, alleles, pairs.shape[1]):
         raise ValueError("its GP does not have a value for each genotype.")
     known = np.pad(known, [(0, 0), (0, max(pairs.shape[1], 2) - known.shape[1])])
-    double = known[:, : pairs.shape[1]] @ (pairs[:, :, None] == alts).sum(0, np.float32)
+    if_diploid = known[:, : pairs.shape[1]] @ (pairs[:, :, None] == alts).sum(0, np.float32)
     haploid = np.isnan(chances[:, alleles:]).all(axis=1, keepdims=True)
-    return np.where(haploid, 2 * known[:, alts], double) / np.where(total > 0, total, np.nan)
+    return np.where(haploid, 2 * known[:, alts], if_diploid) / np.where(total > 0, total, np.nan)

@@ -46,8 +46,8 @@ PARTIAL_DATES = {
 def identities(table: Table) -> pd.DataFrame:
     """IID; also FID where it takes both to tell people apart."""
     ids = Ids.of(table)
-    people = pd.DataFrame({"IID": ids.own})
-    if not ids.own.is_unique:
+    people = pd.DataFrame({"IID": ids.short})
+    if not ids.short.is_unique:
         people.insert(0, "FID", ids.fid)
     return people
 

@@ -12,23 +12,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.genotypes.formats.source import BED_MAGIC
 from crosspgs.kernels.haplotypes import add_effects, pack_bed
 from crosspgs.simulation.bed import MISSING
 from crosspgs.simulation.biobank.design import Biobank
 from crosspgs.simulation.biobank.founders import Stretch, draw_genome, list_variants
-from crosspgs.simulation.biobank.inheritance import Pedigree, cohort_haplotypes, draw_pedigree
-from crosspgs.simulation.biobank.traits import draw_effects, draw_phenotypes
+from crosspgs.simulation.biobank.inheritance import Generations, cohort_haplotypes, draw_generations
+from crosspgs.simulation.biobank.traits import draw_allele_effects, draw_biobank_phenotypes
 from crosspgs.tables.write import write_tsv
 
-MISSING_SHARE = 0.005
+MISSING_SHARE = 0.005  # of each variant's calls
 FOLDS = 5
-PC_NOISE = 0.002
-BED_HEADER = b"\x6c\x1b\x01"
+PC_NOISE = 0.002  # the SD of the error in a PC, which is otherwise a true share of ancestry
 DOSAGE_OF_BED_CODE = np.array([2, MISSING, 1, 0], np.int8)
 
 
 @dataclass(frozen=True)
 class SimulatedBiobank:
+    """All of a simulated biobank but its genotypes. The tables of people have the same rows."""
+
     people: pd.DataFrame  # FID IID sex group family african_share asian_share fold half
     variants: pd.DataFrame  # chrom id pos a1 a2
     covariates: pd.DataFrame  # sex PC1 PC2
@@ -61,7 +63,7 @@ def write_biobank(design: Biobank, prefix: Path | str) -> SimulatedBiobank:
     def append_to_bed(stretch: Stretch, bed_rows: np.ndarray) -> None:
         stem = f"{prefix}.chr{stretch.chromosome}" if design.split_by_chromosome else str(prefix)
         if stem not in chromosomes_by_stem:
-            Path(f"{stem}.bed").write_bytes(BED_HEADER)
+            Path(f"{stem}.bed").write_bytes(BED_MAGIC)
         chromosomes_by_stem.setdefault(stem, set()).add(str(stretch.chromosome))
         with open(f"{stem}.bed", "ab") as bed:
             bed.write(bed_rows.data)
@@ -94,30 +96,30 @@ def write_biobank(design: Biobank, prefix: Path | str) -> SimulatedBiobank:
 def _simulate(design: Biobank, keep: Callable[[Stretch, np.ndarray], None]) -> SimulatedBiobank:
     """Hand each stretch and its rows of a .bed file to `keep`, and return everything else."""
     genome = draw_genome(design)
-    effects = draw_effects(design, genome)
-    pedigree = draw_pedigree(design, genome, effects["height"])
+    effects = draw_allele_effects(design, genome)
+    generations = draw_generations(design, genome, effects["height"])
     rng = np.random.default_rng([design.seed, 3])
-    people = _describe_people(design, pedigree, rng)
+    people = _describe_people(design, generations, rng)
 
     values = {name: np.zeros(2 * design.people, np.float32) for name in effects}
-    for number, words in enumerate(cohort_haplotypes(design, genome, pedigree)):
+    for number, words in enumerate(cohort_haplotypes(design, genome, generations)):
         for name in effects:
             add_effects(words, effects[name][number], values[name])
         keep(genome[number], _call_genotypes(words, genome[number].typed, rng))
 
     genetic = pd.DataFrame({name: values[name].reshape(2, -1).sum(0, float) for name in values})
-    largest_group = genetic[pedigree.group == 0]
+    largest_group = genetic[generations.group == 0]
     genetic = (genetic - largest_group.mean()) / largest_group.std()
-    phenotypes, heritability = draw_phenotypes(design, genetic, people)
+    phenotypes, heritability = draw_biobank_phenotypes(design, genetic, people)
     if "disease" in phenotypes:
         genetic["disease"] = genetic["immune"]
 
     covariates = people[["sex"]].copy()
     for number in range(1, design.pcs + 1):
         noise = rng.normal(0, PC_NOISE, design.people)
-        covariates[f"PC{number}"] = pedigree.ancestry[:, number] + noise
+        covariates[f"PC{number}"] = generations.ancestry[:, number] + noise
     return SimulatedBiobank(
-        people=people.join(_draw_folds(pedigree.family, phenotypes, rng)),
+        people=people.join(_draw_folds(generations.family, phenotypes, rng)),
         variants=list_variants(design),
         covariates=covariates,
         phenotypes=phenotypes,
@@ -126,17 +128,19 @@ def _simulate(design: Biobank, keep: Callable[[Stretch, np.ndarray], None]) -> S
     )
 
 
-def _describe_people(design: Biobank, pedigree: Pedigree, rng: np.random.Generator) -> pd.DataFrame:
+def _describe_people(
+    design: Biobank, generations: Generations, rng: np.random.Generator
+) -> pd.DataFrame:
     ids = [f"s{design.seed}_{number + 1}" for number in range(design.people)]
     return pd.DataFrame(
         {
             "FID": ids,
             "IID": ids,
             "sex": rng.integers(1, 3, design.people),
-            "group": np.array(list(design.history.groups))[pedigree.group],
-            "family": pedigree.family + 1,
-            "african_share": pedigree.ancestry[:, 1],
-            "asian_share": pedigree.ancestry[:, 2],
+            "group": np.array(list(design.history.groups))[generations.group],
+            "family": generations.family + 1,
+            "african_share": generations.ancestry[:, 1],
+            "asian_share": generations.ancestry[:, 2],
         }
     )
 

@@ -7,11 +7,11 @@ from crosspgs.errors import InputError
 
 POPULATIONS = ("european", "african", "asian")
 FOUNDERS = 2000  # haplotypes of each population
-CHROMOSOME_VARIANTS = 15_000
+CHROMOSOME_VARIANTS = 15_000  # by default, a chromosome has at most this many
 
 
 @dataclass(frozen=True)
-class Group:
+class MatingGroup:
     """People who marry among themselves."""
 
     share: float  # of the cohort
@@ -20,7 +20,9 @@ class Group:
 
 @dataclass(frozen=True)
 class History:
-    groups: dict[str, Group]  # the largest first
+    """The groups of a biobank, and how far back their haplotypes are shared."""
+
+    groups: dict[str, MatingGroup]  # the largest first
     founders_in_use: int = FOUNDERS
     generations: int = 150  # since the founders; the fewer, the longer the shared haplotypes
 
@@ -28,30 +30,34 @@ class History:
 HISTORIES = {
     "ukb": History(
         {
-            "european": Group(0.94, (1, 0, 0)),
-            "african": Group(0.03, (1, 9, 0)),
-            "asian": Group(0.03, (0, 0, 1)),
+            "european": MatingGroup(0.94, (1, 0, 0)),
+            "african": MatingGroup(0.03, (1, 9, 0)),
+            "asian": MatingGroup(0.03, (0, 0, 1)),
         }
     ),
     "aou": History(
         {
-            "european": Group(0.52, (1, 0, 0)),
-            "african": Group(0.22, (2, 8, 0)),
-            "latino": Group(0.2, (4, 1, 3)),
-            "asian": Group(0.06, (0, 0, 1)),
+            "european": MatingGroup(0.52, (1, 0, 0)),
+            "african": MatingGroup(0.22, (2, 8, 0)),
+            "latino": MatingGroup(0.2, (4, 1, 3)),
+            "asian": MatingGroup(0.06, (0, 0, 1)),
         }
     ),
-    "finngen": History({"european": Group(1, (1, 0, 0))}, founders_in_use=150, generations=30),
+    "finngen": History(
+        {"european": MatingGroup(1, (1, 0, 0))}, founders_in_use=150, generations=30
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """How heritable and how polygenic a quantitative trait is."""
+
     h2: float  # in the largest group
     causal_share: float  # of all variants, typed or not
 
 
-QUANTITATIVE = {
+ARCHITECTURES = {
     "height": Architecture(0.6, 0.02),
     "bmi": Architecture(0.3, 0.05),
     "immune": Architecture(0.4, 0.002),
@@ -97,10 +103,12 @@ class Biobank:
 
     @property
     def history(self) -> History:
+        """The history that `like` names."""
         return HISTORIES[self.like]
 
     @property
     def trait_names(self) -> list[str]:
+        """The traits that are simulated."""
         return list(TRAITS[: self.traits])
 
     @property

@@ -15,10 +15,10 @@ from crosspgs.errors import InputError
 from crosspgs.kernels.haplotypes import WORD_VARIANTS
 from crosspgs.simulation.biobank.design import FOUNDERS, POPULATIONS, Biobank
 
-REGIONS = 24
-STRETCH_WORDS = 25
+REGIONS = 24  # simulated by the coalescent, and reused along the genome
+STRETCH_WORDS = 25  # a word packs one haplotype's alleles at WORD_VARIANTS variants
 SPACING_BP = 4000  # between typed variants
-WORD_MORGANS = 0.00048
+WORD_MORGANS = 0.00048  # the genetic length of a word's 48 kb, at 1 cM a megabase
 # The array leaves out every fourth variant.
 TYPED = np.flatnonzero(np.arange(STRETCH_WORDS * WORD_VARIANTS) % 4 != 2)
 MHC_STRETCHES = 4
@@ -28,6 +28,8 @@ MHC_RECOMBINATION = 0.02  # relative to the rest of the genome
 
 @dataclass(frozen=True)
 class Stretch:
+    """The founders' haplotypes in up to 1.2 Mb of a chromosome."""
+
     chromosome: int
     starts_chromosome: bool
     in_mhc: bool
@@ -36,11 +38,12 @@ class Stretch:
 
     @property
     def variants(self) -> int:
-        """Typed or not."""
+        """The number of its variants, typed or not."""
         return len(self.words) * WORD_VARIANTS
 
     @property
     def word_morgans(self) -> float:
+        """The genetic length of each of its words."""
         return WORD_MORGANS * (MHC_RECOMBINATION if self.in_mhc else 1)
 
     def switch_chance(self, generations: int) -> float:

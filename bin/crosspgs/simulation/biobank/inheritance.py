@@ -15,13 +15,13 @@ from crosspgs.kernels.haplotypes import add_effects, copy_word, switch_founders
 from crosspgs.simulation.biobank.design import FOUNDERS, Biobank
 from crosspgs.simulation.biobank.founders import Stretch
 
-ADMIXTURE_GENERATIONS = 8
+ADMIXTURE_GENERATIONS = 8  # since the populations mixed, which sets the length of ancestry tracts
 SECOND_CHILDREN = (0, 0, 0, 0, 0.06)  # their share of each generation; the last is the cohort
 MATING_NOISE = 2.4  # in SDs of height's genetic value, so that spouses' correlate at 0.15
 
 
 @dataclass(frozen=True)
-class Pedigree:
+class Generations:
     """Generations of equal size, in each of which the person at one place is of the same group."""
 
     group: np.ndarray  # each person's place among the history's groups
@@ -42,7 +42,9 @@ class Pedigree:
         return np.unique(self.parents[-1][0], return_inverse=True)[1]
 
 
-def draw_pedigree(design: Biobank, genome: list[Stretch], effects: list[np.ndarray]) -> Pedigree:
+def draw_generations(
+    design: Biobank, genome: list[Stretch], effects: list[np.ndarray]
+) -> Generations:
     """Marry people who are alike in the trait that has these `effects`, an array a stretch."""
     rng = np.random.default_rng([design.seed, 0])
     groups = design.history.groups.values()
@@ -66,19 +68,19 @@ def draw_pedigree(design: Biobank, genome: list[Stretch], effects: list[np.ndarr
         parents.append(_draw_parents(group, genetic + noise, second_children, rng))
         for number, sources in enumerate(_meioses(design, genome, parents[-1], generation)):
             values[number] = values[number].take(sources)
-    return Pedigree(group, ancestry, parents)
+    return Generations(group, ancestry, parents)
 
 
 def cohort_haplotypes(
-    design: Biobank, genome: list[Stretch], pedigree: Pedigree
+    design: Biobank, genome: list[Stretch], generations: Generations
 ) -> Iterator[np.ndarray]:
     """Yield words x haplotypes for each stretch."""
     meioses = [
         _meioses(design, genome, parents, generation)
-        for generation, parents in enumerate(pedigree.parents)
+        for generation, parents in enumerate(generations.parents)
     ]
     ancestors = map(_trace_back, zip(*meioses, strict=True))
-    return _mosaics(design, genome, pedigree.first_ancestry, ancestors)
+    return _mosaics(design, genome, generations.first_ancestry, ancestors)
 
 
 def _mosaics(

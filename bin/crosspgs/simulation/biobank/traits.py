@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.kernels.haplotypes import WORD_VARIANTS
-from crosspgs.simulation.biobank.design import FOUNDERS, QUANTITATIVE, TRAITS, Biobank
+from crosspgs.simulation.biobank.design import ARCHITECTURES, FOUNDERS, TRAITS, Biobank
 from crosspgs.simulation.biobank.founders import TYPED, Stretch
 
 PREVALENCE = 0.03  # of `disease`, whose liability is `immune`
@@ -15,13 +15,15 @@ SEX_EFFECT = 0.3
 ANCESTRY_EFFECT = 0.3  # of African ancestry, through the environment
 
 
-def draw_effects(design: Biobank, genome: list[Stretch]) -> dict[str, list[np.ndarray]]:
+def draw_allele_effects(design: Biobank, genome: list[Stretch]) -> dict[str, list[np.ndarray]]:
     """Return each quantitative trait's effects per allele, as an array for each stretch."""
     ends = np.cumsum([stretch.variants for stretch in genome])
     effects = {}
-    for name in filter(QUANTITATIVE.__contains__, design.trait_names):
+    for name in design.trait_names:
+        if name not in ARCHITECTURES:
+            continue
         rng = np.random.default_rng([design.panel_seed, 1, TRAITS.index(name)])
-        count = round(QUANTITATIVE[name].causal_share * ends[-1])
+        count = round(ARCHITECTURES[name].causal_share * ends[-1])
         per_allele = np.zeros(ends[-1], np.float32)
         per_allele[rng.choice(ends[-1], count, replace=False)] = rng.normal(size=count)
         effects[name] = np.split(per_allele, ends[:-1])
@@ -31,7 +33,7 @@ def draw_effects(design: Biobank, genome: list[Stretch]) -> dict[str, list[np.nd
     return effects
 
 
-def draw_phenotypes(
+def draw_biobank_phenotypes(
     design: Biobank, genetic: pd.DataFrame, people: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the phenotypes, and a table `trait h2`.
@@ -49,7 +51,7 @@ def draw_phenotypes(
         rng = np.random.default_rng([design.seed, 4, TRAITS.index(name)])
         home = np.sqrt(HOME_SHARE) * rng.normal(size=design.people)[family]
         environment = home + np.sqrt(1 - HOME_SHARE) * rng.normal(size=design.people)
-        h2 = QUANTITATIVE[name].h2
+        h2 = ARCHITECTURES[name].h2
         inherited = np.sqrt(h2) * genetic[name]
         phenotypes[name] = inherited + np.sqrt(1 - h2) * environment + shift
 
