@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosspgs.simulation.bed import MISSING
+from crosspgs.simulation.bed import MISSING_DOSAGE
 from packing import MAGIC, pack
 
 
@@ -11,5 +11,5 @@ def lose_heterozygotes(bed, dosages, batch, share=0.05, rate=0.4):
     rng = np.random.default_rng(11)
     faulty = rng.random(len(dosages)) < share
     lost = faulty[:, None] & batch & (dosages == 1) & (rng.random(dosages.shape) < rate)
-    bed.write_bytes(MAGIC + pack(np.where(lost, MISSING, dosages).astype(np.int8)).tobytes())
+    bed.write_bytes(MAGIC + pack(np.where(lost, MISSING_DOSAGE, dosages).astype(np.int8)).tobytes())
     return lost.sum(axis=1)

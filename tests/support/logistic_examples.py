@@ -8,7 +8,7 @@ import pandas as pd
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.gwas.logistic.scan import logistic_gwas
 from crosspgs.kernels.layout import TILE
-from crosspgs.simulation.bed import MISSING
+from crosspgs.simulation.bed import MISSING_DOSAGE
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.tables.write import write_tsv
 from packing import MAGIC, pack
@@ -23,7 +23,7 @@ def example(**design):
 
 def gwas_arguments(dosages, traits, covariates, fold):
     variants, people = dosages.shape
-    padded = np.pad(dosages, [(0, 0), (0, -people % TILE)], constant_values=MISSING)
+    padded = np.pad(dosages, [(0, 0), (0, -people % TILE)], constant_values=MISSING_DOSAGE)
     genotypes = Sample(pack(padded).view(np.uint64), range(variants), people)
     mean = dosages.clip(0).sum(axis=1) / (dosages >= 0).sum(axis=1).clip(1)
     return genotypes, np.arange(variants), mean, traits, covariates, fold

@@ -14,7 +14,7 @@ from crosspgs.risk.models.model import Given, Outside, RiskModel, ToFit
 from crosspgs.risk.models.regression import fit_followup
 from crosspgs.risk.settings import Plan
 from crosspgs.risk.study import conduct
-from crosspgs.simulation.gera import LOG_RR, SEXES, lose
+from crosspgs.simulation.gera import LOG_RR, SEX_LABELS, lose
 
 ENDS = ("", "_low", "_high")
 TRUTHS = {"eo": 1, "slope": 1, "intercept": 0, "top_decile": 1, "log_rr": LOG_RR["score"]}
@@ -23,7 +23,7 @@ FULL = ToFit(tuple(LOG_RR), ("age", "sex"), ("family_history", "endoscopy"))
 
 def rates_of(population, column="incidence", factor=1.0):
     strata = {}
-    for sex in SEXES:
+    for sex in SEX_LABELS:
         years = population.yearly[sex]
         end = years["age"].max() + 1.0
         years = years.drop_duplicates(["age_from", column])

@@ -10,7 +10,7 @@ from pgscatalog.core import GenomeBuild, ScoringFile
 from pyliftover import LiftOver
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.builds import NOT_LIFTED, REVERSED, Chain
+from crosspgs.genotypes.builds import NOT_LIFTED, STRAND_CHANGED, Chain
 from crosspgs.model.matching import match_variants
 from crosspgs.notes import Notes
 from crosspgs.weights.exported import write_weights
@@ -55,7 +55,7 @@ def test_a_score_is_lifted_and_its_losses_are_counted(score, tmp_path):
         score(SCORE | {"chr_position": OLD})
     sums, counted = score(SCORE | {"chr_position": OLD}, chain=tmp_path / "a.chain")
     assert_allclose(sums, WEIGHT[:30] @ CALLS[:30], atol=1e-5)
-    assert (counted[NOT_LIFTED], counted[REVERSED], counted["used"]) == (2, 2, 30)
+    assert (counted[NOT_LIFTED], counted[STRAND_CHANGED], counted["used"]) == (2, 2, 30)
 
 
 def test_a_score_on_the_same_build_is_left_alone(score, tmp_path):
@@ -104,8 +104,8 @@ def test_a_real_chain_lifts_as_another_library_does(public_data):
     lifted, counted = Chain(path, human=True).lift(rows)
     theirs = LiftOver(str(path))
     for row, place in zip(lifted.itertuples(), pos, strict=True):
-        if len(found := theirs.convert_coordinate("chr1", place - 1)) == 1:
-            chrom, at, strand, _ = found[0]
+        if len(places := theirs.convert_coordinate("chr1", place - 1)) == 1:
+            chrom, at, strand, _ = places[0]
             assert (f"chr{row.chrom}".lower(), row.pos) == (chrom.lower(), at + 1)
             assert row.effect_allele == "AT"[strand == "-"]
         else:

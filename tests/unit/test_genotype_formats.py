@@ -40,9 +40,9 @@ def test_dosages_calls_and_frequencies_of_the_chosen(tmp_path, suffix, values):
     (tmp_path / "remove").write_text("f0 p0\nf7 p7\n")
     (tmp_path / "exclude").write_text("rs0\nrs20\n")
     lists = {name: tmp_path / name for name in ("remove", "exclude")}
-    cohort, found = read_all(tmp_path, path, **lists)
+    cohort, decoded = read_all(tmp_path, path, **lists)
     expected = np.delete(np.delete(values, [0, 7], axis=1), [0, 20], axis=0)
-    np.testing.assert_allclose(found, expected, atol=STEP)
+    np.testing.assert_allclose(decoded, expected, atol=STEP)
     assert set(cohort.variants().a1) == {"A"}
     assert cohort.people.loc[1, PERSON].tolist() == ["f2", "p2", True, False]
 
@@ -66,9 +66,9 @@ def test_people_whom_the_x_file_lacks_stay_with_missing_calls(tmp_path, suffix):
     x = write(tmp_path / f"x{suffix}", [PEOPLE[i] for i in in_x], on_x, CALLS[:, in_x])
     sexless = [person.rsplit(" ", 1)[0] for person in PEOPLE]
     paths = x, write(tmp_path / f"a{suffix}", sexless)
-    cohort, found = read_all(tmp_path, *paths)
+    cohort, decoded = read_all(tmp_path, *paths)
     present = np.isin(np.arange(len(PEOPLE)), in_x)
-    np.testing.assert_array_equal(found, np.vstack([np.where(present, CALLS, np.nan), CALLS]))
+    np.testing.assert_array_equal(decoded, np.vstack([np.where(present, CALLS, np.nan), CALLS]))
     np.testing.assert_array_equal(cohort.people.male, present & (np.arange(len(PEOPLE)) % 2 == 0))
     genotypes = cohort.open(x, 0)
     known = frequencies(survey(genotypes, np.arange(9))[0], genotypes)
@@ -85,16 +85,16 @@ def test_each_alt_allele_of_a_pgen_is_a_variant(tmp_path):
     with PgenWriter(
         bytes(path), len(PEOPLE), 4, allele_ct_limit=4, hardcall_phase_present=True
     ) as w:
-        for own, size in zip(codes, sizes, strict=True):
-            w.append_alleles(own.ravel(), all_phased=True, allele_ct=size)
+        for alleles_of_site, size in zip(codes, sizes, strict=True):
+            w.append_alleles(alleles_of_site.ravel(), all_phased=True, allele_ct=size)
     (tmp_path / "exclude").write_text("skipped\n")
-    cohort, found = read_all(tmp_path, path, exclude=tmp_path / "exclude")
+    cohort, decoded = read_all(tmp_path, path, exclude=tmp_path / "exclude")
     assert cohort.variants().a1.tolist() == ["A", "A", "C", "TT", "C", "T"]
     assert set(cohort.variants().a2) == {"G"}
     expected = [
         (codes[s] == allele).sum(axis=1) for s in (1, 2, 3) for allele in range(1, sizes[s])
     ]
-    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(decoded, expected)
     assert not isinstance(cohort.open(path, 0), Dosages)
 
 
@@ -116,10 +116,10 @@ def test_bgen_of_any_phase_ploidy_and_alleles(tmp_path, alleles, phased, haploid
         ploidy = 1 if single.all() else (2 - single).astype(np.uint8)
         chances = np.ascontiguousarray(chances[:, :alleles] if single.all() else chances)
         bgen.add_variant("v", ".", "X", 5, list("GAC"[:alleles]), chances, ploidy, phased, 16)
-    cohort, found = read_all(tmp_path, tmp_path / "a.bgen")
+    cohort, decoded = read_all(tmp_path, tmp_path / "a.bgen")
     expected = np.where(single[:, None], 2 * first, first + second)
     expected[3] = np.nan
-    np.testing.assert_allclose(found, expected.T[1:], atol=2e-4)
+    np.testing.assert_allclose(decoded, expected.T[1:], atol=2e-4)
     assert cohort.variants(["id", "a1", "a2"]).iloc[0].tolist() == ["v", "A", "G"]
 
 
@@ -258,8 +258,8 @@ def test_a_variant_out_of_use_is_not_decoded(tmp_path):
     path = write(tmp_path / "a.bgen")
     path.write_bytes(overwritten(path.read_bytes()))
     (tmp_path / "exclude").write_text("rs39\n")
-    found = read_all(tmp_path, path, exclude=tmp_path / "exclude")[1]
-    np.testing.assert_array_equal(found, CALLS[:-1])
+    decoded = read_all(tmp_path, path, exclude=tmp_path / "exclude")[1]
+    np.testing.assert_array_equal(decoded, CALLS[:-1])
 
 
 def test_a_bgen_needs_its_own_people_in_order(tmp_path):
@@ -294,7 +294,7 @@ def test_a_bed_loads_nothing_for_other_formats():
 def test_public_files_agree_with_their_bed(tmp_path, public_data, reference, other, sample):
     bed = public_data / "genotypes" / reference
     expected_cohort, expected = read_all(tmp_path, bed)
-    cohort, found = read_all(
+    cohort, decoded = read_all(
         tmp_path, bed.with_name(other), sample=sample and bed.with_name(sample)
     )
     ours, theirs = cohort.variants(), expected_cohort.variants()
@@ -302,18 +302,18 @@ def test_public_files_agree_with_their_bed(tmp_path, public_data, reference, oth
     assert cohort.people[["FID", "IID"]].equals(expected_cohort.people[["FID", "IID"]])
     assert ((ours.a1 == theirs.a1) | (ours.a1 == theirs.a2)).all()
     swapped = (ours.a1 != theirs.a1).to_numpy()[:, None]
-    np.testing.assert_array_equal(np.where(swapped, 2 - found, found), expected)
+    np.testing.assert_array_equal(np.where(swapped, 2 - decoded, decoded), expected)
 
 
 def test_public_bgen_agrees_with_its_vcf(tmp_path, public_data):
     folder = public_data / "genotypes" / "tiny1000g"
-    cohort, found = read_all(tmp_path, folder / "tiny1000G.bgen")
+    cohort, decoded = read_all(tmp_path, folder / "tiny1000G.bgen")
     with gzip.open(folder / "tiny1000G.vcf.gz", "rt") as vcf:
         header, *sites = (line.split() for line in vcf if not line.startswith("##"))
     assert cohort.people.IID.tolist() == header[9:]
     by_id = {site[2]: site for site in sites}
-    assert len(found) > 900
-    for variant, row in list(zip(cohort.variants().itertuples(), found, strict=True))[::10]:
+    assert len(decoded) > 900
+    for variant, row in list(zip(cohort.variants().itertuples(), decoded, strict=True))[::10]:
         site = by_id[variant.id]
         code = str(site[3:5].index(variant.a1))
         expected = [call.count(code) * (2 if len(call) == 1 else 1) for call in site[9:]]

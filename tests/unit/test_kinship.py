@@ -71,13 +71,13 @@ def test_the_screen_keeps_relatives_and_few_others(pedigree):
     cohort, dosages, search, _, pairs = pedigree
     assert search.certain < 1.2 * RELATED
     assert np.isfinite(search.screen_limit)
-    found = as_set(pairs)
-    assert as_set(cohort.relatives[cohort.degree < 3]) <= found
+    detected = as_set(pairs)
+    assert as_set(cohort.relatives[cohort.degree < 3]) <= detected
     cousins = cohort.relatives[cohort.degree == 3]
     above = as_set([pair for pair in cousins if naive_king(*dosages[:, pair].T) > search.cutoff])
     assert len(above) > 200
-    assert len(above & found) > 0.97 * len(above)
-    assert len(found - as_set(cohort.relatives)) < 0.01 * len(cohort.people)
+    assert len(above & detected) > 0.97 * len(above)
+    assert len(detected - as_set(cohort.relatives)) < 0.01 * len(cohort.people)
 
 
 @pytest.mark.parametrize("within", [True, False])
@@ -91,9 +91,9 @@ def test_the_screen_counts_opposite_homozygotes_exactly(within):
     counts = (dosages == 0).T.astype(np.float32) @ (dosages == 2).astype(np.float32)
     expected = counts + counts.T < 350 * scales[:, None] * scales
     expected = np.tril(expected, -1) if within else expected
-    found = np.concatenate(list(screened_pairs(screen, 350 * scales, screen, scales, within)))
-    assert len(found) == expected.sum()
-    assert as_set(found) == as_set(np.argwhere(expected))
+    detected = np.concatenate(list(screened_pairs(screen, 350 * scales, screen, scales, within)))
+    assert len(detected) == expected.sum()
+    assert as_set(detected) == as_set(np.argwhere(expected))
 
 
 def test_kinship_is_kings(pedigree):
@@ -115,10 +115,10 @@ def test_with_few_variants_only_the_closest_pairs_are_certain():
     _, dosages = simulate_cohort(Design(people=600, variants=1000))
     dosages[:, 1] = dosages[:, 0]
     search, planes = search_in(dosages, spacing=4000)
-    found = as_set(find_pairs(search, planes))
+    detected = as_set(find_pairs(search, planes))
     assert search.certain > 3 * RELATED
-    assert (0, 1) in found
-    assert len(found) < 20
+    assert (0, 1) in detected
+    assert len(detected) < 20
 
 
 def test_a_region_of_long_range_ld_makes_nobody_related():
@@ -225,9 +225,9 @@ def test_inbred_lines_among_outbred_people(lines):
         from_one = np.repeat(rng.random((120, half)) < 0.5, 50, axis=0)
         dosages[:, first : first + half] = np.where(from_one, *parents)
     order = rng.permutation(3100)
-    found = as_set(find_pairs(*search_in(dosages[:, order])))
+    detected = as_set(find_pairs(*search_in(dosages[:, order])))
     siblings = as_set(np.argsort(order)[np.arange(lines).reshape(2, -1).T])
-    assert siblings <= found and len(found - siblings) < 100
+    assert siblings <= detected and len(detected - siblings) < 100
 
 
 def test_duplicates_are_found_however_high_the_cutoff():
@@ -235,5 +235,5 @@ def test_duplicates_are_found_however_high_the_cutoff():
     dosages[:, 300:] = dosages[:, :300]
     search, planes = search_in(dosages, spacing=4000)
     assert search.certain > 0.45
-    found = as_set(find_pairs(search, planes))
-    assert as_set(np.arange(600).reshape(2, -1).T) <= found
+    detected = as_set(find_pairs(search, planes))
+    assert as_set(np.arange(600).reshape(2, -1).T) <= detected

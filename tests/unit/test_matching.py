@@ -73,8 +73,8 @@ def test_ambiguous_variants_can_be_taken_as_on_the_same_strand():
 
 def test_a_repeat_counts_once_and_a_conflict_not_at_all():
     same, other = ("1", 100, None, "A", "G", 0.1), ("1", 400, None, "A", "AT")
-    found = match(same, same, (*other, 0.1), (*other, 0.2), columns=[*ROW, "beta"])
-    assert fates(found) == [(0, 1), Reason.REPEATED, Reason.CONFLICT, Reason.CONFLICT]
+    matches = match(same, same, (*other, 0.1), (*other, 0.2), columns=[*ROW, "beta"])
+    assert fates(matches) == [(0, 1), Reason.REPEATED, Reason.CONFLICT, Reason.CONFLICT]
 
 
 def test_no_rows():
@@ -99,17 +99,17 @@ def test_swaps_flips_case_and_order_are_undone_and_counted(panel):
         rows.loc[flip, column] = rows[column].str.translate(COMPLEMENT)
         rows.loc[lower, column] = rows[column].str.lower()
     rows = rows.sample(frac=1, random_state=3)
-    found = VariantIndex(variants).match(rows)
-    assert (found.variant == rows.index).all()
-    assert (found.sign == np.where(swap, -1, 1)[rows.index]).all()
-    assert list(found.counts().values())[:5] == [500, swap.sum(), flip.sum(), lower.sum(), 0]
+    matches = VariantIndex(variants).match(rows)
+    assert (matches.variant == rows.index).all()
+    assert (matches.sign == np.where(swap, -1, 1)[rows.index]).all()
+    assert list(matches.counts().values())[:5] == [500, swap.sum(), flip.sum(), lower.sum(), 0]
 
 
 def test_another_build_is_matched_by_id_and_never_by_chance(panel):
     variants, rows = panel
     index, moved = VariantIndex(variants), rows.assign(pos=rows.pos + 10)
-    found = index.match(moved)
-    assert found.other_build and found.by_id.all() and (found.variant == rows.index).all()
+    matches = index.match(moved)
+    assert matches.other_build and matches.by_id.all() and (matches.variant == rows.index).all()
     nameless = index.match(moved.drop(columns="id"))
     assert nameless.other_build and not nameless.matched.any()
 
@@ -183,11 +183,11 @@ def test_any_spelling_of_a_variant_counts_the_same_allele(spellings):
 def test_each_row_has_one_fate_and_order_decides_nothing(variants, rows):
     index = VariantIndex(pd.DataFrame(variants, columns=VARIANTS.columns))
     table = pd.DataFrame(rows, columns=ROW).drop_duplicates()
-    found = index.match(table)
-    assert (found.matched + np.sum(list(found.unmatched.values()), axis=0) == 1).all()
-    assert len(set(found.variant[found.matched])) == found.matched.sum()
-    assert not found.matched[~index.near(table)].any()
-    assert fates(index.match(table[::-1])) == fates(found)[::-1]
+    matches = index.match(table)
+    assert (matches.matched + np.sum(list(matches.unmatched.values()), axis=0) == 1).all()
+    assert len(set(matches.variant[matches.matched])) == matches.matched.sum()
+    assert not matches.matched[~index.near(table)].any()
+    assert fates(index.match(table[::-1])) == fates(matches)[::-1]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_lists_of_people(prepare, text):
     assert prepare(remove=text)[0].people.IID.tolist() == ["007", "c"]
 
 
-def test_a_remove_list_may_name_strangers_but_not_our_people_in_another_form(prepare):
+def test_a_remove_list_may_name_other_people_but_not_our_people_in_another_form(prepare):
     cohort, notes = prepare(remove="x\ny\n")
     assert len(cohort.people) == 4
     assert "none of its IDs" in notes.warnings[0]

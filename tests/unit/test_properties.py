@@ -99,7 +99,7 @@ def test_dates_are_right_or_truly_ambiguous(path, days, form):
 
 @seeded
 @given(data=st.data(), families=st.sampled_from(["0", "own", "shared"]), both=st.booleans())
-def test_a_join_finds_each_persons_row_among_strangers_in_any_order(data, families, both):
+def test_a_join_finds_each_persons_row_among_others_in_any_order(data, families, both):
     """With `shared` family IDs, IIDs repeat between families, and both columns are needed."""
     pair = st.tuples(st.sampled_from("fgh"), st.sampled_from(["1", "2", "3", "NA", "-4", "a b"]))
     everyone = data.draw(st.lists(pair, min_size=2, unique=True))

@@ -209,8 +209,8 @@ def test_compression_is_known_by_content(table, pack):
 
 def test_names_match_without_separators_unless_one_is_closer(table):
     read = table("ParticipantID,PC_1,PC1,Entry Date\n1,2,3,4\n")
-    found = map(read.find, ["participant_id", "pc.1", "pc1", "entrydate"])
-    assert list(found) == read.columns
+    columns = map(read.find, ["participant_id", "pc.1", "pc1", "entrydate"])
+    assert list(columns) == read.columns
 
 
 def test_a_person_called_like_a_title_is_no_header(table, tmp_path):

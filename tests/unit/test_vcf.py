@@ -41,8 +41,8 @@ def test_each_way_to_state_genotypes(tmp_path, suffix):
         ("chrX", "A", "HDS 0.75 0.5,0.25 .", [[1.5, 0.75, nan]]),
     ]
     records = [f"{c} {n + 1} . G {alt} . . . {cells}" for n, (c, alt, cells, _) in enumerate(cases)]
-    cohort, found = read(tmp_path, *records, suffix=suffix)
-    np.testing.assert_array_equal(found, [row for *_, rows in cases for row in rows])
+    cohort, decoded = read(tmp_path, *records, suffix=suffix)
+    np.testing.assert_array_equal(decoded, [row for *_, rows in cases for row in rows])
     assert cohort.variants().id[3:5].tolist() == ["1:4:G:A", "1:4:G:TT"]
     assert cohort.people.IID.tolist() == PEOPLE
     assert cohort.people.male.tolist() == [True, False, True] == (~cohort.people.female).tolist()
@@ -50,7 +50,7 @@ def test_each_way_to_state_genotypes(tmp_path, suffix):
 
 def test_sites_that_failed_a_filter_are_counted(tmp_path):
     filters = enumerate(["PASS", "LowQual", ".", "GENOTYPED", "GENOTYPED;LowQual"])
-    records = [f"chr1 {n + 1} v{n} G A . {own} . GT 0/0 0/1 1/1" for n, own in filters]
+    records = [f"chr1 {n + 1} v{n} G A . {verdict} . GT 0/0 0/1 1/1" for n, verdict in filters]
     cohort, notes = run_prepare(tmp_path, [write_vcf(tmp_path / "a.vcf", PEOPLE, records)])
     assert cohort.variants().id.tolist() == ["v0", "v2", "v3"]
     assert counts(notes)["left out: its FILTER is not PASS"] == 2
@@ -116,11 +116,11 @@ def test_a_vcf_trains_as_its_pgen_does_but_for_the_stated_r2(tmp_path):
         return [write_vcf(tmp_path / name, ["_".join(p.split()[:2]) for p in people], records)]
 
     pgen = [write_pgen(tmp_path / "a.pgen", people, variants, values)]
-    expected, found = (
+    expected, decoded = (
         cross_predict(tmp_path, **options | {"beds": beds}).scores
         for beds in (pgen, as_vcf("a.vcf", ["."] * 120))
     )
-    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    pd.testing.assert_frame_equal(decoded, expected, check_exact=True)
 
     stated = as_vcf("b.vcf", ["R2=0.69", "R2=0.7", *["R2=1"] * 118])
     folder, _ = surveyed(tmp_path, **options | {"beds": stated, "maf": 0, "min_info": 0.7})
@@ -132,9 +132,9 @@ def test_a_vcf_trains_as_its_pgen_does_but_for_the_stated_r2(tmp_path):
 def test_public_files_agree_with_their_other_format(tmp_path, public_data, name):
     prefix = public_data / "genotypes" / name
     theirs, expected = read_all(tmp_path, next(prefix.parent.glob("*.?gen")))
-    ours, found = read_all(tmp_path, prefix.with_suffix(".vcf.gz"))
+    ours, decoded = read_all(tmp_path, prefix.with_suffix(".vcf.gz"))
     assert ours.people.IID.equals(theirs.people.IID)
     assert ours.variants().pos.equals(theirs.variants().pos)
     swapped = (ours.variants().a1 != theirs.variants().a1).to_numpy()[:, None]
     # On X, the second pair of files differ in their last person.
-    np.testing.assert_array_equal(np.where(swapped, 2 - found, found)[:, :-1], expected[:, :-1])
+    np.testing.assert_array_equal(np.where(swapped, 2 - decoded, decoded)[:, :-1], expected[:, :-1])

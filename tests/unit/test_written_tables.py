@@ -47,8 +47,8 @@ def test_written_folds_find_the_same_people(tmp_path, order):
     ids = FORMULAS + ORDINARY
     folds = pd.DataFrame({"FID": "0", "IID": ids, "fold": range(1, len(ids) + 1), "half": 1})
     write_tsv(folds, path := tmp_path / "folds.tsv")
-    found = read_folds(path, people(*ids[::order]), Notes())
-    assert found.fold.tolist() == folds.fold.tolist()[::order]
+    read_back = read_folds(path, people(*ids[::order]), Notes())
+    assert read_back.fold.tolist() == folds.fold.tolist()[::order]
 
 
 def test_exported_weights_and_scores_with_formulas_for_names_load(tmp_path):
@@ -68,5 +68,5 @@ def test_exported_weights_and_scores_with_formulas_for_names_load(tmp_path):
 
 def test_the_folds_of_the_first_release_load():
     path = Path(__file__).parents[1] / "data" / "folds_v1.tsv"
-    found = read_folds(path, people("=1+1", "7", "007", "absent", "p1", "NA"), Notes())
-    assert found.to_numpy().tolist() == [[2, 2], [2, 1], [1, 2], [0, 0], [1, 1], [3, 1]]
+    read_back = read_folds(path, people("=1+1", "7", "007", "absent", "p1", "NA"), Notes())
+    assert read_back.to_numpy().tolist() == [[2, 2], [2, 1], [1, 2], [0, 0], [1, 1], [3, 1]]

@@ -13,7 +13,7 @@ COMPLEMENTS = dict(zip("ACGTacgt", "TGCAtgca", strict=True))
 ALLELE_COLUMNS = ["effect_allele", "other_allele"]
 # What can happen to a row that is lifted, in the words of the run's counts.
 NOT_LIFTED = "with no place through --chain"
-REVERSED = "lifted to the other strand"
+STRAND_CHANGED = "lifted to the other strand"
 
 
 def build_name(name: str | None) -> str | None:
@@ -38,7 +38,7 @@ class Chain:
         self.human = human
 
     def lift(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-        """Return the rows on the other build, and how many were `NOT_LIFTED` or `REVERSED`.
+        """Return the rows on the other build, and how many were `NOT_LIFTED` or `STRAND_CHANGED`.
 
         `rows` has `chrom`, `pos` and any of ALLELE_COLUMNS. A row loses its position if it has no
         single place there. So does an indel that changes strand, since only the genome knows its
@@ -57,7 +57,7 @@ class Chain:
 
         new_chrom = normalise_chromosomes(pd.Series(chrom, rows.index, dtype="str"), self.human)
         lifted = rows.assign(chrom=new_chrom.mask(lost, rows["chrom"]), pos=pos, **alleles)
-        counts = {NOT_LIFTED: placed & lost, REVERSED: reverse & ~lost}
+        counts = {NOT_LIFTED: placed & lost, STRAND_CHANGED: reverse & ~lost}
         return lifted, {what: int(mask.sum()) for what, mask in counts.items()}
 
     def _new_places(

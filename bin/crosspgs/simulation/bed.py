@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from bed_reader import create_bed
 
-MISSING = -1
+MISSING_DOSAGE = -1
 # The column of our variants for each of bed-reader's names.
 BIM = {"chromosome": "chrom", "sid": "id", "bp_position": "pos", "allele_1": "a1", "allele_2": "a2"}
 
@@ -30,7 +30,7 @@ class BedWriter(ExitStack):
             bim = {name: in_file[column].to_numpy() for name, column in BIM.items()}
             bed = create_bed(f"{stem}.bed", dosages.shape[1], len(in_file), bim, num_threads=1)
             self.beds[stem] = self.enter_context(bed)
-        for calls in np.where(dosages == MISSING, np.int8(-127), dosages):
+        for calls in np.where(dosages == MISSING_DOSAGE, np.int8(-127), dosages):
             self.beds[stem].write(calls)
 
     def write_people(self, people: pd.DataFrame) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.simulation.bed import MISSING, BedWriter
+from crosspgs.simulation.bed import MISSING_DOSAGE, BedWriter
 from crosspgs.simulation.design import Design
 from crosspgs.simulation.genotypes import DrawnBlock, draw_blocks, draw_variants, poisson_events
 from crosspgs.simulation.pedigree import draw_pedigree
@@ -102,7 +102,7 @@ def _simulate(
         distance += (np.diff(pairs) ** 2).sum(axis=(0, 2))
         heterozygous += (pairs == 1).sum(axis=(0, 2))
         for dosages, rate in zip(block.dosages, missing[block.rows], strict=True):
-            dosages[poisson_events(rng, rate, design.people)] = MISSING
+            dosages[poisson_events(rng, rate, design.people)] = MISSING_DOSAGE
         keep(block.rows, block.dosages)
 
     genetic = pd.DataFrame(values.T, columns=design.trait_names)

@@ -19,7 +19,7 @@ from crosspgs.tables.write import write_tsv
 LOG_RR = {"score": 0.45, "family_history": 0.5, "endoscopy": -0.7}
 FAMILY_HISTORY = 0.12
 ANCESTRIES = {"European": 0.6, "East Asian": 0.2, "Latino": 0.2}
-SEXES = ("female", "male")
+SEX_LABELS = ("female", "male")
 
 MODELS = """\
 model1:
@@ -44,7 +44,7 @@ def smooth_rates(scale: float = 1.0) -> pd.DataFrame:
     male = np.repeat([0, 1], 12)
     return pd.DataFrame(
         {
-            "sex": np.take(SEXES, male),
+            "sex": np.take(SEX_LABELS, male),
             "age_from": start,
             "age_to": start + 4,
             "incidence": (scale * 3.5e-3 * 1.3**male * expit((start - 72) / 11)).round(7),
@@ -68,7 +68,7 @@ class Population:
     @cached_property
     def yearly(self) -> dict[str, pd.DataFrame]:
         """Each sex's rates by single years of age, with the true baseline."""
-        return {sex: self._yearly(sex) for sex in SEXES}
+        return {sex: self._yearly(sex) for sex in SEX_LABELS}
 
     def _yearly(self, sex: str) -> pd.DataFrame:
         bands = self.rates[self.rates["sex"] == sex]
@@ -94,13 +94,13 @@ class Population:
         """
         size = len(score)
         age = rng.uniform(*ages, size)
-        sex = rng.choice(SEXES, size) if male is None else np.where(male, "male", "female")
+        sex = rng.choice(SEX_LABELS, size) if male is None else np.where(male, "male", "female")
         people = pd.DataFrame({"IID": _ids("G", size), "age": age, "sex": sex, "score": score})
         people["family_history"] = rng.binomial(1, FAMILY_HISTORY, size)
         people["endoscopy"] = rng.binomial(1, self.endoscopy(age))
         relative_risk = _relative_risk(people)
         ends = np.empty((3, size))  # the ages at censoring, disease and death
-        for label in SEXES:
+        for label in SEX_LABELS:
             years, rows = self.yearly[label], sex == label
             ends[0, rows] = years["age"].max() + 1
             ends[1, rows] = _event_ages(rng, years, "baseline", age[rows], relative_risk[rows])

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from crosspgs.parallel import chunks
-from crosspgs.simulation.bed import MISSING
+from crosspgs.simulation.bed import MISSING_DOSAGE
 from crosspgs.tables.write import write_tsv
 
 VARIANTS_REGRESSED_AT_ONCE = 256
@@ -25,7 +25,7 @@ def summary_statistics(
     powers = np.column_stack([measured, y, y**2]).astype(np.float32)
     sums = np.empty((6, len(dosages)))
     for part in chunks(len(dosages), VARIANTS_REGRESSED_AT_ONCE):
-        called = dosages[part] != MISSING
+        called = dosages[part] != MISSING_DOSAGE
         x = np.maximum(dosages[part], 0).astype(np.float32)
         sums[:, part] = np.column_stack([called @ powers, x @ powers[:, :2], x**2 @ powers[:, 0]]).T
     n, sum_y, sum_yy, sum_x, sum_xy, sum_xx = sums

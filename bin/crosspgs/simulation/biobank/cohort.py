@@ -14,7 +14,7 @@ import pandas as pd
 
 from crosspgs.genotypes.formats.source import BED_MAGIC
 from crosspgs.kernels.haplotypes import add_effects, pack_bed
-from crosspgs.simulation.bed import MISSING
+from crosspgs.simulation.bed import MISSING_DOSAGE
 from crosspgs.simulation.biobank.design import Biobank
 from crosspgs.simulation.biobank.founders import Stretch, draw_genome, list_variants
 from crosspgs.simulation.biobank.inheritance import Generations, cohort_haplotypes, draw_generations
@@ -24,7 +24,7 @@ from crosspgs.tables.write import write_tsv
 MISSING_SHARE = 0.005  # of each variant's calls
 FOLDS = 5
 PC_NOISE = 0.002  # the SD of the error in a PC, which is otherwise a true share of ancestry
-DOSAGE_OF_BED_CODE = np.array([2, MISSING, 1, 0], np.int8)
+DOSAGE_OF_BED_CODE = np.array([2, MISSING_DOSAGE, 1, 0], np.int8)
 
 
 @dataclass(frozen=True)
