@@ -13,7 +13,7 @@ from crosspgs.tables.write import write_tsv
 
 
 def variant_columns(variants: pd.DataFrame) -> pa.Table:
-    """The columns that all of a cohort's files share. As in PLINK, a .bim's first allele is ALT."""
+    """Return the columns that describe `variants`. As in PLINK, a .bim's first allele is ALT."""
     columns = variants[["chrom", "pos", "id", "a2", "a1"]].astype(str)
     table = pa.Table.from_pandas(columns, preserve_index=False)
     table = table.rename_columns(["#CHROM", "POS", "ID", "REF", "ALT"])
@@ -21,6 +21,11 @@ def variant_columns(variants: pd.DataFrame) -> pa.Table:
 
 
 def write_glm(stem: Path, variants: pa.Table, gwas: Gwas) -> None:
+    """Write <stem>.glm.linear or <stem>.glm.logistic.hybrid.
+
+    `variants` comes from `variant_columns`, and `gwas` covers the same variants.
+    """
+
     def numbers(values: np.ndarray) -> pa.Array:
         return pa.array(values, from_pandas=True)
 

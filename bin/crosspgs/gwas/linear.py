@@ -15,13 +15,14 @@ from crosspgs.genotypes.tilers import BlockFiller, tiler_for
 from crosspgs.gwas.effects import Gwas, normal_deviate
 from crosspgs.gwas.missingness import MissingnessTest
 from crosspgs.kernels.layout import NOBODY, PANEL, TILE, WORD, aligned_zeros, round_up
-from crosspgs.kernels.missing import GATHERED, ROWS_AT_ONCE, add_missing_products
+from crosspgs.kernels.missing import GATHERED, SUMMED_ROWS, add_missing_products
 from crosspgs.kernels.solve import REDUNDANT, regress
 from crosspgs.parallel import chunks, in_threads, shares
 from crosspgs.progress import Progress
 from crosspgs.stats.adjust import uncorrelated
 
-BLOCK_BYTES = 384 << 20  # per thread
+# Each thread works on one block of variants at a time. These limit its memory, and its length.
+BLOCK_BYTES = 384 << 20
 MOST_VARIANTS_A_BLOCK = 4096
 
 
@@ -34,10 +35,25 @@ def linear_gwas(
     fold: np.ndarray,
     threads: int = 1,
 ) -> Gwas:
-    """Regress `traits` (people x traits, NaN if missing) on each of `variants`.
+    """Regress each trait on each variant, in every training set.
 
-    The result's arrays are (folds + 1) x traits x variants. Entry k leaves out fold k, counted
-    from 0; the last leaves out nobody.
+    Parameters
+    ----------
+    genotypes
+        A source that holds the variants.
+    variants, mean_dosage
+        The cohort's indices of the variants to test, and each one's mean dosage of a1.
+    traits
+        People x traits, with NaN where a value is missing.
+    covariates
+        People x covariates, with no intercept.
+    fold
+        Each person's fold, counted from 0.
+
+    Returns
+    -------
+    Arrays of (folds + 1) x traits x variants. Entry k leaves out fold k, and the last leaves out
+    nobody.
     """
     design = _Design(traits, covariates, fold)
     tiler = tiler_for(genotypes, design.slots.people)
@@ -48,11 +64,11 @@ def linear_gwas(
     def analyse(share: slice) -> None:
         size = min(design.variants_a_block(tiler), share.stop - share.start)
         block = tiler.empty_block(size)
-        room = aligned_zeros((2, size * design.folds * design.rows * design.width), np.float32)
+        workspace = aligned_zeros((2, size * design.folds * design.rows * design.width), np.float32)
         for part in chunks(share.stop - share.start, size):
             part = slice(share.start + part.start, share.start + part.stop)
             tiler.fill(variants[part], block, swapped=swapped[part])
-            design.analyse(block, room, results[..., part])
+            design.analyse(block, workspace, results[..., part])
             progress.advance(part.stop - part.start)
 
     in_threads(analyse, shares(len(variants), threads, WORD), threads)
@@ -67,24 +83,30 @@ def linear_gwas(
 
 @dataclass(frozen=True)
 class _Pattern:
-    """Traits that the same people have.
+    """A pattern of missing values: the traits that exactly the same people have.
 
-    In each fold it sums over the smaller of two groups: the people who have the traits, or those
-    who `lack` them, who are then subtracted from everyone.
+    In each fold, sums are taken over the smaller of two groups: the people who have the traits, or
+    those who lack them. The sums of the latter are then subtracted from everyone's.
     """
 
     traits: list[int]
-    lack: list[bool]
-    groups: list[np.ndarray]
+    lack: list[bool]  # for each fold, whether its group is of those who lack the traits
+    groups: list[np.ndarray]  # for each fold, the people of its group
 
 
 @dataclass(frozen=True)
 class _Sums:
     """A block's cross-products by fold, as the kernels lay them out."""
 
-    missing: np.ndarray
-    products: np.ndarray
-    pairs: np.ndarray
+    missing: np.ndarray  # folds x variants x rows x columns, over the people without a call
+    products: np.ndarray  # folds x panels x variants x PANEL: the dosage times each column
+    pairs: np.ndarray  # folds x variants: the sum of d (d - 1) / 2 over the dosages d
+
+    def subtract_from(self, everyone: "_Sums", folds: np.ndarray) -> None:
+        """In these `folds`, turn the sums into those of all the other people."""
+        for whole, part in zip(vars(everyone).values(), vars(self).values(), strict=True):
+            for k in folds:
+                np.subtract(whole[k], part[k], out=part[k])
 
 
 class _Design:
@@ -93,31 +115,36 @@ class _Design:
     def __init__(self, traits: np.ndarray, covariates: np.ndarray, fold: np.ndarray) -> None:
         self.folds = int(fold.max()) + 1
         self.covariates = 1 + covariates.shape[1]
-        self.rows = round_up(self.covariates, ROWS_AT_ONCE) + 1
+        # The shape of one matrix of cross-products, padded as the kernels need.
+        self.rows = round_up(self.covariates, SUMMED_ROWS) + 1
         self.width = round_up(self.covariates + traits.shape[1], PANEL)
         seen = ~np.isnan(traits)
         phenotyped = seen.any(axis=1)
         everyone = [np.flatnonzero(phenotyped & (fold == k)) for k in range(self.folds)]
         self.patterns = _patterns(seen, everyone)
-        self.slots = Slots(everyone + [group for p in self.patterns for group in p.groups])
+        pattern_groups = [group for pattern in self.patterns for group in pattern.groups]
+        self.slots = Slots(everyone + pattern_groups)
 
         columns = np.zeros((len(fold) + 1, self.width), np.float32)  # the last row is NOBODY's
         columns[:NOBODY, 0] = 1
         columns[:NOBODY, 1 : self.covariates] = uncorrelated(covariates)
-        own = slice(self.covariates, self.covariates + traits.shape[1])
+        of_traits = slice(self.covariates, self.covariates + traits.shape[1])
+        # Traits are centred within each fold, so that no fold's mean touches another's sums.
         self.means = np.zeros((self.folds, self.width))
-        for k, people in enumerate(everyone):  # by fold, so that no fold's mean touches another
-            values, known = traits[people], seen[people]
-            self.means[k, own] = np.nansum(values, axis=0) / known.sum(axis=0).clip(1)
-            columns[people, own] = np.where(known, values - self.means[k, own], 0)
+        for k, people in enumerate(everyone):
+            values = traits[people]
+            known = seen[people]
+            self.means[k, of_traits] = np.nansum(values, axis=0) / known.sum(axis=0).clip(1)
+            columns[people, of_traits] = np.where(known, values - self.means[k, of_traits], 0)
         self.matrix = aligned_zeros((len(self.slots.people), self.width), np.float32)
         columns.take(self.slots.people, axis=0, out=self.matrix, mode="wrap")
 
+        # For each pattern and fold, the cross-products of the people who have its traits.
         totals = np.array([self._cross_products(tiles) for tiles in self.slots.tiles])
-        whole, *parts = totals.reshape(-1, self.folds, self.rows, self.width)
+        of_everyone, *of_groups = totals.reshape(-1, self.folds, self.rows, self.width)
         self.complete = [
-            np.where(np.array(pattern.lack)[:, None, None], whole - part, part)
-            for pattern, part in zip(self.patterns, parts, strict=True)
+            np.where(np.array(pattern.lack)[:, None, None], of_everyone - of_group, of_group)
+            for pattern, of_group in zip(self.patterns, of_groups, strict=True)
         ]
         x = np.ascontiguousarray(columns[:NOBODY, : self.covariates])
         self.null_models = {
@@ -127,22 +154,25 @@ class _Design:
         }
 
     def variants_a_block(self, tiler: BlockFiller) -> int:
-        sums = 2 * self.folds * (self.rows + 1) * self.width * 4
-        fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + sums)
+        """Return how many variants' genotypes and sums fit in BLOCK_BYTES."""
+        bytes_of_sums = 2 * self.folds * (self.rows + 1) * self.width * 4
+        fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + bytes_of_sums)
         return min(round_up(fitting + 1, WORD), MOST_VARIANTS_A_BLOCK)
 
-    def analyse(self, block: Block, room: np.ndarray, results: np.ndarray) -> None:
-        """`room` holds the largest sums, since clearing memory is cheaper than getting it anew."""
+    def analyse(self, block: Block, workspace: np.ndarray, results: np.ndarray) -> None:
+        """Fill `results` (5 statistics x training sets x traits x variants) for one block.
+
+        `workspace` has two rows for the largest sums, since clearing memory is cheaper than getting
+        it anew.
+        """
         variants = results.shape[-1]
-        everyone = self._sum(block, variants, 0, room[0])
+        everyone = self._sum(block, variants, 0, workspace[0])
         for index, pattern in enumerate(self.patterns):
             sums = everyone
             if not all(pattern.lack) or any(map(len, pattern.groups)):
-                sums = self._sum(block, variants, (index + 1) * self.folds, room[1])
-                for whole, part in zip(vars(everyone).values(), vars(sums).values(), strict=True):
-                    for k in np.flatnonzero(pattern.lack):
-                        np.subtract(whole[k], part[k], out=part[k])
-            own = np.empty((4, self.folds + 1, len(pattern.traits), variants), np.float32)
+                sums = self._sum(block, variants, (index + 1) * self.folds, workspace[1])
+                sums.subtract_from(everyone, np.flatnonzero(pattern.lack))
+            estimates = np.empty((4, self.folds + 1, len(pattern.traits), variants), np.float32)
             regress(
                 self.complete[index],
                 sums.missing,
@@ -152,36 +182,41 @@ class _Design:
                 self._covariate_sizes(self.complete[index]),
                 self.covariates,
                 np.array(pattern.traits, np.int32) + self.covariates,
-                own,
+                estimates,
             )
-            results[:4, :, pattern.traits] = own
+            results[:4, :, pattern.traits] = estimates
             self._test_missingness(sums.missing[:, :, 0], pattern.traits, results[4])
 
     def _null_models(
         self, complete: np.ndarray, x: np.ndarray, trait: np.ndarray, fold: np.ndarray, column: int
     ) -> list[tuple[np.ndarray, MissingnessTest]]:
-        """Each training set's regression of a trait on the covariates alone."""
+        """For each training set, the trait's slopes on the covariates, and a test of residuals."""
         squares = complete[:, : self.covariates, : self.covariates]
         products = complete[:, : self.covariates, column] + self.means[:, [column]] * squares[:, 0]
         slopes = [
             np.linalg.lstsq(_others(squares, k), _others(products, k), REDUNDANT**2)[0]
             for k in range(self.folds + 1)
         ]
-        residuals, known = trait - np.array(slopes) @ x.T, ~np.isnan(trait)
+        residuals = trait - np.array(slopes) @ x.T
+        known = ~np.isnan(trait)
         return [
-            (own, MissingnessTest(residuals[k, known & (fold != k)]))
-            for k, own in enumerate(slopes)
+            (slopes[k], MissingnessTest(residuals[k, known & (fold != k)]))
+            for k in range(self.folds + 1)
         ]
 
     def _test_missingness(self, lacking: np.ndarray, traits: list[int], out: np.ndarray) -> None:
-        """`lacking` is folds x variants x columns, summed over the people without a call."""
+        """Fill `out` (training sets x traits x variants) with the test's deviates.
+
+        `lacking` is folds x variants x columns, summed over the people without a call.
+        """
         uncentred = lacking + lacking[..., :1] * self.means[:, None]
         for k in range(self.folds + 1):
             sums = _others(uncentred, k)
             for trait in traits:
                 slopes, test = self.null_models[trait][k]
                 fitted = np.einsum("vc,c->v", sums[:, : self.covariates], slopes)
-                out[k, trait] = test.deviates(sums[:, self.covariates + trait] - fitted, sums[:, 0])
+                residual_sum = sums[:, self.covariates + trait] - fitted
+                out[k, trait] = test.deviates(residual_sum, people=sums[:, 0])
 
     def _matrix_of(self, tiles: slice) -> np.ndarray:
         return self.matrix[tiles.start * TILE : tiles.stop * TILE]
@@ -197,8 +232,9 @@ class _Design:
         training = ~np.eye(self.folds + 1, self.folds, dtype=bool)
         return np.array([squares[folds].sum(axis=0) for folds in training])
 
-    def _sum(self, block: Block, variants: int, first_group: int, room: np.ndarray) -> _Sums:
-        missing = room[: self.folds * variants * self.rows * self.width]
+    def _sum(self, block: Block, variants: int, first_group: int, workspace: np.ndarray) -> _Sums:
+        """Sum over one group of people in each fold, starting at `first_group` of the slots."""
+        missing = workspace[: self.folds * variants * self.rows * self.width]
         missing.fill(0)
         sums = _Sums(
             missing.reshape(self.folds, variants, self.rows, self.width),
@@ -214,20 +250,23 @@ class _Design:
 
 
 def _others(by_fold: np.ndarray, left_out: int) -> np.ndarray:
+    """Add up all folds but one. Subtracting it from the total would let it affect the rounding."""
     return by_fold[:left_out].sum(axis=0) + by_fold[left_out + 1 :].sum(axis=0)
 
 
 def _patterns(seen: np.ndarray, everyone: list[np.ndarray]) -> list[_Pattern]:
+    """Group the traits by who has them. `seen` is people x traits, and `everyone` is by fold."""
     alike: dict[bytes, list[int]] = {}
     for trait, column in enumerate(seen.T):
         alike.setdefault(column.tobytes(), []).append(trait)
     patterns = []
     for traits in alike.values():
-        have = [seen[people, traits[0]] for people in everyone]
-        lack = [2 * own.sum() >= len(own) for own in have]
-        groups = [
-            people[own != inverted]
-            for people, own, inverted in zip(everyone, have, lack, strict=True)
-        ]
+        lack = []
+        groups = []
+        for people in everyone:
+            have = seen[people, traits[0]]
+            most_have = 2 * have.sum() >= len(have)
+            lack.append(most_have)
+            groups.append(people[~have] if most_have else people[have])
         patterns.append(_Pattern(traits, lack, groups))
     return patterns

@@ -21,36 +21,52 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GENOME_WIDE = -np.log10(5e-8)
-MOST_MANHATTANS = 6
-RESOLUTION = (900, 250)  # of the points in a cell of this grid, one is drawn
+MOST_MANHATTANS = 6  # only the first traits get plots
+# A plot is cut into a grid of this size, and only one point is drawn in each cell.
+GRID_COLUMNS = 900
+GRID_ROWS = 250
 
 
 @dataclass(frozen=True)
 class Summary:
-    """One trait's GWAS."""
+    """What the report shows of one trait's GWAS in the whole cohort."""
 
     trait: str
-    tested: int
-    biased: int
-    hits: int
-    inflation: float
+    tested: int  # this field and the next two count variants
+    biased: int  # left out, since their missing calls go with the trait
+    hits: int  # genome-wide significant
+    inflation: float  # the genomic control lambda
     heights: np.ndarray | None  # -log10 p over the cohort's variants, if it is to be drawn
 
     @classmethod
     def of(cls, trait: str, number: int, gwas: Gwas) -> Self:
+        """Summarise the `gwas` of the cohort's trait with this `number`."""
         assert gwas.biased is not None
-        z, heights = gwas.z[np.isfinite(gwas.z)], -log10_p(gwas.z)
+        z = gwas.z[np.isfinite(gwas.z)]
+        heights = -log10_p(gwas.z)
         inflation = np.median(z**2) / NormalDist().inv_cdf(0.75) ** 2 if len(z) else np.nan
-        counts = len(z), int(gwas.biased.sum()), int((heights > GENOME_WIDE).sum())
-        return cls(trait, *counts, float(inflation), heights if number < MOST_MANHATTANS else None)
+        return cls(
+            trait,
+            tested=len(z),
+            biased=int(gwas.biased.sum()),
+            hits=int((heights > GENOME_WIDE).sum()),
+            inflation=float(inflation),
+            heights=heights if number < MOST_MANHATTANS else None,
+        )
 
 
 def gwas_section(summaries: Sequence[Summary], variants: pd.DataFrame, plots: Path) -> str:
+    """Return the section's HTML, and save its Manhattan and QQ plots in the folder `plots`.
+
+    `variants` has the `chrom` and `pos` of each of the cohort's variants.
+    """
     summary = pd.DataFrame(
-        [(own.trait, own.tested, own.biased, own.hits, own.inflation) for own in summaries],
+        [(gwas.trait, gwas.tested, gwas.biased, gwas.hits, gwas.inflation) for gwas in summaries],
         columns=["trait", "variants tested", "differential missingness", "p < 5e-8", "inflation"],
     )
-    heights = {own.trait: own.heights for own in summaries if own.heights is not None}
+    heights = {gwas.trait: gwas.heights for gwas in summaries if gwas.heights is not None}
+
+    # Lay the chromosomes end to end. Only those with room for it get a label.
     chromosome, names = pd.factorize(variants["chrom"])
     extent = variants["pos"].groupby(chromosome).agg(["min", "max"])
     length = (extent["max"] - extent["min"] + 1).to_numpy(float)
@@ -63,8 +79,8 @@ def gwas_section(summaries: Sequence[Summary], variants: pd.DataFrame, plots: Pa
     for (manhattan, qq), (trait, height) in zip(axes, heights.items(), strict=True):
         tested = ~np.isnan(height)
         for parity, colour in enumerate((COLOURS[0], COLOURS[5])):
-            own = tested & (chromosome % 2 == parity)
-            _points(manhattan, place[own], height[own], colour)
+            in_colour = tested & (chromosome % 2 == parity)
+            _points(manhattan, place[in_colour], height[in_colour], colour)
         manhattan.axhline(GENOME_WIDE, color=GREY, linestyle="--", linewidth=0.7)
         manhattan.set_xticks((start + length / 2)[labelled], names[labelled], fontsize=7)
         manhattan.set(ylabel="-log10 p", ylim=(0, None), xmargin=0.01)
@@ -81,8 +97,7 @@ def gwas_section(summaries: Sequence[Summary], variants: pd.DataFrame, plots: Pa
 
 def _points(panel: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
     if len(x):
-        column, row = (
-            np.round(v / (v.max() or 1) * n) for v, n in zip((x, y), RESOLUTION, strict=True)
-        )
-        kept = ~pd.Index(column * (RESOLUTION[1] + 1) + row).duplicated()
+        column = np.round(x / (x.max() or 1) * GRID_COLUMNS)
+        row = np.round(y / (y.max() or 1) * GRID_ROWS)
+        kept = ~pd.Index(column * (GRID_ROWS + 1) + row).duplicated()
         panel.plot(x[kept], y[kept], ".", color=colour, markersize=2.5, rasterized=True)

@@ -13,15 +13,18 @@ from crosspgs.kernels.tiles import transpose
 
 QUARTETS = WORD // 4
 TABLES = (QUARTETS * 256, PANEL)  # the shape of the working space
-SPAN = 24  # tiles whose scores stay in cache
-CHUNK = 16 * WORD  # variants transposed at once
-SLOT_OF_PLACE = np.arange(TILE).reshape(TILE_WORDS, WORD).T.ravel()  # as the transposition has it
+TILES_AT_ONCE = 24  # the scores of this many tiles stay in cache
+CHUNK = 16 * WORD  # this many variants are transposed at once
+# The transposition reorders a tile's people. This gives the slot that ends up at each place.
+SLOT_OF_PLACE = np.arange(TILE).reshape(TILE_WORDS, WORD).T.ravel()
 
 
 @part
 def _tabulate(weights: Float3, panel: int, values: Float2, first: int, tables: Float2) -> None:
+    """Fill `tables` with what each byte of calls adds, for the strip from `first` on."""
     for quartet in range(QUARTETS):
-        start, size = quartet * 256, 1
+        start = quartet * 256
+        size = 1
         store(tables, (start, 0), filled(np.float32(0), PANEL))
         for variant in range(first + 4 * quartet, first + 4 * quartet + 4):
             row = load(weights, (panel, variant, 0), PANEL)
@@ -39,7 +42,8 @@ def add_dense_scores(
 ) -> None:
     """Add `weights[panel, variant]` x `values[variant, call]` to `scores[tile, panel, place]`.
 
-    The variants are a whole number of strips, and there are at most SPAN tiles.
+    The variants are a whole number of strips, and there are at most TILES_AT_ONCE tiles.
+    `tables` is working space of the shape TABLES.
     """
     by_person = np.empty((CHUNK * len(tiles), TILE_WORDS), np.uint64)
     calls = by_person.reshape(-1, TILE).view(np.uint8)

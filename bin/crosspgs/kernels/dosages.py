@@ -12,13 +12,15 @@ from crosspgs.kernels.simd.vectors import filled, item, load, prefetch, store
 Short1 = Annotated[np.ndarray, nb.uint16[::1]]
 Short3 = Annotated[np.ndarray, nb.uint16[:, :, ::1]]
 
-ZERO, HALF, ONE, TWO, STEP = (np.float32(number) for number in (0, 0.5, 1, 2, 1 / COPY))
-VARIANTS_AT_ONCE = 4  # with a panel of columns, as many sums as the registers hold
+# Plain Python numbers would make Numba compute in float64.
+ZERO, HALF, ONE, TWO = (np.float32(number) for number in (0, 0.5, 1, 2))
+STEP = np.float32(1 / COPY)  # the dosage of one step
+DECODED_VARIANTS = 4  # at once: with a panel of columns, that is as many sums as the registers hold
 
 
 @kernel
 def to_steps(values: Float1, row: Short1) -> None:
-    """A value that is negative or NaN is missing."""
+    """Write dosages from 0 to 2 into `row` as counts of steps. Negative or NaN is missing."""
     for person in range(len(values)):
         value = values[person]
         steps = np.int32(min(value, TWO) * np.float32(COPY) + HALF)
@@ -45,6 +47,7 @@ def round_to_counts(row: Short1, counts: Byte1) -> None:
 
 @kernel
 def count_other_allele(row: Short1) -> None:
+    """Turn a row of dosages, in place, into those of the other allele."""
     for person in range(len(row)):
         steps = row[person]
         row[person] = NO_DOSAGE if steps == NO_DOSAGE else 2 * COPY - steps
@@ -65,19 +68,25 @@ def fill_tiles(row: Short1, places: Int1, tiles: Short3, variant: int) -> None:
 
 
 @kernel
-def sum_dosages(row: Short1, strangers: Short1, sums: Double1) -> None:
-    """Sum over the people whose `strangers` is 0 and not NO_DOSAGE; see `DosageSums`."""
+def sum_dosages(row: Short1, outside_cohort: Short1, sums: Double1) -> None:
+    """Fill `sums` with the five fields of `DosageSums`, for one variant's `row`.
+
+    `outside_cohort` is 0 for each of the file's people who is in the cohort, and else NO_DOSAGE.
+    """
     called = total = squares = beyond_one = fractions = 0
-    for person in range(len(strangers)):
-        known = (row[person] | strangers[person]) != NO_DOSAGE
+    for person in range(len(outside_cohort)):
+        known = (row[person] | outside_cohort[person]) != NO_DOSAGE
         steps = np.int64(row[person]) * known
         called += known
         total += steps
         squares += steps * steps
         beyond_one += max(steps - COPY, 0)
         fractions |= steps
-    sums[0], sums[1], sums[2] = called, total / COPY, squares / COPY**2
-    sums[3], sums[4] = beyond_one / COPY, fractions % COPY == 0
+    sums[0] = called
+    sums[1] = total / COPY
+    sums[2] = squares / COPY**2
+    sums[3] = beyond_one / COPY
+    sums[4] = fractions % COPY == 0
 
 
 @part
@@ -97,11 +106,14 @@ def _decode(tiles: Short3, tile: int, variant: int, power: int, decoded: Float1)
 def add_dosage_products(
     tiles: Short3, matrix: Float2, power: int, products: Float3, pairs: Double1
 ) -> None:
-    """The twin of `add_products`, for dosages to the first, second or third `power`."""
-    decoded = np.zeros((VARIANTS_AT_ONCE, TILE), np.float32)
+    """Do as `add_products` does, for dosages to the first, second or third `power`.
+
+    Each variant's sum of d (d - 1) / 2 over its dosages d is added to `pairs`.
+    """
+    decoded = np.zeros((DECODED_VARIANTS, TILE), np.float32)
     for tile in range(len(tiles)):
-        for first in range(0, len(pairs), VARIANTS_AT_ONCE):
-            stop = min(first + VARIANTS_AT_ONCE, len(pairs))
+        for first in range(0, len(pairs), DECODED_VARIANTS):
+            stop = min(first + DECODED_VARIANTS, len(pairs))
             for variant in range(first, stop):
                 pairs[variant] += _decode(tiles, tile, variant, power, decoded[variant - first])
             for panel in range(len(products)):
@@ -122,7 +134,7 @@ def add_dosage_products(
 def add_dosage_scores(
     tiles: Short3, bounds: Long1, variants: Int1, values: Float2, scores: Float3
 ) -> None:
-    """The twin of `add_scores`. Between two calls, a term's value follows a straight line."""
+    """Do as `add_scores` does. Between two calls, a term's value follows a straight line."""
     total = np.empty(TILE, np.float32)
     for tile in range(len(tiles)):
         for column in range(len(bounds) - 1):
@@ -130,8 +142,10 @@ def add_dosage_scores(
                 continue
             total[:] = 0
             for term in range(bounds[column], bounds[column + 1]):
-                two, missing = values[term, 0], values[term, 1]
-                one, none = values[term, 2], values[term, 3]
+                two = values[term, 0]
+                missing = values[term, 1]
+                one = values[term, 2]
+                none = values[term, 3]
                 variant = variants[term]
                 for slot in range(TILE):
                     steps = np.int32(item(tiles, (tile, variant, DOSAGES_START + slot)))

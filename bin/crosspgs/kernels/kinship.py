@@ -17,13 +17,18 @@ from crosspgs.kernels.simd.vectors import filled, intrinsic, item, load, lowest_
 Short2 = Annotated[np.ndarray, types.uint16[:, ::1]]
 
 HOMOZYGOUS, HIGH = range(2)
-BITS, LANES = 64, 8  # of a word, and the words of a cache line
-GROUP = BITS * LANES  # people whom one person is screened against at once
+BITS = 64  # in a word
+LINE_WORDS = 8  # in a cache line
+GROUP_PEOPLE = BITS * LINE_WORDS  # one person is screened against this many at once
 STAGE_WORDS = 48
-STAGE = BITS * STAGE_WORDS  # variants
-ROUNDS, DIGITS = 4, 12  # a round of adding yields three binary digits of a count
-FIELD = 0xFFFF  # four counts of a stage share a word
-AVX512_LOGIC, ODD, CARRY_GIVEN_SUM = "llvm.x86.avx512.pternlog.q.512", 0x96, 0xB2  # truth tables
+STAGE = BITS * STAGE_WORDS  # kinship is estimated in stages of this many variants
+ROUNDS = 4  # of adding rows; each yields three binary digits of a count
+DIGITS = 3 * ROUNDS
+FIELD = 0xFFFF  # the mask of one of the four counts of a stage that share a word
+# This instruction applies any truth table to three vectors. The next two are such tables.
+AVX512_LOGIC = "llvm.x86.avx512.pternlog.q.512"
+ODD = 0x96
+CARRY_GIVEN_SUM = 0xB2
 
 
 @intrinsic
@@ -39,48 +44,49 @@ def _count_lane_bits(_: Any, vector: Any) -> Any:
 @kernel
 def transpose_bits(rows: Word2, chosen: Long1, blank: int, columns: Word2) -> None:
     """Make bit i of `columns[j]` bit j of `rows[chosen[i]]`. Rows beyond `chosen` are `blank`."""
-    square = np.empty((BITS, LANES), np.uint64)
-    for start in range(0, -(-len(columns) // BITS), LANES):
+    square = np.empty((BITS, LINE_WORDS), np.uint64)
+    for start in range(0, -(-len(columns) // BITS), LINE_WORDS):
         for word in range(columns.shape[1]):
             for bit in range(BITS):
                 place = word * BITS + bit
                 if place + BITS < len(chosen):
                     prefetch(rows, (item(chosen, (place + BITS,)), start))
                 if place < len(chosen):
-                    store(square, (bit, 0), load(rows, (item(chosen, (place,)), start), LANES))
+                    store(square, (bit, 0), load(rows, (item(chosen, (place,)), start), LINE_WORDS))
                 else:
-                    store(square, (bit, 0), filled(np.uint64(blank), LANES))
+                    store(square, (bit, 0), filled(np.uint64(blank), LINE_WORDS))
             for step in (32, 16, 8, 4, 2, 1):
                 mask = ALL_BITS // np.uint64((1 << step) + 1)
                 for pair in range(BITS // 2):
                     bit = pair + (pair & -step)
-                    upper = load(square, (bit, 0), LANES)
-                    lower = load(square, (bit + step, 0), LANES)
+                    upper = load(square, (bit, 0), LINE_WORDS)
+                    lower = load(square, (bit + step, 0), LINE_WORDS)
                     difference = ((upper >> step) ^ lower) & mask
                     store(square, (bit, 0), upper ^ (difference << step))
                     store(square, (bit + step, 0), lower ^ difference)
-            for place in range(min(GROUP, len(columns) - start * BITS)):
+            for place in range(min(GROUP_PEOPLE, len(columns) - start * BITS)):
                 value = item(square, (place % BITS, place // BITS))
                 store(columns, (start * BITS + place, word), filled(value, 1))
 
 
 @kernel
 def list_rows(words: Word2, starts: Short2, sizes: Int1) -> None:
-    """For each person's set bits, where rows of those numbers start, at LANES words a row.
+    """List each person's set bits in `starts`, and the length of their list in `sizes`.
 
-    A list is filled up to a multiple of 8 with the row after the last.
+    Bit i is listed as the start of row i in an array with LINE_WORDS words a row. A list is filled
+    up to a multiple of 8 with the row after the last.
     """
     for person in range(len(words)):
         size = 0
         for word in range(words.shape[1]):
             left = words[person, word]
             while left:
-                starts[person, size] = (word * BITS + lowest_bit(left)) * LANES
+                starts[person, size] = (word * BITS + lowest_bit(left)) * LINE_WORDS
                 left &= left - np.uint64(1)
                 size += 1
         sizes[person] = size + -size % 8
         for spare in range(size, sizes[person]):
-            starts[person, spare] = words.shape[1] * BITS * LANES
+            starts[person, spare] = words.shape[1] * BITS * LINE_WORDS
 
 
 @intrinsic
@@ -107,8 +113,9 @@ def _add_bits(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @part
 def _add_two(total: Any, rows: Word1, starts: Short2, line: int, at: int) -> Any:
-    one, other = item(starts, (line, at)), item(starts, (line, at + 1))
-    return _add_bits(total, load(rows, (one,), LANES), load(rows, (other,), LANES))
+    one = item(starts, (line, at))
+    other = item(starts, (line, at + 1))
+    return _add_bits(total, load(rows, (one,), LINE_WORDS), load(rows, (other,), LINE_WORDS))
 
 
 @part
@@ -120,7 +127,7 @@ def _add_rows(
     The counts' three lowest digits go to `digits[at:]`. Every eight rows leave one row of
     `carries`, whose number is returned, filled up to a multiple of 8.
     """
-    ones = twos = fours = nothing = filled(np.uint64(0), LANES)
+    ones = twos = fours = nothing = filled(np.uint64(0), LINE_WORDS)
     count = size // 8
     for eight in range(count):
         prefetch(starts, (line + 1, 8 * eight))
@@ -131,12 +138,12 @@ def _add_rows(
         ones, b = _add_two(ones, rows, starts, line, 8 * eight + 6)
         twos, second = _add_bits(twos, a, b)
         fours, eights = _add_bits(fours, first, second)
-        store(carries, (eight * LANES,), eights)
+        store(carries, (eight * LINE_WORDS,), eights)
     store(digits, (at, 0), ones)
     store(digits, (at + 1, 0), twos)
     store(digits, (at + 2, 0), fours)
     for spare in range(8):
-        store(carries, ((count + spare) * LANES,), nothing)
+        store(carries, ((count + spare) * LINE_WORDS,), nothing)
     return count + -count % 8
 
 
@@ -153,13 +160,25 @@ def screen_pairs(
 ) -> int:
     """List the pairs with fewer opposite homozygotes than limit x scale, and return how many.
 
-    A row of `carriers` marks who in one group has a certain homozygote. A person's `opposite`
-    lists the rows that are opposite to their own, so adding these counts for the whole group.
-    `digits` and `carries` are room to work in.
+    Parameters
+    ----------
+    opposite, sizes
+        From `list_rows`: for each person, the rows of `carriers` that are opposite to their
+        homozygotes. Adding those rows counts their opposite homozygotes with the whole group.
+    limits, scales
+        A number for each person, and one for each member of the group.
+    carriers
+        For each variant and homozygote, a row with a bit for each member who has it.
+    digits, carries
+        Working space.
+    pairs
+        Gets a row for each pair: the person, and the member of the group.
     """
-    in_turn, largest, found = np.empty((1, len(carries) // LANES), np.uint16), 0.0, 0
+    in_turn = np.empty((1, len(carries) // LINE_WORDS), np.uint16)  # lists every row of `carries`
+    largest = 0.0
+    listed = 0
     for row in range(in_turn.shape[1]):
-        in_turn[0, row] = row * LANES
+        in_turn[0, row] = row * LINE_WORDS
     for scale in scales:
         largest = max(largest, scale)
     for person in range(len(sizes)):
@@ -169,23 +188,29 @@ def screen_pairs(
         size = _add_rows(carriers, opposite, person, size, digits, np.int64(0), carries)
         for later in range(1, ROUNDS):
             size = _add_rows(carries, in_turn, np.int64(0), size, digits, 3 * later, carries)
-        bound, under = int(min(limits[person] * largest, STAGE)) + 1, filled(np.uint64(0), LANES)
-        for digit in range(DIGITS):  # the borrow of count - bound
-            own = filled(np.uint64(-(bound >> digit & 1)), LANES)
-            _, under = _add_bits(load(digits, (digit, 0), LANES) ^ ALL_BITS, own, under)
+        # Subtracting the bound from each count leaves a borrow where the count is under it.
+        bound = int(min(limits[person] * largest, STAGE)) + 1
+        under = filled(np.uint64(0), LINE_WORDS)
+        for digit in range(DIGITS):
+            bound_digit = filled(np.uint64(-(bound >> digit & 1)), LINE_WORDS)
+            _, under = _add_bits(
+                load(digits, (digit, 0), LINE_WORDS) ^ ALL_BITS, bound_digit, under
+            )
         store(digits, (DIGITS, 0), under)
-        for lane in range(LANES):
+        for lane in range(LINE_WORDS):
             left = item(digits, (DIGITS, lane))
             while left:
-                bit, count = lowest_bit(left), 0
+                bit = lowest_bit(left)
+                count = 0
                 left &= left - np.uint64(1)
                 for digit in range(DIGITS):
                     count |= (np.int64(item(digits, (digit, lane))) >> bit & 1) << digit
                 other = lane * BITS + bit
                 if other < len(scales) and count < limits[person] * scales[other]:
-                    pairs[found, 0], pairs[found, 1] = person, other
-                    found += 1
-    return found
+                    pairs[listed, 0] = person
+                    pairs[listed, 1] = other
+                    listed += 1
+    return listed
 
 
 @kernel
@@ -198,30 +223,42 @@ def estimate_kinship(
     other_floors: Double1,
     kinship: Double1,
 ) -> None:
-    """KING-robust kinship, over the variants that both people have a call at.
+    """Fill `kinship` with KING-robust estimates, over the variants called in both of a pair.
 
-    People are planes x words. A pair is given up once its estimate is under the bound for that
-    many stages. Stage 0 comes last, since the pairs were chosen for looking alike there. A
-    person's heterozygosity counts as at least their floor.
+    Stage 0 is counted last, since the pairs were chosen for looking alike there.
+
+    Parameters
+    ----------
+    people, others
+        People x planes x words.
+    pairs
+        Pairs x 2: an index into `people`, and one into `others`.
+    bounds
+        After each stage, a pair whose estimate is under that stage's bound is given up, as -inf.
+    floors, other_floors
+        The least that the heterozygosity of each of the `people` and the `others` counts as.
     """
-    lanes = np.empty((1, LANES), np.uint64)
+    lanes = np.empty((1, LINE_WORDS), np.uint64)
     for pair in range(len(pairs)):
-        one, other = pairs[pair, 0], pairs[pair, 1]
+        one = pairs[pair, 0]
+        other = pairs[pair, 1]
         if pair + 1 < len(pairs) and people.shape[2] > STAGE_WORDS:
-            for word in range(STAGE_WORDS, 2 * STAGE_WORDS, LANES):
+            for word in range(STAGE_WORDS, 2 * STAGE_WORDS, LINE_WORDS):
                 for plane in range(2):
                     prefetch(people, (pairs[pair + 1, 0], plane, word))
                     prefetch(others, (pairs[pair + 1, 1], plane, word))
         distance = one_heterozygous = other_heterozygous = called = 0
         for step in range(len(bounds)):
             start = (step + 1) * STAGE_WORDS if (step + 1) * STAGE_WORDS < people.shape[2] else 0
-            counts = filled(np.uint64(0), LANES)
-            for word in range(start, start + STAGE_WORDS, LANES):
-                one_same = load(people, (one, HOMOZYGOUS, word), LANES)
-                one_high = load(people, (one, HIGH, word), LANES)
-                other_same = load(others, (other, HOMOZYGOUS, word), LANES)
-                other_high = load(others, (other, HIGH, word), LANES)
+            counts = filled(np.uint64(0), LINE_WORDS)
+            for word in range(start, start + STAGE_WORDS, LINE_WORDS):
+                one_same = load(people, (one, HOMOZYGOUS, word), LINE_WORDS)
+                one_high = load(people, (one, HIGH, word), LINE_WORDS)
+                other_same = load(others, (other, HOMOZYGOUS, word), LINE_WORDS)
+                other_high = load(others, (other, HIGH, word), LINE_WORDS)
                 both = (one_same | one_high) & (other_same | other_high)
+                # The lowest field is the squared distance: 4 for opposite homozygotes, and 1 for a
+                # homozygote against a heterozygote. Then come each one's heterozygotes, and calls.
                 counts += _count_lane_bits(one_same & other_same & (one_high ^ other_high)) << 2
                 counts += _count_lane_bits(both & (one_same ^ other_same))
                 counts += _count_lane_bits(both & (one_same ^ ALL_BITS)) << 16
@@ -229,7 +266,7 @@ def estimate_kinship(
                 counts += _count_lane_bits(both) << 48
             store(lanes, (0, 0), counts)
             total: Any = 0
-            for lane in range(LANES):
+            for lane in range(LINE_WORDS):
                 total += np.int64(item(lanes, (0, lane)))
             distance += total & FIELD
             one_heterozygous += total >> 16 & FIELD

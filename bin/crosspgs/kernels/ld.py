@@ -8,12 +8,16 @@ from crosspgs.kernels.jit import Bool1, Int1, Long1, Word2, Word3, kernel, part
 from crosspgs.kernels.layout import LOW_BITS
 from crosspgs.kernels.simd.vectors import count_bits, item
 
-TWO, ONE, CALLED = range(3)
+TWO_COPIES, ONE_COPY, CALLED = range(3)  # the bit planes of a variant
 
 
 def bit_planes(rows: Word2) -> Word3:
-    """Packed rows, padded as missing, as variants x (two copies, one copy, called) x words."""
-    first, second = rows[:, ::2], rows[:, 1::2]
+    """Turn packed rows into variants x (two copies, one copy, called) x words of 64 people.
+
+    The rows' padding must be missing calls.
+    """
+    first = rows[:, ::2]
+    second = rows[:, 1::2]
     low = (first & LOW_BITS) | ((second & LOW_BITS) << 1)
     high = ((first >> 1) & LOW_BITS) | (second & ~LOW_BITS)
     return np.stack([~low & ~high, ~low & high, ~low | high], axis=1)
@@ -29,12 +33,15 @@ def _likeliest_split(both: float, first: float, second: float, neither: float, h
     a = (both + neither - first - second - 3 * h) / 2
     b = (both * neither + first * second + h * (first + second - both - neither + h)) / 2
     c = -h * both * neither / 2
-    q, r = (a * a - 3 * b) / 9, (2 * a**3 - 9 * a * b + 27 * c) / 54
-    if r * r >= q**3:
+    # Solve x^3 + a x^2 + b x + c = 0 in closed form.
+    q = (a * a - 3 * b) / 9
+    r = (2 * a**3 - 9 * a * b + 27 * c) / 54
+    if r * r >= q**3:  # there is one real root
         root = -math.copysign(np.cbrt(abs(r) + math.sqrt(r * r - q**3)), r)
         return min(max(root + (q / root if root else 0.0) - a / 3, 0.0), h)
     angle = math.acos(r / math.sqrt(q**3))
-    best, best_likelihood = 0.0, -np.inf
+    best = 0.0
+    best_likelihood = -np.inf
     for turn in range(2):  # the smallest and largest roots; the middle one is a minimum
         x = -2 * math.sqrt(q) * math.cos((angle + 2 * np.pi * turn) / 3) - a / 3
         x = min(max(x, 0.0), h)
@@ -43,7 +50,8 @@ def _likeliest_split(both: float, first: float, second: float, neither: float, h
             if known > 0:
                 likelihood += known * math.log(known + gain)
         if likelihood > best_likelihood:
-            best, best_likelihood = x, likelihood
+            best = x
+            best_likelihood = likelihood
     return best
 
 
@@ -52,8 +60,10 @@ def _exceeds(planes: Word3, x: int, y: int, threshold: float) -> bool:
     """Whether r2 is above `threshold`, among the people called at both variants."""
     people = x_two = x_one = y_two = y_one = two_two = two_one = one_one = 0
     for word in range(planes.shape[2]):
-        x2, y2 = item(planes, (x, TWO, word)), item(planes, (y, TWO, word))
-        x1, y1 = item(planes, (x, ONE, word)), item(planes, (y, ONE, word))
+        x2 = item(planes, (x, TWO_COPIES, word))
+        y2 = item(planes, (y, TWO_COPIES, word))
+        x1 = item(planes, (x, ONE_COPY, word))
+        y1 = item(planes, (y, ONE_COPY, word))
         called = item(planes, (x, CALLED, word)) & item(planes, (y, CALLED, word))
         people += count_bits(called)
         x_two += count_bits(x2 & called)
@@ -63,15 +73,21 @@ def _exceeds(planes: Word3, x: int, y: int, threshold: float) -> bool:
         two_two += count_bits(x2 & y2)
         two_one += count_bits((x2 & y1) | (x1 & y2))
         one_one += count_bits(x1 & y1)
-    total, x_count, y_count = 2 * people, 2 * x_two + x_one, 2 * y_two + y_one
+    total = 2 * people  # haplotypes
+    x_count = 2 * x_two + x_one
+    y_count = 2 * y_two + y_one
     if not (0 < x_count < total and 0 < y_count < total):
         return False
-    together = 2 * two_two + two_one
-    p, q, both, h = x_count / total, y_count / total, together / total, one_one / total
+    together = 2 * two_two + two_one  # haplotypes that plainly carry both alleles
+    p = x_count / total
+    q = y_count / total
+    both = together / total
+    h = one_one / total  # the double heterozygotes, whose phase is unknown
     limit = threshold * p * (1 - p) * q * (1 - q)
     if max((both - p * q) ** 2, (both + h - p * q) ** 2) <= limit:  # whatever the phase
         return False
-    first, second = x_count - together - one_one, y_count - together - one_one
+    first = x_count - together - one_one
+    second = y_count - together - one_one
     neither = total - together - first - second - 2 * one_one
     in_phase = _likeliest_split(both, first / total, second / total, neither / total, h)
     return (both + in_phase - p * q) ** 2 > limit
@@ -79,7 +95,10 @@ def _exceeds(planes: Word3, x: int, y: int, threshold: float) -> bool:
 
 @kernel
 def find_links(planes: Word3, reach: Long1, threshold: float, linked: Bool1) -> None:
-    """Test each variant against the next `reach[variant]`, filling `linked` in that order."""
+    """Mark in `linked` the pairs whose r2 is above `threshold`.
+
+    Each variant is tested against the next `reach[variant]`, and `linked` follows that order.
+    """
     pair = 0
     for variant in range(len(reach)):
         for other in range(variant + 1, variant + 1 + reach[variant]):
@@ -89,7 +108,10 @@ def find_links(planes: Word3, reach: Long1, threshold: float, linked: Bool1) -> 
 
 @kernel
 def take_greedily(order: Long1, starts: Long1, partners: Int1, is_index: Bool1) -> None:
-    """Walk `order`, marking each variant that no marked variant is linked to."""
+    """Walk `order`, marking in `is_index` each variant that no marked variant is linked to.
+
+    A variant is linked to `partners[starts[variant]:starts[variant + 1]]`.
+    """
     absorbed = np.zeros(len(is_index), np.bool_)
     for variant in order:
         if not absorbed[variant]:

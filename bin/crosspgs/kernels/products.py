@@ -15,29 +15,32 @@ QUARTETS = WORD // 4
 COMBINATIONS = 3**4
 TABLES = (QUARTETS * COMBINATIONS, PANEL)  # the shape of the working space
 ONE, TWO, FOUR = np.uint64(1), np.uint64(2), np.uint64(4)
-LOW_PAIRS, LOW_NIBBLES = np.uint64(0x3333_3333_3333_3333), np.uint64(0x0F0F_0F0F_0F0F_0F0F)
+LOW_PAIRS = np.uint64(0x3333_3333_3333_3333)  # the lower two of every four bits
+LOW_NIBBLES = np.uint64(0x0F0F_0F0F_0F0F_0F0F)  # the lower four of every eight
 
 
 @part
 def _index_quartets(tiles: Word3, tile: int, indices: Word2, homozygotes: Int1) -> None:
     """Turn each byte of calls into its four dosages as a number in base 3; missing counts as 0."""
     for variant in range(indices.shape[1]):
-        found = 0
+        in_tile = 0
         for word in range(TILE_WORDS):
             calls = item(tiles, (tile, variant, word))
             carrier = ~calls & LOW_BITS
             homozygous = carrier & ~(calls >> ONE)
-            found += count_bits(homozygous)
+            in_tile += count_bits(homozygous)
             digits = carrier + homozygous
             pairs = digits - ((digits >> TWO) & LOW_PAIRS)  # low + 4 * high becomes low + 3 * high
             indices[word, variant] = pairs - ((pairs >> FOUR) & LOW_NIBBLES) * np.uint64(16 - 9)
-        homozygotes[variant] += found
+        homozygotes[variant] += in_tile
 
 
 @part
 def _tabulate(matrix: Float2, first: int, column: int, two_copies: float, tables: Float2) -> None:
+    """Fill `tables` with the sums for every combination, for the 32 people from `first` on."""
     for quartet in range(QUARTETS):
-        start, size = quartet * COMBINATIONS, 1
+        start = quartet * COMBINATIONS
+        size = 1
         store(tables, (0, start * PANEL), filled(np.float32(0), PANEL))
         for person in range(first + 4 * quartet, first + 4 * quartet + 4):
             row = load(matrix, (person, column), PANEL)
@@ -61,6 +64,7 @@ def add_products(
 
     `matrix` has a row for each slot of `tiles`. Two copies of a1 count as `two_copies`: 2 for
     dosages, 4 for their squares. The people with two copies are counted into `homozygotes`.
+    `tables` is working space of the shape TABLES.
     """
     indices = np.empty((TILE_WORDS, products.shape[1]), np.uint64)
     index_bytes = indices.view(np.uint8)

@@ -5,13 +5,13 @@ import numpy as np
 from crosspgs.kernels.jit import Float2, Float3, HalfWord3, Int1, Long1, kernel
 from crosspgs.kernels.simd.vectors import filled, item, load, look_up, store
 
-LANES = 16  # a tile's variant is 16 half-words of 16 people
-DEPTH = 4  # people of each half-word summed at once
+HALF_WORDS = 16  # a tile's variant is 16 half-words of 16 people
+DEPTH = 4  # this many people of each half-word are summed at once
 
 
 def lane_order(slots: np.ndarray) -> np.ndarray:
     """Reorder a list of people for tiling, so that their scores come out in the given order."""
-    return slots.reshape(-1, LANES, LANES).transpose(0, 2, 1).ravel()
+    return slots.reshape(-1, HALF_WORDS, HALF_WORDS).transpose(0, 2, 1).ravel()
 
 
 @kernel
@@ -26,18 +26,17 @@ def add_scores(
         for column in range(len(bounds) - 1):
             if bounds[column] == bounds[column + 1]:
                 continue
-            for depth in range(0, LANES, DEPTH):
-                a = b = c = d = filled(np.float32(0), LANES)
+            for depth in range(0, HALF_WORDS, DEPTH):
+                a = b = c = d = filled(np.float32(0), HALF_WORDS)
                 for term in range(bounds[column], bounds[column + 1]):
-                    calls = load(tiles, (tile, item(variants, (term,)), 0), LANES) >> 2 * depth
+                    calls = load(tiles, (tile, item(variants, (term,)), 0), HALF_WORDS) >> 2 * depth
                     table = load(values, (term, 0), 4)
                     a += look_up(table, calls)
                     b += look_up(table, calls >> 2)
                     c += look_up(table, calls >> 4)
                     d += look_up(table, calls >> 6)
-                at = depth * LANES
+                at = depth * HALF_WORDS
                 for total in (a, b, c, d):
-                    store(
-                        scores, (tile, column, at), load(scores, (tile, column, at), LANES) + total
-                    )
-                    at += LANES
+                    before = load(scores, (tile, column, at), HALF_WORDS)
+                    store(scores, (tile, column, at), before + total)
+                    at += HALF_WORDS

@@ -14,11 +14,16 @@ ONE = np.uint64(1)
 
 
 def gather_plan(places: np.ndarray) -> np.ndarray:
-    """Say where `regroup` finds each slot's word, given its person's place in the file."""
-    tile, word, person = places // TILE, places % TILE // WORD, places % WORD
+    """Return where `regroup` finds each slot's word, as tiles x TILE.
+
+    `places` is each slot's person, as their place in the file or NOBODY.
+    """
+    tile = places // TILE
+    word = places % TILE // WORD
+    person = places % WORD
     # The transposed strip starts with one tile of padding.
-    found = np.where(places == NOBODY, 0, (tile + 1) * TILE + person * TILE_WORDS + word)
-    by_tile = found.reshape(-1, TILE_WORDS, WORD).transpose(0, 2, 1)
+    in_strip = np.where(places == NOBODY, 0, (tile + 1) * TILE + person * TILE_WORDS + word)
+    by_tile = in_strip.reshape(-1, TILE_WORDS, WORD).transpose(0, 2, 1)
     return by_tile.reshape(-1, TILE).astype(np.int32, order="C")
 
 
@@ -42,6 +47,10 @@ def _swap_corners(
 def transpose(
     source: Word2, start: int, column: int, scratch: Word2, target: Word2, to: int
 ) -> None:
+    """Transpose 8 blocks of 32 x 32 calls from `source[start:, column:]` into `target[to:]`.
+
+    `scratch` is working space of 32 x 8 words.
+    """
     zero = np.int64(0)
     _swap_corners(source, start, column, scratch, zero, np.int64(16))
     _swap_corners(scratch, zero, zero, scratch, zero, np.int64(8))
@@ -54,7 +63,7 @@ def transpose(
 def regroup(rows: Word2, plan: Int2, by_person: Word2, tiles: Word3, first: int) -> None:
     """Write `rows`, a whole number of strips and tiles, into `tiles[:, first:]`.
 
-    `by_person` is working space: (rows.shape[1] + 8) * 4 x 8 words.
+    `plan` is from `gather_plan`. `by_person` is working space: (rows.shape[1] + 8) * 4 x 8 words.
     """
     scratch = by_person[:WORD]
     gathered = np.empty((WORD, TILE_WORDS), np.uint64)
@@ -87,14 +96,15 @@ def swap_alleles(rows: Word2, chosen: Bool1) -> None:
 
 @kernel
 def count_calls(rows: Word2, people: Word1, counts: Int2) -> None:
-    """Count each row's calls of every code, among those in the mask `people`."""
+    """Fill `counts` (rows x the four codes of a call), counting those in the mask `people`."""
     total = 0
     for word in range(rows.shape[1]):
         total += count_bits(people[word])
     for variant in range(len(counts)):
         low = high = both = 0
         for word in range(rows.shape[1]):
-            calls, chosen = rows[variant, word], people[word]
+            calls = rows[variant, word]
+            chosen = people[word]
             low += count_bits(calls & chosen)
             high += count_bits((calls >> ONE) & chosen)
             both += count_bits(calls & (calls >> ONE) & chosen)

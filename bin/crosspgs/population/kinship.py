@@ -22,35 +22,45 @@ from crosspgs.population.pruning import in_long_range_ld, prune
 from crosspgs.population.quality import inbreeding
 from crosspgs.population.screen import screened_pairs
 
-# What noise alone may put among the related pairs, and among the possibly related. The latter cost
-# only freedom in dealing folds; any more of them would chain most people into one family.
-FALSE_PAIRS_A_PERSON, POSSIBLE_PAIRS_A_PERSON = 0.01, 0.5
-FEWEST_FOR_QUANTILE = 3  # pairs of the pilot
-SCREEN_MARGIN, STAGE_MARGIN = 1.5, 3.0  # in standard errors below the cut-off
-LEAST_PEOPLE_TO_SCREEN = 3000
-# Above this inbreeding, heterozygotes no longer measure diversity. A person's varies more.
-INBRED_COHORT, INBRED_PERSON = 0.4, 0.6
+# How many pairs a person noise alone may put among the related, and among the possibly related.
+# The latter cost only freedom in dealing folds, but more would chain most people into one family.
+FALSE_PAIRS_A_PERSON = 0.01
+POSSIBLE_PAIRS_A_PERSON = 0.5
+FEWEST_FOR_QUANTILE = 3  # a quantile of the pilot is trusted if this many pairs lie above it
+# A pair is given up if it is this many standard errors below the cut-off, in the screen or later.
+SCREEN_MARGIN = 1.5
+STAGE_MARGIN = 3.0
+LEAST_PEOPLE_TO_SCREEN = 3000  # among fewer, it is quick enough to estimate every pair
+# Above this inbreeding coefficient, heterozygotes no longer measure diversity. One person's
+# coefficient is noisier than a cohort's, and so has a higher limit.
+INBRED_COHORT = 0.4
+INBRED_PERSON = 0.6
 IDENTICAL = 0.49  # duplicates count as related, unless the variants cannot tell people apart
-GENOME_PARTS = 16  # alternate parts give two independent estimates
+GENOME_PARTS = 16  # the genome is cut into these, and alternate parts give independent estimates
 LEAST_MEGABASES = 20  # in fewer, LD joins the parts, so all spread among pairs counts as noise
 CHANCE_RANGE = 0.03  # how far chance takes a person's homozygosity from that of their ancestry
-ALIKE_PAIRS = 0.25  # of the pilot's, which are taken to be of one ancestry
-SCREEN_CANDIDATES = 3 * STAGE
-BATCHES_A_TABLE = 32  # since a table takes a millisecond to make
+ALIKE_PAIRS = 0.25  # this share of the pilot's pairs, the most alike, is taken as of one ancestry
+SCREEN_CANDIDATES = 3 * STAGE  # the best variants, which are pruned for LD to give the screen's
+BATCHES_A_TABLE = 32  # batches of pairs are joined first, since a table takes 1 ms to make
 
 
 @dataclass(frozen=True)
 class Diversity:
     """The heterozygosity that random mating would give."""
 
-    in_screen: float
-    overall: float
-    inbred: bool  # whether the typical person is
+    in_screen: float  # at the screen's variants
+    overall: float  # at all the variants of the search
+    inbred: bool  # whether the typical person is inbred
 
     def floors(self, planes: np.ndarray) -> np.ndarray:
-        """For inbred people the variance of their genotypes, which KING needs; 0 for others."""
+        """Return the least that each person's heterozygosity counts as in KING's estimate.
+
+        That is the variance of their genotypes if they are inbred, and otherwise 0. `planes` is
+        people x planes x words.
+        """
         homozygous, called = _tally(_screen(planes))
-        person_f = 1 - (called - homozygous) / np.maximum(called, 1) / max(self.in_screen, 1e-9)
+        heterozygosity = (called - homozygous) / np.maximum(called, 1)
+        person_f = 1 - heterozygosity / max(self.in_screen, 1e-9)
         inbred = (called > 0) & (self.inbred | (person_f > INBRED_PERSON))
         return np.where(inbred, self.overall * (1 + person_f), 0)
 
@@ -59,7 +69,8 @@ class Diversity:
 class Homozygosity:
     """The share of a person's calls in the screen that their ancestry should make homozygous.
 
-    It is a line in that share at the next variants, which chance moves independently.
+    It is predicted by a straight line from their share at the next variants, where chance acts
+    independently.
     """
 
     intercept: float
@@ -67,7 +78,7 @@ class Homozygosity:
 
     @classmethod
     def fit(cls, planes: np.ndarray) -> "Homozygosity":
-        """From people x planes x words, of whom some may have no call."""
+        """Fit the line to people x planes x words. Some of the people may have no call."""
         shares = np.array([_homozygous_share(_screen(planes)), _homozygous_share(_next(planes))])
         in_screen, beyond = shares[:, ~np.isnan(shares).any(axis=0)]
         if len(beyond) < 2 or np.ptp(beyond) == 0:
@@ -76,10 +87,10 @@ class Homozygosity:
         return cls(intercept, slope)
 
     def scales(self, planes: np.ndarray) -> np.ndarray:
-        """A number for each person. A pair's opposite homozygotes go with the product of theirs.
+        """Return a scale for each person, such that a pair's product predicts opposite homozygotes.
 
-        Unrelated people of one ancestry have half as many of those as shared heterozygotes. Within
-        an ancestry, it is the person with more homozygotes who has more.
+        Unrelated people of one ancestry have half as many opposite homozygotes as shared
+        heterozygotes. Within an ancestry, the person with more homozygotes has more of them.
         """
         homozygous, called = _tally(_screen(planes))
         share = homozygous / np.maximum(called, 1)
@@ -91,76 +102,125 @@ class Homozygosity:
 
 @dataclass(frozen=True)
 class Search:
+    """The variants and cut-offs of a search for relatives, as calibrated on the pilot."""
+
     variants: np.ndarray  # rows of the panel, the most informative first
-    cutoff: float  # pairs above it are listed
-    certain: float  # and above this, are too alike for chance
-    crowded: float  # below this, the pairs that are alike by chance outgrow the folds
-    bounds: np.ndarray  # the estimate that a pair must keep up, by stage
+    cutoff: float  # pairs with a higher kinship are listed
+    certain: float  # pairs with a higher kinship are too alike for chance
+    crowded: float  # below this, more pairs are alike by chance than the folds can keep together
+    bounds: np.ndarray  # for each stage, the estimate that a pair needs to go on
     diversity: Diversity
     homozygosity: Homozygosity
     screen_limit: float  # of opposite homozygotes, to be multiplied by both people's scales
 
     def only_certain(self) -> "Search":
-        """The same search, without the pairs that may be alike by chance."""
+        """Return the same search, without the pairs that may be alike by chance."""
         return replace(self, cutoff=self.certain, bounds=self.bounds + self.certain - self.cutoff)
 
 
-def plan_search(
-    pilot: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, people: int, thinned: bool
-) -> Search:
-    """Calibrate a search among `people` on the pilot's packed rows of the `panel` variants.
+class _Pilot:
+    """All pairs of the pilot's people who have enough calls, and their kinship."""
 
-    `passed` masks those of the pilot who have enough calls. If the panel is `thinned`, the
-    cut-off gives way by one standard error, so as to keep the pairs that all variants would show.
+    def __init__(
+        self, rows: np.ndarray, passed: np.ndarray, variants: np.ndarray, diversity: Diversity
+    ) -> None:
+        self.rows = rows
+        self.passed = passed
+        self.pairs = np.argwhere(np.tri(passed.sum(), k=-1)).astype(np.int32, order="C")
+        self.planes = self.planes_of(variants)
+        self.floors = diversity.floors(self.planes)
+        stages = range(1, _stages(self.planes) + 1)
+        self.by_stage = np.array([self.estimate(self.planes, count) for count in stages])
+        self.kinship = self.by_stage[-1]
+        self.typical = _median(self.kinship)
+        self.upper_half = self.kinship >= self.typical
+        # In a mixed cohort most pairs are of different ancestry. Their kinship lies far below 0,
+        # and says nothing of the pairs that could pass for relatives.
+        self.alike = self.kinship >= _quantile(self.kinship, 1 - ALIKE_PAIRS)
+
+    def planes_of(self, variants: np.ndarray) -> np.ndarray:
+        """People x planes x words, at these rows of the panel."""
+        return bit_planes(self.rows, variants, len(self.passed))[self.passed]
+
+    def estimate(self, planes: np.ndarray, stages: int) -> np.ndarray:
+        """Each pair's kinship from so many `stages` of the `planes`."""
+        no_bounds = np.full(stages, -np.inf)
+        return _kinship(planes, planes, self.pairs, no_bounds, self.floors, self.floors)
+
+    def noise(self, used: np.ndarray, megabases: int) -> float:
+        """The standard error of a pair's kinship, from two halves of the `used` variants."""
+        halves = map(self.planes_of, _halves(used))
+        one, other = (self.estimate(half, _stages(half)) for half in halves)
+        noise = _spread((one - other)[self.alike]) / 2
+        if megabases < LEAST_MEGABASES:
+            above_typical = self.kinship[self.upper_half] - self.typical
+            noise = max(noise, np.sqrt(np.nanmean(above_typical**2)))
+        return noise
+
+    def drift(self) -> np.ndarray:
+        """For each stage, the SD of the estimate so far around the final one.
+
+        The stages differ in their variants' frequencies, and so lean differently in each ancestry.
+        """
+        errors = self.by_stage - self.kinship
+        return np.array([_spread(error[self.upper_half]) for error in errors])
+
+    def screen_limit(
+        self, screened: np.ndarray, homozygosity: Homozygosity, cutoff: float, bias: float
+    ) -> float:
+        """The most opposite homozygotes, over both people's scales, of a pair at the `cutoff`."""
+        scale = homozygosity.scales(self.planes)[self.pairs].prod(axis=1)
+        scale[self.floors[self.pairs].any(axis=1) | (scale == 0)] = np.nan
+        halves = map(self.planes_of, _halves(screened))
+        one, other = (_opposite(half, self.pairs) / scale for half in halves)
+        at_cutoff = _unshared(max(cutoff, RELATED) - bias) / _unshared(self.kinship - bias)
+        expected = _median(((one + other) * at_cutoff)[self.alike])
+        return expected + SCREEN_MARGIN * _spread((one - other)[self.alike])
+
+
+def plan_search(
+    rows: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, people: int, thinned: bool
+) -> Search:
+    """Calibrate the search for relatives on a pilot sample of people.
+
+    Parameters
+    ----------
+    rows, passed
+        The pilot's packed calls (variants x words), and a mask of its people with enough calls.
+    panel
+        The variants of those rows, with their positions and statistics.
+    people
+        The size of the cohort that will be searched.
+    thinned
+        Whether the cohort has more variants than the panel. The cut-off is then lowered by one
+        standard error, so as to keep the pairs that all variants would show.
     """
-    variants = _ranked_variants(Sample(pilot, range(len(panel)), len(passed)), panel)
-    used, screened = np.sort(variants), np.sort(variants[:STAGE])
+    variants = _ranked_variants(Sample(rows, range(len(panel)), len(passed)), panel)
+    used = np.sort(variants)
+    screened = np.sort(variants[:STAGE])
     inbred = bool(np.nanmedian(inbreeding(panel.iloc[used])) > INBRED_COHORT)
     expected = 2 * panel["frequency"] * (1 - panel["frequency"])
     diversity = Diversity(expected.iloc[screened].mean(), expected.iloc[used].mean(), inbred)
 
-    pairs = np.argwhere(np.tri(passed.sum(), k=-1)).astype(np.int32, order="C")
+    pilot = _Pilot(rows, passed, variants, diversity)
+    megabases = int(np.count_nonzero((panel["pos"] // 1_000_000).diff()))
+    noise = pilot.noise(used, megabases)
+    bias = max(0, pilot.typical)  # rounded dosages, for one, have too many heterozygotes
 
-    def planes_of(chosen: np.ndarray) -> np.ndarray:
-        return bit_planes(pilot, chosen, len(passed))[passed]
-
-    def kinship(planes: np.ndarray, stages: int) -> np.ndarray:
-        return _kinship(planes, planes, pairs, np.full(stages, -np.inf), floors, floors)
-
-    planes = planes_of(variants)
-    floors = diversity.floors(planes)
-    by_stage = np.array([kinship(planes, stage + 1) for stage in range(_stages(planes))])
-    whole = by_stage[-1]
-    typical = _median(whole)
-    upper_half = whole >= typical
-    # In a mixed cohort most pairs are of different ancestry. Their kinship lies far below 0, and
-    # says nothing of the pairs that could pass for relatives.
-    alike = whole >= _quantile(whole, 1 - ALIKE_PAIRS)
-    one, other = (kinship(half, _stages(half)) for half in map(planes_of, _halves(used)))
-    noise = _spread((one - other)[alike]) / 2
-    if np.count_nonzero((panel["pos"] // 1_000_000).diff()) < LEAST_MEGABASES:
-        noise = max(noise, np.sqrt(np.nanmean((whole[upper_half] - typical) ** 2)))
-
-    bias = max(0, typical)  # rounded dosages, for one, have too many heterozygotes
-    twins_a_person = np.mean(whole > IDENTICAL) * people
-    highest = IDENTICAL if twins_a_person < 4 else 0.5
     usual = RELATED - noise * thinned
-    certain = max(usual, min(bias + _deviate(FALSE_PAIRS_A_PERSON, people) * noise, highest))
-    crowded = min(_crowded(whole, _median(whole[alike]), noise, people), certain)
+    beyond_chance = bias + _deviate(FALSE_PAIRS_A_PERSON, people) * noise
+    twins_a_person = np.mean(pilot.kinship > IDENTICAL) * people
+    highest = IDENTICAL if twins_a_person < 4 else 0.5
+    certain = max(usual, min(beyond_chance, highest))
+    median_alike = _median(pilot.kinship[pilot.alike])
+    crowded = min(_crowded(pilot.kinship, median_alike, noise, people), certain)
     cutoff = max(usual, min(crowded, DEGREES["first"]))
-    # The stages differ in their variants' frequencies, and so lean differently in each ancestry.
-    drift = np.array([_spread((estimate - whole)[upper_half]) for estimate in by_stage])
-    bounds = cutoff - STAGE_MARGIN * drift
+    bounds = cutoff - STAGE_MARGIN * pilot.drift()
 
-    homozygosity = Homozygosity.fit(planes)
+    homozygosity = Homozygosity.fit(pilot.planes)
     limit = np.inf
     if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(used) > STAGE // 2:
-        scale = homozygosity.scales(planes)[pairs].prod(axis=1)
-        scale[floors[pairs].any(axis=1) | (scale == 0)] = np.nan
-        one, other = (_opposite(planes_of(half), pairs) / scale for half in _halves(screened))
-        at_cutoff = _unshared(max(cutoff, RELATED) - bias) / _unshared(whole - bias)
-        limit = _median(((one + other) * at_cutoff)[alike])
-        limit += SCREEN_MARGIN * _spread((one - other)[alike])
+        limit = pilot.screen_limit(screened, homozygosity, cutoff, bias)
     return Search(variants, cutoff, certain, crowded, bounds, diversity, homozygosity, limit)
 
 
@@ -185,6 +245,7 @@ def _unshared(kinship: np.ndarray | float) -> np.ndarray:
 
 
 def _deviate(pairs_a_person: float, people: int) -> float:
+    """The normal deviate that chance exceeds in so many pairs for each of the `people`."""
     return -NormalDist().inv_cdf(2 * pairs_a_person / people)
 
 
@@ -203,9 +264,10 @@ def _crowded(pilot: np.ndarray, median_alike: float, noise: float, people: int) 
 def find_pairs(
     search: Search, people: np.ndarray, others: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """The related pairs within `people`, or between them and `others`, who are numbered on.
+    """Return the related pairs within `people`, or between them and `others`.
 
-    Both are people x planes x words, of the search's variants.
+    Both are people x planes x words, of the search's variants. The result has the columns one,
+    other and kinship, in which the `others` are numbered after the `people`.
     """
     return join_pairs(_tables_of_pairs(search, people, others))
 

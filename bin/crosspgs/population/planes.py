@@ -3,18 +3,22 @@
 import numpy as np
 
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, STAGE, STAGE_WORDS, transpose_bits
-from crosspgs.kernels.layout import LOW_BITS, aligned_zeros
+from crosspgs.kernels.layout import LOW_BITS, aligned_zeros, round_up
 from crosspgs.parallel import chunks
 
-PEOPLE_AT_ONCE = 64
+PEOPLE_IN_CACHE = 64  # the planes are finished for this many at a time, to avoid a large copy
 
 
 def bit_planes(rows: np.ndarray, variants: np.ndarray, people: int) -> np.ndarray:
-    """Return people x planes x words for `variants`, padded to whole stages with missing calls."""
-    words = -(-len(variants) // STAGE) * STAGE_WORDS
+    """Return people x planes x words for the `variants`, which index the packed `rows`.
+
+    The variants are padded to whole stages with missing calls.
+    """
+    words = round_up(len(variants), STAGE) // STAGE * STAGE_WORDS
     planes = aligned_zeros((people, 2, words), np.uint64)
     columns = planes.reshape(2 * people, words)
     transpose_bits(np.ascontiguousarray(rows), variants.astype(np.int64), int(LOW_BITS), columns)
-    for part in chunks(people, PEOPLE_AT_ONCE):  # so far, this plane holds the calls' lower bits
+    # So far the plane HOMOZYGOUS holds each call's lower bit. A homozygote's two bits are equal.
+    for part in chunks(people, PEOPLE_IN_CACHE):
         planes[part, HOMOZYGOUS] ^= ~planes[part, HIGH]
     return planes

@@ -9,32 +9,37 @@ from crosspgs.parallel import chunks
 from crosspgs.population.pca import Standardised
 from crosspgs.stats.adjust import sums_of_squares
 
-PRUNING_PEOPLE, LD_SCORE_PEOPLE = 2000, 500
+# LD is measured in samples of these sizes, for pruning and for LD scores.
+PRUNING_PEOPLE = 2000
+LD_SCORE_PEOPLE = 500
+# Pruning allows more r2 between variants that are far apart, where ancestry itself gives 0.2.
 NEAR_BP = 1_000_000
-MOST_R2_NEAR, MOST_R2_FAR = 0.2, 0.5  # far apart, ancestry itself gives an r2 of 0.2
-WINDOW = 512  # kept variants: some 50 Mb of a human panel, which spans any inversion
-NEIGHBOURS = 128  # on either side of a block of as many variants
-MOST_LD_SCORE = 3  # times the median
+MOST_R2_NEAR = 0.2
+MOST_R2_FAR = 0.5
+# A variant is compared with this many kept ones: some 50 Mb of a human panel, more than any
+# inversion.
+WINDOW = 512
+LD_SCORE_BLOCK = 128  # an LD score covers a variant's block of this many, and one on either side
+MOST_LD_SCORE = 3  # an LD score above this many times the median shows long-range LD
 
 
 def evenly(count: int, most: int) -> np.ndarray:
-    """At most `most` places, evenly spread over `count`."""
+    """Return at most `most` indices, evenly spread over `count`."""
     return np.arange(min(count, most)) * count // max(1, min(count, most))
 
 
 def independent_variants(
     genotypes: Standardised, sites: pd.DataFrame, sample: Sample, people: np.ndarray
 ) -> np.ndarray:
-    """The places of the `genotypes` that PCs are fitted to: outside long-range LD, and pruned.
+    """Return the indices of the `genotypes` to fit PCs to: outside long-range LD, and pruned.
 
     `sites` has the `chrom` and `pos` of each. LD is measured in some of the `sample`'s `people`.
     """
     if not len(sites):
         return np.arange(0)
     few = people[evenly(len(people), PRUNING_PEOPLE)]
-    few_calls = Sample(
-        sample_rows(sample, np.array(sample.variants), few), sample.variants, len(few)
-    )
+    rows = sample_rows(sample, np.array(sample.variants), few)
+    few_calls = Sample(rows, sample.variants, len(few))
     ordinary = np.flatnonzero(~in_long_range_ld(few_calls, genotypes.variants))
     return ordinary[prune(genotypes.take(ordinary), sites.iloc[ordinary], few_calls)]
 
@@ -54,11 +59,12 @@ def in_long_range_ld(sample: Sample, variants: np.ndarray) -> np.ndarray:
     calls[missing] = 0
     varies = _normalise(calls)
 
-    scattered = np.arange(0, len(calls), max(1, len(calls) // (2 * NEIGHBOURS)))
+    scattered = np.arange(0, len(calls), max(1, len(calls) // (2 * LD_SCORE_BLOCK)))
     nearby = np.empty(len(calls))
     background = np.empty(len(calls))
-    for block in chunks(len(calls), NEIGHBOURS):
-        start, stop = max(0, block.start - NEIGHBOURS), block.stop + NEIGHBOURS
+    for block in chunks(len(calls), LD_SCORE_BLOCK):
+        start = max(0, block.start - LD_SCORE_BLOCK)
+        stop = block.stop + LD_SCORE_BLOCK
         near = calls[start:stop]
         far = calls[scattered[(scattered < start) | (scattered >= stop)]]
         nearby[block] = sums_of_squares(calls[block] @ near.T)

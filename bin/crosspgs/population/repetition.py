@@ -6,10 +6,10 @@ import pandas as pd
 from crosspgs.genotypes.chromosomes import chromosome_order
 from crosspgs.stats.adjust import orthonormal_directions
 
-LEAST_HALF = 0.25  # of the variants
-GAP = 0.05  # of the variants, left out where a chromosome is cut, since LD crosses the cut
-NULL_DRAWS = 60
-NULL_SDS = 3.5  # chance reaches this in fewer than one cohort of a hundred
+LEAST_HALF = 0.25  # each half of the genome needs this share of the variants
+CUT_GAP = 0.05  # this share is left out where a chromosome is cut, since LD crosses the cut
+NULL_DRAWS = 60  # random draws show what correlations chance gives
+NULL_SDS = 3.5  # chance passes their mean by this many SDs in fewer than one cohort of a hundred
 
 
 def odd_chromosomes(chrom: pd.Series) -> np.ndarray:
@@ -18,7 +18,7 @@ def odd_chromosomes(chrom: pd.Series) -> np.ndarray:
 
 
 def genome_halves(chrom: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the odd and the even chromosomes' variants, which are in the genome's order.
+    """Return masks of the odd and the even chromosomes' variants, which are in genome order.
 
     If one chromosome has nearly all of them, the halves are the first and the last variants.
     """
@@ -26,7 +26,7 @@ def genome_halves(chrom: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     if LEAST_HALF <= odd.mean() <= 1 - LEAST_HALF:
         return odd, ~odd
     place = np.linspace(-0.5, 0.5, len(chrom))
-    return place < -GAP / 2, place > GAP / 2
+    return place < -CUT_GAP / 2, place > CUT_GAP / 2
 
 
 def shared_directions(one: np.ndarray, other: np.ndarray, known: int) -> tuple[np.ndarray, int]:
@@ -35,16 +35,19 @@ def shared_directions(one: np.ndarray, other: np.ndarray, known: int) -> tuple[n
     Both have been freed of `known` directions, the mean among them. Returns the pairs' sums x
     people, the best correlated first, and how many of them correlate beyond chance.
     """
-    one, other = _orthonormal(one), _orthonormal(other)
+    one = _orthonormal(one)
+    other = _orthonormal(other)
     turn, correlations, other_turn = np.linalg.svd(one @ other.T, full_matrices=False)
     one = turn.T @ one
     other = other_turn @ other
     # Each pair must beat the best that chance gives among it and the pairs after it.
     by_chance = _chance_correlations(one, other, known)
-    limits = [
-        _limit(np.linalg.svdvals(by_chance[:, pair:, pair:])[:, 0]) for pair in range(len(one))
-    ]
-    return one + other, int(np.flatnonzero(correlations > limits).max(initial=-1)) + 1
+    limits = []
+    for pair in range(len(one)):
+        best_by_chance = np.linalg.svdvals(by_chance[:, pair:, pair:])[:, 0]
+        limits.append(_limit(best_by_chance))
+    last_repeated = int(np.flatnonzero(correlations > limits).max(initial=-1))
+    return one + other, last_repeated + 1
 
 
 def share_fine_structure(one: np.ndarray, other: np.ndarray, pcs: np.ndarray, known: int) -> bool:
@@ -55,7 +58,8 @@ def share_fine_structure(one: np.ndarray, other: np.ndarray, pcs: np.ndarray, kn
     one = _apart_from(_orthonormal(one), pcs)
     other = _apart_from(_orthonormal(other), pcs)
     by_chance = _chance_correlations(one, other, known + len(pcs))
-    return bool(((one @ other.T) ** 2).sum() > _limit((by_chance**2).sum(axis=(1, 2))))
+    shared_variance = ((one @ other.T) ** 2).sum()
+    return bool(shared_variance > _limit((by_chance**2).sum(axis=(1, 2))))
 
 
 def _apart_from(rows: np.ndarray, pcs: np.ndarray) -> np.ndarray:
@@ -76,7 +80,8 @@ def _chance_correlations(one: np.ndarray, other: np.ndarray, known: int) -> np.n
     """
     rng = np.random.default_rng(0)
     people = one.shape[1]
-    one, other = one.astype(np.float32), other.astype(np.float32)
+    one = one.astype(np.float32)
+    other = other.astype(np.float32)
     signs = rng.choice(np.array([-1, 1], np.float32), (NULL_DRAWS, people))
     draws = np.array([(one * sign) @ other.T for sign in signs])
     return draws * np.sqrt(people / max(1, people - known))

@@ -1,5 +1,6 @@
 """What the user is told about relatives, ancestry and quality control."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,31 +13,37 @@ from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.report.figures import new_figure, save_figure
 from crosspgs.report.render import render, show_people
 
-FEW_VARIANTS = 1000  # for PCs
+FEW_PC_VARIANTS = 1000  # PCs from fewer independent variants miss fine ancestry
 
 
 @dataclass(frozen=True)
 class Kin:
+    """The cohort's related pairs, and how they were found."""
+
     pairs: pd.DataFrame  # with `kinship`, `source`, and whether they are `apart`
     search: dict[str, Any] | None  # its cut-offs, variants, and whether the cohort is inbred
     folds_given: bool
 
     @property
     def related(self) -> pd.DataFrame:
+        """The pairs that are known to be related, or are too alike for chance."""
         return self.pairs[self.pairs["source"] != POSSIBLE]
 
     @property
     def possible(self) -> pd.DataFrame:
+        """The pairs that may be alike by chance."""
         return self.pairs[self.pairs["source"] == POSSIBLE]
 
     @property
     def noisy(self) -> bool:
-        """Whether strangers can be as alike as third-degree relatives."""
+        """Whether unrelated people can be as alike as third-degree relatives."""
         return self.search is not None and self.search["certain"] > RELATED
 
 
 def note_relatives(kin: Kin, notes: Notes) -> None:
-    related, apart = kin.related, kin.related.query("apart")["kinship"]
+    """Count the related pairs, and warn if the half-folds separate any."""
+    related = kin.related
+    apart = related.query("apart")["kinship"]
     notes.facts |= {
         "searched": kin.search and kin.search["cutoff"],
         "pairs": len(related),
@@ -65,10 +72,10 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
 def note_pcs(pcs: pd.DataFrame, notes: Notes) -> None:
     """Count the computed `pcs` (people x PCs), and warn of what they show or may miss."""
     computed = pcs.shape[1]
-    given, sought, variants = (pcs.attrs[name] for name in ("given", "sought", "variants"))
+    user_pcs, sought, variants = (pcs.attrs[name] for name in ("given", "sought", "variants"))
     notes.facts["computed_pcs"] = computed
     notes.count("cohort", "variants", "used for the PCs", variants if sought else 0)
-    if given:
+    if user_pcs:
         notes.count("cohort", "covariates", "added: PCs of ancestry that the given miss", computed)
         if computed:
             notes.warn(
@@ -79,7 +86,7 @@ def note_pcs(pcs: pd.DataFrame, notes: Notes) -> None:
     notes.count("cohort", "covariates", "computed: ancestry PCs", computed)
     unrepeated = "left out: PCs that the other chromosomes do not repeat"
     notes.count("cohort", "covariates", unrepeated, sought - computed)
-    if variants < FEW_VARIANTS:
+    if variants < FEW_PC_VARIANTS:
         notes.warn(
             f"PCs were sought in only {variants} independent variants, which miss fine ancestry. "
             "If you have PCs from more, give them in --covar."
@@ -95,6 +102,12 @@ def cohort_section(
     trainers: int,
     plots: Path,
 ) -> str:
+    """Return the HTML on quality control, relatives and PCs, and save its figure in `plots`.
+
+    `relatives` is the value of --relatives. `pcs` is people x the computed PCs, if any were sought,
+    and `names` lists the covariates that are PCs. `passed` masks the people with enough calls, and
+    `trainers` is the number who train the scores.
+    """
     degree = "related" if kin.noisy else degree_names(kin.pairs["kinship"].to_numpy())
     degree = np.where(kin.pairs["source"] == POSSIBLE, "possibly related", degree)
     kinds = pd.Categorical(degree, [*DEGREES, "related", "possibly related"])
@@ -120,9 +133,8 @@ def _draw_pcs(pcs: pd.DataFrame, plots: Path) -> str:
     figure, (axes,) = new_figure(1, 1 + len(planes), (3.0 * (1 + len(planes)), 2.8))
     numbers = np.arange(1, pcs.shape[1] + 1)
     axes[0].bar(numbers, 100 * np.array(pcs.attrs["variance"]))
-    axes[0].set(
-        xlabel="PC", ylabel="Variance explained (%)", xticks=numbers[:: -(-len(numbers) // 7)]
-    )
+    tick_step = math.ceil(len(numbers) / 7)
+    axes[0].set(xlabel="PC", ylabel="Variance explained (%)", xticks=numbers[::tick_step])
     for axis, names in zip(axes[1:], planes, strict=True):
         bins = int(np.clip(np.sqrt(len(pcs)) / 2, 10, 60))
         counts, *edges = np.histogram2d(pcs[names[0]], pcs[names[1]], bins)

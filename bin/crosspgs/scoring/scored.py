@@ -13,9 +13,10 @@ class Scored:
     """What some genotype files add to each candidate, in the people of one fold."""
 
     fold: int
-    rows: dict[ScoreName, np.ndarray]
+    rows: dict[ScoreName, np.ndarray]  # for each score, its rows of weights x people
 
 
-def add_up(parts: Iterable[Scored], name: ScoreName, offered: Candidates) -> np.ndarray:
-    """Candidates x people, over all the genotype files."""
-    return offered.whole_scores(np.sum([part.rows[name] for part in parts], axis=0, dtype=float))
+def add_up(parts: Iterable[Scored], name: ScoreName, candidates: Candidates) -> np.ndarray:
+    """Return one score's `candidates` x people, from the `parts` of all the genotype files."""
+    over_files = np.sum([part.rows[name] for part in parts], axis=0, dtype=float)
+    return candidates.whole_scores(over_files)

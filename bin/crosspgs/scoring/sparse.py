@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -23,33 +24,37 @@ MOST_VARIANTS_A_BLOCK = 8192  # of calls; dosages get the same room
 class Terms:
     """Scores as a list of terms: each adds a value, which depends on the call, to one column."""
 
-    columns: int
-    column: np.ndarray
-    variant: np.ndarray
+    columns: int  # the number of scores
+    column: np.ndarray  # each term's score
+    variant: np.ndarray  # each term's variant, as an index into the cohort's
     values: np.ndarray  # terms x 4, by call: two copies of a1, missing, one copy, none
 
 
 def step_terms(
     paths: Collection[Nested], mean: np.ndarray, rows: Iterable[np.ndarray] = ()
 ) -> Terms:
-    """One column for each step of each path, and then one for each of the `rows` of weights."""
-    starts = np.cumsum([0, *(len(path.settings) for path in paths)]).tolist()
-    parts = [
-        (own.step + np.int32(start), own.variant, own.weight)
-        for own, start in zip(paths, starts, strict=False)
-    ]
-    columns = starts[-1]
+    """Return a column for each step of each path, and then one for each of the `rows` of weights.
+
+    Each row, like the `mean` dosage on which the scores are centred, covers the cohort's variants.
+    """
+    # Each part is some terms' columns, variants and weights. The empty one fixes the types.
+    parts = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))]
+    columns = 0
+    for path in paths:
+        parts.append((path.step + np.int32(columns), path.variant, path.weight))
+        columns += len(path.settings)
     for row in rows:
-        held = np.flatnonzero(row).astype(np.int32)
-        parts.append((np.full(len(held), columns, np.int32), held, row[held]))
+        weighted = np.flatnonzero(row).astype(np.int32)
+        parts.append((np.full(len(weighted), columns, np.int32), weighted, row[weighted]))
         columns += 1
-    nothing = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
-    column, variant, weight = map(np.concatenate, zip(nothing, *parts, strict=True))
+    column, variant, weight = map(np.concatenate, zip(*parts, strict=True))
     return Terms(columns, column, variant, centred_values(weight, mean[variant]))
 
 
 @dataclass(frozen=True)
 class Scores:
+    """One group's scores."""
+
     tiles: np.ndarray  # tiles x columns x 256, as the kernel leaves them
     people: int
 
@@ -63,10 +68,11 @@ class Rider(Protocol):
     """Other work on the blocks that scoring reads anyway."""
 
     @property
-    def variants(self) -> np.ndarray: ...
+    def variants(self) -> np.ndarray:
+        """The cohort's variants that it needs to see."""
 
     def add(self, block: Block, variants: np.ndarray, threads: int) -> None:
-        """The block comes from a tiler that is `scoring`."""
+        """Take in the `variants` of one block, which a tiler with `scoring` set has filled."""
 
 
 def score(
@@ -76,40 +82,49 @@ def score(
     threads: int = 1,
     rider: Rider | None = None,
 ) -> list[Scores]:
-    """Score each group of people with its own terms. Variants that no source holds add nothing."""
+    """Score each group of people with its own terms, and return each group's scores.
+
+    `groups` lists each group's people, as rows of the cohort, and `terms` has one entry for each
+    group. Variants that none of the `sources` holds add nothing. A `rider` is shown every block.
+    """
     slots = Slots(groups)
-    scores = [
-        Scores(aligned_zeros((tiles.stop - tiles.start, own.columns, TILE), np.float32), len(group))
-        for group, own, tiles in zip(groups, terms, slots.tiles, strict=True)
+    scores = []
+    for people, group_terms, tiles in zip(groups, terms, slots.tiles, strict=True):
+        sums = aligned_zeros((tiles.stop - tiles.start, group_terms.columns, TILE), np.float32)
+        scores.append(Scores(sums, len(people)))
+    # Each group's terms in the order of their variants, so that a block's terms lie together.
+    orders = [np.argsort(group_terms.variant, kind="stable") for group_terms in terms]
+    sorted_variants = [terms[group].variant[order] for group, order in enumerate(orders)]
+    needed = sorted_variants + ([rider.variants] if rider else [])
+    used = np.flatnonzero(np.bincount(np.concatenate(needed)))
+    by_source = [
+        used[(used >= source.variants.start) & (used < source.variants.stop)] for source in sources
     ]
-    by_variant = [np.argsort(own.variant, kind="stable") for own in terms]
-    in_order = [own.variant[order] for own, order in zip(terms, by_variant, strict=True)]
-    used = np.flatnonzero(
-        np.bincount(np.concatenate(in_order + ([rider.variants] if rider else [])))
-    )
-    held = [used[(used >= s.variants.start) & (used < s.variants.stop)] for s in sources]
-    progress = Progress("Scoring", sum(map(len, held)))
+    progress = Progress("Scoring", sum(map(len, by_source)))
 
     def add_block(tiler: BlockFiller, block: Block, variants: np.ndarray) -> None:
         tiler.fill_in_threads(variants, block, threads)
         jobs = []
-        for group, own in enumerate(terms):
-            start, stop = np.searchsorted(in_order[group], [variants[0], variants[-1] + 1])
-            arguments = _by_column(own, by_variant[group][start:stop], variants)
-            tiles, sums = block[slots.tiles[group]], scores[group].tiles
-            jobs += [(tiles[part], *arguments, sums[part]) for part in shares(len(tiles), threads)]
-        in_threads(lambda job: job[0].add_scores(*job[1:]), jobs, threads)
+        for group, group_terms in enumerate(terms):
+            start, stop = np.searchsorted(sorted_variants[group], [variants[0], variants[-1] + 1])
+            bounds, in_block, values = _by_column(group_terms, orders[group][start:stop], variants)
+            tiles = block[slots.tiles[group]]
+            sums = scores[group].tiles
+            for part in shares(len(tiles), threads):
+                jobs.append(partial(tiles[part].add_scores, bounds, in_block, values, sums[part]))
+        in_threads(lambda job: job(), jobs, threads)
         if rider:
             rider.add(block, variants, threads)
         progress.advance(len(variants))
 
     block = None
-    for source, variants in zip(sources, held, strict=True):
+    for source, variants in zip(sources, by_source, strict=True):
         tiler = tiler_for(source, slots.people, scoring=True)
         size = tiler.variants_in(min(BLOCK_BYTES, MOST_VARIANTS_A_BLOCK * tiler.slots // 4))
         if not isinstance(block, tiler.kind):
-            block = tiler.empty_block(min(size, max(map(len, held))))
-        for part in shares(len(variants), len(chunks(len(variants), size)) or 1, WORD):
+            block = tiler.empty_block(min(size, max(map(len, by_source))))
+        blocks = len(chunks(len(variants), size)) or 1
+        for part in shares(len(variants), blocks, WORD):
             add_block(tiler, block, variants[part])
     return scores
 
@@ -117,7 +132,10 @@ def score(
 def _by_column(
     terms: Terms, chosen: np.ndarray, block_variants: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Arrange the chosen terms as the kernel takes them."""
+    """Sort the `chosen` terms by column, as the kernel takes them.
+
+    Returns where each column's terms start, each term's place in the block, and its values.
+    """
     in_block = np.searchsorted(block_variants, terms.variant[chosen]).astype(np.int32)
     order = np.argsort(terms.column[chosen], kind="stable")
     bounds = np.searchsorted(terms.column[chosen[order]], np.arange(terms.columns + 1))

@@ -14,7 +14,10 @@ from crosspgs.tables.write import write_tsv
 def write_scores(
     parts: Sequence[Path], passed: np.ndarray, marks: Mapping[str, str], path: Path
 ) -> None:
-    """Only of the people who `passed`. `marks` are further columns, each with one value."""
+    """Join the Parquet tables in `parts`, and write the people whom the mask `passed` marks.
+
+    Each table starts with the two ID columns. `marks` are further columns, each with one value.
+    """
     joined, *others = map(pq.read_table, parts)
     for table in others:
         for name in table.column_names[2:]:

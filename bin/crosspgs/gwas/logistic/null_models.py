@@ -11,11 +11,17 @@ from crosspgs.kernels.layout import NOBODY, PANEL, TILE, aligned_zeros, round_up
 from crosspgs.stats.adjust import uncorrelated
 from crosspgs.stats.logistic import fit_logistic, leverage, risk_and_weight
 
-SEPARATED = 1e-3  # the information that is left when the covariates tell every case from control
+# With less information than this, the covariates alone tell every case from every control.
+SEPARATED = 1e-3
 
 
 class Design:
-    """The people who have any of the traits, fold by fold, and their covariates."""
+    """The people who have any of the traits, fold by fold, and their covariates.
+
+    `traits` and `covariates` have a row for each person, and `fold` counts from 0. The attributes
+    have a row for each slot of the kernels' tiles instead: `x` is slots x columns, with an
+    intercept first, and `status` is traits x slots, with NaN where there is no value or nobody.
+    """
 
     def __init__(self, traits: np.ndarray, covariates: np.ndarray, fold: np.ndarray) -> None:
         self.folds = int(fold.max()) + 1
@@ -32,12 +38,15 @@ class Design:
         self.status = np.where(people == NOBODY, np.nan, traits[people].T).astype(np.float32, "C")
 
     def training_tiles(self, left_out: int) -> np.ndarray:
+        """Return the tiles outside the fold `left_out`, or all if that is the number of folds."""
         tiles = np.arange(len(self.x_by_tile))
         return np.delete(tiles, self.slots.tiles[left_out]) if left_out < self.folds else tiles
 
 
 @dataclass(frozen=True)
 class NullFit:
+    """A fit without any variant, and what the tests of variants need from it."""
+
     coefficients: np.ndarray
     weighted_sums: np.ndarray  # of each column of the design; the first is the total weight
     inverse: np.ndarray  # of the information
@@ -59,14 +68,16 @@ class NullModel:
 
     @property
     def separated(self) -> bool:
+        """Whether the covariates separate cases from controls, which calls for Firth's penalty."""
         return not self.plain.converged or bool(self.plain.weighted_sums[0] < SEPARATED)
 
     @cached_property
     def penalised(self) -> NullFit:
+        """The fit with Firth's penalty."""
         return self._fit(firth=True)
 
     def slots(self) -> np.ndarray:
-        """Where its people are."""
+        """Return the slots of the training set's people who have the trait."""
         slots = (self.tiles[:, None] * TILE + np.arange(TILE)).ravel()
         return slots[~np.isnan(self.status.take(slots))]
 
@@ -75,13 +86,18 @@ class NullModel:
         x = self.design.x[slots].astype(np.float64)
         case = self.status.take(slots).astype(np.float64)
         fit = fit_logistic(x, case, firth)
-        inverse, by_slot = fit.covariance, None
+        leverage_by_slot = None
         if firth:
-            by_slot = np.zeros_like(self.status)
-            by_slot.put(slots, leverage(x, inverse))
+            leverage_by_slot = np.zeros_like(self.status)
+            leverage_by_slot.put(slots, leverage(x, fit.covariance))
         risk, weight = risk_and_weight(fit.log_odds)
-        typical = risk @ weight / weight.sum() if len(slots) else np.float64(np.nan)
-        test = MissingnessTest(case - risk)
+        typical_risk = risk @ weight / weight.sum() if len(slots) else np.float64(np.nan)
         return NullFit(
-            fit.coefficients, fit.information[0], inverse, typical, fit.converged, test, by_slot
+            coefficients=fit.coefficients,
+            weighted_sums=fit.information[0],
+            inverse=fit.covariance,
+            typical_risk=typical_risk,
+            converged=fit.converged,
+            missingness=MissingnessTest(case - risk),
+            leverage=leverage_by_slot,
         )
