@@ -9,7 +9,7 @@ from itertools import cycle
 
 import numpy as np
 
-from crosspgs.external.overlap.sample import SAMPLE_PEOPLE, WINDOW_VARIANTS, choose_windows
+from crosspgs.external.overlap.sample import SAMPLE_PEOPLE, WINDOW_VARIANTS, spread_windows
 from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.genotypes.blocks import Sample, dosages
 from crosspgs.kernels.layout import row_words
@@ -27,7 +27,7 @@ def main():
     options = parser.parse_args()
     rng = np.random.default_rng(1)
     chrom = np.arange(VARIANTS) * 22 // VARIANTS
-    windows = choose_windows(chrom, np.ones(VARIANTS, bool), VARIANTS)
+    windows = spread_windows(chrom, np.ones(VARIANTS, bool), VARIANTS)
     cohort, calls = simulate_cohort(Design(PEOPLE, DISTINCT_WINDOWS * WINDOW_VARIANTS))
     padding = ((0, 0), (0, 32 * row_words(PEOPLE) - PEOPLE))
     rows = np.split(pack(np.pad(calls, padding)).view(np.uint64), DISTINCT_WINDOWS)

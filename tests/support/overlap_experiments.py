@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from crosspgs.external.overlap.sample import choose_people, choose_windows
+from crosspgs.external.overlap.sample import choose_people, spread_windows
 from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.parallel import chunks
 from crosspgs.simulation.cohort import Design, simulate_cohort
@@ -117,7 +117,7 @@ class World:
         people = members[choose_people(size, seed=1)]
         array = np.arange(0, len(variance), typed)
         windows = [
-            array[w] for w in choose_windows(self.chrom[array], variance[array] > 0.02, len(array))
+            array[w] for w in spread_windows(self.chrom[array], variance[array] > 0.02, len(array))
         ]
         places = np.concatenate(windows)
         outside = self.cells(*study, ancestries[1])

@@ -4,7 +4,7 @@ from scipy.stats import binom
 
 from crosspgs.external.overlap.directions import Directions, window_ld
 from crosspgs.external.overlap.intercept import estimate_overlap
-from crosspgs.external.overlap.sample import MOST_VARIANTS, choose_people, choose_windows
+from crosspgs.external.overlap.sample import MOST_TESTED_VARIANTS, choose_people, spread_windows
 from crosspgs.external.overlap.scan import scan_overlap, share_variants
 from crosspgs.stats.adjust import orthonormal_basis
 from overlap_experiments import Trait, World
@@ -119,12 +119,12 @@ def test_traits_share_directions_only_if_they_keep_most_variants():
 def test_windows_are_capped_spread_and_the_same_for_split_files():
     chrom = np.repeat(np.arange(22), 33_000)
     usable = np.random.default_rng(1).random(len(chrom)) < 0.9
-    windows = choose_windows(chrom, usable, len(chrom))
+    windows = spread_windows(chrom, usable, len(chrom))
     places = np.concatenate(windows)
-    assert len(places) == pytest.approx(MOST_VARIANTS, rel=0.05) and usable[places].all()
+    assert len(places) == pytest.approx(MOST_TESTED_VARIANTS, rel=0.05) and usable[places].all()
     assert np.diff(places).max() < 5000 and all(len(set(chrom[w])) == 1 for w in windows)
-    alone = np.concatenate(choose_windows(chrom[:33_000], usable[:33_000], len(chrom)))
+    alone = np.concatenate(spread_windows(chrom[:33_000], usable[:33_000], len(chrom)))
     assert np.array_equal(alone, places[places < 33_000])
-    dense = choose_windows(chrom[:33_000], np.ones(33_000, bool), 3_000_000)
+    dense = spread_windows(chrom[:33_000], np.ones(33_000, bool), 3_000_000)
     assert set(np.diff(dense[0])) == {3}
     assert len(set(choose_people(100_000, 1))) == 15_000

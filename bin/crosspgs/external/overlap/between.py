@@ -9,22 +9,30 @@ from crosspgs.external.meta import ExternalGwas
 from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.overlap.scan import scan_overlap
 
-STRANGERS = 10**12  # as the cohort's size: none of the LD sample is in either study
+# The test takes the LD sample to be part of the first GWAS. Giving that this size makes the part
+# nil, as it is when both GWAS are external.
+UNLIMITED_PEOPLE = 10**12
 
 
 def shared_noise(
     studies: Sequence[ExternalGwas], windows: Windows, people: np.ndarray
 ) -> np.ndarray:
-    """The correlations of the studies' errors: 0 unless one is found, and NaN without power.
+    """Return the correlations (studies x studies) of the errors of `studies`.
 
-    They are of the ancestry of `people`.
+    A pair's is 0 if no overlap is found, and NaN if the test has no power. LD is measured in some
+    of `people`, who are rows of the cohort and should be of the studies' ancestry.
     """
     pairs = np.array(list(combinations(range(len(studies)), 2)))
     z = np.array([study.well_measured()[windows.variants] for study in studies])
-    overlaps = scan_overlap(*windows.sample(people), STRANGERS, z[pairs[:, 0]], z[pairs[:, 1]])
-    correlations, sizes = np.eye(len(studies)), np.array([study.size for study in studies])
+    dosages, covariates = windows.sample(people)
+    overlaps = scan_overlap(dosages, covariates, UNLIMITED_PEOPLE, z[pairs[:, 0]], z[pairs[:, 1]])
+    sizes = np.array([study.size for study in studies])
+    correlations = np.eye(len(studies))
     for pair, overlap in zip(pairs, overlaps, strict=True):
-        most = np.sqrt(sizes[pair].min() / sizes[pair].max())  # if one holds all of the other
-        unseen = 0 if overlap.smallest_seen <= most else np.nan
-        correlations[pair, pair[::-1]] = min(overlap.estimate, most) if overlap.found else unseen
+        if_nested = np.sqrt(sizes[pair].min() / sizes[pair].max())  # one holds all of the other
+        if overlap.found:
+            correlation = min(overlap.estimate, if_nested)
+        else:
+            correlation = 0 if overlap.smallest_seen <= if_nested else np.nan
+        correlations[pair, pair[::-1]] = correlation
     return correlations

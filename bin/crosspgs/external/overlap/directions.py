@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LEAST_EIGENVALUE = 0.02
-SAMPLES = 3
+# A direction with a smaller eigenvalue is left out, since it is too poorly measured.
+LEAST_LD_EIGENVALUE = 0.02
+SAMPLES = 3  # disjoint samples of people: one for the vectors, and two for their variances
 
 
 @dataclass(frozen=True)
@@ -20,22 +21,24 @@ class Directions:
     Each is relative to the noise in the cohort's GWAS; signals are known up to a factor.
     """
 
-    first_guess: np.ndarray  # of the signal, from the first sample alone
-    cross_signal: np.ndarray  # expected in the product of the cohort's and a study's statistics
-    own_signal: np.ndarray  # in the square of the cohort's
-    other_signal: np.ndarray  # in the square of the study's
-    other_noise: np.ndarray  # of a study with the LD of the cohort's population
-    unlinked_noise: np.ndarray  # of a study with no LD at all
+    first_guess: np.ndarray  # the signal, as judged from the first sample alone
+    cross_signal: np.ndarray  # the signal in the product of the cohort's and a study's statistics
+    cohort_signal: np.ndarray  # the signal in the square of the cohort's statistics
+    study_signal: np.ndarray  # the signal in the square of the study's
+    study_noise: np.ndarray  # the noise of a study with the LD of the cohort's population
+    unlinked_noise: np.ndarray  # the noise of a study with no LD at all
 
 
 @dataclass(frozen=True)
 class WindowLd:
+    """The correlations of one window's variants, in each sample of people."""
+
     matrices: np.ndarray  # SAMPLES x variants x variants
     people: int  # in each sample
 
 
 def window_ld(dosages: np.ndarray, basis: np.ndarray) -> WindowLd:
-    """LD in three disjoint samples, after the covariates that the cohort's GWAS adjusts for.
+    """Measure LD in three disjoint samples, after the covariates of the cohort's GWAS.
 
     `dosages` is variants x people, NaN for a missing call; `basis` is from `orthonormal_basis`.
     """
@@ -55,10 +58,17 @@ def window_ld(dosages: np.ndarray, basis: np.ndarray) -> WindowLd:
 def find_directions(
     ld: WindowLd, chosen: np.ndarray, cohort_size: int
 ) -> tuple[np.ndarray, Directions]:
-    """Return vectors over the `chosen` variants, scaled to unit noise, and their description."""
-    values, vectors = np.linalg.eigh(ld.matrices[0][np.ix_(chosen, chosen)])
-    values, vectors = values[values > LEAST_EIGENVALUE], vectors[:, values > LEAST_EIGENVALUE]
-    # Every variant of the window may be causal, whether or not the external study has it.
+    """Return the directions over the `chosen` variants of a window, and their description.
+
+    The directions are chosen variants x directions, scaled to unit noise in a GWAS of the cohort,
+    which has `cohort_size` people.
+    """
+    eigenvalues, vectors = np.linalg.eigh(ld.matrices[0][np.ix_(chosen, chosen)])
+    kept = eigenvalues > LEAST_LD_EIGENVALUE
+    eigenvalues = eigenvalues[kept]
+    vectors = vectors[:, kept]
+    # Each sample's LD of every variant with each direction. Any variant of the window may be
+    # causal, whether or not the external study has it.
     first, second, third = np.ascontiguousarray(ld.matrices[:, :, chosen]) @ vectors
     held_out = (second + third) / 2
 
@@ -67,14 +77,21 @@ def find_directions(
 
     # The first sample is a share of the cohort; the other two stand for everyone else.
     share = ld.people / cohort_size
-    population = np.maximum(dot(vectors, held_out[chosen]), 0)
-    variance = share * values + (1 - share) * population
-    inside = dot(first, first) - len(first) / ld.people * values  # less what chance LD adds
-    between, outside = dot(first, held_out), dot(second, third)
-    cross = share * between + (1 - share) * outside
-    own = share**2 * inside + 2 * share * (1 - share) * between + (1 - share) ** 2 * outside
-    moments = (cross, own, outside, population, 1)
-    guess = dot(first, first) / values
-    return vectors / np.sqrt(variance), Directions(
-        guess, *(moment / variance for moment in moments)
+    rest = 1 - share
+    population_noise = np.maximum(dot(vectors, held_out[chosen]), 0)
+    cohort_noise = share * eigenvalues + rest * population_noise
+    # The signal is a product of two LD matrices: both of the first sample (less what chance LD
+    # adds), one of it and one of the others, or both of the others.
+    inside = dot(first, first) - len(first) / ld.people * eigenvalues
+    between = dot(first, held_out)
+    outside = dot(second, third)
+    cross_signal = share * between + rest * outside
+    cohort_signal = share**2 * inside + 2 * share * rest * between + rest**2 * outside
+    return vectors / np.sqrt(cohort_noise), Directions(
+        first_guess=dot(first, first) / eigenvalues,
+        cross_signal=cross_signal / cohort_noise,
+        cohort_signal=cohort_signal / cohort_noise,
+        study_signal=outside / cohort_noise,
+        study_noise=population_noise / cohort_noise,
+        unlinked_noise=1 / cohort_noise,
     )
