@@ -1,6 +1,6 @@
 """What --borrow gains, loses and costs.
 
-python benchmarks/borrowing.py gain | useless | cost | null
+python benchmarks/borrowing.py gain | useless | null
 python benchmarks/borrowing.py real --genotypes cohort.bed --pheno pheno.tsv [--covar covar.tsv]
 """
 
@@ -52,21 +52,6 @@ def useless(folder):
     print(r2.groupby(r2.index.str.partition("_").get_level_values(0))["ratio"].agg(["mean", "min"]))
 
 
-def cost(folder):
-    """Fifty related traits in 4,000 people, with the quickest methods that make an ensemble."""
-    made = Sharing(folder, people=4000, variants=2000)
-    effects, noise = made.effects(), made.noise()
-    for k in range(50):
-        made.add_trait(f"t{k}", 0.05 + k / 100, made.effects(effects, 0.7), made.noise(noise, 0.3))
-    inputs = made.inputs() | {"methods": "ct,bayes"}
-    cross_predict(folder, **inputs, traits="t0")  # loads the kernels
-    for borrow in (None, "traits") * 2:
-        start = time.process_time()
-        scores = cross_predict(folder, **inputs, borrow=borrow).scores
-        spent, r2 = time.process_time() - start, [made.r2(scores, t) for t in made.traits]
-        print(f"--borrow {borrow}: {spent:.1f} CPU s, r2 {pd.DataFrame(r2)['borrowed'].mean():.3f}")
-
-
 def null(folder):
     """Null traits whose environments correlate at 0.6 with a heritable one's, and null outcomes."""
     found = []
@@ -112,7 +97,7 @@ def real(folder, genotypes, **tables):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (gain, useless, cost, null, real)}
+    parts = {part.__name__: part for part in (gain, useless, null, real)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     for name in ("genotypes", "pheno", "covar"):
