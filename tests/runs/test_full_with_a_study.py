@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from crosspgs.methods import full
+from crosspgs.methods.full import schedule
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics
 from methods_experiments import on_own_folds
@@ -12,10 +12,10 @@ from preparing import write_table
 SHAPE = {"variants": 1500, "causal": 80, "pcs": 2, "missing": 0, "folds": 2, "fst": 0.1}
 
 
-@pytest.mark.parametrize("small", [0, full.SMALL], ids=["rounds", "direct"])
+@pytest.mark.parametrize("passes", [0, schedule.PEOPLE_X_PASSES], ids=["large", "small"])
 @pytest.mark.parametrize(("covered", "minority"), [(0.6, 0), (1, 0.35)], ids=["gaps", "other LD"])
-def test_the_study_does_no_harm(tmp_path, monkeypatch, small, covered, minority):
-    monkeypatch.setattr(full, "SMALL", small)
+def test_the_study_does_no_harm(tmp_path, monkeypatch, passes, covered, minority):
+    monkeypatch.setattr(schedule, "PEOPLE_X_PASSES", passes)
     cohort = write_cohort(Design(people=1500, minority=minority, **SHAPE), tmp_path / "c")
     outside, calls = simulate_cohort(Design(people=15_000, minority=minority, seed=2, **SHAPE))
     trait = outside.phenotypes["Q1"].mask(outside.people["minority"]).to_numpy()

@@ -3,15 +3,14 @@
 By default the folds are dealt so as to spread cases evenly, which does look at case status.
 """
 
-from unittest.mock import Mock
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from batches import lose_heterozygotes
 from crosspgs.gwas.missingness import LEFT_OUT
-from crosspgs.methods import METHODS, full
+from crosspgs.methods import METHODS
+from crosspgs.methods.full import schedule
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.stats import shrinkage
@@ -126,18 +125,11 @@ def test_noise_in_a_half_fold_changes_only_other_peoples_scores(cohort, tmp_path
         assert (rule in counted) == (options != PAPER), rule
 
 
-@pytest.mark.parametrize("path", ["sample_directly", "pass_messages"])
-def test_neither_way_of_fitting_the_genotypes_leaks(cohort, tmp_path, monkeypatch, path):
-    spies = {name: Mock(wraps=getattr(full, name)) for name in ("sample_directly", "pass_messages")}
-    for name, spy in spies.items():
-        monkeypatch.setattr(full, name, spy)
-    if path == "pass_messages":
-        monkeypatch.setattr(full, "SMALL", 0)
+@pytest.mark.parametrize("people_x_passes", [0, schedule.PEOPLE_X_PASSES], ids=["large", "small"])
+def test_full_leaks_nothing_however_many_passes(cohort, tmp_path, monkeypatch, people_x_passes):
+    monkeypatch.setattr(schedule, "PEOPLE_X_PASSES", people_x_passes)
     _, own, others = both_runs(cohort, tmp_path, sumstats=cohort / "sheet.tsv", methods="full")
     assert_no_leak(own, others, ["full"])
-    # The sampler also takes over the fits whose messages diverge.
-    fits = {name: sum(len(c.args[0]) for c in spy.call_args_list) for name, spy in spies.items()}
-    assert fits[path] > 0.75 * sum(fits.values()), fits
 
 
 def test_borrowing_hides_every_trait_of_the_half(cohort, tmp_path, monkeypatch):

@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from crosspgs.errors import InputError
-from crosspgs.methods import METHODS, full, rounds
+from crosspgs.methods import METHODS
 from crosspgs.methods.candidates import load_candidates
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import cross_predict, files_of
-from methods_experiments import by_method, mice, on_own_folds, shared_noise, with_traits
+from methods_experiments import by_method, on_own_folds, shared_noise, with_traits
 
 SHAPE = {"people": 2400, "variants": 900, "chromosomes": 3, "folds": 3, "pcs": 2, "causal": 60}
 SHAPE |= {"binary_traits": 1, "prevalence": 0.3, "most_unmeasured": 0.1}
@@ -35,8 +35,7 @@ def test_the_new_methods_beat_clumping_and_the_ensemble_is_recommended(run):
     assert (r2["ensemble"] > r2.max(axis=1) - 0.01).all()
     assert run.scores["B1"].equals(run.scores["B1.cohort.ensemble"])
     h2 = run.table("heritability.tsv").set_index("trait")["h2"]
-    half_cases = 0.5 * (stats.norm.pdf(stats.norm.ppf(0.3)) / (2 * 0.3 * 0.7)) ** 2  # Lee 2011
-    assert h2[["Q1", "B1"]].tolist() == pytest.approx([0.5, half_cases], abs=0.1)
+    assert h2[["Q1", "B1"]].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
     assert "polygenicity" in run.section("methods")
 
 
@@ -67,9 +66,7 @@ def test_stack_validation_has_no_ensemble_and_exports_nothing(prefix):
     assert any("exports no weights" in warning for warning in stacked.notes.warnings)
 
 
-@pytest.mark.parametrize("small", [0, full.SMALL], ids=["rounds", "direct"])
-def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch, small):
-    monkeypatch.setattr(full, "SMALL", small)
+def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix):
     pheno, folds = (pd.read_csv(f"{prefix}.{name}.tsv", sep="\t") for name in ("pheno", "folds"))
     victims = (folds["fold"] == 2) & (folds["half"] == 1)
     pheno.loc[victims, "Q1"] = np.random.default_rng(1).normal(0, 1.5, victims.sum())
@@ -87,14 +84,6 @@ def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix, monkeypatch, s
             assert field == "settings" or np.array_equal(array, vars(other[name])[field])
     change = (before.scores.iloc[:, 4:] - after.scores.iloc[:, 4:]).abs()
     assert change[victims].max().max() == 0 and change[folds["fold"] != 2].max().min() > 0.01
-
-
-def test_a_rare_diseases_heritability_is_that_of_a_study_with_half_cases(tmp_path):
-    rare = {"people": 20_000, "variants": 300, "traits": 0, "prevalence": 0.05, "h2": 0.2}
-    write_cohort(Design(**SHAPE | rare), tmp_path / "c")
-    run = on_own_folds(tmp_path, tmp_path / "c", methods="bayes", negative_control=False)
-    expected = 0.2 * (stats.norm.pdf(stats.norm.ppf(0.05)) / (2 * 0.05 * 0.95)) ** 2
-    assert run.table("heritability.tsv")["h2"].item() == pytest.approx(expected, rel=0.25)
 
 
 def test_people_outside_train_keep_cost_the_trainers_no_accuracy(tmp_path):
@@ -118,87 +107,6 @@ def test_every_method_holds_its_error_rate(tmp_path):
     assert p.shape == (100, 5)
     assert (p < 0.05).sum().max() <= stats.binom.ppf(0.95, 100, 0.05)
     assert (r.mean() / r.sem()).abs().max() < 3
-
-
-def test_mice_get_the_sampler_directly(public_data, tmp_path):
-    bed = public_data / "genotypes/mouse_hs1940/mouse_hs1940.bed"
-    run = mice(tmp_path, bed, methods="bayes,full", negative_control=False)
-    assert run.metrics.loc["CD8", "r2"] > 0.525
-    learnt = run.table("heritability.tsv").iloc[0]
-    assert learnt["h2_low"] < 0.609 < learnt["h2_high"]  # as GEMMA's authors report it
-    assert any("distant variants" in warning for warning in run.notes.warnings)
-
-
-STRONG = {"people": 4000, "variants": 4000, "chromosomes": 8, "spacing": 20_000, "folds": 2}
-STRONG |= {"h2": 0.8, "causal": 200, "pcs": 2, "most_unmeasured": 0.2}
-ONLY_FULL = {"methods": "full", "negative_control": False}
-
-
-@pytest.fixture(scope="module")
-def strong(tmp_path_factory):
-    """A cohort with two ancestries, and its r2 by bayes and by the sampler on the genotypes."""
-    prefix = tmp_path_factory.mktemp("strong") / "c"
-    write_cohort(Design(**STRONG, minority=0.3, fst=0.2, ancestry_effect=1), prefix)
-    options = ONLY_FULL | {"methods": "bayes,full", "pcs": "PC1,PC2"}
-    return prefix, by_method(on_own_folds(prefix.parent, prefix, **options)).loc["Q1"]
-
-
-def test_message_passing_reaches_the_sampler(strong, monkeypatch):
-    prefix, r2 = strong
-    monkeypatch.setattr(full, "SMALL", 0)
-    monkeypatch.setattr(full, "sample_directly", None)
-    run = on_own_folds(prefix.parent, prefix, pcs="PC1,PC2", **ONLY_FULL)
-    assert r2["full"] > 1.1 * r2["bayes"]
-    assert run.metrics.loc["Q1", "r2"] > 0.98 * r2["full"]
-
-
-@pytest.mark.parametrize("most", [full.MOST_GENOTYPES, 1000], ids=["sampled", "too large"])
-def test_divergence_is_noticed(strong, monkeypatch, most):
-    prefix, r2 = strong
-    times = rounds.GenotypeMatrix.times
-    monkeypatch.setattr(rounds.GenotypeMatrix, "times", lambda *given: 4 * times(*given))
-    monkeypatch.setattr(full, "SMALL", 0)
-    monkeypatch.setattr(full, "MOST_GENOTYPES", most)
-    run = on_own_folds(prefix.parent, prefix, pcs="PC1,PC2", **ONLY_FULL)
-    stuck = most == 1000
-    assert run.metrics.loc["Q1", "r2"] == pytest.approx(r2["bayes" if stuck else "full"], rel=0.03)
-    assert any("full diverged" in warning for warning in run.notes.warnings) == stuck
-    assert run.table("heritability.tsv")["h2"].isna().item() == stuck
-
-
-def test_a_late_divergence_keeps_the_last_sound_round(strong, monkeypatch):
-    (prefix, r2), refit, refits = strong, rounds._Messages.refit, []
-
-    def going_astray(messages, *given, **named):
-        refit(messages, *given, **named)
-        if messages in refits:
-            messages.fit.effects, messages.settled = 3 * messages.fit.effects[::-1], False
-        refits.append(messages)
-
-    monkeypatch.setattr(rounds._Messages, "refit", going_astray)
-    monkeypatch.setattr(full, "SMALL", 0)
-    monkeypatch.setattr(full, "MOST_GENOTYPES", 1000)
-    run = on_own_folds(prefix.parent, prefix, pcs="PC1,PC2", **ONLY_FULL)
-    assert run.metrics.loc["Q1", "r2"] > r2["bayes"]
-    assert any("full diverged" in warning for warning in run.notes.warnings)
-
-
-def test_heritability_is_na_where_the_people_are_too_few_for_the_variants(tmp_path):
-    sparse = {"variants": 20_000, "spacing": 100_000, "chromosomes": 20, "null_traits": 1}
-    write_cohort(Design(people=300, pcs=0, folds=2, **sparse), tmp_path / "c")
-    run = on_own_folds(tmp_path, tmp_path / "c", methods="bayes", negative_control=False)
-    assert run.table("heritability.tsv")[["h2", "h2_low", "h2_high"]].isna().all(axis=None)
-
-
-@pytest.mark.parametrize("method", ["bayes", "full"])
-def test_the_interval_of_heritability_covers(tmp_path, method):
-    design = Design(people=1000, variants=1500, traits=10, null_traits=10, pcs=0, folds=2)
-    cohort = write_cohort(design, tmp_path / "c")
-    run = on_own_folds(tmp_path, tmp_path / "c", methods=method, negative_control=False)
-    learnt, genetic = run.table("heritability.tsv").set_index("trait"), cohort.genetic.var()
-    truth = genetic / (genetic + np.where(genetic > 0, 0.5, 1))
-    assert truth.between(learnt["h2_low"], learnt["h2_high"]).sum() >= 18
-    assert (learnt["h2_high"] - learnt["h2_low"]).max() < 0.4
 
 
 def test_correlate_sees_shared_genes_and_not_a_shared_environment(tmp_path):

@@ -7,7 +7,6 @@ from crosspgs.kernels.band import UNIT
 from crosspgs.kernels.layout import row_words
 from crosspgs.ld.band import Band, padded
 from crosspgs.ld.sample import AdjustedSample
-from crosspgs.stats.adjust import orthonormal_basis
 from packing import pack
 
 
@@ -16,8 +15,7 @@ def sample_of(calls, pcs=None):
     padded = np.pad(calls, ((0, 0), (0, row_words(people) * 32 - people)), constant_values=-1)
     rows = Sample(np.ascontiguousarray(pack(padded)).view(np.uint64), range(variants), people)
     mean = np.nanmean(np.where(calls < 0, np.nan, calls), axis=1)
-    ancestry = orthonormal_basis(np.empty((people, 0)) if pcs is None else pcs)
-    return AdjustedSample([rows], mean, ancestry.astype(np.float32))
+    return AdjustedSample([rows], mean, np.empty((people, 0)) if pcs is None else pcs * 1.0)
 
 
 def as_band(matrix):

@@ -75,8 +75,8 @@ def test_variants_of_a_minority_alone_are_not_taken_for_distant_ld():
     rng, minority = np.random.default_rng(1), np.arange(1000) < 100
     calls = rng.binomial(2, np.where(minority | (np.arange(1500)[:, None] % 3 == 0), 0.4, 0))
     sample = sample_of(calls.astype(np.int8), minority[:, None])
-    band = build_band(sample.rows, np.split(np.arange(1500), 30), sample.freedom)
-    assert share_outside(band, sample.rows, sample.freedom) < 0.05
+    band = build_band(sample, np.split(np.arange(1500), 30))
+    assert share_outside(band, sample) < 0.05
 
 
 def test_names_are_plain_and_distinct():

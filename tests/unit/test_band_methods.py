@@ -6,16 +6,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal, zscore
+from scipy.linalg import block_diag
+from scipy.stats import multivariate_normal
 
 from bands import as_band, sample_of
 from crosspgs.gwas.effects import Gwas
 from crosspgs.kernels.band import UNIT
-from crosspgs.kernels.gibbs import EXPECTED, find_moments, sweep_band, sweep_genotypes
+from crosspgs.kernels.gibbs import EXPECTED, sweep_band
 from crosspgs.ld.band import build_band, choose_windows, padded, share_outside
 from crosspgs.ld.reference import Ld
 from crosspgs.methods import bayes as settings
-from crosspgs.methods.chain import chain_on_band, describe
 from crosspgs.methods.lassosum import GRID
 from crosspgs.methods.lassosum import lassosum as side_by_side
 from crosspgs.methods.training import Source, Training
@@ -43,7 +43,7 @@ def lassosum(band, marginal, size):
 
 def bayes(band, marginal, size):
     ld = Ld(band, *np.ones((2, len(size))), False, len(size))
-    return chain_on_band(ld, marginal, size, 1, settings.BURN_IN, settings.KEPT)
+    return settings.sample_effects(ld, marginal, size, 1)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def world():
     _, calls = simulate_cohort(Design(people=1500, variants=1100, traits=0, pcs=0))
     calls[7] = 1
     sample = sample_of(calls)
-    band = build_band(sample.rows, [np.arange(550), np.arange(550, 1100)], sample.freedom)
+    band = build_band(sample, [np.arange(550), np.arange(550, 1100)])
     matrix = as_matrix(band)
     sizes, directions = np.linalg.eigh(matrix)
     root = directions * np.sqrt(sizes.clip(0))
@@ -79,7 +79,8 @@ def test_the_band_is_the_correlation_matrix_faded_and_positive_definite(world):
     found = world.matrix[np.ix_(varying, varying)]
     assert np.allclose(found, found.T, atol=1e-4)
     assert np.allclose(np.diag(found, 1)[:540], np.diag(plain, 1)[:540], atol=2e-3)
-    assert (found * plain >= 0).all() and (np.abs(found) <= np.abs(plain) + 1e-4).all()
+    # A missing call takes its variant's mean to within 1/128 of an allele.
+    assert (found * plain >= -1e-6).all() and (np.abs(found) <= np.abs(plain) + 1e-3).all()
     assert not world.matrix[:550, 550:].any() and world.matrix[7].sum() == 1
     assert world.sizes.min() > -1e-3
     assert np.linalg.eigvalsh(np.where(found != 0, plain, 0)).min() < -1e-3  # why it is faded
@@ -93,8 +94,8 @@ def test_windows_follow_the_reach_of_ld():
     for variant in range(1, 2048):
         kept = 0.97 if variant < 700 else 0.3
         rows[variant] = kept * rows[variant - 1] + np.sqrt(1 - kept**2) * rows[variant]
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    windows = choose_windows(rows.__getitem__, np.arange(2048), 500, 1024)
+    calls = np.digitize(rows, [-0.6, 0.6]).astype(np.int8)
+    windows = choose_windows(sample_of(calls), np.arange(2048), 1024)
     reach = np.log(1 / 500) / np.log(0.97**2)
     assert 1.5 * reach < windows[300] < 5 * reach
     assert windows[1500] == 32
@@ -106,8 +107,8 @@ def test_ancestry_is_distant_ld_unless_the_pcs_take_it_out():
     shares = []
     for pcs in (None, cohort.people[["minority"]].to_numpy(float)):
         sample = sample_of(calls, pcs)
-        band = build_band(sample.rows, np.split(np.arange(1600), 8), sample.freedom)
-        shares.append(share_outside(band, sample.rows, sample.freedom))
+        band = build_band(sample, np.split(np.arange(1600), 8))
+        shares.append(share_outside(band, sample))
     assert shares[0] > 0.5 and shares[1] < 0.1
 
 
@@ -143,11 +144,11 @@ def exact_posterior_mean(matrix, marginal, n):
 
 
 def sampled_mean(sweep, repeats):
-    prior, tilts = np.r_[SHARES, VARIANCES, 1].astype(np.float32), padded(np.log([SCALE]))
-    local = padded(np.vstack([np.log([BOOSTS, WIDENING]), np.zeros((2, 3))]))
-    state, tallies = np.zeros((3, 16), np.float32), np.zeros((5, 16), np.float32)
+    prior, features = np.r_[SHARES, VARIANCES, 1].astype(np.float32), padded(np.log([SCALE]))
+    annotated = padded(np.vstack([np.log([BOOSTS, WIDENING]), np.zeros((2, 3))]))
+    state, tallies = np.zeros((4, 16), np.float32), np.zeros((5, 16), np.float32)
     for keys in np.random.default_rng(1).integers(2**32, size=(60_000 // repeats, repeats)):
-        sweep(prior, tilts, local, keys, state, tallies)
+        sweep(prior, features, annotated, keys, state, tallies)
     return state[EXPECTED, :3] / 60_000
 
 
@@ -155,28 +156,31 @@ def sampled_mean(sweep, repeats):
 def test_the_sampler_finds_the_exact_posterior_mean(repeats, least):
     matrix = np.array([[1, 0.7, 0.3], [0.7, 1, 0.5], [0.3, 0.5, 1]])
     marginal, n = np.array([0.1, 0.09, 0.02]), np.array([1000, least, 1000])
-    gaps = padded(np.array([1 - n / 1000, np.zeros(3)]))[:, : 16 * (least < 1000)]
-    data = *as_band(matrix).rows, padded(marginal), padded(n), *gaps, 1.0
+    gaps = padded(1 - n / 1000)[: 16 * (least < 1000)]
+    data = *as_band(matrix).rows, padded(marginal), padded(n), gaps, 1.0
     found = sampled_mean(partial(sweep_band, *data), repeats)
     exact = exact_posterior_mean(matrix * np.minimum.outer(n, n) / 1000, marginal * n / 1000, 1000)
     assert found == pytest.approx(exact, abs=1e-3)
 
 
-@pytest.mark.parametrize("outside", [[0, 0, 0], [700, 700, 700], [700, 0, 700]])
-def test_the_sampler_on_genotypes_finds_it_too(world, outside):
-    rng, calls = np.random.default_rng(1), world.calls[20:23, :640].clip(0)
-    trains = (np.arange(640) >= 140).astype(np.float32)
-    x = zscore(calls[:, 140:], axis=1)
-    trait = np.r_[np.zeros(140), zscore(0.1 * x[0] + rng.standard_normal(500))]
-    matrix, other = np.corrcoef(x), np.array([0.02, 0.08, 0.05])
-    calls = np.ascontiguousarray(calls, np.uint8)
-    mean, sd = find_moments(calls, trains)
-    own = calls, np.arange(16, dtype=np.int32) % 3, padded(np.array([mean, 1 / sd, [500] * 3]))
-    outer = *as_band(matrix).rows, padded(other), padded(np.array(outside))
-    found = sampled_mean(partial(sweep_genotypes, *own, trains, padded(trait), 1.0, *outer), 1)
-    precision = matrix * (500 + np.minimum.outer(outside, outside))
-    exact = exact_posterior_mean(precision / 500, (x @ trait[140:] + outside * other) / 500, 500)
-    assert found == pytest.approx(exact, abs=1e-3)
+def test_correlations_given_the_pcs_are_those_of_the_residuals(world):
+    pcs = np.random.default_rng(1).standard_normal((1500, 3)) + world.calls[30:33].T
+    dosages = centred(world.calls, world.sample.mean)[10:210]
+    design = np.column_stack([np.ones(1500), pcs])
+    left = dosages - (design @ np.linalg.lstsq(design, dosages.T)[0]).T
+    sample = sample_of(world.calls, pcs)
+    fast = sample.strip(np.arange(10, 60)).correlations(sample.strip(np.arange(60, 210)))
+    assert np.abs(fast - np.corrcoef(left)[:50, 50:]).max() < 0.003
+    assert sample.sd[10:210] == pytest.approx(left.std(axis=1, ddof=4), rel=0.003)
+
+
+def test_stretches_of_the_band_keep_their_own_ld_alone(world):
+    stretches = [slice(32, 256), slice(256, 320), slice(1008, 1100)]
+    expected = block_diag(*(world.matrix[part, part] for part in stretches))
+    assert np.array_equal(as_matrix(world.band.within(stretches)), expected)
+    weights, sd = padded(np.random.default_rng(1).random((2, 1100)))
+    rows, whole = np.array([0, 600, 1099]), world.matrix @ (weights * sd)[:1100]
+    assert world.band.rows_times(rows, weights, sd) == pytest.approx(whole[rows], abs=1e-4)
 
 
 @pytest.mark.parametrize(("covered", "has_h2"), [(0.9, True), (0.4, False)])
@@ -187,10 +191,10 @@ def test_bayes_is_steady_where_a_large_study_lacks_variants(world, covered, has_
     outside = 30_000 * (rng.random(1100) < covered)
     size = 1500.0 + outside
     chain = bayes(world.band, (1500 * small + outside * large) / size, size)
-    error = chain.mean - true
+    error = chain.mean[0] - true
     assert chain.trust == 1 and error @ world.matrix @ error < (0.06 if has_h2 else 0.15)
-    h2 = describe(chain, size, 1, chain.mean[None]).settings["h2"].item()
-    assert h2 == pytest.approx(0.4, abs=0.04) if has_h2 else np.isnan(h2)
+    assert (settings.mean_lacking(chain) < settings.MOST_LACKING) == has_h2
+    assert chain.h2 == pytest.approx(0.4, abs=0.04) or not has_h2
 
 
 def test_the_prior_learns_that_effects_are_smaller_where_ld_is_strong(world):
@@ -211,14 +215,16 @@ def test_bayes_learns_heritability_and_polygenicity(world, causal):
     true, marginal, size = study(world, causal, 0.3, 30_000)
     found = bayes(world.band, marginal, size)
     assert found.trust == 1 and found.h2 == pytest.approx(0.3, abs=0.02)
-    assert 0.5 < found.polygenicity * 1100 / causal < 2
+    assert 0.5 < found.prior.polygenicity * 1100 / causal < 2
     ridged = np.linalg.solve(world.matrix + np.eye(1100) * 1100 / 30_000 / 0.3, marginal)
-    assert accuracy(world, found.mean, true) > accuracy(world, ridged, true)
+    assert accuracy(world, found.mean[0], true) > accuracy(world, ridged, true)
 
 
 def test_bayes_uses_each_variants_own_sample_size(world):
     true, marginal, size = study(world, 30, 0.2, np.where(np.arange(1100) < 550, 50_000, 500))
-    right, wrong = (bayes(world.band, marginal, n).mean for n in (size, np.full_like(size, 50_000)))
+    right, wrong = (
+        bayes(world.band, marginal, n).mean[0] for n in (size, np.full_like(size, 50_000))
+    )
     assert accuracy(world, right, true) > accuracy(world, wrong, true) + 0.1
 
 
@@ -227,14 +233,14 @@ def test_bayes_is_the_same_whichever_allele_is_counted():
     marginal, size = np.array([[0.08, 0.06], [2000, 2000]], np.float32)
     plain = bayes(as_band(matrix), marginal, size)
     swapped = bayes(as_band(matrix * np.outer(sign, sign)), marginal * sign, size)
-    assert np.array_equal(plain.mean * sign, swapped.mean)
+    assert np.array_equal(plain.mean[0] * sign, swapped.mean[0])
 
 
 def test_reversed_alleles_are_met_by_shrinking_ld(world):
     true, marginal, size = study(world, 30, 0.5, 200_000)
     marginal[::9] *= -1
     found = bayes(world.band, marginal, size)
-    assert 0 < found.trust < 1 and accuracy(world, found.mean, true) > 0.2
+    assert 0 < found.trust < 1 and accuracy(world, found.mean[0], true) > 0.2
 
 
 def test_fits_that_diverge_are_empty_and_marked():

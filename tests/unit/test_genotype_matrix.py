@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from crosspgs.genotypes.blocks import Sample
-from crosspgs.genotypes.matrix import GenotypeMatrix
+from crosspgs.genotypes.blocks import Sample, Slots
+from crosspgs.genotypes.matrix import ByteWeights, MatrixReader
 from crosspgs.kernels.layout import row_words
 from packing import pack
 
@@ -27,13 +27,12 @@ def products(people, columns, threads=1):
     mean = np.nanmean(np.where(calls < 0, np.nan, calls), axis=1)
     chosen, variants = rng.permutation(1300)[:people], np.r_[420:700, 3:400:2]
     sources = [source_of(calls[:400], 0), source_of(calls[400:], 400)]
-    matrix = GenotypeMatrix(sources, chosen, variants, mean, threads)
+    matrix = MatrixReader(sources, Slots([chosen]).people, threads).read(variants, mean)
     x = np.where(calls < 0, 0, calls - mean[:, None])[np.ix_(variants, chosen)]
     weights, residuals = (rng.standard_normal((columns, n), np.float32) for n in x.shape)
     exact = weights @ x, residuals @ x.T
-    decoded = matrix.decoded()[:, :people] / 64 - mean[variants, None]
-    assert np.abs(decoded - x).max() <= 1 / 128
-    return (matrix.times(weights), matrix.transposed_times(residuals)), exact, weights @ x
+    both = matrix.times(weights)[:, :people], matrix.transposed_times(residuals)
+    return both, exact, ByteWeights(weights).values @ x
 
 
 @pytest.mark.parametrize(("people", "columns"), [(1290, 1), (1300, 33), (300, 5)])

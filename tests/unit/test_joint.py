@@ -11,9 +11,9 @@ from crosspgs.kernels.gibbs import SLOPES
 from crosspgs.kernels.joint import MOST_BANDS
 from crosspgs.ld import MOST_ANCESTRIES
 from crosspgs.ld.reference import Ld
-from crosspgs.methods.chain import Prior
-from crosspgs.methods.joint.chain import JointChain
-from crosspgs.methods.joint.sharing import Sharing
+from crosspgs.methods.chain import JointChain, Statistics
+from crosspgs.methods.prior import Prior
+from crosspgs.methods.sharing import Sharing
 
 MATRICES = np.array(
     [[[1, 0.8, 0.3], [0.8, 1, 0.4], [0.3, 0.4, 1]], [[1, 0.1, -0.5], [0.1, 1, 0], [-0.5, 0, 1]]]
@@ -23,26 +23,22 @@ SIZE = np.array([[2000] * 3, [600] * 3], np.float32)
 RATIO = np.array([[1, 1.1, 0.9], [0.7, 1, 1.2]])
 
 
-def as_ld(matrix, sd):
-    return Ld(as_band(matrix), sd, sd, False, len(sd))
+def chain_of(matrices=MATRICES, marginal=MARGINAL, ratio=RATIO):
+    whole = Ld(as_band(np.eye(3)), np.ones(3), np.ones(3), False, 3)
+    prior = Prior(0.01, np.ones(3, bool), whole).shared(Sharing(2, anchor=0))
+    statistics = Statistics(list(map(as_band, matrices)), marginal, SIZE, 0 * SIZE, ratio)
+    return JointChain(statistics, prior, np.random.default_rng(1))
 
 
-def chain_of(matrices=MATRICES, marginal=MARGINAL):
-    lds = [as_ld(*own) for own in zip(matrices, RATIO, strict=True)]
-    return JointChain(as_ld(np.eye(3), np.ones(3)), lds, marginal, SIZE, h2=0.01, seed=1)
-
-
-def test_the_chain_finds_the_exact_posterior_mean(monkeypatch):
-    for learner in (Prior, Sharing):
-        monkeypatch.setattr(learner, "learn", lambda *_: None)
-    chain, shares, variances = chain_of(), [0.65, 0.25, 0.1], np.array([0, 0.001, 0.01])
+def test_the_chain_finds_the_exact_posterior_mean():
+    ratio = RATIO * [[1, 1, 1], [1, 0, 1]]  # the second ancestry lacks a variant
+    chain, shares, variances = chain_of(ratio=ratio), [0.65, 0.25, 0.1], np.array([0, 0.001, 0.01])
     chain.prior.values[:SLOPES] = [*shares[1:], *variances[1:]]
-    chain.sharing.values[:] = [0, -0.3, 2, 0.5]
-    loading, specific = chain.sharing.parts
+    chain.prior.sharing.values[:] = [0, -0.3, 2, 0.5]
+    loading, specific = chain.prior.sharing.parts.T
     between = np.outer(loading, loading) + np.diag(specific)
 
-    chain.ratio[1, 1] = 0  # the second ancestry lacks this variant
-    size, ratio = SIZE.ravel(), chain.ratio.ravel()
+    size, ratio = SIZE.ravel(), ratio.ravel()
     ld = np.block([[MATRICES[0], np.zeros((3, 3))], [np.zeros((3, 3)), MATRICES[1]]])
     design, noise = ld * ratio, ld / size
     weights, means = [], []
@@ -53,8 +49,8 @@ def test_the_chain_finds_the_exact_posterior_mean(monkeypatch):
         weights.append(np.prod(np.take(shares, slabs)) * likelihood)
         means.append(prior @ design.T @ np.linalg.solve(spread, MARGINAL.ravel()))
 
-    chain.run(10, 4000, 10)
-    found = np.concatenate([strand.mean for strand in chain.strands])
+    chain.run(4000, 5)
+    found = chain.mean.ravel()
     assert found == pytest.approx(np.average(means, axis=0, weights=weights), abs=0.001)
     assert np.abs(found).min() > 0.003
 
@@ -63,16 +59,16 @@ def test_the_chain_is_the_same_whichever_allele_is_counted():
     sign = np.array([1, -1, -1], np.float32)
     plain, swapped = chain_of(), chain_of(MATRICES * np.outer(sign, sign), MARGINAL * sign)
     for chain in (plain, swapped):
-        chain.run(20, 20, 20)
-    assert plain.effects(1).any() and np.array_equal(plain.effects(1) * sign, swapped.effects(1))
+        chain.run(40, learn=True)
+    assert plain.mean[1].any() and np.array_equal(plain.mean * sign, swapped.mean)
 
 
-def test_only_the_ancestry_that_diverges_has_its_ld_shrunk():
+def test_only_the_ancestry_whose_statistics_contradict_its_ld_is_blamed():
     """Its second variant has the wrong allele."""
     tight, marginal = 0.9 + 0.1 * np.eye(3), np.array([[0.08, -0.08, 0.08], MARGINAL[1]])
     chain = chain_of([tight, MATRICES[1]], marginal.astype(np.float32))
-    chain.run(20, 20, 20)
-    assert chain.sound and chain.strands[0].trust < chain.strands[1].trust == 1
+    chain.run(40, learn=True)
+    assert chain.cancelling(chain.explained()).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("common", [[0.5, 0.5, 0.5], [0.98, 0.98, 0.3]])

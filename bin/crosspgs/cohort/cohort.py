@@ -137,6 +137,20 @@ class Cohort:
     def pcs(self) -> np.ndarray:
         return self.covariates[:, [self.layout.covariates.index(pc) for pc in self.layout.pcs]]
 
+    def with_sex(self, columns: np.ndarray) -> np.ndarray:
+        """These `columns` (people x any), and sex besides if the variants include chromosome X.
+
+        Dosages on X can differ between the sexes, so whatever allows for ancestry must allow for
+        sex too. Else X would predict any trait that differs between them.
+        """
+        if not self._has_x:
+            return columns
+        return np.column_stack([columns, self.people[["male", "female"]].to_numpy(float)])
+
+    @cached_property
+    def _has_x(self) -> bool:
+        return bool((self.variants(["chrom"])["chrom"] == "X").any())
+
     @property
     def trainers(self) -> np.ndarray:
         return np.flatnonzero(self.people["trains"])

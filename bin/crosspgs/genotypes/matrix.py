@@ -1,15 +1,24 @@
-"""All the cohort's genotypes as one matrix, for methods that need its products many times."""
+"""Genotypes in memory, and their products with many columns at once.
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+The other factor is rounded to 8 bits. Each column is multiplied on its own and changes no other,
+whatever the number of threads, the files' formats or their order of people.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
-from crosspgs.genotypes.blocks import Genotypes, Slots
-from crosspgs.genotypes.tilers import Tiler, tiler_for
+from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.tilers import tiler_for
 from crosspgs.kernels.byte_products import (
     COLUMNS,
+    FOURS,
+    LARGEST,
+    LINE,
     SLOT_OF_BYTE,
     SLOT_OF_ROW,
     STEPS,
@@ -18,189 +27,182 @@ from crosspgs.kernels.byte_products import (
     add_byte_scores,
     decode_bytes,
 )
-from crosspgs.kernels.layout import TILE, TILE_WORDS, aligned_zeros, round_up
-from crosspgs.parallel import chunks, in_threads, shares
-from crosspgs.progress import Progress
+from crosspgs.kernels.layout import (
+    COPY,
+    DOSAGES_START,
+    NO_DOSAGE,
+    TILE,
+    WORD,
+    aligned_zeros,
+    round_up,
+)
+from crosspgs.parallel import chunks, in_threads
 
-LARGEST = 127  # of a signed byte
-FEW_VARIANTS = 2 * STRETCH  # a block of them stays in cache
-BLOCK_BYTES = 192 << 20  # every score is read and written once per block of this size
-MOST_VARIANTS = 2048  # in such a block
-MOST_OF_A_FILE = 0.6  # of its people: then carrying the rest along costs less than regrouping
-
-
-class _Reader:
-    """Reads one file's variants as the byte kernels take them."""
-
-    def __init__(self, source: Genotypes, people: np.ndarray) -> None:
-        self.source, self.tiler = source, tiler_for(source, Slots([people]).people)
-        self.as_rows = isinstance(self.tiler, Tiler) and len(people) > MOST_OF_A_FILE * source.width
-        self.places = source.places[people] if self.as_rows else np.arange(len(people))
-        self.tiles = round_up(source.width if self.as_rows else len(people), TILE) // TILE
-
-    def room(self, variants: int) -> np.ndarray:
-        """Tiles x variants x words, however it lies in memory."""
-        if not self.as_rows:
-            return self.tiler.empty_block(variants).words
-        rows = aligned_zeros((variants, self.tiles, TILE_WORDS), np.uint64)
-        return rows.transpose(1, 0, 2)
-
-    def read(self, variants: np.ndarray, room: np.ndarray, threads: int = 1) -> None:
-        if self.as_rows:
-            rows, parts = (
-                room.transpose(1, 0, 2).reshape(room.shape[1], -1),
-                shares(len(variants), threads),
-            )
-            in_threads(lambda part: self.source.read(variants[part], rows[part]), parts, threads)
-        else:
-            self.tiler.fill_in_threads(variants, self.tiler.kind(room), threads)
-
-    def rows_of(self, order: np.ndarray) -> np.ndarray:
-        """Where each person is, if every tile has its slots in this order."""
-        return self.places // TILE * TILE + np.argsort(order)[self.places % TILE]
+VARIANTS_IN_CACHE = 4 * STRETCH
 
 
-def _flat(room: np.ndarray, first_tile: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The kernels' `words` and `strides`."""
-    strides = np.array([*room.strides[:2], 8 * room.shape[2]]) // 8
-    return room.ravel("K")[first_tile * strides[0] :], strides
+@dataclass(frozen=True)
+class ByteColumns:
+    """Columns over people, as `add_byte_products` takes them."""
+
+    bytes: np.ndarray  # tiles x panels x fours of people x (32 columns x 4)
+    scales: np.ndarray  # tiles x panels x 32
+
+    @classmethod
+    def zeros(cls, tiles: int, columns: int) -> Self:
+        panels = round_up(columns, COLUMNS) // COLUMNS
+        scales = np.ones((tiles, panels, COLUMNS), np.float32)
+        return cls(aligned_zeros((tiles, panels, LINE, FOURS), np.int8), scales)
+
+    @classmethod
+    def of_tiles(cls, whole: np.ndarray) -> Self:
+        """From int8 tiles x columns x 256 people, who are in the order of decoded bytes."""
+        columns = cls.zeros(*whole.shape[:2])
+        for panel, part in enumerate(chunks(whole.shape[1], COLUMNS)):
+            fours = whole[:, part].view(np.int32).mT
+            columns.bytes.view(np.int32)[:, panel, :, : fours.shape[2]] = fours
+        return columns
+
+    @classmethod
+    def of(cls, whole: np.ndarray) -> Self:
+        """From columns x people of whole numbers that fit a signed byte."""
+        padded = np.pad(whole.astype(np.int8), [(0, 0), (0, -whole.shape[1] % TILE)])
+        by_tile = padded.reshape(len(whole), -1, TILE).swapaxes(0, 1)
+        return cls.of_tiles(by_tile.take(SLOT_OF_BYTE, axis=2))
 
 
+class ByteWeights:
+    """Columns x variants, as `add_byte_scores` takes them. `values` has them once rounded."""
+
+    def __init__(self, weights: np.ndarray) -> None:
+        columns, variants = weights.shape
+        padded = np.zeros((round_up(columns, COLUMNS), round_up(variants, STRETCH)), np.float32)
+        padded[:columns, :variants] = weights
+        by_stretch = padded.reshape(-1, COLUMNS, padded.shape[1] // STRETCH, STRETCH)
+        whole, scales = round_to_bytes(by_stretch)
+        self.values = (whole * scales).reshape(padded.shape)[:columns, :variants]
+
+        fours = whole.astype(np.int8).view(np.int32).transpose(2, 0, 3, 1)
+        arranged = aligned_zeros(fours.shape, np.int32)
+        arranged[:] = fours
+        self.bytes = arranged.view(np.int8)
+        self.scales = np.ascontiguousarray(scales[..., 0].transpose(2, 0, 1) / STEPS, np.float32)
+
+
+def round_to_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return whole numbers that fit a signed byte, and their unit along the last axis."""
+    largest = np.abs(values).max(axis=-1, keepdims=True)
+    unit = np.where(largest > 1e-30, largest, 1) / np.float32(LARGEST)
+    return np.rint(values / unit), unit
+
+
+@dataclass(frozen=True)
 class GenotypeMatrix:
-    """`people` x `variants`, centred, with 0 for a missing call. A product reads each file once.
+    """Dosages of people x variants, in which a missing one takes its variant's `mean`."""
 
-    The other factor is rounded to 8 bits. Each of its rows is a column of the product, and changes
-    no other, whatever the number of threads.
-    """
+    words: np.ndarray  # tiles x variants, and perhaps more, x words
+    mean: np.ndarray
+    threads: int = 1
 
-    def __init__(
-        self,
-        sources: Sequence[Genotypes],
-        people: np.ndarray,
-        variants: np.ndarray,
-        mean: np.ndarray,
-        threads: int = 1,
-    ) -> None:
-        self.people, self.variants, self.threads = people, variants, threads
-        self.sources, self.mean = sources, mean[variants]
-        self.filling = np.rint(self.mean * STEPS).astype(np.uint8)
+    def of_tiles(self, tiles: slice, mean: np.ndarray | None = None) -> "GenotypeMatrix":
+        """The people of these tiles alone, who may have a `mean` of their own."""
+        return GenotypeMatrix(self.words[tiles], self.mean if mean is None else mean, self.threads)
 
-    def transposed_times(self, residuals: np.ndarray) -> np.ndarray:
-        """From rows over the people to rows over the variants."""
-        unit = _unit(residuals)
-        whole = np.rint(residuals / unit).astype(np.int8)
-        by_person = _in_panels(whole, len(self.people)).T.copy()
-        products = np.empty((by_person.shape[1], len(self.variants)), np.float32)
-        progress = Progress("Genotypes x residuals", len(self.variants))
+    def products(self, columns: ByteColumns) -> np.ndarray:
+        """Columns x variants: the sums over people of dosage x column. Columns come in 32s."""
+        filling, panels = self._filling(), columns.bytes.shape[1]
 
-        def multiply(reader: _Reader, matrix: np.ndarray, share: slice) -> None:
-            room, rows = reader.room(FEW_VARIANTS), _working_rows()
-            for part in _within(share, FEW_VARIANTS):
-                reader.read(self.variants[part], room)
-                sums = aligned_zeros((matrix.shape[1], FEW_VARIANTS, COLUMNS), np.float32)
-                add_byte_products(*_flat(room), self.filling[part], matrix, rows, sums)
-                size = part.stop - part.start
-                products[:, part] = sums[:, :size].mT.reshape(-1, size)
-                progress.advance(size)
-
-        for reader, run in self._runs():
-            by_slot = np.zeros((reader.tiles * TILE, by_person.shape[1]), np.int8)
-            by_slot[reader.rows_of(SLOT_OF_BYTE)] = by_person
-            matrix = _in_fours(
-                by_slot.reshape(reader.tiles, TILE, -1, COLUMNS).transpose(2, 3, 0, 1)
+        def multiply(part: slice) -> np.ndarray:
+            count = part.stop - part.start
+            sums = aligned_zeros((panels, round_up(count, STRETCH), COLUMNS), np.float32)
+            words, strides = self._flat(part.start)
+            add_byte_products(
+                words, strides, filling[part], columns.bytes, columns.scales, _room(), sums
             )
-            parts = _within(run, -(-(run.stop - run.start) // self.threads))
-            in_threads(partial(multiply, reader, matrix), parts, self.threads)
-        centred = products[: len(whole)]
-        for own, total, step in zip(centred, whole.sum(axis=1), unit, strict=True):
-            own[:] = (own / STEPS - total * self.mean) * step
-        return centred
+            return sums[:, :count]
+
+        parts = in_threads(multiply, chunks(len(filling), VARIANTS_IN_CACHE), self.threads)
+        return np.concatenate(parts, axis=1).mT.reshape(-1, len(filling)) / np.float32(STEPS)
+
+    def add_scores(self, weights: ByteWeights, scores: np.ndarray) -> None:
+        """Add dosages x `weights` to `scores`: tiles x panels x 256 people x 32 columns.
+
+        A tile's people are in the order SLOT_OF_ROW.
+        """
+        words, strides = self._flat(0)
+        filling = self._filling()
+        add_byte_scores(words, strides, filling, weights.bytes, weights.scales, _room(), scores)
 
     def times(self, weights: np.ndarray) -> np.ndarray:
-        """From rows over the variants to rows over the people. It rounds `weights` in place."""
-        panels = round_up(len(weights), COLUMNS) // COLUMNS
-        total = np.zeros((len(self.people), panels, COLUMNS), np.float32)
-        progress = Progress("Genotypes x effects", len(self.variants))
+        """From columns x variants to columns x slots, for centred dosages."""
+        rounded = ByteWeights(weights)
+        shape = len(self.words), rounded.bytes.shape[1], TILE, COLUMNS
+        self.add_scores(rounded, scores := aligned_zeros(shape, np.float32))
+        in_order = scores[:, :, np.argsort(SLOT_OF_ROW)].transpose(1, 3, 0, 2)
+        sums = in_order.reshape(-1, len(self.words) * TILE)[: len(weights)]
+        return sums - np.vecdot(rounded.values, self.mean).astype(np.float32)[:, None]
 
-        def multiply(room: np.ndarray, given: tuple, scores: np.ndarray, tiles: slice) -> None:
-            words, strides = _flat(room, tiles.start)
-            means, whole, unit = given
-            add_byte_scores(words, strides, means, whole, unit, _working_rows(), scores[tiles])
+    def transposed_times(self, columns: np.ndarray) -> np.ndarray:
+        """From columns x people to columns x variants, for centred dosages."""
+        whole, unit = round_to_bytes(columns)
+        sums = self.products(ByteColumns.of(whole))[: len(whole)]
+        return ((sums - whole.sum(axis=1, keepdims=True) * self.mean) * unit).astype(np.float32)
 
-        for reader, run in self._runs():
-            scores = aligned_zeros((reader.tiles, panels, TILE, COLUMNS), np.float32)
-            for room, part in self._blocks(reader, run):
-                given = self.filling[part], *_round_by_stretch(weights[:, part])
-                work = partial(multiply, room, given, scores)
-                in_threads(work, shares(reader.tiles, self.threads), self.threads)
-                progress.advance(part.stop - part.start)
-            tile, row = np.divmod(reader.rows_of(SLOT_OF_ROW), TILE)
-            total += scores[tile, :, row]
-        sums = total.reshape(len(total), -1).T[: len(weights)] / STEPS
-        return sums - np.array([[own @ self.mean] for own in weights], np.float32)
+    def as_columns(self) -> ByteColumns:
+        """The variants' dosages less 1, in steps of 1 / STEPS, so that they fit a signed byte."""
+        decoded = np.empty((len(self.words), len(self.mean), TILE), np.uint8)
+        (words, strides), filling = self._flat(0), self._filling()
+        for tile, rows in enumerate(decoded):
+            decode_bytes(words, strides, tile, 0, filling, rows)
+        decoded -= STEPS
+        return ByteColumns.of_tiles(decoded.view(np.int8))
 
-    def decoded(self) -> np.ndarray:
-        """Variants x people in steps of 1 / STEPS of an allele, uncentred, and padded to tiles."""
-        calls = aligned_zeros((len(self.variants), round_up(len(self.people), TILE)), np.uint8)
-        for reader, run in self._runs():
-            tile, byte = np.divmod(reader.rows_of(SLOT_OF_BYTE), TILE)
-            for room, part in self._blocks(reader, run):
-                rows = np.empty((reader.tiles, part.stop - part.start, TILE), np.uint8)
-                for number, own in enumerate(rows):
-                    decode_bytes(*_flat(room), number, 0, self.filling[part], own)
-                calls[part, : len(self.people)] = rows[tile, :, byte].T
-        return calls
+    def _filling(self) -> np.ndarray:
+        return np.rint(self.mean * STEPS).astype(np.uint8)
 
-    def _runs(self) -> Iterator[tuple[_Reader, slice]]:
-        """The variants that follow each other in one file, with its reader."""
-        stops = [source.variants.stop for source in self.sources]
-        holder = np.searchsorted(stops, self.variants, "right")
-        for start, stop in pairwise(
-            np.flatnonzero(np.diff(holder, prepend=-1, append=-1)).tolist()
-        ):
-            yield _Reader(self.sources[holder[start]], self.people), slice(start, stop)
-
-    def _blocks(self, reader: _Reader, run: slice) -> Iterator[tuple[np.ndarray, slice]]:
-        size = min(reader.tiler.variants_in(BLOCK_BYTES), run.stop - run.start, MOST_VARIANTS)
-        room = reader.room(size := round_up(size, STRETCH))
-        for part in _within(run, size):
-            reader.read(self.variants[part], room, self.threads)
-            yield room, part
+    def _flat(self, variant: int) -> tuple[np.ndarray, np.ndarray]:
+        """The kernels' `words`, from this variant on, and their `strides`."""
+        _, variants, width = self.words.shape
+        return self.words.ravel()[variant * width :], np.array([variants * width, width, width])
 
 
-def _within(run: slice, size: int) -> list[slice]:
-    return [
-        slice(run.start + p.start, run.start + p.stop) for p in chunks(run.stop - run.start, size)
-    ]
+class MatrixReader:
+    """Reads any variants for the people in `slots`, which are a whole number of tiles."""
+
+    def __init__(self, sources: Sequence[Genotypes], slots: np.ndarray, threads: int = 1) -> None:
+        self.threads = threads
+        self.file_ends = [source.variants.stop for source in sources]
+        self.tilers = [tiler_for(source, slots) for source in sources]
+        self.widest = max(self.tilers, key=lambda tiler: tiler.kind.WORDS)
+        self.bytes_per_variant = self.widest.bytes_of(len(slots))
+
+    def room(self, variants: int) -> Block:
+        """Memory into which so many variants can be read, again and again."""
+        return self.widest.empty_block(variants + WORD)  # a tiler writes whole strips
+
+    def read(
+        self, variants: np.ndarray, mean: np.ndarray, room: Block | None = None
+    ) -> GenotypeMatrix:
+        """Load these `variants` of the cohort, whose `mean` is given for all its variants."""
+        block = self.room(len(variants)) if room is None else room
+        files = np.searchsorted(self.file_ends, variants, "right")
+        edges = np.flatnonzero(np.diff(files, prepend=-1, append=-1)).tolist()
+        for start, stop in pairwise(edges):
+            tiler, run = self.tilers[files[start]], variants[start:stop]
+            if tiler.kind is self.widest.kind:
+                tiler.fill_in_threads(run, block, self.threads, start)
+            else:  # hard calls, in a cohort whose other files have dosages
+                calls = tiler.empty_block(len(run))
+                tiler.fill_in_threads(run, calls, self.threads)
+                _write_dosages(calls.decode(np.arange(len(run))), block, start)
+        return GenotypeMatrix(block.words, np.nan_to_num(mean[variants]), self.threads)
 
 
-def _working_rows() -> np.ndarray:
+def _room() -> np.ndarray:
     return aligned_zeros((STRETCH, TILE), np.uint8)
 
 
-def _unit(values: np.ndarray) -> np.ndarray:
-    """The step in which each row fits a signed byte."""
-    largest = np.abs(values).max(axis=-1, keepdims=True)
-    return np.where(largest > 1e-30, largest, 1) / np.float32(LARGEST)
-
-
-def _in_panels(rows: np.ndarray, length: int) -> np.ndarray:
-    return np.pad(rows, [(0, -len(rows) % COLUMNS), (0, length - rows.shape[1])])
-
-
-def _in_fours(whole: np.ndarray) -> np.ndarray:
-    """From panels x columns x parts x values to the kernels' parts x panels x fours x bytes."""
-    panels, _, parts, size = whole.shape
-    arranged = aligned_zeros((parts, panels, size // 4, COLUMNS), np.int32)
-    arranged[:] = np.ascontiguousarray(whole).view(np.int32).transpose(2, 0, 3, 1)
-    return arranged.view(np.int8)
-
-
-def _round_by_stretch(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Round `weights` in place, and return them as the kernel's bytes and scales."""
-    length = round_up(weights.shape[1], STRETCH)
-    by_stretch = _in_panels(weights, length).reshape(-1, COLUMNS, length // STRETCH, STRETCH)
-    unit = _unit(by_stretch)
-    whole = np.rint(by_stretch / unit)
-    weights[:] = (whole * unit).reshape(-1, length)[: len(weights), : weights.shape[1]]
-    return _in_fours(whole.astype(np.int8)), unit[..., 0].transpose(2, 0, 1).copy()
+def _write_dosages(dosages: np.ndarray, block: Block, first: int) -> None:
+    steps = np.where(np.isnan(dosages), NO_DOSAGE, dosages * COPY).astype(np.uint16)
+    by_tile = steps.reshape(len(dosages), -1, TILE).swapaxes(0, 1)
+    block.words.view(np.uint16)[:, first : first + len(dosages), DOSAGES_START:] = by_tile

@@ -42,9 +42,13 @@ class BlockFiller:
         """Fill `block[:, first:]`. The variants that `swapped` marks count the other allele."""
         raise NotImplementedError
 
-    def fill_in_threads(self, variants: np.ndarray, block: Block, threads: int) -> None:
-        parts = shares(len(variants), threads, WORD)
-        in_threads(lambda part: self.fill(variants[part], block, part.start), parts, threads)
+    def fill_in_threads(
+        self, variants: np.ndarray, block: Block, threads: int, first: int = 0
+    ) -> None:
+        def fill_part(part: slice) -> None:
+            self.fill(variants[part], block, first + part.start)
+
+        in_threads(fill_part, shares(len(variants), threads, WORD), threads)
 
 
 class Tiler(BlockFiller):

@@ -18,6 +18,8 @@ class Gwas:
     firth: np.ndarray | None = None  # logistic regression only: where Firth's penalty was needed
     # The deviate of the trait in people without a call; reversed where a1 is the major allele.
     missingness: np.ndarray | None = None
+    # Logistic regression only: the precision of a small effect, under the covariates' model.
+    information: np.ndarray | None = None
     biased: np.ndarray | None = None  # where that test took the statistics away
 
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Gwas":

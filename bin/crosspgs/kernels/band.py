@@ -12,9 +12,10 @@ from typing import Annotated
 import numba as nb
 import numpy as np
 
-from crosspgs.kernels.jit import Double1, Float1, Float3, Int1, Long1, kernel, part
+from crosspgs.kernels.jit import Double1, Double2, Float1, Float3, Int1, Long1, kernel, part
 from crosspgs.kernels.layout import PANEL
-from crosspgs.kernels.simd.vectors import item, load, prefetch, store, to_floats
+from crosspgs.kernels.simd.floats import add_lanes
+from crosspgs.kernels.simd.vectors import filled, item, load, prefetch, store, to_floats
 
 Stored = Annotated[np.ndarray, nb.int16[::1]]
 
@@ -50,10 +51,54 @@ def spread(band: tuple[Long1, Int1, Stored], variant: int, change: float, others
 
 
 @kernel
+def write_rows(
+    correlations: Double2,
+    first: int,
+    stops: Long1,
+    places: Double1,
+    fade: Double1,
+    noise: float,
+    row_zero: Long1,
+    values: Stored,
+    ld_scores: Double1,
+) -> None:
+    """Store the `correlations` of some variants with those after them, on both sides of the band.
+
+    Both axes begin at variant `first`, and variant v's row ends at `stops[v]`. A correlation is
+    multiplied by the table `fade`, at the distance between the two variants' `places`. Entry
+    (v, w) is `values[row_zero[v] + w]`. `ld_scores` gain the faded squares, less their `noise`.
+    """
+    for variant in range(first, first + len(correlations)):
+        for other in range(variant + 1, stops[variant]):
+            r = min(max(correlations[variant - first, other - first], -1.0), 1.0)
+            faded = fade[int((places[other] - places[variant]) * (len(fade) - 1) + 0.5)]
+            stored = np.int16(np.rint(r * faded * UNIT))
+            values[row_zero[variant] + other] = values[row_zero[other] + variant] = stored
+            ld_scores[variant] += (r * r - noise) * faded
+            ld_scores[other] += (r * r - noise) * faded
+
+
+@kernel
 def multiply(starts: Long1, first: Int1, values: Stored, effects: Float1, others: Float1) -> None:
     """Add the band times `effects` to `others`."""
     for variant in range(len(effects)):
-        spread((starts, first, values), variant, effects[variant], others)
+        if effects[variant] != 0:
+            spread((starts, first, values), variant, effects[variant], others)
+
+
+@kernel
+def multiply_rows(
+    starts: Long1, first: Int1, values: Stored, rows: Long1, weights: Float1, sd: Float1
+) -> Float1:
+    """Some `rows` of the correlation matrix, with its diagonal, times `weights` x `sd`."""
+    products = np.empty(len(rows), np.float32)
+    for number, variant in enumerate(rows):
+        total, shift = filled(np.float32(0), PANEL), first[variant] - starts[variant]
+        for at in range(starts[variant], starts[variant + 1], PANEL):
+            effects = load(weights, (at + shift,), PANEL) * load(sd, (at + shift,), PANEL)
+            total += to_floats(load(values, (at,), PANEL)) * effects
+        products[number] = add_lanes(total) / UNIT + weights[variant] * sd[variant]
+    return products
 
 
 @kernel

@@ -18,6 +18,7 @@ from crosspgs.kernels.simd.vectors import filled, item, load, prefetch, store, t
 Signed4 = Annotated[np.ndarray, nb.int8[:, :, :, ::1]]
 
 STEPS = 64
+LARGEST = 127  # of a signed byte
 LINE = 64  # bytes in a vector
 COLUMNS = 32  # in a panel: each genotype that is loaded then serves two vectors
 FOURS = 4 * COLUMNS
@@ -58,12 +59,12 @@ def decode_bytes(
     """Fill `rows` with one tile's genotypes, from variant `first` on.
 
     `strides` are the words from a tile to the next and from a variant to the next, and the length
-    of one variant of a tile. So a file's rows serve as they are.
+    of one variant of a tile.
     """
     tile_stride, variant_stride, has_dosages = strides[0], strides[1], strides[2] > TILE_WORDS
     for row in range(min(len(rows), len(means) - first)):
         at, mean = tile * tile_stride + (first + row) * variant_stride, item(means, (first + row,))
-        prefetch(words, (at + 2 * tile_stride,))
+        prefetch(words, (at + tile_stride,))
         if has_dosages:
             _decode_dosages(words, at, mean, rows, row)
         else:
@@ -118,20 +119,27 @@ def _interleave(fours: Any) -> None:
 
 @kernel
 def add_byte_products(
-    words: Word1, strides: Long1, means: Byte1, matrix: Signed4, rows: Byte2, products: Float3
+    words: Word1,
+    strides: Long1,
+    means: Byte1,
+    matrix: Signed4,
+    scales: Float3,
+    rows: Byte2,
+    products: Float3,
 ) -> None:
     """Add the sum over people of genotype x `matrix` to `products` (panels x variants x 32).
 
-    `matrix` is tiles x panels x fours of decoded bytes x (32 columns x 4). `rows` is working space
-    for STRETCH variants, and `products` has a whole number of stretches.
+    `matrix` is tiles x panels x fours of decoded bytes x (32 columns x 4), in units of `scales`
+    (tiles x panels x 32). `rows` is working space for STRETCH variants, and `products` has a whole
+    number of stretches.
     """
-    fours, one = rows.view(np.uint32), filled(np.float32(1), COLUMNS)
+    fours = rows.view(np.uint32)
     for tile in range(len(matrix)):
         for first in range(0, len(means), 4 * ROWS_AT_ONCE):
             decode_bytes(words, strides, tile, first, means, rows[: 4 * ROWS_AT_ONCE])
             for panel in range(len(products)):
-                sums = products[panel, first:]
-                _multiply(fours, LINE, 1, matrix[tile, panel], one, sums, 4 * ROWS_AT_ONCE)
+                scale, sums = load(scales, (tile, panel, 0), COLUMNS), products[panel, first:]
+                _multiply(fours, LINE, 1, matrix[tile, panel], scale, sums, 4 * ROWS_AT_ONCE)
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""Gibbs sweeps over effects that are 0, or come from one of two normal slabs.
+"""A Gibbs sweep over effects that are 0, or come from one of two normal slabs.
 
-The evidence for an effect is summary statistics with a band of LD, the genotypes themselves, or
-both. All arrays over the variants have a multiple of 16 entries.
+This is `sweep` of plain_sweeps.py, made fast; read that first. All arrays over the variants have a
+multiple of 16 entries.
 """
 
 import math
@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from crosspgs.kernels.band import EFFECTS, OTHERS, Stored, spread, spread_within
-from crosspgs.kernels.jit import Byte2, Float1, Float2, Int1, Long1, kernel, part
+from crosspgs.kernels.jit import Float1, Float2, Int1, Long1, kernel, part
 from crosspgs.kernels.layout import PANEL
-from crosspgs.kernels.simd.floats import add_lanes, exp, if_above, lanes_above, reciprocal, sqrt
+from crosspgs.kernels.simd.floats import exp, if_above, lanes_above, reciprocal, sqrt
 from crosspgs.kernels.simd.vectors import (
     filled,
     item,
@@ -25,12 +25,14 @@ from crosspgs.kernels.simd.vectors import (
     view_as,
 )
 
-# A prior is the slabs' shares, their variances, and a slope of log variance on each `tilt`.
+# A prior is the slabs' shares, their variances, and a slope of log variance on each `feature`.
 SHARES, VARIANCES, SLOPES = 0, 2, 4
 # A sweep tallies, in the same places: each slab's expected number of effects, their squares over
-# the prior variance, and for each tilt its sum over the effects, weighted by that square less 1.
-EXPECTED = 2  # a chain's state has the rows EFFECTS, OTHERS and this sum of conditional means
-# With annotations, `local` has what they add to each variant's prior, and its own two tallies.
+# the prior variance, and for each feature its sum over the effects, weighted by that square less 1.
+# A chain's state has the rows EFFECTS and OTHERS, the sum of the conditional means, and the part of
+# OTHERS that comes from people in whom the neighbours were not measured.
+EXPECTED, UNSEEN = 2, 3
+# With annotations, `annotated` has what they add to each variant's prior, and its own two tallies.
 # Without them it has no rows.
 LOG_ODDS, LOG_VARIANCE, CHANCES, SURPLUS = range(4)
 
@@ -38,7 +40,6 @@ NORMAL_BITS = 10  # a table of 2**10 quantiles stands in for the normal distribu
 NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 2**NORMAL_BITS) for k in range(2**NORMAL_BITS)])
 LANES = np.arange(PANEL, dtype=np.uint32)
 STRETCH = 192  # variants; its edges move from one call to the next
-PEOPLE_AT_ONCE = 64
 ZERO, HALF, ONE, FAINTEST = (np.float32(number) for number in (0, 0.5, 1, -60))
 
 
@@ -59,14 +60,14 @@ def _random(key: int, first: int) -> tuple[Any, Any]:
 
 
 @part
-def _factors(prior: Float1, tilts: Float2, local: Float2, first: int) -> tuple[Any, Any]:
+def _factors(prior: Float1, features: Float2, annotated: Float2, first: int) -> tuple[Any, Any]:
     """By which 16 variants' prior variances, and their odds of an effect, are multiplied."""
     total, boost = filled(ZERO, PANEL), filled(ONE, PANEL)
-    if len(local):
-        total = load(local, (LOG_VARIANCE, first), PANEL)
-        boost = exp(load(local, (LOG_ODDS, first), PANEL))
-    for tilt in range(len(tilts)):
-        total += load(tilts, (tilt, first), PANEL) * item(prior, (SLOPES + tilt,))
+    if len(annotated):
+        total = load(annotated, (LOG_VARIANCE, first), PANEL)
+        boost = exp(load(annotated, (LOG_ODDS, first), PANEL))
+    for feature in range(len(features)):
+        total += load(features, (feature, first), PANEL) * item(prior, (SLOPES + feature,))
     return exp(total), boost
 
 
@@ -108,8 +109,8 @@ def _record(
     odds: tuple[Any, ...],
     size: Any,
     residual: Any,
-    tilts: Float2,
-    local: Float2,
+    features: Float2,
+    annotated: Float2,
     first: int,
     state: Float2,
     tallies: Float2,
@@ -123,12 +124,12 @@ def _record(
         _add(tallies, SHARES + slab, 0, chance)
         _add(tallies, VARIANCES + slab, 0, squares)
         mean, surplus = mean + (chance - chance * left) * residual, surplus + squares - chance
-    for tilt in range(len(tilts)):
-        _add(tallies, SLOPES + tilt, 0, surplus * load(tilts, (tilt, first), PANEL))
+    for feature in range(len(features)):
+        _add(tallies, SLOPES + feature, 0, surplus * load(features, (feature, first), PANEL))
     _add(state, EXPECTED, first, mean)
-    if len(local):
-        _add(local, CHANCES, first, (odds[0] + odds[1]) * inverse)
-        _add(local, SURPLUS, first, surplus)
+    if len(annotated):
+        _add(annotated, CHANCES, first, (odds[0] + odds[1]) * inverse)
+        _add(annotated, SURPLUS, first, surplus)
 
 
 @part
@@ -144,12 +145,11 @@ def sweep_band(
     values: Stored,
     marginal: Float1,
     size: Float1,
-    lack: Float1,
-    unseen: Float1,
+    lacking: Float1,
     trust: float,
     prior: Float1,
-    tilts: Float2,
-    local: Float2,
+    features: Float2,
+    annotated: Float2,
     keys: Long1,
     state: Float2,
     tallies: Float2,
@@ -160,23 +160,24 @@ def sweep_band(
     net change reaches the variants outside it. Most effects stay at 0, so 16 are looked at
     together, and again after each that moves.
 
-    `lack` is the share of the people in whom a variant was not measured, and `unseen` the band
+    `lacking` is the share of the people in whom a variant was not measured, and `unseen` the band
     times that share of the effects; both may be empty. A variant that lacks nobody sees only the
     rest of a neighbour's effect. Else it would chase that neighbour's much wider draws.
     """
-    band, effects, others = (starts, firsts, values), state[EFFECTS], state[OTHERS]
+    band = starts, firsts, values
+    effects, others, unseen = state[EFFECTS], state[OTHERS], state[UNSEEN]
     zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
     known, earlier = np.empty((4, STRETCH), np.float32), np.empty((3, STRETCH), np.float32)
     for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, len(size), STRETCH):
         low, high = max(start, 0), min(start + STRETCH, len(size))
         for first in range(low, high, PANEL):
             n = load(size, (first,), PANEL)
-            scales, boosts = _factors(prior, tilts, local, first)
+            scales, boosts = _factors(prior, features, annotated, first)
             for row, vector in enumerate(_slabs(prior, scales, boosts, n)):
                 store(known, (row, first - low), vector)
             for row in (EFFECTS, OTHERS):
                 store(earlier, (row, first - low), load(state, (row, first), PANEL))
-            if len(lack):
+            if len(lacking):
                 store(earlier, (2, first - low), load(unseen, (first,), PANEL))
 
         for key in keys:
@@ -187,9 +188,9 @@ def sweep_band(
                 held = lanes_above(before * before, zero)
                 while True:
                     latest = alone - load(others, (first,), PANEL) * trust
-                    if len(lack):
+                    if len(lacking):
                         excess = load(unseen, (first,), PANEL) * trust
-                        latest += if_above(load(lack, (first,), PANEL), zero, zero, excess)
+                        latest += if_above(load(lacking, (first,), PANEL), zero, zero, excess)
                     residual = if_above(lanes, zero + at, latest, residual)
                     a, b, total = _odds(slabs, n * HALF * residual * residual)
                     in_a_slab = lanes_above(a + b, uniform * total)
@@ -203,106 +204,22 @@ def sweep_band(
                         drawn = _draw(lane(residual, at), lane(n, at), left, place, sign)
                     step = drawn - lane(before, at)
                     spread_within(band, first + at, step, others, low, high)
-                    if len(lack) and lack[first + at]:
-                        spread_within(band, first + at, step * lack[first + at], unseen, low, high)
+                    if len(lacking) and lacking[first + at]:
+                        spread_within(
+                            band, first + at, step * lacking[first + at], unseen, low, high
+                        )
                     effects[first + at] = drawn
-                _record(slabs, (a, b, total), n, residual, tilts, local, first, state, tallies)
+                _record(
+                    slabs, (a, b, total), n, residual, features, annotated, first, state, tallies
+                )
 
         for first in range(low, high, PANEL):
             store(others, (first,), load(earlier, (OTHERS, first - low), PANEL))
-            if len(lack):
+            if len(lacking):
                 store(unseen, (first,), load(earlier, (2, first - low), PANEL))
         for variant in range(low, high):
             change = effects[variant] - earlier[EFFECTS, variant - low]
             if change != 0:
                 spread(band, variant, change, others)
-                if len(lack) and lack[variant]:
-                    spread(band, variant, change * lack[variant], unseen)
-
-
-@part
-def _dot(calls: Byte2, row: int, residuals: Float1) -> float:
-    total = filled(ZERO, PEOPLE_AT_ONCE)
-    for at in range(0, len(residuals), PEOPLE_AT_ONCE):
-        genotypes = to_floats(load(calls, (row, at), PEOPLE_AT_ONCE))
-        total += genotypes * load(residuals, (at,), PEOPLE_AT_ONCE)
-    return add_lanes(total)
-
-
-@part
-def _subtract(
-    calls: Byte2, row: int, mean: float, step: float, trains: Float1, residuals: Float1
-) -> None:
-    for at in range(0, len(residuals), PANEL):
-        centred = (to_floats(load(calls, (row, at), PANEL)) - mean) * load(trains, (at,), PANEL)
-        store(residuals, (at,), load(residuals, (at,), PANEL) - centred * step)
-
-
-@kernel
-def find_moments(calls: Byte2, trains: Float1) -> Float2:
-    """Each variant's mean and SD among the people for whom `trains` is 1."""
-    moments, people = np.zeros((2, len(calls)), np.float32), trains.sum()
-    for row in range(len(calls)):
-        moments[0, row] = _dot(calls, row, trains) / people
-        centred = np.zeros_like(trains)
-        _subtract(calls, row, moments[0, row], -ONE, trains, centred)
-        moments[1, row] = math.sqrt(max(_dot(calls, row, centred) / people, 0))
-    return moments
-
-
-@kernel
-def sweep_genotypes(
-    calls: Byte2,
-    rows: Int1,
-    moments: Float2,
-    trains: Float1,
-    residuals: Float1,
-    noise: float,
-    starts: Long1,
-    firsts: Int1,
-    values: Stored,
-    marginal: Float1,
-    size: Float1,
-    prior: Float1,
-    tilts: Float2,
-    local: Float2,
-    keys: Long1,
-    state: Float2,
-    tallies: Float2,
-) -> None:
-    """One sweep on the genotypes, and on any summary statistics of other people.
-
-    Variant v is `calls[rows[v]]`. `moments` has its mean, what standardises it, and its sum of
-    squares then, which is 0 if its genotypes are not to be used. `residuals` sum to 0, are 0 where
-    `trains` is, and are kept up to date. The statistics see only the effects of their own variants.
-    """
-    found, others = np.zeros((2, PANEL), np.float32), state[OTHERS]
-    for first in range(0, len(size), PANEL):
-        scales, boosts = _factors(prior, tilts, local, first)
-        uniform, places = _random(keys[0], first)
-        for at in range(PANEL):
-            variant = first + at
-            row, before = rows[variant], state[EFFECTS, variant]
-            mean, factor, squares = moments[0, variant], moments[1, variant], moments[2, variant]
-            own = factor * _dot(calls, row, residuals) + squares * before if squares else ZERO
-            n = np.float32(squares / noise + size[variant])
-            evidence = own / noise + size[variant] * (marginal[variant] - others[variant])
-            residual = np.float32(evidence / n) if n else ZERO
-            found[0, at], found[1, at] = n, residual
-
-            scale, boost = filled(lane(scales, at), 1), filled(lane(boosts, at), 1)
-            slabs = _slabs(prior, scale, boost, filled(n, 1))
-            a, b, total = _odds(slabs, filled(HALF * n * residual * residual, 1))
-            chance, drawn = lane(uniform, at) * lane(total, 0), ZERO
-            if chance < lane(a + b, 0):
-                left = lane(slabs[1] if chance < lane(b, 0) else slabs[0], 0)
-                drawn = _draw(residual, n, left, lane(places, at), residual)
-            if drawn != before:
-                state[EFFECTS, variant] = drawn
-                _subtract(calls, row, mean, (drawn - before) * factor, trains, residuals)
-                if size[variant]:
-                    spread((starts, firsts, values), variant, drawn - before, others)
-        n_lanes, residual_lanes = load(found, (0, 0), PANEL), load(found, (1, 0), PANEL)
-        slabs_now = _slabs(prior, scales, boosts, n_lanes)
-        odds = _odds(slabs_now, n_lanes * HALF * residual_lanes * residual_lanes)
-        _record(slabs_now, odds, n_lanes, residual_lanes, tilts, local, first, state, tallies)
+                if len(lacking) and lacking[variant]:
+                    spread(band, variant, change * lacking[variant], unseen)

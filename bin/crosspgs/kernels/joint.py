@@ -1,12 +1,14 @@
 """A Gibbs sweep over the effects of several ancestries, each with its own statistics and LD.
 
+This is `sweep_ancestries` of plain_sweeps.py, made fast; read that first.
+
 A variant has an effect in all of them or in none, as in PRS-CSx (Ruan et al. 2022). In a slab of
 variance v, ancestry k's effect is `loading[k] * c + d[k]`: c is common and has the variance v, and
 d[k] has the variance `specific[k] * v`. So effects correlate, as in MUSSEL (Jin et al. 2024), yet
 drawing them takes no matrix.
 
-Effects are per SD of the whole cohort's genotypes. `ratio` turns one into an effect per SD of an
-ancestry's own, which is what its statistics, its band and the state's first two rows hold.
+Effects are per SD of the whole cohort's genotypes. RELATIVE_SD turns one into an effect per SD of
+an ancestry's own, which is what its statistics, its band and the state's first two rows hold.
 """
 
 import math
@@ -28,6 +30,7 @@ from crosspgs.kernels.gibbs import (
     SLOPES,
     STRETCH,
     SURPLUS,
+    UNSEEN,
     VARIANCES,
     ZERO,
     _add,
@@ -43,9 +46,10 @@ MOST_BANDS = 6  # a kernel has one signature, so fewer are padded with repeats
 Bands = Annotated[tuple, nb.types.UniTuple(nb.int16[::1], MOST_BANDS)]
 Long2 = Annotated[np.ndarray, nb.int64[:, ::1]]
 
-MARGINAL, SIZE, RATIO, EVIDENCE, LACK = range(5)  # an ancestry's data; the sweep writes EVIDENCE
-UNSEEN = 3  # a further row of its state. This and LACK are as in `sweep_band`
-LOADING, SPECIFIC, TRUST = range(3)  # what is known of each ancestry
+MARGINAL, SIZE, RELATIVE_SD, EVIDENCE, LACKING = range(
+    5
+)  # an ancestry's data; the sweep writes EVIDENCE
+LOADING, SPECIFIC = range(2)  # what is known of each ancestry
 # For each slab and variant: its prior variance, the posterior variance of c, its odds if every
 # effect looks like 0, and from LEFT on, each d's posterior over its prior variance, given c.
 PRIOR, COMMON, ODDS, LEFT = range(4)
@@ -53,18 +57,18 @@ PRIOR, COMMON, ODDS, LEFT = range(4)
 
 @part
 def _precision(data: Float3, ancestry: int, first: int) -> Any:
-    ratio = load(data, (ancestry, RATIO, first), PANEL)
+    ratio = load(data, (ancestry, RELATIVE_SD, first), PANEL)
     return load(data, (ancestry, SIZE, first), PANEL) * ratio * ratio
 
 
 @part
-def _evidence(data: Float3, sharing: Float2, state: Float3, k: int, first: int) -> Any:
+def _evidence(data: Float3, state: Float3, k: int, first: int) -> Any:
     """What the other variants leave of 16 marginal effects, times its precision."""
     zero, unseen = filled(ZERO, PANEL), load(state, (k, UNSEEN, first), PANEL)
     others = load(state, (k, OTHERS, first), PANEL)
-    others = others - if_above(load(data, (k, LACK, first), PANEL), zero, zero, unseen)
-    left = load(data, (k, MARGINAL, first), PANEL) - others * item(sharing, (k, TRUST))
-    return left * load(data, (k, SIZE, first), PANEL) * load(data, (k, RATIO, first), PANEL)
+    others = others - if_above(load(data, (k, LACKING, first), PANEL), zero, zero, unseen)
+    left = load(data, (k, MARGINAL, first), PANEL) - others
+    return left * load(data, (k, SIZE, first), PANEL) * load(data, (k, RELATIVE_SD, first), PANEL)
 
 
 @part
@@ -154,26 +158,26 @@ def sweep_ancestries(
     values: Bands,
     data: Float3,
     sharing: Float2,
-    drawn_from: Float1,
+    slab_variance: Float1,
     prior: Float1,
-    tilts: Float2,
-    local: Float2,
+    features: Float2,
+    annotated: Float2,
     keys: Long1,
     state: Float3,
     tallies: Float2,
 ) -> None:
     """As `sweep_band`, for ancestries along the first axes.
 
-    `drawn_from` has the variance of each variant's present slab, or 0.
+    `slab_variance` has the variance of each variant's present slab, or 0.
     """
-    count, variants = len(data), len(drawn_from)
+    count, variants = len(data), len(slab_variance)
     zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
     slabs = np.empty((2, LEFT + count, STRETCH), np.float32)
     earlier = np.empty((count, 1 + UNSEEN, STRETCH), np.float32)
     for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, variants, STRETCH):
         low, high = max(start, 0), min(start + STRETCH, variants)
         for first in range(low, high, PANEL):
-            factors = _factors(prior, tilts, local, first)
+            factors = _factors(prior, features, annotated, first)
             _prepare(data, sharing, prior, factors, first, slabs, first - low)
             for k in range(count):
                 for row in (EFFECTS, OTHERS, UNSEEN):
@@ -182,10 +186,10 @@ def sweep_ancestries(
         for key in keys:
             for first in range(low, high, PANEL):
                 uniform, at, place = _random(key, first)[0], first - low, -1
-                held = lanes_above(load(drawn_from, (first,), PANEL), zero)
+                held = lanes_above(load(slab_variance, (first,), PANEL), zero)
                 while True:
                     for k in range(count):
-                        latest = _evidence(data, sharing, state, k, first)
+                        latest = _evidence(data, state, k, first)
                         seen = load(data, (k, EVIDENCE, first), PANEL)
                         store(
                             data, (k, EVIDENCE, first), if_above(lanes, zero + place, latest, seen)
@@ -204,7 +208,7 @@ def sweep_ancestries(
                     variant, slab = first + place, int(lane(b - uniform * total, place) > 0)
                     has_effect = in_a_slab >> np.uint64(place) & np.uint64(1)
                     variance = slabs[slab, PRIOR, at + place] if has_effect else ZERO
-                    drawn_from[variant], common, sign = variance, 0.0, 0.0
+                    slab_variance[variant], common, sign = variance, 0.0, 0.0
                     if has_effect:
                         # Signed, so that the chain is the same whichever allele is counted.
                         for k in range(count):
@@ -222,15 +226,19 @@ def sweep_ancestries(
                             mean = sharing[k, LOADING] * common + own * data[k, EVIDENCE, variant]
                             width = math.copysign(math.sqrt(own * left), sign)
                             effect = left * mean + width * _normal(key + 1 + k, first, place)
-                            drawn = np.float32(effect * data[k, RATIO, variant])
+                            drawn = np.float32(effect * data[k, RELATIVE_SD, variant])
                         band, change = (
                             (starts[k], firsts[k], values[k]),
                             drawn - state[k, EFFECTS, variant],
                         )
+                        if change == 0:
+                            continue
                         spread_within(band, variant, change, state[k, OTHERS], low, high)
-                        lack = item(data, (k, LACK, variant))
-                        if lack:
-                            spread_within(band, variant, change * lack, state[k, UNSEEN], low, high)
+                        lacking = item(data, (k, LACKING, variant))
+                        if lacking:
+                            spread_within(
+                                band, variant, change * lacking, state[k, UNSEEN], low, high
+                            )
                         state[k, EFFECTS, variant] = drawn
 
                 inverse, surplus = reciprocal(total), zero
@@ -240,11 +248,16 @@ def sweep_ancestries(
                     _add(tallies, SHARES + slab, 0, chance)
                     _add(tallies, VARIANCES + slab, 0, chance + pull)
                     surplus = surplus + pull
-                for tilt in range(len(tilts)):
-                    _add(tallies, SLOPES + tilt, 0, surplus * load(tilts, (tilt, first), PANEL))
-                if len(local):
-                    _add(local, CHANCES, first, (a + b) * inverse)
-                    _add(local, SURPLUS, first, surplus)
+                for feature in range(len(features)):
+                    _add(
+                        tallies,
+                        SLOPES + feature,
+                        0,
+                        surplus * load(features, (feature, first), PANEL),
+                    )
+                if len(annotated):
+                    _add(annotated, CHANCES, first, (a + b) * inverse)
+                    _add(annotated, SURPLUS, first, surplus)
 
         for k in range(count):
             band, others, unseen = (
@@ -259,6 +272,6 @@ def sweep_ancestries(
                 change = state[k, EFFECTS, variant] - earlier[k, EFFECTS, variant - low]
                 if change != 0:
                     spread(band, variant, change, others)
-                    lack = item(data, (k, LACK, variant))
-                    if lack:
-                        spread(band, variant, change * lack, unseen)
+                    lacking = item(data, (k, LACKING, variant))
+                    if lacking:
+                        spread(band, variant, change * lacking, unseen)

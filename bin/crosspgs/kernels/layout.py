@@ -5,6 +5,8 @@ A call is two bits, coded as in a .bed, and a 64-bit word holds 32 people. Files
 each, so that one variant of one tile is one cache line.
 """
 
+import math
+
 import numpy as np
 
 TWO_A1, MISSING, ONE_A1, NO_A1 = range(4)
@@ -44,6 +46,6 @@ def people_mask(places: np.ndarray, words: int) -> np.ndarray:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Zeros that start on a cache line: a load that straddles two costs double."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

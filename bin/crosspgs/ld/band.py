@@ -5,25 +5,24 @@ diverge on it. Here correlations fade towards the edge along a positive definite
 product of two such matrices, entry by entry, is positive definite too (Schur).
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from crosspgs.kernels.band import UNIT, multiply
+from crosspgs.kernels.band import multiply, multiply_rows, write_rows
 from crosspgs.kernels.layout import PANEL, aligned_zeros, round_up
-from crosspgs.ld import MOST_BAND_ENTRIES, WIDEST_WINDOW
+from crosspgs.ld import MOST_BAND_ENTRIES, WIDEST_WINDOW, widest_window
+from crosspgs.ld.sample import AdjustedSample
 from crosspgs.parallel import chunks, in_threads
 from crosspgs.progress import Progress
-
-Rows = Callable[[np.ndarray], np.ndarray]  # variants -> their genotypes, centred, of length 1
 
 NARROWEST_WINDOW = 32  # variants on each side
 PROBE_EVERY = 4
 PROBES_A_STRETCH = 64
 WINDOW_OVER_REACH = 2.5  # the curve is at one half where LD sinks into its own noise
 STRIP = 128
+FADE_STEPS = 8192  # in the table of the curve
 SCATTERED = 800  # variants that stand for the LD outside the band
 
 
@@ -43,8 +42,36 @@ class Band:
 
     def times(self, effects: np.ndarray) -> np.ndarray:
         product = padded(effects)
-        multiply(*self.rows, np.array(effects, np.float32), product)
+        self.add_neighbours(effects, product)
         return product[: len(effects)]
+
+    def add_neighbours(self, effects: np.ndarray, total: np.ndarray) -> None:
+        """Add the band without its diagonal, times `effects`, to a `padded` `total`."""
+        multiply(*self.rows, np.array(effects, np.float32), total)
+
+    def rows_times(self, rows: np.ndarray, weights: np.ndarray, sd: np.ndarray) -> np.ndarray:
+        """Some `rows` of the band times the effects `weights` x `sd`, which are both `padded`."""
+        return multiply_rows(*self.rows, rows, weights, sd)
+
+    def within(self, stretches: list[slice]) -> "Band":
+        """The band of these stretches alone, laid end to end, with no LD between them.
+
+        Each must start at a multiple of 16 variants, and only the last may end elsewhere.
+        """
+        rows = np.concatenate([np.arange(part.start, part.stop) for part in stretches])
+        lengths = [part.stop - part.start for part in stretches]
+        low = np.repeat([part.start for part in stretches], lengths)
+        high = np.repeat([round_up(part.stop, PANEL) for part in stretches], lengths)
+        ends = self.first[rows] + self.starts[rows + 1] - self.starts[rows]
+        first = np.maximum(self.first[rows], low)
+        widths = np.minimum(ends, high) - first
+        starts = np.r_[0, np.cumsum(widths)]
+        shifts = self.starts[rows] + first - self.first[rows] - starts[:-1]
+        panels = np.arange(starts[-1] // PANEL) + np.repeat(shifts // PANEL, widths // PANEL)
+        values = aligned_zeros((len(panels), PANEL), np.int16)
+        self.values.reshape(-1, PANEL).take(panels, axis=0, out=values, mode="clip")
+        renumbered = (first - rows + np.arange(len(rows))).astype(np.int32)
+        return Band(self.variants[rows], starts, renumbered, values.ravel(), self.ld_scores[rows])
 
 
 def padded(values: np.ndarray) -> np.ndarray:
@@ -56,17 +83,16 @@ def padded(values: np.ndarray) -> np.ndarray:
 
 
 def build_band(
-    rows: Rows,
+    sample: AdjustedSample,
     chromosomes: list[np.ndarray],
-    freedom: int,
     threads: int = 1,
     most_entries: int = MOST_BAND_ENTRIES,
 ) -> Band:
-    """`chromosomes` lists each one's variants by position. `freedom` is that of a correlation."""
+    """`chromosomes` lists each one's variants by position."""
     variants = np.concatenate(chromosomes)
-    widest = min(WIDEST_WINDOW, most_entries // (2 * len(variants)))
+    widest = widest_window(len(variants), most_entries)
     parts = in_threads(
-        lambda own: _Chromosome(own, choose_windows(rows, own, freedom, widest)),
+        lambda sites: _Chromosome(sites, choose_windows(sample, sites, widest)),
         chromosomes,
         threads,
     )
@@ -77,7 +103,7 @@ def build_band(
     progress = Progress("Banded LD", len(variants))
 
     def fill(number: int) -> np.ndarray:
-        scores = parts[number].fill(rows, freedom, values, places[bounds[number] :])
+        scores = parts[number].fill(sample, values, places[bounds[number] :])
         progress.advance(len(scores))
         return scores
 
@@ -85,22 +111,24 @@ def build_band(
     return Band(variants, starts, (first // PANEL * PANEL).astype(np.int32), values, scores)
 
 
-def choose_windows(rows: Rows, variants: np.ndarray, freedom: int, widest: int) -> np.ndarray:
+def choose_windows(sample: AdjustedSample, variants: np.ndarray, widest: int) -> np.ndarray:
     """For one chromosome, how many variants on each side of each one belong in the band.
 
-    A correlation is worth having while its square exceeds its sampling variance, 1 / `freedom`.
+    A correlation is worth having while its square exceeds its sampling variance.
     """
     probes, lags = variants[::PROBE_EVERY], np.arange(1, widest // PROBE_EVERY + 1)
     stretches = chunks(len(probes), PROBES_A_STRETCH)
     ahead = 1 + -(-len(lags) // PROBES_A_STRETCH)
-    stretch_rows = lru_cache(ahead)(lambda number: rows(probes[stretches[number]]))
+    strip = lru_cache(ahead)(lambda number: sample.strip(probes[stretches[number]]))
     windows = np.full(len(variants), NARROWEST_WINDOW)
-    for number, own in enumerate(stretches):
-        near = [stretch_rows(other) for other in range(len(stretches))[number : number + ahead]]
-        gain = np.hstack([near[0] @ other.T for other in near]) ** 2 - 2 / freedom
-        by_lag = [np.trace(gain, lag) for lag in lags]
+    for number, stretch in enumerate(stretches):
+        near = range(len(stretches))[number : number + ahead]
+        r = np.hstack([strip(number).correlations(strip(other)) for other in near])
+        gain = np.pad(r**2 - 2 / sample.freedom, [(0, 0), (0, len(lags))])
+        probe = np.arange(len(gain))[:, None]
+        by_lag = gain[probe, probe + lags].sum(axis=0)
         reach = PROBE_EVERY * (1 + int(np.argmax(np.cumsum(by_lag))))
-        spanned = windows[PROBE_EVERY * own.start : PROBE_EVERY * own.stop + reach]
+        spanned = windows[PROBE_EVERY * stretch.start : PROBE_EVERY * stretch.stop + reach]
         np.maximum(spanned, int(WINDOW_OVER_REACH * reach), out=spanned)
     return windows.clip(max=widest)
 
@@ -112,31 +140,22 @@ class _Chromosome:
         self.variants = variants
         self.place = np.cumsum(1 / windows)
         first = np.searchsorted(self.place, self.place - 1, side="right")
-        self.reach = np.array([first, np.searchsorted(self.place, self.place + 1)])
+        self.reach = np.array([first, np.searchsorted(first, np.arange(len(first)), side="right")])
 
-    def fill(self, rows: Rows, freedom: int, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    def fill(self, sample: AdjustedSample, values: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Write its rows of the band at their `places` in `values`, and return their LD scores."""
         strips = chunks(len(self.variants), STRIP)
-        strip_rows = lru_cache(WIDEST_WINDOW // STRIP + 2)(lambda n: rows(self.variants[strips[n]]))
-        mirrored: dict[int, list[np.ndarray]] = {}  # the tiles left of a later strip's diagonal
-        scores, stop = [], self.reach[1]
-        for number, own in enumerate(strips):
-            ahead = range(number, (stop[own.stop - 1] - 1) // STRIP + 1)
-            here = strip_rows(number)
-            tiles = [here @ strip_rows(other).T for other in ahead]
-            for other, tile in zip(ahead[1:], tiles[1:], strict=True):
-                mirrored.setdefault(other, []).append(tile.T)
-            np.fill_diagonal(tiles[0], 0)
-            behind = mirrored.pop(number, [])
-            r = np.hstack(behind + tiles)
-            columns = (number - len(behind)) * STRIP + np.arange(r.shape[1])
-            fade = _fade(np.abs(self.place[own, None] - self.place[columns]).astype(np.float32))
-            scores.append(1 + ((r * r - 1 / freedom) * fade).sum(axis=1).clip(0))
-            kept = np.rint((r * fade).clip(-1, 1) * UNIT).astype(np.int16)
-            edges = (self.reach[:, own] - columns[0]).tolist()
-            for row, place, start, end in zip(kept, places[own].tolist(), *edges, strict=True):
-                values[place : place + end - start] = row[start:end]
-        return np.concatenate(scores)
+        in_reach = WIDEST_WINDOW // STRIP + 2
+        strip = lru_cache(in_reach)(lambda number: sample.strip(self.variants[strips[number]]))
+        first, stop = self.reach
+        row_zero = places[: len(first)] - first  # where each row would have its column 0
+        scores, fade = np.zeros(len(first)), _fade(np.linspace(0, 1, FADE_STEPS + 1))
+        for number, rows in enumerate(strips):
+            ahead = range(number, (stop[rows.stop - 1] - 1) // STRIP + 1)
+            r = np.hstack([strip(number).correlations(strip(other)) for other in ahead])
+            noise = 1 / sample.freedom
+            write_rows(r, rows.start, stop, self.place, fade, noise, row_zero, values, scores)
+        return 1 + scores.clip(0)
 
 
 def _fade(distance: np.ndarray) -> np.ndarray:
@@ -145,10 +164,10 @@ def _fade(distance: np.ndarray) -> np.ndarray:
     return ((np.pi - angle) * np.cos(angle) + np.sin(angle)) / np.pi
 
 
-def share_outside(band: Band, rows: Rows, freedom: int) -> float:
+def share_outside(band: Band, sample: AdjustedSample) -> float:
     """The share of all LD that the band misses, as it does in families and breeding stocks."""
     places = np.arange(0, len(band.variants), -(-len(band.variants) // SCATTERED))
-    scattered = rows(band.variants[places])
+    scattered, freedom = sample.rows(band.variants[places]), sample.freedom
     varies = np.count_nonzero(scattered, axis=1) > 0
     far = (places < band.first[places, None]) & varies & varies[:, None]
     excess = ((scattered @ scattered.T)[far] ** 2 - 1 / freedom).sum()

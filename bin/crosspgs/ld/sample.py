@@ -1,37 +1,76 @@
-"""The LD sample's genotypes, as the rows whose products are correlations."""
+"""The genotypes of the people in whom LD is measured, and their correlations."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample, dosages
-from crosspgs.stats.adjust import NEGLIGIBLE, residuals, sums_of_squares
+from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample, Slots, dosages
+from crosspgs.genotypes.matrix import ByteColumns, GenotypeMatrix, MatrixReader, round_to_bytes
+from crosspgs.kernels.byte_products import STEPS
+from crosspgs.stats.adjust import orthonormal_directions, residuals
 
-ROUNDING = 1e4 * NEGLIGIBLE  # in float32
+LEAST_VARIANCE = 1e-5  # less is rounding
 FEW_BYTES = 64  # of four people each
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Some variants of an `AdjustedSample`, ready to be correlated with others."""
+
+    dosages: GenotypeMatrix
+    columns: ByteColumns  # the dosages less 1
+    sums: np.ndarray  # of the dosages
+    ancestry: np.ndarray  # variants x directions: the dosages' projections on the PCs
+    inverse_length: np.ndarray  # of what the PCs leave; 0 if that is nothing
+
+    def products(self, other: "Strip") -> np.ndarray:
+        """These variants x the `other`'s: the sums of products of what the PCs leave."""
+        raw = other.dosages.products(self.columns)[: len(self.sums)] / STEPS + other.sums
+        return raw - self.ancestry @ other.ancestry.T
+
+    def correlations(self, other: "Strip") -> np.ndarray:
+        """These variants x the `other`'s, given the PCs."""
+        return self.products(other) * self.inverse_length[:, None] * other.inverse_length
 
 
 class AdjustedSample:
     """Ancestry is taken out, as it is in the GWAS; else it would look like LD at any distance."""
 
-    def __init__(self, samples: list[Sample], mean: np.ndarray, ancestry: np.ndarray) -> None:
-        """`samples` has one for each genotype file. A missing call takes its variant's `mean`.
-
-        `ancestry` is an orthonormal basis over the sample's people, in float32.
-        """
-        self.samples, self.mean, self.ancestry = samples, mean, ancestry
-        self.freedom = max(1, len(ancestry) - ancestry.shape[1])
+    def __init__(self, samples: list[Sample], mean: np.ndarray, pcs: np.ndarray) -> None:
+        """`samples` has one for each genotype file. A missing call takes its variant's `mean`."""
+        self.samples, self.mean, self.people = samples, mean, len(pcs)
+        self.reader = MatrixReader(samples, Slots([np.arange(self.people)]).people)
+        # The PCs are rounded to bytes, and it is their rounded values that are taken out exactly.
+        whole = np.vstack([np.ones(self.people), round_to_bytes((pcs - pcs.mean(axis=0)).T)[0]])
+        self.pcs = ByteColumns.of(whole)
+        self.directions = orthonormal_directions(whole.T)
+        self.basis = whole.T @ self.directions
+        self.freedom = max(1, self.people - self.basis.shape[1])
         # For the variants seen so far: the SD that ancestry leaves, and its share of the variance.
-        self.spreads = np.zeros((2, len(mean)))
+        self.sd, self.share_left = np.zeros((2, len(mean)))
+
+    def strip(self, variants: np.ndarray) -> Strip:
+        """Read these variants of the cohort."""
+        matrix = self.reader.read(variants, self.mean)
+        products = matrix.products(self.pcs)[: len(self.directions)].astype(np.float64)
+        sums, ancestry = products[0], products.T @ self.directions
+        strip = Strip(matrix, matrix.as_columns(), sums, ancestry, np.zeros(len(variants)))
+        left = strip.products(strip).diagonal()
+        varies = left > LEAST_VARIANCE * self.people
+        strip.inverse_length[varies] = left[varies] ** -0.5
+
+        whole = left + np.vecdot(ancestry, ancestry) - sums**2 / self.people
+        variance = left * varies / self.freedom
+        self.sd[variants] = np.sqrt(variance)
+        self.share_left[variants] = variance / np.where(varies, whole / self.people, 1)
+        return strip
 
     def rows(self, variants: np.ndarray) -> np.ndarray:
-        """Rows of length 1, or of zeros for a constant."""
+        """Variants x people: what the PCs leave, at length 1, or zeros for a constant."""
         centred = centred_dosages(self.samples, variants, self.mean)
-        rows, whole = residuals(centred, self.ancestry), sums_of_squares(centred)
-        left = sums_of_squares(rows)
-        varies = left > ROUNDING * whole
-        variance, before = left * varies / self.freedom, whole / len(self.ancestry)
-        self.spreads[:, variants] = np.sqrt(variance), variance / np.where(varies, before, 1)
-        rows *= 1 / np.sqrt(np.where(varies, left, np.inf))[:, None]
-        return rows
+        rows = residuals(centred, self.basis.astype(np.float32))
+        left = np.vecdot(rows, rows)
+        return rows / np.sqrt(np.where(left > LEAST_VARIANCE * self.people, left, np.inf))[:, None]
 
 
 def centred_dosages(samples: list[Sample], variants: np.ndarray, mean: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Measures LD: the whole cohort's from the survey's sample, and then each ancestry's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,18 +9,17 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.blocks import Sample
+from crosspgs.genotypes.blocks import Genotypes, Sample
 from crosspgs.genotypes.counts import called_counts, sample_rows
 from crosspgs.ld import FEWEST_OF_AN_ANCESTRY, MOST_BAND_ENTRIES
 from crosspgs.ld.ancestry import Ancestry, plain_names
 from crosspgs.ld.band import build_band, share_outside
-from crosspgs.ld.graph import ld_graph, linked_pairs
+from crosspgs.ld.graph import LdGraph, ld_graph, linked_pairs
 from crosspgs.ld.groups import Group, find_groups, place_people
 from crosspgs.ld.reference import Ld
 from crosspgs.ld.sample import AdjustedSample, few_calls
 from crosspgs.notes import Notes
 from crosspgs.progress import Progress
-from crosspgs.stats.adjust import orthonormal_basis
 from crosspgs.tables.write import write_tsv
 
 DISTANT = 0.3  # the share of LD outside the band
@@ -56,8 +55,9 @@ def measure_ld(
     if "graph" in wanted:
         store.save(out / "graph.ld", ld_graph(_pairs(settings, held, usable, threads), len(known)))
     if "band" in wanted:
-        basis = orthonormal_basis(components[prepared.ld_people]).astype(np.float32)
-        sample = AdjustedSample(held, known["mean"].to_numpy(), basis)
+        sample = AdjustedSample(
+            held, known["mean"].to_numpy(), prepared.with_sex(components)[prepared.ld_people]
+        )
         store.save(out / "band.ld", _banded(prepared, known, usable, sample, threads, notes))
     places = place_people(components, held, prepared.ld_people, known)
     if find_groups(places, None, prepared.trainers):
@@ -92,10 +92,13 @@ def measure_ancestries(
 
     names = plain_names(group.labels[0] for group in groups)
     table = prepared.people[["FID", "IID"]].assign(ancestry=None)
+    entries = 2 * MOST_BAND_ENTRIES // max(1, len(groups))
+    sampled = _sample_ancestries(prepared, genotypes, groups, threads)
     for number, (name, group) in enumerate(zip(names, groups, strict=True)):
-        entries = 2 * MOST_BAND_ENTRIES // len(groups)
-        given = settings, wanted, prepared, genotypes, name, group, entries, threads
-        store.save(out / f"{number}.ancestry", _measure(*given))
+        people, held = next(sampled)
+        measured = _measure(settings, wanted, prepared, people, held, entries, threads)
+        centre = tuple(prepared.pcs[group.core].mean(axis=0).tolist())
+        store.save(out / f"{number}.ancestry", Ancestry(name, group, centre, *measured))
         table.loc[group.people, "ancestry"] = name
         notes.count("cohort", "people", f"of the ancestry {name}", len(group.core))
         joined = len(group.people) - len(group.core)
@@ -105,25 +108,47 @@ def measure_ancestries(
     notes.save(out / "ancestries.notes.json")
 
 
+def _sample_ancestries(
+    cohort: Cohort, genotypes: list[Path], groups: list[Group], threads: int
+) -> Iterator[tuple[np.ndarray, list[Sample]]]:
+    """Yield some people of each ancestry, and their genotypes, from one pass over the files.
+
+    Together they are at most twice as many as the whole cohort's sample, which bounds the memory.
+    """
+    most = max(2 * len(cohort.ld_people) // len(groups), FEWEST_OF_AN_ANCESTRY)
+    chosen = []
+    for group in groups:
+        count = min(len(group.core), most)
+        chosen.append(group.core[np.arange(count) * len(group.core) // count])
+    everybody = _sample(cohort.open_all(genotypes), np.concatenate(chosen), threads)
+    start = 0
+    for people in chosen:
+        yield people, _sample(everybody, start + np.arange(len(people)), threads)
+        start += len(people)
+
+
+def _sample(sources: Sequence[Genotypes], people: np.ndarray, threads: int) -> list[Sample]:
+    return [
+        Sample(
+            sample_rows(source, np.array(source.variants), people, threads),
+            source.variants,
+            len(people),
+        )
+        for source in sources
+    ]
+
+
 def _measure(
     settings: LdSettings,
     wanted: list[str],
     cohort: Cohort,
-    genotypes: list[Path],
-    name: str,
-    group: Group,
+    people: np.ndarray,
+    held: list[Sample],
     entries: int,
     threads: int,
-) -> Ancestry:
-    count = min(len(group.core), max(len(cohort.ld_people), FEWEST_OF_AN_ANCESTRY))
-    people = group.core[np.arange(count) * len(group.core) // count]
-    held = [
-        Sample(
-            sample_rows(source, np.array(source.variants), people, threads), source.variants, count
-        )
-        for source in cohort.open_all(genotypes)
-    ]
-    counts = np.vstack([called_counts(own, np.array(own.variants), threads)[0] for own in held])
+) -> tuple[np.ndarray, np.ndarray, LdGraph | None, Ld | None]:
+    """The mean and SD of these people's dosages, and their LD in the `wanted` forms."""
+    counts = np.vstack([called_counts(part, np.array(part.variants), threads)[0] for part in held])
     called, copies = counts.sum(axis=1), counts @ [0, 1, 2]
     mean = copies / called.clip(1)
     sd = np.sqrt((counts @ [0, 1, 4] / called.clip(1) - mean**2).clip(0))
@@ -134,22 +159,22 @@ def _measure(
     if "graph" in wanted:
         graph = ld_graph(_pairs(settings, held, usable, threads), len(mean))
     if "band" in wanted:
-        basis = orthonormal_basis(cohort.pcs[people]).astype(np.float32)
-        sample = AdjustedSample(held, mean, basis)
-        band = build_band(sample.rows, _chromosomes(usable), sample.freedom, threads, entries)
-        spreads = np.array([sd, sample.spreads[0] * (sd > 0)], np.float32)[:, band.variants]
-        distant = share_outside(band, sample.rows, sample.freedom) >= DISTANT
+        sample = AdjustedSample(held, mean, cohort.with_sex(cohort.pcs)[people])
+        band = build_band(sample, _chromosomes(usable), threads, entries)
+        spreads = np.array([sd, sample.sd * (sd > 0)], np.float32)[:, band.variants]
+        distant = share_outside(band, sample) >= DISTANT
         ld = Ld(band, spreads[0], spreads[1], distant, len(mean))
-    centre = tuple(cohort.pcs[group.core].mean(axis=0).tolist())
-    return Ancestry(name, group, centre, mean, sd, graph, ld)
+    return mean, sd, graph, ld
 
 
 def _load_samples(paths: list[Path]) -> list[Sample]:
-    return sorted((store.load(path, Sample) for path in paths), key=lambda own: own.variants.start)
+    return sorted(
+        (store.load(path, Sample) for path in paths), key=lambda part: part.variants.start
+    )
 
 
 def _chromosomes(usable: pd.DataFrame) -> list[np.ndarray]:
-    return [own.index.to_numpy() for _, own in usable.groupby("chrom")]
+    return [sites.index.to_numpy() for _, sites in usable.groupby("chrom")]
 
 
 def _pairs(
@@ -172,21 +197,16 @@ def _banded(
     threads: int,
     notes: Notes,
 ) -> Ld:
-    band = build_band(sample.rows, _chromosomes(usable), sample.freedom, threads)
+    band = build_band(sample, _chromosomes(usable), threads)
     width = round(len(band.values) / len(usable))
     notes.count("cohort", "variants", "in the LD window of a variant, on average", width)
-    outside = share_outside(band, sample.rows, sample.freedom)
-    if outside >= DISTANT:
-        notes.warn(
-            f"{outside:.0%} of the cohort's LD is between distant variants, as it is among "
-            "relatives or with ancestry that the PCs miss. lassosum and bayes see only nearby LD, "
-            "so they predict less well than full, and cannot measure heritability."
-        )
+    outside = share_outside(band, sample)
+    notes.count("cohort", "percent", "of the LD is between distant variants", round(100 * outside))
 
-    own = statistics.iloc[band.variants]
-    in_sample, share_left = sample.spreads[:, band.variants]
-    sd = own["sd"].to_numpy()
-    adjusted = sd * np.sqrt(share_left * own["called"].to_numpy() / len(cohort.people))
+    in_band = statistics.iloc[band.variants]
+    in_sample, share_left = sample.sd[band.variants], sample.share_left[band.variants]
+    sd = in_band["sd"].to_numpy()
+    adjusted = sd * np.sqrt(share_left * in_band["called"].to_numpy() / len(cohort.people))
     if len(cohort.trainers) < len(cohort.people):  # the others may be of another ancestry
         sd = adjusted = in_sample
     return Ld(

@@ -45,8 +45,8 @@ METHODS = {
             "genotypes",
             1,
             "v",
-            "A sparse Bayesian model was fitted to the training genotypes, by Gibbs sampling "
-            "within approximate message passing, or directly in a small or related cohort",
+            "A sparse Bayesian model was fitted to the training genotypes, by Gibbs sampling of "
+            "blocks of variants within approximate message passing",
             learns_h2=True,
         ),
         Method(

@@ -23,11 +23,11 @@ MOST_SHIFT = 4.0  # of the log odds, and of the log variance
 
 
 class Enrichment:
-    """`local` is what the kernels read and tally for each variant."""
+    """`annotated` is what the kernels read and tally for each variant."""
 
     def __init__(self, annotations: Annotations, tested: np.ndarray) -> None:
         self.annotations, self.tested = annotations, tested
-        self.local = padded(np.zeros((4, len(tested))))
+        self.annotated = padded(np.zeros((4, len(tested))))
         self.slopes = np.zeros((2, len(annotations.names)))
         self.passes = self.sweeps = 0
 
@@ -41,10 +41,10 @@ class Enrichment:
         self.passes, self.sweeps = self.passes + 1, self.sweeps + sweeps
         if self.passes % PASSES_A_STEP:
             return
-        local = self.local[:, : len(self.tested)]
-        found = local[CHANCES] / self.sweeps
-        expected = self._chances(local[LOG_ODDS], found.sum())
-        surplus = local[SURPLUS] / self.sweeps
+        annotated = self.annotated[:, : len(self.tested)]
+        found = annotated[CHANCES] / self.sweeps
+        expected = self._chances(annotated[LOG_ODDS], found.sum())
+        surplus = annotated[SURPLUS] / self.sweeps
         pulls = np.array([found - expected, (surplus - surplus.sum() * found / found.sum()) / 2])
         by_stretch = self._gradients(pulls.astype(np.float32), expected)
         curvature = by_stretch.T @ by_stretch
@@ -53,9 +53,9 @@ class Enrichment:
 
         odds, variance = self._shifts()
         chances = self._chances(odds, polygenicity * self.tested.sum())
-        local[LOG_ODDS] = logit(chances.clip(1e-9, 1 - 1e-6)) - logit(polygenicity)
-        local[LOG_VARIANCE] = variance - np.average(variance, weights=chances)
-        local[CHANCES] = local[SURPLUS] = self.sweeps = 0
+        annotated[LOG_ODDS] = logit(chances.clip(1e-9, 1 - 1e-6)) - logit(polygenicity)
+        annotated[LOG_VARIANCE] = variance - np.average(variance, weights=chances)
+        annotated[CHANCES] = annotated[SURPLUS] = self.sweeps = 0
 
     def _chances(self, log_odds: np.ndarray, count: float) -> np.ndarray:
         """Each variant's prior chance of an effect, if `count` of them have one."""

@@ -23,7 +23,10 @@ from crosspgs.methods.training import Context
 from crosspgs.notes import Notes
 from crosspgs.tables.names import file_stem
 
-MISMATCH = "Its GWAS disagrees with the cohort's LD: check its ancestry and its sample sizes."
+MISMATCH = (
+    "The GWAS disagrees with the cohort: check its trait, its ancestry and its sample sizes, and "
+    "whether it lacks many variants."
+)
 UNLIKE = "The people who have the trait may differ in ancestry from the rest: see --train_keep."
 
 
@@ -106,8 +109,8 @@ def _fit(
     """Write fold<k>.*.fitted."""
     people, notes, mean = cohort.trainers, Notes(), cohort.statistics["mean"].to_numpy()
     ancestries, seed = load_ancestries(job.ancestries), job.settings.seed
-    given = people, cohort.covariates[people], mean, genotypes
-    context = Context(*given, seed, job.threads, notes, ancestries)
+    covariates = cohort.with_sex(cohort.covariates)[people]
+    context = Context(people, covariates, mean, genotypes, seed, job.threads, notes, ancestries)
     gatherer = Gatherer(cohort, needs, ld, ancestries, job.settings.shared_only)
     fold_of = (cohort.split.by_half() if job.by_half else cohort.split).fold[people] + 1
     fitted, trainings = {fold: Fitted(fold, {}) for fold in job.folds}, []
@@ -133,10 +136,12 @@ def _fit(
 
 
 def _note_divergence(fitted: Fitted, notes: Notes) -> None:
-    for name, own in fitted.candidates.items():
-        trust = own.settings["ld_trust"].min() if "ld_trust" in own.settings else 1
-        cause = UNLIKE if name.kind == "cohort" else MISMATCH
+    for name, candidates in fitted.candidates.items():
+        trust = candidates.settings["ld_trust"].min() if "ld_trust" in candidates.settings else 1
+        # A fit to the cohort's own statistics that trusts its LD less is merely less accurate,
+        # which the ensemble allows for. An external GWAS that needs it may be the wrong file.
         if trust == 0:
+            cause = UNLIKE if name.kind == "cohort" else MISMATCH
             notes.warn(f"{name} diverged, and the fits that did were left out. {cause}")
-        elif trust < 1:
-            notes.warn(f"{name} diverged until its LD was shrunk. {cause}")
+        elif trust < 1 and name.kind != "cohort":
+            notes.warn(f"{name} was fitted with less trust in its external GWAS. {MISMATCH}")

@@ -1,4 +1,8 @@
-"""All that a method may see. The held-out phenotypes are not in it, so no method can leak."""
+"""All that a method may see.
+
+A training holds no phenotype of its own fold. A method that takes several trainings at once sees
+them in the others, so it must keep each to itself; the leak test holds it to that.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,22 +38,16 @@ def marginal_effects(source: Source[Ld]) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class OfAncestry:
-    """What a training has of one ancestry, besides its people."""
-
-    worth: float  # as below; 0 if none of them trains
-    outside: Gwas | None  # its external GWAS
-
-
-@dataclass(frozen=True)
 class Training(Generic[Reference]):
     """One trait, without one fold."""
 
     trait: str
     sources: Mapping[str, Source[Reference]]  # `cohort` and any others
     values: np.ndarray  # of the people who train; NaN in the fold, and where it is unknown
-    worth: float  # of a person, against one of a study with as many cases as controls
-    by_ancestry: Sequence[OfAncestry] = ()  # if they are to be fitted jointly
+    # A person's effective sample size: 1 for a quantitative trait, or with half cases.
+    case_balance: float
+    # Each ancestry's external GWAS, or None; empty unless the ancestries are to be fitted jointly.
+    ancestry_studies: Sequence[Gwas | None] = ()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.ld import MOST_BAND_ENTRIES, WIDEST_WINDOW
+from crosspgs.kernels.layout import PANEL
+from crosspgs.ld import widest_window
 from crosspgs.methods import Method
 from crosspgs.parallel import chunks, shares
 from crosspgs.population.panel import PEOPLE_A_BLOCK
@@ -106,7 +107,7 @@ class Run:
         """By process. -resume repeats a task whose size changes."""
         people, variants, batch = 1e-9 * self.people, 1e-9 * self.variants, len(self.batches()[0])
         everything = self.people * self.variants
-        band = 2e-9 * min(2 * WIDEST_WINDOW * self.variants, MOST_BAND_ENTRIES) * bool(self.dense)
+        band = 4e-9 * (widest_window(self.variants) + PANEL) * self.variants * bool(self.dense)
         together = max(map(len, self.fold_groups()["genotypes"]), default=0)
         design = 4 * people * (self.covariates + batch + 16) * (3 + batch / 2)
         statistics = 1e-9 * BYTES_A_STATISTIC * max(self.by_file) * batch * (self.folds + 1)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample
-from crosspgs.genotypes.matrix import GenotypeMatrix
+from crosspgs.genotypes.blocks import DOSAGES_OF_BYTE, Sample, Slots
+from crosspgs.genotypes.matrix import MatrixReader
 from crosspgs.parallel import chunks
 from crosspgs.population.repetition import genome_halves, share_fine_structure, shared_directions
 from crosspgs.stats.adjust import orthonormal_basis, residuals
@@ -64,12 +64,14 @@ class StandardisedMatrix:
         sample = Sample(rows, range(len(rows)), people)
         mean = np.zeros(len(rows))
         mean[genotypes.variants] = genotypes.mean
-        self.dosages = GenotypeMatrix([sample], sample.places, genotypes.variants, mean)
+        reader = MatrixReader([sample], Slots([sample.places]).people)
+        self.dosages = reader.read(genotypes.variants, mean)
+        self.people = people
         self.sd = genotypes.sd
 
     def scores(self, loadings: np.ndarray) -> np.ndarray:
         """From components x variants to components x people."""
-        return self.dosages.times((loadings / self.sd).astype(np.float32, order="C"))
+        return self.dosages.times(loadings / self.sd)[:, : self.people]
 
     def loadings(self, scores: np.ndarray) -> np.ndarray:
         """From components x people to components x variants."""

@@ -7,7 +7,7 @@ from crosspgs.genotypes.chromosomes import chromosome_order
 from crosspgs.stats.adjust import orthonormal_directions
 
 LEAST_HALF = 0.25  # each half of the genome needs this share of the variants
-CUT_GAP = 0.05  # this share is left out where a chromosome is cut, since LD crosses the cut
+CUT_GAP = 0.25  # this share is left out where a chromosome is cut, since LD crosses the cut
 NULL_DRAWS = 60  # random draws show what correlations chance gives
 NULL_SDS = 3.5  # chance passes their mean by this many SDs in fewer than one cohort of a hundred
 

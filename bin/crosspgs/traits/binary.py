@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.stats.adjust import standardise
+from crosspgs.stats.probit import liability_r2, observed_to_liability
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.header import column_key, listing
 from crosspgs.traits.binary_metrics import binary_metrics, odds_ratio_z
@@ -17,7 +19,7 @@ MOST_UNKNOWN = 1 / 3  # more zeros than this share are a group of people, not mi
 
 
 class Binary(TraitKind):
-    name, regression, h2_scale, measured = "binary", "logistic", "half_cases", False
+    name, regression, h2_scale, measured = "binary", "logistic", "liability", False
 
     def recognises(self, given: GivenPhenotype) -> bool:
         known = given.numbers[~np.isnan(given.numbers)]
@@ -54,10 +56,18 @@ class Binary(TraitKind):
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return {"cases": values == 1, "controls": values == 0}
 
-    def worth(self, values: np.ndarray) -> float:
+    def case_balance(self, values: np.ndarray) -> float:
         """Against a person of a study with as many cases as controls."""
         cases = float(np.nanmean(values))
         return 4 * cases * (1 - cases)
+
+    def h2_factor(self, values: np.ndarray, prevalence: float | None) -> float:
+        return observed_to_liability(values.mean(), prevalence or values.mean())
+
+    def explained(self, score: np.ndarray, group: Tuning, prevalence: float | None) -> float:
+        adjusted = standardise(score, group.basis)[0]
+        covariates = group.basis * np.sqrt(len(score))
+        return liability_r2(adjusted, group.trait, prevalence or group.trait.mean(), covariates)
 
     def metrics(
         self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray

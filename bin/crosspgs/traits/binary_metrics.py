@@ -4,14 +4,13 @@ Every measure is of the score with the covariates regressed out. So ancestry or 
 discrimination, and a useless score has an AUC of 0.5 whatever the covariates predict.
 """
 
-from statistics import NormalDist
-
 import numpy as np
 
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.auc import weighted_auc
 from crosspgs.stats.inference import Z_95
 from crosspgs.stats.logistic import last_effect
+from crosspgs.stats.probit import liability_r2
 
 METRICS = (
     "auc",
@@ -48,8 +47,7 @@ def binary_metrics(
     x = np.column_stack([np.ones(len(case)), basis * np.sqrt(len(case)), adjusted])
     log_or, se, _ = last_effect(x, case)
     odds_ratios = np.exp(log_or + np.array([0, -1, 1]) * Z_95 * se * np.sqrt(variance_factor))
-    r2 = np.corrcoef(adjusted, case)[0, 1] ** 2
-    liability = liability_r2(r2, case.mean(), prevalence or case.mean())
+    liability = liability_r2(adjusted, case, prevalence or case.mean())
     values = auc.estimate, *auc.interval(), *odds_ratios, liability
     return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
 
@@ -60,17 +58,6 @@ def odds_ratio_z(or_per_sd: np.ndarray, or_per_sd_high: np.ndarray) -> np.ndarra
     A partial correlation's test errs where one group has both more cases and more varied scores.
     """
     return Z_95 * np.log(or_per_sd) / np.log(or_per_sd_high / or_per_sd)
-
-
-def liability_r2(r2: float, case_share: float, prevalence: float) -> float:
-    """Convert r2 with a 0/1 trait in a sample that may be enriched for cases (Lee et al. 2012)."""
-    threshold = NormalDist().inv_cdf(1 - prevalence)
-    density = NormalDist().pdf(threshold)
-    scale = (prevalence * (1 - prevalence) / density) ** 2 / (case_share * (1 - case_share))
-    shift = density / prevalence * (case_share - prevalence) / (1 - prevalence)
-    denominator = 1 + scale * shift * (shift - threshold) * r2
-    # Beyond 1, the score is better than a normal liability allows: the model does not hold.
-    return scale * r2 / denominator if scale * r2 <= denominator else np.nan
 
 
 def roc_curve(

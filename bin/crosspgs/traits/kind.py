@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import pandas as pd
 
+from crosspgs.stats.adjust import partial_correlations
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits.given import GivenPhenotype
 
@@ -33,8 +34,17 @@ class TraitKind(ABC):
         """Masks of the people of whom each half-fold needs some, the cases first."""
 
     @abstractmethod
-    def worth(self, values: np.ndarray) -> float:
-        """The effective sample size of one of these people."""
+    def case_balance(self, values: np.ndarray) -> float:
+        """The effective sample size of one of these people: 1, unless cases are few or many."""
+
+    def h2_factor(self, values: np.ndarray, prevalence: float | None) -> float:
+        """The factor from a share of these values' variance to `h2_scale`, for small effects."""
+        return 1.0
+
+    def explained(self, score: np.ndarray, group: Tuning, prevalence: float | None) -> float:
+        """The share of the trait, given the covariates, that `score` explains, on `h2_scale`."""
+        r = partial_correlations(score[None], group.trait, group.basis)[0]
+        return float(r**2 * self.h2_factor(group.trait, prevalence))
 
     @abstractmethod
     def metrics(

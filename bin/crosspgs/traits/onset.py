@@ -9,6 +9,7 @@ import pandas as pd
 
 from crosspgs.stats.adjust import residuals
 from crosspgs.stats.cox import STRATUM_YEARS, RiskSets
+from crosspgs.stats.probit import observed_to_liability
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits.given import GivenPhenotype
 from crosspgs.traits.kind import TraitKind
@@ -18,7 +19,7 @@ MOMENT = 1e-3  # years: whoever falls ill on the first day was at risk on it
 
 
 class Onset(TraitKind):
-    name, regression, h2_scale, measured = "onset", "linear", "half_cases", False
+    name, regression, h2_scale, measured = "onset", "linear", "liability", False
     or_leave_out = ", or a published score with --weights"
 
     def recognises(self, given: GivenPhenotype) -> bool:
@@ -27,9 +28,14 @@ class Onset(TraitKind):
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return {"cases": values > 0, "controls": values <= 0}
 
-    def worth(self, values: np.ndarray) -> float:
+    def case_balance(self, values: np.ndarray) -> float:
         """The variance is the information on a log ratio, which is 1/4 with half cases."""
         return 4 * float(np.nanvar(values))
+
+    def h2_factor(self, values: np.ndarray, prevalence: float | None) -> float:
+        """As for a disease whose cases are those who fell ill."""
+        ill = float(np.mean(values > 0))
+        return observed_to_liability(ill, ill)
 
     def derive(self, values: np.ndarray, histories: pd.DataFrame) -> np.ndarray:
         """`histories` has `sex` as a number, and the ages at `entry` and at the `end`.

@@ -18,7 +18,7 @@ class Quantitative(TraitKind):
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
         return {}
 
-    def worth(self, values: np.ndarray) -> float:
+    def case_balance(self, values: np.ndarray) -> float:
         return 1.0
 
     def metrics(

@@ -35,7 +35,6 @@ from crosspgs.stats.inference import ALARMING_Z, Z_95, accuracy
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.header import listing
 from crosspgs.tables.write import write_tsv
-from crosspgs.traits.binary_metrics import liability_r2
 from crosspgs.validation.validated import Validated
 
 MOST_FROM_STRUCTURE = 0.25  # of a trait's variance, that fine structure is taken to explain
@@ -169,9 +168,9 @@ def _accuracy(cohort: Cohort, trait: str, score: np.ndarray) -> tuple[float, boo
     values = cohort.phenotypes([trait])[:, 0]
     group = Tuning.on(np.ones(len(values), bool), values, cohort.covariates)
     measured = accuracy(score[None, group.people].astype(float), group.trait, group.basis)
-    r2 = measured.r[0] ** 2
-    if trait in cohort.layout.binary and r2 > 0:
-        r2 = np.fmin(liability_r2(r2, group.trait.mean(), group.trait.mean()), 1)
+    r2 = np.nan
+    if np.isfinite(measured.r[0]):
+        r2 = min(cohort.kind(trait).explained(score[group.people].astype(float), group, None), 1)
     return r2, measured.low[0] > 0
 
 

@@ -39,7 +39,7 @@ class Comparison:
         values = cohort.phenotypes([self.trait])[people, 0]
         if len(np.unique(values := values[np.isfinite(values)])) < 2:
             return replace(self, people=0)
-        size = len(values) * cohort.kind(self.trait).worth(values)
+        size = len(values) * cohort.kind(self.trait).case_balance(values)
         return replace(self, people=len(values), size_ratio=self.study.gwas.size / size)
 
     def shared(self, intercept: float) -> float:

@@ -46,8 +46,8 @@ def logistic_gwas(
     ]
     tiler = tiler_for(genotypes, design.slots.people)
     shape = design.folds + 1, traits.shape[1], len(variants)
-    beta, se, people, z, missingness = np.empty((5, *shape), np.float32)
-    gwas = Gwas(beta, se, people, z, np.zeros(shape, np.bool_), missingness)
+    beta, se, people, z, missingness, information = np.empty((6, *shape), np.float32)
+    gwas = Gwas(beta, se, people, z, np.zeros(shape, np.bool_), missingness, information)
     swapped = mean_dosage > 1  # sums over the rarer allele lose the least to rounding
     progress = Progress("Logistic GWAS", len(variants))
 
@@ -86,10 +86,12 @@ def _missingness(model: NullModel, sums: Sums) -> np.ndarray:
 def _analyse(design: Design, models: list[NullModel], block: Block, gwas: Gwas) -> None:
     """Fill one trait's `gwas`, which is training sets x the block's variants."""
     assert gwas.firth is not None and gwas.missingness is not None
+    assert gwas.information is not None
     screened = []
     for k, sums in enumerate(training_sums(design, models, block, gwas.beta.shape[1])):
         screened.append(screen(models[k], sums))
         gwas.beta[k], gwas.se[k] = screened[k].beta, screened[k].se
+        gwas.information[k] = screened[k].information
         gwas.n[k] = models[k].people - sums.missing_people
         gwas.missingness[k] = _missingness(models[k], sums)
     poor = np.array([own.poor for own in screened])

@@ -31,6 +31,7 @@ FOURTH_MOMENT_DOUBT = 0.15  # and this adds to it, for what the table misses of 
 class Screened:
     beta: np.ndarray
     se: np.ndarray
+    information: np.ndarray  # under the null model
     poor: np.ndarray  # where only a refit will do
     start: Start
 
@@ -68,7 +69,8 @@ def screen(model: NullModel, sums: Sums) -> Screened:
     good = (information > LEAST_INFORMATION) & (abs(beta) < largest) & (doubt < MOST_DOUBT)
     usable = (abs(beta) < 2 * LARGEST_EFFECT) & (unexplained > 0)
     guesses = beta, shift - beta[:, None] * projection, projection
-    return Screened(beta, se, ~good, Start(*(np.where(usable, guess.T, 0).T for guess in guesses)))
+    start = Start(*(np.where(usable, guess.T, 0).T for guess in guesses))
+    return Screened(beta, se, information, ~good, start)
 
 
 def _fit_table(

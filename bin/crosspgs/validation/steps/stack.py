@@ -15,10 +15,12 @@ from crosspgs.report.sections import ready, save_section
 from crosspgs.stats.inference import ALARMING_Z, accuracy
 from crosspgs.stats.tuning import Tuning, best_candidate
 from crosspgs.tables.write import write_tsv
+from crosspgs.traits.prevalence import read_prevalence
 from crosspgs.validation.confounding import check_confounding
 from crosspgs.validation.export_weights import WeightsExporter
+from crosspgs.validation.heritability import heritability
 from crosspgs.validation.report.loans import report_loans
-from crosspgs.validation.report.methods import enrichment, heritability, methods_section
+from crosspgs.validation.report.methods import enrichment, methods_section
 from crosspgs.validation.unhelpful_gwas import warn_of_unhelpful_gwas
 from crosspgs.validation.validated import Validated, overfit_mark
 
@@ -37,6 +39,7 @@ class StackSettings:
     validation: str
     build: str | None
     borrow: list[str]
+    prevalence: str | None
 
 
 def stack_folds(
@@ -113,7 +116,7 @@ def stack_folds(
             its_scores = {name: score for name, score in scores.items() if name.trait == trait}
             values = prepared.phenotypes([trait])[:, 0]
             warn_of_unhelpful_gwas(its_scores, values, prepared.covariates, ancestries, notes)
-    _write_choices(settings, prepared, table.drop(columns="order"), out)
+    _write_choices(settings, prepared, table.drop(columns="order"), scores, out)
     if loans:
         report_loans(pd.concat(loans), settings.borrow, prepared, notes, out)
     notes.save(out / "stack.notes.json")
@@ -155,7 +158,13 @@ def _note_control(cohort: Cohort, score: np.ndarray, notes: Notes) -> None:
         )
 
 
-def _write_choices(settings: StackSettings, cohort: Cohort, tried: pd.DataFrame, out: Path) -> None:
+def _write_choices(
+    settings: StackSettings,
+    cohort: Cohort,
+    tried: pd.DataFrame,
+    scores: dict[ScoreName, np.ndarray],
+    out: Path,
+) -> None:
     tried.to_parquet(out / "candidates.parquet", index=False)
     chosen = tried[tried["coefficient"] != 0]
     shown = chosen[[*KEY[:-1], *(name for name in CHOICE if name in chosen)]]
@@ -163,8 +172,9 @@ def _write_choices(settings: StackSettings, cohort: Cohort, tried: pd.DataFrame,
     write_tsv(shown.assign(**overfit_mark(settings.validation)), out / "thresholds.tsv")
     if "enrichment" in chosen:
         write_tsv(enrichment(chosen), out / "annotations.tsv")
-    if "h2" in chosen or "ensemble_weight" in chosen:
-        learnt = heritability(chosen, cohort)
+    if "unexplained" in chosen or "ensemble_weight" in chosen:
+        prevalences = read_prevalence(settings.prevalence, cohort.layout.binary)
+        learnt = heritability(chosen, scores, cohort, prevalences)
         if len(learnt):
             write_tsv(learnt, out / "heritability.tsv")
         save_section(out, "methods", ready, methods_section(chosen, learnt))

@@ -16,7 +16,6 @@ from crosspgs.scoring.scored import Scored, add_up
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.shares import ancestry_axes, mixing_shares
 from crosspgs.stats.tuning import Choice, choose_one, other_halves
-from crosspgs.traits import TraitKind
 from crosspgs.validation.blending.by_ancestry import (
     ancestry_blends,
     ancestry_tunings,
@@ -70,7 +69,7 @@ def _validate(
     people = cohort.split.members(fold - 1)
     half = cohort.split.half[people]
     covariates = cohort.covariates[people]
-    pcs = orthonormal_basis(cohort.pcs[people])
+    pcs = orthonormal_basis(cohort.with_sex(cohort.pcs)[people])
     stacked = settings.validation == "stack"
 
     scores: dict[ScoreName, np.ndarray] = {}
@@ -89,6 +88,8 @@ def _validate(
             is_related = name.kind == "related"
             choice = choose_one(standardised, tunings, either_sign=is_related)
             tried[name] = _tried(candidates[name], choice)
+            if METHODS[name.method].learns_h2:
+                tried[name]["sd"] = 1 / scale[0] if scale[0] else 0.0
             if stacked:
                 scores[name] = standardised.astype(np.float32)
                 continue
@@ -103,8 +104,8 @@ def _validate(
 
         # Then it blends those, again by the other half.
         favourite = recommended(members)
-        training_values = values[cohort.split.fold != fold - 1]
-        expected = _expected_accuracy(posterior_sds, cohort.kind(trait), training_values)
+        # The SD of a posterior mean, in SDs of the trait, is the accuracy that the fit expects.
+        expected = float(posterior_sds[recommended(posterior_sds)]) if posterior_sds else None
         best[trait] = Recommended(members[favourite], [], expected)
         if not settings.ensemble or len(members) == 1:
             continue
@@ -130,18 +131,6 @@ def _validate(
     return Validated(fold, scores, ancestries, shares, best, related, table)
 
 
-def _expected_accuracy(
-    posterior_sds: Mapping[ScoreName, float], kind: TraitKind, training_values: np.ndarray
-) -> float | None:
-    """The SD of a posterior mean, in SDs of the trait, is the accuracy that the fit expects."""
-    if not posterior_sds:
-        return None
-    name = recommended(posterior_sds)
-    # For a disease, the effects of `meta` are on the scale of a study in which half are cases.
-    to_cohort = np.sqrt(kind.worth(training_values)) if name.source == "meta" else 1
-    return float(posterior_sds[name] * to_cohort)
-
-
 def _chosen_weights(
     candidates: Candidates, choice: Choice, scale: np.ndarray, variants: int
 ) -> np.ndarray:
@@ -155,7 +144,7 @@ def _chosen_weights(
 def _tried(candidates: Candidates, choice: Choice) -> pd.DataFrame:
     """One score's rows of `Validated.tried`."""
     numbers = np.arange(len(candidates.settings))
-    tried = candidates.settings.drop(columns="centre", errors="ignore").iloc[np.tile(numbers, 2)]
+    tried = candidates.settings.iloc[np.tile(numbers, 2)]
     return tried.assign(
         half=np.repeat([1, 2], len(numbers)),
         candidate=np.tile(numbers, 2),

@@ -18,12 +18,12 @@ class Sharing:
         self.values = self.first.copy()
 
     @property
-    def parts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each ancestry's loading on the common effect, and the variance of its own."""
+    def parts(self) -> np.ndarray:
+        """Ancestries x 2: the loading on the common effect, and the specific effect's variance."""
         log_scale, log_odds = self.values.reshape(2, -1)
-        return np.exp(log_scale) * np.sqrt(expit(log_odds)), np.exp(2 * log_scale) * expit(
-            -log_odds
-        )
+        loading = np.exp(log_scale) * np.sqrt(expit(log_odds))
+        specific = np.exp(2 * log_scale) * expit(-log_odds)
+        return np.column_stack([loading, specific]).astype(np.float32)
 
     @property
     def correlations(self) -> np.ndarray:
@@ -41,7 +41,8 @@ class Sharing:
             evidence[::step] / np.where(root > 0, root, 1),
             root * variance[::step, None] ** 0.5,
         )
-        (loading, specific), one = self.parts, np.eye(root.shape[1])
+        loading, specific = self.parts.T.astype(float)
+        one = np.eye(root.shape[1])
         covariance = np.outer(loading, loading) + np.diag(specific)
         products = reach[:, :, None] * reach[:, None]
         inverse = np.linalg.inv(one + products * covariance)
