@@ -112,7 +112,7 @@ class World:
         `noise` added to z, and leaves the share `unadjusted` of its stratification in.
         Returns, by trait and count, the true intercept and each replicate's result.
         """
-        own, variance, size = self.gwas(self.cells(0, cohort, ancestries[0]))
+        cohort_z, variance, size = self.gwas(self.cells(0, cohort, ancestries[0]))
         members = np.flatnonzero(np.isin(self.population[:cohort], ancestries[0]))
         people = members[choose_people(size, seed=1)]
         array = np.arange(0, len(variance), typed)
@@ -138,11 +138,11 @@ class World:
             (self.dosages[window].take(people, axis=1).astype(np.float32) for window in windows),
             self.population[people, None],
             size,
-            np.tile(own[:, places], (len(shared), 1)),
+            np.tile(cohort_z[:, places], (len(shared), 1)),
             np.vstack(studies),
         )
         return {
-            (trait, count): (truth, results[k * len(own) :][rows])
+            (trait, count): (truth, results[k * len(cohort_z) :][rows])
             for trait, rows in self.replicates.items()
             for k, (count, truth) in enumerate(zip(shared, truths, strict=True))
         }

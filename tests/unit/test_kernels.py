@@ -32,10 +32,10 @@ def assert_is_least_squares(gwas, calls, traits, covariates, fold):
         beta, se, n = naive.regression(
             calls[v, training], traits[training, t], covariates[training]
         )
-        found = gwas[k, t, v]
-        assert found.n == n
-        assert found.beta == pytest.approx(beta, abs=1e-4 * np.nan_to_num(se), nan_ok=True)
-        assert found.se == pytest.approx(se, rel=1e-4, nan_ok=True)
+        estimate = gwas[k, t, v]
+        assert estimate.n == n
+        assert estimate.beta == pytest.approx(beta, abs=1e-4 * np.nan_to_num(se), nan_ok=True)
+        assert estimate.se == pytest.approx(se, rel=1e-4, nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -116,11 +116,13 @@ def test_scores_are_sums_of_their_terms(threads, monkeypatch):
         Terms(7, rng.integers(6, size=n), rng.integers(200, size=n), rng.standard_normal((n, 4)))
         for n in (300, 0, 90)
     ]
-    found = score([naive.as_sample(calls)], groups, terms, threads)
+    by_group = score([naive.as_sample(calls)], groups, terms, threads)
     code = np.select([calls == 2, calls == 1, calls == 0], [0, 2, 3], 1)
-    for group, own, scores in zip(groups, terms, found, strict=True):
+    for group, group_terms, scores in zip(groups, terms, by_group, strict=True):
         expected = np.zeros((7, len(group)))
-        for column, variant, values in zip(own.column, own.variant, own.values, strict=True):
+        for column, variant, values in zip(
+            group_terms.column, group_terms.variant, group_terms.values, strict=True
+        ):
             expected[column] += values[code[variant, group]]
         np.testing.assert_allclose(scores.columns(), expected, atol=1e-4)
 

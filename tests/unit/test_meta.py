@@ -77,8 +77,8 @@ def test_frequencies():
         (True, False): np.minimum(study, 1 - study),
     }
     for (minor_only, mirrored), values in cases.items():
-        found = compare_frequencies(values, cohort, minor_only)
-        assert np.flatnonzero(found.far).tolist() == [0] and found.of_other_allele == mirrored
+        compared = compare_frequencies(values, cohort, minor_only)
+        assert np.flatnonzero(compared.far).tolist() == [0] and compared.of_other_allele == mirrored
     distant = compare_frequencies(cohort + rng.normal(0, 0.15, 1000), cohort, False)
     assert distant.typical_gap == pytest.approx(0.15, rel=0.15) and not distant.far.any()
 
@@ -100,18 +100,19 @@ def test_direction_is_calibrated_and_sees_many_small_effects_or_a_few_large_ones
 
 def test_independent_studies_get_the_inverse_variance_mean():
     other = ExternalGwas(z=np.array([1, 2, NAN, NAN, -1]), n=np.array([400, 50, NAN, NAN, 400]))
-    found, se = meta_analyse([OUTSIDE, other], np.eye(2)), 1 / np.array([30, 20])
+    pooled = meta_analyse([OUTSIDE, other], np.eye(2))
+    se = 1 / np.array([30, 20])
     oracle = combine_effects(np.array([3, 1]) * se, se**2)
-    assert found.z[:4] == pytest.approx(
+    assert pooled.z[:4] == pytest.approx(
         [oracle.mean_effect_fe / oracle.sd_eff_w_fe, 2, -4, NAN], nan_ok=True
     )
-    assert found.n == pytest.approx([1300, 50, 100, NAN, 1300], nan_ok=True)
+    assert pooled.n == pytest.approx([1300, 50, 100, NAN, 1300], nan_ok=True)
 
 
 @pytest.mark.parametrize(
-    ("second", "worth"), [((60, 160), 1000 / 7), ((50, 100), 100), ((0, 100), 100)]
+    ("second", "effective_n"), [((60, 160), 1000 / 7), ((50, 100), 100), ((0, 100), 100)]
 )
-def test_people_in_two_studies_count_once_at_most(second, worth):
+def test_people_in_two_studies_count_once_at_most(second, effective_n):
     """Each study is the mean of some people's noise. The last two lie within the first."""
     noise, spans = np.random.default_rng(1).standard_normal((160, 20_000)), [(0, 100), second]
     studies = [
@@ -119,7 +120,7 @@ def test_people_in_two_studies_count_once_at_most(second, worth):
         for a, b in spans
     ]
     shared = (100 - second[0]) / np.sqrt(100 * (second[1] - second[0]))
-    found = meta_analyse(studies, np.array([[1, shared], [shared, 1]]))
-    assert found.z.var() == pytest.approx(1, abs=0.03) and found.size == pytest.approx(
-        worth, rel=0.01
+    pooled = meta_analyse(studies, np.array([[1, shared], [shared, 1]]))
+    assert pooled.z.var() == pytest.approx(1, abs=0.03) and pooled.size == pytest.approx(
+        effective_n, rel=0.01
     )

@@ -25,32 +25,32 @@ def two_populations():
     return World([0, SHARED, *STUDY], 6000, [USUAL], replicates=20, minority=0.5)
 
 
-def found(results):
+def detections(results):
     return sum(result.found for result in results)
 
 
 @pytest.mark.parametrize("trait", [NULL, USUAL, DISEASE])
 def test_an_overlap_is_found_and_measured(plain, trait):
     truth, results = plain[trait, SHARED]
-    assert found(results) >= 18
+    assert detections(results) >= 18
     assert np.mean([result.estimate for result in results]) == pytest.approx(truth, rel=0.12)
     assert np.median([result.smallest_seen for result in results]) < truth
 
 
 def test_honest_studies_pass_and_their_errors_are_not_understated(plain):
     results = [result for trait in (NULL, USUAL, DISEASE) for result in plain[trait, 0][1]]
-    assert found(results) <= 1
+    assert detections(results) <= 1
     assert 0.3 < np.sqrt(np.mean([(result.estimate / result.se) ** 2 for result in results])) < 1.25
 
 
 def test_population_structure(two_populations):
     results = two_populations.test(COHORT, STUDY, [0, SHARED], unadjusted=0.1)
-    assert found(results[USUAL, 0][1]) <= 1 and found(results[USUAL, SHARED][1]) >= 18
+    assert detections(results[USUAL, 0][1]) <= 1 and detections(results[USUAL, SHARED][1]) >= 18
 
 
 def test_another_ancestry_is_not_taken_for_overlap(two_populations):
     _, results = two_populations.test(COHORT, STUDY, [0], ancestries=((0,), (1,)))[USUAL, 0]
-    assert found(results) <= 1 and min(result.other_ld for result in results) > 0.1
+    assert detections(results) <= 1 and min(result.other_ld for result in results) > 0.1
 
 
 def test_few_variants_with_long_ld_give_few_false_alarms():
@@ -58,8 +58,8 @@ def test_few_variants_with_long_ld_give_few_false_alarms():
     results = World([0, 1500, 4500], 2000, [trait], 150, minority=0.2).test(
         1500, (1500, 4500), [0, 1500]
     )
-    assert found(results[trait, 0][1]) <= binom.ppf(0.95, 150, 0.03)
-    assert found(results[trait, 1500][1]) == 150
+    assert detections(results[trait, 0][1]) <= binom.ppf(0.95, 150, 0.03)
+    assert detections(results[trait, 1500][1]) == 150
 
 
 def test_families_in_both_studies_are_not_taken_for_overlap():
@@ -67,9 +67,9 @@ def test_families_in_both_studies_are_not_taken_for_overlap():
     rng = np.random.default_rng(1)
     signal, one = rng.exponential(size=20_000), np.ones(20_000)
     genetic, families, *noises = rng.normal(size=(4, 20_000))
-    own, other = np.sqrt(0.2 * signal) * genetic + 0.7 * families + noises
+    cohort_z, study_z = np.sqrt(0.2 * signal) * genetic + 0.7 * families + noises
     directions = Directions(signal, signal, signal, signal, one, 1 / (signal + 0.1))
-    result = estimate_overlap(own, other, directions, np.arange(20_000) // 500)
+    result = estimate_overlap(cohort_z, study_z, directions, np.arange(20_000) // 500)
     assert result.estimate > 10 * result.se and not result.found
 
 

@@ -68,7 +68,7 @@ def test_a_traits_studies_are_numbered_and_named(tmp_path):
         "trait,file,name,ancestry,related,overlap\ncad,x/a.tsv.gz,,EUR,,\nHeight,h,,,,\n"
         "CAD,b,BBJ 2020,eur,no,none\ncad,1/ldl.tsv,,NA,yes,\ncad,2/ldl.tsv,,,yes,\n",
     )
-    assert [(own.label, own.number, own.ancestry, own.related) for own in studies] == [
+    assert [(study.label, study.number, study.ancestry, study.related) for study in studies] == [
         ("cad (a)", 0, "EUR", False),
         ("Height", 0, "", False),
         ("cad (BBJ 2020)", 1, "EUR", False),
