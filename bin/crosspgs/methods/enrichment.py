@@ -12,6 +12,7 @@ from crosspgs.kernels.gibbs import CHANCES, LOG_ODDS, LOG_VARIANCE, SURPLUS
 from crosspgs.ld.annotations import Annotations
 from crosspgs.ld.band import padded
 from crosspgs.parallel import chunks
+from crosspgs.stats.shrinkage import fit_single_effects
 
 PASSES_A_STEP = 10
 STRETCH = 64  # variants, whose evidence LD may tie together
@@ -93,12 +94,16 @@ def _by_stretch(rows: np.ndarray) -> np.ndarray:
 def _sparse_slopes(evidence: np.ndarray, curvature: np.ndarray) -> np.ndarray:
     """The posterior mean, for the log likelihood evidence'b - b'(curvature)b / 2.
 
-    Weak evidence counts too, which it would not in stats/shrinkage.py: the next step builds on it.
+    Weak evidence counts too, which it would not in `sparse_effects`: the next step builds on it.
     """
     variance = 1 / (curvature.diagonal() + 1 / SLOPE_VARIANCE)
     log_prior = np.log((1 - UNUSED) / UNUSED / len(evidence) * np.sqrt(variance / SLOPE_VARIANCE))
+
+    def posterior_mean(residual: np.ndarray, _number: int) -> np.ndarray:
+        log_odds = log_prior + variance * residual**2 / 2
+        inclusion = softmax(np.r_[log_odds, 0])[:-1]  # the last chance is that of no effect
+        return inclusion * variance * residual
+
     singles = np.zeros((min(SINGLE_EFFECTS, len(evidence)), len(evidence)))
-    for single in [*singles] * REFITS:
-        left = evidence - curvature @ (singles.sum(axis=0) - single)
-        single[:] = softmax(np.r_[log_prior + variance * left**2 / 2, 0])[:-1] * variance * left
+    fit_single_effects(singles, evidence, curvature, posterior_mean, rounds=REFITS)
     return singles.sum(axis=0)
