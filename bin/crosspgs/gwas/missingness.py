@@ -12,13 +12,17 @@ import numpy as np
 from crosspgs.gwas.effects import Gwas
 
 LEFT_OUT = "its missing calls go with the trait"
-PROOF = 1e-4  # the chance that a clean GWAS loses any variant
-FALSE_DISCOVERIES = 0.05  # the share of sound variants among those that go, once there is proof
-LEAST_DEVIATE = 1.9  # short of any p-value that could count
-MEDIAN_DEVIATE = 0.6745
-LEAST_LEAN = 0.3  # the mean of some z, over their root mean square
-BINS = 256
-TILTS = np.sinh(np.linspace(-4, 4, 160)) / 3  # per SD; they lie closest around 0
+# No variant is left out unless one has a false discovery rate below this, which is therefore the
+# chance that a clean GWAS loses any.
+FIRST_DISCOVERY = 1e-4
+FALSE_DISCOVERIES = 0.05  # then this false discovery rate decides which go
+LEAST_DEVIATE = 1.9  # a smaller deviate cannot reach that rate, so its p-value is not computed
+MEDIAN_DEVIATE = 0.6745  # the median of the absolute value of a normal deviate
+LEAST_LEAN = 0.3  # some z lean one way if their mean is this share of their root mean square
+RESIDUAL_BINS = 256  # residuals are grouped, so that the test's cost does not grow with people
+# The cumulant generating function is tabulated at these arguments, per SD of the residuals. They
+# lie closest around 0.
+SADDLEPOINTS = np.sinh(np.linspace(-4, 4, 160)) / 3
 
 
 class MissingnessTest:
@@ -34,16 +38,24 @@ class MissingnessTest:
         if not self.sd > 0:
             return
         scaled = (residuals - residuals.mean()) / self.sd
-        bins = ((scaled - scaled.min()) * (BINS / np.ptp(scaled))).astype(np.intp)
-        counts, sums = np.bincount(bins), np.bincount(bins, scaled)
-        counts, values = counts[counts > 0], sums[counts > 0] / counts[counts > 0]
-        exponents = np.outer(TILTS, values) + np.log(counts / self.people)
+        bins = ((scaled - scaled.min()) * (RESIDUAL_BINS / np.ptp(scaled))).astype(np.intp)
+        counts = np.bincount(bins)
+        filled = counts > 0
+        counts = counts[filled]
+        values = np.bincount(bins, scaled)[filled] / counts
+        exponents = np.outer(SADDLEPOINTS, values) + np.log(counts / self.people)
         cumulant = np.logaddexp.reduce(exponents, axis=1)
+        # At each saddlepoint: the mean residual, and one person's signed root likelihood ratio.
         self.means = (np.exp(exponents - cumulant[:, None]) * values).sum(axis=1)
-        self.roots = np.sign(TILTS) * np.sqrt(2 * (TILTS * self.means - cumulant).clip(0))
+        self.roots = np.sign(SADDLEPOINTS) * np.sqrt(
+            2 * (SADDLEPOINTS * self.means - cumulant).clip(0)
+        )
 
     def deviates(self, total: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """A normal deviate for each `total` of the residuals of so many `people`."""
+        """Return a normal deviate for each variant.
+
+        `people` is its number of people without a call, and `total` is the sum of their residuals.
+        """
         if not self.sd > 0:
             return np.zeros(len(total))
         most = 2 * people > self.people  # then those with a call are the small sample
@@ -65,17 +77,19 @@ def without_biased(gwas: Gwas) -> Gwas:
         failed = _discoveries(deviates / max(1, np.median(abs(deviates)) / MEDIAN_DEVIATE))
     biased = np.zeros(len(gwas.z), bool)
     biased[tested[failed]] = True
-    beta, se, z = (np.where(biased, np.nan, own) for own in (gwas.beta, gwas.se, gwas.z))
+    beta, se, z = (np.where(biased, np.nan, values) for values in (gwas.beta, gwas.se, gwas.z))
     return replace(gwas, beta=beta, se=se, z=z, biased=biased)
 
 
 def _discoveries(deviates: np.ndarray) -> np.ndarray:
-    """The indices that Benjamini and Hochberg's rule rejects, if there is proof of any."""
+    """The indices that Benjamini and Hochberg's rule rejects, if any passes FIRST_DISCOVERY."""
     suspects = np.flatnonzero(abs(deviates) > LEAST_DEVIATE)
     p = np.array([math.erfc(abs(z) / 2**0.5) for z in deviates[suspects].tolist()])
     order = np.argsort(p, kind="stable")
     rates = p[order] * len(deviates) / np.arange(1, len(p) + 1)
-    count = np.flatnonzero(rates < FALSE_DISCOVERIES)[-1] + 1 if (rates < PROOF).any() else 0
+    count = (
+        np.flatnonzero(rates < FALSE_DISCOVERIES)[-1] + 1 if (rates < FIRST_DISCOVERY).any() else 0
+    )
     return suspects[order[:count]]
 
 

@@ -9,7 +9,11 @@ from crosspgs.stats.adjust import orthonormal_basis, residuals
 def adjust_for_sex(
     covariates: np.ndarray, male: np.ndarray, female: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Add sex to the covariates, unless they hold it already. Return them, and who has them all."""
+    """Add sex to `covariates` (people x covariates), unless they explain it already.
+
+    `male` and `female` are masks of the people. Returns the covariates, and a mask of the people
+    who have them all.
+    """
     known = male | female
     if male.any() and female.any():
         sex = male[known].astype(np.float64)

@@ -16,11 +16,12 @@ from crosspgs.parallel import chunks
 from crosspgs.population.repetition import genome_halves, share_fine_structure, shared_directions
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 
-VARIANTS_A_BLOCK = 128
-LEAST_A_PC = 50  # people and variants; more PCs would take the scores' signal with them
-SPARE_DIRECTIONS = 12
-MOST_PASSES = 8
-ROUGH_BLOCKS = 4  # of the passes' directions, in which fine structure is sought
+DECODED_AT_ONCE = 128  # variants
+# Each PC needs this many people and variants. More PCs would take the scores' signal with them.
+LEAST_A_PC = 50
+SPARE_DIRECTIONS = 12  # up to this many more PCs are fitted than sought, which speeds convergence
+MOST_PASSES = 8  # of the Lanczos iteration, each of which multiplies by the genotypes twice
+ROUGH_BLOCKS = 4  # fine structure is sought in this many times as many directions as were fitted
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ class Standardised:
     def of(
         cls, variants: np.ndarray, frequency: np.ndarray, inbreeding: np.ndarray
     ) -> "Standardised":
-        """Scale as PLINK does, by the allele frequency, and then by the cohort's inbreeding."""
+        """Scale as PLINK does, by the allele frequency, and then by the cohort's mean inbreeding.
+
+        Each argument has one value for each variant.
+        """
         variance = 2 * frequency * (1 - frequency) * (1 + inbreeding.sum() / max(len(variants), 1))
         return cls(variants, 2 * frequency, np.sqrt(variance))
 
@@ -46,8 +50,8 @@ class Standardised:
     def blocks(self, rows: np.ndarray, people: int) -> Iterator[tuple[slice, np.ndarray]]:
         """Decode packed `rows`, and yield successive variants x people in a reused buffer."""
         packed = rows.view(np.uint8)[:, : -(-people // 4)]
-        values = np.empty((VARIANTS_A_BLOCK, packed.shape[1], 4), np.float32)
-        for part in chunks(len(self.variants), VARIANTS_A_BLOCK):
+        values = np.empty((DECODED_AT_ONCE, packed.shape[1], 4), np.float32)
+        for part in chunks(len(self.variants), DECODED_AT_ONCE):
             mean = self.mean[part, None, None].astype(np.float32)
             sd = self.sd[part, None, None].astype(np.float32)
             tables = (DOSAGES_OF_BYTE - mean) / sd
@@ -70,18 +74,20 @@ class StandardisedMatrix:
         self.sd = genotypes.sd
 
     def scores(self, loadings: np.ndarray) -> np.ndarray:
-        """From components x variants to components x people."""
+        """Turn `loadings` (components x variants) into scores (components x people)."""
         return self.dosages.times(loadings / self.sd)[:, : self.people]
 
     def loadings(self, scores: np.ndarray) -> np.ndarray:
-        """From components x people to components x variants."""
+        """Turn `scores` (components x people) into loadings (components x variants)."""
         return self.dosages.transposed_times(scores) / self.sd
 
 
 @dataclass(frozen=True)
 class Components:
+    """Fitted PCs, and what the two halves of the genome said of them."""
+
     loadings: np.ndarray  # components x variants, orthonormal
-    shrinkage: np.ndarray  # of the people outside the fit, towards 0
+    shrinkage: np.ndarray  # the factor by which each PC shrinks in people outside the fit
     repeated: int  # how many of the first are ancestry: both halves of the genome show them
     sought: int  # how many could have been
     fine_structure: bool  # whether the halves also share structure that those do not hold
@@ -91,20 +97,26 @@ def fit_components(
     genotypes: Standardised,
     chrom: pd.Series,
     rows: np.ndarray,
-    given: np.ndarray,
+    user_pcs: np.ndarray,
     most: int,
     least: int = 0,
 ) -> Components:
-    """Find up to `most` PCs that both halves of the genome show, beyond the `given` ones.
+    """Find the PCs that both halves of the genome show.
 
-    `chrom` has the chromosome of each of the `genotypes`, whose packed calls are in `rows`. `given`
-    is people x PCs, and may have no column. If fewer than `least` are repeated, the next best fill
-    up that number.
+    Parameters
+    ----------
+    genotypes, chrom, rows
+        The variants to use, each one's chromosome, and the packed calls.
+    user_pcs
+        People x the PCs that the user gave, which may be none. New PCs are uncorrelated with them.
+    most, least
+        The limits on their number. If fewer than `least` are repeated, the next best are added.
     """
-    people, variants = len(given), len(genotypes.variants)
+    people = len(user_pcs)
+    variants = len(genotypes.variants)
     sought = max(1, least, min(most, min(variants, people) // LEAST_A_PC))
     width = sought + min(sought, SPARE_DIRECTIONS)
-    known = orthonormal_basis(given)
+    known = orthonormal_basis(user_pcs)
     one, other = (
         _leading_scores(StandardisedMatrix(genotypes.take(half), rows, people), known, width)
         for half in genome_halves(chrom)
@@ -112,7 +124,8 @@ def fit_components(
     directions, repeated = shared_directions(one[:width], other[:width], known.shape[1])
     repeated = min(repeated, sought)
     fine_structure = share_fine_structure(one, other, directions[:repeated], known.shape[1])
-    if not (count := max(repeated, least)):
+    count = max(repeated, least)
+    if not count:
         return Components(np.empty((0, variants)), np.empty(0), 0, sought, fine_structure)
 
     # The loadings come from all variants. Those of the repeated directions are kept apart from
@@ -120,12 +133,15 @@ def fit_components(
     matrix = StandardisedMatrix(genotypes, rows, people)
     basis = np.linalg.qr(matrix.loadings(directions[:count]).T)[0].T
     scores = residuals(matrix.scores(basis), known)
-    parts = [part for part in (slice(repeated), slice(repeated, count)) if len(basis[part])]
-    turns = [_principal(scores[part]) for part in parts]
-    loadings = np.vstack([turn @ basis[part] for (_, turn), part in zip(turns, parts, strict=True)])
-    variances = np.hstack([variances for variances, _ in turns])
-    shrinkage = _shrinkage(variances, variants / people)
-    return Components(loadings, shrinkage, repeated, sought, fine_structure)
+    loadings = []
+    variances = []
+    for part in (slice(repeated), slice(repeated, count)):
+        if len(basis[part]):
+            part_variances, rotation = _principal(scores[part])
+            loadings.append(rotation @ basis[part])
+            variances.append(part_variances)
+    shrinkage = _shrinkage(np.hstack(variances), variants / people)
+    return Components(np.vstack(loadings), shrinkage, repeated, sought, fine_structure)
 
 
 def _leading_scores(matrix: StandardisedMatrix, known: np.ndarray, count: int) -> np.ndarray:
@@ -151,26 +167,28 @@ def _leading_scores(matrix: StandardisedMatrix, known: np.ndarray, count: int) -
 
 
 def _principal(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variances of the principal axes of centred rows, largest first, and the turn to them."""
+    """The variances of centred rows' principal axes, largest first, and the rotation to them."""
     variances, axes = np.linalg.eigh(scores @ scores.T / scores.shape[1])
     return variances[::-1], axes.T[::-1]
 
 
 def principal_axes(pcs: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Turn PCs x people, within their span, to be uncorrelated `among` these people.
+    """Rotate `pcs` (PCs x people) to be uncorrelated in the people whom `among` masks.
 
     Returns them standardised, and the variances that they had. Each PC's longer tail is the
     positive one.
     """
     centred = pcs - pcs[:, among].mean(axis=1, dtype=float, keepdims=True)
-    variances, turn = _principal(centred[:, among])
-    turned = turn @ centred / np.sqrt(variances)[:, None]
-    skew = (turned[:, among] ** 3).sum(axis=1, keepdims=True)
-    return turned * np.where(skew < 0, -1, 1), variances
+    variances, rotation = _principal(centred[:, among])
+    rotated = rotation @ centred / np.sqrt(variances)[:, None]
+    skew = (rotated[:, among] ** 3).sum(axis=1, keepdims=True)
+    return rotated * np.where(skew < 0, -1, 1), variances
 
 
-def _shrinkage(sizes: np.ndarray, variants_a_person: float) -> np.ndarray:
+def _shrinkage(eigenvalues: np.ndarray, variants_a_person: float) -> np.ndarray:
     """The true eigenvalue over the fitted one (Lee, Zou and Wright 2010)."""
-    sizes = sizes.clip((1 + np.sqrt(variants_a_person)) ** 2)  # as large as noise alone makes them
-    middle = (sizes + 1 - variants_a_person) / 2
-    return (middle + np.sqrt((middle**2 - sizes).clip(0))) / sizes
+    eigenvalues = eigenvalues.clip(
+        (1 + np.sqrt(variants_a_person)) ** 2
+    )  # as large as noise alone makes them
+    middle = (eigenvalues + 1 - variants_a_person) / 2
+    return (middle + np.sqrt((middle**2 - eigenvalues).clip(0))) / eigenvalues

@@ -19,7 +19,8 @@ def liability_r2(
     """
     weights = np.where(case > 0, prevalence / case.mean(), (1 - prevalence) / (1 - case.mean()))
     columns = [np.ones(len(case)), *([] if covariates is None else [covariates]), score]
-    design, sign = np.column_stack(columns), 2 * case - 1
+    design = np.column_stack(columns)
+    sign = 2 * case - 1
     coefficients = np.zeros(design.shape[1])
     coefficients[0] = NormalDist().inv_cdf(prevalence)
     for _ in range(MOST_LOGISTIC_STEPS):  # Newton's method; the log likelihood is concave

@@ -19,7 +19,8 @@ from crosspgs.kernels.layout import PANEL, WORD
 from crosspgs.parallel import chunks, in_threads
 from crosspgs.progress import Progress
 
-BLOCK_BYTES = 256 << 20  # per thread, as is the next
+# Each thread's memory for a block of variants, and for the dosages that it decodes for refitting.
+BLOCK_BYTES = 256 << 20
 DECODED_BYTES = 64 << 20
 MOST_VARIANTS_A_BLOCK = 2048
 
@@ -34,10 +35,9 @@ def logistic_gwas(
     fold: np.ndarray,
     threads: int = 1,
 ) -> Gwas:
-    """Regress `traits` (people x traits: 0, 1 or NaN) on each of `variants`.
+    """Regress each binary trait on each variant, in every training set.
 
-    The result's arrays are (folds + 1) x traits x variants. Entry k leaves out fold k, counted
-    from 0; the last leaves out nobody.
+    The arguments and the result are those of `linear_gwas`, but `traits` holds 0, 1 or NaN.
     """
     design = Design(traits, covariates, fold)
     models = [
@@ -55,8 +55,8 @@ def logistic_gwas(
         swap = swapped[part]
         block = tiler.empty_block(len(swap))
         tiler.fill(variants[part], block, swapped=swap)
-        for trait, own in enumerate(models):
-            _analyse(design, own, block, gwas[:, trait, part])
+        for trait, trait_models in enumerate(models):
+            _analyse(design, trait_models, block, gwas[:, trait, part])
         progress.advance(len(swap))
 
     size = _variants_a_block(design, tiler.bytes_of(len(fold)))
@@ -68,13 +68,14 @@ def logistic_gwas(
 
 
 def _variants_a_block(design: Design, variant_bytes: int) -> int:
-    """It depends on neither threads nor phenotypes, so no rounding does."""
+    """A block's size depends on neither threads nor phenotypes, and so nor does rounding."""
     sums = 10 * design.folds * (design.columns + PANEL) * 4
     fitting = BLOCK_BYTES // (variant_bytes + sums)
     return min(max(1, fitting // WORD) * WORD, MOST_VARIANTS_A_BLOCK)
 
 
 def _missingness(model: NullModel, sums: Sums) -> np.ndarray:
+    """Each variant's deviate in the test of whether its missing calls go with the trait."""
     if model.separated:
         return np.zeros_like(sums.missing_people)
     # People at high risk vary more, so they count as more people.
@@ -90,13 +91,15 @@ def _analyse(design: Design, models: list[NullModel], block: Block, gwas: Gwas) 
     screened = []
     for k, sums in enumerate(training_sums(design, models, block, gwas.beta.shape[1])):
         screened.append(screen(models[k], sums))
-        gwas.beta[k], gwas.se[k] = screened[k].beta, screened[k].se
+        gwas.beta[k] = screened[k].beta
+        gwas.se[k] = screened[k].se
         gwas.information[k] = screened[k].information
         gwas.n[k] = models[k].people - sums.missing_people
         gwas.missingness[k] = _missingness(models[k], sums)
-    poor = np.array([own.poor for own in screened])
+    poor = np.array([approximation.poor for approximation in screened])
     separated = [model.separated for model in models]
-    poor[[*separated[:-1], any(separated)]] = True  # everybody's sums pool the others'
+    # The whole cohort's sums pool the training sets', so any separated model spoils them too.
+    poor[[*separated[:-1], any(separated)]] = True
 
     wanted = np.flatnonzero(poor.any(axis=0))
     for batch in chunks(len(wanted), max(1, DECODED_BYTES // (1 + 4 * len(design.x)))):
