@@ -89,7 +89,7 @@ class Experiment:
 
 def weights_of(run, source):
     """Folds x variants."""
-    by_fold = (load_candidates(run.folder / "fitted0", 1 + fold) for fold in range(FOLDS))
+    by_fold = (load_candidates(run.folder / "fitted", 1 + fold) for fold in range(FOLDS))
     return np.vstack([own[ScoreName("Q", source, "full")].weights for own in by_fold])
 
 

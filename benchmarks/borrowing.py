@@ -17,6 +17,7 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
 from borrowing_experiments import Sharing
+from crosspgs.graph.declared import STEPS
 from in_process import cross_predict
 from preparing import new_run
 
@@ -76,15 +77,10 @@ def null(folder):
 def real(folder, genotypes, **tables):
     """A default run that borrows traits: each trait's r2, and the CPU time of the steps."""
     run, spent = new_run(folder, [genotypes], **tables, borrow="traits"), Counter()
-    call = run.call
-
-    def timed(step, *into, **given):
+    for step in STEPS:
         start = time.process_time()
-        call(step, *into, **given)
-        spent[step] += time.process_time() - start
-
-    run.call = timed
-    run.everything()
+        run.everything(without=set(STEPS) - {step})
+        spent[step.lower()] = time.process_time() - start
     metrics = pd.read_csv(run.folder / "metrics.tsv", sep="\t")
     metrics["method"] = metrics["score"].str.split(".").str[-1]
     blends = metrics.query("method in ['ensemble', 'borrowed']")

@@ -17,7 +17,7 @@ from bed_reader import open_bed
 from pgenlib import PgenWriter
 
 import crosspgs.kernels.dosages  # noqa: F401
-from crosspgs.api.wiring import Run
+from crosspgs.graph.jobs import Workspace
 from crosspgs.parallel import chunks
 from crosspgs.simulation.cohort import Design, write_cohort
 from in_process import AS_PLINK, cross_predict
@@ -53,14 +53,15 @@ def write_files(folder: Path, people: int, variants: int) -> None:
     plink("plink2", "--bfile", imputed, *export, "--out", imputed)
 
 
-def timed(call):
-    def timed_call(run, step, *into, **arguments):
-        start = time.process_time()
-        call(run, step, *into, **arguments)
+def timed(run_job):
+    def timed_job(workspace, job):
+        start, step = time.process_time(), job["step"].lower()
+        plan = run_job(workspace, job)
         for name in ("all", step) if step in READING else ("all",):
             SPENT[name] += time.process_time() - start
+        return plan
 
-    return timed_call
+    return timed_job
 
 
 def timed_run(genotypes: Path, **options):
@@ -88,7 +89,7 @@ def main(folder: Path, people: int = 50_000, variants: int = 10_000) -> None:
     if not folder.exists():
         folder.mkdir()
         write_files(folder, people, variants)
-    Run.call = timed(Run.call)
+    Workspace.run = timed(Workspace.run)
     names = ["imputed.pgen", "calls.pgen", "calls.bed", "imputed.bgen"]
     runs = [timed_run(folder / name, save_gwas=True) for name in names]
     out = Path(tempfile.mkdtemp(dir=folder), "plink")

@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 
 import crosspgs
-from crosspgs.api.parameters import read_parameters
-from crosspgs.api.wiring import Run
+from crosspgs.api.run import Run
 from crosspgs.parallel import chunks
 
 
@@ -63,10 +62,11 @@ def main() -> None:
     sites.drop(columns="cm").assign(effect_weight=effects).to_csv(weights, sep="\t", index=False)
 
     reference = write_bed(folder / "reference.bed", given.reference, sites)
-    run = Run(read_parameters({"genotypes": reference, "weights": weights}), folder)
-    run.everything()
-    timed("Saving the model", run.save_model)
-    model, one = crosspgs.load_model(folder / "model"), write_bed(folder / "one.bed", 1, sites)
+    run = Run({"genotypes": reference, "weights": weights, "save_model": True}, folder)
+    run.proceed(without=["SAVE_MODEL", "REPORT"])
+    timed("Saving the model", lambda: run.proceed(without=["REPORT"]))
+    (saved,) = (path for path in run.paths("result") if path.name == "model")
+    model, one = crosspgs.load_model(saved), write_bed(folder / "one.bed", 1, sites)
     other = write_bed(folder / "other.bed", 1, sites.sample(frac=0.8, random_state=0).sort_index())
     many = write_bed(folder / "many.bed", given.people, sites)
     for what, genotypes, scores in (

@@ -1,7 +1,6 @@
 """Times PREPARE and PREPARE_TRAITS on text files the size of UK Biobank's."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -12,11 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.api.parameters import names_files, read_parameters
+from crosspgs.api.keywords import RULES
+from crosspgs.configuration.parameters import derive
 from crosspgs.tables.write import write_tsv
+from one_step import step_command
 
 PEOPLE, FILES, VARIANTS_PER_FILE = 353_465, 22, 33_384
-SCRIPT = Path(__file__).parents[1] / "bin" / "crosspgs_step.py"
 
 
 def write_inputs(inputs, traits):
@@ -47,20 +47,18 @@ def main():
         writer.join()
         size = 3 + (PEOPLE + 3) // 4 * VARIANTS_PER_FILE
         files = [{"name": f"chr{file + 1:02}.bed", "bytes": size} for file in range(FILES)]
-        places = sorted(Path(work, "inputs").glob("*/*"))
-        values = read_parameters({}) | {"genotype_files": files, "kinship": "estimate"}
-        values |= {"trains": True, "has_followup": False, "code": ""}
-        values["staged"] = {
-            name: [k for k, path in enumerate(places) if path.parent.name == name]
-            for name in (*filter(names_files, read_parameters({})), "variant_lists", "people_lists")
-        }
-        for step in (["prepare"], ["prepare_traits", "--roster", "roster"]):
-            command = [sys.executable, SCRIPT, *step, "--settings", json.dumps(values)]
+        values = {name: rule.get("default") for name, rule in RULES.items()}
+        values |= {name: Path(f"inputs/{name}/{name}.tsv") for name in ("pheno", "covar")}
+        values |= derive(values) | {"genotype_files": files, "relatives": []}
+        for name in ("variant_lists", "people_lists"):
+            values[name] = sorted(Path(work, "inputs", name).iterdir())
+        for step, inputs in {"PREPARE": {}, "PREPARE_TRAITS": {"roster": Path("roster")}}.items():
+            command = step_command(step, settings=values, **inputs)
             _, status, usage = os.wait4(subprocess.Popen(command, cwd=work).pid, 0)
             if status:
                 sys.exit("The task failed.")
             seconds, gigabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
-            print(f"{step[0]}, {traits} traits: {seconds:.1f} CPU s, {gigabytes:.2f} GB")
+            print(f"{step}, {traits} traits: {seconds:.1f} CPU s, {gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -15,6 +16,7 @@ from crosspgs.simulation.cohort import Design, write_cohort
 
 ROOT = Path(__file__).parents[1]
 DESIGN = Design(people=1000, variants=2000)
+CHROMOSOMES = replace(DESIGN, chromosomes=22)
 
 
 def cpu_seconds(checkout: Path, parent: Path, *arguments: str) -> float:
@@ -37,8 +39,11 @@ def jobs(checkout: Path, folder: Path) -> dict[str, list[str]]:
     files = {"genotypes": "c.bed", "pheno": "c.pheno.tsv", "covar": "c.covar.tsv"}
     given = {name: str(folder / file) for name, file in files.items()}
     run = ["-m", "crosspgs.launcher", "run", str(checkout)]
+    tables = [f"--{name}={folder}/whole.{name}.tsv" for name in ("pheno", "covar")]
     return {
         "Nextflow": [*run, *(f"--{name}={path}" for name, path in given.items())],
+        "22 chromosomes in one file": [*run, f"--genotypes={folder}/whole.bed", *tables],
+        "22 chromosomes in 22 files": [*run, f"--genotypes={folder}/parts.chr*.bed", *tables],
         "--weights": [*run, f"--genotypes={given['genotypes']}", f"--weights={folder}/w.txt"],
         "API": ["-c", f"import crosspgs; crosspgs.cross_predict(**{given})"],
     }
@@ -52,6 +57,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_cohort(DESIGN, folder / "c")
+        write_cohort(CHROMOSOMES, folder / "whole")
+        write_cohort(replace(CHROMOSOMES, split_by_chromosome=True), folder / "parts")
         bim = [line.split() for line in (folder / "c.bim").read_text().splitlines()]
         terms = [f"{row[1]}\t{row[4]}\t{row[5]}\t0.1\n" for row in bim]
         header = "rsID\teffect_allele\tother_allele\teffect_weight\n"

@@ -6,7 +6,6 @@
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -18,10 +17,12 @@ import pandas as pd
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests/support"))
 
+from crosspgs.api.keywords import RULES  # noqa: E402
 from crosspgs.cohort.kin.pairs import RELATED  # noqa: E402
 from crosspgs.population.panel import PANEL_VARIANTS, people_blocks  # noqa: E402
 from crosspgs.simulation.cohort import Design, write_cohort  # noqa: E402
-from preparing import DEFAULTS, run_prepare  # noqa: E402
+from one_step import step_command  # noqa: E402
+from preparing import run_prepare  # noqa: E402
 
 FULL_SIZE = 353_465
 GENOME_BP = 2_900_000_000
@@ -36,13 +37,9 @@ def timed(command, folder):
     return np.array([usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6])
 
 
-def step(name, folder, **options):
-    command = [sys.executable, ROOT / "bin" / "crosspgs_step.py", name]
-    options["settings"] = DEFAULTS | {"code": ""}
-    for option, value in options.items():
-        value = json.dumps(value) if isinstance(value, dict) else value
-        command += [f"--{option.replace('_', '-')}", *np.atleast_1d(value)]
-    return timed(command, folder)
+def step(name, folder, **arguments):
+    defaults = {parameter: rule.get("default") for parameter, rule in RULES.items()}
+    return timed(step_command(name.upper(), settings=defaults, **arguments), folder)
 
 
 class Bench:
@@ -56,22 +53,22 @@ class Bench:
         )
         self.bed = scratch / "c.bed"
         self.panel = {
-            "panel": ".",
-            "roster": "roster",
-            "statistics": "statistics.parquet",
-            "call_rates": "call_rates.parquet",
+            "panel": Path("."),
+            "roster": Path("roster"),
+            "statistics": Path("statistics.parquet"),
+            "call_rates": Path("call_rates.parquet"),
         }
         self.survey()  # compiles
         bare = self.survey(relatives="ignore", pcs="none")
         self.panel_seconds = self.survey() - bare
-        step("quality_control", self.folder, parts=".")
+        step("quality_control", self.folder, parts=Path())
         print(f"{people:,} x {variants:,}; the panel adds {self.panel_seconds:.1f} s to the survey")
 
     def survey(self, **options):
         pheno = self.bed.with_suffix(".pheno.tsv")
         cohort, _ = run_prepare(self.bed.parent, [self.bed], pheno=pheno, **options)
         self.folder = cohort.folder.parent
-        return step("survey", self.folder, roster="roster", genotypes=self.bed, file=0)[0]
+        return step("survey", self.folder, roster=Path("roster"), genotypes=self.bed, file=0)[0]
 
     def search(self, *blocks):
         given = self.panel | {"blocks": blocks}  # twice, since the first may have to compile

@@ -5,7 +5,6 @@ python benchmarks/sumstats_reading.py FOLDER
 
 import argparse
 import gzip
-import json
 import multiprocessing
 import os
 import subprocess
@@ -20,8 +19,8 @@ from scipy.special import ndtr
 
 from crosspgs.cohort.cohort import Cohort, Layout
 from crosspgs.notes import Notes
+from one_step import step_command
 
-TASK = Path(__file__).parents[1] / "bin" / "crosspgs_step.py"
 CHROMOSOMES = 22
 BASES = pa.array(list("ACGT"))
 
@@ -79,20 +78,13 @@ def main():
         writer.start()
         writer.join()
 
-    study = json.dumps({"trait": "trait", "file": "gwas.tsv.gz"})
-    command = [
-        sys.executable,
-        TASK,
-        "match_sumstats",
-        "--settings",
-        json.dumps({"code": "", "chain": []}),
-        "--study",
-        study,
-        "--cohort",
-        "cohort",
-        "--files",
-        "gwas.tsv.gz",
-    ]
+    command = step_command(
+        "MATCH_SUMSTATS",
+        settings={"chain": None},
+        study={"trait": "trait", "file": "gwas.tsv.gz"},
+        cohort=Path("cohort"),
+        files=[Path("gwas.tsv.gz")],
+    )
     _, status, usage = os.wait4(subprocess.Popen(command, cwd=options.folder).pid, 0)
     if status:
         sys.exit("The task failed.")

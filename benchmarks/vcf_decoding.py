@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-TASK = Path(__file__).parents[1] / "bin" / "crosspgs_step.py"
+from one_step import step_command
+
 PLINK = ["plink2", "--threads", "1", "--memory", "1000", "--silent"]
 FORMS = {
     "calls.bcf": ("bcf", ""),
@@ -35,8 +36,7 @@ def main():
         return measured([*PLINK, *arguments.split()], options.folder)[0]
 
     def decode(name):
-        command = [sys.executable, TASK, "decode_vcf", "--settings", '{"code": ""}', "--out", "."]
-        return measured([*command, "--vcf", name], options.folder)
+        return measured(step_command("DECODE_VCF", vcf=Path(name)), options.folder)
 
     plink("--dummy 2 2 acgt --export bcf --out tiny")
     start_up = decode("tiny.bcf")[0]

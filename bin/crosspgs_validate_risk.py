@@ -1,4 +1,6 @@
 #!/usr/bin/env python3
+"""Step 6 of the method: build and validate absolute risks."""
+
 from crosspgs.task import run_task
 
-run_task("validate_risk")
+run_task("ASSESS_RISK")

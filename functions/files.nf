@@ -1,33 +1,40 @@
 // Finding and staging files.
 // The strict parser fails if a file that several others include has an include of its own.
 
-// The file that `name` means, checked and ready to stage. `place` says who named it.
-// A relative name is looked for in `folder`.
-def inputFile(name, place, folder = null, isFolder = false) {
-    def text = withHome(name)
-    def relative = !text.startsWith('/') && !text.contains('://')
-    def path = folder && relative ? folder.resolve(text) : file(text, glob: false)
-    if (!path.exists()) {
-        error("${place}: there is no ${isFolder ? 'folder' : 'file'} ${path.toUriString()}")
+// For each task of a process: the `tasks` that it has planned, and the `files` that it has written or named.
+// bin/crosspgs/task.py lists them. Each file has a `kind`, `keys`, a `path` to stage and an `id` to sort by.
+def filesOf(outputs) {
+    outputs.map { folder ->
+        def made = new groovy.json.JsonSlurperClassic().parseText(folder.resolve('made.json').getText('UTF-8'))
+        def written = made.files.collect { entry -> entry + [path: folder.resolve(entry.path)] }
+        def given = made.named.collectMany { entry ->
+            matches(entry.name, entry.folder ? file(entry.folder, glob: false) : null).indexed().collect { part, path ->
+                entry + [keys: entry.keys + [part: [part]], path: stageable(path), original: path]
+            }
+        }
+        def files = (written + given).collect { entry ->
+            entry + [id: "${entry.kind} ${entry.keys} ${entry.path}".toString()]
+        }
+        [tasks: made.tasks, files: files]
     }
-    if (path.isDirectory() != isFolder) {
-        error("${place}: ${path.toUriString()} is ${isFolder ? 'a file. Name its folder' : 'a folder. Name the file'}.")
-    }
-    path
 }
 
-// The files of a name or glob, with chr2 before chr10. Of a list of names, the first that has any.
+// The file or folder of this name, or else the files that it matches, with chr2 before chr10.
+// A name that stood in a file has that file's `folder` to start from, and can mean no folder.
+def matches(name, folder, globs = true) {
+    def literal = inFull(name, folder)
+    if (literal.isFile() || (!folder && literal.isDirectory())) {
+        return [literal]
+    }
+    def paths = globs ? files(folder ? literal.toUriString() : withHome(name)).findAll { path -> path.isFile() } : []
+    paths.toSorted { path -> path.toUriString().replaceAll('[0-9]+') { digits -> digits.padLeft(20, '0') } }
+}
+
 // An object store takes ../ for part of a name, so it is resolved here.
-def matches(names, parameter, folder) {
-    def patterns = [names].flatten().collect { name -> folder ? folder.resolve(name).normalize().toUriString() : withHome(name) }
-    def found = patterns.findResult { pattern ->
-        def literal = file(pattern, glob: false)
-        (literal.isFile() ? [literal] : files(pattern).findAll { path -> path.isFile() }) ?: null
-    }
-    if (!found) {
-        error("--${parameter}: no file matches ${file(patterns.last(), glob: false).toUriString()}")
-    }
-    found.toSorted { path -> path.toUriString().replaceAll('[0-9]+') { digits -> digits.padLeft(20, '0') } }
+def inFull(name, folder) {
+    def text = withHome(name)
+    def relative = !text.startsWith('/') && !text.contains('://')
+    folder && relative ? folder.resolve(text).normalize() : file(text, glob: false)
 }
 
 // The shell leaves a quoted ~ as it is.
@@ -40,7 +47,7 @@ def withHome(name) {
 def stageable(path) {
     def unsafe = '[$*?\\[\\]{}#,\\p{Cntrl}]|["\'`\\\\]'
     if (path.scheme != 'file' && path.toUriString() =~ '[$\\p{Cntrl}"\'`\\\\]') {
-        error("${path.toUriString()}: the name of a remote file may hold no quote, backslash or dollar sign. Rename it.")
+        error("${path.toUriString()}: a remote file's name may hold no quote, backslash or dollar sign. Rename it.")
     }
     if (path.scheme != 'file' || !("${path.toRealPath()}${path.name}" =~ unsafe)) {
         return path
@@ -59,14 +66,4 @@ def stageable(path) {
         partial.moveTo(plain)
     }
     plain
-}
-
-// The files of a name or glob that stands in the file `listing`, and is relative to it.
-// With no `parameter` to blame, a missing file is left for a step to report.
-def filesBeside(name, listing, parameter) {
-    def absolute = name.startsWith('/') || name.startsWith('~/') || name.contains('://')
-    if (parameter) {
-        return matches(name, parameter, absolute ? null : listing.parent)
-    }
-    [absolute ? file(withHome(name), glob: false) : listing.resolveSibling(name).normalize()].findAll { path -> path.isFile() }
 }

@@ -1,4 +1,4 @@
-// Reads the parameters as nextflow_schema.json defines them.
+// Reads the parameters that Nextflow itself acts on. bin/crosspgs/configuration/ checks all the others.
 
 def parameterGroups() {
     new groovy.json.JsonSlurper().parseText(projectDir.resolve('nextflow_schema.json').text)['$defs']
@@ -9,7 +9,8 @@ def parameterRules() {
     parameterGroups().values().collectEntries { group -> group.properties }
 }
 
-// Every parameter as a checked value of its type; null where it is unset and has no default.
+// The checked values of the `platform`'s parameters and --outdir, and the text of the others as it was `typed`.
+// Where a run takes place, and where its results go, must change no task.
 def readParameters(given, strayWords) {
     def rules = parameterRules()
     def config = nextflow.Global.session.config
@@ -17,32 +18,24 @@ def readParameters(given, strayWords) {
     def typed = config.process.ext?.typed != null ? config.process.ext.typed : given.keySet()
     (typed - rules.keySet()).each { name -> refuseUnknown(name, rules.keySet()) }
     (given.keySet() - rules.keySet()).each { name ->
-        rules.keySet().closest(name).take(1).each { near -> log.warn("Your config sets params.${name}, which crosspgs ignores. Did you mean params.${near}?") }
+        rules.keySet().closest(name).take(1).each { near ->
+            log.warn("Your config sets params.${name}, which crosspgs ignores. Did you mean params.${near}?")
+        }
     }
     if (strayWords) {
-        error("\"${strayWords[0]}\" belongs to no parameter. Put quotes around a glob or a path with spaces, as in --genotypes 'chr*.bed', and no spaces in a list.")
+        error(
+            "\"${strayWords[0]}\" belongs to no parameter. Put quotes around a glob or a path with spaces, " +
+                "as in --genotypes 'chr*.bed', and no spaces in a list."
+        )
     }
-    def values = rules.collectEntries { name, rule ->
-        def text = given.containsKey(name) ? asTyped(name, given[name]) : null
-        [name, text in [null, '', 'null'] ? rule['default'] : convert(name, text, rule)]
-    }
-    def present = values + (trainsOnset(values) ? [pheno: true] : [:])
-    rules.each { name, rule ->
-        if (values[name] && rule.needs && !rule.needs.any { other -> present[other] }) {
-            error("--${name} needs ${rule.needs.collect { other -> '--' + other }.join(' or ')}.")
-        }
-        rule.excludes?.findAll { other -> values[name] && values[other] }?.each { other -> error("--${name} cannot be used with --${other}.") }
-    }
-    if (!values.genotypes && !values.followup && !values.people) {
-        error('Nothing to do. Give --genotypes with --pheno, --weights or --model, or --followup or --people. See --help, or try -profile test.')
-    }
-    placeTasks(config, values, typed)
-    values
-}
-
-// With no other source of a score, the follow-up takes the place of --pheno.
-def trainsOnset(values) {
-    values.genotypes && values.followup && !values.pheno && (!values.weights || values.borrow?.contains('weights')) && !values.model
+    def texts = rules.keySet()
+        .findAll { name -> given.containsKey(name) }
+        .collectEntries { name -> [name, asTyped(name, given[name])] }
+        .findAll { _name, text -> !(text in [null, '', 'null']) }
+    def platform = rules.subMap(parameterGroups().platform.properties.keySet() + 'outdir' - 'help')
+        .collectEntries { name, rule -> [name, texts[name] ? checked(name, texts[name], rule) : rule['default']] }
+    placeTasks(config, platform, typed)
+    [platform: platform, typed: texts - texts.subMap(platform.keySet() + 'help')]
 }
 
 // Gives tasks the parameters that say where they run. A config file cannot set a directive only
@@ -50,7 +43,8 @@ def trainsOnset(values) {
 def placeTasks(config, values, typed) {
     def directives = config.process
     def isSet = { _name, value -> value != null }
-    directives.putAll([container: values.container, queue: values.queue, clusterOptions: values.cluster_options].findAll(isSet))
+    def placing = [container: values.container, queue: values.queue, clusterOptions: values.cluster_options]
+    directives.putAll(placing.findAll(isSet))
     if (directives.resourceLimits instanceof Map) {
         directives.resourceLimits += [memory: values.max_memory, time: values.max_time].findAll(isSet)
     }
@@ -61,10 +55,11 @@ def placeTasks(config, values, typed) {
     if (workflow.containerEngine == 'docker' && config.docker.runOptions == null) {
         directives.putIfAbsent('containerOptions', '--user $(id -u):$(id -g)')
     }
-    if (workflow.containerEngine in ['docker', 'podman', 'apptainer', 'singularity'] && workflow.workDir.scheme == 'file') {
-        def own = directives.containerOptions
+    def canMount = workflow.containerEngine in ['docker', 'podman', 'apptainer', 'singularity']
+    if (canMount && workflow.workDir.scheme == 'file') {
+        def users = directives.containerOptions
         def extended = { options -> "${options ?: ''} ${kernelMount()}".toString() }
-        directives.containerOptions = own instanceof Closure ? own >> extended : extended.call(own)
+        directives.containerOptions = users instanceof Closure ? users >> extended : extended.call(users)
     }
 
     def needsImage = workflow.containerEngine || directives.executor in ['awsbatch', 'google-batch']
@@ -81,12 +76,8 @@ def placeTasks(config, values, typed) {
 def kernelMount() {
     def folder = env('NUMBA_CACHE_DIR') ?: "${env('HOME')}/.cache/crosspgs/kernels"
     def flag = workflow.containerEngine in ['docker', 'podman'] ? '-v' : '-B'
-    folder ==~ '/[\\w./@+-]+' ? "\$(mkdir -p ${folder} 2>/dev/null && echo ${flag} ${folder}:/kernels --env NUMBA_CACHE_DIR=/kernels)" : ''
-}
-
-// Where a run takes place, and where its results go, must change no task.
-def taskSettings(parameters) {
-    parameters - parameters.subMap(parameterGroups().platform.properties.keySet() + 'outdir')
+    def options = "${flag} ${folder}:/kernels --env NUMBA_CACHE_DIR=/kernels"
+    folder ==~ '/[\\w./@+-]+' ? "\$(mkdir -p ${folder} 2>/dev/null && echo ${options})" : ''
 }
 
 // Nextflow 25 turns "007" into 7, so a number is read again from the command line.
@@ -101,33 +92,17 @@ def asTyped(name, value) {
     value instanceof List ? value.join(',') : value?.toString()
 }
 
-def convert(name, text, rule) {
-    def word = text.trim().toLowerCase()
-    def refusal = { wanted -> "--${name} must be ${wanted}, not \"${text}\"." }
-    if (rule.type == 'boolean') {
-        return word in ['true', 'yes', '1'] ? true : word in ['false', 'no', '0'] ? false : error(refusal.call('true or false'))
-    }
+def checked(name, text, rule) {
     if (text == 'true') {
         error("--${name} needs a value. If the value starts with a dash, write --${name}=VALUE.")
     }
-    if (rule.type in ['integer', 'number']) {
-        def number = word.isBigDecimal() ? word.toBigDecimal() : null
-        def whole = rule.type == 'integer'
-        if (number == null || number < rule.minimum || number > rule.maximum || (whole && number != number.toInteger())) {
-            error(refusal.call("a ${whole ? 'whole ' : ''}number from ${rule.minimum} to ${rule.maximum}"))
-        }
-        return whole ? number.toInteger() : number.toDouble()
-    }
-    if (rule['enum']) {
-        return rule['enum'].find { choice -> choice.toLowerCase() == word } ?: error(refusal.call(rule['enum'].join(' or ')))
-    }
-    if (word in rule.words) {
-        return word
+    if (rule.type == 'integer' && !(text.isInteger() && text.toInteger() in rule.minimum..rule.maximum)) {
+        error("--${name} must be a whole number from ${rule.minimum} to ${rule.maximum}, not \"${text}\".")
     }
     if (rule.pattern && !(text ==~ rule.pattern)) {
         error("--${name} cannot be \"${text}\". ${rule.description}")
     }
-    text
+    rule.type == 'integer' ? text.toInteger() : text
 }
 
 def refuseUnknown(name, known) {
@@ -137,8 +112,11 @@ def refuseUnknown(name, known) {
     def plain = { word -> word.toLowerCase().replace('_', '') }
     def typed = plain.call(name).take(50) ?: name
     def byPlain = known.collectEntries { other -> [plain.call(other), other] }
-    def overlapping = byPlain.keySet().findAll { other -> typed.size() > 2 && (typed.contains(other) || other.contains(typed)) }
-    def suggestion = byPlain[overlapping.min { other -> (other.size() - typed.size()).abs() } ?: byPlain.keySet().closest(typed)[0]]
+    def overlapping = byPlain.keySet().findAll { other ->
+        typed.size() > 2 && (typed.contains(other) || other.contains(typed))
+    }
+    def nearest = overlapping.min { other -> (other.size() - typed.size()).abs() } ?: byPlain.keySet().closest(typed)[0]
+    def suggestion = byPlain[nearest]
     error("Unknown parameter --${name}. ${suggestion ? "Did you mean --${suggestion}?" : 'See --help.'}")
 }
 

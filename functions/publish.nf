@@ -27,8 +27,10 @@ def publish(results, texts, outdir, inputs, logs = []) {
 def replace(sources, texts, outdir, isInput, logs, claim) {
     def listing = 'provenance/files.json'
     def at = { name -> outdir.resolve(name) }
-    def listed = at.call(listing).exists() ? new groovy.json.JsonSlurper().parseText(at.call(listing).getText('UTF-8')).keySet() + listing : []
-    def earlier = listed.findAll { name -> at.call(name).normalize().startsWith(outdir.normalize()) && at.call(name).isFile() } - logs
+    def recorded = at.call(listing).exists() ? at.call(listing).getText('UTF-8') : null
+    def listed = recorded != null ? new groovy.json.JsonSlurper().parseText(recorded).keySet() + listing : []
+    def inOutdir = listed.findAll { name -> at.call(name).normalize().startsWith(outdir.normalize()) }
+    def earlier = inOutdir.findAll { name -> at.call(name).isFile() } - logs
     def kept = earlier.findAll { name -> isInput.call(at.call(name)) }
     def wanted = sources.collectEntries { name, source ->
         [isInput.call(at.call(name)) && !same(source, at.call(name)) ? besideInput(name, outdir) : name, source]
@@ -52,7 +54,8 @@ def replace(sources, texts, outdir, isInput, logs, claim) {
     def displaced = (fresh.findAll { name -> at.call(name).exists() } + (earlier - kept - wanted.keySet())).toSet()
     // A run that changed no result needs no second record.
     def onlyRecords = displaced.every { name -> name.startsWith('provenance/') && name in earlier }
-    def aside = onlyRecords ? null : earlierFolder(outdir, listed ? at.call(listing).lastModified() : System.currentTimeMillis())
+    def earlierTime = listed ? at.call(listing).lastModified() : System.currentTimeMillis()
+    def aside = onlyRecords ? null : earlierFolder(outdir, earlierTime)
     // The old list goes last and the new one comes first, so that a kill leaves no file unlisted.
     displaced.toSorted { name -> name == listing ? 1 : 0 }.each { name ->
         claim.text = ''
@@ -77,7 +80,8 @@ def awaitTurn(claim) {
         if (rival) {
             claim.delete()
             if (attempt == 10) {
-                log.info("Waiting for another run to write its results. If there is none, delete ${claim.resolveSibling(rival).toUriString()}")
+                def stale = claim.resolveSibling(rival).toUriString()
+                log.info("Waiting for another run to write its results. If there is none, delete ${stale}")
             }
             Thread.sleep(new Random().nextInt(1000))
         }

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 INTRODUCTION = """\
-<!-- Made by `make parameters` from nextflow_schema.json. -->
+<!-- Made by `make graph` from nextflow_schema.json. -->
 # Parameters
 
 Give them on the command line, or in a YAML file with `-params-file`. `--help` prints this list.

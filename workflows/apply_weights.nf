@@ -1,33 +1,31 @@
-include { gathered } from '../functions/steps'
-include { MATCH_WEIGHTS ; SCORE_WEIGHTS ; SUM_WEIGHTS } from '../modules/weights'
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+include { filesOf } from '../functions/files'
+include { tasksOf } from '../functions/tasks'
+include {
+    APPLY_MODEL
+    SCORE_WEIGHTS
+    SUM_WEIGHTS
+} from '../modules/apply_weights'
 
-// Scores the cohort with published weights.
+// Scores the cohort with published weights or a saved model.
 workflow APPLY_WEIGHTS {
     take:
-    steps
-    weights // the settings and files of the first step
-    roster
-    genotypes // a list of files
+    earlier // the files and planned tasks of the workflows before this one
 
     main:
-    MATCH_WEIGHTS(weights, roster)
-    // A genotype file that holds no variant of any score has no terms, and so no task.
-    def terms = MATCH_WEIGHTS.out.terms.flatten().combine(genotypes.map { files -> [files] })
-    SCORE_WEIGHTS(steps.score_weights, terms.map { folder, files -> [folder.name.toInteger(), files[folder.name.toInteger()], folder] }, roster)
-    SUM_WEIGHTS(steps.sum_weights, roster, MATCH_WEIGHTS.out.summary, gathered(SCORE_WEIGHTS.out))
+    // Gives new people their scores, percentiles, PCs and predictions.
+    APPLY_MODEL(tasksOf('APPLY_MODEL', earlier))
+    apply_model = filesOf(APPLY_MODEL.out)
 
-    sums = SUM_WEIGHTS.out.sums // parquet: FID, IID and a raw sum for each file, in the cohort's order
-    scores = SUM_WEIGHTS.out.scores // unless the run also trains scores
-    checked = MATCH_WEIGHTS.out.summary // as soon as the files are known to match
-    summary = SUM_WEIGHTS.out.summary
-    matched = gathered(MATCH_WEIGHTS.out.terms)
-    made = MATCH_WEIGHTS.out.results.mix(MATCH_WEIGHTS.out.notes, SUM_WEIGHTS.out.notes, SUM_WEIGHTS.out.section)
+    // Sums a genotype file's part of every published score.
+    // A task for each genotype file.
+    SCORE_WEIGHTS(tasksOf('SCORE_WEIGHTS', earlier))
+    score_weights = filesOf(SCORE_WEIGHTS.out)
+
+    // Adds the genotype files' parts up to one column for each published score.
+    SUM_WEIGHTS(tasksOf('SUM_WEIGHTS', earlier.mix(score_weights)))
+    sum_weights = filesOf(SUM_WEIGHTS.out)
 
     emit:
-    sums
-    scores
-    checked
-    summary
-    matched
-    made
+    earlier.mix(apply_model, score_weights, sum_weights)
 }

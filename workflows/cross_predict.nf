@@ -1,100 +1,131 @@
-include { byName ; gathered } from '../functions/steps'
-include { ALIGN_SUMSTATS ; CHECK_SUMSTATS } from '../modules/external'
-include { DESCRIBE_GWAS ; GWAS ; GWAS as HALF_GWAS } from '../modules/gwas'
-include { CLUMP ; FIT ; FIT as FIT_GENOTYPES ; FIT as FIT_HALVES ; SCORE } from '../modules/methods'
-include { BORROW ; CORRELATE ; EVALUATE ; LOCO ; SPLIT_VALIDATE ; STACK } from '../modules/validation'
-include { OFFER_WEIGHTS } from '../modules/weights'
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+include { filesOf } from '../functions/files'
+include { tasksOf } from '../functions/tasks'
+include {
+    SPLIT_FOLDS
+    GWAS
+    DESCRIBE_GWAS
+    LD
+    ANCESTRIES
+    ALIGN_SUMSTATS
+    CHECK_SUMSTATS
+    CLUMP
+    FIT
+    FIT_GENOTYPES
+    SCORE
+    SPLIT_VALIDATE
+    OFFER_WEIGHTS
+    BORROW
+    STACK
+    EVALUATE
+    HALF_GWAS
+    FIT_HALVES
+    CORRELATE
+    LOCO
+} from '../modules/cross_predict'
 
-// A batch is a list of trait numbers. Channels go by fold, and the plan says which folds share a task.
-// bin/crosspgs/api/wiring.py runs the same steps without Nextflow.
+// Gives everybody a score that their own phenotype has not touched.
 workflow CROSS_PREDICT {
     take:
-    steps
-    settings
-    plan
-    genotypes // a list of files
-    cohort
-    untransformed // the cohort before --transform
-    graph
-    band
-    ancestries // a list of files, empty for a cohort of one
-    few_calls
-    samples // a list of the LD sample's files
-    matched // a list of external GWAS
-    annotations // a list of one file or none
-    outside_scores // from --weights, or []
-    borrowable // the terms of those scores if they may be borrowed, or []
+    earlier // the files and planned tasks of the workflows before this one
 
     main:
-    def size = { name -> plan.map { p -> p.sizes[name] } }
-    def methods = { needs -> plan.map { p -> p.methods[needs] } }
-    def files = plan.combine(genotypes.map { all -> [all] })
-    def by_file = files.flatMap { p, all -> [p.batches, p.groups.flatten()].combinations().collect { batch, index -> [batch, index, all[index]] } }
+    // STEP 1. Draws folds that keep families together, and completes the cohort with the survey's findings.
+    SPLIT_FOLDS(tasksOf('SPLIT_FOLDS', earlier))
+    split_folds = filesOf(SPLIT_FOLDS.out)
 
-    GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, false)
-    def everyone = gathered(GWAS.out.everyone)
-    DESCRIBE_GWAS(steps.describe_gwas, size.call('DESCRIBE_GWAS'), byBatch(GWAS.out.training), everyone, cohort)
-    def outputs = DESCRIBE_GWAS.out.text.mix(DESCRIBE_GWAS.out.notes)
+    // STEP 2. One pass over a genotype file gives every fold's training GWAS.
+    // A task for each genotype file and batch of traits.
+    GWAS(tasksOf('GWAS', earlier.mix(split_folds)))
+    gwas = filesOf(GWAS.out)
 
-    def external = channel.value([[]])
-    if (settings.sumstats) {
-        ALIGN_SUMSTATS(steps.align_sumstats, size.call('CHECK_SUMSTATS'), matched, ancestries, genotypes, cohort)
-        CHECK_SUMSTATS(steps.check_sumstats, size.call('CHECK_SUMSTATS'), plan.map { p -> p.no_overlap }, ALIGN_SUMSTATS.out.aligned, everyone, ancestries, genotypes, cohort)
-        // Waiting for the checks spares a refused run the fitting.
-        external = gathered(ALIGN_SUMSTATS.out.aligned).map { all -> [all] }.combine(CHECK_SUMSTATS.out.table).map { all, _table -> [all] }
-        outputs = outputs.mix(ALIGN_SUMSTATS.out.section, ALIGN_SUMSTATS.out.notes, CHECK_SUMSTATS.out.table, CHECK_SUMSTATS.out.section, CHECK_SUMSTATS.out.notes)
-    }
-    def sources = { needs -> byFolds(GWAS.out.training, plan.map { p -> [p.folds[needs]] }).combine(external) }
-    CLUMP(steps.clump, size.call('CLUMP'), methods.call('graph'), sources.call('graph'), cohort, graph, ancestries)
-    FIT(steps.fit, size.call('FIT'), methods.call('band'), sources.call('band'), cohort, band, ancestries, annotations, [], false)
-    FIT_GENOTYPES(steps.fit, size.call('FIT_GENOTYPES'), methods.call('genotypes'), sources.call('genotypes'), cohort, band, ancestries, annotations, genotypes, false)
-    def fitted = CLUMP.out.fitted.mix(FIT.out.fitted, FIT_GENOTYPES.out.fitted)
+    // Counts what the GWAS left out, and writes each fold's in plink2's columns.
+    // A task for each batch of traits.
+    DESCRIBE_GWAS(tasksOf('DESCRIBE_GWAS', earlier.mix(split_folds, gwas)))
+    describe_gwas = filesOf(DESCRIBE_GWAS.out)
 
-    def groups = files.flatMap { p, all -> p.groups.collect { group -> [group, all[group]] } }
-    SCORE(steps.score, size.call('SCORE'), byBatch(fitted).combine(groups), cohort)
+    // Measures LD for every fold and trait: a graph for clumping, and a band for the other methods.
+    LD(tasksOf('LD', earlier))
+    ld = filesOf(LD.out)
 
-    def together = plan.map { p -> [p.folds.validation] }
-    SPLIT_VALIDATE(steps.validate, size.call('SPLIT_VALIDATE'), byFolds(fitted, together).join(byFolds(SCORE.out, together), by: [0, 1]), ancestries, cohort)
-    def validated = gathered(SPLIT_VALIDATE.out)
-    if (settings.borrow) {
-        def supplied = settings.borrow.contains('weights') && settings.weights ? OFFER_WEIGHTS(steps.offer_weights, size.call('OFFER_WEIGHTS'), cohort, outside_scores, borrowable, genotypes) : []
-        def across_batches = byFolds(SPLIT_VALIDATE.out.map { own -> ['all', own] }, together).map { _all, folds, own -> [folds, own] }
-        validated = gathered(BORROW(steps.borrow, size.call('BORROW'), across_batches, supplied, cohort))
-    }
-    STACK(steps.stack, size.call('STACK'), validated, cohort, few_calls, samples)
-    EVALUATE(steps.evaluate, size.call('STACK'), cohort, untransformed, STACK.out.scores, STACK.out.candidates, outside_scores, gathered(DESCRIBE_GWAS.out.summary))
+    // In a mixed cohort, finds who is of which ancestry, and the frequencies and LD of each.
+    ANCESTRIES(tasksOf('ANCESTRIES', earlier.mix(split_folds, ld)))
+    ancestries = filesOf(ANCESTRIES.out)
 
-    if (settings.loco) {
-        outputs = outputs.mix(LOCO(steps.loco, size.call('LOCO'), plan.flatMap { p -> p.batches }, validated, genotypes, cohort))
-    }
-    if (settings.correlate) {
-        HALF_GWAS(steps.gwas, size.call('GWAS'), by_file, cohort, true)
-        def halves = byFolds(HALF_GWAS.out.training, channel.value([[[1], [2]]])).map { row -> row + [[]] }
-        FIT_HALVES(steps.fit, size.call('FIT'), methods.call('correlate'), halves, cohort, band, [], annotations, [], true)
-        CORRELATE(steps.correlate, size.call('FIT'), gathered(FIT_HALVES.out.fitted.map { _batch, own -> own }), cohort, band)
-        outputs = outputs.mix(CORRELATE.out.table, CORRELATE.out.notes)
-    }
+    // Drops external estimates that do not fit the cohort, and pools the studies of each ancestry.
+    ALIGN_SUMSTATS(tasksOf('ALIGN_SUMSTATS', earlier.mix(split_folds, gwas, ancestries)))
+    align_sumstats = filesOf(ALIGN_SUMSTATS.out)
 
-    scores = EVALUATE.out.scores
-    trained = STACK.out.averaged
-    made = outputs
-        .mix(CLUMP.out.clumps, CLUMP.out.notes, FIT.out.notes, FIT_GENOTYPES.out.notes)
-        .mix(STACK.out.results, STACK.out.section, STACK.out.notes, EVALUATE.out.metrics, EVALUATE.out.section, EVALUATE.out.notes)
+    // Tests every external GWAS for overlap with the cohort, and for its direction.
+    CHECK_SUMSTATS(tasksOf('CHECK_SUMSTATS', earlier.mix(split_folds, gwas, ancestries, align_sumstats)))
+    check_sumstats = filesOf(CHECK_SUMSTATS.out)
+
+    // STEP 3. Clumps and thresholds a fold's training GWAS, meta-analysed with any external one.
+    // A task for each fold and batch of traits.
+    CLUMP(tasksOf('CLUMP', earlier.mix(split_folds, gwas, ld, ancestries, align_sumstats, check_sumstats)))
+    clump = filesOf(CLUMP.out)
+
+    // Fits the methods that need a GWAS and the band of LD.
+    // A task for each fold and batch of traits.
+    FIT(tasksOf('FIT', earlier.mix(split_folds, gwas, ld, ancestries, align_sumstats, check_sumstats)))
+    fit = filesOf(FIT.out)
+
+    // Fits the methods that need the genotypes, in as many folds at once as fit in memory.
+    // A task for each fold and batch of traits.
+    FIT_GENOTYPES(tasksOf('FIT_GENOTYPES', earlier.mix(
+        split_folds, gwas, ld, ancestries, align_sumstats, check_sumstats
+    )))
+    fit_genotypes = filesOf(FIT_GENOTYPES.out)
+
+    // One pass over some genotype files scores every fold's candidates.
+    // A task for each group of genotype files and batch of traits.
+    SCORE(tasksOf('SCORE', earlier.mix(split_folds, clump, fit, fit_genotypes)))
+    score = filesOf(SCORE.out)
+
+    // STEP 4. Each half of a fold takes the candidate that does best in the other half.
+    // A task for each fold and batch of traits.
+    SPLIT_VALIDATE(tasksOf('SPLIT_VALIDATE', earlier.mix(split_folds, ancestries, clump, fit, fit_genotypes, score)))
+    split_validate = filesOf(SPLIT_VALIDATE.out)
+
+    // Puts the published scores and their weights in the form in which they can be borrowed.
+    OFFER_WEIGHTS(tasksOf('OFFER_WEIGHTS', earlier.mix(split_folds)))
+    offer_weights = filesOf(OFFER_WEIGHTS.out)
+
+    // Blends other scores into each trait's own, across the batches of traits.
+    // A task for each fold.
+    BORROW(tasksOf('BORROW', earlier.mix(split_folds, split_validate, offer_weights)))
+    borrow = filesOf(BORROW.out)
+
+    // STEP 5. Stacks the folds into one score per person, and averages their weights for new people.
+    STACK(tasksOf('STACK', earlier.mix(split_folds, gwas, describe_gwas, ld, split_validate, borrow)))
+    stack = filesOf(STACK.out)
+
+    // Writes the scores, and measures each against its trait and the outcomes.
+    EVALUATE(tasksOf('EVALUATE', earlier.mix(split_folds, gwas, describe_gwas, stack)))
+    evaluate = filesOf(EVALUATE.out)
+
+    // Runs the GWAS of each half of the cohort, for --correlate.
+    // A task for each genotype file and batch of traits.
+    HALF_GWAS(tasksOf('HALF_GWAS', earlier.mix(split_folds, ld)))
+    half_gwas = filesOf(HALF_GWAS.out)
+
+    // Fits `bayes` in each half of the cohort, for --correlate.
+    // A task for each fold and batch of traits.
+    FIT_HALVES(tasksOf('FIT_HALVES', earlier.mix(split_folds, ld, half_gwas)))
+    fit_halves = filesOf(FIT_HALVES.out)
+
+    // Correlates each trait's score from one half of the cohort with the others' from the other.
+    CORRELATE(tasksOf('CORRELATE', earlier.mix(split_folds, ld, half_gwas, fit_halves)))
+    correlate = filesOf(CORRELATE.out)
+
+    // One more pass gives the recommended scores without each chromosome in turn.
+    // A task for each batch of traits.
+    LOCO(tasksOf('LOCO', earlier.mix(split_folds, split_validate, borrow)))
+    loco = filesOf(LOCO.out)
 
     emit:
-    scores
-    trained
-    made
-}
-
-// From [batch, files] for each task, to the same for each batch.
-def byBatch(outputs) {
-    outputs.groupTuple().map { batch, files -> [batch, byName(files)] }
-}
-
-// From [batch, files named fold<k>.*] for each task, to [batch, folds, files] for each of the `groups` of folds.
-def byFolds(outputs, groups) {
-    byBatch(outputs)
-        .combine(groups)
-        .flatMap { batch, files, all -> all.collect { folds -> [batch, folds, files.findAll { path -> (path.simpleName - 'fold').toInteger() in folds }] } }
+    earlier.mix(
+        split_folds, gwas, describe_gwas, ld, ancestries, align_sumstats, check_sumstats, clump, fit, fit_genotypes,
+        score, split_validate, offer_weights, borrow, stack, evaluate, half_gwas, fit_halves, correlate, loco
+    )
 }

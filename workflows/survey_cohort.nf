@@ -1,57 +1,37 @@
-include { gathered } from '../functions/steps'
-include { ANCESTRIES ; COMPUTE_PCS ; FIND_RELATIVES ; LD ; QUALITY_CONTROL ; SPLIT_FOLDS ; SURVEY } from '../modules/population'
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+include { filesOf } from '../functions/files'
+include { tasksOf } from '../functions/tasks'
+include {
+    SURVEY
+    QUALITY_CONTROL
+    COMPUTE_PCS
+    FIND_RELATIVES
+} from '../modules/survey_cohort'
 
-// From one pass over the genotypes: quality control, relatives, PCs and LD, and then the folds.
-// Only the folds see a phenotype, and only LD the methods, so -resume keeps the rest.
+// Quality control, relatives and PCs, from one pass that sees no phenotype.
 workflow SURVEY_COHORT {
     take:
-    steps
-    roster
-    survey_plan
-    cohort
-    plan
-    genotypes // a list of files
-    checked // true, once all that the input files alone can show has been checked
+    earlier // the files and planned tasks of the workflows before this one
 
     main:
-    def size = { name -> survey_plan.map { p -> p.sizes[name] } }
-    def in_use = survey_plan.combine(genotypes.map { files -> [files] }).flatMap { p, files -> p.files.collect { index -> [index, files[index]] } }
-    SURVEY(steps.survey, size.call('SURVEY'), in_use, roster, checked)
-    QUALITY_CONTROL(steps.quality_control, size.call('QUALITY_CONTROL'), gathered(SURVEY.out.counts))
-    def statistics = QUALITY_CONTROL.out.statistics
-    def call_rates = QUALITY_CONTROL.out.call_rates
+    // Counts frequencies and call rates, and draws the samples for LD, kinship and PCs.
+    // A task for each genotype file.
+    SURVEY(tasksOf('SURVEY', earlier))
+    survey = filesOf(SURVEY.out)
 
-    def panel = survey_plan.combine(gathered(SURVEY.out.panel).map { files -> [files] })
-    def searches = panel.flatMap { p, files -> p.searches.collect { blocks -> [blocks, panelOf(files, blocks)] } }
-    FIND_RELATIVES(steps.find_relatives, size.call('PANEL'), searches, roster, statistics, call_rates)
-    COMPUTE_PCS(steps.compute_pcs, size.call('PANEL'), panel.filter { p, _files -> p.compute_pcs }.map { _p, files -> files }, roster, statistics, call_rates)
+    // Filters variants and people, and stops if that takes most of either.
+    QUALITY_CONTROL(tasksOf('QUALITY_CONTROL', earlier.mix(survey)))
+    quality_control = filesOf(QUALITY_CONTROL.out)
 
-    LD(steps.ld, plan.map { p -> p.sizes.LD }, plan.map { p -> p.ld }, roster, statistics, gathered(COMPUTE_PCS.out), gathered(SURVEY.out.sample))
-    SPLIT_FOLDS(steps.split, plan.map { p -> p.sizes.SPLIT_FOLDS }, cohort, statistics, call_rates, gathered(FIND_RELATIVES.out.mix(COMPUTE_PCS.out)))
+    // Computes the ancestry PCs that the covariates lack.
+    COMPUTE_PCS(tasksOf('COMPUTE_PCS', earlier.mix(survey, quality_control)))
+    compute_pcs = filesOf(COMPUTE_PCS.out)
 
-    def to_divide = plan.combine(LD.out.mixed.count()).flatMap { p, mixed -> mixed || p.labelled ? [[p.ancestry_ld, mixed > 0]] : [] }
-    ANCESTRIES(steps.ancestries, plan.map { p -> p.sizes.LD }, to_divide, SPLIT_FOLDS.out.cohort, gathered(SURVEY.out.sample), genotypes)
-
-    final_cohort = SPLIT_FOLDS.out.cohort
-    graph = LD.out.graph
-    band = LD.out.band
-    ancestries = gathered(ANCESTRIES.out.ancestries)
-    few_calls = LD.out.few_calls
-    samples = gathered(SURVEY.out.sample)
-    made = QUALITY_CONTROL.out.notes.mix(LD.out.notes, SPLIT_FOLDS.out.notes, SPLIT_FOLDS.out.section, SPLIT_FOLDS.out.tables, ANCESTRIES.out.table, ANCESTRIES.out.notes)
+    // Finds the related pairs within one block of people, or between two.
+    // A task for each pair of blocks of people.
+    FIND_RELATIVES(tasksOf('FIND_RELATIVES', earlier.mix(survey, quality_control)))
+    find_relatives = filesOf(FIND_RELATIVES.out)
 
     emit:
-    final_cohort
-    graph
-    band
-    ancestries
-    few_calls
-    samples
-    made
-}
-
-// The files that a search of these blocks of people reads.
-def panelOf(files, blocks) {
-    def names = blocks.collect { block -> 'block' + block } + 'pilot'
-    files.findAll { path -> path.simpleName in names }
+    earlier.mix(survey, quality_control, compute_pcs, find_relatives)
 }

@@ -1,20 +1,18 @@
-"""Runs a step as a pipeline task: arguments in, bad input out as one message."""
+"""Runs a task of the pipeline: its jobs in, a list of what they made or one message out."""
 
 import argparse
 import gc
-import inspect
 import json
 import re
 import sys
-import typing
-from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from crosspgs.errors import InputError
+from crosspgs.graph.declared import STEPS
+from crosspgs.graph.jobs import File, Workspace, function_of
+from crosspgs.graph.plan import Json
 from crosspgs.progress import shown
-from crosspgs.settings import FROM_PARAMETERS, call_step
-from crosspgs.steps import find_step
 
 BAD_INPUT = 65  # EX_DATAERR; the pipeline never retries it
 DISK_FULL = 74  # EX_IOERR; conf/tasks.config has the message, since a full disk takes none
@@ -23,31 +21,25 @@ OUT_OF_MEMORY = 137  # as if killed for it, so that it is retried with more
 # NumPy's errors carry no errno, so a full disk is known by its words.
 NO_SPACE = r"No space left|[Qq]uota exceeded|Not enough free space|\d+ requested and \d+ written"
 
-_READERS: dict[Any, Callable[[str], Any]] = {bool: json.loads, dict[str, Any]: json.loads}
+STAGED, MADE = Path("inputs"), Path("made")
 
 
-def run_task(name: str) -> None:
-    """Call a step with one command-line option per argument, typed by its annotation."""
+def run_task(step: str) -> None:
+    """Run a task that starts with this step, as functions/tasks.nf writes it to standard input."""
+    parser = argparse.ArgumentParser(description=STEPS[step].about)
+    parser.add_argument("--threads", type=int, default=1)
+    threads = parser.parse_args().threads
+    task = json.load(sys.stdin)
+
     gc.disable()  # it would take a third of the time that imports do
-    step = find_step(name)
+    for job in task["jobs"]:
+        function_of(job["step"])
     gc.freeze()
     gc.enable()
-    parser = argparse.ArgumentParser(description=step.__doc__)
-    parser.add_argument("--settings", dest="parameters", required=True, type=_read_settings)
-    for name, argument in inspect.signature(step).parameters.items():
-        if name not in FROM_PARAMETERS:
-            kind, many = argument.annotation, typing.get_origin(argument.annotation) is list
-            parser.add_argument(
-                "--" + name.replace("_", "-"),
-                type=typing.get_args(kind)[0] if many else _READERS.get(kind, kind),
-                nargs="*" if many else None,
-                required=argument.default is argument.empty,
-                default=argument.default,
-            )
 
     try:
         with shown():
-            call_step(step, **vars(parser.parse_args()))
+            _run_jobs(task, threads)
     except (InputError, OSError) as error:
         if re.search(NO_SPACE, str(error)):
             sys.exit(DISK_FULL)
@@ -60,9 +52,18 @@ def run_task(name: str) -> None:
     gc.freeze()  # spares a search for garbage on the way out
 
 
-def _read_settings(text: str) -> dict[str, Any]:
-    """As functions/steps.nf writes them, with each file named by its place in inputs/."""
-    values, files = json.loads(text), sorted(Path("inputs").glob("*/*"))
-    del values["code"]  # there only to be hashed
-    staged = values.pop("staged", {})
-    return values | {name: [files[place] for place in places] for name, places in staged.items()}
+def _run_jobs(task: Json, threads: int) -> None:
+    """Write made/, and in made/made.json what the jobs made and planned."""
+    paths = sorted(STAGED.glob("*/*"), key=lambda path: int(path.parent.name))
+    staged = [File(path=path, **entry) for path, entry in zip(paths, task["files"], strict=True)]
+    workspace = Workspace(MADE, Path("linked"), {"threads": threads}, list(staged))
+    listing: Json = {"tasks": {}, "named": []}
+    for job in task["jobs"]:
+        plan = workspace.run(job)
+        listing["tasks"] |= plan.tasks
+        listing["named"] += map(asdict, plan.named)
+    listing["files"] = [
+        {"kind": file.kind, "keys": file.keys, "path": file.path.relative_to(MADE).as_posix()}
+        for file in workspace.files[len(staged) :]
+    ]
+    (MADE / "made.json").write_text(json.dumps(listing))

@@ -29,4 +29,4 @@ def test_a_glob_of_scores_over_a_glob_of_genotypes(tmp_path):
     assert_allclose(scores["b c"], (2 - calls[2]) / 2, atol=1e-5)
     assert run.table("matching/a.tsv").proxy.tolist() == ["rs3"]
     assert "Scores from given weights" in (run.results / "report.html").read_text()
-    assert run.trace().process.str.endswith("SCORE_WEIGHTS").sum() == 2  # none for chromosome 2
+    assert len(list(tmp_path.glob("work/*/*/made/*.score_weights"))) == 2  # none for chromosome 2

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import crosspgs
 from crosspgs.methods import METHODS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics
@@ -12,7 +11,7 @@ from running import refusal, run_pipeline
 
 SHAPE = {"variants": 1500, "chromosomes": 3, "spacing": 900_000, "causal": 30, "pcs": 0}
 TRAITS = {"traits": 2, "binary_traits": 1, "prevalence": 0.3}
-NO_PHENOTYPE = {"PREPARE", "SURVEY", "QUALITY_CONTROL", "FIND_RELATIVES", "COMPUTE_PCS"}
+NO_PHENOTYPE = {"PREPARE", "SURVEY"}  # whose task holds quality control, kinship and PCs too
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def job(tmp_path):
 def test_a_wrong_sheet_or_build_is_refused_before_the_survey(tmp_path, job, sheet, words):
     assert words in refusal(tmp_path, **job, sumstats=f"{sheet}.csv")
     started = " ".join(path.read_text() for path in tmp_path.glob("work/*/*/.command.sh"))
-    assert "plan_run" in started and " survey " not in started
+    assert " PLAN_RUN " in started and " SURVEY " not in started
 
 
 def kept(run):
@@ -58,7 +57,6 @@ def test_resume_keeps_what_a_change_leaves_and_no_phenotype_leaks(tmp_path, job)
     job["methods"] = ",".join(METHODS)
     run = run_pipeline(tmp_path, "-resume", **job)
     assert kept(run) >= NO_PHENOTYPE | {"GWAS"}
-    assert_published_as(run, crosspgs.cross_predict(**job).save(tmp_path / "api"))
 
     before = run.table("scores.tsv")
     victims = ((before["fold"] == 2) & (before["half"] == 1)).to_numpy()
@@ -75,18 +73,6 @@ def test_resume_keeps_what_a_change_leaves_and_no_phenotype_leaks(tmp_path, job)
     assert (change[victims] == 0).all(axis=None)
     trained = change.columns[~change.columns.str.contains(".external.", regex=False)]
     assert (change.loc[before["fold"] == 1, trained].max() > 0.01).all()
-
-
-def assert_published_as(run, saved):
-    """The API gathers no files from tasks, so it also shows whether the pipeline loses any."""
-
-    def files(folder):
-        names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-        return {str(name) for name in names if name.parts[0] not in ("earlier", "provenance")}
-
-    assert files(run.results) == files(saved)
-    for name in ("scores.tsv", "metrics.tsv", "folds.tsv", "counts.tsv"):
-        assert (run.results / name).read_text() == (saved / name).read_text(), name
 
 
 def replace_phenotypes(path, victims):

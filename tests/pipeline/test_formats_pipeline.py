@@ -36,4 +36,4 @@ def test_each_file_finds_its_own_lists(tmp_path):
 
     dosages[3, :5] = dosages[3, 5:].mean()
     np.testing.assert_allclose(run.table("scores.tsv").s, [1, 2, 3, 4, 5] @ dosages, atol=1e-3)
-    assert run.trace().process.str.endswith("INDEX_BGEN").sum() == 2
+    assert len(list(tmp_path.glob("work/*/*/made/*.index_bgen"))) == 2

@@ -19,7 +19,7 @@ FILES = {
 }
 SCRIPT = """
 include { publish } from './functions/publish'
-include { filesBeside } from './functions/files'
+include { matches } from './functions/files'
 
 workflow {
     ObjectStore.install(file('store'))
@@ -34,7 +34,7 @@ workflow {
     }
     def sheet = file('store://bucket/sheets/studies.tsv')
     ['../gwas/chr1.txt', './../gwas/chr*.txt'].each { name ->
-        attempt.call(name) { -> filesBeside(name, sheet, 'sumstats').collect { path -> path.text } }
+        attempt.call(name) { -> matches(name, sheet.parent).collect { path -> path.text } }
     }
     [local: file('out'), remote: file('store://bucket/out')].each { name, outdir ->
         attempt.call(name) { ->

@@ -1,12 +1,14 @@
-"""Parameters are typed and checked, and a bad one ends the run with one message."""
+"""Parameters are typed and checked, and a bad one gets one message: the same as from the API."""
 
+import contextlib
 import json
 import re
 import subprocess
-import sys
 
 import pytest
 
+from crosspgs.api.run import Run
+from crosspgs.errors import InputError
 from running import NEXTFLOW, ROOT, refusal, run_pipeline, run_script, shared_folder
 
 GROUPS = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"].values()
@@ -15,85 +17,144 @@ RULES = {name: rule for group in GROUPS for name, rule in group["properties"].it
 JOB = {"genotypes": "chr*.bed", "pheno": "pheno.tsv"}
 # What is given besides JOB, then either the values that result or words of the refusal.
 CASES = [
-    ({}, {"folds": 5, "maf": 0.01, "traits": None, "save_gwas": True}),
-    ({"maf": "0", "seed": "0", "folds": "10"}, {"maf": 0, "seed": 0, "folds": 10}),
-    ({"maf": "5e-2", "save_gwas": "False"}, {"maf": 0.05, "save_gwas": False}),
-    ({"validation": "Stack"}, {"validation": "stack"}),
-    ({"build": "GRCh37"}, {"build": "GRCh37"}),
-    ({"build": "grch38"}, {"build": "GRCh38"}),
+    ({}, {"folds": 5, "maf": 0.01, "traits": None, "beds": ["chr1.bed", "chr2.bed", "chr10.bed"]}),
+    ({"maf": 0, "seed": "0", "folds": 10.0}, {"maf": 0, "seed": 0, "folds": 10}),
+    ({"maf": "5e-2", "save_gwas": "No", "loco": True}, {"maf": 0.05, "save_gwas": False}),
+    (
+        {"validation": "Stack", "relatives": "IGNORE", "build": "grch38"},
+        {"validation": "stack", "kinship": "ignore", "build": "GRCh38"},
+    ),
     ({"traits": ["a", "b"], "covar": "null"}, {"traits": "a,b", "covar": None}),
-    ({}, {"beds": ["chr1.bed", "chr2.bed", "chr10.bed"]}),
+    ({"horizon": 10}, {"horizon": "10", "assesses_risk": False}),
+    ({"pheno": None, "followup": "pheno.tsv"}, {"trains": True, "risk_score": "onset"}),
     ({"genotypes": "chr2"}, {"beds": ["chr2.bed"]}),
+    ({"genotypes": "chr?.bim"}, {"beds": ["chr1.bed", "chr2.bed"]}),
+    ({"genotypes": "chr2.*"}, {"beds": ["chr2.bed"]}),
+    ({"genotypes": "calls.vcf"}, {"beds": ["calls.vcf"]}),  # though PLINK has made calls.vcf.bed
+    ({"genotypes": "chr{10,2}.bed"}, {"beds": ["chr2.bed", "chr10.bed"]}),
     ({"genotypes": "odd [1].bed"}, {"beds": ["odd [1].bed"]}),
+    ({"genotypes": "a fileset"}, {"beds": ["a fileset.bed"]}),  # which is a folder's name too
+    ({"folds": 1}, '--folds must be a whole number from 2 to 100, not "1"'),
+    ({"folds": 2.5}, "whole number"),
+    ({"maf": "5%"}, "--maf must be a number from 0 to 0.5"),
+    ({"maf": "nan"}, "--maf must be a number"),
+    ({"validation": "splat"}, "must be split or stack"),
+    ({"save_gwas": "never"}, "must be true or false"),
+    ({"methods": ["ct", "ridge"]}, '--methods cannot be "ct,ridge"'),
+    ({"traits": True}, "--traits needs a value"),
+    ({"rates": "pheno.tsv"}, "--rates needs --followup"),
+    ({"model": "a fileset", "pcs": "none", "pheno": None}, "--model cannot be used with --pcs"),
+    ({"model": "pheno.tsv", "pheno": None}, "is a file. Name its folder"),
+    ({"pheno": None}, "--genotypes needs --pheno or --weights"),
+    ({"pheno": None, "genotypes": None}, "Nothing to do"),
+    ({"covar": "absent.tsv"}, "--covar: there is no file"),
+    ({"covar": "a fileset"}, "is a folder"),
+    ({"genotypes": "absent*.bed"}, "--genotypes: no file matches"),
+    ({"genotypes": "alone.bed"}, "needs a .bim beside alone.bed"),
+    ({"genotypes": "pheno.tsv"}, "pheno.tsv is none of .bed, .pgen"),
+]
+# What Nextflow refuses itself. In Python these are unexpected keywords.
+NOT_OF_THE_ANALYSIS = [
     ({"phenno": "x"}, "Did you mean --pheno?"),
     ({"remvoe": "x"}, "Did you mean --remove?"),
-    ({"container": "x.sif"}, "--container needs a profile"),
     ({"foldFile": "x"}, "Did you mean --fold_file?"),
     ({"covariates": "x"}, "Did you mean --covar?"),
     ({"zzzzzz": "x"}, "Unknown parameter --zzzzzz. See --help."),
     ({"resume": True}, "takes one dash"),
-    ({"folds": "1"}, '--folds must be a whole number from 2 to 100, not "1"'),
-    ({"folds": "2.5"}, "whole number"),
-    ({"maf": "5%"}, "--maf must be a number from 0 to 0.5"),
-    ({"validation": "splat"}, "must be split or stack"),
-    ({"save_gwas": "never"}, "must be true or false"),
+    ({"container": "x.sif"}, "--container needs a profile"),
     ({"max_memory": "16"}, "such as `16GB`"),
-    ({"traits": True}, "--traits needs a value"),
-    ({"rates": "pheno.tsv"}, "--rates needs --followup"),
-    ({"pheno": None}, "--genotypes needs --pheno or --weights"),
-    ({"pheno": None, "genotypes": None}, "Nothing to do"),
-    ({"covar": "absent.tsv"}, "--covar: there is no file"),
-    ({"covar": "."}, "is a folder"),
-    ({"genotypes": "absent*.bed"}, "--genotypes: no file matches"),
-    ({"genotypes": "alone.bed"}, ".bim"),
+    ({"max_cpus": "0"}, "--max_cpus must be a whole number from 1"),
 ]
+# The opening of main.nf, for every case at once. The digest of the code carries the case's number.
 CHECK_EACH = """
 include { rootCause } from './functions/ending'
-include { fileRules ; findInputs } from './functions/inputs'
+include { configuring } from './functions/inputs'
 include { readParameters } from './functions/parameters'
+include { CONFIGURE } from './modules/start'
 
-def outcome(given) {
+def taskOf(given, number) {
     try {
-        def values = readParameters(given, [])
-        def beds = findInputs(values.subMap(fileRules().keySet())).genotypes
-        return values + [beds: beds.collect { bed -> bed.name }]
+        return configuring(readParameters(given, []).typed, [], "case ${number}")
     }
     catch (refusal) {
-        return rootCause(refusal).message
+        file("refused.${number}").text = rootCause(refusal).message
+        return []
     }
 }
 
 workflow {
     def cases = new groovy.json.JsonSlurper().parse(file('cases.json'))
-    def outcomes = cases.collect { given -> outcome(given) }
-    file('outcomes.json').text = groovy.json.JsonOutput.toJson(outcomes)
+    def tasks = cases.indexed().collectMany { number, given -> taskOf(given, number) }
+    CONFIGURE(channel.fromList(tasks))
 }
 """
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
+def folder(tmp_path_factory):
     def fill(folder):
-        for stem in ("chr1", "chr2", "chr10", "odd [1]"):
+        for stem in ("chr1", "chr2", "chr10", "odd [1]", "a fileset", "calls.vcf"):
             for extension in ("bed", "bim", "fam"):
                 (folder / f"{stem}.{extension}").touch()
+        (folder / "a fileset").mkdir()
         (folder / "pheno.tsv").touch()
+        (folder / "calls.vcf").touch()
         (folder / "alone.bed").touch()
-        (folder / "cases.json").write_text(json.dumps([JOB | given for given, _ in CASES]))
+        cases = [JOB | given for given, _ in CASES + NOT_OF_THE_ANALYSIS]
+        (folder / "cases.json").write_text(json.dumps(cases))
+        (folder / "bin").symlink_to(ROOT / "bin")
+        (folder / "nextflow.config").write_text("process.errorStrategy = 'ignore'")
         run_script(folder, CHECK_EACH)
 
-    folder = shared_folder(tmp_path_factory, "parameters", fill)
-    return json.loads((folder / "outcomes.json").read_text())
+    return shared_folder(tmp_path_factory, "parameters", fill)
+
+
+def settled(configuration):
+    """The settings, less those that say how the run was started."""
+    settings = json.loads(configuration.read_text())["settings"]
+    del settings["versions"], settings["code"]
+    return settings | {"beds": [file["name"] for file in settings["genotype_files"]]}
+
+
+def from_the_command(folder, case):
+    scripts = folder.glob("work/*/*/.command.sh")
+    (task,) = (script.parent for script in scripts if f'"case {case}"' in script.read_text())
+    if (task / ".exitcode").read_text() == "65":
+        return (task / ".command.err").read_text().removeprefix("Bad input: ").strip()
+    return settled(next(task.glob("made/*/configuration.json")))
+
+
+def from_the_api(folder, keywords, scratch):
+    try:
+        with contextlib.chdir(folder):
+            return settled(*Run(keywords, scratch).paths("configuration"))
+    except InputError as error:
+        return str(error)
 
 
 @pytest.mark.parametrize("case", range(len(CASES)))
-def test_a_parameter_is_converted_or_refused(outcomes, case):
-    outcome, (_, expected) = outcomes[case], CASES[case]
+def test_the_command_and_the_api_give_one_verdict(folder, case, tmp_path):
+    given, expected = CASES[case]
+    outcome = from_the_command(folder, case)
+    assert outcome == from_the_api(folder, JOB | given, tmp_path)
     if isinstance(expected, str):
-        assert expected in outcome
+        assert isinstance(outcome, str) and expected in outcome
     else:
         assert isinstance(outcome, dict), outcome
         assert {name: outcome[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize("case", range(len(NOT_OF_THE_ANALYSIS)))
+def test_an_unknown_name_or_a_bad_place_is_refused_before_any_task(folder, case, tmp_path):
+    given, expected = NOT_OF_THE_ANALYSIS[case]
+    assert expected in (folder / f"refused.{len(CASES) + case}").read_text()
+    with pytest.raises(TypeError, match="unexpected keyword"):
+        from_the_api(folder, JOB | given, tmp_path)
+
+
+def test_a_bad_value_ends_the_command_in_that_one_message(tmp_path, small_job):
+    message = refusal(tmp_path, **small_job | {"folds": 1})
+    assert message == '--folds must be a whole number from 2 to 100, not "1".'
 
 
 def test_help_lists_every_parameter_and_writes_no_results(tmp_path):
@@ -137,8 +198,3 @@ def test_profiles_combine(tmp_path, profiles, lines):
     assert "process.errorStrategy" in config
     assert "WARN" not in config
     assert set(re.findall(r"^params\.(\w+)", config, re.MULTILINE)) <= set(RULES)
-
-
-def test_the_page_of_parameters_is_current():
-    page = subprocess.check_output([sys.executable, ROOT / "scripts/parameters_page.py"], text=True)
-    assert page == (ROOT / "docs/parameters.md").read_text(), "Run `make parameters`."

@@ -91,7 +91,7 @@ def test_podman_without_root_under_the_strict_parser_survives_lack_of_memory(ope
 
 def test_slurm_with_apptainer_survives_a_cancelled_and_a_lost_job(tmp_path, toy_run):
     provided("SLURM_CONF")
-    run = run_in_apptainer(tmp_path, "slurm,apptainer", SLURM)
+    run = run_in_apptainer(tmp_path, "slurm,apptainer", SLURM, share_tasks=False)
     assert_same_scores(run, toy_run)
     for process in ("STACK", "PLAN_RUN"):
         tried = attempts(run, process)

@@ -19,6 +19,8 @@ ASK = """
 include { readParameters } from './functions/parameters'
 
 process INDEX_BGEN {
+    label 'bgen_index'
+
     input:
     path bgen, stageAs: 'genotypes/*'
 

@@ -20,7 +20,7 @@ def test_it_ends_with_the_path_of_its_results(toy_run):
 
 
 def test_it_has_nothing_to_warn_of(toy_run):
-    notes = list(toy_run.folder.glob("work/*/*/*.notes.json"))
+    notes = list(toy_run.folder.glob("work/*/*/made/*/*.notes.json"))
     assert notes and not Notes.load(notes).warnings
     assert "WARN" not in toy_run.log
 

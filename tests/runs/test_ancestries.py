@@ -11,9 +11,8 @@ from bed_reader import open_bed
 from continents import World, drifted_pools, write_sheet
 from crosspgs.errors import InputError
 from crosspgs.external.files import load_external
-from crosspgs.notes import Notes
 from in_process import cross_predict, section
-from preparing import new_run, write_table
+from preparing import new_run, notes_of, write_table
 
 COHORT = {"EUR": 2000, "AFR": 1000}
 QUICK = {"folds": 2, "save_model": False, "negative_control": False, "pc_count": 3}
@@ -55,17 +54,10 @@ def redo(labelled, cohort, tmp_path, studies, check=False, borrow="traits", **co
     """Run the external steps alone, on the finished cohort work."""
     folder = Path(tempfile.mkdtemp(dir=tmp_path))
     sheet = write_sheet(folder, studies, **columns)
-    steps = new_run(folder, cohort[0]["beds"], sumstats=sheet, borrow=borrow)
-    steps.folder, given = folder, {"cohort": labelled.cohort.folder}
-    steps.call("plan_run", **given)
-    for study in (plan := steps.plan(""))["studies"]:
-        steps.call("match_sumstats", study=study, files=[folder / study["file"]], **given)
-    given |= {"ancestries": list(labelled.folder.glob("*.ancestry")), "genotypes": steps.genotypes}
-    steps.call("align_sumstats", matched=steps.found("matched_*"), **given)
-    if check:
-        given |= {"external": folder, "gwas": labelled.folder / "training"}
-        steps.call("check_sumstats", no_overlap=plan["no_overlap"], **given)
-    return load_external(folder, 0), " ".join(Notes.load(steps.found("*.notes.json")).warnings)
+    options = cohort[0] | {"sumstats": sheet, "borrow": borrow}
+    steps = ["PLAN_RUN", "MATCH_SUMSTATS", "ALIGN_SUMSTATS", *["CHECK_SUMSTATS"] * check]
+    run = new_run(folder, **options).again(labelled.steps, *steps)
+    return load_external(run.folder / "external_gwas", 0), " ".join(notes_of(run).warnings)
 
 
 def test_each_ancestrys_studies_make_one_source(labelled):
@@ -77,7 +69,7 @@ def test_each_ancestrys_studies_make_one_source(labelled):
         "asian": "external_asian",
     }
     assert checks["cohort_people"].tolist() == [2000, 2000, 1000, 3000]
-    external = load_external(labelled.folder / "external", 0)
+    external = load_external(labelled.folder / "external_gwas", 0)
     assert external.sources["external"].gwas.size == pytest.approx(5000, rel=0.01)
     assert "external_AFR" in section(labelled.folder, "external")
     h2 = labelled.table("heritability.tsv").set_index("source")["h2"]

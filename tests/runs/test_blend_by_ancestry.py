@@ -137,10 +137,7 @@ def test_the_model_gives_new_people_the_blend_of_their_ancestry(world, made, str
 def test_a_model_whose_pcs_miss_the_ancestries_has_the_fixed_blend(made, strangers, monkeypatch):
     monkeypatch.setattr(mixture, "LEAST_AGREEMENT", 1.1)
     (bed, _, truth), run = strangers, made[2]
-    again = new_run(bed.parent, made[0]["beds"])
-    trained = [run.folder / "cohort", run.folder / "averaged"]
-    given = {"samples": list(run.folder.glob("survey/*.sample")), "published": [], "terms": []}
-    again.call("save_model", cohort=run.cohort.folder, trained=trained, genotypes=[], **given)
+    again = new_run(bed.parent, **made[0]).again(run.steps, "SAVE_MODEL")
     assert "one blend for all" in (again.folder / "save_model.notes.json").read_text()
     by_ancestry = scored_by(again.folder / "model", bed)["Q"].groupby(truth["ancestry"])
     assert by_ancestry.std().between(0.9, 1.1).all()

@@ -146,7 +146,7 @@ def test_the_negative_control_is_reported_and_changes_no_score(small, tmp_path):
     folder, _, run = small
     control = run.notes.facts["control"]
     assert control["trait"] == "Q1" and control["low"] < 0 < control["high"]
-    assert len(list(run.folder.glob("*/clumps/*"))) == 2 * 3
+    assert len(list(run.folder.glob("clumps/*"))) == 2 * 3
     without = cross_predict(tmp_path, **files_of(folder / "cohort"), **CT, negative_control=False)
     assert "control" not in without.notes.facts
     pd.testing.assert_frame_equal(without.scores, run.scores)

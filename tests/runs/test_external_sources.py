@@ -56,17 +56,10 @@ def clean(prefix, honest):
 
 def recheck(clean, tmp_path, gwas, **cells):
     """Run the external steps alone, on the finished cohort work."""
-    sheet, cohort = sheet_for(tmp_path, gwas, **cells), clean.cohort.folder
-    steps = new_run(tmp_path, [clean.folder.parent / "cohort.bed"], sumstats=sheet)
-    steps.folder = tmp_path
-    steps.call("plan_run", cohort=cohort)
-    plan, files = steps.plan(""), [sheet.with_name("gwas.tsv.gz")]
-    steps.call("match_sumstats", study=plan["studies"][0], cohort=cohort, files=files)
-    given = {"cohort": cohort, "ancestries": [], "genotypes": steps.genotypes}
-    steps.call("align_sumstats", matched=steps.found("matched_*"), **given)
-    given |= {"external": tmp_path, "gwas": clean.folder / "training"}
-    steps.call("check_sumstats", no_overlap=plan["no_overlap"], **given)
-    return pd.read_csv(tmp_path / "external_checks.tsv", sep="\t").iloc[0]
+    files = files_of(clean.folder.parent / "cohort")
+    run = new_run(tmp_path, **files, sumstats=sheet_for(tmp_path, gwas, **cells))
+    run.again(clean.steps, "PLAN_RUN", "MATCH_SUMSTATS", "ALIGN_SUMSTATS", "CHECK_SUMSTATS")
+    return pd.read_csv(run.folder / "external_checks.tsv", sep="\t").iloc[0]
 
 
 def test_meta_beats_both_other_sources_and_is_recommended(clean):
@@ -92,7 +85,7 @@ def test_an_overlap_stops_the_run_unless_the_sheet_overrides_it(clean, tmp_path)
     assert checks.overlap == "declared none (found by the test)"
     assert abs(checks.shared_people - 2000) < 3 * checks.shared_people_se < 1500
     assert "overrides" in section(tmp_path, "overlap")
-    assert "overrides" in (tmp_path / "sumstats_checked.notes.json").read_text()
+    assert "overrides" in next(tmp_path.glob("*/sumstats_checked.notes.json")).read_text()
 
 
 def test_reversed_effects_stop_the_run_until_the_sheet_says_so(clean, tmp_path, honest):

@@ -76,7 +76,7 @@ def test_no_candidate_of_a_fold_depends_on_its_phenotypes(prefix):
         on_own_folds(prefix.parent, prefix, ld_people=700, negative_control=False, **given)
         for given in ({}, {"pheno": prefix.parent / "noisy.tsv"})
     )
-    one, other = (load_candidates(own.folder / "fitted0", 2) for own in (before, after))
+    one, other = (load_candidates(own.folder / "fitted", 2) for own in (before, after))
     assert {name.method for name in one} == set(METHODS)
     for name, own in one.items():
         pd.testing.assert_frame_equal(own.settings, other[name].settings, check_exact=True)

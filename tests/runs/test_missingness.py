@@ -98,9 +98,9 @@ def test_a_batch_that_loses_heterozygotes_predicts_nothing(tmp_path):
     assert run.metrics.loc["disease", "auc"] == pytest.approx(0.5, abs=0.035)
     assert abs(run.metrics.loc["level", "r"]) < 0.06
 
-    gwas = load_gwas(run.folder / "training", trait=1, fold=1)
+    gwas = load_gwas(run.folder / "training_gwas", trait=1, fold=1)
     assert np.isnan(gwas.z[lost > 60]).all() and gwas.biased[lost == 0].mean() < 0.01
-    everything = load_candidates(run.folder / "fitted0", 1)
+    everything = load_candidates(run.folder / "fitted", 1)
     fitted = {name: own for name, own in everything.items() if name.trait == "level"}
     assert {name.method for name in fitted} == set(METHODS)
     assert {name.source for name in fitted} == {"cohort", "external", "meta"}

@@ -60,8 +60,9 @@ def train(people, folder, **options):
     given = {"genotypes": people.write(folder / "old.bed"), "pheno": people.pheno}
     results = crosspgs.cross_predict(**given | QUICK | options, progress=False)
     # Saving the results would draw the report, which takes longer than the run.
-    if (made := results._run.folder / "model").exists():
-        shutil.copytree(made, folder / "model")
+    for path in results._run.paths("result"):
+        if path.name == "model":
+            shutil.copytree(path, folder / "model", dirs_exist_ok=True)
     return results
 
 
@@ -233,7 +234,8 @@ def test_a_covariate_in_another_unit_stops_the_run(model, new, bed):
 def reference_for(weights, people, folder, **options):
     given = options | {"genotypes": people.write(folder / "reference.bed"), "weights": weights}
     results = crosspgs.score(**given, save_model=True, ambiguous="keep", progress=False)
-    return shutil.copytree(results._run.folder / "model", folder / "model")
+    (model,) = (path for path in results._run.paths("result") if path.name == "model")
+    return shutil.copytree(model, folder / "model")
 
 
 def weights_of(variants, weights, **columns):
@@ -360,5 +362,5 @@ def test_a_model_that_cannot_be_read_is_refused(tmp_path, damage, message):
 
 
 def test_a_model_takes_the_place_of_weights(model, bed):
-    with pytest.raises(InputError, match="model cannot be used with weights"):
+    with pytest.raises(InputError, match="--model cannot be used with --weights"):
         score(model, bed, weights=bed)

@@ -89,13 +89,13 @@ def test_the_runs_own_tables_repeat_it(tmp_path, small):
     first = cross_predict(tmp_path, **small[1], **QUICK)
     again = cross_predict(tmp_path, **small[1], **QUICK, fold_file=first.folder / "folds.tsv")
     pd.testing.assert_frame_equal(first.scores, again.scores)
-    assert not list(again.folder.glob("found/pairs*"))
+    assert not list(again.folder.glob("pairs/*"))
     given = {"relatives": first.folder / "relatives.tsv", "covar": first.folder / "pcs.tsv"}
     folder, _ = surveyed(tmp_path, **small[1] | given, **QUICK)
     assert (halves_of(folder) == halves_of(first.folder)).all()
     assert not (folder / "pcs.tsv").exists()
     folder, _ = surveyed(tmp_path, **small[1] | given, **QUICK, pc_count=0)
-    assert not list(folder.glob("survey/*.panel"))
+    assert not list(folder.glob("samples/*.panel"))
 
 
 def test_files_blocks_and_order_change_nothing(tmp_path, small, monkeypatch):
@@ -109,7 +109,7 @@ def test_files_blocks_and_order_change_nothing(tmp_path, small, monkeypatch):
         fam.write_text("".join(np.array(fam.read_text().splitlines(True))[order]))
     monkeypatch.setattr(panel, "PEOPLE_A_BLOCK", 300)
     parts, _ = surveyed(tmp_path, **files, threads=2)
-    assert len(list(parts.glob("found/pairs*"))) == 3
+    assert len(list(parts.glob("pairs/*"))) == 3
     assert (halves_of(parts) == halves_of(whole)[order]).all()
     pcs = [table(folder, "pcs.tsv").filter(like="PC").to_numpy() for folder in (whole, parts)]
     np.testing.assert_allclose(pcs[0][order], pcs[1], atol=1e-3)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
-from crosspgs.api.wiring import Run
+from crosspgs.population.steps import survey
 from crosspgs.simulation.toy import follow
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import ONSET
@@ -141,7 +141,7 @@ def test_its_test_holds_where_one_group_has_more_cases_and_more_varied_scores():
     ],
 )
 def test_what_cannot_train_is_refused(given, cases, options, message, monkeypatch):
-    monkeypatch.delattr(Run, "survey")  # before any pass over the genotypes
+    monkeypatch.delattr(survey, "survey_file")  # before any pass over the genotypes
     followup = given["followup"].assign(prevalent=0, time=6)
     followup["status"] = (followup.index < cases).astype(int)
     with pytest.raises(InputError, match=message):

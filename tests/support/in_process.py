@@ -1,4 +1,4 @@
-"""Whole runs through the Python API's wiring, with their work files left to look at."""
+"""Whole runs through the Python API, with their work files left to look at."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +8,7 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.notes import Notes
 from crosspgs.report.sections import draw_sections
-from preparing import new_run, notes_of
+from preparing import OpenRun, new_run, notes_of
 
 AS_PLINK = {"maf": 0, "max_missing": 1, "pcs": "none"}
 
@@ -18,6 +18,7 @@ class Run:
     folder: Path  # holds what a run publishes, and its work files
     cohort: Cohort
     notes: Notes
+    steps: OpenRun
 
     @property
     def scores(self):
@@ -27,7 +28,6 @@ class Run:
         return pd.read_csv(self.path(name), sep="\t", dtype={"FID": str, "IID": str})
 
     def path(self, name):
-        """By its published name, though gwas/ and clumps/ lie a folder deeper."""
         return next(self.folder.glob(f"**/{name}"))
 
     def section(self, name):
@@ -56,21 +56,17 @@ def section(folder, name):
 
 def cross_predict(parent, beds, without=(), **options):
     """`without` names steps to leave out, on which no later step depends."""
-    run = new_run(parent, beds, **options)
-    call = run.call
-    run.call = lambda step, *into, **given: step in without or call(step, *into, **given)
-    run.everything()
-    return Run(run.folder, Cohort(run.folder / "final_cohort"), notes_of(run))
+    run = new_run(parent, beds, **options).everything(without)
+    return Run(run.folder, Cohort(run.folder / "final_cohort"), notes_of(run), run)
 
 
 def surveyed(parent, beds, **options):
     """Run as far as the folds. Return the folder of results, and the notes."""
-    (run := new_run(parent, beds, **options)).prepare()
-    run.survey()
+    run = new_run(parent, beds, **options).survey()
     return run.folder, notes_of(run)
 
 
 def run_weights(parent, beds, weights, **options):
     """Return the scores, the notes and the folder of the other outputs."""
-    (run := new_run(parent, beds, weights=list(weights), **options)).everything()
+    run = new_run(parent, beds, weights=list(weights), **options).everything()
     return pd.read_parquet(run.folder / "weights_scores.parquet"), notes_of(run), run.folder

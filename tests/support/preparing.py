@@ -1,36 +1,102 @@
-"""Runs the first steps outside Nextflow, and writes small inputs for them."""
+"""Runs steps outside Nextflow, through the checks that users meet, and writes inputs for them."""
 
+import os
+import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.api.parameters import rules
-from crosspgs.api.wiring import Run
+from crosspgs.api.run import Run
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph.declared import STEPS
 from crosspgs.notes import Notes
 from packing import MAGIC, pack
 
-DEFAULTS = {name: rule.get("default") for name, rule in rules().items()}
+FOR_THE_USER = ("result", "notes", "sections")
+
+
+def steps_until(last):
+    return list(STEPS)[: list(STEPS).index(last) + 1]
+
+
+class OpenRun(Run):
+    """The API's run, with all that its steps have made in one `folder` to look at.
+
+    A file that has keys, such as a fold's, is in a folder named after its kind.
+    """
+
+    def __init__(self, keywords, parent, threads):
+        self.folder = Path(tempfile.mkdtemp(dir=parent))
+        super().__init__(keywords, Path(tempfile.mkdtemp(dir=parent)), threads=threads)
+
+    @property
+    def genotypes(self):
+        """As steps read them: a VCF has become a .pgen."""
+        return self.paths("genotypes")
+
+    def only(self, *steps):
+        before = len(self.workspace.files)
+        self.proceed(without=set(STEPS) - set(steps))
+        for file in self.workspace.files[before:]:
+            if file.name is None:  # else it is one of the user's
+                self._show(file)
+        return self
+
+    def prepare(self):
+        """As far as the cohort with its phenotypes, or the roster of a run that has none."""
+        lists = ["INDEX_BGEN", "DECODE_VCF", "PREPARE"]
+        thinning = ["CHECK_TRAITS", "CHECK_ONSET", "PLAN_THINNING", "RATE_VARIANTS", "THIN"]
+        return self.only(*lists, *thinning, "PREPARE_TRAITS", "PREPARE_ONSET")
+
+    def survey(self):
+        """As far as the folds."""
+        return self.only(*steps_until("SPLIT_FOLDS"))
+
+    def everything(self, without=()):
+        """All but the report."""
+        return self.only(*set(STEPS) - {"REPORT", *(step.upper() for step in without)})
+
+    def again(self, earlier, *steps):
+        """Run only these steps, on what an `earlier` run has made with the others."""
+        remade = {kind for step in ("CONFIGURE", *steps) for kind in STEPS[step].makes}
+        self.workspace.files += [
+            file
+            for file in earlier.workspace.files
+            if file.name is None and file.kind not in {*remade, *FOR_THE_USER, "schema"}
+        ]
+        return self.only(*steps)
+
+    def _show(self, file):
+        by_kind = file.keys and file.kind not in FOR_THE_USER
+        target = self.folder / (file.kind if by_kind else "") / file.path.name
+        target.parent.mkdir(exist_ok=True)
+        if file.path.is_dir():
+            shutil.copytree(file.path, target, copy_function=_link, dirs_exist_ok=True)
+        else:
+            _link(file.path, target)
+
+
+def _link(source, target):
+    Path(target).unlink(missing_ok=True)
+    os.link(source, target)
 
 
 def new_run(parent, beds, threads=1, **options):
-    """`options` are the pipeline's, files and settings alike. Nothing is run yet."""
-    assert options.keys() <= DEFAULTS.keys()
-    parameters = DEFAULTS | {"save_gwas": False, "genotypes": list(beds)} | options
-    return Run(parameters, Path(tempfile.mkdtemp(dir=parent)), threads)
+    """`options` are the pipeline's, files and settings alike. They are only checked."""
+    if not any(options.get(name) is not None for name in ("pheno", "weights", "model", "followup")):
+        options["weights"] = pd.DataFrame({"rsID": []})  # for a test that stops at the roster
+    return OpenRun({"save_gwas": False, "genotypes": list(beds)} | options, parent, threads)
 
 
 def notes_of(run):
-    return Notes.load(
-        own for own in run.found("**/*.notes.json") if "halves" not in own.parent.name
-    )
+    return Notes.load(run.paths("notes"))
 
 
 def run_prepare(parent, beds, **options):
     """Return the cohort and its notes."""
-    (run := new_run(parent, beds, **options)).prepare()
+    run = new_run(parent, beds, **options).prepare()
     return Cohort(run.folder / ("cohort" if options.get("pheno") else "roster")), notes_of(run)
 
 

@@ -1,11 +1,12 @@
 """Small risk studies, run through the real steps but without their figures."""
 
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.api.parameters import rules
+from crosspgs.api.keywords import RULES
 from crosspgs.notes import Notes
 from crosspgs.risk.inputs.load import Inputs, load_models
 from crosspgs.risk.inputs.scores import read_score
@@ -25,10 +26,10 @@ FULL = (
 
 def parameters(**changes):
     """What the pipeline hands a risk step: the schema's defaults, but for `changes`."""
-    defaults = {name: rule.get("default") for name, rule in rules().items()}
+    defaults = {name: rule.get("default") for name, rule in RULES.items()}
     return (
         defaults
-        | {"weights_names": [], "saved_models": [], "trains": False, "save_model": None}
+        | {"weights_names": [], "saved_models": [], "trains": False, "saves_model": False}
         | changes
     )
 
@@ -57,7 +58,11 @@ def stage(folder, files):
         elif content is not None:
             path.parent.mkdir(parents=True)
             path.write_bytes(content.encode())
-    return typed(Staged, {f.name: sorted(folder.glob(f"{f.name}/**/*.*")) for f in fields(Staged)})
+    staged = {}
+    for field in fields(Staged):
+        paths = sorted(folder.glob(f"{field.name}/**/*.*"))
+        staged[field.name] = paths if field.type == list[Path] else next(iter(paths), None)
+    return Staged(**staged)
 
 
 def risks_of_people(folder, files, **changes):

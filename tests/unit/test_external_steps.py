@@ -1,6 +1,5 @@
 """From a sheet and a GWAS file to the statistics that the meta-analysis takes."""
 
-import json
 import tempfile
 from pathlib import Path
 
@@ -16,12 +15,10 @@ from crosspgs.external.files import load_external
 from crosspgs.external.steps.align import AlignSettings, align_sumstats
 from crosspgs.external.steps.match import StudySettings, match_sumstats
 from crosspgs.notes import Notes
-from crosspgs.planning.steps import plan_run
-from crosspgs.settings import call_step
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import summary_statistics
-from in_process import section
-from preparing import DEFAULTS, counts, run_prepare, write_table
+from in_process import files_of, section
+from preparing import counts, new_run, run_prepare, write_table
 from sumstats_examples import disguised
 
 DESIGN = {"variants": 400, "binary_traits": 1, "pcs": 1, "causal": 20}
@@ -181,17 +178,14 @@ def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
 
 def test_the_sheets_traits_must_be_the_runs(own, tmp_path):
     sheet = write_table(tmp_path / "sheet.tsv", trait=["q1", "bmi"], file=["a", "b"])
-    values = DEFAULTS | {
-        "sumstats": [sheet],
-        "weights_names": [],
-        "has_followup": False,
-        "people": [],
-    }
+    files = files_of(next(own.folder.glob("*.bed")).with_suffix("")) | {"sumstats": sheet}
     with pytest.raises(InputError, match="it names bmi, but this run's traits are Q1, B1"):
-        call_step(plan_run, values, cohort=own.cohort.folder, out=tmp_path)
-    call_step(plan_run, values | {"traits": "Q1,B1"}, cohort=own.cohort.folder, out=tmp_path)
-    studies = json.loads((tmp_path / "plan.json").read_text())["studies"]
+        new_run(tmp_path, **files).prepare().only("PLAN_RUN")
+    run = new_run(tmp_path, **files, traits="Q1,B1").prepare().only("PLAN_RUN")
+    studies = [job["values"]["study"] for job in run.waiting if job["step"] == "MATCH_SUMSTATS"]
     assert [study["trait"] for study in studies] == ["Q1"]
+    with pytest.raises(InputError, match="--sumstats: no file matches a"):
+        run.only("MATCH_SUMSTATS")
 
 
 def test_real_height_statistics_match_their_genotypes(public_data, tmp_path):

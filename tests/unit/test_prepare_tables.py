@@ -26,6 +26,8 @@ def prepare(tmp_path):
     bed = write_genotypes(tmp_path / "g.bed", [f"0 {id_}" for id_ in IDS])
 
     def run(**options):
+        if "fold_file" in options:  # which needs a trait
+            options.setdefault("pheno", {"y": np.random.default_rng(0).normal(size=N)})
         for name, value in options.items():
             if isinstance(value, dict):
                 options[name] = write_table(tmp_path / f"{name}.tsv", **{"IID": IDS} | value)

@@ -1,57 +1,25 @@
 """What steps ask for, and the files in which they pass objects on."""
 
-import json
-import runpy
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from crosspgs import store
-from crosspgs.api.parameters import names_files, rules
 from crosspgs.gwas.files import GwasPart
 from crosspgs.settings import typed
-
-ROOT = Path(__file__).parents[2]
-LISTED = (ROOT / "conf/steps.json").read_text()
-# What the workflows work out from the parameters, or take from earlier steps.
-DERIVED = {
-    "values": {
-        "trains",
-        "has_followup",
-        "kinship",
-        "weights_names",
-        "genotype_files",
-        "saved_models",
-    },
-    "files": {"variant_lists", "people_lists", "saved", "scores", "summary", "trained", "roster"},
-}
-
-
-def test_the_list_of_settings_is_current():
-    listing = runpy.run_path(ROOT / "scripts/step_settings.py")["listing"]
-    assert listing() + "\n" == LISTED, "run `make parameters`"
-
-
-def test_steps_ask_only_for_parameters_and_derived_values():
-    files = set(filter(names_files, rules()))
-    for step, wanted in json.loads(LISTED).items():
-        assert set(wanted["values"]) <= rules().keys() | DERIVED["values"], step
-        assert set(wanted["files"]) <= files | DERIVED["files"], step
 
 
 def test_settings_are_typed_and_never_defaulted():
     @dataclass
     class Settings:
         traits: list[str]
-        covar: Path | None
         seed: int = 1
 
-    given = {"traits": "a, b,a", "covar": [], "seed": 2, "other": 3}
-    assert typed(Settings, given) == Settings(["a", "b"], None, 2)
+    given = {"traits": "a, b,a", "seed": 2, "other": 3}
+    assert typed(Settings, given) == Settings(["a", "b"], 2)
     with pytest.raises(KeyError, match="seed"):
-        typed(Settings, {"traits": None, "covar": []})
+        typed(Settings, {"traits": None})
 
 
 @pytest.fixture

@@ -1,18 +1,16 @@
 """The pipeline for a notebook: the same steps and parameters, in this process."""
 
 import weakref
-from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from crosspgs.api.inputs import with_categories
-from crosspgs.api.parameters import read_parameters
 from crosspgs.api.readers import lacks_alleles
-from crosspgs.api.results import Results
-from crosspgs.api.wiring import Run
+from crosspgs.api.results import LAST_STEP, Results
+from crosspgs.api.run import Run
 from crosspgs.errors import InputError
+from crosspgs.model.saved import Model
 from crosspgs.progress import shown
 
 
@@ -53,23 +51,19 @@ def _run(needed: list[str], parameters: dict[str, Any], threads: int, progress: 
             raise TypeError(f"missing a required keyword: {name!r}")
     if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads cannot be {threads!r}. It takes a whole number from 1.")
-    checked = read_parameters(parameters)
-    checked["categorical"] = with_categories(checked)
     for name in ("weights", "sumstats"):
-        if checked[name] is not None and lacks_alleles(checked["genotypes"]):
+        if parameters.get(name) is not None and lacks_alleles(parameters.get("genotypes")):
             raise InputError(
                 f"{name} cannot be matched to a reader that has no alleles. Give `genotypes` "
                 "as files, or as a Bed or a subset of one, without calling .read() on it."
             )
+    model = parameters.get("model")
+    loaded_model = model if isinstance(model, Model) else None
     scratch = TemporaryDirectory(prefix="crosspgs-")
     try:
-        if isinstance(checked["risk_models"], Mapping):
-            from crosspgs.api.risk import write_models
-
-            checked["risk_models"] = write_models(checked["risk_models"], Path(scratch.name))
-        run = Run(checked, Path(scratch.name), threads)
+        run = Run(parameters, Path(scratch.name), threads=threads, loaded_model=loaded_model)
         with shown(progress):
-            run.everything()
+            run.proceed(without=[LAST_STEP])
     except BaseException:
         scratch.cleanup()
         raise

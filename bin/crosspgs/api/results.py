@@ -7,24 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from crosspgs.api.wiring import Run
+from crosspgs.api.run import Run
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.settings import call_step
-from crosspgs.steps import find_step
 from crosspgs.tables.write import read_tsv
 
-FOLDERS = (
-    "weights",
-    "model",
-    "risk",
-    "loco",
-    "matching",
-    "text/gwas",
-    "fitted*/clumps",
-    "plots",
-    "provenance",
-)
+LAST_STEP = "REPORT"  # it waits for `save`, so that a caller who wants no report pays nothing
 
 
 class Results:
@@ -36,13 +24,12 @@ class Results:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._files = {path.stem: path for path in run.found("risk/*.tsv") + run.found("*.tsv")}
-        # The halves of --correlate repeat what the folds say.
-        self._notes = [
-            own for own in run.found("**/*.notes.json") if "halves" not in own.parent.name
-        ]
-        notes = Notes.load(self._notes)
-        self.counts, self.warnings = notes.table(), notes.warnings
+        results = run.paths("result")
+        of_risk = [path for folder in results if folder.name == "risk" for path in folder.iterdir()]
+        self._files = {path.stem: path for path in of_risk + results if path.suffix == ".tsv"}
+        notes = Notes.load(run.paths("notes"))
+        self.counts = notes.table()
+        self.warnings = notes.warnings
         self.verdicts = notes.verdicts
         for message in self.warnings:
             warnings.warn(message, stacklevel=4)
@@ -65,14 +52,14 @@ class Results:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write what the pipeline would, the report too, into a new or empty folder."""
-        target, run = Path(folder), self._run
+        target = Path(folder)
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise InputError(f"{target} is in use. Name a new or empty folder.")
-        given = {"notes": self._notes, "sections": run.found("**/*.section"), "out": run.folder}
-        call_step(find_step("report"), run.values, **given)
+        self._run.proceed()
         target.mkdir(parents=True, exist_ok=True)
-        for path in [*run.found("*.tsv"), run.folder / "report.html"]:
-            shutil.copy(path, target)
-        for path in (path for pattern in FOLDERS for path in run.found(pattern)):
-            shutil.copytree(path, target / path.name, dirs_exist_ok=True)
+        for path in self._run.paths("result"):
+            if path.is_dir():  # several jobs may each write a part of one folder
+                shutil.copytree(path, target / path.name, dirs_exist_ok=True)
+            else:
+                shutil.copy(path, target)
         return target

@@ -10,7 +10,6 @@ import yaml
 
 from crosspgs.api import predict_risk
 from crosspgs.errors import InputError
-from crosspgs.risk.inputs.models import saved_files
 
 
 def expected_observed(
@@ -50,7 +49,7 @@ def write_models(models: Mapping[str, Any], folder: Path) -> Path:
 
     def plain(value: Any, key: object = None) -> Any:
         if isinstance(value, Mapping):
-            return {plain(name): plain(own, name) for name, own in value.items()}
+            return {plain(name): plain(item, name) for name, item in value.items()}
         if isinstance(value, list | tuple):
             return list(map(plain, value))
         if key == "file":
@@ -63,11 +62,3 @@ def write_models(models: Mapping[str, Any], folder: Path) -> Path:
         raise InputError(f"risk_models holds more than names, numbers and lists: {error}") from None
     (folder / "risk_models.yaml").write_text(text, encoding="utf-8")
     return folder / "risk_models.yaml"
-
-
-def find_saved(models: list[Path]) -> dict[str, Path]:
-    """The saved models that a YAML file names, where they exist."""
-    found = {
-        name: own.parent / Path(name).expanduser() for own in models for name in saved_files(own)
-    }
-    return {name: path for name, path in found.items() if path.is_file()}

@@ -13,6 +13,7 @@ from crosspgs.cohort.groups import read_groups
 from crosspgs.cohort.options import TraitOptions
 from crosspgs.cohort.phenotypes import Phenotypes, read_phenotypes, repeated_fields
 from crosspgs.errors import InputError
+from crosspgs.graph import Step, first_of
 from crosspgs.notes import Notes
 from crosspgs.tables.header import find_header
 from crosspgs.tables.ids import Ids
@@ -31,6 +32,24 @@ class TraitSettings(CohortSettings):
     has_followup: bool
 
 
+@Step(
+    "PREPARE_TRAITS",
+    "Adds the traits of --pheno to the roster.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.pheno,
+    takes={"roster": first_of("thinned", "roster")},
+    makes={"cohort": "cohort"},
+    labels=["tables"],
+)
+@Step(
+    "CHECK_TRAITS",
+    "Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.pheno,
+    needs=lambda plan: "too_many_variants",
+    reports=False,
+    labels=["tables"],
+)
 def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) -> None:
     """Write cohort/."""
     given, notes = Cohort(roster), Notes()

@@ -10,6 +10,7 @@ import numpy as np
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.graph import Step, first_of
 from crosspgs.ld.annotation_files import read_annotations
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
@@ -34,6 +35,15 @@ class AnnotateSettings:
     annotations: list[Path]
 
 
+@Step(
+    "ANNOTATE",
+    "Reads --annotations for the variants in use.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.annotations,
+    takes={"roster": first_of("thinned", "roster")},
+    makes={"variant_annotations": "*.annotations"},
+    labels=["tables"],
+)
 def annotate(settings: AnnotateSettings, roster: Path, out: Path = Path()) -> None:
     """Write variants.annotations. Every annotation that is given is in it, or else in the notes."""
     prepared = Cohort(roster)

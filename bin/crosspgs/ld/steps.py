@@ -11,6 +11,7 @@ from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Genotypes, Sample
 from crosspgs.genotypes.counts import called_counts, sample_rows
+from crosspgs.graph import Size, Step, first_of
 from crosspgs.ld import FEWEST_OF_AN_ANCESTRY, MOST_BAND_ENTRIES
 from crosspgs.ld.ancestry import Ancestry, plain_names
 from crosspgs.ld.band import build_band, share_outside
@@ -32,6 +33,21 @@ class LdSettings:
     clump_kb: float
 
 
+@Step(
+    "LD",
+    "Measures LD for every fold and trait: a graph for clumping, and a band for the other methods.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: [{"wanted": plan.ld}],
+    size=lambda plan: Size(plan.ld_gigabytes, plan.genotypes),
+    takes={"roster": first_of("thinned", "roster"), "pcs": "computed_pcs"},
+    makes={
+        "ld_graph": "graph.ld",
+        "ld_band": "band.ld",
+        "few_calls": "few_calls.npy",
+        "mixed": "mixed",
+    },
+)
 def measure_ld(
     settings: LdSettings,
     wanted: list[str],
@@ -65,6 +81,18 @@ def measure_ld(
     notes.save(out / "ld.notes.json")
 
 
+@Step(
+    "ANCESTRIES",
+    "In a mixed cohort, finds who is of which ancestry, and the frequencies and LD of each.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: [{"wanted": plan.ancestry_ld}],
+    needs=lambda plan: None if plan.labelled else "mixed",
+    size=lambda plan: Size(plan.ld_gigabytes, plan.genotypes),
+    takes={"cohort": "final_cohort", "mixed": "mixed"},
+    makes={"ancestries": "*.ancestry"},
+    publishes=["ancestries.tsv"],
+)
 def measure_ancestries(
     settings: LdSettings,
     wanted: list[str],

@@ -11,6 +11,7 @@ from crosspgs import store
 from crosspgs.cohort.cohort import CONTROL, Cohort
 from crosspgs.external.files import load_external
 from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.gwas.files import load_gwas
 from crosspgs.ld.ancestry import load_ancestries
 from crosspgs.ld.annotations import Annotations
@@ -51,6 +52,31 @@ class _Job:
     by_half: bool = False
 
 
+@Step(
+    "CLUMP",
+    "Clumps and thresholds a fold's training GWAS, meta-analysed with any external one.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(
+        folds=plan.fold_groups()["graph"],
+        traits=plan.batches(),
+        methods=[plan.methods_for("graph")],
+    ),
+    size=lambda plan: Size(400e-9 * plan.variants + plan.source_gigabytes),
+    takes={
+        "cohort": "final_cohort",
+        "gwas": folder_of("training_gwas"),
+        "external": folder_of("external_gwas"),
+        "ld": "ld_graph",
+    },
+    after=["CHECK_SUMSTATS"],
+    makes={"fitted": "fold{fold}.*.fitted"},
+    publishes=["clumps"],
+    shares="fitting",
+    labels=["array"],
+    number=3,
+    script="crosspgs_clump.py",
+)
 def clump(
     settings: FitSettings,
     methods: str,
@@ -76,6 +102,74 @@ def clump(
                 path.write_text("".join((ids.take(own.variant) + "\n").tolist()), encoding="utf-8")
 
 
+@Step(
+    "FIT",
+    "Fits the methods that need a GWAS and the band of LD.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(
+        folds=plan.fold_groups()["band"], traits=plan.batches(), methods=[plan.methods_for("band")]
+    ),
+    size=lambda plan: Size(plan.fit_gigabytes, 1e10 * plan.band_gigabytes * plan.batch),
+    takes={
+        "cohort": "final_cohort",
+        "gwas": folder_of("training_gwas"),
+        "external": folder_of("external_gwas"),
+        "ld": "ld_band",
+        "annotations": "variant_annotations",
+        "genotypes": (),
+    },
+    after=["CHECK_SUMSTATS"],
+    makes={"fitted": "fold{fold}.*.fitted"},
+    shares="fitting",
+    labels=["array", "ld_of_ancestries"],
+)
+@Step(
+    "FIT_GENOTYPES",
+    "Fits the methods that need the genotypes, in as many folds at once as fit in memory.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(
+        folds=plan.fold_groups()["genotypes"],
+        traits=plan.batches(),
+        methods=[plan.methods_for("genotypes")],
+    ),
+    size=lambda plan: Size(plan.genotype_fit_gigabytes, 4 * plan.genotypes),
+    takes={
+        "cohort": "final_cohort",
+        "gwas": folder_of("training_gwas"),
+        "external": folder_of("external_gwas"),
+        "ld": "ld_band",
+        "annotations": "variant_annotations",
+    },
+    after=["CHECK_SUMSTATS"],
+    makes={"fitted": "fold{fold}.*.fitted"},
+    shares="fitting",
+    labels=["ld_of_ancestries"],
+)
+@Step(
+    "FIT_HALVES",
+    "Fits `bayes` in each half of the cohort, for --correlate.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.correlate,
+    jobs=lambda plan: each(
+        folds=[[1], [2]], traits=plan.batches(), methods=["bayes"], by_half=[True]
+    ),
+    size=lambda plan: Size(plan.fit_gigabytes, 1e10 * plan.band_gigabytes * plan.batch),
+    takes={
+        "cohort": "final_cohort",
+        "gwas": folder_of("half_gwas"),
+        "external": folder_of(),
+        "ld": "ld_band",
+        "annotations": "variant_annotations",
+        "ancestries": (),
+        "genotypes": (),
+    },
+    makes={"fitted_in_halves": "fold{fold}.*.fitted"},
+    reports=False,
+    shares="halves",
+)
 def fit(
     settings: FitSettings,
     methods: str,

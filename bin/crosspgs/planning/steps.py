@@ -10,12 +10,16 @@ import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.prepare import RosterSettings, prepare_roster
+from crosspgs.configuration.steps import read_settings
 from crosspgs.errors import InputError
 from crosspgs.external.sheet import Study, check_ancestries, read_sheet, study_key
+from crosspgs.graph import Step, only_if
+from crosspgs.graph.declaration import keys_of
+from crosspgs.graph.plan import Named, Plan, plan_tasks
 from crosspgs.ld import MOST_ANCESTRIES, MOST_BAND_VARIANTS
 from crosspgs.methods import Method, chosen_methods
 from crosspgs.notes import Notes
-from crosspgs.planning.tasks import Run, survey_tasks
+from crosspgs.planning.tasks import GenotypeFiles, Run
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
 from crosspgs.population.panel_files import PCA, PILOT, block_name
@@ -56,14 +60,27 @@ class PlanSettings:
     missing_codes: list[str]
     has_followup: bool
     people: Path | None
+    share_tasks: bool
 
 
+@Step(
+    "PREPARE",
+    "Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.genotypes,
+    # New people's covariates are judged by the model, and not by each other's.
+    takes={"covar": only_if(lambda run: not run.model, "covar")},
+    makes={"roster": "roster", "survey_plan": "plan.json", "too_many_variants": "too_many"},
+    labels=["tables"],
+)
 def prepare(settings: PrepareSettings, out: Path = Path()) -> None:
     """Write roster/, with the samples of people that the survey copies, and the survey's plan."""
     notes = Notes()
     roster = prepare_roster(settings, out / "roster", notes)
     plan = _plan_survey(settings, roster) if settings.trains else {}
     (out / "plan.json").write_text(json.dumps(plan))
+    if settings.trains and GenotypeFiles.of(roster).variants > settings.max_variants:
+        (out / "too_many").touch()
     notes.save(out / "prepare.notes.json")
 
 
@@ -87,10 +104,9 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
         groups = {block_name(b): np.arange(len(people))[parts[b]] for b in blocks}
         groups |= {PILOT: drawn[:PILOT_PEOPLE]} | ({PCA: drawn[:PCA_PEOPLE]} if pcs else {})
     Cohort.save(roster.folder, ld_people=ld_people, panel_groups=groups)
-    return survey_tasks(roster) | {
+    return {
         "searches": [*combinations(blocks, 1), *combinations(blocks, 2)] if search else [],
         "compute_pcs": pcs,
-        "thin": max(file.stop for file in layout.files) > settings.max_variants,
     }
 
 
@@ -98,8 +114,24 @@ def _most_computed_pcs(settings: PrepareSettings | PlanSettings) -> int:
     return 0 if settings.pcs and is_none(settings.pcs) else settings.pc_count
 
 
-def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
-    """Write plan.json, and refuse what only later steps would otherwise."""
+@Step(
+    "PLAN_RUN",
+    "Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.trains,
+    jobs=lambda plan: [{"sheet_folder": plan.folder_of("sumstats")}],
+    names=["study_files"],
+)
+def plan_run(
+    settings: PlanSettings,
+    configuration: Path,
+    survey_plan: Path,
+    cohort: Path,
+    sheet_folder: str | None,
+    out: Path,
+) -> Plan:
+    """Return the tasks that train the scores, and refuse what only those would otherwise."""
+    survey = json.loads(survey_plan.read_text())
     prepared, methods, notes = Cohort(cohort), chosen_methods(settings.methods), Notes()
     people, layout = prepared.people, prepared.layout
     # Files that agree up to their first dot are told apart, or joined, where they are read.
@@ -119,6 +151,21 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         max(_sources([own for own in studies if own.trait == name]) for name in layout.traits),
         methods,
         MAX_SCORES if "weights" in settings.borrow else 0,
+        share_tasks=settings.share_tasks,
+        searches=survey["searches"],
+        compute_pcs=survey["compute_pcs"],
+        studies=[
+            {
+                "study": asdict(study),
+                "trait": layout.traits.index(study.trait),
+                "number": study.number,
+            }
+            for study in studies
+        ],
+        no_overlap=[
+            study_key(layout.traits.index(study.trait), study.number) for study in declared
+        ],
+        labelled=bool(studies) and "group" in people,
     )
     if run.dense and run.variants > MOST_BAND_VARIANTS:
         raise InputError(
@@ -133,23 +180,12 @@ def plan_run(settings: PlanSettings, cohort: Path, out: Path = Path()) -> None:
         _check_borrow(settings, len(layout.traits))
     if settings.correlate:
         _check_correlate(methods, len(layout.traits), run.variants)
-    folds = run.fold_groups()
-    ld = sorted({"band" if method.dense else "graph" for method in methods})
-    plan = {
-        "batches": run.batches(),
-        "groups": run.scoring_groups(),
-        "folds": folds,
-        "methods": {needs: [own.name for own in methods if own.needs == needs] for needs in folds}
-        | {"correlate": ["bayes"]},
-        "ld": ld,
-        "ancestry_ld": ld if studies else ["band"] * bool(folds["genotypes"]),
-        "labelled": bool(studies) and "group" in people,
-        "sizes": run.sizes(),
-        "studies": [asdict(study) for study in studies],
-        "no_overlap": [study_key(layout.traits.index(own.trait), own.number) for own in declared],
-    }
-    (out / "plan.json").write_text(json.dumps(plan))
     notes.save(out / "plan.notes.json")
+    study_files = [
+        Named("study_files", keys_of(job), job["study"]["file"], sheet_folder)
+        for job in run.studies
+    ]
+    return Plan(plan_tasks("PLAN_RUN", read_settings(configuration), run), study_files)
 
 
 def _studies(

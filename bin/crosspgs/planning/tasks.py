@@ -1,11 +1,15 @@
-"""Cuts a run into tasks that fit in memory, and sizes them. No result depends on the cut."""
+"""The dimensions of a run, and how to cut it into jobs that fit in memory.
 
-from dataclasses import dataclass
+The steps' declarations see these classes as `plan`. No result depends on the cut.
+"""
+
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph.plan import pack_files
 from crosspgs.kernels.layout import PANEL
 from crosspgs.ld import widest_window
 from crosspgs.methods import Method
@@ -20,45 +24,99 @@ CHAINS_BYTES = 3e9  # held while the genotypes are fitted
 BYTES_A_STATISTIC, BYTES_A_CHAIN = 28, 64  # for each variant
 MOST_PARTIAL_SCORES = 2  # each further scoring task writes another people x candidates file
 GENOTYPES_A_SCORING_TASK = 4e10
+GENOTYPES_A_TASK = 1e9  # a pass over fewer takes seconds, so their files and steps share tasks
 SMALL_FIT = 100_000  # variants x traits x sources: a fold of these costs less than a task's start
 SMALL_PEOPLE = 50_000
 PANEL_VARIANTS_BYTES = 25_000  # for each person of a block
 
 
-def size(gigabytes: float, genotypes: float = 0, thread_gigabytes: float = 0) -> dict[str, float]:
-    """Peak memory besides Python's own, and work, as the genotypes that take as long to read."""
-    wanted = {"gigabytes": gigabytes, "genotypes": genotypes, "thread_gigabytes": thread_gigabytes}
-    return {name: round(float(value), 2) for name, value in wanted.items()}
-
-
-def survey_tasks(roster: Cohort) -> dict[str, Any]:
-    """The files that hold a variant in use, and the sizes of the tasks that read only those."""
-    people, by_file = len(roster.people), [own.stop - own.start for own in roster.layout.files]
-    sample = 1e-9 * max(by_file) * (300 + len(roster.ld_people) / 4)
-    sizes = {
-        "SURVEY": size(0.2 + sample, people * sum(by_file)),
-        "RATE_VARIANTS": size(0.8 + 100e-9 * sum(by_file), people * sum(by_file)),
-        "QUALITY_CONTROL": size(0.3 + 400e-9 * sum(by_file)),
-        "PANEL": size(0.2 + 1e-9 * PANEL_VARIANTS_BYTES * min(people, PEOPLE_A_BLOCK)),
-    }
-    return {"files": np.flatnonzero(by_file).tolist(), "sizes": sizes}
-
-
 @dataclass(frozen=True)
-class Run:
+class GenotypeFiles:
+    """The dimensions that no phenotype changes, so that -resume keeps the tasks sized by them."""
+
     people: int
     by_file: list[int]  # the variants in use
     ld_people: int
+
+    @staticmethod
+    def of(roster: Cohort) -> "GenotypeFiles":
+        by_file = [file.stop - file.start for file in roster.layout.files]
+        return GenotypeFiles(len(roster.people), by_file, len(roster.ld_people))
+
+    @property
+    def variants(self) -> int:
+        return sum(self.by_file)
+
+    @property
+    def genotypes(self) -> int:
+        return self.people * self.variants
+
+    @property
+    def files(self) -> list[int]:
+        """The numbers of those that hold a variant in use."""
+        return np.flatnonzero(self.by_file).tolist()
+
+    @property
+    def file_groups(self) -> list[list[int]]:
+        return pack_files([self.people * variants for variants in self.by_file], GENOTYPES_A_TASK)
+
+    @property
+    def small(self) -> set[str]:
+        """The groups of steps that share a task."""
+        is_small = self.genotypes <= GENOTYPES_A_TASK and self.people <= SMALL_PEOPLE
+        return {"thinning", "survey", "gwas", "external", "stacking"} if is_small else set()
+
+    @property
+    def block_gigabytes(self) -> float:
+        """The blocks of genotypes that a pass holds."""
+        return min(0.8, 2000e-9 * self.people)
+
+    @property
+    def panel_gigabytes(self) -> float:
+        return 1e-9 * PANEL_VARIANTS_BYTES * min(self.people, PEOPLE_A_BLOCK)
+
+
+@dataclass(frozen=True)
+class Run(GenotypeFiles):
+    """All that PLAN_RUN knows."""
+
     covariates: int
     folds: int
     traits: int  # the negative control too
     sources: int
     methods: list[Method]
     supplied: int = 0  # the most scores of --weights that may be borrowed
+    share_tasks: bool = True
+    searches: list[list[int]] = field(default_factory=list)  # for relatives, in blocks of people
+    compute_pcs: bool = False
+    studies: list[dict[str, Any]] = field(default_factory=list)  # the values of a job for each
+    no_overlap: list[str] = field(default_factory=list)  # the studies that are declared so
+    labelled: bool = False  # external GWAS may be matched to the groups of --ancestry
 
     @property
-    def variants(self) -> int:
-        return sum(self.by_file)
+    def small(self) -> set[str]:
+        return super().small | ({"fitting", "halves"} if self._fits_quickly() else set())
+
+    @property
+    def batch(self) -> int:
+        """The traits of the largest batch."""
+        return len(self.batches()[0])
+
+    @property
+    def ld(self) -> list[str]:
+        """The forms of the whole cohort's LD that the methods need."""
+        return sorted({"band" if method.dense else "graph" for method in self.methods})
+
+    @property
+    def ancestry_ld(self) -> list[str]:
+        """The forms of each ancestry's LD that the methods need."""
+        if self.studies:
+            return self.ld
+        return ["band"] if self.methods_for("genotypes") else []
+
+    def methods_for(self, needs: str) -> str:
+        """The names of the methods that need this, with commas."""
+        return ",".join(method.name for method in self.methods if method.needs == needs)
 
     @property
     def candidates(self) -> int:
@@ -89,10 +147,9 @@ class Run:
 
     def fold_groups(self) -> dict[str, list[list[int]]]:
         """The folds that share a task, by what its methods need; none if it has no method."""
-        batch = len(self.batches()[0])
-        small = self.variants * batch * self.sources <= SMALL_FIT and self.people <= SMALL_PEOPLE
-        most = dict.fromkeys(("graph", "band", "validation"), self.folds if small else 1)
-        most["genotypes"] = max(1, int(CHAINS_BYTES // (batch * self._chain_bytes())))
+        together = self.folds if self.share_tasks and self._fits_quickly() else 1
+        most = dict.fromkeys(("graph", "band", "validation"), together)
+        most["genotypes"] = max(1, int(CHAINS_BYTES // (self.batch * self._chain_bytes())))
         wanted = {"validation", *(method.needs for method in self.methods)}
         folds = range(1, self.folds + 1)
         return {
@@ -103,55 +160,45 @@ class Run:
             for needs, count in most.items()
         }
 
-    def sizes(self) -> dict[str, dict[str, float]]:
-        """By process. -resume repeats a task whose size changes."""
-        people, variants, batch = 1e-9 * self.people, 1e-9 * self.variants, len(self.batches()[0])
-        everything = self.people * self.variants
-        band = 4e-9 * (widest_window(self.variants) + PANEL) * self.variants * bool(self.dense)
-        together = max(map(len, self.fold_groups()["genotypes"]), default=0)
-        design = 4 * people * (self.covariates + batch + 16) * (3 + batch / 2)
-        statistics = 1e-9 * BYTES_A_STATISTIC * max(self.by_file) * batch * (self.folds + 1)
-        sources = variants * batch * self.sources * BYTES_A_STATISTIC
-        blocks = min(0.8, 2000 * people)
-        return {
-            "LD": size(variants * (700 + self.ld_people / 4) + 1.1 * band, everything),
-            "SPLIT_FOLDS": size(0.8 + 16 * people * self.traits),
-            "GWAS": size(design + statistics, everything, thread_gigabytes=0.4),
-            "DESCRIBE_GWAS": size(0.3 + 600 * variants, 100 * self.variants * self.folds * batch),
-            "CHECK_SUMSTATS": size(0.8 + 200 * variants),
-            "CLUMP": size(400 * variants + sources),
-            "FIT": size(
-                400 * variants + sources + 4 * variants * self.dense * batch + band,
-                1e10 * band * batch,
-            ),
-            "FIT_GENOTYPES": size(
-                blocks
-                + band
-                + 1e-9 * together * batch * self._chain_bytes()
-                + min(2, 1e-9 * everything),
-                4 * everything,
-            ),
-            "SCORE": size(
-                5.2 * people * batch * self.candidates
-                + blocks
-                + 16 * variants * batch * self.folds,
-                everything,
-            ),
-            "SPLIT_VALIDATE": size(
-                16 * people / self.folds * self.candidates * (2 + batch)
-                + variants * (100 + 90 * batch)
-            ),
-            "BORROW": size(
-                20 * people * (self.traits + self.supplied) + variants * (100 + 60 * batch)
-            ),
-            "OFFER_WEIGHTS": size(0.8 + (12 * people + 8 * variants) * self.supplied),
-            "LOCO": size(
-                blocks + 250 * people * batch + 10 * variants * batch * self.folds, everything
-            ),
-            "STACK": size(
-                32 * people * (self.traits + self.candidates) + variants * (500 + 30 * self.folds)
-            ),
-        }
+    @property
+    def band_gigabytes(self) -> float:
+        entries = (widest_window(self.variants) + PANEL) * self.variants
+        return 4e-9 * entries if self.dense else 0
+
+    @property
+    def ld_gigabytes(self) -> float:
+        return 1e-9 * self.variants * (700 + self.ld_people / 4) + 1.1 * self.band_gigabytes
+
+    @property
+    def gwas_gigabytes(self) -> float:
+        design = 4 * self.people * (self.covariates + self.batch + 16) * (3 + self.batch / 2)
+        statistics = BYTES_A_STATISTIC * max(self.by_file) * self.batch * (self.folds + 1)
+        return 1e-9 * (design + statistics)
+
+    @property
+    def source_gigabytes(self) -> float:
+        """A fold's GWAS, of every source."""
+        return 1e-9 * BYTES_A_STATISTIC * self.variants * self.batch * self.sources
+
+    @property
+    def fit_gigabytes(self) -> float:
+        weights = 1e-9 * self.variants * (400 + 4 * self.dense * self.batch)
+        return weights + self.source_gigabytes + self.band_gigabytes
+
+    @property
+    def genotype_fit_gigabytes(self) -> float:
+        folds = max(map(len, self.fold_groups()["genotypes"]), default=0)
+        chains = 1e-9 * folds * self.batch * self._chain_bytes()
+        return self.block_gigabytes + self.band_gigabytes + chains + min(2, 1e-9 * self.genotypes)
+
+    @property
+    def stack_gigabytes(self) -> float:
+        scores = 32 * self.people * (self.traits + self.candidates)
+        return 1e-9 * (scores + self.variants * (500 + 30 * self.folds))
+
+    def _fits_quickly(self) -> bool:
+        statistics = self.variants * self.batch * self.sources
+        return statistics <= SMALL_FIT and self.people <= SMALL_PEOPLE
 
     def _chain_bytes(self) -> int:
         """For one trait and fold. Only `cohort` and `meta` are fitted to the genotypes."""

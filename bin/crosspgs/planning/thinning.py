@@ -1,6 +1,5 @@
 """Chooses a well-imputed, non-redundant subset of too many variants, from the genotypes alone."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.configuration.steps import read_settings
 from crosspgs.errors import InputError
 from crosspgs.genotypes.counts import survey
+from crosspgs.graph import Size, Step, each, only_if
+from crosspgs.graph.plan import Plan, plan_tasks
 from crosspgs.ld.graph import ld_graph, linked_pairs
 from crosspgs.methods.clumping import clump
 from crosspgs.notes import Notes
 from crosspgs.parallel import chunks
-from crosspgs.planning.tasks import survey_tasks
+from crosspgs.planning.tasks import GenotypeFiles
 from crosspgs.population.panel import spread_variants
 from crosspgs.population.quality import FILTERS
 from crosspgs.population.steps.survey import SurveySettings, variant_statistics
@@ -32,6 +34,31 @@ class ThinSettings(SurveySettings):
     max_variants: int
 
 
+@Step(
+    "PLAN_THINNING",
+    "Lists the tasks that thin a cohort with over --max_variants.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.trains,
+    needs=lambda plan: "too_many_variants",
+    after=["CHECK_TRAITS", "CHECK_ONSET"],
+    labels=["medium"],
+)
+def plan_thinning(configuration: Path, roster: Path) -> Plan:
+    """Return the tasks of the two steps below."""
+    files = GenotypeFiles.of(Cohort(roster))
+    return Plan(plan_tasks("PLAN_THINNING", read_settings(configuration), files))
+
+
+@Step(
+    "RATE_VARIANTS",
+    "Finds which variants pass the filters, and which are redundant.",
+    workflow="PREPARE_INPUTS",
+    planned_by="PLAN_THINNING",
+    jobs=lambda plan: each(file=plan.files),
+    size=lambda plan: Size(0.8 + 100e-9 * plan.variants, plan.genotypes),
+    makes={"rated": "*.parquet"},
+    shares="thinning",
+)
 def rate_variants(
     settings: SurveySettings,
     roster: Path,
@@ -73,15 +100,24 @@ def rate_variants(
     pd.concat(rated).to_parquet(out / f"file{file:04}.parquet")
 
 
+@Step(
+    "THIN",
+    "Makes a roster with the best of those variants.",
+    workflow="PREPARE_INPUTS",
+    planned_by="PLAN_THINNING",
+    size=lambda plan: Size(0.3 + 400e-9 * plan.variants),
+    takes={"terms": only_if(lambda run: run.borrows_weights, "terms")},
+    makes={"thinned": "thinned"},
+    shares="thinning",
+)
 def thin_roster(
     settings: ThinSettings,
     roster: Path,
-    plan: Path,
     rated: list[Path],
     terms: list[Path],
     out: Path = Path(),
 ) -> None:
-    """Write thinned/, a roster with fewer variants, and its survey's plan.
+    """Write thinned/, a roster with fewer variants.
 
     `terms` are those of the scores that may be borrowed, whose variants all stay.
     """
@@ -117,12 +153,9 @@ def thin_roster(
         replace(own, start=before[own.start], stop=before[own.stop])
         for own in prepared.layout.files
     ]
-    thinned = prepared.amended(
+    prepared.amended(
         out / "thinned",
         {"files": files},
         variants=variants[kept].reset_index(names="before_thinning"),
-    )
-    (out / "thinned.json").write_text(
-        json.dumps(json.loads(plan.read_text()) | survey_tasks(thinned))
     )
     notes.save(out / "thin.notes.json")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from crosspgs.graph import Step
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.report.render import render
 from crosspgs.report.sections import draw_sections
@@ -14,9 +15,17 @@ from crosspgs.tables.write import write_tsv
 
 LIBRARIES = ("python", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
 UNFOLDED_WARNINGS = 4
-NOT_PARAMETERS = ("trains", "has_followup", "kinship", "weights_names", "versions")
 
 
+@Step(
+    "REPORT",
+    "Draws the sections, and joins them and the notes into one page.",
+    workflow="USE_SCORES",
+    publishes=["report.html", "counts.tsv", "provenance", "plots"],
+    reports=False,
+    shares="ending",
+    labels=["medium"],
+)
 def write_report(
     settings: dict[str, Any], notes: list[Path], sections: list[Path], out: Path = Path()
 ) -> None:
@@ -40,7 +49,9 @@ def write_report(
         counts=[row for row in told.in_order() if row.scope != FOLLOWUP],
         facts=told.facts,
         run=settings,
-        parameters={k: v for k, v in settings.items() if v is not None and k not in NOT_PARAMETERS},
+        parameters={
+            name: settings[name] for name in settings["parameters"] if settings[name] is not None
+        },
         versions=settings["versions"]
         | {name: installed[name] for name in LIBRARIES if name in installed},
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.graph import Step, first_of
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.inputs.load import Inputs, load_models
@@ -19,10 +20,24 @@ from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.names import DERIVED
 
 
+@Step(
+    "CHECK_RISK",
+    "Refuses faulty risk inputs at the start of a run whose scores are still hours away.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.assesses_risk and run.genotypes and not run.model,
+    takes={
+        "cohort": first_of("cohort", "roster"),
+        "saved_models": "saved",
+        "scores": (),
+        "summary": (),
+        "trained": (),
+    },
+    labels=["tables"],
+)
 def check_risk(settings: RiskSettings, staged: Staged, cohort: Path) -> None:
     """Read every input, and build every model without its score."""
     name, wanted = str(settings.risk_score), load_models(settings, staged)
-    if cohort.exists() and not staged.model:
+    if settings.risk_score:
         _check_score_name(name, Cohort(cohort).layout.traits, settings.weights_names)
     models = {own: _without_score(model) for own, model in wanted.items()}
     level = replace(
@@ -32,7 +47,7 @@ def check_risk(settings: RiskSettings, staged: Staged, cohort: Path) -> None:
     inputs.check_missing_codes(cohort if cohort.exists() else None)
     trained = column_key(name.partition(".")[0]) not in map(column_key, settings.weights_names)
     fitted = any(isinstance(model, ToFit) and SCORE in model.terms for model in wanted.values())
-    if staged.development and settings.trains and trained and fitted:
+    if settings.risk_score and staged.development and settings.trains and trained and fitted:
         development = inputs.development_coding.read(staged.development, [], needs_ids=False)
         if locate(Ids.of(development), Cohort(cohort).ids, required=False).max(initial=-1) < 0:
             refuse_unscored(development)

@@ -11,6 +11,7 @@ from crosspgs.cohort.groups import read_groups
 from crosspgs.cohort.phenotypes import Phenotypes
 from crosspgs.cohort.prepare_traits import CohortSettings, add_phenotypes
 from crosspgs.errors import InputError
+from crosspgs.graph import Step, first_of
 from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE
 from crosspgs.risk.followup import is_prevalent
@@ -32,6 +33,24 @@ class OnsetSettings(CohortSettings, CodingSettings):
     followup: Path
 
 
+@Step(
+    "PREPARE_ONSET",
+    "Adds the age at onset in --followup to the roster.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.trains_onset,
+    takes={"roster": first_of("thinned", "roster")},
+    makes={"cohort": "cohort"},
+    labels=["tables"],
+)
+@Step(
+    "CHECK_ONSET",
+    "Refuses a faulty --followup before thinning, which takes a pass over the genotypes.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.trains_onset,
+    needs=lambda plan: "too_many_variants",
+    reports=False,
+    labels=["tables"],
+)
 def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> None:
     """Write cohort/, as prepare_traits does from --pheno."""
     for option in ("traits", "outcomes", "binary", "quantitative"):

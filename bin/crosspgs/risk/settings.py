@@ -47,7 +47,7 @@ class RiskSettings(CodingSettings):
     selected_on: list[str]
     recalibrate: str | None
     censoring: str
-    save_model: bool | None
+    saves_model: bool
     trains: bool
     rate_per: float
     risk_score: str | None

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.graph import Step
 from crosspgs.notes import Notes
 from crosspgs.report.sections import save_section
 from crosspgs.risk import DEATH, SCORE
@@ -25,6 +26,18 @@ from crosspgs.tables.names import DERIVED, file_stem
 from crosspgs.tables.write import write_tsv
 
 
+@Step(
+    "ASSESS_RISK",
+    "Builds the risk models, validates them against any follow-up, and applies them to any people.",
+    workflow="USE_SCORES",
+    when=lambda run: run.assesses_risk,
+    takes={"trained": "final_cohort", "saved_models": "saved"},
+    publishes=["risk", "model"],
+    shares="ending",
+    labels=["tables"],
+    number=6,
+    script="crosspgs_validate_risk.py",
+)
 def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) -> None:
     """Turn risk factors into absolute risks, and compare them with any follow-up."""
     check_coded_columns(settings, staged)
@@ -90,7 +103,6 @@ def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None:
     """In risk/models, and in any model/ that the run saves and whose scores they can use."""
     settings, score, notes = inputs.settings, inputs.score, inputs.notes
-    saves = settings.trains if settings.save_model is None else settings.save_model
     for name, own in applied.items():
         model, file = own.model, f"{file_stem(name)}.json"
         if score and SCORE in model.terms:
@@ -100,7 +112,7 @@ def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None
         save_model(model, out / "risk" / "models" / file)
         if model.warning:
             notes.warn(f"Risk model '{name}' is {model.warning}.")
-        if not saves or settings.validation == "stack":
+        if not settings.saves_model:
             continue
         carried = score and score.name.adjusted and not DERIVED.fullmatch(score.name.name.lower())
         if carried or SCORE not in model.terms:

@@ -9,6 +9,7 @@ import numpy as np
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.methods.candidates import Candidates, Dense, Nested, ScoreName, load_candidates
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.scored import Scored
@@ -18,6 +19,23 @@ Kind = TypeVar("Kind", Nested, Dense)
 FEW = 0.15  # of the variants: a candidate with fewer is quicker to score term by term
 
 
+@Step(
+    "SCORE",
+    "One pass over some genotype files scores every fold's candidates.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(files=plan.scoring_groups(), traits=plan.batches()),
+    size=lambda plan: Size(
+        plan.block_gigabytes
+        + 5.2e-9 * plan.people * plan.batch * plan.candidates
+        + 16e-9 * plan.variants * plan.batch * plan.folds,
+        plan.genotypes,
+    ),
+    takes={"cohort": "final_cohort", "fitted": folder_of("fitted")},
+    makes={"scored": "fold{fold}.*.scored"},
+    shares="fitting",
+    labels=["array"],
+)
 def score_files(
     cohort: Path,
     fitted: Path,

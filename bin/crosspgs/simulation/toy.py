@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.graph import Step
 from crosspgs.simulation.cohort import Design, SimulatedCohort, simulate_cohort, write_cohort
 from crosspgs.simulation.gera import Population, lose, smooth_rates, write_gera_example
 from crosspgs.simulation.sumstats import write_gwas
@@ -24,6 +25,12 @@ TOY = Design(
 )
 
 
+@Step(
+    "SIMULATE",
+    "Writes the toy data of -profile test.",
+    workflow=None,
+    makes={"toy": "*"},
+)
 def simulate(out: Path) -> None:
     """Write a cohort with two traits, another cohort's GWAS, and the example of absolute risk."""
     cohort = write_cohort(TOY, out / "cohort")

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosspgs.errors import InputError
-from crosspgs.tables.header import listing
 
 RESERVED_COLUMNS = ("fid", "iid", "fold", "half", "(negative control)")
 SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
@@ -52,8 +51,9 @@ def files_by_score(paths: Sequence[Path]) -> dict[str, list[Path]]:
 def _require_one_for_each_chromosome(parts: Sequence[Path]) -> None:
     named = [CHROMOSOME_IN_NAME.search(path.name) for path in parts]
     if len(parts) > 1 and len({match[1] for match in named if match}) < len(parts):
+        names = ", ".join(path.name for path in parts[:3]) + (", ..." if len(parts) > 3 else "")
         raise InputError(
-            f"{listing((path.name for path in parts), 3)} would share a name in the results, "
+            f"{names} would share a name in the results, "
             "since a score is named after its file. Rename one of them, or leave it out."
         )
 

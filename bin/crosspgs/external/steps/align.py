@@ -18,6 +18,7 @@ from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.section import Review, external_section, thinned
 from crosspgs.external.size import disease_size
 from crosspgs.external.sources import Pooling
+from crosspgs.graph import Size, Step
 from crosspgs.ld.ancestry import Ancestry, load_ancestries
 from crosspgs.notes import Notes
 from crosspgs.report.sections import save_section
@@ -31,6 +32,17 @@ class AlignSettings:
     seed: int
 
 
+@Step(
+    "ALIGN_SUMSTATS",
+    "Drops external estimates that do not fit the cohort, and pools the studies of each ancestry.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.sumstats,
+    size=lambda plan: Size(0.8 + 200e-9 * plan.variants),
+    takes={"cohort": "final_cohort"},
+    makes={"external_gwas": "external_{trait}"},
+    shares="external",
+)
 def align_sumstats(
     settings: AlignSettings,
     cohort: Path,

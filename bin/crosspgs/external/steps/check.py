@@ -16,6 +16,7 @@ from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.overlap.scan import scan_overlap
 from crosspgs.external.section import overlap_section
 from crosspgs.external.sheet import study_key
+from crosspgs.graph import Size, Step, folder_of
 from crosspgs.gwas.files import load_gwas
 from crosspgs.gwas.linear import linear_gwas
 from crosspgs.ld.ancestry import load_ancestries
@@ -60,6 +61,22 @@ class CheckSettings:
     seed: int
 
 
+@Step(
+    "CHECK_SUMSTATS",
+    "Tests every external GWAS for overlap with the cohort, and for its direction.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.sumstats,
+    jobs=lambda plan: [{"no_overlap": plan.no_overlap}],
+    size=lambda plan: Size(0.8 + 200e-9 * plan.variants),
+    takes={
+        "cohort": "final_cohort",
+        "external": folder_of("external_gwas"),
+        "gwas": folder_of("whole_gwas"),
+    },
+    publishes=["external_checks.tsv"],
+    shares="external",
+)
 def check_sumstats(
     settings: CheckSettings,
     no_overlap: list[str],

@@ -19,6 +19,7 @@ from crosspgs.external.sheet import Study, study_key
 from crosspgs.external.size import NO_SIZE, SIZES, disease_size, stated_size
 from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
+from crosspgs.graph import Step
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.tables.layouts import in_words
@@ -31,6 +32,16 @@ class StudySettings:
     chain: Path | None
 
 
+@Step(
+    "MATCH_SUMSTATS",
+    "Matches one external GWAS, in one file or several, to the cohort's variants.",
+    workflow="PREPARE_INPUTS",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: plan.studies,
+    takes={"files": "study_files"},
+    makes={"matched": "matched_*"},
+    labels=["tables"],
+)
 def match_sumstats(
     settings: StudySettings,
     study: dict[str, Any],
@@ -40,6 +51,11 @@ def match_sumstats(
 ) -> None:
     """Write the matched rows. No phenotype or genotype is needed, so a bad file fails early."""
     entry, prepared, notes = Study(**study), Cohort(cohort), Notes()
+    if not files:
+        raise InputError(
+            f"--sumstats: no file matches {entry.file}. A relative name starts from the sheet's "
+            "folder."
+        )
     name = files[0].name if len(files) == 1 else Path(entry.file).name
     formats = [find_format(path, entry.columns) for path in files]
     if not (entry.sizes or all(map(_tells_size, formats))):

@@ -21,6 +21,7 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.filesets import SAVED_SITES, save_people
 from crosspgs.genotypes.formats.plink import MAX_POSITION, People
 from crosspgs.genotypes.formats.vcf_records import DOSAGE_FIELDS, decode_record
+from crosspgs.graph import Step, each
 from crosspgs.notes import Count
 from crosspgs.tables.text import open_text
 
@@ -38,6 +39,18 @@ BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b00030000000000000000
 ERRORS_ONLY = 1
 
 
+@Step(
+    "DECODE_VCF",
+    "Turns a VCF or BCF into a .pgen and its lists.",
+    workflow="PREPARE_INPUTS",
+    jobs=lambda plan: each(file=plan.files_of_kind("vcf")),
+    makes={
+        "genotypes": "*.pgen",
+        "variant_lists": "*.variants.parquet",
+        "people_lists": "*.people.parquet",
+    },
+    labels=["vcf_decoding"],
+)
 def decode_vcf(vcf: Path, out: Path) -> None:
     """Write a .pgen, and its lists of variants and people. Each ALT allele becomes a variant."""
     set_htslib_log_level(ERRORS_ONLY)

@@ -9,6 +9,7 @@ import numpy as np
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.gwas.effects import Gwas
 from crosspgs.gwas.files import load_gwas
 from crosspgs.gwas.glm import variant_columns, write_glm
@@ -26,6 +27,20 @@ class DescribeSettings:
     save_gwas: bool
 
 
+@Step(
+    "DESCRIBE_GWAS",
+    "Counts what the GWAS left out, and writes each fold's in plink2's columns.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(traits=plan.batches()),
+    size=lambda plan: Size(
+        0.3 + 600e-9 * plan.variants, 100 * plan.variants * plan.folds * plan.batch
+    ),
+    takes={"cohort": "final_cohort", "gwas": folder_of("training_gwas", "whole_gwas")},
+    makes={"gwas_summaries": "*.summary"},
+    publishes=["text/gwas"],
+    shares="gwas",
+)
 def describe_gwas(
     settings: DescribeSettings,
     cohort: Path,

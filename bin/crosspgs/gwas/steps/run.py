@@ -8,6 +8,7 @@ import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.formats.source import Source
+from crosspgs.graph import Size, Step, each
 from crosspgs.gwas.effects import Gwas, joined
 from crosspgs.gwas.files import save_gwas
 from crosspgs.gwas.linear import linear_gwas
@@ -24,6 +25,32 @@ class GwasSettings:
     max_missing: float
 
 
+@Step(
+    "GWAS",
+    "One pass over a genotype file gives every fold's training GWAS.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(file=plan.files, traits=plan.batches()),
+    size=lambda plan: Size(plan.gwas_gigabytes, plan.genotypes, thread_gigabytes=0.4),
+    takes={"cohort": "final_cohort"},
+    makes={"training_gwas": "fold{fold}.*.gwas", "whole_gwas": "everyone.*.gwas"},
+    shares="gwas",
+    labels=["array"],
+    number=2,
+    script="crosspgs_gwas.py",
+)
+@Step(
+    "HALF_GWAS",
+    "Runs the GWAS of each half of the cohort, for --correlate.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.correlate,
+    jobs=lambda plan: each(file=plan.files, traits=plan.batches(), by_half=[True]),
+    size=lambda plan: Size(plan.gwas_gigabytes, plan.genotypes, thread_gigabytes=0.4),
+    takes={"cohort": "final_cohort"},
+    makes={"half_gwas": "fold{fold}.*.gwas"},
+    shares="halves",
+)
 def run_gwas(
     settings: GwasSettings,
     cohort: Path,

@@ -12,6 +12,7 @@ from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.builds import Chain
+from crosspgs.graph import Step
 from crosspgs.model import FIDELITY, OUTSIDE, covariates
 from crosspgs.model.frequencies import batch_frequencies, refuse_constant_variants
 from crosspgs.model.matching import LEAST_PC_SHARE, Matched, match_variants, require_enough
@@ -36,15 +37,27 @@ class ApplySettings(Options):
     weights_overlap: str
 
 
+@Step(
+    "APPLY_MODEL",
+    "Gives new people their scores, percentiles, PCs and predictions.",
+    workflow="APPLY_WEIGHTS",
+    when=lambda run: run.model,
+    makes={"scores": "scores.tsv"},
+    publishes=["*.tsv"],
+    labels=["heavy"],
+)
 def apply_model(
     settings: ApplySettings,
     roster: Path,
     genotypes: list[Path],
     threads: int = 1,
     out: Path = Path(),
+    loaded_model: Model | None = None,
 ) -> None:
     """Write scores.tsv, pcs.tsv, found.tsv, the notes and the report's section."""
-    apply_loaded(settings, Model.load(settings.model), roster, genotypes, threads, out)
+    apply_loaded(
+        settings, loaded_model or Model.load(settings.model), roster, genotypes, threads, out
+    )
 
 
 def apply_loaded(

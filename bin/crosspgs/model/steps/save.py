@@ -11,6 +11,7 @@ from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Sample
+from crosspgs.graph import Step, first_of, only_if
 from crosspgs.model.fitting import Score, fit_model
 from crosspgs.model.reference import Reference
 from crosspgs.notes import Notes
@@ -28,6 +29,20 @@ class SaveSettings:
     seed: int
 
 
+@Step(
+    "SAVE_MODEL",
+    "Saves the run's scores as a model for other people.",
+    workflow="USE_SCORES",
+    when=lambda run: run.saves_model,
+    takes={
+        "cohort": first_of("final_cohort", "roster"),
+        "trained": ("cohort", "averaged"),
+        "genotypes": only_if(lambda run: not run.trains, "genotypes"),
+    },
+    publishes=["model"],
+    shares="ending",
+    labels=["heavy"],
+)
 def save_model(
     settings: SaveSettings,
     cohort: Path,

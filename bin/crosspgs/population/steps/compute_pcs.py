@@ -13,6 +13,7 @@ from crosspgs.cohort.kin.pairs import TooManyPairs
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.genotypes.counts import sample_rows
+from crosspgs.graph import Size, Step, first_of, folder_of
 from crosspgs.population.kinship_search import calibrated_search, pairs_among, passed_people
 from crosspgs.population.panel import people_blocks
 from crosspgs.population.panel_files import PCA, Panel, block_name
@@ -34,6 +35,20 @@ class PcSettings:
     pc_count: int
 
 
+@Step(
+    "COMPUTE_PCS",
+    "Computes the ancestry PCs that the covariates lack.",
+    workflow="SURVEY_COHORT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: [{}] if plan.compute_pcs else [],
+    size=lambda plan: Size(0.2 + plan.panel_gigabytes),
+    takes={
+        "roster": first_of("thinned", "roster"),
+        "panel": folder_of("block_panel", "pilot_panel", "pca_panel"),
+    },
+    makes={"computed_pcs": "pcs.parquet"},
+    shares="survey",
+)
 def compute_pcs(
     settings: PcSettings,
     roster: Path,

@@ -3,10 +3,26 @@
 from pathlib import Path
 
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph import Size, Step, each, first_of, folder_of
 from crosspgs.population.kinship_search import calibrated_search, pairs_among, passed_people
 from crosspgs.population.panel_files import Panel, block_name
 
 
+@Step(
+    "FIND_RELATIVES",
+    "Finds the related pairs within one block of people, or between two.",
+    workflow="SURVEY_COHORT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(blocks=plan.searches),
+    size=lambda plan: Size(0.2 + plan.panel_gigabytes),
+    takes={
+        "roster": first_of("thinned", "roster"),
+        "panel": folder_of("block_panel", "pilot_panel"),
+    },
+    makes={"pairs": "pairs_*.parquet"},
+    shares="survey",
+    labels=["array"],
+)
 def find_relatives(
     panel: Path,
     roster: Path,

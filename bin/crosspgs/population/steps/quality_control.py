@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.graph import Size, Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.population.quality import FILTERS, off_hardy_weinberg
 
@@ -22,6 +23,16 @@ class QualitySettings:
     hwe: float | None
 
 
+@Step(
+    "QUALITY_CONTROL",
+    "Filters variants and people, and stops if that takes most of either.",
+    workflow="SURVEY_COHORT",
+    planned_by="PLAN_RUN",
+    size=lambda plan: Size(0.3 + 400e-9 * plan.variants),
+    takes={"parts": folder_of("file_statistics", "missing_calls")},
+    makes={"statistics": "statistics.parquet", "call_rates": "call_rates.parquet"},
+    shares="survey",
+)
 def control_quality(settings: QualitySettings, parts: Path, out: Path = Path()) -> None:
     """Write statistics.parquet and call_rates.parquet: a row for each variant and each person."""
     notes = Notes()

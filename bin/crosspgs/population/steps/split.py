@@ -11,6 +11,7 @@ from crosspgs.cohort.cohort import Cohort, Split
 from crosspgs.cohort.covariates import Covariates, standardise
 from crosspgs.cohort.kin.families import find_families
 from crosspgs.cohort.transform import transform_phenotypes
+from crosspgs.graph import Size, Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.population.folds import deal_halves, lots
 from crosspgs.population.kin import gather_pairs
@@ -29,6 +30,18 @@ class SplitSettings:
     kinship: str
 
 
+@Step(
+    "SPLIT_FOLDS",
+    "Draws folds that keep families together, and completes the cohort with the survey's findings.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    size=lambda plan: Size(0.8 + 16e-9 * plan.people * plan.traits),
+    takes={"found": folder_of("pairs", "computed_pcs")},
+    makes={"final_cohort": "final_cohort"},
+    publishes=["*.tsv"],
+    number=1,
+    script="crosspgs_split.py",
+)
 def split_cohort(
     settings: SplitSettings,
     cohort: Path,

@@ -11,6 +11,7 @@ from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Genotypes, Slots, strips
 from crosspgs.genotypes.counts import frequencies, sample_rows, survey
+from crosspgs.graph import Size, Step, each, first_of
 from crosspgs.kernels.layout import MISSING, ONE_A1, TWO_A1
 from crosspgs.parallel import chunks
 from crosspgs.population.panel import CALL_RATE_VARIANTS, PANEL_VARIANTS, spread_variants
@@ -28,6 +29,27 @@ class SurveySettings:
     min_info: float
 
 
+@Step(
+    "SURVEY",
+    "Counts frequencies and call rates, and draws the samples for LD, kinship and PCs.",
+    workflow="SURVEY_COHORT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(file=plan.files),
+    size=lambda plan: Size(
+        0.2 + 1e-9 * max(plan.by_file) * (300 + plan.ld_people / 4), plan.genotypes
+    ),
+    takes={"roster": first_of("thinned", "roster")},
+    makes={
+        "file_statistics": "statistics_*",
+        "missing_calls": "missing_*",
+        "samples": "*.sample",
+        "block_panel": "block{block}.*.panel",
+        "pilot_panel": "pilot.*.panel",
+        "pca_panel": "pca.*.panel",
+    },
+    shares="survey",
+    labels=["array"],
+)
 def survey_file(
     settings: SurveySettings,
     roster: Path,

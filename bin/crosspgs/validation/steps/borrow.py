@@ -12,6 +12,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.methods import BORROWED, recommended
 from crosspgs.validation.blending.borrowing import borrow
 from crosspgs.validation.blending.by_ancestry import ancestry_tunings, blend_halves
@@ -27,6 +28,20 @@ class BorrowSettings:
     borrow: list[str]
 
 
+@Step(
+    "BORROW",
+    "Blends other scores into each trait's own, across the batches of traits.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.borrow,
+    jobs=lambda plan: each(folds=plan.fold_groups()["validation"]),
+    size=lambda plan: Size(
+        20e-9 * plan.people * (plan.traits + plan.supplied)
+        + 1e-9 * plan.variants * (100 + 60 * plan.batch)
+    ),
+    takes={"cohort": "final_cohort", "validated": folder_of("validated")},
+    makes={"borrowed": "fold{fold}.from{trait}.validated"},
+)
 def borrow_scores(
     settings: BorrowSettings,
     cohort: Path,

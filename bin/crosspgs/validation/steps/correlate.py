@@ -9,6 +9,7 @@ from scipy.stats import t as student
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph import Size, Step, folder_of
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.candidates import Dense, load_candidates
 from crosspgs.notes import Notes
@@ -22,6 +23,16 @@ from crosspgs.validation.correlation import (
 )
 
 
+@Step(
+    "CORRELATE",
+    "Correlates each trait's score from one half of the cohort with the others' from the other.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.correlate,
+    size=lambda plan: Size(plan.fit_gigabytes, 1e10 * plan.band_gigabytes * plan.batch),
+    takes={"cohort": "final_cohort", "ld": "ld_band", "fitted": folder_of("fitted_in_halves")},
+    publishes=["score_correlations.tsv"],
+)
 def correlate(cohort: Path, ld: Path, fitted: Path, out: Path = Path()) -> None:
     """Write score_correlations.tsv. `fitted` holds what bayes fitted in each half."""
     traits, reference, notes = Cohort(cohort).layout.traits, store.load(ld, Ld), Notes()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort, Layout
+from crosspgs.graph import Size, Step
 from crosspgs.gwas.section import Summary, gwas_section
 from crosspgs.methods import METHODS, recommended
 from crosspgs.methods.candidates import ScoreName
@@ -43,6 +44,22 @@ class EvaluateSettings:
     borrow: list[str]
 
 
+@Step(
+    "EVALUATE",
+    "Writes the scores, and measures each against its trait and the outcomes.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    size=lambda plan: Size(plan.stack_gigabytes),
+    takes={
+        "cohort": "final_cohort",
+        "untransformed": "cohort",
+        "scores": "cross_predicted",
+        "gwas": "gwas_summaries",
+    },
+    makes={"scores": "scores.tsv"},
+    publishes=["*.tsv"],
+    shares="stacking",
+)
 def evaluate(
     settings: EvaluateSettings,
     cohort: Path,

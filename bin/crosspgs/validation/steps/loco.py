@@ -10,6 +10,7 @@ from crosspgs import store
 from crosspgs.cohort.cohort import CONTROL, Cohort
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.chromosomes import chromosome_order
+from crosspgs.graph import Size, Step, each, first_of
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.sparse import score, step_terms
 from crosspgs.stats.adjust import orthonormal_basis, residuals
@@ -18,10 +19,27 @@ from crosspgs.tables.write import write_gzipped
 from crosspgs.validation.validated import Halves, Validated
 
 
+@Step(
+    "LOCO",
+    "One more pass gives the recommended scores without each chromosome in turn.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.loco,
+    jobs=lambda plan: each(traits=plan.batches()),
+    size=lambda plan: Size(
+        plan.block_gigabytes
+        + plan.batch * (250e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
+        plan.genotypes,
+    ),
+    takes={
+        "cohort": "final_cohort",
+        "validated": first_of("borrowed", "validated", as_folder=True),
+    },
+    publishes=["loco"],
+)
 def leave_out_chromosomes(
     cohort: Path,
     validated: Path,
-    batch: int,
     genotypes: list[Path],
     threads: int = 1,
     out: Path = Path(),
@@ -29,7 +47,7 @@ def leave_out_chromosomes(
     """Write loco/<trait>.tsv.gz for the traits of a batch, in one more pass over the genotypes."""
     prepared = Cohort(cohort)
     folds = [
-        store.load(validated / f"fold{fold}.from{batch}.validated", Validated, fold=fold)
+        store.load(next(validated.glob(f"fold{fold}.*")), Validated, fold=fold)
         for fold in range(1, prepared.split.folds + 1)
     ]
     if not (traits := [trait for trait in folds[0].models if trait != CONTROL]):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import CONTROL, Cohort
+from crosspgs.graph import Size, Step, first_of
 from crosspgs.methods import recommended
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
@@ -42,6 +43,26 @@ class StackSettings:
     prevalence: str | None
 
 
+@Step(
+    "STACK",
+    "Stacks the folds into one score per person, and averages their weights for new people.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    size=lambda plan: Size(plan.stack_gigabytes),
+    takes={
+        "cohort": "final_cohort",
+        "validated": first_of("borrowed", "validated", as_folder=True),
+    },
+    makes={
+        "cross_predicted": "cross_predicted.parquet",
+        "candidates": "candidates.parquet",
+        "averaged": "averaged",
+    },
+    publishes=["*.tsv", "weights"],
+    shares="stacking",
+    number=5,
+    script="crosspgs_stack.py",
+)
 def stack_folds(
     settings: StackSettings,
     cohort: Path,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.ld.ancestry import load_ancestries
 from crosspgs.methods import BY_ANCESTRY, ENSEMBLE, METHODS, recommended
 from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
@@ -30,6 +31,22 @@ class ValidateSettings:
     ensemble: bool
 
 
+@Step(
+    "SPLIT_VALIDATE",
+    "Each half of a fold takes the candidate that does best in the other half.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    jobs=lambda plan: each(folds=plan.fold_groups()["validation"], traits=plan.batches()),
+    size=lambda plan: Size(
+        16e-9 * plan.people / plan.folds * plan.candidates * (2 + plan.batch)
+        + 1e-9 * plan.variants * (100 + 90 * plan.batch)
+    ),
+    takes={"cohort": "final_cohort", "fitted": folder_of("fitted"), "scored": folder_of("scored")},
+    makes={"validated": "fold{fold}.*.validated"},
+    labels=["array"],
+    number=4,
+    script="crosspgs_validate.py",
+)
 def validate_folds(
     settings: ValidateSettings,
     cohort: Path,
@@ -37,7 +54,7 @@ def validate_folds(
     scored: Path,
     ancestries: list[Path],
     folds: list[int],
-    batch: int,
+    traits: list[int],
     out: Path = Path(),
 ) -> None:
     """Write fold<k>.*.validated from the folders `fitted` and `scored`."""
@@ -54,7 +71,7 @@ def validate_folds(
         sums = [store.load(path, Scored, fold=fold) for path in paths]
         candidates = load_candidates(fitted, fold)
         validated = _validate(settings, prepared, fold, candidates, sums, centres, shares)
-        store.save(out / f"fold{fold}.from{batch}.validated", validated)
+        store.save(out / f"fold{fold}.from{traits[0]}.validated", validated)
 
 
 def _validate(

@@ -10,6 +10,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.builds import Chain
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
+from crosspgs.graph import Step
 from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
 from crosspgs.tables.names import check_names, file_stem, files_by_score
@@ -43,6 +44,15 @@ class MatchSettings:
     trains: bool
 
 
+@Step(
+    "MATCH_WEIGHTS",
+    "Turns scoring files into terms on the cohort's variants: a folder for each genotype file.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.weights,
+    makes={"terms": "terms/{file}", "matching_summary": "summary.json"},
+    publishes=["matching"],
+    labels=["tables"],
+)
 def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> None:
     """Find the cohort's variants for each scoring file.
 

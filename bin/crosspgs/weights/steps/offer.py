@@ -8,10 +8,21 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.graph import Size, Step
 from crosspgs.weights.sums import Observed, add_up, score_terms
 from crosspgs.weights.terms import Supplied, load_terms
 
 
+@Step(
+    "OFFER_WEIGHTS",
+    "Puts the published scores and their weights in the form in which they can be borrowed.",
+    workflow="CROSS_PREDICT",
+    planned_by="PLAN_RUN",
+    when=lambda run: run.borrows_weights,
+    size=lambda plan: Size(0.8 + (12e-9 * plan.people + 8e-9 * plan.variants) * plan.supplied),
+    takes={"cohort": "final_cohort"},
+    makes={"supplied": "weights.supplied"},
+)
 def offer_weights(
     cohort: Path, published: Path, terms: list[Path], genotypes: list[Path], out: Path = Path()
 ) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.graph import Step, each
 from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_single_copies
 from crosspgs.weights.scoring_file import VALUES
 from crosspgs.weights.sums import TERMS_A_PASS, Observed, add_up, score_terms
@@ -38,6 +39,17 @@ class FilePart:
     calls: CallSample | None  # if there are gaps that may not be random
 
 
+@Step(
+    "SCORE_WEIGHTS",
+    "Sums a genotype file's part of every published score.",
+    workflow="APPLY_WEIGHTS",
+    when=lambda run: run.weights,
+    jobs=lambda plan: each(file=plan.files),
+    needs=lambda plan: "terms",
+    makes={"partial_sums": "part*.sums"},
+    shares="weights",
+    labels=["heavy"],
+)
 def score_weights(
     roster: Path, genotypes: Path, file: int, terms: Path, threads: int = 1, out: Path = Path()
 ) -> None:

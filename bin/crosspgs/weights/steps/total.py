@@ -9,6 +9,7 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.graph import Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.report.render import render
 from crosspgs.report.sections import ready, save_section
@@ -26,6 +27,17 @@ class SumSettings:
     trains: bool  # then scores.tsv waits for the trained scores
 
 
+@Step(
+    "SUM_WEIGHTS",
+    "Adds the genotype files' parts up to one column for each published score.",
+    workflow="APPLY_WEIGHTS",
+    when=lambda run: run.weights,
+    takes={"summary": "matching_summary", "parts": folder_of("partial_sums")},
+    makes={"published": "weights_scores.parquet", "summary": "sums.json", "scores": "scores.tsv"},
+    publishes=["scores.tsv"],
+    shares="weights",
+    labels=["tables"],
+)
 def sum_weights(
     settings: SumSettings, roster: Path, summary: Path, parts: Path, out: Path = Path()
 ) -> None:

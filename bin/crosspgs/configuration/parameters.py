@@ -1,0 +1,120 @@
+"""Checks the parameters against nextflow_schema.json, and derives what steps ask for besides."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from crosspgs.errors import InputError
+from crosspgs.settings import split_list
+
+Rule = dict[str, Any]  # a parameter's entry in the schema
+
+BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
+
+
+def read_rules(schema: Path) -> dict[str, Rule]:
+    """The rule of each parameter of the analysis.
+
+    Where a run takes place and where its results go are Nextflow's business, and change no task.
+    """
+    groups = json.loads(schema.read_text(encoding="utf-8"))["$defs"]
+    del groups["platform"]
+    rules = {name: rule for group in groups.values() for name, rule in group["properties"].items()}
+    del rules["outdir"]
+    return rules
+
+
+def names_files(rule: Rule) -> bool:
+    """Whether the parameter's value is a path or a glob."""
+    return rule.get("format", "").startswith("file-path")
+
+
+def read_parameters(typed: Mapping[str, str], rules: Mapping[str, Rule]) -> dict[str, Any]:
+    """Every parameter as a checked value of its type, from the texts that the user has `typed`.
+
+    One that is not given has its default, or else None.
+    """
+    values = {}
+    for name, rule in rules.items():
+        unset = typed.get(name, "") in ("", "null")
+        values[name] = rule.get("default") if unset else _converted(name, typed[name], rule)
+
+    present = values | ({"pheno": True} if trains_onset(values) else {})
+    for name, rule in rules.items():
+        if not values[name]:
+            continue
+        if "needs" in rule and not any(present[other] for other in rule["needs"]):
+            raise InputError(f"--{name} needs --{' or --'.join(rule['needs'])}.")
+        for other in rule.get("excludes", []):
+            if values[other]:
+                raise InputError(f"--{name} cannot be used with --{other}.")
+    if not (values["genotypes"] or values["followup"] or values["people"]):
+        raise InputError(
+            "Nothing to do. Give --genotypes with --pheno, --weights or --model, or --followup or "
+            "--people. See --help, or try -profile test."
+        )
+    return values
+
+
+def trains_onset(values: Mapping[str, Any]) -> bool:
+    """With no other source of a score, the follow-up takes the place of --pheno."""
+    # Weights that are borrowed join the score that is trained.
+    scores_by_weights = values["weights"] and "weights" not in split_list(values["borrow"])
+    has_other_source = values["pheno"] or values["model"] or scores_by_weights
+    return bool(values["genotypes"] and values["followup"] and not has_other_source)
+
+
+def derive(values: Mapping[str, Any]) -> dict[str, Any]:
+    """What the steps' settings and conditions may name besides the parameters."""
+    onset = trains_onset(values)
+    trains = onset or bool(values["pheno"])
+    wants_model = trains if values["save_model"] is None else values["save_model"]
+    return {
+        "trains": trains,
+        "trains_onset": onset,
+        "saves_model": wants_model and values["validation"] != "stack",
+        "borrows_weights": bool(values["weights"]) and "weights" in split_list(values["borrow"]),
+        "assesses_risk": bool(values["followup"] or values["people"]),
+        "risk_score": values["risk_score"] or ("onset" if onset else None),
+        "has_followup": bool(values["followup"]),
+        "kinship": values["relatives"]
+        if values["relatives"] in ("estimate", "ignore")
+        else "table",
+    }
+
+
+def _converted(name: str, text: str, rule: Rule) -> Any:
+    word = text.strip().lower()
+
+    def refusal(wanted: str) -> InputError:
+        return InputError(f'--{name} must be {wanted}, not "{text}".')
+
+    if rule["type"] == "boolean":
+        if word not in BOOLEANS:
+            raise refusal("true or false")
+        return BOOLEANS[word]
+    if text == "true":  # what Nextflow makes of an option without a value
+        raise InputError(
+            f"--{name} needs a value. If the value starts with a dash, write --{name}=VALUE."
+        )
+    if rule["type"] in ("integer", "number"):
+        whole = rule["type"] == "integer"
+        number = float(word) if NUMBER.fullmatch(word) else math.nan
+        if not rule["minimum"] <= number <= rule["maximum"] or (whole and number % 1):
+            kind = "a whole number" if whole else "a number"
+            raise refusal(f"{kind} from {rule['minimum']} to {rule['maximum']}")
+        return int(number) if whole else number
+    if "enum" in rule:
+        choices = {choice.lower(): choice for choice in rule["enum"]}
+        if word not in choices:
+            raise refusal(" or ".join(rule["enum"]))
+        return choices[word]
+    if word in rule.get("words", []):
+        return word
+    if "pattern" in rule and not re.fullmatch(rule["pattern"], text):
+        raise InputError(f'--{name} cannot be "{text}". {rule["description"]}')
+    return text

@@ -1,0 +1,314 @@
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+
+// Lists a .bgen's variants and people, so that PREPARE need not stage it.
+// Code: bin/crosspgs/genotypes/formats/index_step.py
+// Takes: bgen, bgen_sample
+// Makes: variant_lists, people_lists
+process INDEX_BGEN {
+    tag { title ?: null }
+    label 'bgen_index'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INDEX_BGEN --threads ${task.cpus}
+    """
+}
+
+// Turns a VCF or BCF into a .pgen and its lists.
+// Code: bin/crosspgs/genotypes/formats/vcf.py
+// Takes: vcf
+// Makes: genotypes, variant_lists, people_lists
+process DECODE_VCF {
+    tag { title ?: null }
+    label 'vcf_decoding'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py DECODE_VCF --threads ${task.cpus}
+    """
+}
+
+// Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
+// Code: bin/crosspgs/planning/steps.py
+// Takes: variant_lists, people_lists, keep, remove, extract, exclude, fold_file, train_keep, relatives, covar
+// Makes: roster, survey_plan, too_many_variants
+process PREPARE {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py PREPARE --threads ${task.cpus}
+    """
+}
+
+// Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
+// Code: bin/crosspgs/cohort/prepare_traits.py
+// Takes: covar, pheno, roster
+process CHECK_TRAITS {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CHECK_TRAITS --threads ${task.cpus}
+    """
+}
+
+// Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
+// Code: bin/crosspgs/risk/onset_step.py
+// Takes: covar, followup, roster
+process CHECK_ONSET {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CHECK_ONSET --threads ${task.cpus}
+    """
+}
+
+// Lists the tasks that thin a cohort with over --max_variants.
+// Code: bin/crosspgs/planning/thinning.py
+// Takes: configuration, roster
+process PLAN_THINNING {
+    tag { title ?: null }
+    label 'medium'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py PLAN_THINNING --threads ${task.cpus}
+    """
+}
+
+// Turns scoring files into terms on the cohort's variants: a folder for each genotype file.
+// Code: bin/crosspgs/weights/steps/match.py
+// Takes: weights, proxies, chain, roster
+// Makes: terms, matching_summary
+// Publishes: matching
+process MATCH_WEIGHTS {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py MATCH_WEIGHTS --threads ${task.cpus}
+    """
+}
+
+// Finds which variants pass the filters, and which are redundant.
+// Code: bin/crosspgs/planning/thinning.py
+// Takes: roster, genotypes
+// Makes: rated
+process RATE_VARIANTS {
+    tag { title ?: null }
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py RATE_VARIANTS --threads ${task.cpus}
+    """
+}
+
+// Makes a roster with the best of those variants.
+// Code: bin/crosspgs/planning/thinning.py
+// Takes: roster, rated, terms
+// Makes: thinned
+process THIN {
+    tag { title ?: null }
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py THIN --threads ${task.cpus}
+    """
+}
+
+// Adds the traits of --pheno to the roster.
+// Code: bin/crosspgs/cohort/prepare_traits.py
+// Takes: covar, pheno, thinned, roster
+// Makes: cohort
+process PREPARE_TRAITS {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py PREPARE_TRAITS --threads ${task.cpus}
+    """
+}
+
+// Adds the age at onset in --followup to the roster.
+// Code: bin/crosspgs/risk/onset_step.py
+// Takes: covar, followup, thinned, roster
+// Makes: cohort
+process PREPARE_ONSET {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py PREPARE_ONSET --threads ${task.cpus}
+    """
+}
+
+// Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
+// Code: bin/crosspgs/planning/steps.py
+// Takes: annotations, sumstats, people, configuration, survey_plan, cohort
+// Makes: study_files
+process PLAN_RUN {
+    tag { title ?: null }
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py PLAN_RUN --threads ${task.cpus}
+    """
+}
+
+// Matches one external GWAS, in one file or several, to the cohort's variants.
+// Code: bin/crosspgs/external/steps/match.py
+// Takes: chain, cohort, study_files
+// Makes: matched
+process MATCH_SUMSTATS {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py MATCH_SUMSTATS --threads ${task.cpus}
+    """
+}
+
+// Reads --annotations for the variants in use.
+// Code: bin/crosspgs/ld/annotations.py
+// Takes: annotations, thinned, roster
+// Makes: variant_annotations
+process ANNOTATE {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py ANNOTATE --threads ${task.cpus}
+    """
+}
+
+// Lists the saved models that --risk_models names, so that they can be staged.
+// Code: bin/crosspgs/risk/list_step.py
+// Takes: risk_models
+// Makes: saved
+process LIST_SAVED_MODELS {
+    tag { title ?: null }
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LIST_SAVED_MODELS --threads ${task.cpus}
+    """
+}
+
+// Refuses faulty risk inputs at the start of a run whose scores are still hours away.
+// Code: bin/crosspgs/risk/check_step.py
+// Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, roster, cohort
+process CHECK_RISK {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CHECK_RISK --threads ${task.cpus}
+    """
+}

@@ -1,0 +1,38 @@
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+
+// Checks the parameters, chooses the input files, and decides which steps will run.
+// Code: bin/crosspgs/configuration/steps.py
+// Takes: schema
+// Makes: configuration, variant_lists, people_lists, bgen, bgen_sample, vcf
+process CONFIGURE {
+    tag { title ?: null }
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CONFIGURE --threads ${task.cpus}
+    """
+}
+
+// Writes the toy data of -profile test.
+// Code: bin/crosspgs/simulation/toy.py
+// Makes: toy
+process SIMULATE {
+    tag { title ?: null }
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py SIMULATE --threads ${task.cpus}
+    """
+}

@@ -1,0 +1,62 @@
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+
+// Builds the risk models, validates them against any follow-up, and applies them to any people.
+// Code: bin/crosspgs/risk/validate_step.py
+// Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, scores, summary,
+// roster, final_cohort
+// Publishes: risk, model
+process ASSESS_RISK {
+    tag { title ?: null }
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_validate_risk.py --threads ${task.cpus}
+    """
+}
+
+// Saves the run's scores as a model for other people.
+// Code: bin/crosspgs/model/steps/save.py
+// Takes: samples, published, terms, final_cohort, roster, cohort, averaged, genotypes
+// Publishes: model
+process SAVE_MODEL {
+    tag { title ?: null }
+    label 'heavy'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py SAVE_MODEL --threads ${task.cpus}
+    """
+}
+
+// Draws the sections, and joins them and the notes into one page.
+// Code: bin/crosspgs/report/page.py
+// Takes: notes, sections
+// Publishes: report.html, counts.tsv, provenance, plots
+process REPORT {
+    tag { title ?: null }
+    label 'medium'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py REPORT --threads ${task.cpus}
+    """
+}

@@ -1,0 +1,101 @@
+// Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
+include { filesOf } from '../functions/files'
+include { tasksOf } from '../functions/tasks'
+include {
+    INDEX_BGEN
+    DECODE_VCF
+    PREPARE
+    CHECK_TRAITS
+    CHECK_ONSET
+    PLAN_THINNING
+    MATCH_WEIGHTS
+    RATE_VARIANTS
+    THIN
+    PREPARE_TRAITS
+    PREPARE_ONSET
+    PLAN_RUN
+    MATCH_SUMSTATS
+    ANNOTATE
+    LIST_SAVED_MODELS
+    CHECK_RISK
+} from '../modules/prepare_inputs'
+
+// Reads and checks every input, so that a bad one ends the run early.
+workflow PREPARE_INPUTS {
+    take:
+    earlier // the files and planned tasks of the workflows before this one
+
+    main:
+    // Lists a .bgen's variants and people, so that PREPARE need not stage it.
+    // A task for each genotype file.
+    INDEX_BGEN(tasksOf('INDEX_BGEN', earlier))
+    index_bgen = filesOf(INDEX_BGEN.out)
+
+    // Turns a VCF or BCF into a .pgen and its lists.
+    // A task for each genotype file.
+    DECODE_VCF(tasksOf('DECODE_VCF', earlier))
+    decode_vcf = filesOf(DECODE_VCF.out)
+
+    // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
+    PREPARE(tasksOf('PREPARE', earlier.mix(index_bgen, decode_vcf)))
+    prepare = filesOf(PREPARE.out)
+
+    // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
+    CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(prepare)))
+    check_traits = filesOf(CHECK_TRAITS.out)
+
+    // Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
+    CHECK_ONSET(tasksOf('CHECK_ONSET', earlier.mix(prepare)))
+    check_onset = filesOf(CHECK_ONSET.out)
+
+    // Lists the tasks that thin a cohort with over --max_variants.
+    PLAN_THINNING(tasksOf('PLAN_THINNING', earlier.mix(prepare, check_traits, check_onset)))
+    plan_thinning = filesOf(PLAN_THINNING.out)
+
+    // Turns scoring files into terms on the cohort's variants: a folder for each genotype file.
+    MATCH_WEIGHTS(tasksOf('MATCH_WEIGHTS', earlier.mix(prepare)))
+    match_weights = filesOf(MATCH_WEIGHTS.out)
+
+    // Finds which variants pass the filters, and which are redundant.
+    // A task for each genotype file.
+    RATE_VARIANTS(tasksOf('RATE_VARIANTS', earlier.mix(decode_vcf, prepare, plan_thinning, match_weights)))
+    rate_variants = filesOf(RATE_VARIANTS.out)
+
+    // Makes a roster with the best of those variants.
+    THIN(tasksOf('THIN', earlier.mix(prepare, plan_thinning, match_weights, rate_variants)))
+    thin = filesOf(THIN.out)
+
+    // Adds the traits of --pheno to the roster.
+    PREPARE_TRAITS(tasksOf('PREPARE_TRAITS', earlier.mix(prepare, rate_variants, thin)))
+    prepare_traits = filesOf(PREPARE_TRAITS.out)
+
+    // Adds the age at onset in --followup to the roster.
+    PREPARE_ONSET(tasksOf('PREPARE_ONSET', earlier.mix(prepare, rate_variants, thin)))
+    prepare_onset = filesOf(PREPARE_ONSET.out)
+
+    // Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
+    PLAN_RUN(tasksOf('PLAN_RUN', earlier.mix(prepare, prepare_traits, prepare_onset)))
+    plan_run = filesOf(PLAN_RUN.out)
+
+    // Matches one external GWAS, in one file or several, to the cohort's variants.
+    MATCH_SUMSTATS(tasksOf('MATCH_SUMSTATS', earlier.mix(prepare_traits, prepare_onset, plan_run)))
+    match_sumstats = filesOf(MATCH_SUMSTATS.out)
+
+    // Reads --annotations for the variants in use.
+    ANNOTATE(tasksOf('ANNOTATE', earlier.mix(prepare, rate_variants, thin)))
+    annotate = filesOf(ANNOTATE.out)
+
+    // Lists the saved models that --risk_models names, so that they can be staged.
+    LIST_SAVED_MODELS(tasksOf('LIST_SAVED_MODELS', earlier))
+    list_saved_models = filesOf(LIST_SAVED_MODELS.out)
+
+    // Refuses faulty risk inputs at the start of a run whose scores are still hours away.
+    CHECK_RISK(tasksOf('CHECK_RISK', earlier.mix(prepare, prepare_traits, prepare_onset, list_saved_models)))
+    check_risk = filesOf(CHECK_RISK.out)
+
+    emit:
+    earlier.mix(
+        index_bgen, decode_vcf, prepare, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
+        prepare_traits, prepare_onset, plan_run, match_sumstats, annotate, list_saved_models, check_risk
+    )
+}
