@@ -61,7 +61,7 @@ process DESCRIBE_GWAS {
 }
 
 // Measures LD for every fold and trait: a graph for clumping, and a band for the other methods.
-// Code: bin/crosspgs/ld/steps.py
+// Code: bin/crosspgs/ld/steps/measure.py
 // Takes: statistics, samples, thinned, roster, computed_pcs
 // Makes: ld_graph, ld_band, few_calls, mixed
 process LD {
@@ -80,7 +80,7 @@ process LD {
 }
 
 // In a mixed cohort, finds who is of which ancestry, and the frequencies and LD of each.
-// Code: bin/crosspgs/ld/steps.py
+// Code: bin/crosspgs/ld/steps/measure.py
 // Takes: samples, genotypes, final_cohort, mixed
 // Makes: ancestries
 // Publishes: ancestries.tsv

@@ -1,27 +1,7 @@
 // Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
 
-// Lists a .bgen's variants and people, so that PREPARE need not stage it.
-// Code: bin/crosspgs/genotypes/formats/index_step.py
-// Takes: bgen, bgen_sample
-// Makes: variant_lists, people_lists
-process INDEX_BGEN {
-    tag { title ?: null }
-    label 'bgen_index'
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py INDEX_BGEN --threads ${task.cpus}
-    """
-}
-
 // Turns a VCF or BCF into a .pgen and its lists.
-// Code: bin/crosspgs/genotypes/formats/vcf.py
+// Code: bin/crosspgs/genotypes/steps/decode_vcf.py
 // Takes: vcf
 // Makes: genotypes, variant_lists, people_lists
 process DECODE_VCF {
@@ -40,8 +20,28 @@ process DECODE_VCF {
     """
 }
 
+// Lists a .bgen's variants and people, so that PREPARE need not stage it.
+// Code: bin/crosspgs/genotypes/steps/index_bgen.py
+// Takes: bgen, bgen_sample
+// Makes: variant_lists, people_lists
+process INDEX_BGEN {
+    tag { title ?: null }
+    label 'bgen_index'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INDEX_BGEN --threads ${task.cpus}
+    """
+}
+
 // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
-// Code: bin/crosspgs/planning/steps.py
+// Code: bin/crosspgs/planning/steps/prepare.py
 // Takes: variant_lists, people_lists, keep, remove, extract, exclude, fold_file, train_keep, relatives, covar
 // Makes: roster, survey_plan, too_many_variants
 process PREPARE {
@@ -61,7 +61,7 @@ process PREPARE {
 }
 
 // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
-// Code: bin/crosspgs/cohort/prepare_traits.py
+// Code: bin/crosspgs/cohort/steps.py
 // Takes: covar, pheno, roster
 process CHECK_TRAITS {
     tag { title ?: null }
@@ -80,7 +80,7 @@ process CHECK_TRAITS {
 }
 
 // Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
-// Code: bin/crosspgs/risk/onset_step.py
+// Code: bin/crosspgs/risk/steps/onset.py
 // Takes: covar, followup, roster
 process CHECK_ONSET {
     tag { title ?: null }
@@ -99,7 +99,7 @@ process CHECK_ONSET {
 }
 
 // Lists the tasks that thin a cohort with over --max_variants.
-// Code: bin/crosspgs/planning/thinning.py
+// Code: bin/crosspgs/planning/steps/thinning.py
 // Takes: configuration, roster
 process PLAN_THINNING {
     tag { title ?: null }
@@ -139,7 +139,7 @@ process MATCH_WEIGHTS {
 }
 
 // Finds which variants pass the filters, and which are redundant.
-// Code: bin/crosspgs/planning/thinning.py
+// Code: bin/crosspgs/planning/steps/thinning.py
 // Takes: roster, genotypes
 // Makes: rated
 process RATE_VARIANTS {
@@ -158,7 +158,7 @@ process RATE_VARIANTS {
 }
 
 // Makes a roster with the best of those variants.
-// Code: bin/crosspgs/planning/thinning.py
+// Code: bin/crosspgs/planning/steps/thinning.py
 // Takes: roster, rated, terms
 // Makes: thinned
 process THIN {
@@ -177,7 +177,7 @@ process THIN {
 }
 
 // Adds the traits of --pheno to the roster.
-// Code: bin/crosspgs/cohort/prepare_traits.py
+// Code: bin/crosspgs/cohort/steps.py
 // Takes: covar, pheno, thinned, roster
 // Makes: cohort
 process PREPARE_TRAITS {
@@ -197,7 +197,7 @@ process PREPARE_TRAITS {
 }
 
 // Adds the age at onset in --followup to the roster.
-// Code: bin/crosspgs/risk/onset_step.py
+// Code: bin/crosspgs/risk/steps/onset.py
 // Takes: covar, followup, thinned, roster
 // Makes: cohort
 process PREPARE_ONSET {
@@ -217,7 +217,7 @@ process PREPARE_ONSET {
 }
 
 // Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
-// Code: bin/crosspgs/planning/steps.py
+// Code: bin/crosspgs/planning/steps/prepare.py
 // Takes: annotations, sumstats, people, configuration, survey_plan, cohort
 // Makes: study_files
 process PLAN_RUN {
@@ -256,7 +256,7 @@ process MATCH_SUMSTATS {
 }
 
 // Reads --annotations for the variants in use.
-// Code: bin/crosspgs/ld/annotations.py
+// Code: bin/crosspgs/ld/steps/annotate.py
 // Takes: annotations, thinned, roster
 // Makes: variant_annotations
 process ANNOTATE {
@@ -276,7 +276,7 @@ process ANNOTATE {
 }
 
 // Lists the saved models that --risk_models names, so that they can be staged.
-// Code: bin/crosspgs/risk/list_step.py
+// Code: bin/crosspgs/risk/steps/list_models.py
 // Takes: risk_models
 // Makes: saved
 process LIST_SAVED_MODELS {
@@ -295,7 +295,7 @@ process LIST_SAVED_MODELS {
 }
 
 // Refuses faulty risk inputs at the start of a run whose scores are still hours away.
-// Code: bin/crosspgs/risk/check_step.py
+// Code: bin/crosspgs/risk/steps/check.py
 // Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, roster, cohort
 process CHECK_RISK {
     tag { title ?: null }

@@ -20,7 +20,7 @@ process CONFIGURE {
 }
 
 // Writes the toy data of -profile test.
-// Code: bin/crosspgs/simulation/toy.py
+// Code: bin/crosspgs/simulation/steps.py
 // Makes: toy
 process SIMULATE {
     tag { title ?: null }

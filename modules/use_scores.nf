@@ -1,7 +1,7 @@
 // Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
 
 // Builds the risk models, validates them against any follow-up, and applies them to any people.
-// Code: bin/crosspgs/risk/validate_step.py
+// Code: bin/crosspgs/risk/steps/validate.py
 // Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, scores, summary,
 // roster, final_cohort
 // Publishes: risk, model
@@ -42,7 +42,7 @@ process SAVE_MODEL {
 }
 
 // Draws the sections, and joins them and the notes into one page.
-// Code: bin/crosspgs/report/page.py
+// Code: bin/crosspgs/report/steps.py
 // Takes: notes, sections
 // Publishes: report.html, counts.tsv, provenance, plots
 process REPORT {

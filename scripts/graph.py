@@ -78,6 +78,8 @@ def find_steps() -> Iterator[Declared]:
         if "\n@Step(" not in text:
             continue
         name = ".".join(path.relative_to(LIBRARY.parent).with_suffix("").parts)
+        if "steps" not in name.split("."):
+            sys.exit(f"{path} declares a step. Move that to its package's steps.py or steps/.")
         module = import_module(name)
         for node in ast.parse(text).body:
             for decorator in getattr(node, "decorator_list", []):

@@ -2,8 +2,8 @@
 include { filesOf } from '../functions/files'
 include { tasksOf } from '../functions/tasks'
 include {
-    INDEX_BGEN
     DECODE_VCF
+    INDEX_BGEN
     PREPARE
     CHECK_TRAITS
     CHECK_ONSET
@@ -26,18 +26,18 @@ workflow PREPARE_INPUTS {
     earlier // the files and planned tasks of the workflows before this one
 
     main:
-    // Lists a .bgen's variants and people, so that PREPARE need not stage it.
-    // A task for each genotype file.
-    INDEX_BGEN(tasksOf('INDEX_BGEN', earlier))
-    index_bgen = filesOf(INDEX_BGEN.out)
-
     // Turns a VCF or BCF into a .pgen and its lists.
     // A task for each genotype file.
     DECODE_VCF(tasksOf('DECODE_VCF', earlier))
     decode_vcf = filesOf(DECODE_VCF.out)
 
+    // Lists a .bgen's variants and people, so that PREPARE need not stage it.
+    // A task for each genotype file.
+    INDEX_BGEN(tasksOf('INDEX_BGEN', earlier))
+    index_bgen = filesOf(INDEX_BGEN.out)
+
     // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
-    PREPARE(tasksOf('PREPARE', earlier.mix(index_bgen, decode_vcf)))
+    PREPARE(tasksOf('PREPARE', earlier.mix(decode_vcf, index_bgen)))
     prepare = filesOf(PREPARE.out)
 
     // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
@@ -95,7 +95,7 @@ workflow PREPARE_INPUTS {
 
     emit:
     earlier.mix(
-        index_bgen, decode_vcf, prepare, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
+        decode_vcf, index_bgen, prepare, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
         prepare_traits, prepare_onset, plan_run, match_sumstats, annotate, list_saved_models, check_risk
     )
 }

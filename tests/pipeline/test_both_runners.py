@@ -13,8 +13,8 @@ from crosspgs.api.keywords import RULES
 from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
-from crosspgs.simulation.toy import follow
 from genotype_files import lists_of_bed, write_bgen, write_pgen
 from preparing import write_table
 from running import ROOT, run_pipeline, shared_folder

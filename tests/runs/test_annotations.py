@@ -9,7 +9,8 @@ import pytest
 from annotation_experiments import enriched_cohort, regions, write_annot
 from crosspgs import store
 from crosspgs.errors import InputError
-from crosspgs.ld.annotations import AnnotateSettings, Annotations, annotate
+from crosspgs.ld.annotations import Annotations
+from crosspgs.ld.steps.annotate import AnnotateSettings, annotate
 from crosspgs.notes import Notes
 from methods_experiments import on_own_folds
 from preparing import run_prepare, write_genotypes

@@ -9,7 +9,7 @@ import pytest
 
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
 from crosspgs.population.steps import survey
-from crosspgs.simulation.toy import follow
+from crosspgs.simulation.steps import follow
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import ONSET
 from onset_experiments import accuracies

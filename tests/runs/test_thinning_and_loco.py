@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from crosspgs.errors import InputError
-from crosspgs.planning import steps, thinning
+from crosspgs.planning.steps import prepare as steps
+from crosspgs.planning.steps import thinning
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from in_process import cross_predict, files_of
 from methods_experiments import on_own_folds

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs import cross_predict, predict_risk, write_cohort
-from crosspgs.simulation.toy import follow
+from crosspgs.simulation.steps import follow
 
 
 def accuracies(design, folder, incidence, **options):

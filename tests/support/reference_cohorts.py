@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.simulation.toy import simulate
+from crosspgs.simulation.steps import simulate
 from genotype_files import blurred, lists_of_bed, read_all, write_pgen
 from in_process import files_of
 from preparing import write_table

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from crosspgs import store
 from crosspgs.errors import InputError
-from crosspgs.ld.annotations import AnnotateSettings, Annotations, annotate
+from crosspgs.ld.annotations import Annotations
+from crosspgs.ld.steps.annotate import AnnotateSettings, annotate
 from crosspgs.notes import Notes
 from preparing import run_prepare, write_genotypes, write_table
 

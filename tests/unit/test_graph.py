@@ -17,7 +17,7 @@ from crosspgs.graph.declared import STEPS
 from crosspgs.graph.jobs import File, select
 from crosspgs.graph.plan import plan_tasks
 from crosspgs.methods import METHODS
-from crosspgs.planning.tasks import Run
+from crosspgs.planning.tasks import Dimensions
 
 LIBRARY = Path(__file__).parents[2] / "bin/crosspgs"
 EVERYTHING = {"genotypes": "c.bed", "pheno": "p.tsv", "sumstats": "s.tsv", "loco": "true"}
@@ -28,7 +28,9 @@ def tasks_for(people, by_file, traits, methods=tuple(METHODS), **typed):
     values = read_parameters(EVERYTHING | typed, RULES)
     values |= derive(values) | {"code": ""}
     chosen = [METHODS[name] for name in methods]
-    run = Run(people, by_file, 5000, 20, 5, traits, 1, chosen, share_tasks=values["share_tasks"])
+    run = Dimensions(
+        people, by_file, 5000, 20, 5, traits, 1, chosen, share_tasks=values["share_tasks"]
+    )
     return plan_tasks("PLAN_RUN", values, run)
 
 

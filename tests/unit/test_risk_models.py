@@ -11,9 +11,9 @@ import pytest
 from crosspgs import expected_observed, store
 from crosspgs.cohort.cohort import Layout
 from crosspgs.errors import InputError
-from crosspgs.risk.check_step import check_risk
 from crosspgs.risk.inputs.saved_model import load_model, save_model
 from crosspgs.risk.models.sketch import overlaps, sketch
+from crosspgs.risk.steps.check import check_risk
 from risk_examples import FULL, Run, example, settings, stage
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "risk_model_v1.json"

@@ -9,7 +9,7 @@ import pytest
 from crosspgs.errors import InputError
 from crosspgs.report.sections import draw_sections
 from crosspgs.risk.report.section import withhold
-from crosspgs.risk.validate_step import validate_risk
+from crosspgs.risk.steps.validate import validate_risk
 from risk_examples import Run, example, settings, stage
 
 NAME = "<b>$x/../y"

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from crosspgs import task
-from crosspgs.simulation import toy
+from crosspgs.simulation import steps as toy
 
 FULL = "/dev/full"  # every write to it fails as on a full disk
 

@@ -10,7 +10,7 @@ from crosspgs.gwas.effects import Gwas
 from crosspgs.ld.graph import ld_graph
 from crosspgs.methods import METHODS
 from crosspgs.methods.clumping import THRESHOLDS, threshold_candidates
-from crosspgs.planning.tasks import Run
+from crosspgs.planning.tasks import Dimensions
 from crosspgs.stats.adjust import orthonormal_basis, partial_correlations, standardise
 from crosspgs.stats.p_values import p_text
 from crosspgs.stats.tuning import best_candidate
@@ -63,7 +63,7 @@ def test_plans_cover_every_trait_and_file_once(seed):
     rng = np.random.default_rng(seed)
     traits, people = int(rng.integers(1, 400)), int(rng.integers(100, 500_000))
     sizes = [int(size) for size in rng.integers(3, size=23) * 30_000]
-    run = Run(people, sizes, 5000, 20, 5, traits, 1, [METHODS["ct"]])
+    run = Dimensions(people, sizes, 5000, 20, 5, traits, 1, [METHODS["ct"]])
     batches = run.batches()
     assert [trait for batch in batches for trait in batch] == list(range(traits))
     assert max(map(len, batches)) * people * 136 * 4 < 2e9

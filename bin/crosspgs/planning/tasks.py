@@ -77,7 +77,7 @@ class GenotypeFiles:
 
 
 @dataclass(frozen=True)
-class Run(GenotypeFiles):
+class Dimensions(GenotypeFiles):
     """All that PLAN_RUN knows."""
 
     covariates: int

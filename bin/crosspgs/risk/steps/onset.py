@@ -9,7 +9,7 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.groups import read_groups
 from crosspgs.cohort.phenotypes import Phenotypes
-from crosspgs.cohort.prepare_traits import CohortSettings, add_phenotypes
+from crosspgs.cohort.steps import CohortSettings, add_phenotypes
 from crosspgs.errors import InputError
 from crosspgs.graph import Step, first_of
 from crosspgs.notes import Notes

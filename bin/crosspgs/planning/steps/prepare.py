@@ -19,7 +19,7 @@ from crosspgs.graph.plan import Named, Plan, plan_tasks
 from crosspgs.ld import MOST_ANCESTRIES, MOST_BAND_VARIANTS
 from crosspgs.methods import Method, chosen_methods
 from crosspgs.notes import Notes
-from crosspgs.planning.tasks import GenotypeFiles, Run
+from crosspgs.planning.tasks import Dimensions, GenotypeFiles
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
 from crosspgs.population.panel_files import PCA, PILOT, block_name
@@ -141,7 +141,7 @@ def plan_run(
     if not (settings.has_followup or settings.people):  # else a column may be in a risk table
         check_columns(settings.missing_codes, prepared.table_columns)
     studies, declared = _studies(settings, prepared, notes)
-    run = Run(
+    run = Dimensions(
         len(people),
         [file.stop - file.start for file in layout.files],
         len(prepared.ld_people),

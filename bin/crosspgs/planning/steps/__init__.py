@@ -1,0 +1,1 @@
+"""The pipeline steps of this subject."""
