@@ -11,8 +11,8 @@ from crosspgs.stats.p_values import fdr_as_z, p_text
 from crosspgs.stats.shares import ancestry_axes, mixing_shares
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import BINARY, QUANTITATIVE
-from crosspgs.traits.quantiles import by_quantile
-from crosspgs.validation.added_value import added_value
+from crosspgs.traits.kind import added_value_table
+from crosspgs.traits.plots import CasesByQuantile, MeanByQuantile
 from crosspgs.validation.blending.borrowing import borrow
 from crosspgs.validation.blending.priors import Priors
 
@@ -118,7 +118,7 @@ def test_effects_are_in_the_traits_units_and_r2_is_adjusted():
     score, age = rng.standard_normal((2, 4000))
     height = 170 + 3 * score + 2 * age + rng.normal(0, 6, 4000)
     group, scores = everybody(height / 100, age[:, None]), pd.DataFrame({"s": 10 * score + 7 * age})
-    found = added_value(scores, 2.5, group, height, QUANTITATIVE).iloc[0]
+    found = added_value_table(QUANTITATIVE, scores, group, height, 2.5).iloc[0]
     line = linregress(age, score)
     adjusted = score - line.intercept - line.slope * age
     slope = linregress(adjusted / adjusted.std(), height).slope
@@ -137,7 +137,7 @@ def test_useless_covariates_have_no_auc_and_a_score_has_its_own():
             case + rng.standard_normal(1000),
             everybody(case, rng.normal(size=(1000, 10))),
         )
-        found.append(added_value(pd.DataFrame({"s": score}), 1, group, case, BINARY))
+        found.append(added_value_table(BINARY, pd.DataFrame({"s": score}), group, case, 1))
     mean = pd.concat(found).mean(numeric_only=True)
     assert mean["auc_without"] == pytest.approx(0.5, abs=0.03)
     assert mean["auc_with"] == pytest.approx(ndtr(0.5**0.5), abs=0.035)
@@ -149,6 +149,6 @@ def test_the_quantiles_intervals_cover_a_null_trait(binary):
     for _ in range(40):
         score, trait = rng.standard_normal((2, 2000))
         trait = (trait > norm.isf(0.2)).astype(float) if binary else trait
-        table = by_quantile(score, trait, everybody(trait).basis, binary)
+        table = (CasesByQuantile if binary else MeanByQuantile)(score, everybody(trait)).table
         covered += list((table["low"] < 0.2 * binary) & (table["high"] > 0.2 * binary))
     assert 0.94 < np.mean(covered) < 0.99

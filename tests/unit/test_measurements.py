@@ -12,8 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from crosspgs.cohort.transform import check_scale, robust, with_reference_levels
 from crosspgs.errors import InputError
 from crosspgs.tables.missing_codes import MissingCodes
-from crosspgs.traits import KINDS
-from crosspgs.traits.quantitative import Quantitative
+from crosspgs.traits import BINARY, QUANTITATIVE
 from measurements import covariates, doubtful, honest
 from preparing import counts, run_prepare, write_genotypes, write_table
 
@@ -48,7 +47,7 @@ def as_rows(columns):
 def test_honest_measurements_are_read_as_they_are_with_no_option(tmp_path, size):
     traits = honest(size)
     cohort, _ = preparer(tmp_path, size)(pheno=traits, covar=covariates(size))
-    assert cohort.layout.binary == []
+    assert cohort.kind("y") is QUANTITATIVE
     assert_allclose(cohort.measured(list(traits)).T, as_rows(traits))
 
 
@@ -76,7 +75,7 @@ def test_a_possible_code_is_asked_about_and_either_answer_settles_its_column_alo
     cohort, _ = prepare(pheno=pheno, missing_codes=as_code)
     assert_array_equal(np.isnan(cohort.measured(["y"])[:, 0]), np.isin(values, codes))
     assert_array_equal(cohort.measured(["count"])[:, 0], pheno["count"])
-    assert cohort.layout.binary == ["y"] * ("status" in name)
+    assert cohort.kind("y") is (BINARY if "status" in name else QUANTITATIVE)
 
     # Values that are far enough to be in another unit are asked about once more.
     transform = "none" if name in ("height_999", "bmi_500") else "robust"
@@ -193,22 +192,3 @@ def test_a_covariate_that_another_explains_is_no_typo(prepare):
     age = np.r_[rng.normal(55, 8, SIZE - 1), 550]
     _, notes = prepare(covar={"sex": 2 - male, "hormone": hormone, "age": age, "age2": age**2})
     assert counts(notes, "--covar") == {"lack age": 1, "lack age2": 1}
-
-
-def test_a_new_kind_of_trait_reads_its_own_words(prepare, monkeypatch):
-    grades = {"none": 0.0, "mild": 1.0, "severe": 2.0}
-
-    class Graded(Quantitative):
-        name = "graded"
-
-        def recognises(self, given):
-            return given.table.text(given.name).isin(grades).all()
-
-        def read(self, given, declared):
-            return given.by_person(given.table.coded(given.name, grades, "a grade"))
-
-    monkeypatch.setattr("crosspgs.cohort.phenotypes.KINDS", {"graded": Graded()} | KINDS)
-    monkeypatch.setitem(KINDS, "graded", Graded())
-    cohort, _ = prepare(pheno={"y": np.resize(list(grades), SIZE), "x": np.arange(SIZE)})
-    assert cohort.layout.kinds == {"y": "graded", "x": "quantitative"}
-    assert_array_equal(cohort.measured(["y"])[:, 0], np.arange(SIZE) % 3)

@@ -41,7 +41,7 @@ def trait(cohort, name="y"):
 
 
 def test_rows_are_joined_by_id_and_people_without_one_stay(prepare):
-    cohort, notes = prepare(pheno={"IID": ["stranger", *IDS[:1:-1]], "y": [9, *Y[:1:-1]]})
+    cohort, notes = prepare(pheno={"IID": ["outsider", *IDS[:1:-1]], "y": [9, *Y[:1:-1]]})
     assert_array_equal(trait(cohort), starting([NAN, NAN], Y))
     assert counts(notes, "--pheno") == {"ignored: not in the cohort": 1, "have no row": 2}
 
@@ -66,7 +66,7 @@ def test_default_traits_are_all_but_ids_and_outcomes(prepare):
 )
 def test_case_status(prepare, control, case, missing, options):
     cohort, notes = prepare(pheno={"y": cycle(control, case, control, missing)}, **options)
-    assert cohort.layout.binary == ["y"]
+    assert cohort.layout.kinds == {"y": "binary"}
     assert_array_equal(trait(cohort), cycle(0, 1, 0, NAN))
     shown = counts(notes, "y")
     assert (shown[f"controls, coded {control}"], shown[f"cases, coded {case}"]) == (60, 30)
@@ -87,7 +87,7 @@ def test_case_status(prepare, control, case, missing, options):
 )
 def test_measurements(prepare, values, options, expected):
     cohort, _ = prepare(pheno={"y": values}, **options)
-    assert cohort.layout.binary == []
+    assert cohort.layout.kinds == {"y": "quantitative"}
     assert_allclose(trait(cohort), expected or values)
 
 
@@ -180,7 +180,7 @@ def test_refusals(prepare, options, message):
 def test_a_code_of_one_column_stays_a_measurement_in_another(prepare):
     scale = cycle(*range(11))
     cohort, _ = prepare(pheno={"y": cycle(0, 1, 9), "scale": scale}, missing_codes="9")
-    assert cohort.layout.binary == ["y"]
+    assert cohort.layout.kinds == {"y": "binary"}
     assert_array_equal(cohort.phenotypes(["y", "scale"]).T, [cycle(0, 1, NAN), scale])
 
 

@@ -14,34 +14,30 @@ from crosspgs import store
 from crosspgs.genotypes.formats import open_genotypes
 from crosspgs.genotypes.formats.source import Contents, GenotypeFile, Source
 from crosspgs.tables.ids import Ids
-from crosspgs.traits import BINARY, KINDS, TraitKind
+from crosspgs.traits import KINDS, TraitKind
 
 CONTROL = "(negative control)"
 
 
 @dataclass(frozen=True)
 class Layout:
-    files: list[
-        GenotypeFile
-    ]  # in the order in which the pipeline numbered them, not of their variants
+    """What a cohort holds: its files, and the names of its covariates and phenotypes."""
+
+    files: list[GenotypeFile]  # as the pipeline numbered them, which need not be in genome order
     people_file: str  # whose IDs the cohort has
     covariates: list[str]
     pcs: list[str]  # the covariates that measure ancestry
     human: bool  # if so, chromosomes 23 to 26 of any file are X, Y, XY and MT
-    doubtful_relatives: bool  # most pairs of the kinship table are strangers
+    doubtful_relatives: bool  # most pairs of the kinship table are not in the genotypes
     traits: list[str] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
-    kinds: dict[str, str] = field(default_factory=dict)  # of both
+    kinds: dict[str, str] = field(default_factory=dict)  # for both, a key of KINDS
     shuffled: str | None = None  # the trait of which CONTROL is a shuffled copy
 
     @property
     def trained(self) -> list[str]:
         """What scores are built for. Tasks know a trait by its place here."""
         return [*self.traits, CONTROL] if self.shuffled else self.traits
-
-    @property
-    def binary(self) -> list[str]:
-        return [name for name, kind in self.kinds.items() if kind == BINARY.name]
 
 
 @dataclass(frozen=True)
@@ -53,9 +49,11 @@ class Split:
 
     @property
     def folds(self) -> int:
+        """The number of folds."""
         return int(self.fold.max()) + 1
 
     def members(self, fold: int) -> np.ndarray:
+        """The indices of a fold's people."""
         return np.flatnonzero(self.fold == fold)
 
     def by_half(self) -> "Split":
@@ -71,13 +69,15 @@ class Cohort:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.layout = folder, store.load(folder / "layout", Layout)
+        self.folder = folder
+        self.layout = store.load(folder / "layout", Layout)
 
     @classmethod
     def save(cls, folder: Path, **parts: Any) -> "Cohort":
+        """Write each of the `parts` under its name, and return the cohort. One is the `layout`."""
         folder.mkdir(exist_ok=True)
         for name, part in parts.items():
-            (folder / name).unlink(missing_ok=True)  # which leaves a mapped copy as it is
+            (folder / name).unlink(missing_ok=True)  # any task that has mapped it keeps it
             store.save(folder / name, part)
         return cls(folder)
 
@@ -87,6 +87,7 @@ class Cohort:
         return self.save(folder, layout=replace(self.layout, **changes), **parts)
 
     def part(self, name: str, kind: type[store.Artefact]) -> store.Artefact:
+        """Read the part of this name, which must be a `kind`."""
         return store.load(self.folder / name, kind)
 
     @cached_property
@@ -99,6 +100,7 @@ class Cohort:
 
     @property
     def ids(self) -> Ids:
+        """The people's IDs, for joining a table to them."""
         return Ids(self.layout.people_file, self.people["FID"], self.people["IID"])
 
     @cached_property
@@ -122,6 +124,7 @@ class Cohort:
 
     @cached_property
     def split(self) -> Split:
+        """Each person's fold and half."""
         return self.part("split", Split)
 
     @cached_property
@@ -131,10 +134,12 @@ class Cohort:
 
     @property
     def ld_people(self) -> np.ndarray:
+        """The indices of the people from whom LD is computed."""
         return self.part("ld_people", np.ndarray)
 
     @property
     def pcs(self) -> np.ndarray:
+        """People x PCs: those of the covariates that measure ancestry."""
         return self.covariates[:, [self.layout.covariates.index(pc) for pc in self.layout.pcs]]
 
     def with_sex(self, columns: np.ndarray) -> np.ndarray:
@@ -153,10 +158,20 @@ class Cohort:
 
     @property
     def trainers(self) -> np.ndarray:
+        """The indices of the people who may train and validate."""
         return np.flatnonzero(self.people["trains"])
 
+    @property
+    def kinds(self) -> dict[str, TraitKind]:
+        """The kind of each trait and outcome."""
+        return {name: KINDS[kind] for name, kind in self.layout.kinds.items()}
+
     def kind(self, name: str) -> TraitKind:
-        return KINDS[self.layout.kinds[str(self.layout.shuffled) if name == CONTROL else name]]
+        """The kind of a trait, an outcome or the negative control."""
+        return KINDS[self.layout.kinds[self._original(name)]]
+
+    def _original(self, name: str) -> str:
+        return str(self.layout.shuffled) if name == CONTROL else name
 
     def measured(self, names: Sequence[str]) -> np.ndarray:
         """People x `names`; NaN without a value, a covariate or enough calls. For metrics only.
@@ -171,10 +186,10 @@ class Cohort:
 
     def phenotypes(self, names: Sequence[str]) -> np.ndarray:
         """As `measured`, but only of those who may train and validate."""
-        originals = [str(self.layout.shuffled) if name == CONTROL else name for name in names]
-        values = self.measured(originals)
+        values = self.measured([self._original(name) for name in names])
         values[~self.people["trains"].to_numpy()] = np.nan
-        if CONTROL in names:  # among the same people, so that it shares the trait's sums
+        if CONTROL in names:
+            # It is shuffled among those who have the trait, so that their GWAS share most sums.
             control = values[:, names.index(CONTROL)]
             known = ~np.isnan(control)
             control[known] = np.random.default_rng(0).permutation(control[known])
@@ -198,12 +213,16 @@ class Cohort:
         return self.part("places", np.ndarray)[file]
 
     def open(self, path: Path, file: int, part: slice = slice(None)) -> Source:
-        """`part` is of the file's variants in use."""
-        own, male = self.layout.files[file], self.people["male"].to_numpy()
-        held = range(own.start, own.stop)[part]
-        own = replace(own, start=held.start, stop=held.stop)
-        sites = self.variants().iloc[own.start : own.stop]
-        return open_genotypes(path, Contents(own, self.places(file), male, sites))
+        """Open the genotype file of this number, for a `part` of its variants in use."""
+        whole = self.layout.files[file]
+        rows = range(whole.start, whole.stop)[part]
+        contents = Contents(
+            file=replace(whole, start=rows.start, stop=rows.stop),
+            places=self.places(file),
+            male=self.people["male"].to_numpy(),
+            sites=self.variants().iloc[rows.start : rows.stop],
+        )
+        return open_genotypes(path, contents)
 
     def open_all(self, paths: Sequence[Path]) -> list[Source]:
         """The files that have a variant in use, in the order of their variants.

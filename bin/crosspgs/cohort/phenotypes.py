@@ -15,7 +15,7 @@ from crosspgs.tables.header import Header, find_header, listing
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.names import check_names
 from crosspgs.traits import BINARY, KINDS, QUANTITATIVE, TraitKind
-from crosspgs.traits.given import GivenPhenotype
+from crosspgs.traits.kind import RawPhenotype
 
 # UK Biobank's visits to one field: f.50.1.0, 50-1.0, p50_i1, p4080_i1_a0 or "Height | Instance 1".
 VISIT = re.compile(
@@ -72,7 +72,7 @@ def read_phenotypes(path: Path, people: Ids, options: TraitOptions, notes: Notes
         if name in kinds:  # both a trait and an outcome
             values[row] = values[names.index(name)]
             continue
-        phenotype = GivenPhenotype(
+        phenotype = RawPhenotype(
             name, records.table, columns_of[name], options.missing_codes, records.by_person, notes
         )
         recognising = (kind for kind in KINDS.values() if kind.recognises(phenotype))

@@ -22,12 +22,16 @@ from crosspgs.traits import KINDS
 
 @dataclass(frozen=True)
 class CohortSettings(TraitOptions):
+    """What is needed to add phenotypes from any source to the roster."""
+
     covar: Path | None
     negative_control: bool
 
 
 @dataclass(frozen=True)
 class TraitSettings(CohortSettings):
+    """What is needed to add those of --pheno."""
+
     pheno: Path
     has_followup: bool
 
@@ -52,17 +56,18 @@ class TraitSettings(CohortSettings):
 )
 def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) -> None:
     """Write cohort/."""
-    given, notes = Cohort(roster), Notes()
-    groups = _groups(settings, given.ids) if settings.ancestry else None
-    phenotypes = read_phenotypes(settings.pheno, given.ids, settings, notes)
+    cohort = Cohort(roster)
+    notes = Notes()
+    groups = _groups(settings, cohort.ids) if settings.ancestry else None
+    phenotypes = read_phenotypes(settings.pheno, cohort.ids, settings, notes)
     header = find_header(settings.pheno, [*settings.traits, *settings.outcomes])
     columns = [*header.columns, *repeated_fields(header)]
-    add_phenotypes(settings, given, phenotypes, groups, notes, out, pheno_columns=columns)
+    add_phenotypes(settings, cohort, phenotypes, groups, notes, out, pheno_columns=columns)
 
 
 def add_phenotypes(
     settings: CohortSettings,
-    given: Cohort,
+    roster: Cohort,
     phenotypes: Phenotypes,
     groups: pd.Series | None,
     notes: Notes,
@@ -70,7 +75,9 @@ def add_phenotypes(
     **parts: object,
 ) -> None:
     """Check the phenotypes against the roster, and write cohort/ with any further `parts`."""
-    people, layout, lacking = given.people, given.layout, given.part("lacking", dict)
+    people = roster.people
+    layout = roster.layout
+    lacking = roster.part("lacking", dict)
     trains = people["trains"].to_numpy()
     if groups is not None:
         people = people.assign(group=groups)
@@ -79,24 +86,26 @@ def add_phenotypes(
         for name, values in zip(phenotypes.traits, phenotypes.values, strict=False):
             have = trains & ~np.isnan(values)
             check_losses(settings.covar.name, lacking, have, f"with {name}", notes)
-    _keep_complete(
-        phenotypes, ~np.any([np.zeros(len(people), bool), *lacking.values()], axis=0), notes
-    )
-    covariates = Covariates(list(lacking), layout.covariates, layout.pcs, given.covariates.T)
+    complete = np.ones(len(people), bool)
+    for lacks_covariate in lacking.values():
+        complete &= ~lacks_covariate
+    _keep_complete(phenotypes, complete, notes)
+    covariates = Covariates(list(lacking), layout.covariates, layout.pcs, roster.covariates.T)
     halves = half_folds(people, "--fold_file") if "fold" in people else None
     check_phenotypes(phenotypes, covariates, trains, settings, halves)
 
     # The negative control is the first quantitative trait, or else the first.
-    first = min(phenotypes.traits, key=lambda name: not KINDS[phenotypes.kinds[name]].measured)
+    kinds = {name: KINDS[phenotypes.kinds[name]] for name in phenotypes.traits}
+    shuffled = next((name for name in kinds if kinds[name].measured), phenotypes.traits[0])
     changes = {
         "traits": phenotypes.traits,
         "outcomes": phenotypes.outcomes,
         "kinds": phenotypes.kinds,
+        "shuffled": shuffled if settings.negative_control else None,
     }
-    shuffled = {"shuffled": first if settings.negative_control else None}
-    given.amended(
-        out / "cohort", changes | shuffled, people=people, phenotypes=phenotypes.values, **parts
-    )
+    sentences = (kind.sentence(settings.transform) for kind in kinds.values())
+    notes.facts["trait_sentences"] = list(dict.fromkeys(sentences))
+    roster.amended(out / "cohort", changes, people=people, phenotypes=phenotypes.values, **parts)
     notes.save(out / "prepare_traits.notes.json")
 
 

@@ -20,6 +20,7 @@ class BlockFiller:
     kind: type[Block]
 
     def empty_block(self, variants: int) -> Block:
+        """Return a block with room for so many variants of its people."""
         # One spare variant, or a power-of-two stride would put every tile in the same cache set.
         shape = self.slots // TILE, round_up(variants, WORD) + 1, self.kind.WORDS
         return self.kind(aligned_zeros(shape, np.uint64))
@@ -45,6 +46,8 @@ class BlockFiller:
     def fill_in_threads(
         self, variants: np.ndarray, block: Block, threads: int, first: int = 0
     ) -> None:
+        """As `fill`, with a share of the variants for each thread."""
+
         def fill_part(part: slice) -> None:
             self.fill(variants[part], block, first + part.start)
 
@@ -52,12 +55,13 @@ class BlockFiller:
 
 
 class Tiler(BlockFiller):
-    """For packed calls."""
+    """Fills blocks of packed calls. `people` has the person in each slot, or NOBODY."""
 
     kind = CallBlock
 
     def __init__(self, genotypes: Genotypes, people: np.ndarray) -> None:
-        self.genotypes, self.slots = genotypes, len(people)
+        self.genotypes = genotypes
+        self.slots = len(people)
         self.plan = gather_plan(np.where(people == NOBODY, NOBODY, genotypes.places[people]))
 
     def fill(
@@ -68,7 +72,7 @@ class Tiler(BlockFiller):
         swapped: np.ndarray | None = None,
         visit: Callable[[slice, np.ndarray], None] | None = None,
     ) -> None:
-        """`visit` sees each strip on its way."""
+        """See `BlockFiller.fill`. `visit` is called with each part of `variants` and its rows."""
         slots = round_up(self.genotypes.width, TILE) + TILE
         by_person = aligned_zeros((slots // TILE_WORDS, TILE_WORDS), np.uint64)
         for part, rows in strips(self.genotypes, variants):
@@ -80,10 +84,13 @@ class Tiler(BlockFiller):
 
 
 class DosageTiler(BlockFiller):
+    """Fills blocks of dosages. `people` has the person in each slot, or NOBODY."""
+
     kind = DosageBlock
 
     def __init__(self, genotypes: Dosages, people: np.ndarray) -> None:
-        self.genotypes, self.slots = genotypes, len(people)
+        self.genotypes = genotypes
+        self.slots = len(people)
         places = np.where(people == NOBODY, genotypes.width, genotypes.places[people])
         self.places = places.astype(np.int32)
 
@@ -94,6 +101,7 @@ class DosageTiler(BlockFiller):
         first: int = 0,
         swapped: np.ndarray | None = None,
     ) -> None:
+        """See `BlockFiller.fill`."""
         tiles = block.words.view(np.uint16)
         for place, row in enumerate(self.genotypes.dosage_rows(variants)):
             if swapped is not None and swapped[place]:

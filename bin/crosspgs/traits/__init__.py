@@ -5,6 +5,8 @@ from crosspgs.traits.kind import TraitKind
 from crosspgs.traits.onset import Onset
 from crosspgs.traits.quantitative import Quantitative
 
-QUANTITATIVE, BINARY, ONSET = Quantitative(), Binary(), Onset()
+QUANTITATIVE = Quantitative()
+BINARY = Binary()
+ONSET = Onset()
 # A phenotype is of the first kind that recognises it. Any column of numbers is quantitative.
 KINDS: dict[str, TraitKind] = {kind.name: kind for kind in (ONSET, BINARY, QUANTITATIVE)}

@@ -9,7 +9,7 @@ import numpy as np
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.auc import weighted_auc
 from crosspgs.stats.inference import Z_95
-from crosspgs.stats.logistic import last_effect
+from crosspgs.stats.logistic import fit_logistic, last_effect, leverage, risk_and_weight
 from crosspgs.stats.probit import liability_r2
 
 METRICS = (
@@ -21,7 +21,12 @@ METRICS = (
     "or_per_sd_high",
     "r2_liability",
 )
-FEWEST = 5  # cases, and controls: to be measured at all, or to make a segment of a ROC curve
+FEWEST_CASES = 5  # and as many controls, for any measure, and for each segment of a ROC curve
+
+
+def has_enough_cases(case: np.ndarray) -> bool:
+    """Whether a status of 0 and 1 has FEWEST_CASES cases, and as many controls."""
+    return bool(min(case.sum(), len(case) - case.sum()) >= FEWEST_CASES)
 
 
 def binary_metrics(
@@ -37,15 +42,15 @@ def binary_metrics(
     """
     case = case.astype(np.float64)
     nothing = dict.fromkeys(METRICS, np.nan)
-    if min(case.sum(), len(case) - case.sum()) < FEWEST:
+    if not has_enough_cases(case):
         return nothing
     basis = orthonormal_basis(covariates)
     adjusted = _adjusted(score, basis)
     if not adjusted.any():
         return nothing
     auc = weighted_auc(adjusted, case, 1 - case, variance_factor)
-    x = np.column_stack([np.ones(len(case)), basis * np.sqrt(len(case)), adjusted])
-    log_or, se, _ = last_effect(x, case)
+    design = np.column_stack([np.ones(len(case)), basis * np.sqrt(len(case)), adjusted])
+    log_or, se, _ = last_effect(design, case)
     odds_ratios = np.exp(log_or + np.array([0, -1, 1]) * Z_95 * se * np.sqrt(variance_factor))
     liability = liability_r2(adjusted, case, prevalence or case.mean())
     values = auc.estimate, *auc.interval(), *odds_ratios, liability
@@ -60,21 +65,40 @@ def odds_ratio_z(or_per_sd: np.ndarray, or_per_sd_high: np.ndarray) -> np.ndarra
     return Z_95 * np.log(or_per_sd) / np.log(or_per_sd_high / or_per_sd)
 
 
+def model_auc(design: np.ndarray, case: np.ndarray) -> float:
+    """The AUC of a logistic regression on `design` (people x columns), corrected for fitting it.
+
+    Each person's log odds lose what their own status did to the slopes. Otherwise twenty useless
+    covariates would tell fifty cases from controls with an AUC near 0.7.
+    """
+    fit = fit_logistic(design, case)
+    risk, weight = risk_and_weight(fit.log_odds)
+    variance = leverage(design, fit.covariance)
+    self_influence = (
+        (variance - 1 / weight.sum()) * (case - risk) / (1 - weight * variance).clip(0.01)
+    )
+    return weighted_auc((fit.log_odds - self_influence).round(9), case, 1 - case).estimate
+
+
 def roc_curve(
     score: np.ndarray, case: np.ndarray, points: int, covariates: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The false and true positive rates at up to `points` cuts, from (0, 0) to (1, 1).
 
-    Every segment pools at least FEWEST cases and as many controls, so none shows an individual.
+    Every segment pools FEWEST_CASES cases and as many controls or more, so none shows a person.
     """
     if covariates is not None:
         score = _adjusted(score, orthonormal_basis(covariates))
     _, rank = np.unique(-score, return_inverse=True)
+    # 2 x distinct scores: the controls and the cases at or above each.
     above = np.cumsum([np.bincount(rank, 1 - case), np.bincount(rank, case)], axis=1)
-    total, length = above[:, -1], (above / above[:, -1:]).mean(axis=0)
+    total = above[:, -1]
+    # The cuts are spaced evenly along the curve.
+    distance = (above / above[:, -1:]).mean(axis=0)
+    cuts = np.searchsorted(distance, np.linspace(0, 1, points)[1:-1])
     kept = [np.zeros(2)]
-    for counts in above.T[np.searchsorted(length, np.linspace(0, 1, points)[1:-1])]:
-        if min(*(counts - kept[-1]), *(total - counts)) >= FEWEST:
+    for counts in above.T[cuts]:
+        if min(*(counts - kept[-1]), *(total - counts)) >= FEWEST_CASES:
             kept.append(counts)
     false_positives, true_positives = (np.array([*kept, total]) / total).T
     return false_positives, true_positives

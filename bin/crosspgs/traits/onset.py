@@ -11,21 +11,25 @@ from crosspgs.stats.adjust import residuals
 from crosspgs.stats.cox import STRATUM_YEARS, RiskSets
 from crosspgs.stats.probit import observed_to_liability
 from crosspgs.stats.tuning import Tuning
-from crosspgs.traits.given import GivenPhenotype
-from crosspgs.traits.kind import TraitKind
+from crosspgs.traits.kind import RawPhenotype, TraitKind
 
-BAND_YEARS = 5
-MOMENT = 1e-3  # years: whoever falls ill on the first day was at risk on it
+ENTRY_BAND_YEARS = 5  # a case without a date is compared with those who entered in its band
+MOMENT_YEARS = 1e-3  # whoever falls ill on the first day was at risk on it
 
 
 class Onset(TraitKind):
-    name, regression, h2_scale, measured = "onset", "linear", "liability", False
+    """A disease in a follow-up, with the age at its diagnosis."""
+
+    name = "onset"
+    h2_scale = "liability"
     or_leave_out = ", or a published score with --weights"
 
-    def recognises(self, given: GivenPhenotype) -> bool:
-        return False  # it comes from --followup
+    def recognises(self, phenotype: RawPhenotype) -> bool:
+        """Never: it comes from --followup."""
+        return False
 
     def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Those who fell ill, and those who did not."""
         return {"cases": values > 0, "controls": values <= 0}
 
     def case_balance(self, values: np.ndarray) -> float:
@@ -44,13 +48,16 @@ class Onset(TraitKind):
         before entry have hazards of their own, since cohorts lack some or all of those cases.
         """
         sex, entry, end = histories[["sex", "entry", "end"]].to_numpy(float).T
-        ill, undated, earlier = values == 1, np.isnan(end), end < entry
-        birth, same_age = np.zeros(len(end)), 3 * (entry // BAND_YEARS) + sex
-        return (
-            _martingale(~undated & ~earlier, ill, entry, end, sex)
-            + _martingale(~undated, earlier, birth, np.fmin(entry, end), sex)
-            + _martingale(~earlier, undated, birth, birth, same_age)
-        )
+        ill = values == 1
+        undated = np.isnan(end)
+        earlier = end < entry
+        birth = np.zeros(len(end))
+        age_and_sex = 3 * (entry // ENTRY_BAND_YEARS) + sex  # sex is 0, 1 or 2
+
+        during_followup = _martingale(~undated & ~earlier, ill, entry, end, sex)
+        before_entry = _martingale(~undated, earlier, birth, np.fmin(entry, end), sex)
+        at_unknown_age = _martingale(~earlier, undated, birth, birth, age_and_sex)
+        return during_followup + before_entry + at_unknown_age
 
     def metrics(
         self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray
@@ -60,15 +67,27 @@ class Onset(TraitKind):
         spread = np.sqrt(np.square(products).sum(axis=1) * factors)
         return pd.DataFrame({"z": products.sum(axis=1) / np.where(spread > 0, spread, np.nan)})
 
+    def sentence(self, transform: str) -> str:
+        """How the residuals were made."""
+        return (
+            "The trait was the martingale residual of the disease's onset, with age as the time "
+            "scale and hazards estimated within each half and sex. Diagnoses before entry "
+            "counted, with hazards of their own."
+        )
+
 
 def _martingale(
     at_risk: np.ndarray, event: np.ndarray, start: np.ndarray, stop: np.ndarray, strata: np.ndarray
 ) -> np.ndarray:
     """Events less the cumulative hazard, in one stretch of life; 0 for those not `at_risk`."""
-    found, shift = np.zeros(len(event)), STRATUM_YEARS * strata[at_risk]
-    if event[at_risk].any():
-        start, stop = start[at_risk], np.maximum(stop, start + MOMENT)[at_risk]
-        # Rounded, so that ages that were tied still are after the sums that made them.
-        sets = RiskSets((stop + shift).round(6), event[at_risk], (start + shift).round(6))
-        found[at_risk] = event[at_risk] - sets.exposure(sets.totals(np.ones(len(start))))
-    return found
+    residual = np.zeros(len(event))
+    if not event[at_risk].any():
+        return residual
+    # Each stratum is moved to ages of its own, so that no risk set holds two of them.
+    shift = STRATUM_YEARS * strata[at_risk]
+    stop = np.maximum(stop, start + MOMENT_YEARS)[at_risk]
+    start = start[at_risk]
+    # Rounded, so that ages that were tied still are after the sums that made them.
+    sets = RiskSets((stop + shift).round(6), event[at_risk], (start + shift).round(6))
+    residual[at_risk] = event[at_risk] - sets.exposure(sets.totals(np.ones(len(start))))
+    return residual

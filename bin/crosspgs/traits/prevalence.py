@@ -1,16 +1,23 @@
 """Reads --prevalence."""
 
+from collections.abc import Mapping
+
 from crosspgs.errors import InputError
+from crosspgs.traits.kind import TraitKind
 
 
-def read_prevalence(text: str | None, binary: list[str]) -> dict[str, float]:
-    """Parse `trait=0.05,...`. A bare number will do for a run's only binary trait."""
-    found = {}
+def read_prevalence(text: str | None, kinds: Mapping[str, TraitKind]) -> dict[str, float]:
+    """Return each named trait's prevalence, from `trait=0.05,...`.
+
+    `kinds` is of the run's traits and outcomes. A bare number will do if only one is binary.
+    """
+    binary = [name for name, kind in kinds.items() if kind.case_control]
+    prevalences = {}
     for entry in filter(None, map(str.strip, (text or "").split(","))):
         name, _, number = (part.strip() for part in entry.rpartition("="))
-        named = [trait for trait in binary if trait == name] or [
-            trait for trait in binary if name.lower() in ("", trait.lower())
-        ]
+        exact = [trait for trait in binary if trait == name]
+        loose = [trait for trait in binary if name.lower() in ("", trait.lower())]
+        named = exact or loose
         if len(named) != 1:
             raise InputError(
                 f'--prevalence: "{entry}" names no one binary trait or outcome. Write '
@@ -22,5 +29,5 @@ def read_prevalence(text: str | None, binary: list[str]) -> dict[str, float]:
             share = 0
         if not 0 < share < 1:
             raise InputError(f'--prevalence: "{entry}" needs a share between 0 and 1, like 0.05.')
-        found[named[0]] = share
-    return found
+        prevalences[named[0]] = share
+    return prevalences

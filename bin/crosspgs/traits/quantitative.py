@@ -1,27 +1,57 @@
-"""A measurement."""
+"""A measurement, such as height."""
 
 import numpy as np
-import pandas as pd
 
-from crosspgs.stats.inference import accuracy
+from crosspgs.stats.adjust import residuals
+from crosspgs.stats.inference import Z_95
 from crosspgs.stats.tuning import Tuning
-from crosspgs.traits.given import GivenPhenotype
-from crosspgs.traits.kind import TraitKind
+from crosspgs.traits.kind import RawPhenotype, TraitKind
+
+TRANSFORM_SENTENCES = {
+    "robust": "Within each half, lone extreme values of a quantitative trait were set to missing, "
+    "and tails that reached over six robust standard deviations from the median were shrunk "
+    "logarithmically.",
+    "rank": "Quantitative traits were rank-based inverse normal transformed within each half.",
+    "log": "Quantitative traits were log-transformed, and within each half lone extreme values "
+    "were set to missing and long tails shrunk.",
+    "none": "",
+}
 
 
 class Quantitative(TraitKind):
-    name, regression, h2_scale, measured = "quantitative", "linear", "observed", True
+    """Any column of numbers that no other kind recognises."""
 
-    def recognises(self, given: GivenPhenotype) -> bool:
+    name = "quantitative"
+    measured = True
+
+    def recognises(self, phenotype: RawPhenotype) -> bool:
+        """Always, so it comes last in KINDS. Reading refuses what is not a number."""
         return True
 
-    def groups(self, values: np.ndarray) -> dict[str, np.ndarray]:
-        return {}
+    def added_value(
+        self, scores: np.ndarray, group: Tuning, units: np.ndarray, factors: np.ndarray
+    ) -> dict[str, np.ndarray | float]:
+        """Each score's effect in the trait's units, and the adjusted R2 without and with it."""
+        people, covariates = group.basis.shape
+        freedom = people - covariates - 1
+        in_units = residuals(units - units.mean(), group.basis)
+        slopes = np.where(scores.any(axis=1), scores @ in_units / people, np.nan)
+        # Robust (HC1) standard errors, which allow for a skewed trait.
+        influence = scores * (in_units - slopes[:, None] * scores)
+        margins = Z_95 * np.sqrt(factors * (influence**2).mean(axis=1) / freedom)
 
-    def case_balance(self, values: np.ndarray) -> float:
-        return 1.0
+        adjusted = residuals(group.trait - group.trait.mean(), group.basis)
+        variance = group.trait.var(ddof=1) or np.nan
+        squares_without = adjusted @ adjusted
+        squares_with = squares_without - (scores @ adjusted) ** 2 / people
+        return {
+            "effect_per_sd": slopes,
+            "effect_per_sd_low": slopes - margins,
+            "effect_per_sd_high": slopes + margins,
+            "r2_without": 1 - squares_without / (people - covariates) / variance,
+            "r2_with": 1 - squares_with / freedom / variance,
+        }
 
-    def metrics(
-        self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray
-    ) -> pd.DataFrame:
-        return pd.DataFrame({"z": accuracy(scores, group.trait, group.basis, factors).z})
+    def sentence(self, transform: str) -> str:
+        """What --transform did."""
+        return TRANSFORM_SENTENCES[transform]

@@ -105,7 +105,7 @@ def match_sumstats(
     if not (size.source or (log_odds and errors)):
         raise InputError(f"{name}: {NO_SIZE}")
     disease = log_odds or (
-        size.effective if entry.related else entry.trait in prepared.layout.binary
+        size.effective if entry.related else prepared.kind(entry.trait).case_control
     )
     if disease and not errors:
         size = disease_size(name, size, np.nan, log_odds)

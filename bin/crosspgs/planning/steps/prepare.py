@@ -137,7 +137,7 @@ def plan_run(
     # Files that agree up to their first dot are told apart, or joined, where they are read.
     weights_names = dict.fromkeys(settings.weights_names)
     check_names([*layout.traits, *weights_names], "--weights (a score is named after its file)")
-    read_prevalence(settings.prevalence, layout.binary)
+    read_prevalence(settings.prevalence, prepared.kinds)
     if not (settings.has_followup or settings.people):  # else a column may be in a risk table
         check_columns(settings.missing_codes, prepared.table_columns)
     studies, declared = _studies(settings, prepared, notes)

@@ -72,7 +72,6 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
         groups = labels.set_axis(followed).reindex(range(len(rows)))
     elif column and settings.covar:
         groups = read_groups(column, [settings.covar], cohort.ids, settings.missing_codes)
-    notes.facts["onset"] = True
     name, ill = ONSET.name, histories.pop("ill").to_numpy(float, copy=True)
     if not ((ill == 1).any() and (ill == 0).any()):
         raise InputError(

@@ -110,25 +110,3 @@ def thresholds(tried: pd.DataFrame) -> Figure:
     }
     figure.legend(handles=list(lines.values()), loc="outside upper right", ncols=3)
     return figure
-
-
-def quantiles(by_trait: Mapping[str, tuple[pd.DataFrame, bool]]) -> Figure:
-    figure, panels = panel_each(list(by_trait), "percentile of the score", "")
-    for panel, (table, binary) in zip(panels, by_trait.values(), strict=True):
-        mean, low, high = table[["mean", "low", "high"]].to_numpy().T * (100 if binary else 1)
-        panel.vlines(table["middle"], low, high, color=COLOURS[0], linewidth=1)
-        panel.plot(table["middle"], mean, "o-", markersize=3.5, linewidth=1)
-        panel.axhline(0, color=GREY, linewidth=0.6)
-        panel.set(xlim=(0, 100), ylabel="cases (%)" if binary else "adjusted mean (SD)")
-        if table.empty:
-            panel.text(0.5, 0.7, "too few to show", ha="center", transform=panel.transAxes)
-    return figure
-
-
-def roc_curves(by_trait: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
-    figure, panels = panel_each(list(by_trait), "1 - specificity", "sensitivity")
-    for panel, curve in zip(panels, by_trait.values(), strict=True):
-        panel.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
-        panel.plot(*curve, color=COLOURS[0])
-        panel.set(xlim=(0, 1), ylim=(0, 1), aspect=1)
-    return figure

@@ -13,6 +13,8 @@ from crosspgs.methods import BY_ANCESTRY, ENSEMBLE
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.report.panels import MOST_PANELS, label
 from crosspgs.report.render import render, show
+from crosspgs.traits.kind import EFFECT_COLUMNS
+from crosspgs.traits.plots import ScorePlot, draw_figure
 from crosspgs.validation.report import plots as draw
 from crosspgs.validation.report.parts import (
     large_enough,
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ROWS = 2000
+MEASURE_TITLES = {"r2": "R²", "auc": "AUC"}
 
 
 @dataclass
@@ -33,8 +36,7 @@ class Details:
     """Summaries of the recommended scores, by trait, that only the figures use."""
 
     by_fold: dict[str, np.ndarray] = field(default_factory=dict)
-    quantiles: dict[str, tuple[pd.DataFrame, bool]] = field(default_factory=dict)  # and if binary
-    roc: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    plots: dict[str, dict[str, ScorePlot]] = field(default_factory=dict)  # by figure, then trait
 
 
 def answer_section(
@@ -72,13 +74,15 @@ def answer_section(
 
 
 def _added_value(answer: pd.DataFrame) -> pd.DataFrame:
-    effects = answer[["effect_per_sd", "effect_per_sd_low", "effect_per_sd_high"]].dropna()
+    effects = answer[EFFECT_COLUMNS].dropna()
     columns = {
         "effect per SD (95% interval)": pd.Series(
             ["{} ({} to {})".format(*map(show, row)) for row in effects.to_numpy()], effects.index
         )
     }
-    for measure, name in (("r2", "R²"), ("auc", "AUC")):
+    for column in answer.filter(regex="_without$"):
+        measure = column.removesuffix("_without")
+        name = MEASURE_TITLES.get(measure, measure)
         for end in ("without", "with"):
             values = answer[f"{measure}_{end}"].dropna()
             columns[f"{name} {end} the score"] = values.map("{:z.3f}".format)
@@ -105,13 +109,15 @@ def accuracy_section(
         figures["methods_and_sources"] = draw.side_by_side(compared)
     if (names["method"] == "ct").any():
         figures["accuracy_by_threshold"] = draw.thresholds(tried[tried["method"] == "ct"])
-    figures["trait_by_quantile"] = draw.quantiles(details.quantiles)
-    if details.roc:
-        figures["roc"] = draw.roc_curves(details.roc)
+    captions = {}
+    for name, by_trait in details.plots.items():
+        figures[name] = draw_figure(by_trait)
+        captions[name] = next(iter(by_trait.values())).caption
     others = shown[~own_trait & ((shown["of"] == shown["trait"]) | shown["of"].isna())]
     return render(
         "accuracy.html",
         pictures=saved(figures, overfit, plots),
+        captions=captions,
         groups=readable(groups).drop(columns="score"),
         others=readable(others[:MOST_ROWS]),
         more=len(others[MOST_ROWS:]),

@@ -24,16 +24,13 @@ from crosspgs.stats.p_values import fdr_as_z, p_text
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.write import write_tsv
 from crosspgs.traits import TraitKind
-from crosspgs.traits.binary_metrics import FEWEST, roc_curve
+from crosspgs.traits.kind import added_value_table
 from crosspgs.traits.prevalence import read_prevalence
-from crosspgs.traits.quantiles import by_quantile
-from crosspgs.validation.added_value import added_value
 from crosspgs.validation.report.outcomes import outcomes_section
 from crosspgs.validation.report.section import Details, accuracy_section, answer_section
 from crosspgs.validation.validated import overfit_mark
 from crosspgs.validation.variance_factors import VarianceFactors
 
-ROC_POINTS = 60
 MOST_SUPPLIED = 3  # scores of --weights beside each trait's, in the report's first table
 
 
@@ -80,7 +77,7 @@ def evaluate(
     write_scores(
         [scores, *published], prepared.people["passed"].to_numpy(), mark, out / "scores.tsv"
     )
-    prevalence = read_prevalence(settings.prevalence, layout.binary)
+    prevalence = read_prevalence(settings.prevalence, prepared.kinds)
     names = tried[["trait", "source", "method"]].drop_duplicates()
     columns = {}
     for trait, rows in names.groupby("trait", sort=False):
@@ -111,8 +108,7 @@ def evaluate(
                 tables.append(measure(own, widening).assign(trait=against, group=label, of=trait))
                 if headline and trait == against:
                     shown, factor = own[[trait]], widening[0]
-                    binary = trait in layout.binary
-                    _add_details(details, own[trait], group, fold[group.people], binary)
+                    _add_details(details, own[trait], group, fold[group.people], kind)
             if published:
                 own = supplied.iloc[group.people]
                 table = measure(own, np.ones(own.shape[1]))
@@ -121,7 +117,9 @@ def evaluate(
                     shown = shown.join(own.iloc[:, table["r2"].nlargest(MOST_SUPPLIED).index])
             if headline:
                 units = original.measured([against])[group.people, 0]
-                effects.append(added_value(shown, factor, group, units, kind).assign(trait=against))
+                effects.append(
+                    added_value_table(kind, shown, group, units, factor).assign(trait=against)
+                )
 
     metrics, added = _with_fdr(pd.concat(tables, ignore_index=True), layout), pd.concat(effects)
     _write(
@@ -144,7 +142,7 @@ def evaluate(
         "measured": metrics.query("score == trait and group == 'all'")["n"].tolist(),
         "covariates": list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs)),
         "pcs": len(layout.pcs),
-        "binary": len(set(layout.binary) & set(layout.traits)),
+        "regressions": {kind.name: kind.regression for kind in map(prepared.kind, layout.traits)},
         "methods": names["method"].unique().tolist(),
         "described": [
             asdict(own) for name, own in reversed(METHODS.items()) if name in set(names["method"])
@@ -193,13 +191,12 @@ def _metrics(
 
 
 def _add_details(
-    details: Details, scores: pd.Series, group: Tuning, fold: np.ndarray, binary: bool
+    details: Details, scores: pd.Series, group: Tuning, fold: np.ndarray, kind: TraitKind
 ) -> None:
     trait, score = str(scores.name), scores.to_numpy(np.float64)
     adjusted = pd.DataFrame(residuals(np.array([score, group.trait]), group.basis).T)
     details.by_fold[trait] = adjusted.groupby(fold).corr().to_numpy()[::2, 1]
-    if len(details.quantiles) < MOST_PANELS:
-        details.quantiles[trait] = by_quantile(score, group.trait, group.basis, binary), binary
-    enough = binary and min(group.trait.sum(), (1 - group.trait).sum()) >= FEWEST
-    if enough and len(details.roc) < MOST_PANELS:
-        details.roc[trait] = roc_curve(score, group.trait, ROC_POINTS, group.basis)
+    for plot in kind.plots(group):
+        by_trait = details.plots.setdefault(plot.name, {})
+        if len(by_trait) < MOST_PANELS:
+            by_trait[trait] = plot(score, group)

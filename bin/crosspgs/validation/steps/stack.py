@@ -194,7 +194,7 @@ def _write_choices(
     if "enrichment" in chosen:
         write_tsv(enrichment(chosen), out / "annotations.tsv")
     if "unexplained" in chosen or "ensemble_weight" in chosen:
-        prevalences = read_prevalence(settings.prevalence, cohort.layout.binary)
+        prevalences = read_prevalence(settings.prevalence, cohort.kinds)
         learnt = heritability(chosen, scores, cohort, prevalences)
         if len(learnt):
             write_tsv(learnt, out / "heritability.tsv")
