@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from crosspgs.risk.inputs.staged import Staged
-from crosspgs.simulation.gera import ANCESTRIES, MODELS, Population, lose, smooth_rates
+from crosspgs.simulation.gera import ANCESTRIES, MODELS, GeraPopulation, example_rates, lose
 from crosspgs.tables.write import write_tsv
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
@@ -32,7 +32,7 @@ EVERYTHING = {
 
 
 def write_inputs(folder, people, everything):
-    rng, population = np.random.default_rng(1), Population(smooth_rates())
+    rng, population = np.random.default_rng(1), GeraPopulation(example_rates())
     followup = lose(rng, population.cohort(rng, rng.normal(size=people)))
     followup["ancestry"] = rng.choice(list(ANCESTRIES), people)
     followup["endoscopy"] = followup["endoscopy"].mask(rng.random(people) < 0.1)

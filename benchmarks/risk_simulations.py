@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.stats.inference import VARIANCE_FACTOR
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
@@ -20,7 +20,7 @@ import risk_experiments as experiments
 
 
 def calibration(rng, rates, runs, rises=True):
-    population = Population(rates, endoscopy_rises=rises)
+    population = GeraPopulation(rates, endoscopy_rises=rises)
     table = pd.concat(experiments.calibration(rng, population, 60_000, 10_000) for _ in range(runs))
     by = table.groupby(["model", "level"])
     summary = by[["observed", "covered"]].mean()
@@ -34,19 +34,23 @@ def constant_endoscopy(rng, rates, runs):
 
 
 def inflation(rng, rates, runs):
-    table = pd.concat(experiments.inflation(rng, Population(rates), 10_000) for _ in range(runs))
+    table = pd.concat(
+        experiments.inflation(rng, GeraPopulation(rates), 10_000) for _ in range(runs)
+    )
     print(table.groupby("model").agg(["mean", "sem"]).round(3))
 
 
 def censoring(rng, rates, runs):
-    table = pd.concat(experiments.censoring(rng, Population(rates), 60_000) for _ in range(runs))
+    table = pd.concat(
+        experiments.censoring(rng, GeraPopulation(rates), 60_000) for _ in range(runs)
+    )
     truth = table.loc[table["follow-up"] == "complete", "auc"].mean()
     table["covered"] = (table["auc_low"] <= truth) & (truth <= table["auc_high"])
     print(table.groupby("follow-up")[["lost", "auc", "brier", "covered"]].agg(["mean", "sem"]).T)
 
 
 def screening(rng, rates, runs):
-    population = Population(rates.assign(incidence=10 * rates["incidence"]))
+    population = GeraPopulation(rates.assign(incidence=10 * rates["incidence"]))
     table = pd.concat(
         experiments.screening(rng, population, 10_000, scheme)
         for scheme in experiments.SCREENING
@@ -57,7 +61,7 @@ def screening(rng, rates, runs):
 
 
 def added_auc(rng, rates, runs):
-    population = Population(rates.assign(incidence=15 * rates["incidence"]))
+    population = GeraPopulation(rates.assign(incidence=15 * rates["incidence"]))
     for heritable, folds in ((False, 5), (False, 20), (True, 5)):
         table = pd.DataFrame(
             experiments.added_auc(rng, population, 8000 if heritable else 4000, heritable, folds)
@@ -78,7 +82,7 @@ def added_auc(rng, rates, runs):
 
 def sampling(rng, rates, runs):
     """15,000 people with a disease made common enough, and their cases with a tenth of the rest."""
-    population = Population(rates.assign(incidence=5 * rates["incidence"]))
+    population = GeraPopulation(rates.assign(incidence=5 * rates["incidence"]))
     table = pd.concat(experiments.sampling(rng, population, 15_000, 0.1) for _ in range(runs))
     print(experiments.coverage(table).unstack().round(3).to_string())
 
@@ -99,7 +103,7 @@ def main():
     parser.add_argument("--seer", type=Path)
     parser.add_argument("--runs", type=int, default=200)
     arguments = parser.parse_args()
-    rates = smooth_rates()
+    rates = example_rates()
     if arguments.seer:
         seer = pd.read_csv(arguments.seer, sep="\t").query("race == 'White'")
         rates = seer.rename(columns={"crc_total": "incidence", "competing_hazard": "mortality"})

@@ -12,7 +12,7 @@ import crosspgs
 from crosspgs.api.keywords import RULES
 from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
-from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
 from genotype_files import lists_of_bed, write_bgen, write_pgen
@@ -89,7 +89,7 @@ def write_followups(folder, cohort, new):
         write_table(
             folder / f"{unit}.tsv", **scaled.assign(score=cohort.genetic["Q1"], smoking="never")
         )
-    population = Population(smooth_rates(30))
+    population = GeraPopulation(example_rates(30))
     development = population.case_control(np.random.default_rng(1), 1500)
     write_table(folder / "development.tsv", **development.assign(age=development["age"] * 365.25))
     write_table(folder / "rates.tsv", **population.rates)

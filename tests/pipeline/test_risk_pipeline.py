@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosspgs.risk.inputs.saved_model import save_model
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.simulation.gera import GeraPopulation, example_rates
 from risk_examples import FULL, Run, example, stage
 from running import ROOT, run_pipeline
 
@@ -49,7 +49,7 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
 
 def test_a_runs_model_gives_new_people_the_same_risks(tmp_path):
     design = Design(people=3000, variants=200, causal=40, pcs=2, folds=2, panel_seed=5)
-    rng, population = np.random.default_rng(1), Population(smooth_rates(15))
+    rng, population = np.random.default_rng(1), GeraPopulation(example_rates(15))
     for name, seed in (("old", 1), ("new", 2)):
         cohort = write_cohort(replace(design, seed=seed), tmp_path / name)
         score = cohort.genetic["Q1"].to_numpy() / design.h2**0.5

@@ -9,13 +9,13 @@ from scipy.special import ndtri
 
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
 from crosspgs.risk.inputs.saved_model import load_model
-from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.simulation.gera import GeraPopulation, example_rates
 from risk_experiments import true_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 DESIGN = Design(people=6000, variants=2000, causal=40, pcs=2, folds=2, minority=0.4, missing=0)
-POPULATION = Population(smooth_rates(15))
+POPULATION = GeraPopulation(example_rates(15))
 
 
 def followed(design, prefix):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.transform import RULES, check_scale, normal_scores
+from crosspgs.cohort.transform import TRANSFORMS, check_scale, normal_scores
 from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.stats.adjust import orthonormal_basis, partial_correlations
 from crosspgs.tables.heaps import suspected_codes
@@ -17,7 +17,7 @@ from preparing import counts, run_prepare, write_table
 
 
 def robust(values):
-    return RULES["robust"](values, np.empty((0, len(values))))
+    return TRANSFORMS["robust"](values, np.empty((0, len(values))))
 
 
 def shapes(size, seed=0):

@@ -15,7 +15,7 @@ from crosspgs.risk.predictions import project, risk_table
 from crosspgs.risk.results import predictions, tabulate
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.settings import typed
-from crosspgs.simulation.gera import Population, lose, smooth_rates
+from crosspgs.simulation.gera import GeraPopulation, example_rates, lose
 from crosspgs.tables.write import write_tsv
 
 FULL = (
@@ -40,7 +40,7 @@ def settings(**changes):
 
 def example(people=3000, seed=1):
     """The inputs of a study of a disease common enough for few people."""
-    rng, population = np.random.default_rng(seed), Population(smooth_rates(15))
+    rng, population = np.random.default_rng(seed), GeraPopulation(example_rates(15))
     return {
         "followup": lose(rng, population.cohort(rng, rng.normal(size=people))),
         "development": population.case_control(rng, 1500),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crosspgs.traits.binary_metrics import (
-    FEWEST_CASES,
+    LEAST_CASES,
     METRICS,
     binary_metrics,
     odds_ratio_z,
@@ -70,7 +70,7 @@ def test_the_odds_ratio_test_holds_where_a_minority_has_more_cases_and_wider_sco
 def test_nothing_is_measured_without_cases_or_without_a_score():
     score, case, age = liability_sample(6, 500, 0.1, 0.1)
     for metrics in (
-        binary_metrics(score, np.arange(500) < FEWEST_CASES - 1, age, None, 1),
+        binary_metrics(score, np.arange(500) < LEAST_CASES - 1, age, None, 1),
         binary_metrics(np.full(500, 3.0), case, age, None, 1),
         binary_metrics(age[:, 0], case, age, None, 1),
     ):
@@ -91,7 +91,7 @@ def test_the_roc_curve_pools_people_and_encloses_the_auc(people, prevalence):
     false, true = roc_curve(score + age[:, 0], case, 40, age)
     assert len(false) <= 40
     assert (false[0], true[0], false[-1], true[-1]) == (0, 0, 1, 1)
-    assert (np.diff(true) * case.sum()).round().min() >= FEWEST_CASES
-    assert (np.diff(false) * (~case).sum()).round().min() >= FEWEST_CASES
+    assert (np.diff(true) * case.sum()).round().min() >= LEAST_CASES
+    assert (np.diff(false) * (~case).sum()).round().min() >= LEAST_CASES
     auc = binary_metrics(score, case, age, None, 1)["auc"]
     assert np.trapezoid(true, false) == pytest.approx(auc, abs=0.002 + 1.5 / case.sum())

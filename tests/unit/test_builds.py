@@ -10,7 +10,7 @@ from pgscatalog.core import GenomeBuild, ScoringFile
 from pyliftover import LiftOver
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.builds import NOT_LIFTED, STRAND_CHANGED, Chain
+from crosspgs.genotypes.builds import NOT_LIFTED, STRAND_CHANGED, Liftover
 from crosspgs.model.matching import match_variants
 from crosspgs.notes import Notes
 from crosspgs.weights.exported import write_weights
@@ -72,7 +72,7 @@ def test_a_models_variants_are_lifted(tmp_path):
     model = SimpleNamespace(description=SimpleNamespace(scores=[]), terms=[], panel=[])
     model.variants = held.assign(pos=OLD, a1=EFFECT, a2=OTHER)
     (tmp_path / "a.chain").write_text(CHAIN)
-    matched = match_variants(model, held, "auto", Notes(), Chain(tmp_path / "a.chain", True))
+    matched = match_variants(model, held, "auto", Notes(), Liftover(tmp_path / "a.chain", True))
     assert matched.variant.tolist() == [*range(30), -1, -1] and not matched.swapped.any()
 
 
@@ -94,14 +94,14 @@ def test_exported_weights_record_the_build(tmp_path):
 def test_what_is_no_chain_is_refused(tmp_path, text):
     (tmp_path / "a.chain").write_text(text)
     with pytest.raises(InputError, match=r"a\.chain"):
-        Chain(tmp_path / "a.chain", human=True)
+        Liftover(tmp_path / "a.chain", human=True)
 
 
 def test_a_real_chain_lifts_as_another_library_does(public_data):
     path = public_data / "chains" / "hg19ToHg38.over.chain.gz"
     pos = np.random.default_rng(0).integers(120_000_000, 150_000_000, 2000)
     rows = pd.DataFrame({"chrom": "1", "pos": pos, "effect_allele": "A"})
-    lifted, counted = Chain(path, human=True).lift(rows)
+    lifted, counted = Liftover(path, human=True).lift(rows)
     theirs = LiftOver(str(path))
     for row, place in zip(lifted.itertuples(), pos, strict=True):
         if len(places := theirs.convert_coordinate("chr1", place - 1)) == 1:

@@ -10,7 +10,7 @@ import pytest
 from bed_reader import to_bed
 
 from crosspgs import InputError, predict_risk
-from crosspgs.simulation.gera import Population, smooth_rates
+from crosspgs.simulation.gera import GeraPopulation, example_rates
 from risk_examples import Run, example, risks_of_people, with_dates
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -57,7 +57,7 @@ def test_deaths_in_a_column_of_their_own_count_after_the_last_visit(tmp_path):
 @pytest.mark.parametrize("end", ["the study's", "each person's"])
 def test_events_after_an_end_that_does_not_foretell_them_are_censored(tmp_path, end):
     rng = np.random.default_rng(2)
-    whole = Population(smooth_rates(5)).cohort(rng, rng.normal(size=5000))
+    whole = GeraPopulation(example_rates(5)).cohort(rng, rng.normal(size=5000))
     last = np.full(5000, 8.0) if end == "the study's" else rng.uniform(1, 12, 5000)
     last_date = with_dates(whole.assign(time=np.minimum(whole["time"], last)))["last_date"]
     files = {"followup": with_dates(whole).assign(last_date=last_date), "rates": RATES}

@@ -9,11 +9,11 @@ from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.baseline import cohort_rates
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import Given, ToFit
-from crosspgs.simulation.gera import LOG_RR, Population, lose, smooth_rates
+from crosspgs.simulation.gera import LOG_RR, GeraPopulation, example_rates, lose
 from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import VARIANCE_FACTOR, Z_95
 
-COMMON = Population(smooth_rates(10))
+COMMON = GeraPopulation(example_rates(10))
 
 
 @pytest.fixture
@@ -134,9 +134,9 @@ def test_a_true_outside_model_is_calibrated_when_high_risks_are_screened_first(r
 
 def two_groups(rng, people, split):
     """Men, or one ancestry, have thrice the incidence and are taller. Height does nothing."""
-    rates = smooth_rates(5).query("sex == 'female'")
+    rates = example_rates(5).query("sex == 'female'")
     rates = pd.concat([rates, rates.assign(sex="male", incidence=3 * rates["incidence"])])
-    population = Population(rates)
+    population = GeraPopulation(rates)
     followup = experiments.cohort(rng, population, rng.normal(size=people))
     followup["height"] = rng.normal(2.0 * (followup["sex"] == "male"))
     rates = experiments.rates_of(population)

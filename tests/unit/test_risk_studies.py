@@ -13,10 +13,10 @@ from crosspgs.risk.measures.decisions import reclassify
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.model import ToFit
 from crosspgs.risk.report.section import withhold
-from crosspgs.simulation.gera import LOG_RR, Population, smooth_rates
+from crosspgs.simulation.gera import LOG_RR, GeraPopulation, example_rates
 from risk_examples import Run, example
 
-COMMON = Population(smooth_rates(10))
+COMMON = GeraPopulation(example_rates(10))
 
 
 def cohort(seed, people):

@@ -18,8 +18,8 @@ LEAST_CASES_PER_HALF = 5
 SPARE_PEOPLE = 5  # a regression needs a person for each covariate, and this many more
 UNEVEN = 4  # families and chance may leave one half-fold with only a quarter of what it needs
 # The shares of people lacking a covariate above which a run stops, and above which it warns.
-MOST_LACKING = 1 / 3
-NOTABLY_LACKING = 0.1
+MOST_WITHOUT_COVARIATES = 1 / 3
+MANY_WITHOUT_COVARIATES = 0.1
 COPY_SAMPLE = 2000  # people enough to see that the covariates determine a phenotype
 
 
@@ -46,7 +46,7 @@ def check_losses(
     `lacking` masks, for each column, those who have no value. `who` describes the people.
     """
     lost = (np.any(list(lacking.values()), axis=0) & people).sum()
-    if lost <= NOTABLY_LACKING * people.sum():
+    if lost <= MANY_WITHOUT_COVARIATES * people.sum():
         return
     counts = {column: (lacks & people).sum() for column, lacks in lacking.items()}
     worst = sorted(
@@ -57,7 +57,7 @@ def check_losses(
         f"{file}: {lost:,} of the {people.sum():,} people {who} lack a covariate, and so cannot "
         f"train. Missing most: {named}."
     )
-    if lost > MOST_LACKING * people.sum():
+    if lost > MOST_WITHOUT_COVARIATES * people.sum():
         raise InputError(
             f"{losses} Leave such columns out with --covar_cols, or fill them in. If only those "
             "with every covariate should train, list them in --train_keep."

@@ -31,7 +31,7 @@ VERY_LONG_TAIL = 0.04
 CAUTION = 100
 
 # From people's values and covariates x people, both without NaN, to new values, perhaps NaN.
-Rule = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Transform = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def robust(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     return ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
-RULES: dict[str, Rule] = {
+TRANSFORMS: dict[str, Transform] = {
     "robust": robust,
     "rank": lambda values, _: normal_scores(values),
     "log": lambda values, covariates: robust(np.log(values), covariates),
@@ -189,7 +189,7 @@ def transform_phenotypes(
                 continue
             values = kind.derive(original[known], cohort.histories.iloc[known])
             if kind.measured:
-                values = RULES[transform](values, _of_people(covariates, known))
+                values = TRANSFORMS[transform](values, _of_people(covariates, known))
             cleaned[row, known] = values
         if kind.measured and name not in names[:row]:
             _count(name, transform, original, cleaned[row], notes)

@@ -10,7 +10,7 @@ from crosspgs.configuration.inputs import Fileset, Search, Seen, files_of, files
 from crosspgs.configuration.parameters import derive, names_files, read_parameters, read_rules
 from crosspgs.graph import Step
 from crosspgs.graph.plan import Named, Plan, pack_files, plan_tasks
-from crosspgs.tables.names import score_name
+from crosspgs.tables.names import short_score_name
 
 BYTES_A_TASK = 20e6  # of input files; even as a compressed VCF, they take seconds to read
 
@@ -108,7 +108,7 @@ def all_settings(parameters: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         "genotype_files": [
             {"name": Path(file.path).name, "bytes": file.bytes} for file in genotypes
         ],
-        "weights_names": [score_name(Path(file.name)) for file in weights],
+        "weights_names": [short_score_name(Path(file.name)) for file in weights],
     }
     return parameters | derive(parameters) | about_files | {"parameters": list(parameters)}
 

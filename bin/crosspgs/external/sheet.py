@@ -14,7 +14,7 @@ from crosspgs.external.formats import GWAS_LAYOUTS
 from crosspgs.external.size import LARGEST_STUDY, SIZES, smallest_plausible
 from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, listing
-from crosspgs.tables.names import score_name
+from crosspgs.tables.names import short_score_name
 from crosspgs.tables.spellings import COMMA_GROUPS, POINT_GROUPS, matches
 from crosspgs.tables.table import Table, read_table
 
@@ -119,7 +119,7 @@ def _study_names(table: Table, traits: list[str], related: np.ndarray) -> list[s
         repeated = rows.assign(name=rows["name"].str.lower()).duplicated() & (rows["name"] != "")
         table.refuse("name", repeated.to_numpy(), "names two studies of one trait. Change one.")
     unnamed = (rows["name"] == "") & (rows["trait"].duplicated(keep=False) | related)
-    stems = pd.Series([score_name(Path(file)) for file in table.raw("file")])
+    stems = pd.Series([short_score_name(Path(file)) for file in table.raw("file")])
     rows["name"] = rows["name"].mask(unnamed, stems)
     lines = pd.Series([f"line {line}" for line in table.lines])
     return rows["name"].mask(unnamed & rows.duplicated(keep=False), lines).tolist()

@@ -21,7 +21,7 @@ def build_name(name: str | None) -> str | None:
     return BUILDS.get((name or "").lower())
 
 
-class Chain:
+class Liftover:
     """A UCSC chain file, which maps the positions of one build to those of another."""
 
     def __init__(self, path: Path, human: bool) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.builds import Chain
+from crosspgs.genotypes.builds import Liftover
 from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.model.saved import Model
 from crosspgs.notes import Notes
@@ -33,7 +33,11 @@ class Matched:
 
 
 def match_variants(
-    model: Model, variants: pd.DataFrame, ambiguous: str, notes: Notes, chain: Chain | None = None
+    model: Model,
+    variants: pd.DataFrame,
+    ambiguous: str,
+    notes: Notes,
+    chain: Liftover | None = None,
 ) -> Matched:
     """Find the model's variants among the genotypes' `variants`, lifted if that fits better."""
     rows = model.variants

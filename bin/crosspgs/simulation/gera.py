@@ -38,7 +38,7 @@ model3:
 """
 
 
-def smooth_rates(scale: float = 1.0) -> pd.DataFrame:
+def example_rates(scale: float = 1.0) -> pd.DataFrame:
     """Made-up rates for ages 40 to 99; at `scale` 1, about those of colorectal cancer."""
     start = np.tile(np.arange(40, 100, 5), 2)
     male = np.repeat([0, 1], 12)
@@ -54,7 +54,7 @@ def smooth_rates(scale: float = 1.0) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Population:
+class GeraPopulation:
     """People who fall ill and die at known rates, from whom studies are drawn."""
 
     rates: pd.DataFrame  # by sex, in the columns of --rates
@@ -183,7 +183,7 @@ def write_gera_example(
     """
     rng = np.random.default_rng(seed)
     size = 30_000 if ids is None else len(ids)
-    population = Population(smooth_rates(float(np.clip(120_000 / size, 1, 25))))
+    population = GeraPopulation(example_rates(float(np.clip(120_000 / size, 1, 25))))
     score = rng.normal(size=size) if genetic is None else (genetic - genetic.mean()) / genetic.std()
     followup = lose(rng, population.cohort(rng, np.asarray(score)))
     followup["ancestry"] = rng.choice(list(ANCESTRIES), size, p=list(ANCESTRIES.values()))

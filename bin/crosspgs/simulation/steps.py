@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosspgs.graph import Step
 from crosspgs.simulation.cohort import Design, SimulatedCohort, simulate_cohort, write_cohort
-from crosspgs.simulation.gera import Population, lose, smooth_rates, write_gera_example
+from crosspgs.simulation.gera import GeraPopulation, example_rates, lose, write_gera_example
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.tables.write import write_tsv
 
@@ -52,7 +52,7 @@ def follow(
     score = 1.54 * (genetic - genetic.mean()) / genetic.std()
     male = cohort.covariates["sex"] == 1
     people = lose(
-        rng, Population(smooth_rates(incidence)).biobank(rng, score.to_numpy(), male=male)
+        rng, GeraPopulation(example_rates(incidence)).biobank(rng, score.to_numpy(), male=male)
     )
     people["IID"] = cohort.people["IID"].to_numpy()
     return people[["IID", "age", "sex", "time", "status", "family_history"]].round(3)

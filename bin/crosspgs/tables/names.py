@@ -23,13 +23,13 @@ def file_stem(name: str, dots: bool = True) -> str:
     return f"{safe}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def score_name(path: Path) -> str:
+def short_score_name(path: Path) -> str:
     """A scoring file's name, up to the first dot."""
     return path.name.partition(".")[0] or path.name
 
 
 def files_by_score(paths: Sequence[Path]) -> dict[str, list[Path]]:
-    """Name each score after its files, where `score_name` alone would not tell them apart.
+    """Name each score after its files, where `short_score_name` would not tell them apart.
 
     Such files are one score if only their chromosomes differ, as a.chr1.txt and a.chr2.txt do.
     If more differs, as between PRS-CS's values of phi, the names go on past the first dot.
@@ -37,7 +37,7 @@ def files_by_score(paths: Sequence[Path]) -> dict[str, list[Path]]:
     by_short_name: dict[str, dict[str, list[Path]]] = {}
     for path in paths:
         long_name = EXTENSIONS.sub("", CHROMOSOME_IN_NAME.sub("", path.name))
-        by_short_name.setdefault(score_name(path), {}).setdefault(long_name, []).append(path)
+        by_short_name.setdefault(short_score_name(path), {}).setdefault(long_name, []).append(path)
 
     scores = {}
     for short_name, by_long_name in by_short_name.items():

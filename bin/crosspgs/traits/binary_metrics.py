@@ -21,12 +21,12 @@ METRICS = (
     "or_per_sd_high",
     "r2_liability",
 )
-FEWEST_CASES = 5  # and as many controls, for any measure, and for each segment of a ROC curve
+LEAST_CASES = 5  # and as many controls, for any measure, and for each segment of a ROC curve
 
 
 def has_enough_cases(case: np.ndarray) -> bool:
-    """Whether a status of 0 and 1 has FEWEST_CASES cases, and as many controls."""
-    return bool(min(case.sum(), len(case) - case.sum()) >= FEWEST_CASES)
+    """Whether a status of 0 and 1 has LEAST_CASES cases, and as many controls."""
+    return bool(min(case.sum(), len(case) - case.sum()) >= LEAST_CASES)
 
 
 def binary_metrics(
@@ -85,7 +85,7 @@ def roc_curve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The false and true positive rates at up to `points` cuts, from (0, 0) to (1, 1).
 
-    Every segment pools FEWEST_CASES cases and as many controls or more, so none shows a person.
+    Every segment pools LEAST_CASES cases and as many controls or more, so none shows a person.
     """
     if covariates is not None:
         score = _adjusted(score, orthonormal_basis(covariates))
@@ -98,7 +98,7 @@ def roc_curve(
     cuts = np.searchsorted(distance, np.linspace(0, 1, points)[1:-1])
     kept = [np.zeros(2)]
     for counts in above.T[cuts]:
-        if min(*(counts - kept[-1]), *(total - counts)) >= FEWEST_CASES:
+        if min(*(counts - kept[-1]), *(total - counts)) >= LEAST_CASES:
             kept.append(counts)
     false_positives, true_positives = (np.array([*kept, total]) / total).T
     return false_positives, true_positives

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from crosspgs.genotypes.builds import Chain, build_name
+from crosspgs.genotypes.builds import Liftover, build_name
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
 from crosspgs.weights.proxies import choose_proxies
 from crosspgs.weights.scoring_file import VALUES, ScoringFile
@@ -32,7 +32,7 @@ def place_terms(
     proxies: pd.DataFrame | None,
     ambiguous: str,
     build: str | None = None,
-    chain: Chain | None = None,
+    chain: Liftover | None = None,
 ) -> Placed:
     """`ambiguous` says what becomes of A/T and C/G variants: `keep`, `drop` or `auto`.
 

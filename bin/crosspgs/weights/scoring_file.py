@@ -15,7 +15,7 @@ from crosspgs.genotypes.spellings import other_alleles_in_ids, places_in_ids
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.tables.layouts import Layouts, Reading
-from crosspgs.tables.names import score_name
+from crosspgs.tables.names import short_score_name
 from crosspgs.tables.table import Table, read_table
 from crosspgs.weights.exported import FREQUENCY, training_cohort_size
 
@@ -87,7 +87,7 @@ def read_scores(
     path: Path, human: bool, notes: Notes, column_map: Mapping[str, str], name: str = ""
 ) -> Iterator[tuple[str, ScoringFile]]:
     """Each score with its name: `name` or the file's, and for one of several, a dot and its own."""
-    name = name or score_name(path)
+    name = name or short_score_name(path)
     reading = WEIGHT_LAYOUTS.read(path, column_map)
     pattern = reading.layout.get("several")
     if not pattern or reading.columns.keys() & {"effect_weight", "odds_ratio"}:

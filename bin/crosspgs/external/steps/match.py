@@ -17,7 +17,7 @@ from crosspgs.external.formats import Format, find_format
 from crosspgs.external.reader import read_rows
 from crosspgs.external.sheet import Study, study_key
 from crosspgs.external.size import NO_SIZE, SIZES, disease_size, stated_size
-from crosspgs.genotypes.builds import Chain
+from crosspgs.genotypes.builds import Liftover
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
 from crosspgs.graph import Step
 from crosspgs.notes import Notes
@@ -63,7 +63,7 @@ def match_sumstats(
 
     variants = prepared.variants()
     index = VariantIndex(variants)
-    chain = Chain(settings.chain, prepared.layout.human) if settings.chain else None
+    chain = Liftover(settings.chain, prepared.layout.human) if settings.chain else None
     lifting: Counter[str] = Counter()
 
     def wanted(batch: pd.DataFrame) -> np.ndarray:

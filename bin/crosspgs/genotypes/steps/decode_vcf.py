@@ -35,8 +35,9 @@ R2_KEYS = ("R2", "DR2", "INFO")  # of Minimac; Beagle; IMPUTE, PBWT and GLIMPSE
 # Minimac3 marks typed sites in FILTER, and DeepVariant the sites that it calls 0/0.
 PASSING = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "RefCall"}
 FROM_VERSION_4_4 = re.compile(r"##fileformat=VCFv(?!4\.[0-3]\b)")
+# The empty block with which bgzip ends a file.
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-ERRORS_ONLY = 1
+ERRORS_ONLY = 1  # a level of htslib's log
 
 
 @Step(
@@ -89,7 +90,8 @@ def _write_genotypes(vcf: Path, variants: int, out: Path) -> None:
     pgen.close()
 
     # A VCF states no sex, but where it has haploid calls on X it shows it.
-    people = People.named(names, vcf.name, np.where(male, 1, 2 * male.any()))
+    sex_of_others = 2 if male.any() else 0
+    people = People.named(names, vcf.name, np.where(male, 1, sex_of_others))
     counts = [Count(vcf.name, unit, what, count) for (unit, what), count in neglected.items()]
     save_people(out, people, counts)
 
@@ -119,7 +121,8 @@ def _require_end(path: Path) -> None:
         start = file.read(len(BGZF_END))
         file.seek(max(0, path.stat().st_size - len(BGZF_END)))
         end = file.read()
-    in_blocks, plain = start[:4] == BGZF_END[:4] and start[12:14] == b"BC", start[:2] == b"##"
+    in_blocks = start[:4] == BGZF_END[:4] and start[12:14] == b"BC"
+    plain = start[:2] == b"##"
     if (in_blocks and end != BGZF_END) or (plain and not end.endswith(b"\n")):
         mark = "bgzip's closing block" if in_blocks else "a line break"
         raise InputError(f"{path.name} is truncated: it does not end with {mark}. Copy it again.")
@@ -148,18 +151,21 @@ def _records(reader: VCF, name: str) -> Iterator[Any]:
 
 
 def _list_sites(path: Path, saved: Path) -> int:
-    """As `read_sites` gives them, with the imputation's r2 and whether FILTER failed them."""
-    reader, count = _open(path, samples=[], lazy=True), 0
+    """Save the variants as `read_sites` gives them, and return their number."""
+    reader = _open(path, samples=[], lazy=True)
+    count = 0
     key = next((key for key in R2_KEYS if f"##INFO=<ID={key}," in reader.raw_header), None)
     records = enumerate(_records(reader, path.name))
     rows = ((*site, number) for number, record in records for site in _sites(record, key))
     with pyarrow.parquet.ParquetWriter(saved, SITES) as writer:
         while batch := list(islice(rows, SITES_AT_ONCE)):
-            size, columns = len(batch), list(zip(*batch, strict=True))
-            if max(columns[1]) > MAX_POSITION:
+            size = len(batch)
+            columns: list[Any] = list(zip(*batch, strict=True))
+            if max(columns[SITES.get_field_index("pos")]) > MAX_POSITION:
                 raise InputError(f"{path.name}: a position is over {MAX_POSITION:,}, the limit.")
-            numbers = [np.arange(count, count + size), [1] * size, [2] * size]
-            writer.write_table(pa.table([*columns, *numbers], schema=SITES))
+            # In the .pgen, each ALT allele is allele 1 of the 2 in a row of its own.
+            columns += [np.arange(count, count + size), [1] * size, [2] * size]
+            writer.write_table(pa.table(columns, schema=SITES))
             count += size
     if not count:
         raise InputError(f"{path.name}: it holds no variants.")
@@ -167,7 +173,9 @@ def _list_sites(path: Path, saved: Path) -> int:
 
 
 def _sites(record: Any, key: str | None) -> Iterator[tuple[object, ...]]:
-    alts, stated = record.ALT or ["."], record.INFO.get(key) if key else None
+    """Yield the first seven columns of SITES for each ALT allele. `key` names the r2 in INFO."""
+    alts = record.ALT or ["."]
+    stated = record.INFO.get(key) if key else None
     by_allele = stated if isinstance(stated, tuple) and len(stated) == len(alts) else None
     filtered = not PASSING.issuperset(record.FILTERS)
     for alt, r2 in zip(alts, by_allele or [stated] * len(alts), strict=True):

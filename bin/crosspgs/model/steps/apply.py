@@ -11,7 +11,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
-from crosspgs.genotypes.builds import Chain
+from crosspgs.genotypes.builds import Liftover
 from crosspgs.graph import Step
 from crosspgs.model import FIDELITY, OUTSIDE, covariates
 from crosspgs.model.frequencies import batch_frequencies, refuse_constant_variants
@@ -75,7 +75,7 @@ def apply_loaded(
     description = model.description
     ancestry = description.ancestry
     sources = cohort.open_all(genotypes)
-    chain = Chain(settings.chain, cohort.layout.human) if settings.chain else None
+    chain = Liftover(settings.chain, cohort.layout.human) if settings.chain else None
     matched = match_variants(model, cohort.variants(), settings.ambiguous, notes, chain)
     _check_calls(cohort, sources, matched)
     summary = require_enough(model, matched, settings.min_match)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.genotypes.builds import Chain
+from crosspgs.genotypes.builds import Liftover
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
 from crosspgs.graph import Step
 from crosspgs.notes import Notes
@@ -75,7 +75,7 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     summaries = []
 
     human = prepared.layout.human
-    chain = Chain(settings.chain, human) if settings.chain else None
+    chain = Liftover(settings.chain, human) if settings.chain else None
     scores = (
         score
         for name, parts in files.items()
