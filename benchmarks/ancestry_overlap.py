@@ -10,7 +10,7 @@ import pandas as pd
 
 from continents import World
 from crosspgs.external.meta import ExternalGwas, meta_analyse
-from crosspgs.external.overlap.between import shared_noise
+from crosspgs.external.overlap.scan import shared_noise
 
 SEGMENTS, TYPED, REPLICATES = 50, 200, 20
 FIRST, SECOND, SHARED = 4000, 2000, (0, 1000, 2000)

@@ -15,15 +15,15 @@ from preparing import new_run, write_table
 from sumstats_examples import disguised
 
 DESIGN = {"variants": 3000, "causal": 600, "h2": 0.5, "pcs": 2}
-OWN, OUTSIDE = Design(people=4000, **DESIGN), Design(people=4000, seed=2, **DESIGN)
+COHORT, OUTSIDE = Design(people=4000, **DESIGN), Design(people=4000, seed=2, **DESIGN)
 SOURCES = ["Q1.cohort.ct", "Q1.external.ct", "Q1.meta.ct"]
 
 
 def study(shared=0):
     """The GWAS of the outside people and the cohort's first `shared`."""
-    (own, ours), (outside, theirs) = simulate_cohort(OWN), simulate_cohort(OUTSIDE)
-    trait = np.r_[own.phenotypes.Q1[:shared], outside.phenotypes.Q1]
-    return summary_statistics(own.variants, np.hstack([ours[:, :shared], theirs]), trait)
+    (cohort, ours), (outside, theirs) = simulate_cohort(COHORT), simulate_cohort(OUTSIDE)
+    trait = np.r_[cohort.phenotypes.Q1[:shared], outside.phenotypes.Q1]
+    return summary_statistics(cohort.variants, np.hstack([ours[:, :shared], theirs]), trait)
 
 
 def sheet_for(parent, gwas, **columns):
@@ -35,7 +35,7 @@ def sheet_for(parent, gwas, **columns):
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("sources") / "cohort"
-    write_cohort(OWN, prefix)
+    write_cohort(COHORT, prefix)
     return prefix
 
 
@@ -105,8 +105,8 @@ def test_a_small_cohort_in_a_huge_study_needs_the_sheets_word(clean, tmp_path, h
 
 
 def test_the_cohorts_own_top_hits_stop_the_run(clean, tmp_path):
-    own, dosages = simulate_cohort(OWN)
-    gwas = summary_statistics(own.variants, dosages, own.phenotypes.Q1.to_numpy())
+    cohort, dosages = simulate_cohort(COHORT)
+    gwas = summary_statistics(cohort.variants, dosages, cohort.phenotypes.Q1.to_numpy())
     with pytest.raises(InputError, match="no power for Q1"):
         recheck(clean, tmp_path, gwas.nsmallest(300, "p_value"))
 

@@ -6,7 +6,7 @@ import pytest
 
 import naive
 from crosspgs.gwas import linear
-from crosspgs.gwas.sex import adjust_for_sex
+from crosspgs.gwas.steps.run import adjust_for_sex
 from crosspgs.scoring import sparse as scoring
 from crosspgs.simulation.cohort import Design, write_cohort
 from genotype_files import blurred, lists_of_bed, read_all, write_bgen, write_pgen

@@ -23,9 +23,9 @@ BOTH = pytest.mark.parametrize("model", [linear_gwas, logistic_gwas])
 
 def test_two_valued_residuals_give_the_binomial_likelihood_ratio():
     case, cases = np.arange(100_000) < 2000, np.array([1, 4, 9, 20])
-    found = MissingnessTest(case - 0.02).deviates(cases - 50 * 0.02, np.full(4, 50))
+    deviates = MissingnessTest(case - 0.02).deviates(cases - 50 * 0.02, np.full(4, 50))
     deviance = cases * np.log(cases / 1) + (50 - cases) * np.log((50 - cases) / 49)
-    assert found == pytest.approx(np.sqrt(2 * deviance), abs=0.02)
+    assert deviates == pytest.approx(np.sqrt(2 * deviance), abs=0.02)
 
 
 @BOTH
@@ -39,10 +39,10 @@ def test_the_deviate_is_that_of_a_regression_on_who_lacks_a_call(model):
         most_unmeasured=0.3,
         least_unmeasured=0.3,
     )
-    found = model(*gwas_arguments(dosages, traits, covariates, fold)).missingness[1, 0]
-    own = (fold != 1) & ~np.isnan(traits[:, 0])
-    for deviate, lacks in zip(found, dosages[:, own] < 0, strict=True):
-        fit = sm.OLS(traits[own, 0], sm.add_constant(np.c_[covariates[own], lacks])).fit()
+    deviates = model(*gwas_arguments(dosages, traits, covariates, fold)).missingness[1, 0]
+    training = (fold != 1) & ~np.isnan(traits[:, 0])
+    for deviate, lacks in zip(deviates, dosages[:, training] < 0, strict=True):
+        fit = sm.OLS(traits[training, 0], sm.add_constant(np.c_[covariates[training], lacks])).fit()
         assert abs(deviate) == pytest.approx(abs(fit.tvalues[-1]), abs=0.15)
 
 
@@ -101,11 +101,13 @@ def test_a_batch_that_loses_heterozygotes_predicts_nothing(tmp_path):
     gwas = load_gwas(run.folder / "training_gwas", trait=1, fold=1)
     assert np.isnan(gwas.z[lost > 60]).all() and gwas.biased[lost == 0].mean() < 0.01
     everything = load_candidates(run.folder / "fitted", 1)
-    fitted = {name: own for name, own in everything.items() if name.trait == "level"}
+    fitted = {name: candidates for name, candidates in everything.items() if name.trait == "level"}
     assert {name.method for name in fitted} == set(METHODS)
     assert {name.source for name in fitted} == {"cohort", "external", "meta"}
-    for name, own in fitted.items():
-        weighted = own.weights.any(axis=0) if isinstance(own, Dense) else own.variant
+    for name, candidates in fitted.items():
+        weighted = (
+            candidates.weights.any(axis=0) if isinstance(candidates, Dense) else candidates.variant
+        )
         assert not gwas.biased[weighted].any(), name
 
     counted = {

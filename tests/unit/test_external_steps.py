@@ -58,8 +58,8 @@ class Genotyped:
 
 
 @pytest.fixture(scope="module")
-def own(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("own")
+def genotyped(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("genotyped")
     write_cohort(Design(people=1000, **DESIGN), folder / "c")
     return Genotyped(folder, folder / "c.bed", folder / "c.pheno.tsv")
 
@@ -70,24 +70,31 @@ def gwas():
     return summary_statistics(study.variants, dosages, study.phenotypes.Q1.to_numpy())
 
 
-def test_a_clean_file_is_used_whole(own, gwas):
-    found = own.align(gwas)
-    assert found.z == pytest.approx((gwas.beta / gwas.standard_error).to_numpy(), rel=1e-5)
-    assert np.median(found.n) == pytest.approx(gwas.n.median(), rel=0.01)
-    assert own.counts == {"in the file": 400, "matched": 400, "used": 400} and not own.warnings
+def test_a_clean_file_is_used_whole(genotyped, gwas):
+    aligned = genotyped.align(gwas)
+    assert aligned.z == pytest.approx((gwas.beta / gwas.standard_error).to_numpy(), rel=1e-5)
+    assert np.median(aligned.n) == pytest.approx(gwas.n.median(), rel=0.01)
+    assert (
+        genotyped.counts == {"in the file": 400, "matched": 400, "used": 400}
+        and not genotyped.warnings
+    )
 
 
-def test_alleles_units_order_and_parts_change_nothing(own, gwas):
-    clean, messy = own.align(gwas), disguised(gwas)
-    found = own.align(messy[:150], messy[150:])
-    assert found.z == pytest.approx(clean.z, rel=1e-5) and found.n == pytest.approx(
+def test_alleles_units_order_and_parts_change_nothing(genotyped, gwas):
+    clean, messy = genotyped.align(gwas), disguised(gwas)
+    aligned = genotyped.align(messy[:150], messy[150:])
+    assert aligned.z == pytest.approx(clean.z, rel=1e-5) and aligned.n == pytest.approx(
         clean.n, rel=1e-5
     )
-    assert all(100 < own.counts[what] < 300 for what in own.counts if what.startswith("matched "))
-    assert len(own.counts) == 6 and not own.warnings
+    assert all(
+        100 < genotyped.counts[what] < 300
+        for what in genotyped.counts
+        if what.startswith("matched ")
+    )
+    assert len(genotyped.counts) == 6 and not genotyped.warnings
 
 
-def test_each_dropped_row_has_one_reason(own, gwas):
+def test_each_dropped_row_has_one_reason(genotyped, gwas):
     rows = pd.concat([gwas, gwas[:2]], ignore_index=True)
     rows.loc[1, "beta"] *= 2
     rows.loc[2, ["base_pair_location", "rsid"]] = 1, "rs0"
@@ -95,53 +102,60 @@ def test_each_dropped_row_has_one_reason(own, gwas):
     rows.loc[4, "beta"] = np.nan
     rows.loc[5, "effect_allele_frequency"] += 0.4
     rows.loc[6, ["beta", "standard_error"]] *= 3
-    found = own.align(rows)
-    assert np.flatnonzero(np.isnan(found.z)).tolist() == [1, 2, 3, 4, 5, 6]
-    dropped = [count for what, count in own.counts.items() if "left out" in what]
-    assert sorted(dropped) == [1] * 6 + [2] and sum(dropped) + own.counts["used"] == len(rows)
+    aligned = genotyped.align(rows)
+    assert np.flatnonzero(np.isnan(aligned.z)).tolist() == [1, 2, 3, 4, 5, 6]
+    dropped = [count for what, count in genotyped.counts.items() if "left out" in what]
+    assert sorted(dropped) == [1] * 6 + [2] and sum(dropped) + genotyped.counts["used"] == len(rows)
 
 
-def test_another_build_needs_ids(own, gwas):
+def test_another_build_needs_ids(genotyped, gwas):
     moved = gwas.assign(base_pair_location=gwas.base_pair_location + 12_345)
-    assert np.array_equal(own.align(gwas).z, own.align(moved).z)
-    assert "another genome build" in own.warnings
+    assert np.array_equal(genotyped.align(gwas).z, genotyped.align(moved).z)
+    assert "another genome build" in genotyped.warnings
     with pytest.raises(InputError, match="another genome build"):
-        own.align(moved.drop(columns="rsid"))
+        genotyped.align(moved.drop(columns="rsid"))
 
 
-def test_a_file_with_no_positions_matches_on_ids(own, gwas):
+def test_a_file_with_no_positions_matches_on_ids(genotyped, gwas):
     unplaced = gwas.drop(columns=["chromosome", "base_pair_location"])
-    assert np.array_equal(own.align(gwas).z, own.align(unplaced).z) and not own.warnings
+    assert (
+        np.array_equal(genotyped.align(gwas).z, genotyped.align(unplaced).z)
+        and not genotyped.warnings
+    )
     with pytest.raises(InputError, match="It has no positions"):
-        own.align(unplaced.assign(rsid="rs" + unplaced.rsid))
+        genotyped.align(unplaced.assign(rsid="rs" + unplaced.rsid))
 
 
-def test_the_sample_size_must_come_from_somewhere(own, gwas):
+def test_the_sample_size_must_come_from_somewhere(genotyped, gwas):
     for sizeless in (gwas.drop(columns="n"), gwas.assign(n=np.nan)):
         with pytest.raises(InputError, match="Put n, or n_cases and n_controls"):
-            own.align(sizeless)
-        assert np.median(own.align(sizeless, sizes={"n": 5000}).n) == pytest.approx(5000, rel=0.01)
+            genotyped.align(sizeless)
+        assert np.median(genotyped.align(sizeless, sizes={"n": 5000}).n) == pytest.approx(
+            5000, rel=0.01
+        )
     # These errors are those of a trait with variance 1.1, and log odds have 4 in its place.
     ratios = gwas.assign(odds_ratio=np.exp(gwas.beta)).drop(columns=["n", "beta"])
-    assert np.median(own.align(ratios, trait="B1").n) == pytest.approx(4 * 2950 / 1.1, rel=0.1)
+    assert np.median(genotyped.align(ratios, trait="B1").n) == pytest.approx(
+        4 * 2950 / 1.1, rel=0.1
+    )
 
 
-def test_z_and_n_alone(own, gwas):
+def test_z_and_n_alone(genotyped, gwas):
     rows = gwas.iloc[:, :4].assign(Z=gwas.beta / gwas.standard_error, N=gwas.n)
-    found = own.align(rows, reverse=True)
-    assert found.z == pytest.approx(-rows.Z.to_numpy()) and np.array_equal(found.n, gwas.n)
+    aligned = genotyped.align(rows, reverse=True)
+    assert aligned.z == pytest.approx(-rows.Z.to_numpy()) and np.array_equal(aligned.n, gwas.n)
 
 
-def test_a_study_that_lost_a_chromosome_stops_and_a_sparse_one_does_not(own, gwas):
+def test_a_study_that_lost_a_chromosome_stops_and_a_sparse_one_does_not(genotyped, gwas):
     first = gwas[gwas.chromosome == "1"]
     with pytest.raises(InputError, match=r"nothing on chromosome 2.*`partial`"):
-        own.match(first)
-    assert np.isfinite(own.align(first[::20]).z).sum() == 10
+        genotyped.match(first)
+    assert np.isfinite(genotyped.align(first[::20]).z).sum() == 10
 
 
 @pytest.mark.parametrize("reverse", [None, False])
-def test_a_weakly_reversed_study_stops_until_the_sheet_settles_it(own, gwas, reverse):
-    study = own.align(gwas, reverse=reverse)
+def test_a_weakly_reversed_study_stops_until_the_sheet_settles_it(genotyped, gwas, reverse):
+    study = genotyped.align(gwas, reverse=reverse)
     notes = Notes()
     judge_direction("Q1", -2.4, study, notes)
     assert not notes.warnings
@@ -155,30 +169,32 @@ def test_a_weakly_reversed_study_stops_until_the_sheet_settles_it(own, gwas, rev
         judge_direction("Q1", -4.1, study, notes)
 
 
-def test_columns_and_rows_that_are_not_read_are_counted(own, gwas):
+def test_columns_and_rows_that_are_not_read_are_counted(genotyped, gwas):
     rows = gwas.assign(quality=1.0, ci_lower=0.0, test="ADD")
     rows.loc[:2, "test"] = "DOM"
-    own.align(rows, columns={"test": "test"})
-    assert own.counts["left out: not the additive test"] == 3 and own.counts["used"] == 397
-    notes = Notes.load(own.out.glob("*.notes.json"))
+    genotyped.align(rows, columns={"test": "test"})
+    assert (
+        genotyped.counts["left out: not the additive test"] == 3 and genotyped.counts["used"] == 397
+    )
+    notes = Notes.load(genotyped.out.glob("*.notes.json"))
     assert counts(notes, "gwas0.tsv") == {"not read: quality, ci_lower": 2}
 
 
-def test_an_ancestry_label_that_chooses_nothing_is_counted(own, gwas):
-    own.align(gwas, ancestry="EAS")
-    assert own.counts["chooses no LD: no group of the cohort is labelled EAS"] == 1
+def test_an_ancestry_label_that_chooses_nothing_is_counted(genotyped, gwas):
+    genotyped.align(gwas, ancestry="EAS")
+    assert genotyped.counts["chooses no LD: no group of the cohort is labelled EAS"] == 1
 
 
-def test_what_a_reader_of_the_results_is_warned_of(own, gwas):
-    own.align(gwas[gwas.chromosome == "1"], partial=True)
-    assert "nothing on chromosome 2" in own.warnings
-    found = own.align(gwas.assign(effect_allele_frequency=1 - gwas.effect_allele_frequency))
-    assert found.mirrored_frequencies and np.isfinite(found.z).all()
+def test_what_a_reader_of_the_results_is_warned_of(genotyped, gwas):
+    genotyped.align(gwas[gwas.chromosome == "1"], partial=True)
+    assert "nothing on chromosome 2" in genotyped.warnings
+    aligned = genotyped.align(gwas.assign(effect_allele_frequency=1 - gwas.effect_allele_frequency))
+    assert aligned.mirrored_frequencies and np.isfinite(aligned.z).all()
 
 
-def test_the_sheets_traits_must_be_the_runs(own, tmp_path):
+def test_the_sheets_traits_must_be_the_runs(genotyped, tmp_path):
     sheet = write_table(tmp_path / "sheet.tsv", trait=["q1", "bmi"], file=["a", "b"])
-    files = files_of(next(own.folder.glob("*.bed")).with_suffix("")) | {"sumstats": sheet}
+    files = files_of(next(genotyped.folder.glob("*.bed")).with_suffix("")) | {"sumstats": sheet}
     with pytest.raises(InputError, match="it names bmi, but this run's traits are Q1, B1"):
         new_run(tmp_path, **files).prepare().only("PLAN_RUN")
     run = new_run(tmp_path, **files, traits="Q1,B1").prepare().only("PLAN_RUN")
@@ -194,11 +210,11 @@ def test_real_height_statistics_match_their_genotypes(public_data, tmp_path):
     with open_bed(bed) as fileset:
         pheno = write_table(tmp_path / "p.tsv", IID=fileset.iid, Q1=np.sqrt(np.arange(378)))
     real = Genotyped(tmp_path, bed, pheno)
-    found, variants = real.align(file), real.cohort.variants()
+    aligned, variants = real.align(file), real.cohort.variants()
     published = pd.read_csv(file, sep="\t").set_index("SNP").reindex(variants.id)
     sign = np.where(published.A1.to_numpy() == variants.a1.to_numpy(), 1, -1)
-    used = np.isfinite(found.z)
-    assert found.z[used] == pytest.approx(
+    used = np.isfinite(aligned.z)
+    assert aligned.z[used] == pytest.approx(
         (sign * published.BETA / published.SE)[used].to_numpy(), rel=1e-5
     )
     ambiguous = (published.A1 + published.A2).isin(["AT", "TA", "CG", "GC"]).sum()
@@ -230,16 +246,16 @@ def log_odds(gwas, effective, **columns):
     ],
     ids=str,
 )
-def test_a_stated_size_is_held_against_the_counts_and_standard_errors(own, gwas, stated):
-    found = own.align(log_odds(gwas, 3600, **stated), trait="B1")
-    assert np.median(found.n) == pytest.approx(3600, rel=0.03)
+def test_a_stated_size_is_held_against_the_counts_and_standard_errors(genotyped, gwas, stated):
+    aligned = genotyped.align(log_odds(gwas, 3600, **stated), trait="B1")
+    assert np.median(aligned.n) == pytest.approx(3600, rel=0.03)
 
 
-def test_standard_errors_that_fit_no_model_of_the_counts_stop_the_run(own, gwas):
+def test_standard_errors_that_fit_no_model_of_the_counts_stop_the_run(genotyped, gwas):
     with pytest.raises(InputError, match="standard errors do not fit the file's cases"):
-        own.align(log_odds(gwas, 3600, NCAS=10, NCON=10), trait="B1")
+        genotyped.align(log_odds(gwas, 3600, NCAS=10, NCON=10), trait="B1")
     linear = log_odds(gwas, 4 * 10_000 / 0.09, NCAS=1000, NCON=9000)
-    assert np.median(own.align(linear, trait="B1").n) == pytest.approx(3600, rel=0.03)
+    assert np.median(genotyped.align(linear, trait="B1").n) == pytest.approx(3600, rel=0.03)
 
 
 @pytest.mark.parametrize(
@@ -258,19 +274,23 @@ def test_standard_errors_that_fit_no_model_of_the_counts_stop_the_run(own, gwas)
         ({"base_pair_location": 1, "rsid": "x"}, {}, "another genome build"),
     ],
 )
-def test_what_a_file_alone_can_show_is_refused_before_any_genotype(own, gwas, file, study, message):
+def test_what_a_file_alone_can_show_is_refused_before_any_genotype(
+    genotyped, gwas, file, study, message
+):
     with pytest.raises(InputError, match=message):
-        own.match(gwas.assign(**file), **study)
+        genotyped.match(gwas.assign(**file), **study)
 
 
-def test_the_remedies_for_a_doubtful_size_work(own, gwas):
-    found = own.align(gwas, sizes={"n": 300_000}, columns={"n": ""})
-    assert np.median(found.n) == pytest.approx(300_000, rel=0.01)
-    found = own.align(gwas.drop(columns="standard_error"), trait="B1", sizes={"n_effective": 900})
-    assert found.n.max() == pytest.approx(900, rel=0.01)
+def test_the_remedies_for_a_doubtful_size_work(genotyped, gwas):
+    aligned = genotyped.align(gwas, sizes={"n": 300_000}, columns={"n": ""})
+    assert np.median(aligned.n) == pytest.approx(300_000, rel=0.01)
+    aligned = genotyped.align(
+        gwas.drop(columns="standard_error"), trait="B1", sizes={"n_effective": 900}
+    )
+    assert aligned.n.max() == pytest.approx(900, rel=0.01)
 
 
-def test_a_chain_lifts_a_study_that_needs_it_and_no_other(own, gwas, tmp_path):
+def test_a_chain_lifts_a_study_that_needs_it_and_no_other(genotyped, gwas, tmp_path):
     chain, shift, size = tmp_path / "a.chain", 12_345, 10**9
     chain.write_text(
         "".join(
@@ -279,9 +299,15 @@ def test_a_chain_lifts_a_study_that_needs_it_and_no_other(own, gwas, tmp_path):
             for name in gwas.chromosome.unique()
         )
     )
-    clean, nameless = own.align(gwas), gwas.drop(columns="rsid")
-    assert np.array_equal(own.align(nameless, chain=chain).z, clean.z) and len(own.counts) == 3
+    clean, nameless = genotyped.align(gwas), gwas.drop(columns="rsid")
+    assert (
+        np.array_equal(genotyped.align(nameless, chain=chain).z, clean.z)
+        and len(genotyped.counts) == 3
+    )
     moved = nameless.assign(base_pair_location=gwas.base_pair_location + shift)
     moved.loc[0, "base_pair_location"] = 5
-    assert np.array_equal(own.align(moved, chain=chain).z[1:], clean.z[1:]) and not own.warnings
-    assert (own.counts["with no place through --chain"], own.counts["used"]) == (1, 399)
+    assert (
+        np.array_equal(genotyped.align(moved, chain=chain).z[1:], clean.z[1:])
+        and not genotyped.warnings
+    )
+    assert (genotyped.counts["with no place through --chain"], genotyped.counts["used"]) == (1, 399)

@@ -12,8 +12,8 @@ from crosspgs.external.ancestry import group_by_ancestry
 from crosspgs.external.direction import REVERSED_Z, agreement, genome_order
 from crosspgs.external.files import Aligned, External, Matched, Pooled
 from crosspgs.external.meta import ExternalGwas, meta_analyse
-from crosspgs.external.overlap.between import shared_noise
 from crosspgs.external.overlap.sample import Windows
+from crosspgs.external.overlap.scan import shared_noise
 from crosspgs.ld.ancestry import Ancestry, plain_names
 from crosspgs.notes import Notes
 

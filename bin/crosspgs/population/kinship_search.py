@@ -1,11 +1,11 @@
-"""The search for relatives in a saved panel, for the steps that make folds and PCs."""
+"""Searches a saved panel for relatives, and joins the pairs with those that the user knows."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.kin.pairs import pair_table
+from crosspgs.cohort.kin.pairs import POSSIBLE, pair_table
 from crosspgs.errors import InputError
 from crosspgs.population.kinship import Search, find_pairs, plan_search
 from crosspgs.population.panel_files import PILOT, Panel
@@ -43,3 +43,20 @@ def pairs_among(
     pairs = find_pairs(search, *planes)
     people = np.concatenate([calls.groups[group] for group in groups])
     return pair_table(people[pairs["one"]], people[pairs["other"]], pairs["kinship"].to_numpy())
+
+
+def gather_pairs(
+    searched: list[pd.DataFrame], known: pd.DataFrame, passed: np.ndarray
+) -> pd.DataFrame:
+    """Return each pair of people who `passed` once, with its surest `source`.
+
+    `searched` has the pairs from each task of the search, and `known` those from the user's files.
+    """
+    from_genotypes = []
+    for table in searched:
+        is_certain = table["kinship"] > table.attrs["certain"]
+        from_genotypes.append(table.assign(source=np.where(is_certain, "genotypes", POSSIBLE)))
+    pairs = pd.concat([*from_genotypes, known])
+    pairs = pairs[passed[pairs["one"]] & passed[pairs["other"]]]
+    pairs = pairs.sort_values("source", key=lambda source: source == POSSIBLE, kind="stable")
+    return pairs.drop_duplicates(["one", "other"]).sort_values(["one", "other"])

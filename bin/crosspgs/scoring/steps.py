@@ -16,7 +16,8 @@ from crosspgs.scoring.scored import Scored
 from crosspgs.scoring.sparse import score, step_terms
 
 Kind = TypeVar("Kind", Nested, Dense)
-FEW = 0.15  # of the variants: a candidate with fewer is quicker to score term by term
+# A candidate with weights at less than this share of the variants is quicker to score term by term.
+SPARSE_SHARE = 0.15
 
 
 @Step(
@@ -46,53 +47,64 @@ def score_files(
 ) -> None:
     """Write fold<k>.*.scored from the folder `fitted`."""
     prepared = Cohort(cohort)
-    mean, folds = prepared.statistics["mean"].to_numpy(), range(1, prepared.split.folds + 1)
-    groups = [prepared.split.members(fold - 1) for fold in folds]
+    mean = prepared.statistics["mean"].to_numpy()
+    usable = np.flatnonzero(prepared.statistics["usable"])
+    folds = [_FoldCandidates(fitted, k + 1, len(usable)) for k in range(prepared.split.folds)]
+    groups = [prepared.split.members(k) for k in range(prepared.split.folds)]
     sources = [prepared.open(path, file) for path, file in zip(genotypes, files, strict=True)]
 
-    def offered(fold: int, kind: type[Kind]) -> dict[ScoreName, Kind]:
-        everything = load_candidates(fitted, fold)
-        return {name: own for name, own in everything.items() if isinstance(own, kind)}
+    def dense_weights(group: int, variants: np.ndarray) -> np.ndarray:
+        fold = folds[group]
+        return np.array([row[variants] for row in fold.rows(~fold.is_sparse)])
 
-    usable = np.flatnonzero(prepared.statistics["usable"])
-    # Each fold decides for itself, or the others' phenotypes would reach its rounding.
-    few = [
-        np.array(
-            [
-                size < FEW * len(usable)
-                for own in offered(fold, Dense).values()
-                for size in own.settings["variants"]
-            ],
-            bool,
-        )
-        for fold in folds
-    ]
-
-    def rows(group: int, chosen: np.ndarray) -> Iterator[np.ndarray]:
-        """Mapped anew each time, so that what has been read is let go."""
-        return compress(chain(*(own.weights for own in offered(group + 1, Dense).values())), chosen)
-
-    def weights(group: int, variants: np.ndarray) -> np.ndarray:
-        return np.array([row[variants] for row in rows(group, ~few[group])])
-
-    dense = DenseScorer(groups, weights, [int((~own).sum()) for own in few], usable, mean)
+    dense_columns = [int((~fold.is_sparse).sum()) for fold in folds]
+    dense = DenseScorer(groups, dense_weights, dense_columns, usable, mean)
     terms = [
-        step_terms(offered(k + 1, Nested).values(), mean, rows(k, own)) for k, own in enumerate(few)
+        step_terms(fold.load(Nested).values(), mean, fold.rows(fold.is_sparse)) for fold in folds
     ]
-    sparse = score(sources, groups, terms, threads, dense if len(few[0]) else None)
-    for fold, own in zip(folds, few, strict=True):
-        by_terms = sparse.pop(0).columns()
-        steps, whole = (
-            len(by_terms) - own.sum(),
-            np.empty((len(own), by_terms.shape[1]), np.float32),
-        )
-        whole[own], whole[~own] = by_terms[steps:], dense.scores(fold - 1)
-        found = _by_name(offered(fold, Nested), by_terms) | _by_name(offered(fold, Dense), whole)
-        store.save(out / f"fold{fold}.file{files[0]:04}.scored", Scored(fold, found))
+    has_dense = len(folds[0].is_sparse) > 0
+    sparse = score(sources, groups, terms, threads, dense if has_dense else None)
+    for group, fold in enumerate(folds):
+        # Each fold's sums are taken off the list, so that their memory is freed in turn.
+        scored = fold.scored(sparse.pop(0).columns(), dense.scores(group))
+        store.save(out / f"fold{fold.number}.file{files[0]:04}.scored", scored)
+
+
+class _FoldCandidates:
+    """One fold's candidates, and which way each row of its `Dense` ones is scored."""
+
+    def __init__(self, fitted: Path, number: int, variants: int) -> None:
+        self.fitted = fitted
+        self.number = number
+        # Each fold decides for itself, or the others' phenotypes would reach its rounding.
+        sizes = [size for dense in self.load(Dense).values() for size in dense.settings["variants"]]
+        self.is_sparse = np.array(sizes) < SPARSE_SHARE * variants
+
+    def load(self, kind: type[Kind]) -> dict[ScoreName, Kind]:
+        """The candidates of one `kind`. They are mapped anew each time, to free what was read."""
+        everything = load_candidates(self.fitted, self.number)
+        return {name: fit for name, fit in everything.items() if isinstance(fit, kind)}
+
+    def rows(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        """The rows of `Dense` weights that the mask `chosen` marks."""
+        weights = [dense.weights for dense in self.load(Dense).values()]
+        return compress(chain.from_iterable(weights), chosen)
+
+    def scored(self, by_terms: np.ndarray, by_panels: np.ndarray) -> Scored:
+        """Give each candidate its rows of the two ways' scores, which are columns x people.
+
+        `by_terms` has the steps of the `Nested` candidates, and then the sparse `Dense` rows.
+        """
+        steps = len(by_terms) - self.is_sparse.sum()
+        dense_rows = np.empty((len(self.is_sparse), by_terms.shape[1]), np.float32)
+        dense_rows[self.is_sparse] = by_terms[steps:]
+        dense_rows[~self.is_sparse] = by_panels
+        rows = _by_name(self.load(Nested), by_terms) | _by_name(self.load(Dense), dense_rows)
+        return Scored(self.number, rows)
 
 
 def _by_name(
-    offered: Mapping[ScoreName, Candidates], rows: np.ndarray
+    by_score: Mapping[ScoreName, Candidates], rows: np.ndarray
 ) -> dict[ScoreName, np.ndarray]:
-    ends = np.cumsum([len(own.settings) for own in offered.values()], dtype=int)
-    return dict(zip(offered, np.split(rows, ends), strict=False))
+    ends = np.cumsum([len(candidates.settings) for candidates in by_score.values()], dtype=int)
+    return dict(zip(by_score, np.split(rows, ends), strict=False))

@@ -1,12 +1,15 @@
-"""Runs the overlap test for many traits in one pass over the windows' genotypes."""
+"""Runs the overlap test for many pairs of GWAS in one pass over the windows' genotypes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from crosspgs.external.meta import ExternalGwas
 from crosspgs.external.overlap.directions import Directions, find_directions, window_ld
 from crosspgs.external.overlap.intercept import UNTESTED, Overlap, estimate_overlap
+from crosspgs.external.overlap.sample import Windows
 from crosspgs.stats.adjust import orthonormal_basis
 
 # Traits share their directions if that leaves each of them this share of its variants.
@@ -17,6 +20,9 @@ LEAST_SHARED = 0.8
 PEOPLE_PER_VARIANT = 8
 WANTED_BLOCKS = 40
 NARROWEST = 64  # variants; a block is not made narrower for either reason
+# The test takes the LD sample to be part of the first GWAS. This size for that GWAS makes the part
+# nil, as it is when both are external.
+UNLIMITED_PEOPLE = 10**12
 
 
 class _Projection(NamedTuple):
@@ -101,3 +107,27 @@ def share_variants(
         else:
             groups.append(([trait], present[trait].copy()))
     return groups
+
+
+def shared_noise(
+    studies: Sequence[ExternalGwas], windows: Windows, people: np.ndarray
+) -> np.ndarray:
+    """Return the correlations (studies x studies) of the errors of `studies`.
+
+    A pair's is 0 if no overlap is found, and NaN if the test has no power. LD is measured in some
+    of `people`, who are rows of the cohort and should be of the studies' ancestry.
+    """
+    pairs = np.array(list(combinations(range(len(studies)), 2)))
+    z = np.array([study.well_measured()[windows.variants] for study in studies])
+    dosages, covariates = windows.sample(people)
+    overlaps = scan_overlap(dosages, covariates, UNLIMITED_PEOPLE, z[pairs[:, 0]], z[pairs[:, 1]])
+    sizes = np.array([study.size for study in studies])
+    correlations = np.eye(len(studies))
+    for pair, overlap in zip(pairs, overlaps, strict=True):
+        if_nested = np.sqrt(sizes[pair].min() / sizes[pair].max())  # one holds all of the other
+        if overlap.found:
+            correlation = min(overlap.estimate, if_nested)
+        else:
+            correlation = 0 if overlap.smallest_seen <= if_nested else np.nan
+        correlations[pair, pair[::-1]] = correlation
+    return correlations

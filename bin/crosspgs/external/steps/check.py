@@ -19,7 +19,7 @@ from crosspgs.external.sheet import study_key
 from crosspgs.graph import Size, Step, folder_of
 from crosspgs.gwas.files import load_gwas
 from crosspgs.gwas.linear import linear_gwas
-from crosspgs.ld.ancestry import load_ancestries
+from crosspgs.ld.ancestry import Ancestry, load_ancestries
 from crosspgs.notes import Notes
 from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.header import listing
@@ -28,36 +28,43 @@ from crosspgs.tables.write import write_tsv
 
 @dataclass(frozen=True)
 class Comparison:
+    """One study, and the cohort's people with whose GWAS it is compared."""
+
     trait: str
     study: Aligned
-    declared: bool  # free of overlap
-    agreement: float
+    declared: bool  # the sheet declares it free of overlap
+    agreement: float  # a normal deviate, positive if its effects run with the cohort's
     ancestry: str = "all"  # of the cohort's people who are compared
     people: int = 0  # those of them with the trait; none if they are all alike in it
     size_ratio: float = np.nan  # the study's effective size over theirs
 
     def among(self, cohort: Cohort, people: np.ndarray) -> "Comparison":
+        """Return the comparison with these `people`, who are rows of the cohort."""
         values = cohort.phenotypes([self.trait])[people, 0]
-        if len(np.unique(values := values[np.isfinite(values)])) < 2:
+        values = values[np.isfinite(values)]
+        if len(np.unique(values)) < 2:
             return replace(self, people=0)
         size = len(values) * cohort.kind(self.trait).case_balance(values)
         return replace(self, people=len(values), size_ratio=self.study.gwas.size / size)
 
     def shared(self, intercept: float) -> float:
-        """The people of the cohort, taken at random, who would give this intercept."""
+        """Return how many of the cohort's people, taken at random, would give this intercept."""
         return float(np.round(intercept * np.sqrt(self.size_ratio) * self.people))
 
     @property
     def most_shared(self) -> float:
+        """The number of people in both, if the overlap were complete."""
         return self.people * min(1, self.size_ratio)
 
     def could_miss_all(self, overlap: Overlap) -> bool:
-        """Whether not even a complete overlap would be found nine times in ten."""
+        """Return whether not even a complete overlap would be found nine times in ten."""
         return not self.shared(overlap.smallest_seen) <= self.most_shared
 
 
 @dataclass(frozen=True)
 class CheckSettings:
+    """The seed draws the people whose LD the overlap test uses."""
+
     seed: int
 
 
@@ -91,71 +98,104 @@ def check_sumstats(
 
     A study of one of the cohort's `ancestries` is also compared with the GWAS of those people.
     """
-    prepared, notes = Cohort(cohort), Notes()
-    sites = genome_order(prepared.variants(["chrom", "pos"]))
-    windows, comparisons, own_z = Windows(prepared, genotypes, settings.seed), [], []
+    prepared = Cohort(cohort)
+    notes = Notes()
+    chrom, pos = genome_order(prepared.variants(["chrom", "pos"]))
+    windows = Windows(prepared, genotypes, settings.seed)
+    comparisons = []
+    cohort_z = []
     for number, trait in enumerate(prepared.layout.traits):
         for study in load_external(external, number).studies:
-            own = load_gwas(gwas, number, None)
-            direction = agreement(own.z, study.gwas.z, *sites)
+            z = load_gwas(gwas, number, None).z
+            direction = agreement(z, study.gwas.z, chrom, pos)
             if not study.related:  # another trait may well run against this one
                 judge_direction(study.label, direction, study.gwas, notes)
             declared = study_key(number, study.number) in no_overlap
             comparison = Comparison(trait, study, declared, direction)
             comparisons.append(comparison.among(prepared, prepared.trainers))
-            own_z.append(own.z[windows.variants])
+            cohort_z.append(z[windows.variants])
 
-    overlaps = _scan(comparisons, np.array(own_z), windows, prepared.trainers)
-    pairs = list(zip(comparisons, overlaps, strict=True))
+    overlaps = _scan(comparisons, np.array(cohort_z), windows, prepared.trainers)
+    results = list(zip(comparisons, overlaps, strict=True))
     for number, ancestry in enumerate(load_ancestries(ancestries)):
-        people = ancestry.group.people
-        within = {
-            row: narrowed
-            for row, comparison in enumerate(comparisons)
-            if comparison.study.ancestry == number
-            and (narrowed := comparison.among(prepared, people)).people
-        }
-        if within:
-            z = _gwas_among(people, [own.trait for own in within.values()], windows)
-            for row, overlap in zip(
-                within, _scan([*within.values()], z, windows, people), strict=True
-            ):
-                if overlap.found or not overlaps[row].found:
-                    pairs[row] = replace(within[row], ancestry=ancestry.name), overlap
+        for row, narrowed, overlap in _within_ancestry(comparisons, number, ancestry, windows):
+            # This result is reported instead, unless only the whole cohort's shows an overlap.
+            if overlap.found or not overlaps[row].found:
+                results[row] = narrowed, overlap
 
-    tested = [(c, o) for c, o in pairs if not c.declared]
-    _refuse_overlaps([(c, o) for c, o in tested if o.found])
-    _refuse_untestable([c.study.label for c, o in tested if c.could_miss_all(o)])
-    table = pd.DataFrame(_describe(c, o, notes) for c, o in pairs)
+    undeclared = [
+        (comparison, overlap) for comparison, overlap in results if not comparison.declared
+    ]
+    _refuse_overlaps(undeclared)
+    _refuse_untestable(undeclared)
+    table = pd.DataFrame(_describe(comparison, overlap, notes) for comparison, overlap in results)
     write_tsv(table, out / "external_checks.tsv")
     save_section(out, "overlap", ready, overlap_section(table))
     notes.save(out / "sumstats_checked.notes.json")
 
 
+def _within_ancestry(
+    comparisons: Sequence[Comparison], number: int, ancestry: Ancestry, windows: Windows
+) -> list[tuple[int, Comparison, Overlap]]:
+    """Test the studies of the cohort's ancestry with this `number` against its people alone.
+
+    Returns each such study's index in `comparisons`, its new comparison, and the result.
+    """
+    people = ancestry.group.people
+    rows = []
+    narrowed = []
+    for row, comparison in enumerate(comparisons):
+        if comparison.study.ancestry == number:
+            within = comparison.among(windows.cohort, people)
+            if within.people:
+                rows.append(row)
+                narrowed.append(replace(within, ancestry=ancestry.name))
+    if not rows:
+        return []
+    z = _gwas_among(people, [comparison.trait for comparison in narrowed], windows)
+    return list(zip(rows, narrowed, _scan(narrowed, z, windows, people), strict=True))
+
+
 def _scan(
-    comparisons: Sequence[Comparison], own: np.ndarray, windows: Windows, people: np.ndarray
+    comparisons: Sequence[Comparison], cohort_z: np.ndarray, windows: Windows, people: np.ndarray
 ) -> list[Overlap]:
-    """Another trait's noise may run against this one's, so its study is tested both ways."""
-    other = np.array([c.study.gwas.well_measured()[windows.variants] for c in comparisons])
-    twice = [row for row, c in enumerate(comparisons) if c.study.related]
-    rows = np.vstack([own, own[twice]]), np.vstack([other, -other[twice]])
-    found = scan_overlap(*windows.sample(people), len(people), *rows)
-    for row, opposite in zip(twice, found[len(own) :], strict=True):
-        found[row] = max(found[row], opposite, key=lambda overlap: overlap.estimate - overlap.limit)
-    return found[: len(own)]
+    """Test each study against its row of `cohort_z`, which is the GWAS of `people`.
+
+    Another trait's noise may run against this one's, so a study of one is tested with both signs.
+    """
+    studies = [comparison.study for comparison in comparisons]
+    study_z = np.array([study.gwas.well_measured()[windows.variants] for study in studies])
+    twice = [row for row, study in enumerate(studies) if study.related]
+    dosages, covariates = windows.sample(people)
+    overlaps = scan_overlap(
+        dosages,
+        covariates,
+        len(people),
+        np.vstack([cohort_z, cohort_z[twice]]),
+        np.vstack([study_z, -study_z[twice]]),
+    )
+    for row, opposite in zip(twice, overlaps[len(studies) :], strict=True):
+        both = overlaps[row], opposite
+        overlaps[row] = max(both, key=lambda overlap: overlap.estimate - overlap.limit)
+    return overlaps[: len(studies)]
 
 
 def _gwas_among(people: np.ndarray, traits: list[str], windows: Windows) -> np.ndarray:
     """Traits x the windows' variants: the z of a linear regression in these people."""
-    cohort, names = windows.cohort, list(dict.fromkeys(traits))
+    cohort = windows.cohort
+    names = list(dict.fromkeys(traits))
     values = np.full((len(cohort.people), len(names)), np.nan)
     values[people] = cohort.phenotypes(names)[people]
-    mean, parts = cohort.statistics["mean"].to_numpy(), [np.empty((len(names), 0))]
+    mean = cohort.statistics["mean"].to_numpy()
+    parts = [np.empty((len(names), 0))]
     for source in cohort.open_all(windows.genotypes):
         held = windows.variants[np.isin(windows.variants, source.variants)]
         if len(held):
-            given = source, held, mean[held], values, cohort.covariates, cohort.split.half
-            parts.append(linear_gwas(*given).z[-1])
+            # Any folds will do, since only the last result, which leaves out nobody, is used.
+            gwas = linear_gwas(
+                source, held, mean[held], values, cohort.covariates, cohort.split.half
+            )
+            parts.append(gwas.z[-1])
     return np.hstack(parts)[[names.index(trait) for trait in traits]]
 
 
@@ -168,9 +208,13 @@ def _size_in_words(comparison: Comparison, overlap: Overlap) -> str:
     )
 
 
-def _refuse_overlaps(found: list[tuple[Comparison, Overlap]]) -> None:
-    if found:
-        sizes = "; ".join(f"{c.study.label}: {_size_in_words(c, overlap)}" for c, overlap in found)
+def _refuse_overlaps(results: list[tuple[Comparison, Overlap]]) -> None:
+    sizes = "; ".join(
+        f"{comparison.study.label}: {_size_in_words(comparison, overlap)}"
+        for comparison, overlap in results
+        if overlap.found
+    )
+    if sizes:
         raise InputError(
             f"An external GWAS seems to contain the cohort. Estimated overlap for {sizes}. Their "
             "scores would overfit. Use a version of the GWAS that leaves this cohort out, or take "
@@ -179,7 +223,12 @@ def _refuse_overlaps(found: list[tuple[Comparison, Overlap]]) -> None:
         )
 
 
-def _refuse_untestable(traits: list[str]) -> None:
+def _refuse_untestable(results: list[tuple[Comparison, Overlap]]) -> None:
+    traits = [
+        comparison.study.label
+        for comparison, overlap in results
+        if comparison.could_miss_all(overlap)
+    ]
     if traits:
         raise InputError(
             f"The overlap test has no power for {listing(traits, len(traits))}: it could miss even "
@@ -192,7 +241,7 @@ def _refuse_untestable(traits: list[str]) -> None:
 
 def _describe(comparison: Comparison, overlap: Overlap, notes: Notes) -> dict:
     """A row of external_checks.tsv."""
-    declared, seen = comparison.declared, comparison.shared(overlap.smallest_seen)
+    declared = comparison.declared
     powerless = comparison.could_miss_all(overlap)
     verdict = "no power" if powerless else "none found"
     if declared:
@@ -206,7 +255,7 @@ def _describe(comparison: Comparison, overlap: Overlap, notes: Notes) -> dict:
     people = {
         "shared_people": comparison.shared(overlap.estimate),
         "shared_people_se": comparison.shared(overlap.se),
-        "smallest_detectable": seen,
+        "smallest_detectable": comparison.shared(overlap.smallest_seen),
     }
     return {
         "trait": comparison.trait,

@@ -19,11 +19,13 @@ from crosspgs.notes import Notes
 from crosspgs.parallel import in_threads
 from crosspgs.tables.names import file_stem
 
-NOTABLE_SHARE = 0.01  # of the variants
+NOTABLE_BIASED = 0.01  # the run warns if missing calls rule out more than this share of variants
 
 
 @dataclass(frozen=True)
 class DescribeSettings:
+    """Whether each fold's GWAS is written as text."""
+
     save_gwas: bool
 
 
@@ -50,16 +52,18 @@ def describe_gwas(
     out: Path = Path(),
 ) -> None:
     """Write <trait>.summary and text/gwas/<trait>.fold<k>.glm.*, from the folder `gwas`."""
-    prepared, notes = Cohort(cohort), Notes()
-    usable, folds = prepared.statistics["usable"].to_numpy(), range(1, prepared.split.folds + 1)
+    prepared = Cohort(cohort)
+    notes = Notes()
+    usable = prepared.statistics["usable"].to_numpy()
+    folds = range(1, prepared.split.folds + 1)
     variants = variant_columns(prepared.variants()[usable]) if settings.save_gwas else None
 
     def export(number: int, fold: int) -> dict[str, int]:
-        own = load_gwas(gwas, number, fold)[usable]
+        training_gwas = load_gwas(gwas, number, fold)[usable]
         if variants is not None:
             name = f"{file_stem(prepared.layout.traits[number])}.fold{fold}"
-            write_glm(out / "text/gwas" / name, variants, own)
-        return _untested(own)
+            write_glm(out / "text/gwas" / name, variants, training_gwas)
+        return _untested(training_gwas)
 
     for number, trait in enumerate(prepared.layout.traits):
         if number in traits:
@@ -75,13 +79,15 @@ def describe_gwas(
 
 
 def _untested(gwas: Gwas) -> dict[str, int]:
+    """Count the variants without a statistic, by the reason."""
     assert gwas.biased is not None
     unfit = np.isnan(gwas.z) & ~gwas.biased
     return {"constant, or explained by covariates,": unfit.sum(), LEFT_OUT: gwas.biased.sum()}
 
 
 def _judge_missingness(trait: str, biased: int, kept: int, notes: Notes) -> None:
-    found = (
+    """Warn or stop if many variants were left out for their missing calls."""
+    finding = (
         f"{trait}: at {biased:,} of {biased + kept:,} variants the missing calls go with the "
         "trait, as when cases and controls were genotyped in different batches"
     )
@@ -90,8 +96,8 @@ def _judge_missingness(trait: str, biased: int, kept: int, notes: Notes) -> None
         notes.facts["differential_missingness"] = True
     if biased > kept:
         raise InputError(
-            f"{found}. Leaving them out would leave too little. {remedy}, or leave out poor "
+            f"{finding}. Leaving them out would leave too little. {remedy}, or leave out poor "
             "samples with --max_person_missing. --maf 0 --max_missing 1 turns the filters off."
         )
-    if biased > NOTABLE_SHARE * (biased + kept):
-        notes.warn(f"{found}. Such variants have no weight. {remedy} to keep them.")
+    if biased > NOTABLE_BIASED * (biased + kept):
+        notes.warn(f"{finding}. Such variants have no weight. {remedy} to keep them.")

@@ -13,13 +13,16 @@ from crosspgs.gwas.effects import Gwas, joined
 from crosspgs.gwas.files import save_gwas
 from crosspgs.gwas.linear import linear_gwas
 from crosspgs.gwas.logistic.scan import logistic_gwas
-from crosspgs.gwas.sex import adjust_for_sex
+from crosspgs.kernels.solve import MAX_VIF
+from crosspgs.stats.adjust import orthonormal_basis, residuals
 
 REGRESSIONS = {"linear": linear_gwas, "logistic": logistic_gwas}
 
 
 @dataclass(frozen=True)
 class GwasSettings:
+    """`regression` is linear, logistic or auto. The filters say only whether any is in use."""
+
     regression: str
     maf: float
     max_missing: float
@@ -64,33 +67,38 @@ def run_gwas(
     """Write the GWAS that leaves out each fold, or else each half, and that of everyone."""
     prepared = Cohort(cohort)
     split = prepared.split.by_half() if by_half else prepared.split
-    source, names = prepared.open(genotypes, file), prepared.layout.trained
-    held, mean = np.array(source.variants), prepared.statistics["mean"].to_numpy()
-    analyses = list(
-        _analyses(prepared, source, held[prepared.statistics["usable"].to_numpy()[held]])
-    )
+    source = prepared.open(genotypes, file)
+    names = prepared.layout.trained
+    mean = prepared.statistics["mean"].to_numpy()
+    held = np.array(source.variants)
+    usable = held[prepared.statistics["usable"].to_numpy()[held]]
+    analyses = list(_analyses(prepared, source, usable))
 
     by_regression: dict[str, list[int]] = {}
     for trait in traits:
         suited = prepared.kind(names[trait]).regression
-        by_regression.setdefault(
-            suited if settings.regression == "auto" else settings.regression, []
-        ).append(trait)
+        regression = suited if settings.regression == "auto" else settings.regression
+        by_regression.setdefault(regression, []).append(trait)
+
     results: dict[int, Gwas] = {}
-    for regression, own in by_regression.items():
-        values, parts = prepared.phenotypes([names[trait] for trait in own]), []
+    for regression, its_traits in by_regression.items():
+        regress = REGRESSIONS[regression]
+        values = prepared.phenotypes([names[trait] for trait in its_traits])
+        parts = []
         for variants, covariates, included in analyses:
             seen = np.where(included[:, None], values, np.nan)
-            given = source, variants, mean[variants], seen, covariates, split.fold, threads
-            parts.append(REGRESSIONS[regression](*given))
+            parts.append(
+                regress(source, variants, mean[variants], seen, covariates, split.fold, threads)
+            )
         gwas = joined(parts)
         if settings.maf == 0 and settings.max_missing == 1:  # no filters, as in PLINK
             gwas = replace(gwas, missingness=np.zeros_like(gwas.z))
-        results |= {trait: gwas[:, column] for column, trait in enumerate(own)}
+        results |= {trait: gwas[:, column] for column, trait in enumerate(its_traits)}
 
     tested = np.concatenate([variants for variants, _, _ in analyses])
-    for index, fold in enumerate([*range(1, split.folds + 1), None]):
-        save_gwas(out, fold, source.variants, tested, {t: own[index] for t, own in results.items()})
+    for training, fold in enumerate([*range(1, split.folds + 1), None]):
+        by_trait = {trait: gwas[training] for trait, gwas in results.items()}
+        save_gwas(out, fold, source.variants, tested, by_trait)
 
 
 def _analyses(
@@ -105,3 +113,19 @@ def _analyses(
         male, female = cohort.people[["male", "female"]].to_numpy().T
         covariates, complete = adjust_for_sex(cohort.covariates, male, female)
         yield tested[on_x], covariates, present & complete
+
+
+def adjust_for_sex(
+    covariates: np.ndarray, male: np.ndarray, female: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add sex to `covariates` (people x covariates) unless they explain it, as plink2 does on X.
+
+    `male` and `female` are masks of the people. Returns the covariates, and a mask of the people
+    who have them all.
+    """
+    known = male | female
+    if male.any() and female.any():
+        sex = male[known].astype(np.float64)
+        if residuals(sex, orthonormal_basis(covariates[known])).var() * MAX_VIF > sex.var():
+            return np.column_stack([covariates, male]), known
+    return covariates, np.ones(len(male), bool)

@@ -32,6 +32,8 @@ from crosspgs.stats.adjust import orthonormal_basis, residuals
 
 @dataclass(frozen=True)
 class PcSettings:
+    """The most PCs that may be computed."""
+
     pc_count: int
 
 
@@ -100,20 +102,21 @@ def compute_pcs(
 
 
 def _project(
-    fit: Components, genotypes: Standardised, calls: Panel, given: np.ndarray, passed: np.ndarray
+    fit: Components, genotypes: Standardised, calls: Panel, user_pcs: np.ndarray, passed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Standardised PCs x everybody, uncorrelated with the `given` ones, and their variances."""
+    """Standardised PCs x everybody, uncorrelated with the `user_pcs`, and their variances."""
     if not fit.repeated:
         return np.empty((0, len(passed))), np.empty(0)
     blocks = []
     for number, block in enumerate(people_blocks(len(passed))):
         rows = calls.rows(block_name(number))
-        blocks.append(
-            StandardisedMatrix(genotypes, rows, block.stop - block.start).scores(fit.loadings)
-        )
-    pcs = residuals(np.hstack(blocks), orthonormal_basis(given))
-    # Relatives of the fitted people share their noise, and so need no such correction.
-    pcs[:, np.delete(np.arange(len(passed)), calls.groups[PCA])] /= fit.shrinkage[:, None]
+        matrix = StandardisedMatrix(genotypes, rows, block.stop - block.start)
+        blocks.append(matrix.scores(fit.loadings))
+    pcs = residuals(np.hstack(blocks), orthonormal_basis(user_pcs))
+    # Projected PCs shrink towards 0, which is undone here. The sample's people who were not fitted
+    # are relatives of those who were: they share their noise, and need no such correction.
+    outside_sample = np.delete(np.arange(len(passed)), calls.groups[PCA])
+    pcs[:, outside_sample] /= fit.shrinkage[:, None]
     return principal_axes(pcs, passed)
 
 

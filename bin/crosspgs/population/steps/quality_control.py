@@ -11,11 +11,13 @@ from crosspgs.graph import Size, Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.population.quality import FILTERS, off_hardy_weinberg
 
-HWE = 1e-10
+HWE = 1e-10  # the p-value of --hwe, if that is not given and the other filters are on
 
 
 @dataclass(frozen=True)
 class QualitySettings:
+    """The limits of the filters. None means a default that follows the other limits."""
+
     maf: float
     max_missing: float
     min_info: float
@@ -47,6 +49,7 @@ def control_quality(settings: QualitySettings, parts: Path, out: Path = Path()) 
 
 
 def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes: Notes) -> None:
+    """Add the Hardy-Weinberg filter to `statistics`, and count what each filter left out."""
     unfiltered = settings.maf == 0 and settings.max_missing == 1
     hwe = (0 if unfiltered else HWE) if settings.hwe is None else settings.hwe
     # Dosages come from no assay, and rounding them makes heterozygotes.
@@ -73,6 +76,7 @@ def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes:
 
 
 def _filter_people(settings: QualitySettings, missing: np.ndarray, notes: Notes) -> np.ndarray:
+    """Mask the people whose share of `missing` calls is within the limit."""
     most = settings.max_person_missing
     most = settings.max_missing if most is None else most
     passed = missing <= most

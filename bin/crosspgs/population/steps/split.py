@@ -1,5 +1,6 @@
 """Splits the cohort into folds that keep families together, adds PCs and cleans the traits."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from crosspgs.cohort.transform import transform_phenotypes
 from crosspgs.graph import Size, Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.population.folds import deal_halves, lots
-from crosspgs.population.kin import gather_pairs
+from crosspgs.population.kinship_search import gather_pairs
 from crosspgs.population.section import Kin, cohort_section, note_pcs, note_relatives
 from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
@@ -23,6 +24,8 @@ from crosspgs.traits.distributions import distributions_section
 
 @dataclass(frozen=True)
 class SplitSettings:
+    """How the folds are drawn and the traits transformed, and the source of relatives."""
+
     folds: int
     seed: int
     balance_cases: bool
@@ -36,7 +39,7 @@ class SplitSettings:
     workflow="CROSS_PREDICT",
     planned_by="PLAN_RUN",
     size=lambda plan: Size(0.8 + 16e-9 * plan.people * plan.traits),
-    takes={"found": folder_of("pairs", "computed_pcs")},
+    takes={"survey": folder_of("pairs", "computed_pcs")},
     makes={"final_cohort": "final_cohort"},
     publishes=["*.tsv"],
     number=1,
@@ -47,19 +50,20 @@ def split_cohort(
     cohort: Path,
     statistics: Path,
     call_rates: Path,
-    found: Path,
+    survey: Path,
     out: Path = Path(),
 ) -> None:
     """Write final_cohort/, and what is published about it.
 
-    `found` is a folder with the searches' pairs and the computed PCs, if there are any.
+    `survey` is a folder with the searches' pairs and the computed PCs, if there are any.
     """
-    notes, rates = Notes(), pd.read_parquet(call_rates)
+    notes = Notes()
+    rates = pd.read_parquet(call_rates)
     passed = rates["passed"].to_numpy()
-    pcs = next(map(_computed_pcs, found.glob("pcs.parquet")), None)
+    pcs = next(map(_computed_pcs, survey.glob("pcs.parquet")), None)
     prepared = _complete(Cohort(cohort), passed, pcs, out / "final_cohort", notes)
-    people, ids = prepared.people, prepared.people[["FID", "IID"]]
-    searched = [pd.read_parquet(path) for path in found.glob("pairs_*.parquet")]
+    people = prepared.people
+    searched = [pd.read_parquet(path) for path in survey.glob("pairs_*.parquet")]
     pairs = gather_pairs(searched, prepared.relatives, passed)
 
     if "fold" in people:
@@ -78,15 +82,9 @@ def split_cohort(
 
     pairs["apart"] = halves[pairs["one"]] != halves[pairs["other"]]
     kin = Kin(pairs, searched[0].attrs if searched else None, "fold" in people)
-    write_tsv(ids.assign(fold=split.fold + 1, half=split.half + 1), out / "folds.tsv")
-    if searched or len(pairs):
-        write_tsv(_pair_rows(ids, pairs), out / "relatives.tsv")
-    if not passed.all():
-        write_tsv(ids.join(rates["missing"].astype(np.float32))[~passed], out / "low_call_rate.tsv")
+    _write_tables(people[["FID", "IID"]], split, kin, rates, pcs, out)
     if pcs is not None:
         note_pcs(pcs, notes)
-        if pcs.shape[1] or not pcs.attrs["given"]:
-            write_tsv(ids.join(pcs), out / "pcs.tsv")
     note_relatives(kin, notes)
     notes.save(out / "split.notes.json")
     trainers = int((people["trains"] & passed).sum())
@@ -101,9 +99,29 @@ def split_cohort(
         prepared.layout.pcs,
         trainers,
     )
-    if names := [name for name in prepared.layout.kinds if prepared.kind(name).measured]:
+    names = [name for name in prepared.layout.kinds if prepared.kind(name).measured]
+    if names:
         values = dict(zip(names, prepared.measured(names).T.astype(np.float32, "C"), strict=True))
         save_section(out, "traits", distributions_section, values, settings.transform)
+
+
+def _write_tables(
+    ids: pd.DataFrame,
+    split: Split,
+    kin: Kin,
+    rates: pd.DataFrame,
+    pcs: pd.DataFrame | None,
+    out: Path,
+) -> None:
+    """Write folds.tsv and, where they apply, relatives.tsv, low_call_rate.tsv and pcs.tsv."""
+    write_tsv(ids.assign(fold=split.fold + 1, half=split.half + 1), out / "folds.tsv")
+    if kin.search is not None or len(kin.pairs):
+        write_tsv(_pair_rows(ids, kin.pairs), out / "relatives.tsv")
+    failed = ~rates["passed"].to_numpy()
+    if failed.any():
+        write_tsv(ids.join(rates["missing"].astype(np.float32))[failed], out / "low_call_rate.tsv")
+    if pcs is not None and (pcs.shape[1] or not pcs.attrs["given"]):
+        write_tsv(ids.join(pcs), out / "pcs.tsv")
 
 
 def _computed_pcs(path: Path) -> pd.DataFrame:
@@ -114,6 +132,7 @@ def _computed_pcs(path: Path) -> pd.DataFrame:
 def _complete(
     prepared: Cohort, passed: np.ndarray, pcs: pd.DataFrame | None, folder: Path, notes: Notes
 ) -> Cohort:
+    """Save the cohort in `folder`, with who `passed`, and the computed `pcs` as covariates."""
     people = prepared.people.assign(passed=passed)
     if pcs is None or pcs.empty:
         return prepared.amended(folder, {}, people=people)
@@ -126,18 +145,20 @@ def _complete(
 
 
 def _draw_split(settings: SplitSettings, prepared: Cohort, pairs: pd.DataFrame) -> Split:
-    people, layout, folds = prepared.people, prepared.layout, settings.folds
+    """Deal families to the half-folds, balancing the people who train and each trait's cases."""
+    people = prepared.people
     lot = lots(people[["FID", "IID"]], settings.seed, "folds")
-    cases = [
-        next(iter(groups.values()))
-        for name in layout.traits
-        if settings.balance_cases
-        and (groups := prepared.kind(name).groups(prepared.phenotypes([name])[:, 0]))
-    ]
+    cases = []
+    if settings.balance_cases:
+        for name in prepared.layout.traits:
+            groups = prepared.kind(name).groups(prepared.phenotypes([name])[:, 0])
+            if groups:
+                cases.append(next(iter(groups.values())))
     kinds = np.column_stack([*cases, people["trains"] & people["passed"]])
-    family = find_families(pairs, lot, -(-len(people) // (2 * folds)))
-    dealt = deal_halves(lot, family, kinds, 2 * folds)
-    return Split(dealt % folds, dealt // folds)
+    halves = 2 * settings.folds
+    family = find_families(pairs, lot, math.ceil(len(people) / halves))
+    dealt = deal_halves(lot, family, kinds, halves)
+    return Split(dealt % settings.folds, dealt // settings.folds)
 
 
 def _pair_rows(ids: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -18,12 +18,14 @@ from crosspgs.population.panel import CALL_RATE_VARIANTS, PANEL_VARIANTS, spread
 from crosspgs.population.panel_files import load_groups, save_panel
 from crosspgs.population.quality import missing_calls
 
-ROUNDING = 1e-12  # a variant that stands exactly on a limit passes
-PANEL_ROWS_AT_ONCE = 1024
+ON_THE_LIMIT = 1e-12  # a variant this near a filter's limit passes, whatever the rounding
+PANEL_ROWS_AT_ONCE = 1024  # the panel is written in parts of this many variants, to save memory
 
 
 @dataclass(frozen=True)
 class SurveySettings:
+    """The limits of the filters on variants."""
+
     maf: float
     max_missing: float
     min_info: float
@@ -69,13 +71,14 @@ def survey_file(
 
     statistics = variant_statistics(settings, counts, source, prepared.variants().iloc[held])
     statistics["autosomal"] = chrom != "X"
-    fit = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
+    eligible = np.where(statistics["usable"] & statistics["autosomal"], 1, np.nan)
     autosomal = max((every_chrom != "X").sum(), 1)
+    # The panel prefers common, well-called variants. Call rates use any that are eligible.
     diversity = (statistics["frequency"] * (1 - statistics["frequency"])).to_numpy()
-    merit = fit * np.where(diversity > 0, diversity * statistics["called"], np.nan)
+    merit = eligible * np.where(diversity > 0, diversity * statistics["called"], np.nan)
     merit *= statistics["info"].clip(upper=1).to_numpy() ** 4  # rounding spoils uncertain dosages
     statistics["in_panel"] = spread_variants(chrom, merit, PANEL_VARIANTS / autosomal)
-    statistics["rates_people"] = spread_variants(chrom, fit, CALL_RATE_VARIANTS / autosomal)
+    statistics["rates_people"] = spread_variants(chrom, eligible, CALL_RATE_VARIANTS / autosomal)
     statistics.to_parquet(out / f"statistics_{file}.parquet")
 
     missing = np.zeros(source.width, np.int32)
@@ -83,7 +86,8 @@ def survey_file(
         missing += missing_calls(rows[: part.stop - part.start])[: len(missing)]
     np.save(out / f"missing_{file}.npy", missing[source.places])
 
-    if groups := load_groups(prepared):
+    groups = load_groups(prepared)
+    if groups:
         people = Slots(list(groups.values())).people
         parts = _in_parts(source, held[statistics["in_panel"]], people, threads)
         save_panel(out, source.variants.start, groups, parts)
@@ -92,24 +96,29 @@ def survey_file(
 def variant_statistics(
     settings: SurveySettings, counts: np.ndarray, genotypes: Genotypes, sites: pd.DataFrame
 ) -> pd.DataFrame:
-    """Each variant fails one filter at most. `frequency` and what follows are of hard calls."""
-    found = frequencies(counts, genotypes)
+    """Return a table of one file's variants, with their statistics and the filters that they fail.
+
+    `counts` is variants x the four codes of a call, and `sites` describes the same variants. Each
+    variant is marked as failing one filter at most. The columns frequency, heterozygosity and
+    called are of hard calls.
+    """
+    measured = frequencies(counts, genotypes)
     stated = sites.reindex(columns=["stated_info"]).to_numpy()[:, 0]  # by the imputation itself
-    r2 = np.where(np.isnan(stated), found.info, stated)
-    mean = np.nan_to_num(found.mean)
-    statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(found.sd)}, genotypes.variants)
+    r2 = np.where(np.isnan(stated), measured.info, stated)
+    mean = np.nan_to_num(measured.mean)
+    statistics = pd.DataFrame({"mean": mean, "sd": np.nan_to_num(measured.sd)}, genotypes.variants)
     usable = np.ones(len(mean), bool)
     for name, fails in {
-        "often_missing": found.missing > settings.max_missing + ROUNDING,
-        "rare": np.minimum(mean, 2 - mean) / 2 < settings.maf - ROUNDING,
-        "poorly_imputed": r2 < settings.min_info - ROUNDING,
+        "often_missing": measured.missing > settings.max_missing + ON_THE_LIMIT,
+        "rare": np.minimum(mean, 2 - mean) / 2 < settings.maf - ON_THE_LIMIT,
+        "poorly_imputed": r2 < settings.min_info - ON_THE_LIMIT,
     }.items():
         statistics[name] = usable & fails
         usable = usable & ~fails
     called = pd.Series(counts.sum(axis=1) - counts[:, MISSING], statistics.index)
     return statistics.assign(
         usable=usable,
-        info=found.info,
+        info=measured.info,
         imputation_r2=r2,
         frequency=(counts[:, TWO_A1] + counts[:, ONE_A1] / 2) / called,
         heterozygosity=counts[:, ONE_A1] / called,
