@@ -12,7 +12,7 @@ from crosspgs.kernels.layout import row_words
 from crosspgs.population import kinship as kinship_module
 from crosspgs.population.folds import deal_halves
 from crosspgs.population.kinship import find_pairs, plan_search
-from crosspgs.population.planes import bit_planes
+from crosspgs.population.planes import person_planes
 from crosspgs.population.screen import screened_pairs
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from packing import pack
@@ -37,7 +37,7 @@ def search_in(dosages, spacing=180_000):
     pilot, people = dosages[:, :200], dosages.shape[1]
     search = plan_search(packed(pilot), np.ones(pilot.shape[1], bool), panel, people, thinned=False)
     search = search.only_certain()
-    return search, bit_planes(packed(dosages), search.variants, people)
+    return search, person_planes(packed(dosages), search.variants, people)
 
 
 def naive_king(one, other):
@@ -87,7 +87,7 @@ def test_the_screen_counts_opposite_homozygotes_exactly(within):
     dosages[:, :3] = [0, 2, -1]  # the largest count, and nobody
     scales = rng.uniform(0.8, 1.2, 1100)
     scales[:3] = 3072 / 350, 1, 0
-    screen = bit_planes(packed(dosages), np.arange(3072), 1100)
+    screen = person_planes(packed(dosages), np.arange(3072), 1100)
     counts = (dosages == 0).T.astype(np.float32) @ (dosages == 2).astype(np.float32)
     expected = counts + counts.T < 350 * scales[:, None] * scales
     expected = np.tril(expected, -1) if within else expected

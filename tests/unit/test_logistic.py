@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy.optimize import minimize
 
 from crosspgs.gwas.logistic import scan as logistic
-from crosspgs.gwas.logistic.null_models import Design, NullModel
+from crosspgs.gwas.logistic.null_models import LogisticDesign, LogisticNullModel
 from crosspgs.gwas.logistic.refit import Start, refit
 from crosspgs.stats.logistic import fit_logistic
 from logistic_examples import example, run_gwas
@@ -142,10 +142,10 @@ def test_refits_take_fractional_dosages_and_need_no_guess(data):
     calls, traits, covariates, fold = data
     blur = np.random.default_rng(4).random(calls[:20].shape) * 0.3
     dosages = np.where(calls[:20] < 0, np.nan, calls[:20] * 0.85 + blur).astype(np.float32)
-    design = Design(traits, covariates, fold)
+    design = LogisticDesign(traits, covariates, fold)
     start = Start(np.zeros(20), *np.zeros((2, 20, design.columns)))
     by_slot = dosages.take(design.slots.people, axis=1)
-    beta, se, _ = refit(NullModel(design, 1, 4), by_slot, np.arange(20), start)
+    beta, se, _ = refit(LogisticNullModel(design, 1, 4), by_slot, np.arange(20), start)
     case = np.where(fold == 4, np.nan, traits[:, 1])
     expected = np.transpose([naive(dosage, case, covariates) for dosage in dosages])
     assert beta == pytest.approx(expected[0], abs=1e-3)

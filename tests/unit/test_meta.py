@@ -7,7 +7,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 from crosspgs.external.checks import compare_frequencies, compare_precision
 from crosspgs.external.direction import REVERSED_Z, agreement
 from crosspgs.external.meta import ExternalGwas, combine, meta_analyse
-from crosspgs.external.size import Size, disease_size, stated_size
+from crosspgs.external.size import SampleSize, disease_size, stated_size
 from crosspgs.gwas.effects import Gwas
 
 NAN = np.nan
@@ -53,7 +53,7 @@ def test_a_disease_studys_effective_size_follows_from_its_standard_errors(scale)
     n, variance, sd = np.full(50, 10_000), 0.05 * 0.95, np.linspace(0.2, 0.7, 50)
     se = np.sqrt((variance if scale == "linear" else 1 / variance) / n) / sd
     implied = compare_precision(se, n, sd).log_odds_size
-    size = disease_size("a", Size(10_000, "the file's n", False), implied, log_odds=False)
+    size = disease_size("a", SampleSize(10_000, "the file's n", False), implied, log_odds=False)
     assert size.effective and size.n == pytest.approx(4 / (1 / 500 + 1 / 9500))
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.kernels.layout import row_words
-from crosspgs.population.pca import Standardised, StandardisedMatrix, fit_components
+from crosspgs.population.pca import StandardisedMatrix, StandardisedVariants, fit_components
 from crosspgs.population.pruning import in_long_range_ld
 from crosspgs.population.repetition import genome_halves, share_fine_structure, shared_directions
 from packing import pack
@@ -37,7 +37,7 @@ def on_few_haplotypes(rng, variants):
 
 def fit(dosages, chromosomes=10, known=None, least=0):
     """The components, and people x their scores."""
-    genotypes = Standardised.of(np.arange(VARIANTS), dosages.mean(axis=1) / 2, np.zeros(1))
+    genotypes = StandardisedVariants.of(np.arange(VARIANTS), dosages.mean(axis=1) / 2, np.zeros(1))
     genotypes = genotypes.take(genotypes.sd > 0)
     chrom = pd.Series(genotypes.variants * chromosomes // VARIANTS + 1).astype(str)
     known = np.empty((PEOPLE, 0)) if known is None else known
@@ -120,7 +120,9 @@ def test_the_genomes_halves_are_apart_and_large(sizes):
 def test_packed_products_are_those_of_the_decoded_genotypes():
     rng = np.random.default_rng(6)
     dosages = rng.integers(-1, 3, (300, 70), dtype=np.int8)
-    genotypes = Standardised.of(np.arange(0, 300, 2), rng.uniform(0.3, 0.7, 150), np.zeros(1))
+    genotypes = StandardisedVariants.of(
+        np.arange(0, 300, 2), rng.uniform(0.3, 0.7, 150), np.zeros(1)
+    )
     standard = np.where(dosages[::2] < 0, 0, ((dosages[::2].T - genotypes.mean) / genotypes.sd).T)
     matrix = StandardisedMatrix(genotypes, packed(dosages), 70)
     loadings, scores = rng.normal(size=(3, 150)), rng.normal(size=(3, 70))

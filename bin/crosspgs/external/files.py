@@ -7,7 +7,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.external.meta import ExternalGwas
-from crosspgs.external.size import Size
+from crosspgs.external.size import SampleSize
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Origin:
     format: str
     columns: dict[str, str]  # role: column
     rows: int
-    size: Size  # as stated; the rows' `n` is relative to it
+    size: SampleSize  # as stated; the rows' `n` is relative to it
     log_odds: bool
     disease: bool  # its size must allow for the share of cases
     minor_frequencies: bool  # none is above one half, so they may be the rarer allele's

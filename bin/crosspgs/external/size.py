@@ -27,7 +27,7 @@ DECLARED = "the sheet's n_effective"
 
 
 @dataclass(frozen=True)
-class Size:
+class SampleSize:
     """A study's sample size, and where it came from."""
 
     n: float  # of the median variant
@@ -44,7 +44,7 @@ def smallest_plausible(size: str) -> int:
 
 def stated_size(
     name: str, rows: pd.DataFrame, sheet: Mapping[str, float], errors: bool
-) -> tuple[Size, np.ndarray]:
+) -> tuple[SampleSize, np.ndarray]:
     """Return a study's size by the sheet and by its file, or refuse it if they disagree.
 
     Parameters
@@ -97,7 +97,7 @@ def _plausible(name: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.where((rows > 0) & (rows <= LARGEST_STUDY))
 
 
-def _size(name: str, rows: pd.DataFrame, whose: str, errors: bool) -> tuple[Size, np.ndarray]:
+def _size(name: str, rows: pd.DataFrame, whose: str, errors: bool) -> tuple[SampleSize, np.ndarray]:
     """The size that the sheet or the file states, and the size in each of its `rows`."""
 
     def contradiction(size: str) -> InputError:
@@ -142,10 +142,12 @@ def _size(name: str, rows: pd.DataFrame, whose: str, errors: bool) -> tuple[Size
         source = f"{whose} n" if rows.n.notna().any() else ""
     median = float(by_row.median()) if source else 1.0
     people = float(total.median()) if effective else np.nan
-    return Size(median, source, effective, people, may_be_half), by_row.fillna(median).to_numpy()
+    return SampleSize(median, source, effective, people, may_be_half), by_row.fillna(
+        median
+    ).to_numpy()
 
 
-def _agree(sheet: Size, file: Size) -> bool:
+def _agree(sheet: SampleSize, file: SampleSize) -> bool:
     """Whether two sizes can be of one study, though only one may be an effective size."""
     if sheet.effective and file.effective:
         return _close(sheet.n, file.n) or (file.may_be_half and _close(sheet.n, 2 * file.n))
@@ -162,7 +164,7 @@ def _close(first: float, second: float, factor: float = LEEWAY) -> bool:
     return bool(1 / factor <= first / second <= factor)
 
 
-def disease_size(name: str, stated: Size, implied: float, log_odds: bool) -> Size:
+def disease_size(name: str, stated: SampleSize, implied: float, log_odds: bool) -> SampleSize:
     """Return a disease GWAS's effective size, or refuse it if that cannot be told.
 
     `stated` comes from `stated_size`. `implied` is the effective size that the standard errors give
@@ -170,7 +172,7 @@ def disease_size(name: str, stated: Size, implied: float, log_odds: bool) -> Siz
     are known to be log odds ratios. `name` is the file's, for messages.
     """
     ratio = implied / stated.n
-    from_errors = Size(implied, "the standard errors of log odds ratios", effective=True)
+    from_errors = SampleSize(implied, "the standard errors of log odds ratios", effective=True)
     if np.isnan(ratio):
         if stated.effective:
             return stated
@@ -183,7 +185,7 @@ def disease_size(name: str, stated: Size, implied: float, log_odds: bool) -> Siz
             return from_errors
         if LINEAR_RATIOS[0] <= ratio <= LINEAR_RATIOS[1]:
             n = stated.n * min(1, 16 / ratio)
-            return Size(n, "the standard errors of a linear model", effective=True)
+            return SampleSize(n, "the standard errors of a linear model", effective=True)
     elif stated.may_be_half and _close(ratio, 2, np.sqrt(2)):
         source = f"twice {stated.source}, as the standard errors show"
         return replace(stated, n=2 * stated.n, source=source)
@@ -200,7 +202,7 @@ def disease_size(name: str, stated: Size, implied: float, log_odds: bool) -> Siz
     )
 
 
-def _on_another_scale(stated: Size, implied: float) -> bool:
+def _on_another_scale(stated: SampleSize, implied: float) -> bool:
     """Whether the errors are those of standardised effects, or of a linear model of status."""
     if np.isnan(stated.total):
         return implied > 2 * stated.n

@@ -28,7 +28,7 @@ GRID_ROWS = 250
 
 
 @dataclass(frozen=True)
-class Summary:
+class GwasSummary:
     """What the report shows of one trait's GWAS in the whole cohort."""
 
     trait: str
@@ -55,7 +55,7 @@ class Summary:
         )
 
 
-def gwas_section(summaries: Sequence[Summary], variants: pd.DataFrame, plots: Path) -> str:
+def gwas_section(summaries: Sequence[GwasSummary], variants: pd.DataFrame, plots: Path) -> str:
     """Return the section's HTML, and save its Manhattan and QQ plots in the folder `plots`.
 
     `variants` has the `chrom` and `pos` of each of the cohort's variants.

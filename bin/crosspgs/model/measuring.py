@@ -10,7 +10,7 @@ from crosspgs.genotypes.blocks import dosages
 from crosspgs.genotypes.counts import called_counts
 from crosspgs.model.reference import Reference
 from crosspgs.parallel import chunks
-from crosspgs.population.pca import Standardised
+from crosspgs.population.pca import StandardisedVariants
 from crosspgs.progress import Progress
 from crosspgs.validation.averaging import STRETCH
 
@@ -48,7 +48,10 @@ def measure(
             at = places[row][part] - read.start
             weight[row, at], dominance[row, at] = own[["weight", "dominance"]][part].to_numpy().T
 
-        centred, along = Standardised(local, mean, np.ones(size)), np.empty((size, pcs.shape[1]))
+        centred, along = (
+            StandardisedVariants(local, mean, np.ones(size)),
+            np.empty((size, pcs.shape[1])),
+        )
         for stretch in np.split(local, np.flatnonzero(np.diff(variants[read] // STRETCH)) + 1):
             for part, block in centred.take(stretch).blocks(sample.rows, people):
                 own = stretch[part]

@@ -12,7 +12,12 @@ from crosspgs.model.ancestry import Ancestry, locate, panel_terms
 from crosspgs.model.matching import is_ambiguous
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.population.pca import LEAST_A_PC, Standardised, StandardisedMatrix, fit_components
+from crosspgs.population.pca import (
+    LEAST_A_PC,
+    StandardisedMatrix,
+    StandardisedVariants,
+    fit_components,
+)
 from crosspgs.population.pruning import evenly, independent_variants
 from crosspgs.scoring.sparse import score
 from crosspgs.stats.clusters import cluster_centres, nearest_centres
@@ -104,7 +109,7 @@ def _candidates(sites: pd.DataFrame) -> pd.DataFrame:
     return sites.iloc[evenly(len(sites), CANDIDATES)]
 
 
-def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Standardised:
+def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> StandardisedVariants:
     counts = called_counts(sample, np.array(sample.variants))[0]
     called = counts.sum(axis=1)
     frequency = np.array([mean, counts @ [0, 1, 2] / called.clip(1)]) / 2
@@ -112,7 +117,9 @@ def _independent(sample: Sample, mean: np.ndarray, sites: pd.DataFrame) -> Stand
     good = np.flatnonzero(common & (called >= LEAST_CALL_RATE * sample.width))
     good = good[evenly(len(good), PANEL_VARIANTS)]
     p = mean[good] / 2
-    genotypes = Standardised.of(good, p, 1 - counts[good, 1] / called[good] / (2 * p * (1 - p)))
+    genotypes = StandardisedVariants.of(
+        good, p, 1 - counts[good, 1] / called[good] / (2 * p * (1 - p))
+    )
     return genotypes.take(independent_variants(genotypes, sites.iloc[good], sample, sample.places))
 
 

@@ -16,8 +16,8 @@ import pandas as pd
 from crosspgs.cohort.kin.pairs import DEGREES, RELATED, join_pairs, pair_table
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, STAGE, STAGE_WORDS, estimate_kinship
-from crosspgs.population.pca import Standardised
-from crosspgs.population.planes import bit_planes
+from crosspgs.population.pca import StandardisedVariants
+from crosspgs.population.planes import person_planes
 from crosspgs.population.pruning import in_long_range_ld, prune
 from crosspgs.population.quality import inbreeding
 from crosspgs.population.screen import screened_pairs
@@ -101,7 +101,7 @@ class Homozygosity:
 
 
 @dataclass(frozen=True)
-class Search:
+class KinshipSearch:
     """The variants and cut-offs of a search for relatives, as calibrated on the pilot."""
 
     variants: np.ndarray  # rows of the panel, the most informative first
@@ -113,7 +113,7 @@ class Search:
     homozygosity: Homozygosity
     screen_limit: float  # of opposite homozygotes, to be multiplied by both people's scales
 
-    def only_certain(self) -> "Search":
+    def only_certain(self) -> "KinshipSearch":
         """Return the same search, without the pairs that may be alike by chance."""
         return replace(self, cutoff=self.certain, bounds=self.bounds + self.certain - self.cutoff)
 
@@ -140,7 +140,7 @@ class _Pilot:
 
     def planes_of(self, variants: np.ndarray) -> np.ndarray:
         """People x planes x words, at these rows of the panel."""
-        return bit_planes(self.rows, variants, len(self.passed))[self.passed]
+        return person_planes(self.rows, variants, len(self.passed))[self.passed]
 
     def estimate(self, planes: np.ndarray, stages: int) -> np.ndarray:
         """Each pair's kinship from so many `stages` of the `planes`."""
@@ -180,7 +180,7 @@ class _Pilot:
 
 def plan_search(
     rows: np.ndarray, passed: np.ndarray, panel: pd.DataFrame, people: int, thinned: bool
-) -> Search:
+) -> KinshipSearch:
     """Calibrate the search for relatives on a pilot sample of people.
 
     Parameters
@@ -221,7 +221,7 @@ def plan_search(
     limit = np.inf
     if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(used) > STAGE // 2:
         limit = pilot.screen_limit(screened, homozygosity, cutoff, bias)
-    return Search(variants, cutoff, certain, crowded, bounds, diversity, homozygosity, limit)
+    return KinshipSearch(variants, cutoff, certain, crowded, bounds, diversity, homozygosity, limit)
 
 
 def _ranked_variants(pilot: Sample, panel: pd.DataFrame) -> np.ndarray:
@@ -234,7 +234,7 @@ def _ranked_variants(pilot: Sample, panel: pd.DataFrame) -> np.ndarray:
     ranked = usable[np.argsort(-panel["heterozygosity"].to_numpy()[usable], kind="stable")]
     best = np.sort(ranked[:SCREEN_CANDIDATES])
     sites = panel.iloc[best]
-    genotypes = Standardised.of(best, sites["frequency"].to_numpy(), np.zeros(1))
+    genotypes = StandardisedVariants.of(best, sites["frequency"].to_numpy(), np.zeros(1))
     independent = best[prune(genotypes, sites, pilot)]
     return ranked[np.argsort(~np.isin(ranked, independent), kind="stable")]
 
@@ -262,7 +262,7 @@ def _crowded(pilot: np.ndarray, median_alike: float, noise: float, people: int) 
 
 
 def find_pairs(
-    search: Search, people: np.ndarray, others: np.ndarray | None = None
+    search: KinshipSearch, people: np.ndarray, others: np.ndarray | None = None
 ) -> pd.DataFrame:
     """Return the related pairs within `people`, or between them and `others`.
 
@@ -273,7 +273,7 @@ def find_pairs(
 
 
 def _tables_of_pairs(
-    search: Search, people: np.ndarray, others: np.ndarray | None
+    search: KinshipSearch, people: np.ndarray, others: np.ndarray | None
 ) -> Iterator[pd.DataFrame]:
     within = others is None
     others = people if others is None else others

@@ -7,9 +7,9 @@ import pandas as pd
 
 from crosspgs.cohort.kin.pairs import POSSIBLE, pair_table
 from crosspgs.errors import InputError
-from crosspgs.population.kinship import Search, find_pairs, plan_search
+from crosspgs.population.kinship import KinshipSearch, find_pairs, plan_search
 from crosspgs.population.panel_files import PILOT, Panel
-from crosspgs.population.planes import bit_planes
+from crosspgs.population.planes import person_planes
 
 
 def passed_people(call_rates: Path) -> np.ndarray:
@@ -17,7 +17,7 @@ def passed_people(call_rates: Path) -> np.ndarray:
     return pd.read_parquet(call_rates)["passed"].to_numpy()
 
 
-def calibrated_search(calls: Panel, passed: np.ndarray, people: int) -> Search:
+def calibrated_search(calls: Panel, passed: np.ndarray, people: int) -> KinshipSearch:
     """Plan a search among so many `people`. `passed` masks the cohort's with enough calls."""
     if calls.variants["usable"].sum() < 2:
         raise InputError(
@@ -29,7 +29,7 @@ def calibrated_search(calls: Panel, passed: np.ndarray, people: int) -> Search:
 
 
 def pairs_among(
-    calls: Panel, groups: list[str], search: Search, passed: np.ndarray
+    calls: Panel, groups: list[str], search: KinshipSearch, passed: np.ndarray
 ) -> pd.DataFrame:
     """Return the related pairs within one of the panel's `groups`, or between two.
 
@@ -38,7 +38,7 @@ def pairs_among(
     planes = []
     for group in groups:
         members = calls.groups[group]
-        planes.append(bit_planes(calls.rows(group), search.variants, len(members)))
+        planes.append(person_planes(calls.rows(group), search.variants, len(members)))
         planes[-1][~passed[members]] = 0  # with no calls, they are related to nobody
     pairs = find_pairs(search, *planes)
     people = np.concatenate([calls.groups[group] for group in groups])

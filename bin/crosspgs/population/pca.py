@@ -20,12 +20,12 @@ DECODED_AT_ONCE = 128  # variants
 # Each PC needs this many people and variants. More PCs would take the scores' signal with them.
 LEAST_A_PC = 50
 SPARE_DIRECTIONS = 12  # up to this many more PCs are fitted than sought, which speeds convergence
-MOST_PASSES = 8  # of the Lanczos iteration, each of which multiplies by the genotypes twice
+MOST_LANCZOS_PASSES = 8  # of the Lanczos iteration, each of which multiplies by the genotypes twice
 ROUGH_BLOCKS = 4  # fine structure is sought in this many times as many directions as were fitted
 
 
 @dataclass(frozen=True)
-class Standardised:
+class StandardisedVariants:
     """Variants at mean 0 and, on average, variance 1, with 0 for a missing call."""
 
     variants: np.ndarray  # which of the packed rows, in ascending order
@@ -35,7 +35,7 @@ class Standardised:
     @classmethod
     def of(
         cls, variants: np.ndarray, frequency: np.ndarray, inbreeding: np.ndarray
-    ) -> "Standardised":
+    ) -> "StandardisedVariants":
         """Scale as PLINK does, by the allele frequency, and then by the cohort's mean inbreeding.
 
         Each argument has one value for each variant.
@@ -43,9 +43,9 @@ class Standardised:
         variance = 2 * frequency * (1 - frequency) * (1 + inbreeding.sum() / max(len(variants), 1))
         return cls(variants, 2 * frequency, np.sqrt(variance))
 
-    def take(self, chosen: np.ndarray) -> "Standardised":
+    def take(self, chosen: np.ndarray) -> "StandardisedVariants":
         """Keep the variants that a mask or a list of places chooses."""
-        return Standardised(self.variants[chosen], self.mean[chosen], self.sd[chosen])
+        return StandardisedVariants(self.variants[chosen], self.mean[chosen], self.sd[chosen])
 
     def blocks(self, rows: np.ndarray, people: int) -> Iterator[tuple[slice, np.ndarray]]:
         """Decode packed `rows`, and yield successive variants x people in a reused buffer."""
@@ -64,7 +64,7 @@ class Standardised:
 class StandardisedMatrix:
     """Multiplies the standardised genotypes of packed `rows` without decoding them."""
 
-    def __init__(self, genotypes: Standardised, rows: np.ndarray, people: int) -> None:
+    def __init__(self, genotypes: StandardisedVariants, rows: np.ndarray, people: int) -> None:
         sample = Sample(rows, range(len(rows)), people)
         mean = np.zeros(len(rows))
         mean[genotypes.variants] = genotypes.mean
@@ -94,7 +94,7 @@ class Components:
 
 
 def fit_components(
-    genotypes: Standardised,
+    genotypes: StandardisedVariants,
     chrom: pd.Series,
     rows: np.ndarray,
     user_pcs: np.ndarray,
@@ -155,7 +155,7 @@ def _leading_scores(matrix: StandardisedMatrix, known: np.ndarray, count: int) -
     step = np.random.default_rng(0).standard_normal((max(1, min(count, room)), variants))
     basis = np.empty((0, variants))
     images: list[np.ndarray] = []
-    for _ in range(max(1, min(MOST_PASSES, room // len(step)))):
+    for _ in range(max(1, min(MOST_LANCZOS_PASSES, room // len(step)))):
         if images:
             step = matrix.loadings(images[-1])
         for _ in range(2):  # twice, since rounding leaves some of the basis behind

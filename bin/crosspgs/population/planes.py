@@ -9,7 +9,7 @@ from crosspgs.parallel import chunks
 PEOPLE_IN_CACHE = 64  # the planes are finished for this many at a time, to avoid a large copy
 
 
-def bit_planes(rows: np.ndarray, variants: np.ndarray, people: int) -> np.ndarray:
+def person_planes(rows: np.ndarray, variants: np.ndarray, people: int) -> np.ndarray:
     """Return people x planes x words for the `variants`, which index the packed `rows`.
 
     The variants are padded to whole stages with missing calls.

@@ -6,7 +6,7 @@ import pandas as pd
 from crosspgs.genotypes.blocks import Sample, dosages
 from crosspgs.genotypes.counts import sample_rows
 from crosspgs.parallel import chunks
-from crosspgs.population.pca import Standardised
+from crosspgs.population.pca import StandardisedVariants
 from crosspgs.stats.adjust import sums_of_squares
 
 # LD is measured in samples of these sizes, for pruning and for LD scores.
@@ -29,7 +29,7 @@ def evenly(count: int, most: int) -> np.ndarray:
 
 
 def independent_variants(
-    genotypes: Standardised, sites: pd.DataFrame, sample: Sample, people: np.ndarray
+    genotypes: StandardisedVariants, sites: pd.DataFrame, sample: Sample, people: np.ndarray
 ) -> np.ndarray:
     """Return the indices of the `genotypes` to fit PCs to: outside long-range LD, and pruned.
 
@@ -81,7 +81,7 @@ def _normalise(centred: np.ndarray) -> np.ndarray:
     return length > 0.1
 
 
-def prune(genotypes: Standardised, sites: pd.DataFrame, sample: Sample) -> np.ndarray:
+def prune(genotypes: StandardisedVariants, sites: pd.DataFrame, sample: Sample) -> np.ndarray:
     """Mask the `genotypes` that vary in the `sample`, and are in LD with no earlier one kept.
 
     `sites` has the `chrom` and `pos` of each.

@@ -16,7 +16,7 @@ class Scored:
     rows: dict[ScoreName, np.ndarray]  # for each score, its rows of weights x people
 
 
-def add_up(parts: Iterable[Scored], name: ScoreName, candidates: Candidates) -> np.ndarray:
+def sum_over_files(parts: Iterable[Scored], name: ScoreName, candidates: Candidates) -> np.ndarray:
     """Return one score's `candidates` x people, from the `parts` of all the genotype files."""
     over_files = np.sum([part.rows[name] for part in parts], axis=0, dtype=float)
     return candidates.whole_scores(over_files)

@@ -16,7 +16,7 @@ STRATUM_YEARS = 256
 
 
 @dataclass(frozen=True)
-class Fit:
+class RegressionFit:
     """A regression's coefficients and their standard errors, one for each column."""
 
     coefficients: np.ndarray
@@ -92,7 +92,7 @@ class RiskSets:
 
 def fit_cox(
     design: np.ndarray, sets: RiskSets, ridge: float = 0.0, person: np.ndarray | None = None
-) -> Fit:
+) -> RegressionFit:
     """Fit a Cox model by Newton's method.
 
     Parameters
@@ -135,8 +135,8 @@ def fit_cox(
                 if person is not None:
                     scores = np.array([np.bincount(person, by_row) for by_row in scores])
                 variance = np.square(covariance @ scores).sum(axis=1)
-            return Fit(beta / scale, np.sqrt(variance) / scale, True)
-    return Fit(beta / scale, np.sqrt(np.diag(covariance)) / scale, False)
+            return RegressionFit(beta / scale, np.sqrt(variance) / scale, True)
+    return RegressionFit(beta / scale, np.sqrt(np.diag(covariance)) / scale, False)
 
 
 def _derivatives(

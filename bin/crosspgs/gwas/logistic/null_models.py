@@ -15,7 +15,7 @@ from crosspgs.stats.logistic import fit_logistic, leverage, risk_and_weight
 SEPARATED = 1e-3
 
 
-class Design:
+class LogisticDesign:
     """The people who have any of the traits, fold by fold, and their covariates.
 
     `traits` and `covariates` have a row for each person, and `fold` counts from 0. The attributes
@@ -56,10 +56,10 @@ class NullFit:
     leverage: np.ndarray | None  # by tile and slot, if the fit has Firth's penalty
 
 
-class NullModel:
+class LogisticNullModel:
     """One trait in one training set. Nothing in it depends on the fold that is left out."""
 
-    def __init__(self, design: Design, trait: int, left_out: int) -> None:
+    def __init__(self, design: LogisticDesign, trait: int, left_out: int) -> None:
         self.design = design
         self.status = design.status[trait].reshape(-1, TILE)
         self.tiles = design.training_tiles(left_out)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.gwas.logistic.null_models import NullFit, NullModel
+from crosspgs.gwas.logistic.null_models import LogisticNullModel, NullFit
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros
 from crosspgs.kernels.logistic import EFFECTS, MOMENTS, PROJECTION, add_derivatives, find_ranges
 from crosspgs.kernels.solve import MAX_VIF
@@ -19,8 +19,8 @@ SMALL_P_Z = 3.5  # below the z of p = 1e-4, by more than the error of any approx
 MOST_QUICK_STEPS = 25  # a variant that needs more is fitted in full
 LONGEST_BETA_STEP = 1.5  # steps in the log odds ratio are cut to this, so as not to overshoot
 # A fit has settled when its step in the log odds ratio, times |z| if that is above 1, is below
-# LAST_STEP, and the covariates' step changes the log odds by a mean square below the next.
-LAST_STEP = 0.004
+# LAST_BETA_STEP, and the covariates' step changes the log odds by a mean square below the next.
+LAST_BETA_STEP = 0.004
 LAST_COVARIATE_STEP = 1e-4
 # A fit has gone astray if its log odds ratio is above DIVERGED, or its information below the next.
 DIVERGED = 10.0
@@ -40,7 +40,7 @@ class Start:
 
 
 def refit(
-    model: NullModel, dosages: np.ndarray, rows: np.ndarray, start: Start
+    model: LogisticNullModel, dosages: np.ndarray, rows: np.ndarray, start: Start
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return beta, se and whether Firth's penalty was needed, for the `rows` of `dosages`.
 
@@ -66,7 +66,7 @@ def refit(
 
 
 def _inspect(
-    model: NullModel, dosages: np.ndarray, rows: np.ndarray
+    model: LogisticNullModel, dosages: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether dosage and status both vary, and whether a dosage divides cases from controls."""
     ranges = np.empty((len(rows), 2, 2, PANEL), np.float32)
@@ -82,7 +82,7 @@ def _inspect(
 
 
 def _iterate(
-    model: NullModel, null: NullFit, dosages: np.ndarray, rows: np.ndarray, start: Start
+    model: LogisticNullModel, null: NullFit, dosages: np.ndarray, rows: np.ndarray, start: Start
 ) -> np.ndarray:
     """Beta and se by quasi-Newton steps; NaN where they do not settle on a plain answer."""
     firth = null.leverage is not None
@@ -142,7 +142,7 @@ def _step(
         slope = unexplained + kurtosis / unexplained
         projection[:, -1] = 1 / unexplained
     step = score / slope
-    beta_settled = abs(step) * np.maximum(1, abs(effects[:, -1]) / se) < LAST_STEP
+    beta_settled = abs(step) * np.maximum(1, abs(effects[:, -1]) / se) < LAST_BETA_STEP
     covariates_settled = (gradient * covariate_step).sum(axis=1) < LAST_COVARIATE_STEP * weight
     projection_settled = unexplained > 0.99 * information
     settled = beta_settled & covariates_settled & projection_settled
@@ -155,7 +155,9 @@ def _step(
     return se, settled, lost
 
 
-def _fit_in_full(model: NullModel, dosage: np.ndarray, firth: bool) -> tuple[float, float, bool]:
+def _fit_in_full(
+    model: LogisticNullModel, dosage: np.ndarray, firth: bool
+) -> tuple[float, float, bool]:
     """One variant's beta, se and use of Firth's penalty, by plain Newton's method."""
     slots = model.slots()
     slots = slots[~np.isnan(dosage.take(slots))]

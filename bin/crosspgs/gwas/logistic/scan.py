@@ -11,7 +11,7 @@ from crosspgs.genotypes.block_kinds import Block
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.tilers import tiler_for
 from crosspgs.gwas.effects import Gwas
-from crosspgs.gwas.logistic.null_models import Design, NullModel
+from crosspgs.gwas.logistic.null_models import LogisticDesign, LogisticNullModel
 from crosspgs.gwas.logistic.refit import refit
 from crosspgs.gwas.logistic.screen import screen
 from crosspgs.gwas.logistic.sums import Sums, training_sums
@@ -39,9 +39,9 @@ def logistic_gwas(
 
     The arguments and the result are those of `linear_gwas`, but `traits` holds 0, 1 or NaN.
     """
-    design = Design(traits, covariates, fold)
+    design = LogisticDesign(traits, covariates, fold)
     models = [
-        in_threads(lambda k: NullModel(design, trait, k), range(design.folds + 1), threads)  # noqa: B023
+        in_threads(lambda k: LogisticNullModel(design, trait, k), range(design.folds + 1), threads)  # noqa: B023
         for trait in range(traits.shape[1])
     ]
     tiler = tiler_for(genotypes, design.slots.people)
@@ -67,14 +67,14 @@ def logistic_gwas(
     return gwas
 
 
-def _variants_a_block(design: Design, variant_bytes: int) -> int:
+def _variants_a_block(design: LogisticDesign, variant_bytes: int) -> int:
     """A block's size depends on neither threads nor phenotypes, and so nor does rounding."""
     sums = 10 * design.folds * (design.columns + PANEL) * 4
     fitting = BLOCK_BYTES // (variant_bytes + sums)
     return min(max(1, fitting // WORD) * WORD, MOST_VARIANTS_A_BLOCK)
 
 
-def _missingness(model: NullModel, sums: Sums) -> np.ndarray:
+def _missingness(model: LogisticNullModel, sums: Sums) -> np.ndarray:
     """Each variant's deviate in the test of whether its missing calls go with the trait."""
     if model.separated:
         return np.zeros_like(sums.missing_people)
@@ -84,7 +84,9 @@ def _missingness(model: NullModel, sums: Sums) -> np.ndarray:
     return model.plain.missingness.deviates(sums.missing_residual_x[:, 0], people)
 
 
-def _analyse(design: Design, models: list[NullModel], block: Block, gwas: Gwas) -> None:
+def _analyse(
+    design: LogisticDesign, models: list[LogisticNullModel], block: Block, gwas: Gwas
+) -> None:
     """Fill one trait's `gwas`, which is training sets x the block's variants."""
     assert gwas.firth is not None and gwas.missingness is not None
     assert gwas.information is not None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.gwas.logistic.null_models import NullFit, NullModel
+from crosspgs.gwas.logistic.null_models import LogisticNullModel, NullFit
 from crosspgs.gwas.logistic.refit import SMALL_P_Z, Start
 from crosspgs.gwas.logistic.sums import Sums
 from crosspgs.stats.logistic import risk_and_weight
@@ -39,7 +39,7 @@ class Screened:
 
 
 @np.errstate(all="ignore")
-def screen(model: NullModel, sums: Sums) -> Screened:
+def screen(model: LogisticNullModel, sums: Sums) -> Screened:
     """Estimate each variant's log odds ratio from its `sums` under the null `model`."""
     null = model.plain
     called = null.weighted_sums - sums.missing_weight_x

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosspgs.genotypes.block_kinds import Block
-from crosspgs.gwas.logistic.null_models import Design, NullModel
+from crosspgs.gwas.logistic.null_models import LogisticDesign, LogisticNullModel
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros, round_up
 from crosspgs.kernels.logistic import add_missing_terms
 from crosspgs.parallel import chunks
@@ -34,7 +34,7 @@ class Sums:
 
 
 def training_sums(
-    design: Design, models: list[NullModel], block: Block, variants: int
+    design: LogisticDesign, models: list[LogisticNullModel], block: Block, variants: int
 ) -> list[Sums]:
     """Return one trait's sums over the first `variants` of `block`, for each of its `models`.
 

@@ -14,7 +14,7 @@ from crosspgs.gwas.effects import Gwas
 from crosspgs.gwas.files import load_gwas
 from crosspgs.gwas.glm import variant_columns, write_glm
 from crosspgs.gwas.missingness import LEFT_OUT
-from crosspgs.gwas.section import Summary
+from crosspgs.gwas.section import GwasSummary
 from crosspgs.notes import Notes
 from crosspgs.parallel import in_threads
 from crosspgs.tables.names import file_stem
@@ -67,7 +67,7 @@ def describe_gwas(
 
     for number, trait in enumerate(prepared.layout.traits):
         if number in traits:
-            summary = Summary.of(trait, number, load_gwas(gwas, number, None))
+            summary = GwasSummary.of(trait, number, load_gwas(gwas, number, None))
             _judge_missingness(trait, summary.biased, summary.tested, notes)
             store.save(out / f"trait{number:04}.summary", summary)
             lost = in_threads(partial(export, number), folds, threads)

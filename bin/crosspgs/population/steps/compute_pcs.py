@@ -20,8 +20,8 @@ from crosspgs.population.panel_files import PCA, Panel, block_name
 from crosspgs.population.pca import (
     LEAST_A_PC,
     Components,
-    Standardised,
     StandardisedMatrix,
+    StandardisedVariants,
     fit_components,
     principal_axes,
 )
@@ -72,7 +72,7 @@ def compute_pcs(
 
     usable = np.flatnonzero(calls.variants["usable"])
     sites = calls.variants.iloc[usable]
-    genotypes = Standardised.of(usable, sites["frequency"].to_numpy(), inbreeding(sites))
+    genotypes = StandardisedVariants.of(usable, sites["frequency"].to_numpy(), inbreeding(sites))
     independent = independent_variants(genotypes, sites, sample, np.flatnonzero(passed[drawn]))
     genotypes = genotypes.take(independent)
     described = {"given": table.shape[1], "variants": len(independent), "sought": 0}
@@ -102,7 +102,11 @@ def compute_pcs(
 
 
 def _project(
-    fit: Components, genotypes: Standardised, calls: Panel, user_pcs: np.ndarray, passed: np.ndarray
+    fit: Components,
+    genotypes: StandardisedVariants,
+    calls: Panel,
+    user_pcs: np.ndarray,
+    passed: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Standardised PCs x everybody, uncorrelated with the `user_pcs`, and their variances."""
     if not fit.repeated:

@@ -13,7 +13,7 @@ from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import AGE, ToFit
 from crosspgs.risk.models.smoothing import FEWEST_CASES, KNOTS
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights
-from crosspgs.stats.cox import STRATUM_YEARS, Fit, RiskSets, fit_cox
+from crosspgs.stats.cox import STRATUM_YEARS, RegressionFit, RiskSets, fit_cox
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 
 DEATH_RIDGE = 0.01  # keeps the fit finite where nobody of some category died
@@ -184,7 +184,7 @@ def _estimable(
     return table[kept]
 
 
-def _logistic(x: np.ndarray, case: np.ndarray) -> Fit:
+def _logistic(x: np.ndarray, case: np.ndarray) -> RegressionFit:
     scale = x.std(axis=0)
     x = np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / scale])
     fit = fit_logistic(x, case)
@@ -193,10 +193,12 @@ def _logistic(x: np.ndarray, case: np.ndarray) -> Fit:
     estimable = np.trace(fit.covariance @ fit.information) > x.shape[1] - 0.5
     converged = bool(fit.converged and estimable and np.abs(x @ step).max() < SETTLED)
     se = np.sqrt(np.diag(fit.covariance))
-    return Fit((fit.coefficients + step)[1:] / scale, se[1:] / scale, converged)
+    return RegressionFit((fit.coefficients + step)[1:] / scale, se[1:] / scale, converged)
 
 
-def _finite(name: str, fit: Fit, table: pd.DataFrame) -> tuple[dict[str, float], dict[str, float]]:
+def _finite(
+    name: str, fit: RegressionFit, table: pd.DataFrame
+) -> tuple[dict[str, float], dict[str, float]]:
     if not fit.converged:
         worst = table.columns[np.argmax(np.abs(fit.coefficients) * (table.max() - table.min()))]
         raise InputError(

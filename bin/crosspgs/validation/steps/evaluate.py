@@ -11,7 +11,7 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort, Layout
 from crosspgs.graph import Size, Step
-from crosspgs.gwas.section import Summary, gwas_section
+from crosspgs.gwas.section import GwasSummary, gwas_section
 from crosspgs.methods import METHODS, recommended
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
@@ -130,7 +130,7 @@ def evaluate(
     save_section(out, "accuracy", accuracy_section, metrics, tried, details, bool(mark))
     if "fdr" in metrics:
         save_section(out, "outcomes", outcomes_section, metrics, tried, layout.outcomes, bool(mark))
-    summaries = [store.load(path, Summary) for path in gwas]
+    summaries = [store.load(path, GwasSummary) for path in gwas]
     save_section(out, "gwas", gwas_section, summaries, prepared.variants(["chrom", "pos"]))
 
     besides_pcs = [name for name in layout.covariates if name not in layout.pcs]

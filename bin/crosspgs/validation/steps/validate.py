@@ -13,7 +13,7 @@ from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.ld.ancestry import load_ancestries
 from crosspgs.methods import BY_ANCESTRY, ENSEMBLE, METHODS, recommended
 from crosspgs.methods.candidates import Candidates, ScoreName, load_candidates
-from crosspgs.scoring.scored import Scored, add_up
+from crosspgs.scoring.scored import Scored, sum_over_files
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.shares import ancestry_axes, mixing_shares
 from crosspgs.stats.tuning import Choice, choose_one, other_halves
@@ -101,7 +101,7 @@ def _validate(
         members: dict[ScoreName, Halves] = {}
         posterior_sds = {}
         for name in (name for name in candidates if name.trait == trait):
-            standardised, scale = standardise(add_up(sums, name, candidates[name]), pcs)
+            standardised, scale = standardise(sum_over_files(sums, name, candidates[name]), pcs)
             is_related = name.kind == "related"
             choice = choose_one(standardised, tunings, either_sign=is_related)
             tried[name] = _tried(candidates[name], choice)
