@@ -21,6 +21,7 @@ from crosspgs.population.pca import (
 from crosspgs.population.pruning import evenly, independent_variants
 from crosspgs.scoring.sparse import score
 from crosspgs.stats.clusters import cluster_centres, nearest_centres
+from crosspgs.stats.outliers import SD_PER_MAD
 
 MOST_PCS, SHOWN_PCS = 20, 2
 CANDIDATES, PANEL_VARIANTS = 65_536, 16_384
@@ -96,7 +97,7 @@ def fit_ancestry(
         radii,
         sizes,
         misfit.times((people + kept + 1) / (people - kept - 1)),  # strangers fit less well
-        1.4826 * float(np.median(deviations)),
+        SD_PER_MAD * float(np.median(deviations)),
     )
     panel["variant"] = sites.index[genotypes.variants]
     return ancestry, panel, position.pcs[:, : ancestry.adjusting]

@@ -24,11 +24,15 @@ from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.tables.layouts import in_words
 
-LEAST_MATCHED = 0.05  # of the file's rows or the cohort's variants, whichever are fewer
+# A file is refused if less than this share match, of its rows or of the cohort's variants,
+# whichever are fewer.
+LEAST_MATCHED = 0.05
 
 
 @dataclass(frozen=True)
 class StudySettings:
+    """The chain file, if any, lifts a study's positions to the genotypes' genome build."""
+
     chain: Path | None
 
 
@@ -50,7 +54,9 @@ def match_sumstats(
     out: Path = Path(),
 ) -> None:
     """Write the matched rows. No phenotype or genotype is needed, so a bad file fails early."""
-    entry, prepared, notes = Study(**study), Cohort(cohort), Notes()
+    entry = Study(**study)
+    prepared = Cohort(cohort)
+    notes = Notes()
     if not files:
         raise InputError(
             f"--sumstats: no file matches {entry.file}. A relative name starts from the sheet's "
@@ -62,75 +68,113 @@ def match_sumstats(
         raise InputError(f"{name}: {NO_SIZE}")
 
     variants = prepared.variants()
-    index = VariantIndex(variants)
     chain = Liftover(settings.chain, prepared.layout.human) if settings.chain else None
-    lifting: Counter[str] = Counter()
+    reading = _read_and_match(formats, variants, chain, prepared.layout.human)
+    _require_matches(name, formats, variants, reading)
+    if not entry.partial:
+        _require_every_autosome(name, variants["chrom"], reading.matches)
+    _note_reading(name, entry.label, formats, reading, notes)
+
+    rows = _turned(reading.rows, reading.matches, bool(entry.reverse))
+    has_errors = rows.se.notna().any()
+    size, relative_n = stated_size(name, rows, entry.sizes, has_errors)
+    if not (size.source or (reading.log_odds and has_errors)):
+        raise InputError(f"{name}: {NO_SIZE}")
+    # Only its stated cases and controls can show that another trait is a disease.
+    is_binary = size.effective if entry.related else prepared.kind(entry.trait).case_control
+    disease = reading.log_odds or is_binary
+    if disease and not has_errors:
+        size = disease_size(name, size, np.nan, reading.log_odds)
+
+    origin = Origin(
+        name=name,
+        format=formats[0].name,
+        columns=formats[0].columns | formats[0].packed,
+        rows=reading.counts["in the file"],
+        size=size,
+        log_odds=reading.log_odds,
+        disease=disease,
+        minor_frequencies=reading.minor_frequencies,
+        direction_stated=entry.reverse is not None,
+    )
+    trait = prepared.layout.traits.index(entry.trait)
+    rows = rows.drop(columns=SIZES).assign(n=relative_n)
+    matched = Matched(
+        trait, entry.number, entry.name, entry.label, entry.ancestry, entry.related, rows, origin
+    )
+    key = study_key(trait, entry.number)
+    store.save(out / f"matched_{key}", matched)
+    notes.save(out / f"sumstats_{key}.notes.json")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What came of reading a study's files."""
+
+    rows: pd.DataFrame  # those with a usable z that could be the cohort's variants
+    matches: Matches  # for each of these rows
+    counts: dict[str, int]  # of all the files' rows, by their fate
+    lifted: Counter[str]  # what the chain did to them, if it was used
+    tested: int  # the number of rows that the files do not themselves mark as unfit
+    log_odds: bool
+    minor_frequencies: bool
+
+
+def _read_and_match(
+    formats: Sequence[Format], variants: pd.DataFrame, chain: Liftover | None, human: bool
+) -> _Reading:
+    """Match the rows as they stand or, if more then match by position, as the chain lifts them."""
+    index = VariantIndex(variants)
+    lift_counts: Counter[str] = Counter()
 
     def wanted(batch: pd.DataFrame) -> np.ndarray:
         if not chain:
             return index.near(batch)
         lifted, fates = chain.lift(batch)
-        lifting.update(fates)
+        lift_counts.update(fates)
         return index.near(batch) | index.near(lifted)
 
-    parts = [read_rows(found, wanted, prepared.layout.human) for found in formats]
+    parts = [read_rows(file_format, wanted, human) for file_format in formats]
     near = pd.concat([part.kept for part in parts], ignore_index=True)
     rows = near[near.z.notna()]
     matches = index.match(rows)
-    if chain and (lifted := index.match(chain.lift(rows)[0])).by_position > matches.by_position:
-        matches, lifting["matched at the place that --chain gives"] = lifted, lifted.by_position
-    else:
-        lifting.clear()
+    if chain:
+        after_lifting = index.match(chain.lift(rows)[0])
+        if after_lifting.by_position > matches.by_position:
+            matches = after_lifting
+            lift_counts["matched at the place that --chain gives"] = matches.by_position
+        else:
+            lift_counts.clear()
 
-    read = sum(part.read for part in parts)
+    in_files = sum(part.read for part in parts)
     set_aside = sum((part.set_aside for part in parts), Counter[str]())
-    tested = read - set_aside.total()
-    counts = {"in the file": read} | matches.counts()
+    tested = in_files - set_aside.total()
+    counts = {"in the file": in_files} | matches.counts()
     counts[f"left out: {Reason.ABSENT.value}"] += tested - len(near)
     counts |= {f"left out: {reason}": count for reason, count in set_aside.items()}
     counts["left out: no usable effect, standard error or p-value"] = len(near) - len(rows)
-    _require_matches(name, formats, variants, matches, counts, tested)
-    if not entry.partial:
-        _require_every_autosome(name, variants["chrom"], matches)
+    log_odds = all(part.log_odds for part in parts)
+    minor_frequencies = bool(near.frequency.max() <= 0.5)
+    return _Reading(rows, matches, counts, lift_counts, tested, log_odds, minor_frequencies)
+
+
+def _note_reading(
+    name: str, label: str, formats: Sequence[Format], reading: _Reading, notes: Notes
+) -> None:
     unread = list(dict.fromkeys(column for part in formats for column in part.unread_columns()))
     notes.count(name, "columns", f"not read: {listing(unread, 100)}", len(unread))
-    for what, count in (counts | lifting).items():
-        notes.count(entry.label, "external GWAS rows", what, count)
-    if matches.other_build and formats[0].has("base_pair_location"):
+    for what, count in (reading.counts | reading.lifted).items():
+        notes.count(label, "external GWAS rows", what, count)
+    if reading.matches.other_build and formats[0].has("base_pair_location"):
         notes.warn(f"{name}: its positions are on another genome build, so only IDs were matched.")
 
-    matched = _turned(rows, matches, bool(entry.reverse))
-    log_odds, errors = all(part.log_odds for part in parts), matched.se.notna().any()
-    size, relative = stated_size(name, matched, entry.sizes, errors)
-    if not (size.source or (log_odds and errors)):
-        raise InputError(f"{name}: {NO_SIZE}")
-    disease = log_odds or (
-        size.effective if entry.related else prepared.kind(entry.trait).case_control
-    )
-    if disease and not errors:
-        size = disease_size(name, size, np.nan, log_odds)
-    matched = matched.drop(columns=SIZES).assign(n=relative)
-    origin = Origin(
-        name,
-        formats[0].name,
-        formats[0].columns | formats[0].packed,
-        read,
-        size,
-        log_odds,
-        disease,
-        minor_frequencies=bool(near.frequency.max() <= 0.5),
-        direction_stated=entry.reverse is not None,
-    )
-    trait = prepared.layout.traits.index(entry.trait)
-    key = study_key(trait, entry.number)
-    described = entry.number, entry.name, entry.label, entry.ancestry, entry.related
-    store.save(out / f"matched_{key}", Matched(trait, *described, matched, origin))
-    notes.save(out / f"sumstats_{key}.notes.json")
 
-
-def _tells_size(found: Format) -> bool:
-    log_odds = found.log_odds or found.has("odds_ratio", "hazard_ratio")
-    return found.has(*SIZES, "n_effective_half") or (log_odds and found.has("standard_error"))
+def _tells_size(file_format: Format) -> bool:
+    """Whether a file states its sample size, or its standard errors of log odds ratios imply it."""
+    if file_format.has(*SIZES, "n_effective_half"):
+        return True
+    log_odds = file_format.log_odds or file_format.has("odds_ratio", "hazard_ratio")
+    return log_odds and file_format.has("standard_error")
 
 
 def _turned(rows: pd.DataFrame, matches: Matches, reverse: bool) -> pd.DataFrame:
@@ -161,18 +205,15 @@ def _require_every_autosome(name: str, chrom: pd.Series, matches: Matches) -> No
 
 
 def _require_matches(
-    name: str,
-    formats: Sequence[Format],
-    variants: pd.DataFrame,
-    matches: Matches,
-    counts: dict[str, int],
-    tested: int,
+    name: str, formats: Sequence[Format], variants: pd.DataFrame, reading: _Reading
 ) -> None:
-    if counts["matched"] >= max(1, LEAST_MATCHED * min(tested, len(variants))):
+    """Refuse a study of which few rows match, and name the likeliest cause."""
+    counts = reading.counts
+    if counts["matched"] >= max(1, LEAST_MATCHED * min(reading.tested, len(variants))):
         return
     reasons = {what: count for what, count in counts.items() if what.startswith("left out")}
     commonest = max(reasons, key=reasons.__getitem__)
-    if not (matches.other_build or Reason.ABSENT.value in commonest):
+    if not (reading.matches.other_build or Reason.ABSENT.value in commonest):
         advice = "Check its columns: " + in_words(formats[0].columns)
     elif formats[0].has("base_pair_location"):
         advice = (

@@ -32,7 +32,8 @@ def find_relatives(
     out: Path = Path(),
 ) -> None:
     """Write the pairs, with how they were found as the table's attributes."""
-    calls, passed = Panel(panel, Cohort(roster), statistics), passed_people(call_rates)
+    calls = Panel(panel, Cohort(roster), statistics)
+    passed = passed_people(call_rates)
     search = calibrated_search(calls, passed, len(passed))
     pairs = pairs_among(calls, [block_name(block) for block in blocks], search, passed)
     pairs.attrs = {
