@@ -13,7 +13,7 @@ from crosspgs.cohort.sex import contradicted, is_sex, recorded_sex, stated_sex
 from crosspgs.errors import InputError
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.stats.adjust import independent_rows
-from crosspgs.stats.outliers import SHARED, TYPO_SHARE, Bulk, comparable, two_valued
+from crosspgs.stats.outliers import FEWEST_SHARING, TYPO_SHARE, Bulk, comparable, two_valued
 from crosspgs.tables.header import Header, column_key, find_header, listing
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.missing_codes import read_measurements
@@ -171,7 +171,9 @@ def _typos(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
     for people, part in comparable(values[known], categories.reshape(-1, len(known))):
         wild = Bulk.of(part).detached(part)
         distinct, counts = np.unique(part[wild], return_counts=True)
-        wild &= ~np.isin(part, distinct[counts >= SHARED])  # --missing_codes has settled those
+        wild &= ~np.isin(
+            part, distinct[counts >= FEWEST_SHARING]
+        )  # --missing_codes has settled those
         typos[known[people]] = wild & (wild.sum() <= max(2, TYPO_SHARE * len(part)))
     return typos
 

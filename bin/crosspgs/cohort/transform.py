@@ -14,8 +14,8 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.stats.outliers import (
+    FEWEST_SHARING,
     REACH,
-    SHARED,
     TYPO_SHARE,
     Bulk,
     beyond_a_long_tail,
@@ -138,7 +138,7 @@ def check_scale(place: str, values: np.ndarray, covariates: np.ndarray, transfor
     for people, adjusted in comparable(values, _of_people(covariates, known)):
         bulk = _bulk(adjusted)
         wild = _wild(adjusted, bulk)
-        if wild.sum() < SHARED:
+        if wild.sum() < FEWEST_SHARING:
             continue
         unadjusted = values[people]
         centre = np.median(unadjusted)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.external.checks import compare_frequencies, compare_precision, median_deviation
-from crosspgs.external.files import Matched
+from crosspgs.external.files import MatchedStudy
 from crosspgs.genotypes.matching import LEAST_EVIDENCE
 from crosspgs.ld.ancestry import Ancestry
 
@@ -17,7 +17,9 @@ CLEARLY_NEARER = 0.7  # one fit is clearly the better if its misfit is under thi
 INFORMATIVE_MAF = 0.1  # rarer alleles tell little, since they are rare in most ancestries
 
 
-def find_ancestry(study: Matched, ancestries: Sequence[Ancestry], mean: np.ndarray) -> int | None:
+def find_ancestry(
+    study: MatchedStudy, ancestries: Sequence[Ancestry], mean: np.ndarray
+) -> int | None:
     """Return the index in `ancestries` of the study's ancestry.
 
     The sheet's label decides, or else the study's allele frequencies, or else its standard errors.
@@ -73,7 +75,7 @@ def _ancestry_by_errors(rows: pd.DataFrame, ancestries: Sequence[Ancestry]) -> i
 
 
 def group_by_ancestry(
-    studies: Sequence[Matched], ancestries: Sequence[int | None]
+    studies: Sequence[MatchedStudy], ancestries: Sequence[int | None]
 ) -> list[list[int]]:
     """Return lists of indices into `studies`, such that each list is of one ancestry.
 
@@ -97,7 +99,7 @@ def group_by_ancestry(
     return groups
 
 
-def _seem_of_one_ancestry(first: Matched, second: Matched) -> bool:
+def _seem_of_one_ancestry(first: MatchedStudy, second: MatchedStudy) -> bool:
     """Two studies are taken to be alike unless their labels or their frequencies say otherwise."""
     if first.ancestry and second.ancestry:
         return first.ancestry.lower() == second.ancestry.lower()

@@ -26,7 +26,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Matched:
+class MatchedStudy:
     """One study's rows, matched to the cohort's variants and turned towards their a1."""
 
     trait: int
@@ -40,7 +40,7 @@ class Matched:
 
 
 @dataclass(frozen=True)
-class Aligned:
+class AlignedStudy:
     """One study's estimates that passed the checks against the cohort's genotypes."""
 
     number: int
@@ -58,7 +58,7 @@ class Pooled:
     """A source of external estimates: one study, or the meta-analysis of several."""
 
     gwas: ExternalGwas
-    ancestry: int | None  # this field and the next are as in `Aligned`
+    ancestry: int | None  # this field and the next are as in `AlignedStudy`
     foreign: bool
 
 
@@ -66,7 +66,7 @@ class Pooled:
 class External:
     """All the external GWAS of one trait."""
 
-    studies: list[Aligned]
+    studies: list[AlignedStudy]
     sources: dict[str, Pooled]  # external, external_<ancestry> and related_<name>
     by_ancestry: dict[int, ExternalGwas]  # the joint fit takes these, by the ancestry's index
 

@@ -125,7 +125,7 @@ def _study_names(table: Table, traits: list[str], related: np.ndarray) -> list[s
     return rows["name"].mask(unnamed & rows.duplicated(keep=False), lines).tolist()
 
 
-def check_ancestries(
+def warn_of_unknown_ancestries(
     sheet: Path, studies: Sequence[Study], labels: list[str], notes: Notes
 ) -> None:
     """Warn of each study's ancestry that is none of the cohort's `labels`.

@@ -10,7 +10,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.ancestry import group_by_ancestry
 from crosspgs.external.direction import REVERSED_Z, agreement, genome_order
-from crosspgs.external.files import Aligned, External, Matched, Pooled
+from crosspgs.external.files import AlignedStudy, External, MatchedStudy, Pooled
 from crosspgs.external.meta import ExternalGwas, meta_analyse
 from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.overlap.scan import shared_noise
@@ -28,7 +28,10 @@ class Pooling:
     notes: Notes
 
     def sources(
-        self, matched: Sequence[Matched], studies: Sequence[Aligned], whole: ExternalGwas | None
+        self,
+        matched: Sequence[MatchedStudy],
+        studies: Sequence[AlignedStudy],
+        whole: ExternalGwas | None,
     ) -> External:
         """Pool one trait's studies into its sources.
 
@@ -57,7 +60,9 @@ class Pooling:
             sources["external"] = Pooled(whole, None, sources["external"].foreign)
         return External(with_source, sources, by_ancestry)
 
-    def _groups(self, matched: Sequence[Matched], studies: Sequence[Aligned]) -> list[list[int]]:
+    def _groups(
+        self, matched: Sequence[MatchedStudy], studies: Sequence[AlignedStudy]
+    ) -> list[list[int]]:
         """The indices of each source's studies: by ancestry, then each related trait alone."""
         same_trait = [place for place, study in enumerate(studies) if not study.related]
         by_ancestry = group_by_ancestry(
@@ -71,19 +76,19 @@ class Pooling:
     def _people(self, ancestry: int | None) -> np.ndarray:
         return self.cohort.trainers if ancestry is None else self.ancestries[ancestry].group.core
 
-    def _rank(self, group: Sequence[Aligned]) -> tuple[bool, float]:
+    def _rank(self, group: Sequence[AlignedStudy]) -> tuple[bool, float]:
         """A sort key that favours large studies of the cohort's commonest ancestries."""
         size = sum(study.gwas.size for study in group)
         return group[0].foreign, -size * len(self._people(group[0].ancestry))
 
-    def _name(self, matched: Matched, study: Aligned) -> str:
+    def _name(self, matched: MatchedStudy, study: AlignedStudy) -> str:
         if study.related:
             return matched.name
         if study.ancestry is None:
             return matched.ancestry or matched.name
         return self.ancestries[study.ancestry].name
 
-    def _pool(self, studies: Sequence[Aligned]) -> Pooled:
+    def _pool(self, studies: Sequence[AlignedStudy]) -> Pooled:
         """Meta-analyse studies of one ancestry, allowing for the people that they share."""
         parts = [study.gwas for study in studies]
         ancestry = studies[0].ancestry

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosspgs.stats.outliers import HEAP, SHARED, Bulk, beyond_a_long_tail
+from crosspgs.stats.outliers import FEWEST_SHARING, HEAP, Bulk, beyond_a_long_tail
 
 # Numbers that surveys and registries write for "refused", "unknown" or "not asked".
 LONG_CODES = [nines - less for nines in (999, 9999, 99999, 999999) for less in (0, 1, 2)]
@@ -39,7 +39,7 @@ def _beside_a_case_status(distinct: np.ndarray, counts: np.ndarray) -> list[floa
     skipped_numbers = others[0] - distinct[1] - 1
     # A count of rare events may skip one number, where Poisson's law expects few people at it.
     expected_at_next = counts[1] ** 2 / (2 * counts[0])
-    may_skip = 1 if max(expected_at_next, counts[2]) < SHARED else 0
+    may_skip = 1 if max(expected_at_next, counts[2]) < FEWEST_SHARING else 0
     alone_beyond_a_gap = len(others) == 1 and skipped_numbers > may_skip
     return others.tolist() if alone_beyond_a_gap or np.isin(others, HIGH_CODES).all() else []
 
@@ -52,7 +52,7 @@ def _above_the_scale(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
         if distinct[start] < 9 and np.ptp(steps) > 0:
             continue  # 7 and 8 also end uneven scales, such as days a week and titres
         gap = distinct[start] - distinct[start - 1]
-        if gap >= 2 * np.median(steps) and counts[start:].sum() >= SHARED:
+        if gap >= 2 * np.median(steps) and counts[start:].sum() >= FEWEST_SHARING:
             return distinct[start:].tolist()
     return []
 
@@ -63,7 +63,7 @@ def _spikes(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     spikes = []
     for code, count in zip(distinct[is_code].tolist(), counts[is_code], strict=True):
         around = ~is_code & (abs(distinct - code) < 0.05 * code)
-        if count >= SHARED * counts[around].max(initial=1):
+        if count >= FEWEST_SHARING * counts[around].max(initial=1):
             spikes.append(code)
     return spikes
 
@@ -73,11 +73,11 @@ def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
 
     `distinct` runs from one end of the column's values, and `counts` says how often each occurs.
     """
-    place = int((counts >= SHARED).argmax())
+    place = int((counts >= FEWEST_SHARING).argmax())
     heap = float(distinct[place])
     heap_size = counts[place]
     rest = np.repeat(distinct[place + 1 :], counts[place + 1 :])
-    if not counts[:place].sum() < SHARED <= heap_size:
+    if not counts[:place].sum() < FEWEST_SHARING <= heap_size:
         return []
     if len(rest) < max(LEAST_BULK, HEAP * counts.sum()):
         return []
@@ -89,7 +89,7 @@ def _far_heap(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
             return []  # a ceiling, such as 365 days of pain
 
     bulk = Bulk.of(rest)
-    nearest = rest[min(SHARED - 1, len(rest) // 500)]  # a typo or two may lie in the gap
+    nearest = rest[min(FEWEST_SHARING - 1, len(rest) // 500)]  # a typo or two may lie in the gap
     least_gap = max(GAP_SDS * bulk.sd, abs(nearest - bulk.centre))
     if heap == 0 and heap_size < HEAP * counts.sum() and bulk.centre > GAP_SDS * bulk.sd:
         least_gap = GAP_SDS / 2 * bulk.sd  # the usual mark of a glucose that nobody measured

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.stats.outliers import SHARED
+from crosspgs.stats.outliers import FEWEST_SHARING
 from crosspgs.tables.header import bare_key, listing
 from crosspgs.tables.heaps import HIGH_CODES, suspected_codes
 from crosspgs.tables.spellings import ANY_NUMBER, is_none, is_number, matches
@@ -189,7 +189,7 @@ class _Measurements:
             self._drop(code)
         elif _blends_in(values, code):
             self._keep(code, "it is as common as the values around it")
-        elif others.size and gap < others.std() and (values == code).sum() < SHARED:
+        elif others.size and gap < others.std() and (values == code).sum() < FEWEST_SHARING:
             self._keep(code, "it is rare, and near the other values")
         else:
             self._ask("other values are negative too, but a usual code is", [code])

@@ -13,7 +13,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.ancestry import OTHER_ANCESTRY_GAP, find_ancestry
 from crosspgs.external.checks import compare_frequencies, compare_precision
-from crosspgs.external.files import Aligned, Matched, save_external
+from crosspgs.external.files import AlignedStudy, MatchedStudy, save_external
 from crosspgs.external.meta import ExternalGwas
 from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.section import Review, external_section, thinned
@@ -61,7 +61,7 @@ def align_sumstats(
     variants = prepared.statistics.assign(chrom=prepared.variants(["chrom"]).chrom.array)
     windows = Windows(prepared, genotypes, settings.seed)
     pooling = Pooling(prepared, cohort_ancestries, windows, notes)
-    all_studies = [store.load(path, Matched) for path in matched]
+    all_studies = [store.load(path, MatchedStudy) for path in matched]
     all_studies.sort(key=lambda study: (study.trait, study.number))
 
     all_reviews = []
@@ -77,8 +77,11 @@ def align_sumstats(
 
 
 def _align_trait(
-    studies: list[Matched], variants: pd.DataFrame, ancestries: Sequence[Ancestry], notes: Notes
-) -> tuple[list[Aligned], list[Review], ExternalGwas | None]:
+    studies: list[MatchedStudy],
+    variants: pd.DataFrame,
+    ancestries: Sequence[Ancestry],
+    notes: Notes,
+) -> tuple[list[AlignedStudy], list[Review], ExternalGwas | None]:
     """Align each of a trait's studies with the people of its ancestry.
 
     A trait's only GWAS, if the sheet gives it no ancestry, is taken to be of the whole cohort's.
@@ -110,14 +113,14 @@ def _align_trait(
         foreign = review.frequency_gap > OTHER_ANCESTRY_GAP and number is None
         name = study.name or study.origin.name
         aligned.append(
-            Aligned(study.number, name, study.label, gwas, number, study.related, foreign)
+            AlignedStudy(study.number, name, study.label, gwas, number, study.related, foreign)
         )
         reviews.append(replace(review, ancestry=ancestry.name if ancestry else ""))
     return aligned, reviews, whole
 
 
 def _align(
-    study: Matched, variants: pd.DataFrame, ancestry: Ancestry | None, notes: Notes
+    study: MatchedStudy, variants: pd.DataFrame, ancestry: Ancestry | None, notes: Notes
 ) -> tuple[ExternalGwas, Review]:
     """Keep the estimates that fit the genotypes of `ancestry`, or else of the whole cohort."""
     origin = study.origin
@@ -169,7 +172,7 @@ def _align(
 
 
 def _usable_rows(
-    study: Matched, variants: pd.DataFrame, ancestry: Ancestry | None, notes: Notes
+    study: MatchedStudy, variants: pd.DataFrame, ancestry: Ancestry | None, notes: Notes
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The study's rows at the variants that train, with their SD and frequency in the cohort."""
     rows = study.rows
@@ -189,7 +192,7 @@ def _usable_rows(
     return rows, sd[rows.index], mean[rows.index] / 2
 
 
-def _count_left_out(study: Matched, reason: str, mask: np.ndarray, notes: Notes) -> None:
+def _count_left_out(study: MatchedStudy, reason: str, mask: np.ndarray, notes: Notes) -> None:
     what = f"matched, but left out: {reason}"
     notes.count(study.label, "external GWAS rows", what, int(mask.sum()))
 

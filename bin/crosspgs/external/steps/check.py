@@ -10,7 +10,7 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.external.direction import agreement, genome_order, judge_direction
-from crosspgs.external.files import Aligned, load_external
+from crosspgs.external.files import AlignedStudy, load_external
 from crosspgs.external.overlap.intercept import Overlap
 from crosspgs.external.overlap.sample import Windows
 from crosspgs.external.overlap.scan import scan_overlap
@@ -31,7 +31,7 @@ class Comparison:
     """One study, and the cohort's people with whose GWAS it is compared."""
 
     trait: str
-    study: Aligned
+    study: AlignedStudy
     declared: bool  # the sheet declares it free of overlap
     agreement: float  # a normal deviate, positive if its effects run with the cohort's
     ancestry: str = "all"  # of the cohort's people who are compared

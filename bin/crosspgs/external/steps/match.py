@@ -12,7 +12,7 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.external.files import Matched, Origin
+from crosspgs.external.files import MatchedStudy, Origin
 from crosspgs.external.formats import Format, find_format
 from crosspgs.external.reader import read_rows
 from crosspgs.external.sheet import Study, study_key
@@ -99,7 +99,7 @@ def match_sumstats(
     )
     trait = prepared.layout.traits.index(entry.trait)
     rows = rows.drop(columns=SIZES).assign(n=relative_n)
-    matched = Matched(
+    matched = MatchedStudy(
         trait, entry.number, entry.name, entry.label, entry.ancestry, entry.related, rows, origin
     )
     key = study_key(trait, entry.number)

@@ -12,7 +12,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.prepare import RosterSettings, prepare_roster
 from crosspgs.configuration.steps import read_settings
 from crosspgs.errors import InputError
-from crosspgs.external.sheet import Study, check_ancestries, read_sheet, study_key
+from crosspgs.external.sheet import Study, read_sheet, study_key, warn_of_unknown_ancestries
 from crosspgs.graph import Step, only_if
 from crosspgs.graph.declaration import keys_of
 from crosspgs.graph.plan import Named, Plan, plan_tasks
@@ -213,7 +213,9 @@ def _studies(
         )
         studies = [study for study in studies if study not in idle]
     if "group" in cohort.people:
-        check_ancestries(sheet, studies, sorted(cohort.people["group"].dropna().unique()), notes)
+        warn_of_unknown_ancestries(
+            sheet, studies, sorted(cohort.people["group"].dropna().unique()), notes
+        )
     return studies, [study for study in studies if study in declared]
 
 
