@@ -29,7 +29,7 @@ lint: env
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/graph.py --check
-	$(BIN)/python scripts/parameters_page.py | diff docs/parameters.md -
+	$(BIN)/python scripts/parameters_page.py | diff docs/reference/parameters.md -
 	! grep -rnE '.{121}' main.nf nextflow.config conf functions modules workflows
 	$(BIN)/nextflow lint -o concise main.nf nextflow.config conf functions modules workflows
 
@@ -52,4 +52,4 @@ lock:
 
 graph: env
 	$(BIN)/python scripts/graph.py
-	$(BIN)/python scripts/parameters_page.py > docs/parameters.md
+	$(BIN)/python scripts/parameters_page.py > docs/reference/parameters.md

@@ -1,4 +1,4 @@
-// The inputs that are given decide what runs. See --help, or docs/parameters.md.
+// The inputs that are given decide what runs. See --help, or docs/reference/parameters.md.
 // Every decision is made in Python, starting in CONFIGURE. Nextflow finds the files and runs the tasks.
 
 include { finish ; outcome } from './functions/ending'

@@ -64,7 +64,7 @@ def placeTasks(config, values, typed) {
 
     def needsImage = workflow.containerEngine || directives.executor in ['awsbatch', 'google-batch']
     if (needsImage && !values.container && !workflow.container) {
-        error('This profile needs --container. Build the image with `make image`: see docs/clusters.md.')
+        error('This profile needs --container. Build the image with `make image`: see docs/reference/platforms.md.')
     }
     if (values.container && 'container' in typed && !needsImage) {
         error('--container needs a profile that runs it. Add one, such as -profile apptainer, docker or podman.')

@@ -1,4 +1,4 @@
-"""Prints docs/parameters.md from nextflow_schema.json."""
+"""Prints docs/reference/parameters.md from nextflow_schema.json."""
 
 import json
 from pathlib import Path
@@ -7,18 +7,22 @@ INTRODUCTION = """\
 <!-- Made by `make graph` from nextflow_schema.json. -->
 # Parameters
 
-Give them on the command line, or in a YAML file with `-params-file`. `--help` prints this list.
-Put quotes around a glob. Lists are comma-separated, with no spaces; `null` unsets what a profile
-has set.
+Give parameters on the command line, or in a YAML file with `-params-file`. `--help` prints this
+list. Put quotes around a glob. Separate the items of a list with commas and no spaces, as in
+`--traits height,bmi`. The value `null` unsets what a profile has set.
+
+Other pages describe the files: [tables](inputs.md), [genotypes](genotypes.md),
+[published GWAS](gwas.md), [scoring files and models](weights.md), and the
+[inputs for absolute risk](risk-inputs.md).
 """
 
 
 def row(name: str, rule: dict) -> str:
     text = rule["description"]
     if "minimum" in rule:
-        text += f" From {rule['minimum']:,} to {rule['maximum']:,}."
+        text += f" It may be from {rule['minimum']:,} to {rule['maximum']:,}."
     if "enum" in rule:
-        text += f" One of {', '.join(f'`{word}`' for word in rule['enum'])}."
+        text += f" The choices are {', '.join(f'`{word}`' for word in rule['enum'])}."
     default = json.dumps(rule["default"]).strip('"') if "default" in rule else None
     return f"| `--{name}` | {f'`{default}`' if default else ''} | {text} |"
 

@@ -15,6 +15,7 @@ from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
+from documented import omissions
 from genotype_files import lists_of_bed, write_bgen, write_pgen
 from preparing import write_table
 from running import ROOT, run_pipeline, shared_folder
@@ -33,7 +34,7 @@ CONFIGURATIONS = {
         **{"genotypes": "m.chr*.bed", "pheno": "m.pheno.tsv", "covar": "m.covar.tsv", "folds": 2},
         **{"traits": "Q1,B1", "sumstats": "sheets/studies.tsv", "annotations": "*.region.txt"},
         **{"methods": "ct,bayes", "transform": "rank", "regression": "linear", "build": "GRCh38"},
-        "share_tasks": False,
+        **{"outcomes": "Q2", "share_tasks": False},
     },
     "thinning and borrowing": COHORT
     | QUICK
@@ -59,7 +60,7 @@ CONFIGURATIONS = {
     },
     "a saved model": {
         **{"genotypes": "new.chr*.bed", "covar": "new.covar.tsv", "model": "earlier/model"},
-        "people": "new.people.tsv",
+        **{"people": "new.people.tsv", "screening_risk": 0.02},
     },
 }
 
@@ -172,6 +173,11 @@ def test_both_publish_the_same_bytes(both, name):
         if (command / file).read_bytes() != (api / file).read_bytes()
     ]
     assert not differing
+
+
+@pytest.mark.parametrize("name", CONFIGURATIONS)
+def test_the_reference_describes_every_column(both, name):
+    assert omissions(both(name) / "results") == []
 
 
 def test_every_value_of_every_choice_passes_through_the_command():

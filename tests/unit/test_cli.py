@@ -40,7 +40,7 @@ def test_importing_the_package_loads_no_heavy_library():
 
 def test_the_examples_on_the_python_page_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/reference/python.md").read_text()
     assert all(name in page for name in crosspgs.__all__)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
