@@ -47,7 +47,7 @@ def as_rows(columns):
 def test_honest_measurements_are_read_as_they_are_with_no_option(tmp_path, size):
     traits = honest(size)
     cohort, _ = preparer(tmp_path, size)(pheno=traits, covar=covariates(size))
-    assert cohort.kind("y") is QUANTITATIVE
+    assert set(cohort.kinds.values()) == {QUANTITATIVE}
     assert_allclose(cohort.measured(list(traits)).T, as_rows(traits))
 
 

@@ -180,7 +180,7 @@ def test_refusals(prepare, options, message):
 def test_a_code_of_one_column_stays_a_measurement_in_another(prepare):
     scale = cycle(*range(11))
     cohort, _ = prepare(pheno={"y": cycle(0, 1, 9), "scale": scale}, missing_codes="9")
-    assert cohort.layout.kinds == {"y": "binary"}
+    assert cohort.layout.kinds == {"y": "binary", "scale": "quantitative"}
     assert_array_equal(cohort.phenotypes(["y", "scale"]).T, [cycle(0, 1, NAN), scale])
 
 
