@@ -1,7 +1,7 @@
 """The logistic GWAS of every fold and trait, from one pass over the genotypes.
 
 Every variant is screened under each training set's own null model, and refitted where that
-approximation is poor. docs/binary-traits.md gives the method and its accuracy.
+approximation is poor. docs/methods/gwas.md gives the method.
 """
 
 import numpy as np
