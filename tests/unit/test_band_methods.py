@@ -12,7 +12,8 @@ from scipy.stats import multivariate_normal
 from bands import as_band, sample_of
 from crosspgs.gwas.effects import Gwas
 from crosspgs.kernels.band import UNIT
-from crosspgs.kernels.gibbs import EXPECTED, sweep_band
+from crosspgs.kernels.gibbs import sweep_band
+from crosspgs.kernels.sweeps import EXPECTED
 from crosspgs.ld.band import build_band, choose_windows, padded, share_outside
 from crosspgs.ld.reference import Ld
 from crosspgs.methods import bayes as settings

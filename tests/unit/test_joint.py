@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from bands import as_band
-from crosspgs.kernels.gibbs import SLOPES
 from crosspgs.kernels.joint import MOST_BANDS
+from crosspgs.kernels.sweeps import SLOPES
 from crosspgs.ld import MOST_ANCESTRIES
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.chain import JointChain, Statistics

@@ -7,7 +7,7 @@ import pytest
 
 from bands import as_band
 from crosspgs.kernels import plain_sweeps
-from crosspgs.kernels.gibbs import NORMAL, NORMAL_BITS
+from crosspgs.kernels.sweeps import NORMAL, NORMAL_BITS
 from crosspgs.ld.band import padded
 from crosspgs.methods.chain import Chain, JointChain, Statistics
 

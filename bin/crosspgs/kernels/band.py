@@ -18,15 +18,16 @@ from crosspgs.kernels.simd.floats import add_lanes
 from crosspgs.kernels.simd.vectors import filled, item, load, prefetch, store, to_floats
 
 Stored = Annotated[np.ndarray, nb.int16[::1]]
+BandRows = tuple[Long1, Int1, Stored]  # `starts`, `first` and `values`
 
 UNIT = 32767  # a stored correlation of 1
 EFFECTS, OTHERS, MARGINAL, THRESHOLD, KEPT = range(5)  # the rows of an elastic net
-SHARED = 192  # variants whose rows of the band fit the cache
+ROWS_IN_CACHE = 192  # variants whose rows of the band fit the cache
 
 
 @part
 def spread_within(
-    band: tuple[Long1, Int1, Stored],
+    band: BandRows,
     variant: int,
     change: float,
     others: Float1,
@@ -43,7 +44,8 @@ def spread_within(
 
 
 @part
-def spread(band: tuple[Long1, Int1, Stored], variant: int, change: float, others: Float1) -> None:
+def spread(band: BandRows, variant: int, change: float, others: Float1) -> None:
+    """Add `change` times a variant's whole row to `others`."""
     starts, _, values = band
     for at in range(item(starts, (variant,)), item(starts, (variant + 1,)), 2 * PANEL):
         prefetch(values, (at,))
@@ -117,15 +119,15 @@ def descend(
     tolerance is not worth its row of the band. The fits go side by side, so that they find those
     rows in the cache.
     """
-    for start in range(0, len(first), SHARED):
+    for start in range(0, len(first), ROWS_IN_CACHE):
         for fit in chosen:
-            own, others, tolerance = fits[fit], fits[fit, OTHERS], tolerances[fit]
-            for variant in range(start, min(start + SHARED, len(first))):
-                residual = item(own, (MARGINAL, variant)) - item(others, (variant,))
-                excess = max(abs(residual) - item(own, (THRESHOLD, variant)), 0.0)
-                change = math.copysign(excess, residual) * item(own, (KEPT, variant))
-                change -= item(own, (EFFECTS, variant))
+            net, others, tolerance = fits[fit], fits[fit, OTHERS], tolerances[fit]
+            for variant in range(start, min(start + ROWS_IN_CACHE, len(first))):
+                residual = item(net, (MARGINAL, variant)) - item(others, (variant,))
+                excess = max(abs(residual) - item(net, (THRESHOLD, variant)), 0.0)
+                change = math.copysign(excess, residual) * item(net, (KEPT, variant))
+                change -= item(net, (EFFECTS, variant))
                 if abs(change) > tolerance or (excess == 0 and change != 0):
-                    own[EFFECTS, variant] += change
+                    net[EFFECTS, variant] += change
                     spread((starts, first, values), variant, change, others)
                     moved[fit] += change * change

@@ -1,106 +1,74 @@
 """A Gibbs sweep over effects that are 0, or come from one of two normal slabs.
 
-This is `sweep` of plain_sweeps.py, made fast; read that first. All arrays over the variants have a
-multiple of 16 entries.
+This is `sweep` of plain_sweeps.py, made fast; read that first. Most effects stay at 0, so 16
+variants are looked at together, and looked at again after each one that moves. A slab's `left` is
+its posterior over its prior variance, which is 1 less the shrinkage.
 """
 
 import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from crosspgs.kernels.band import EFFECTS, OTHERS, Stored, spread, spread_within
+from crosspgs.kernels.band import EFFECTS, OTHERS, ROWS_IN_CACHE, Stored
 from crosspgs.kernels.jit import Float1, Float2, Int1, Long1, kernel, part
 from crosspgs.kernels.layout import PANEL
-from crosspgs.kernels.simd.floats import exp, if_above, lanes_above, reciprocal, sqrt
-from crosspgs.kernels.simd.vectors import (
-    filled,
-    item,
-    lane,
-    load,
-    lowest_bit,
-    store,
-    to_floats,
-    view_as,
+from crosspgs.kernels.simd.floats import if_above, lanes_above, reciprocal, sqrt
+from crosspgs.kernels.simd.vectors import filled, item, lane, load, lowest_bit, store, to_floats
+from crosspgs.kernels.sweeps import (
+    EXPECTED,
+    HALF,
+    LANES,
+    NORMAL,
+    ONE,
+    SHARES,
+    UNSEEN,
+    VARIANCES,
+    ZERO,
+    add_to,
+    begin_run,
+    bounded_exp,
+    end_run,
+    first_run_start,
+    prior_factors,
+    random_numbers,
+    set_effect,
+    tally_features,
 )
 
-# A prior is the slabs' shares, their variances, and a slope of log variance on each `feature`.
-SHARES, VARIANCES, SLOPES = 0, 2, 4
-# A sweep tallies, in the same places: each slab's expected number of effects, their squares over
-# the prior variance, and for each feature its sum over the effects, weighted by that square less 1.
-# A chain's state has the rows EFFECTS and OTHERS, the sum of the conditional means, and the part of
-# OTHERS that comes from people in whom the neighbours were not measured.
-EXPECTED, UNSEEN = 2, 3
-# With annotations, `annotated` has what they add to each variant's prior, and its own two tallies.
-# Without them it has no rows.
-LOG_ODDS, LOG_VARIANCE, CHANCES, SURPLUS = range(4)
 
-NORMAL_BITS = 10  # a table of 2**10 quantiles stands in for the normal distribution
-NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 2**NORMAL_BITS) for k in range(2**NORMAL_BITS)])
-LANES = np.arange(PANEL, dtype=np.uint32)
-STRETCH = 192  # variants; its edges move from one call to the next
-ZERO, HALF, ONE, FAINTEST = (np.float32(number) for number in (0, 0.5, 1, -60))
+@part
+def _slabs(prior: Float1, variance_factor: Any, odds_factor: Any, size: Any) -> tuple[Any, ...]:
+    """Each slab's `left`, and then each slab's odds if the effect looks like 0."""
+    narrow_left = reciprocal(size * variance_factor * item(prior, (VARIANCES,)) + ONE)
+    wide_left = reciprocal(size * variance_factor * item(prior, (VARIANCES + 1,)) + ONE)
+    narrow_share, wide_share = item(prior, (SHARES,)), item(prior, (SHARES + 1,))
+    zero = size * ZERO
+    factor = if_above(size, zero, odds_factor * (ONE / (ONE - narrow_share - wide_share)), zero)
+    narrow_odds = sqrt(narrow_left) * factor * narrow_share
+    return narrow_left, wide_left, narrow_odds, sqrt(wide_left) * factor * wide_share
 
 
 @part
-def _scramble(bits: Any) -> Any:
-    """MurmurHash3's finaliser. With no state, one draw cannot disturb the next."""
-    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EB_CA6B)
-    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2_AE35)
-    return bits ^ (bits >> 16)
+def _stored_slabs(rows: Float2, at: int) -> tuple[Any, ...]:
+    narrow_left, wide_left = load(rows, (0, at), PANEL), load(rows, (1, at), PANEL)
+    return narrow_left, wide_left, load(rows, (2, at), PANEL), load(rows, (3, at), PANEL)
 
 
 @part
-def _random(key: int, first: int) -> tuple[Any, Any]:
-    """For 16 variants, a number between 0 and 1 and a place in NORMAL."""
-    bits = _scramble((load(LANES, (0,), PANEL) + first) * np.uint32(0x9E37_79B9) ^ key)
-    uniform = (to_floats(view_as(bits >> 9, np.int32)) + HALF) * np.float32(0.5**23)
-    return uniform, _scramble(bits) >> 32 - NORMAL_BITS
+def _odds(slabs: tuple[Any, ...], half_chi_square: Any) -> tuple[Any, Any, Any]:
+    """The odds of each slab and their total with the spike's, scaled so that none overflows."""
+    narrow_left, wide_left, narrow, wide = slabs
+    narrow = narrow * bounded_exp(half_chi_square * (wide_left - narrow_left))
+    spike = bounded_exp(half_chi_square * (wide_left - ONE))
+    return narrow, wide, narrow + wide + spike
 
 
 @part
-def _factors(prior: Float1, features: Float2, annotated: Float2, first: int) -> tuple[Any, Any]:
-    """By which 16 variants' prior variances, and their odds of an effect, are multiplied."""
-    total, boost = filled(ZERO, PANEL), filled(ONE, PANEL)
-    if len(annotated):
-        total = load(annotated, (LOG_VARIANCE, first), PANEL)
-        boost = exp(load(annotated, (LOG_ODDS, first), PANEL))
-    for feature in range(len(features)):
-        total += load(features, (feature, first), PANEL) * item(prior, (SLOPES + feature,))
-    return exp(total), boost
-
-
-@part
-def _slabs(prior: Float1, scale: Any, boost: Any, size: Any) -> tuple[Any, ...]:
-    """Each slab's posterior over its prior variance, and its odds if the effect looks like 0."""
-    left_a = reciprocal(size * scale * item(prior, (VARIANCES,)) + ONE)
-    left_b = reciprocal(size * scale * item(prior, (VARIANCES + 1,)) + ONE)
-    a, b, none = item(prior, (SHARES,)), item(prior, (SHARES + 1,)), size * ZERO
-    tested = if_above(size, none, boost * (ONE / (ONE - a - b)), none)
-    return left_a, left_b, sqrt(left_a) * tested * a, sqrt(left_b) * tested * b
-
-
-@part
-def _odds(slabs: tuple[Any, ...], evidence: Any) -> tuple[Any, Any, Any]:
-    """Of the two slabs and of anything, relative to the wide slab so that no z overflows."""
-    left_a, left_b, a, b = slabs
-    faintest = evidence * ZERO + FAINTEST
-    spike, narrow = evidence * (left_b - ONE), evidence * (left_b - left_a)
-    a = a * exp(if_above(narrow, faintest, narrow, faintest))
-    return a, b, a + b + exp(if_above(spike, faintest, spike, faintest))
-
-
-@part
-def _draw(residual: float, size: float, left: float, place: int, marginal: float) -> Any:
+def _draw(residual: float, size: float, left: float, quantile: int, marginal: float) -> Any:
     # Signed, so that the chain is the same whichever allele is counted.
-    width = math.copysign(math.sqrt((ONE - left) / size), marginal)
-    return np.float32((ONE - left) * residual + width * item(NORMAL, (place,)))
-
-
-@part
-def _add(rows: Float2, row: int, at: int, vector: Any) -> None:
-    store(rows, (row, at), load(rows, (row, at), PANEL) + vector)
+    sd = math.copysign(math.sqrt((ONE - left) / size), marginal)
+    return np.float32((ONE - left) * residual + sd * item(NORMAL, (quantile,)))
 
 
 @part
@@ -116,26 +84,18 @@ def _record(
     tallies: Float2,
 ) -> None:
     """Add the conditional means of 16 effects to the state, and their moments to the tallies."""
-    square, inverse = size * residual * residual, reciprocal(odds[2])
+    chi_square = size * residual * residual
+    per_total = reciprocal(odds[2])
     mean = surplus = filled(ZERO, PANEL)
     for slab in range(2):
-        chance, left = odds[slab] * inverse, slabs[slab]
-        squares = chance * left * (square - square * left + ONE)
-        _add(tallies, SHARES + slab, 0, chance)
-        _add(tallies, VARIANCES + slab, 0, squares)
-        mean, surplus = mean + (chance - chance * left) * residual, surplus + squares - chance
-    for feature in range(len(features)):
-        _add(tallies, SLOPES + feature, 0, surplus * load(features, (feature, first), PANEL))
-    _add(state, EXPECTED, first, mean)
-    if len(annotated):
-        _add(annotated, CHANCES, first, (odds[0] + odds[1]) * inverse)
-        _add(annotated, SURPLUS, first, surplus)
-
-
-@part
-def _rows_of(rows: Float2, at: int) -> tuple[Any, ...]:
-    a, b = load(rows, (0, at), PANEL), load(rows, (1, at), PANEL)
-    return a, b, load(rows, (2, at), PANEL), load(rows, (3, at), PANEL)
+        chance, left = odds[slab] * per_total, slabs[slab]
+        squares = chance * left * (chi_square - chi_square * left + ONE)
+        add_to(tallies, SHARES + slab, 0, chance)
+        add_to(tallies, VARIANCES + slab, 0, squares)
+        mean = mean + (chance - chance * left) * residual
+        surplus = surplus + squares - chance
+    add_to(state, EXPECTED, first, mean)
+    tally_features((odds[0] + odds[1]) * per_total, surplus, features, annotated, first, tallies)
 
 
 @kernel
@@ -154,72 +114,50 @@ def sweep_band(
     state: Float2,
     tallies: Float2,
 ) -> None:
-    """A sweep for each of `keys` on summary statistics, with LD multiplied by `trust`.
+    """Make a sweep for each of the random `keys`, with the band's LD multiplied by `trust`.
 
-    Reading a row of the band costs most. So a stretch gets all its sweeps at once, and only the
-    net change reaches the variants outside it. Most effects stay at 0, so 16 are looked at
-    together, and again after each that moves.
-
-    `lacking` is the share of the people in whom a variant was not measured, and `unseen` the band
-    times that share of the effects; both may be empty. A variant that lacks nobody sees only the
-    rest of a neighbour's effect. Else it would chase that neighbour's much wider draws.
+    The first three arguments are the band. `lacking` is the share of the people in whom each
+    variant was not measured, and may be empty. sweeps.py describes the other arrays.
     """
     band = starts, firsts, values
-    effects, others, unseen = state[EFFECTS], state[OTHERS], state[UNSEEN]
     zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
-    known, earlier = np.empty((4, STRETCH), np.float32), np.empty((3, STRETCH), np.float32)
-    for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, len(size), STRETCH):
-        low, high = max(start, 0), min(start + STRETCH, len(size))
+    run_slabs = np.empty((4, ROWS_IN_CACHE), np.float32)
+    earlier = np.empty((len(state), ROWS_IN_CACHE), np.float32)
+    for start in range(first_run_start(keys[0]), len(size), ROWS_IN_CACHE):
+        low, high = max(start, 0), min(start + ROWS_IN_CACHE, len(size))
+        begin_run(state, low, high, earlier)
         for first in range(low, high, PANEL):
+            variance_factor, odds_factor = prior_factors(prior, features, annotated, first)
             n = load(size, (first,), PANEL)
-            scales, boosts = _factors(prior, features, annotated, first)
-            for row, vector in enumerate(_slabs(prior, scales, boosts, n)):
-                store(known, (row, first - low), vector)
-            for row in (EFFECTS, OTHERS):
-                store(earlier, (row, first - low), load(state, (row, first), PANEL))
-            if len(lacking):
-                store(earlier, (2, first - low), load(unseen, (first,), PANEL))
+            for row, vector in enumerate(_slabs(prior, variance_factor, odds_factor, n)):
+                store(run_slabs, (row, first - low), vector)
 
         for key in keys:
             for first in range(low, high, PANEL):
                 n, alone = load(size, (first,), PANEL), load(marginal, (first,), PANEL)
-                slabs, (uniform, places) = _rows_of(known, first - low), _random(key, first)
-                before, residual, at = load(effects, (first,), PANEL), zero, -1
-                held = lanes_above(before * before, zero)
+                slabs = _stored_slabs(run_slabs, first - low)
+                uniform, quantiles = random_numbers(key, first)
+                before = load(state, (EFFECTS, first), PANEL)
+                had_effect = lanes_above(before * before, zero)
+                residual, at = zero, -1
                 while True:
-                    latest = alone - load(others, (first,), PANEL) * trust
+                    latest = alone - load(state, (OTHERS, first), PANEL) * trust
                     if len(lacking):
-                        excess = load(unseen, (first,), PANEL) * trust
-                        latest += if_above(load(lacking, (first,), PANEL), zero, zero, excess)
+                        unseen = load(state, (UNSEEN, first), PANEL) * trust
+                        latest += if_above(load(lacking, (first,), PANEL), zero, zero, unseen)
+                    # The variants up to `at` have been drawn, and keep the residual that they saw.
                     residual = if_above(lanes, zero + at, latest, residual)
-                    a, b, total = _odds(slabs, n * HALF * residual * residual)
-                    in_a_slab = lanes_above(a + b, uniform * total)
-                    at += 1 + lowest_bit((in_a_slab | held) >> np.uint64(at + 1))
+                    odds = narrow, wide, total = _odds(slabs, n * HALF * residual * residual)
+                    has_effect = lanes_above(narrow + wide, uniform * total)
+                    at += 1 + lowest_bit((has_effect | had_effect) >> np.uint64(at + 1))
                     if at >= PANEL:
                         break
                     drawn = ZERO
-                    if in_a_slab >> np.uint64(at) & np.uint64(1):
-                        left = lane(if_above(b, uniform * total, slabs[1], slabs[0]), at)
-                        place, sign = lane(places, at), lane(alone, at)
-                        drawn = _draw(lane(residual, at), lane(n, at), left, place, sign)
-                    step = drawn - lane(before, at)
-                    spread_within(band, first + at, step, others, low, high)
-                    if len(lacking) and lacking[first + at]:
-                        spread_within(
-                            band, first + at, step * lacking[first + at], unseen, low, high
-                        )
-                    effects[first + at] = drawn
-                _record(
-                    slabs, (a, b, total), n, residual, features, annotated, first, state, tallies
-                )
-
-        for first in range(low, high, PANEL):
-            store(others, (first,), load(earlier, (OTHERS, first - low), PANEL))
-            if len(lacking):
-                store(unseen, (first,), load(earlier, (2, first - low), PANEL))
-        for variant in range(low, high):
-            change = effects[variant] - earlier[EFFECTS, variant - low]
-            if change != 0:
-                spread(band, variant, change, others)
-                if len(lacking) and lacking[variant]:
-                    spread(band, variant, change * lacking[variant], unseen)
+                    if has_effect >> np.uint64(at) & np.uint64(1):
+                        left = lane(if_above(wide, uniform * total, slabs[1], slabs[0]), at)
+                        quantile, sign = lane(quantiles, at), lane(alone, at)
+                        drawn = _draw(lane(residual, at), lane(n, at), left, quantile, sign)
+                    share = lacking[first + at] if len(lacking) else ZERO
+                    set_effect(band, first + at, drawn, share, state, low, high)
+                _record(slabs, odds, n, residual, features, annotated, first, state, tallies)
+        end_run(band, lacking, state, low, high, earlier)

@@ -89,6 +89,14 @@ def part(function: Callable[..., Any]) -> Callable[..., Any]:
     return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def borrowing_part(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `part` that makes and returns no array, so that its views of arrays need not be counted.
+
+    Counting references is atomic, and can cost more than the work of an inner loop.
+    """
+    return _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
 @cache
 def _source_digest(file: Path) -> str:
     """Changes with the file and the kernel modules that it imports, which Numba would miss."""

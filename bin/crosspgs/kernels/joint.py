@@ -17,38 +17,38 @@ from typing import Annotated, Any
 import numba as nb
 import numpy as np
 
-from crosspgs.kernels.band import EFFECTS, OTHERS, spread, spread_within
-from crosspgs.kernels.gibbs import (
-    CHANCES,
+from crosspgs.kernels.band import OTHERS, ROWS_IN_CACHE
+from crosspgs.kernels.jit import Float1, Float2, Float3, Int2, Long1, kernel, part
+from crosspgs.kernels.layout import PANEL
+from crosspgs.kernels.simd.floats import if_above, lanes_above, reciprocal, sqrt
+from crosspgs.kernels.simd.vectors import filled, item, lane, load, lowest_bit, store, to_floats
+from crosspgs.kernels.sweeps import (
     EXPECTED,
-    FAINTEST,
     HALF,
     LANES,
     NORMAL,
     ONE,
     SHARES,
-    SLOPES,
-    STRETCH,
-    SURPLUS,
     UNSEEN,
     VARIANCES,
     ZERO,
-    _add,
-    _factors,
-    _random,
+    add_to,
+    begin_run,
+    bounded_exp,
+    end_run,
+    first_run_start,
+    prior_factors,
+    random_numbers,
+    set_effect,
+    tally_features,
 )
-from crosspgs.kernels.jit import Float1, Float2, Float3, Int2, Long1, kernel, part
-from crosspgs.kernels.layout import PANEL
-from crosspgs.kernels.simd.floats import exp, if_above, lanes_above, reciprocal, sqrt
-from crosspgs.kernels.simd.vectors import filled, item, lane, load, lowest_bit, store, to_floats
 
 MOST_BANDS = 6  # a kernel has one signature, so fewer are padded with repeats
 Bands = Annotated[tuple, nb.types.UniTuple(nb.int16[::1], MOST_BANDS)]
 Long2 = Annotated[np.ndarray, nb.int64[:, ::1]]
 
-MARGINAL, SIZE, RELATIVE_SD, EVIDENCE, LACKING = range(
-    5
-)  # an ancestry's data; the sweep writes EVIDENCE
+# The rows of an ancestry's `data`. The sweep itself writes EVIDENCE.
+MARGINAL, SIZE, RELATIVE_SD, EVIDENCE, LACKING = range(5)
 LOADING, SPECIFIC = range(2)  # what is known of each ancestry
 # For each slab and variant: its prior variance, the posterior variance of c, its odds if every
 # effect looks like 0, and from LEFT on, each d's posterior over its prior variance, given c.
@@ -82,19 +82,22 @@ def _prepare(
     at: int,
 ) -> None:
     """Fill in `slabs` for 16 variants."""
-    zero, none = filled(ZERO, PANEL), ONE - item(prior, (SHARES,)) - item(prior, (SHARES + 1,))
+    zero = filled(ZERO, PANEL)
+    spike_share = ONE - item(prior, (SHARES,)) - item(prior, (SHARES + 1,))
     for slab in range(2):
-        variance, told, product = factors[0] * item(prior, (VARIANCES + slab,)), zero, zero + ONE
+        variance = factors[0] * item(prior, (VARIANCES + slab,))
+        common_precision, volume = zero, zero + ONE
         for k in range(len(data)):
             precision, loading = _precision(data, k, first), item(sharing, (k, LOADING))
             left = reciprocal(precision * variance * item(sharing, (k, SPECIFIC)) + ONE)
             store(slabs, (slab, LEFT + k, at), left)
-            told, product = told + precision * left * (loading * loading), product * left
-        left = reciprocal(told * variance + ONE)
-        odds = sqrt(left * product) * factors[1] * (item(prior, (SHARES + slab,)) / none)
+            common_precision = common_precision + precision * left * (loading * loading)
+            volume = volume * left
+        left = reciprocal(common_precision * variance + ONE)
+        odds = sqrt(left * volume) * factors[1] * (item(prior, (SHARES + slab,)) / spike_share)
         store(slabs, (slab, PRIOR, at), variance)
         store(slabs, (slab, COMMON, at), variance * left)
-        store(slabs, (slab, ODDS, at), if_above(told, zero, odds, zero))
+        store(slabs, (slab, ODDS, at), if_above(common_precision, zero, odds, zero))
 
 
 @part
@@ -113,14 +116,45 @@ def _weigh(
 
 
 @part
-def _exp_above(x: Any) -> Any:
-    faintest = x * ZERO + FAINTEST
-    return exp(if_above(x, faintest, x, faintest))
+def _normal(key: int, variant: int) -> float:
+    place = variant % PANEL
+    return item(NORMAL, (lane(random_numbers(key, variant - place)[1], place),))
 
 
 @part
-def _normal(key: int, first: int, place: int) -> float:
-    return item(NORMAL, (lane(_random(key, first)[1], place),))
+def _refresh_evidence(data: Float3, state: Float3, first: int, last_drawn: int) -> None:
+    """Update EVIDENCE for those of 16 variants that come after the one `last_drawn`."""
+    lanes = to_floats(load(LANES, (0,), PANEL))
+    drawn = filled(ZERO, PANEL) + last_drawn
+    for k in range(len(data)):
+        seen = load(data, (k, EVIDENCE, first), PANEL)
+        latest = _evidence(data, state, k, first)
+        store(data, (k, EVIDENCE, first), if_above(lanes, drawn, latest, seen))
+
+
+@part
+def _draw(
+    data: Float3,
+    sharing: Float2,
+    slab: Float2,
+    at: int,
+    common_mean: float,
+    key: int,
+    variant: int,
+    effects: Float1,
+) -> None:
+    """Fill `effects` with each ancestry's draw for a variant, which is at `at` in its `slab`."""
+    sign = 0.0  # so that the chain is the same whichever allele is counted
+    for k in range(len(data)):
+        sign += data[k, MARGINAL, variant] * data[k, SIZE, variant]
+    common = common_mean + math.copysign(math.sqrt(slab[COMMON, at]), sign) * _normal(key, variant)
+    for k in range(len(data)):
+        left = slab[LEFT + k, at]
+        specific_variance = slab[PRIOR, at] * sharing[k, SPECIFIC]
+        mean = sharing[k, LOADING] * common + specific_variance * data[k, EVIDENCE, variant]
+        sd = math.copysign(math.sqrt(specific_variance * left), sign)
+        effect = left * mean + sd * _normal(key + 1 + k, variant)
+        effects[k] = effect * data[k, RELATIVE_SD, variant]
 
 
 @part
@@ -135,18 +169,22 @@ def _record(
     chance: Any,
     state: Float3,
 ) -> Any:
-    """Add a slab's part of the conditional means, and return its pull on the log variance."""
-    variance, one = load(slabs, (slab, PRIOR, at), PANEL), filled(ONE, PANEL)
-    doubt, inverse = load(slabs, (slab, COMMON, at), PANEL), reciprocal(variance)
-    squares, measured = common * common * inverse, one - doubt * inverse
+    """Add a slab's part of the conditional means, and return the gradient of its log variance."""
+    one = filled(ONE, PANEL)
+    variance = load(slabs, (slab, PRIOR, at), PANEL)
+    common_variance = load(slabs, (slab, COMMON, at), PANEL)
+    per_variance = reciprocal(variance)
+    squares = common * common * per_variance  # of the effects, over their prior variances
+    measured = one - common_variance * per_variance  # what the prior expects of `squares`
     for k in range(len(data)):
         left, loading = load(slabs, (slab, LEFT + k, at), PANEL), item(sharing, (k, LOADING))
-        own, lean = variance * item(sharing, (k, SPECIFIC)), _precision(data, k, first) * loading
-        rest = (load(data, (k, EVIDENCE, first), PANEL) - lean * common) * left
-        squares = squares + own * rest * rest
-        measured = measured + one - left - own * doubt * left * left * lean * lean
-        mean = chance * (common * loading + own * rest)
-        store(state, (k, EXPECTED, first), load(state, (k, EXPECTED, first), PANEL) + mean)
+        specific_variance = variance * item(sharing, (k, SPECIFIC))
+        coupling = _precision(data, k, first) * loading
+        rest = (load(data, (k, EVIDENCE, first), PANEL) - coupling * common) * left
+        squares = squares + specific_variance * rest * rest
+        through_common = specific_variance * common_variance * left * left * coupling * coupling
+        measured = measured + one - left - through_common
+        add_to(state[k], EXPECTED, first, chance * (common * loading + specific_variance * rest))
     # A variant counts once, however many ancestries measure it, or the EM step would overshoot.
     return chance * (squares - measured) * reciprocal(if_above(measured, one, measured, one))
 
@@ -170,108 +208,60 @@ def sweep_ancestries(
 
     `slab_variance` has the variance of each variant's present slab, or 0.
     """
-    count, variants = len(data), len(slab_variance)
-    zero, lanes = filled(ZERO, PANEL), to_floats(load(LANES, (0,), PANEL))
-    slabs = np.empty((2, LEFT + count, STRETCH), np.float32)
-    earlier = np.empty((count, 1 + UNSEEN, STRETCH), np.float32)
-    for start in range(-(keys[0] % STRETCH // PANEL) * PANEL, variants, STRETCH):
-        low, high = max(start, 0), min(start + STRETCH, variants)
+    ancestries, variants = len(data), len(slab_variance)
+    zero = filled(ZERO, PANEL)
+    slabs = np.empty((2, LEFT + ancestries, ROWS_IN_CACHE), np.float32)
+    earlier = np.empty((ancestries, 1 + UNSEEN, ROWS_IN_CACHE), np.float32)
+    effects = np.empty(ancestries, np.float32)
+    for start in range(first_run_start(keys[0]), variants, ROWS_IN_CACHE):
+        low, high = max(start, 0), min(start + ROWS_IN_CACHE, variants)
+        for k in range(ancestries):
+            begin_run(state[k], low, high, earlier[k])
         for first in range(low, high, PANEL):
-            factors = _factors(prior, features, annotated, first)
+            factors = prior_factors(prior, features, annotated, first)
             _prepare(data, sharing, prior, factors, first, slabs, first - low)
-            for k in range(count):
-                for row in (EFFECTS, OTHERS, UNSEEN):
-                    store(earlier, (k, row, first - low), load(state, (k, row, first), PANEL))
 
         for key in keys:
             for first in range(low, high, PANEL):
-                uniform, at, place = _random(key, first)[0], first - low, -1
-                held = lanes_above(load(slab_variance, (first,), PANEL), zero)
+                uniform = random_numbers(key, first)[0]
+                had_effect = lanes_above(load(slab_variance, (first,), PANEL), zero)
+                at, place = first - low, -1
                 while True:
-                    for k in range(count):
-                        latest = _evidence(data, state, k, first)
-                        seen = load(data, (k, EVIDENCE, first), PANEL)
-                        store(
-                            data, (k, EVIDENCE, first), if_above(lanes, zero + place, latest, seen)
-                        )
-                    # Odds are relative to the wide slab, so that no z overflows.
-                    narrow_mean, narrow = _weigh(data, sharing, first, slabs, np.int64(0), at)
-                    wide_mean, wide = _weigh(data, sharing, first, slabs, np.int64(1), at)
-                    a = load(slabs, (0, ODDS, at), PANEL) * _exp_above(narrow - wide)
-                    b = load(slabs, (1, ODDS, at), PANEL)
-                    total = a + b + _exp_above(zero - wide)
-                    in_a_slab = lanes_above(a + b, uniform * total)
-                    place += 1 + lowest_bit((in_a_slab | held) >> np.uint64(place + 1))
+                    _refresh_evidence(data, state, first, place)
+                    narrow_mean, narrow_fit = _weigh(data, sharing, first, slabs, np.int64(0), at)
+                    wide_mean, wide_fit = _weigh(data, sharing, first, slabs, np.int64(1), at)
+                    # Odds are relative to the wide slab's, so that none overflows.
+                    narrow = load(slabs, (0, ODDS, at), PANEL) * bounded_exp(narrow_fit - wide_fit)
+                    wide = load(slabs, (1, ODDS, at), PANEL)
+                    total = narrow + wide + bounded_exp(zero - wide_fit)
+                    has_effect = lanes_above(narrow + wide, uniform * total)
+                    place += 1 + lowest_bit((has_effect | had_effect) >> np.uint64(place + 1))
                     if place >= PANEL:
                         break
 
-                    variant, slab = first + place, int(lane(b - uniform * total, place) > 0)
-                    has_effect = in_a_slab >> np.uint64(place) & np.uint64(1)
-                    variance = slabs[slab, PRIOR, at + place] if has_effect else ZERO
-                    slab_variance[variant], common, sign = variance, 0.0, 0.0
-                    if has_effect:
-                        # Signed, so that the chain is the same whichever allele is counted.
-                        for k in range(count):
-                            sign += data[k, MARGINAL, variant] * data[k, SIZE, variant]
-                        width = math.copysign(math.sqrt(slabs[slab, COMMON, at + place]), sign)
-                        common = lane(wide_mean if slab else narrow_mean, place)
-                        common += width * _normal(key, first, place)
-                    for k in range(count):
-                        drawn = ZERO
-                        if has_effect:
-                            left, own = (
-                                slabs[slab, LEFT + k, at + place],
-                                variance * sharing[k, SPECIFIC],
-                            )
-                            mean = sharing[k, LOADING] * common + own * data[k, EVIDENCE, variant]
-                            width = math.copysign(math.sqrt(own * left), sign)
-                            effect = left * mean + width * _normal(key + 1 + k, first, place)
-                            drawn = np.float32(effect * data[k, RELATIVE_SD, variant])
-                        band, change = (
-                            (starts[k], firsts[k], values[k]),
-                            drawn - state[k, EFFECTS, variant],
-                        )
-                        if change == 0:
-                            continue
-                        spread_within(band, variant, change, state[k, OTHERS], low, high)
+                    variant = first + place
+                    effects[:] = slab_variance[variant] = 0
+                    if has_effect >> np.uint64(place) & np.uint64(1):
+                        slab = int(lane(wide - uniform * total, place) > 0)
+                        mean = lane(wide_mean if slab else narrow_mean, place)
+                        _draw(data, sharing, slabs[slab], at + place, mean, key, variant, effects)
+                        slab_variance[variant] = slabs[slab, PRIOR, at + place]
+                    for k in range(ancestries):
+                        band = starts[k], firsts[k], values[k]
                         lacking = item(data, (k, LACKING, variant))
-                        if lacking:
-                            spread_within(
-                                band, variant, change * lacking, state[k, UNSEEN], low, high
-                            )
-                        state[k, EFFECTS, variant] = drawn
+                        set_effect(band, variant, effects[k], lacking, state[k], low, high)
 
-                inverse, surplus = reciprocal(total), zero
+                per_total, surplus = reciprocal(total), zero
                 for slab in range(2):
-                    chance, means = (b if slab else a) * inverse, wide_mean if slab else narrow_mean
-                    pull = _record(data, sharing, first, slabs, slab, at, means, chance, state)
-                    _add(tallies, SHARES + slab, 0, chance)
-                    _add(tallies, VARIANCES + slab, 0, chance + pull)
-                    surplus = surplus + pull
-                for feature in range(len(features)):
-                    _add(
-                        tallies,
-                        SLOPES + feature,
-                        0,
-                        surplus * load(features, (feature, first), PANEL),
-                    )
-                if len(annotated):
-                    _add(annotated, CHANCES, first, (a + b) * inverse)
-                    _add(annotated, SURPLUS, first, surplus)
+                    chance = (wide if slab else narrow) * per_total
+                    common = wide_mean if slab else narrow_mean
+                    gradient = _record(data, sharing, first, slabs, slab, at, common, chance, state)
+                    add_to(tallies, SHARES + slab, 0, chance)
+                    add_to(tallies, VARIANCES + slab, 0, chance + gradient)
+                    surplus = surplus + gradient
+                chances = (narrow + wide) * per_total
+                tally_features(chances, surplus, features, annotated, first, tallies)
 
-        for k in range(count):
-            band, others, unseen = (
-                (starts[k], firsts[k], values[k]),
-                state[k, OTHERS],
-                state[k, UNSEEN],
-            )
-            for first in range(low, high, PANEL):
-                for row in (OTHERS, UNSEEN):
-                    store(state, (k, row, first), load(earlier, (k, row, first - low), PANEL))
-            for variant in range(low, high):
-                change = state[k, EFFECTS, variant] - earlier[k, EFFECTS, variant - low]
-                if change != 0:
-                    spread(band, variant, change, others)
-                    lacking = item(data, (k, LACKING, variant))
-                    if lacking:
-                        spread(band, variant, change * lacking, unseen)
+        for k in range(ancestries):
+            band = starts[k], firsts[k], values[k]
+            end_run(band, data[k, LACKING], state[k], low, high, earlier[k])

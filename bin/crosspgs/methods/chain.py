@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosspgs.kernels.band import EFFECTS, OTHERS
-from crosspgs.kernels.gibbs import EXPECTED, UNSEEN, sweep_band
+from crosspgs.kernels.gibbs import sweep_band
 from crosspgs.kernels.joint import EVIDENCE, MOST_BANDS, sweep_ancestries
 from crosspgs.kernels.layout import PANEL
+from crosspgs.kernels.sweeps import EXPECTED, UNSEEN
 from crosspgs.ld.band import Band, padded
 from crosspgs.methods.prior import Prior
 

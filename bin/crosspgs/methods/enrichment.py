@@ -8,7 +8,7 @@ expected to matter, so the slopes are a sum of single effects, as in SuSiE (Wang
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from crosspgs.kernels.gibbs import CHANCES, LOG_ODDS, LOG_VARIANCE, SURPLUS
+from crosspgs.kernels.sweeps import CHANCES, LOG_ODDS, LOG_VARIANCE, SURPLUS
 from crosspgs.ld.annotations import Annotations
 from crosspgs.ld.band import padded
 from crosspgs.parallel import chunks

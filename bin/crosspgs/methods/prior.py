@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from crosspgs.kernels.gibbs import SHARES, SLOPES, VARIANCES
+from crosspgs.kernels.sweeps import SHARES, SLOPES, VARIANCES
 from crosspgs.ld.band import padded
 from crosspgs.ld.reference import Ld
 from crosspgs.methods.enrichment import Enrichment
@@ -75,7 +75,7 @@ class Prior:
         return part
 
     def learn(self, tallies: np.ndarray, sweeps: int) -> None:
-        """An EM step from the `tallies` of so many `sweeps`; see kernels/gibbs.py.
+        """An EM step from the `tallies` of so many `sweeps`; see kernels/sweeps.py.
 
         The first values count as one more variant, which keeps an empty slab alive.
         """
