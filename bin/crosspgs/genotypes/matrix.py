@@ -19,10 +19,10 @@ from crosspgs.kernels.byte_products import (
     FOURS,
     LARGEST,
     LINE,
+    SCALED_TOGETHER,
     SLOT_OF_BYTE,
     SLOT_OF_ROW,
     STEPS,
-    STRETCH,
     add_byte_products,
     add_byte_scores,
     decode_bytes,
@@ -38,7 +38,7 @@ from crosspgs.kernels.layout import (
 )
 from crosspgs.parallel import chunks, in_threads
 
-VARIANTS_IN_CACHE = 4 * STRETCH
+VARIANTS_IN_CACHE = 4 * SCALED_TOGETHER
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,13 @@ class ByteWeights:
 
     def __init__(self, weights: np.ndarray) -> None:
         columns, variants = weights.shape
-        padded = np.zeros((round_up(columns, COLUMNS), round_up(variants, STRETCH)), np.float32)
+        padded = np.zeros(
+            (round_up(columns, COLUMNS), round_up(variants, SCALED_TOGETHER)), np.float32
+        )
         padded[:columns, :variants] = weights
-        by_stretch = padded.reshape(-1, COLUMNS, padded.shape[1] // STRETCH, STRETCH)
+        by_stretch = padded.reshape(
+            -1, COLUMNS, padded.shape[1] // SCALED_TOGETHER, SCALED_TOGETHER
+        )
         whole, scales = round_to_bytes(by_stretch)
         self.values = (whole * scales).reshape(padded.shape)[:columns, :variants]
 
@@ -114,7 +118,7 @@ class GenotypeMatrix:
 
         def multiply(part: slice) -> np.ndarray:
             count = part.stop - part.start
-            sums = aligned_zeros((panels, round_up(count, STRETCH), COLUMNS), np.float32)
+            sums = aligned_zeros((panels, round_up(count, SCALED_TOGETHER), COLUMNS), np.float32)
             words, strides = self._flat(part.start)
             add_byte_products(
                 words, strides, filling[part], columns.bytes, columns.scales, _room(), sums
@@ -199,7 +203,7 @@ class MatrixReader:
 
 
 def _room() -> np.ndarray:
-    return aligned_zeros((STRETCH, TILE), np.uint8)
+    return aligned_zeros((SCALED_TOGETHER, TILE), np.uint8)
 
 
 def _write_dosages(dosages: np.ndarray, block: Block, first: int) -> None:

@@ -22,7 +22,7 @@ LARGEST = 127  # of a signed byte
 LINE = 64  # bytes in a vector
 COLUMNS = 32  # in a panel: each genotype that is loaded then serves two vectors
 FOURS = 4 * COLUMNS
-STRETCH = 128  # variants decoded at once, whose weights share a scale
+SCALED_TOGETHER = 128  # variants decoded at once, whose weights share a scale
 ROWS_AT_ONCE = 8  # as many sums as keep the CPU busy
 EVEN_BYTES, LOW_HALVES = np.uint32(0x00FF_00FF), np.uint32(0x0000_FFFF)
 
@@ -130,7 +130,7 @@ def add_byte_products(
     """Add the sum over people of genotype x `matrix` to `products` (panels x variants x 32).
 
     `matrix` is tiles x panels x fours of decoded bytes x (32 columns x 4), in units of `scales`
-    (tiles x panels x 32). `rows` is working space for STRETCH variants, and `products` has a whole
+    (tiles x panels x 32). `rows` is working space for SCALED_TOGETHER variants, and `products` has a whole
     number of stretches.
     """
     fours = rows.view(np.uint32)
@@ -159,7 +159,7 @@ def add_byte_scores(
     fours = rows.view(np.uint32)
     for tile in range(len(scores)):
         for stretch in range(len(weights)):
-            decode_bytes(words, strides, tile, stretch * STRETCH, means, rows)
+            decode_bytes(words, strides, tile, stretch * SCALED_TOGETHER, means, rows)
             _interleave(fours)
             for panel in range(weights.shape[1]):
                 scale, sums = load(scales, (stretch, panel, 0), COLUMNS), scores[tile, panel]

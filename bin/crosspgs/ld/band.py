@@ -38,9 +38,11 @@ class Band:
 
     @property
     def rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The three arrays in which the kernels take it."""
         return self.starts, self.first, self.values
 
     def times(self, effects: np.ndarray) -> np.ndarray:
+        """The correlation matrix, with its diagonal, times `effects`."""
         product = padded(effects)
         self.add_neighbours(effects, product)
         return product[: len(effects)]

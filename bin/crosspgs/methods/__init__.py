@@ -16,6 +16,8 @@ Needs = Literal["graph", "band", "genotypes"]  # the last includes the band
 
 @dataclass(frozen=True)
 class Method:
+    """A prediction method, as the rest of the pipeline knows it."""
+
     name: str
     module: str
     needs: Needs  # which decides the process that runs it
@@ -32,6 +34,7 @@ class Method:
 
     @property
     def fit(self) -> Callable[..., Any]:
+        """Its module's `fit`. That is imported late, since it loads compiled kernels."""
         return import_module(f"{__name__}.{self.module}").fit
 
 
@@ -88,6 +91,7 @@ SOURCES = ("meta", "cohort", "external", "related")  # their kinds, likewise
 
 
 def chosen_methods(written: str) -> list[Method]:
+    """The methods that --methods names, in the order of METHODS."""
     names = {name.strip() for name in written.lower().split(",")}
     if unknown := names - set(METHODS):
         raise InputError(f'--methods takes {", ".join(METHODS)}, but not "{min(unknown)}".')

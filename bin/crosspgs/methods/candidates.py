@@ -56,6 +56,7 @@ class Dense:
 
     @classmethod
     def of(cls, weights: np.ndarray, **settings: Any) -> Self:
+        """From candidates x variants, and `settings` that have one value or one for each."""
         sizes = np.count_nonzero(weights, axis=1)
         return cls(pd.DataFrame({**settings, "variants": sizes}), weights)
 
@@ -68,6 +69,8 @@ class Dense:
 
 @dataclass(frozen=True)
 class ScoreName:
+    """A column of scores.tsv, which is written <trait>.<source>.<method>."""
+
     trait: str
     source: str  # cohort, external or meta; or a kind and a name, as meta_AFR or related_bmi
     method: str
@@ -92,4 +95,4 @@ class Fitted:
 def load_candidates(folder: Path, fold: int) -> dict[ScoreName, Candidates]:
     """Those of every task that fitted this fold."""
     parts = [store.load(path, Fitted, fold=fold) for path in sorted(folder.glob(f"fold{fold}.*"))]
-    return {name: own for part in parts for name, own in part.candidates.items()}
+    return {name: fit for part in parts for name, fit in part.candidates.items()}

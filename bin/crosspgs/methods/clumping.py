@@ -19,6 +19,7 @@ THRESHOLDS = np.array(
 
 @each_source
 def fit(training: Training[LdGraph], source: str, _context: Context) -> Nested:
+    """Clump one source's GWAS, and return a candidate for each of THRESHOLDS."""
     return threshold_candidates(training.sources[source].gwas, training.sources[source].ld)
 
 

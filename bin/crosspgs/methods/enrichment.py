@@ -15,8 +15,8 @@ from crosspgs.parallel import chunks
 from crosspgs.stats.shrinkage import fit_single_effects
 
 PASSES_A_STEP = 10
-STRETCH = 64  # variants, whose evidence LD may tie together
-VARIANTS_AT_ONCE = 64 * STRETCH
+LD_BLOCK = 64  # variants, whose evidence LD may tie together
+VARIANTS_AT_ONCE = 64 * LD_BLOCK
 SINGLE_EFFECTS, REFITS = 10, 5
 UNUSED = 0.8  # the prior chance that a single effect is 0
 SLOPE_VARIANCE = 1.0
@@ -43,11 +43,13 @@ class Enrichment:
         if self.passes % PASSES_A_STEP:
             return
         annotated = self.annotated[:, : len(self.tested)]
-        found = annotated[CHANCES] / self.sweeps
-        expected = self._chances(annotated[LOG_ODDS], found.sum())
+        posterior = annotated[CHANCES] / self.sweeps
+        expected = self._chances(annotated[LOG_ODDS], posterior.sum())
         surplus = annotated[SURPLUS] / self.sweeps
-        pulls = np.array([found - expected, (surplus - surplus.sum() * found / found.sum()) / 2])
-        by_stretch = self._gradients(pulls.astype(np.float32), expected)
+        gradients = np.array(
+            [posterior - expected, (surplus - surplus.sum() * posterior / posterior.sum()) / 2]
+        )
+        by_stretch = self._gradients(gradients.astype(np.float32), expected)
         curvature = by_stretch.T @ by_stretch
         evidence = by_stretch.sum(axis=0) + curvature @ self.slopes.ravel()
         self.slopes = _sparse_slopes(evidence, curvature).reshape(2, -1)
@@ -66,15 +68,15 @@ class Enrichment:
             shifted += np.clip((count - chances.sum()) / (chances @ (1 - chances)), -2, 2)
         return expit(shifted) * self.tested
 
-    def _gradients(self, pulls: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    def _gradients(self, gradients: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Stretches x slopes. The annotations are centred, since the chain learns the level."""
-        rows, sums = np.vstack([pulls, expected]).astype(np.float32), []
+        rows, sums = np.vstack([gradients, expected]).astype(np.float32), []
         for part in chunks(len(expected), VARIANTS_AT_ONCE):
-            levels, own = _by_stretch(self.annotations.levels[:, part]), _by_stretch(rows[:, part])
-            sums.append(own @ levels.mT)
+            levels = _by_stretch(self.annotations.levels[:, part])
+            sums.append(_by_stretch(rows[:, part]) @ levels.mT)
         products = np.vstack(sums, dtype=float)
         centre = products[:, 2].sum(axis=0) / expected.sum()
-        centred = products[:, :2] - _by_stretch(pulls).sum(axis=2, keepdims=True) * centre
+        centred = products[:, :2] - _by_stretch(gradients).sum(axis=2, keepdims=True) * centre
         return (centred * self.annotations.units).reshape(len(centred), -1)
 
     def _shifts(self) -> np.ndarray:
@@ -86,9 +88,9 @@ class Enrichment:
 
 def _by_stretch(rows: np.ndarray) -> np.ndarray:
     """Stretches x rows x variants."""
-    filled = np.zeros((len(rows), -(-rows.shape[1] // STRETCH) * STRETCH), np.float32)
+    filled = np.zeros((len(rows), -(-rows.shape[1] // LD_BLOCK) * LD_BLOCK), np.float32)
     filled[:, : rows.shape[1]] = rows
-    return filled.reshape(len(rows), -1, STRETCH).swapaxes(0, 1)
+    return filled.reshape(len(rows), -1, LD_BLOCK).swapaxes(0, 1)
 
 
 def _sparse_slopes(evidence: np.ndarray, curvature: np.ndarray) -> np.ndarray:

@@ -24,6 +24,8 @@ Fits = dict[str, Candidates]  # by source
 
 @dataclass(frozen=True)
 class Source(Generic[Reference]):
+    """Summary statistics to fit, with the LD of the people whom they come from."""
+
     gwas: Gwas
     ld: Reference
     foreign: bool = False  # of another ancestry than the LD is
@@ -71,7 +73,7 @@ def each_source(
 
     def fit_all(trainings: Sequence[Training[Reference]], context: Context) -> list[Fits]:
         jobs = [(training, source) for training in trainings for source in training.sources]
-        found = iter(in_threads(lambda job: fit(*job, context), jobs, context.threads))
-        return [{source: next(found) for source in training.sources} for training in trainings]
+        fitted = iter(in_threads(lambda job: fit(*job, context), jobs, context.threads))
+        return [{source: next(fitted) for source in training.sources} for training in trainings]
 
     return fit_all

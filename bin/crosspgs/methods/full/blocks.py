@@ -7,7 +7,7 @@ import numpy as np
 
 from crosspgs.ld.band import Band
 
-STRETCH = 512  # neighbouring variants, which are sampled together
+STRETCH_VARIANTS = 512  # neighbouring variants, which are sampled together
 MOST_BLOCKS = 200  # since each costs an update of everybody's residuals
 BLOCK_BYTES = 400 << 20  # of genotypes in memory
 
@@ -29,9 +29,9 @@ class Block:
 
 def block_size(variants: int, bytes_per_variant: int) -> int:
     """The most variants that a block of a band of so many `variants` holds."""
-    wanted = -(-variants // (STRETCH * MOST_BLOCKS))
-    fitting = max(1, BLOCK_BYTES // (STRETCH * bytes_per_variant))
-    return STRETCH * min(wanted, fitting)
+    wanted = -(-variants // (STRETCH_VARIANTS * MOST_BLOCKS))
+    fitting = max(1, BLOCK_BYTES // (STRETCH_VARIANTS * bytes_per_variant))
+    return STRETCH_VARIANTS * min(wanted, fitting)
 
 
 def blocks_of_pass(number: int, variants: int, size: int) -> Iterator[Block]:
@@ -40,8 +40,8 @@ def blocks_of_pass(number: int, variants: int, size: int) -> Iterator[Block]:
     The stretches' edges move from pass to pass, since variants in LD across an edge cannot trade
     an effect.
     """
-    first_edge = STRETCH // 2 if number % 2 else STRETCH
-    edges = [0, *range(first_edge, variants, STRETCH), variants]
+    first_edge = STRETCH_VARIANTS // 2 if number % 2 else STRETCH_VARIANTS
+    edges = [0, *range(first_edge, variants, STRETCH_VARIANTS), variants]
     stretches = [slice(start, stop) for start, stop in pairwise(edges)]
-    count = -(-len(stretches) * STRETCH // size)
+    count = -(-len(stretches) * STRETCH_VARIANTS // size)
     return (Block(stretches[first::count]) for first in range(count))

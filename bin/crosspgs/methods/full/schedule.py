@@ -18,7 +18,7 @@ SETTLED = 10.0  # the chi-square of a pass's whole change: less cannot be told f
 
 @dataclass(frozen=True)
 class Result:
-    """What a regression has found, for each of its populations."""
+    """What a regression has learnt, for each of its populations."""
 
     regression: Regression
     weights: np.ndarray  # populations x the band's variants, per allele
