@@ -130,8 +130,8 @@ def add_byte_products(
     """Add the sum over people of genotype x `matrix` to `products` (panels x variants x 32).
 
     `matrix` is tiles x panels x fours of decoded bytes x (32 columns x 4), in units of `scales`
-    (tiles x panels x 32). `rows` is working space for SCALED_TOGETHER variants, and `products` has a whole
-    number of stretches.
+    (tiles x panels x 32). `rows` is working space for SCALED_TOGETHER variants, and `products`
+    has a multiple of that many.
     """
     fours = rows.view(np.uint32)
     for tile in range(len(matrix)):
