@@ -33,6 +33,8 @@ UNLIKE = "The people who have the trait may differ in ancestry from the rest: se
 
 @dataclass(frozen=True)
 class FitSettings:
+    """The parameters on which the candidates depend."""
+
     seed: int
     shared_only: bool
 
@@ -91,15 +93,17 @@ def clump(
     out: Path = Path(),
 ) -> None:
     """Fit the methods that need the graph of LD, and list the index variants in clumps/."""
-    prepared, graph = Cohort(cohort), store.load(ld, LdGraph)
+    prepared = Cohort(cohort)
+    graph = store.load(ld, LdGraph)
     ids = prepared.variants(["id"])["id"]
     job = _Job(settings, methods, traits, folds, gwas, external, ancestries, threads)
     for fitted in _fit(job, "graph", prepared, graph, [], out):
-        for name, own in fitted.candidates.items():
-            if name.trait != CONTROL and isinstance(own, Nested):
+        for name, clumps in fitted.candidates.items():
+            if name.trait != CONTROL and isinstance(clumps, Nested):
                 path = out / f"clumps/{file_stem(name.trait)}.{name.source}.fold{fitted.fold}.txt"
                 path.parent.mkdir(exist_ok=True)
-                path.write_text("".join((ids.take(own.variant) + "\n").tolist()), encoding="utf-8")
+                lines = ids.take(clumps.variant) + "\n"
+                path.write_text("".join(lines.tolist()), encoding="utf-8")
 
 
 @Step(
@@ -192,28 +196,41 @@ def fit(
     needs: Needs = "genotypes" if genotypes else "band"
     reference = store.load(ld, Ld)
     for path in annotations:  # one or none
-        own = store.load(path, Annotations).of(reference.band.variants)
-        reference = replace(reference, annotations=own)
+        of_band = store.load(path, Annotations).of(reference.band.variants)
+        reference = replace(reference, annotations=of_band)
     _fit(job, needs, prepared, reference, prepared.open_all(genotypes), out)
 
 
 def _fit(
     job: _Job, needs: Needs, cohort: Cohort, ld: Any, genotypes: Sequence[Genotypes], out: Path
 ) -> list[Fitted]:
-    """Write fold<k>.*.fitted."""
-    people, notes, mean = cohort.trainers, Notes(), cohort.statistics["mean"].to_numpy()
-    ancestries, seed = load_ancestries(job.ancestries), job.settings.seed
-    covariates = cohort.with_sex(cohort.covariates)[people]
-    context = Context(people, covariates, mean, genotypes, seed, job.threads, notes, ancestries)
+    """Fit the job's methods to every training set, and write fold<k>.*.fitted."""
+    people = cohort.trainers
+    notes = Notes()
+    ancestries = load_ancestries(job.ancestries)
+    context = Context(
+        people=people,
+        covariates=cohort.with_sex(cohort.covariates)[people],
+        mean=cohort.statistics["mean"].to_numpy(),
+        genotypes=genotypes,
+        seed=job.settings.seed,
+        threads=job.threads,
+        notes=notes,
+        ancestries=ancestries,
+    )
     gatherer = Gatherer(cohort, needs, ld, ancestries, job.settings.shared_only)
-    fold_of = (cohort.split.by_half() if job.by_half else cohort.split).fold[people] + 1
-    fitted, trainings = {fold: Fitted(fold, {}) for fold in job.folds}, []
+    split = cohort.split.by_half() if job.by_half else cohort.split
+    fold_of = split.fold[people] + 1
+    fitted = {fold: Fitted(fold, {}) for fold in job.folds}
+    trainings = []
     for trait in job.traits:
-        name, outside = cohort.layout.trained[trait], load_external(job.external, trait)
-        known = cohort.phenotypes([name])[people, 0]
+        name = cohort.layout.trained[trait]
+        studies = load_external(job.external, trait)
+        values = cohort.phenotypes([name])[people, 0]
         for fold in job.folds:
-            values, own = np.where(fold_of == fold, np.nan, known), load_gwas(job.gwas, trait, fold)
-            trainings.append((fitted[fold], gatherer.training(name, values, own, outside)))
+            without_fold = np.where(fold_of == fold, np.nan, values)
+            gwas = load_gwas(job.gwas, trait, fold)
+            trainings.append((fitted[fold], gatherer.training(name, without_fold, gwas, studies)))
 
     for method in chosen_methods(job.methods):
         assert method.needs == needs, f"{method.name} needs the {method.needs}, not the {needs}"
@@ -222,9 +239,9 @@ def _fit(
             for source, candidates in by_source.items():
                 target.candidates[ScoreName(training.trait, source, method.name)] = candidates
     tail = f"from{job.traits[0]:04}.{needs}"
-    for fold, own_fits in fitted.items():
-        _note_divergence(own_fits, notes)
-        store.save(out / f"fold{fold}.{tail}.fitted", own_fits)
+    for fold, of_fold in fitted.items():
+        _note_divergence(of_fold, notes)
+        store.save(out / f"fold{fold}.{tail}.fitted", of_fold)
     notes.save(out / f"fold{job.folds[0]:03}.{tail}.notes.json")
     return list(fitted.values())
 
