@@ -43,7 +43,7 @@ process SAVE_MODEL {
 
 // Draws the sections, and joins them and the notes into one page.
 // Code: bin/crosspgs/report/steps.py
-// Takes: notes, sections
+// Takes: notes, sections, result_lists
 // Publishes: report.html, counts.tsv, provenance, plots
 process REPORT {
     tag { title ?: null }

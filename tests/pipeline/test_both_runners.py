@@ -1,5 +1,7 @@
 """The command and the API give the same bytes, in eight runs that cover every step and choice."""
 
+import gzip
+import re
 import shutil
 import warnings
 from dataclasses import replace
@@ -178,6 +180,23 @@ def test_both_publish_the_same_bytes(both, name):
 @pytest.mark.parametrize("name", CONFIGURATIONS)
 def test_the_reference_describes_every_column(both, name):
     assert omissions(both(name) / "results") == []
+
+
+@pytest.mark.parametrize("name", CONFIGURATIONS)
+def test_the_report_marks_just_the_files_that_list_people(both, name):
+    results = both(name) / "results"
+    page = (results / "report.html").read_text()
+    personal, summaries = (
+        tuple(re.findall("<code>(.*?)</code>", page.split(f'id="{kind}"')[1].partition("</ul>")[0]))
+        for kind in ("personal", "summaries")
+    )
+    for file in published(results):
+        if file.parts[0] != "plots":
+            opener = gzip.open if file.suffix == ".gz" else open
+            with opener(results / file, "rb") as stream:
+                lists_people = bool(re.search(rb"\bIID1?\t", stream.readline()))
+            assert file.as_posix().startswith(personal) == lists_people, file
+            assert file.as_posix().startswith(summaries) != lists_people, file
 
 
 def test_every_value_of_every_choice_passes_through_the_command():

@@ -1,5 +1,6 @@
 """The report of a real run, and of a run with many traits, as Chromium shows them."""
 
+import json
 import os
 import re
 import subprocess
@@ -12,38 +13,58 @@ from crosspgs import cross_predict
 from crosspgs.simulation.cohort import Design, write_cohort
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-PROBE = """<script>onload = () => document.title = [
-  [...document.images].filter(image => image.naturalWidth > 0).length, document.images.length,
-  document.documentElement.scrollWidth <= innerWidth, document.querySelectorAll('b').length,
-].join(' ')</script>"""
+# It follows a link of the contents, unfolds the rest, and leaves what it saw in the page's title.
+PROBE = """<script>onload = () => {
+  const all = selector => [...document.querySelectorAll(selector)];
+  const unfolded = () => all('.section[open]').map(section => section.id);
+  const seen = {atFirst: unfolded()};
+  document.querySelector('nav a[href="#files"]').click();
+  seen.afterLink = unfolded();
+  dispatchEvent(new Event('beforeprint'));
+  document.title = JSON.stringify({
+    ...seen,
+    foldedInPrint: all('details:not([open])').length,
+    deadLinks: all('a').filter(link => !document.querySelector(link.hash)).length,
+    images: document.images.length,
+    loaded: all('img').filter(image => image.naturalWidth > 0).length,
+    fits: document.documentElement.scrollWidth <= innerWidth,
+    clipped: all('.table').filter(table => table.scrollWidth > table.clientWidth).length,
+    bold: all('b').length,
+  });
+}</script>"""
 
 
 @pytest.fixture
 def shown(oracle, tmp_path):
-    """Load a page, check that it fits and that its figures load, and return its text."""
+    """Load a page, check its folds, links, figures and width, and return its text."""
 
-    def load(page):
+    def load(page, width, unfolded):
         probed = tmp_path / "probed.html"
         probed.write_text(page.read_text().replace("</head>", f"{PROBE}</head>"))
         command = [oracle("chromium"), "--headless", "--disable-gpu", "--disable-quic", *QUIET]
         command += ["--no-sandbox"] * (os.geteuid() == 0) + ["--no-first-run", "--dump-dom"]
-        command += [f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1100,900"]
+        command += [f"--user-data-dir={tmp_path / 'profile'}", f"--window-size={width},900"]
         dom = subprocess.run([*command, probed.as_uri()], capture_output=True, text=True).stdout
-        loaded, images, fits, bold = re.search("<title>(.*)</title>", dom)[1].split()
-        assert int(loaded) == int(images) >= 4
-        assert (fits, bold) == ("true", "0")
+        seen = json.loads(re.search("<title>(.*)</title>", dom)[1])
+        assert [name for name in seen["atFirst"] if name != "warnings"] == unfolded
+        assert seen["afterLink"] == [*seen["atFirst"], "files"]
+        assert seen["loaded"] == seen["images"] >= 4
+        assert seen["fits"]
+        assert seen["clipped"] == seen["foldedInPrint"] == seen["deadLinks"] == seen["bold"] == 0
         assert not re.search(r'(src|href)="(?!data:|#)', dom)
-        return unescape(re.sub(r"\s+", " ", re.sub(r"<[^>]*>", " ", dom.split("</head>")[1])))
+        return unescape(re.sub(r"\s+", " ", re.sub(r"<[^>]*>", " ", dom.split("<main>")[1])))
 
     return load
 
 
-def test_the_report_opens_with_the_answer_and_names_nobody(toy_run, shown):
-    text = shown(toy_run.results / "report.html")
+@pytest.mark.parametrize("width", [800, 1400])
+def test_the_report_opens_with_the_answer_and_names_nobody(toy_run, shown, width):
+    text = shown(toy_run.results / "report.html", width, ["calibration", "answer"])
     row = toy_run.table("metrics.tsv").query("score == 'Q1' and group == 'all'").iloc[0]
     answer = f"{row.r:.3f} ({row.r_low:.3f} to {row.r_high:.3f})"
-    assert text.index(answer) < text.index("Negative control") < text.index("Absolute risk")
+    assert text.index("E/O") < text.index(answer) < text.index("Negative control")
     assert "Q1 and B1 for 3,000 people were built by cross-prediction [1] in" in text
+    assert "Q1, from external.tsv (effective sample size" in text
     people = {*toy_run.table("scores.tsv")["IID"], *toy_run.table("risk/predictions.tsv")["IID"]}
     assert not people & set(text.split())
 
@@ -64,7 +85,8 @@ def test_a_hundred_traits_odd_names_and_small_groups(tmp_path, shown):
     paths = {name: tmp_path / file for name, file in (files | {"remove": "remove.txt"}).items()}
     run = cross_predict(**paths, **options, save_gwas=False)
 
-    text = shown(run.save(tmp_path / "results") / "report.html")
+    text = shown(run.save(tmp_path / "results") / "report.html", 800, ["answer"])
+    assert "Of 100 traits" in text[:200]
     assert "<b>x</b>" in text and "N100" in text
     assert "large_group" in text and "tiny_group" not in text
     assert "<5 people left out: in --remove" in text

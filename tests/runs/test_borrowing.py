@@ -54,7 +54,7 @@ def test_weak_traits_gain_and_the_others_keep_their_score(shared, run):
         ["helped", "good", 6],
     ]
     assert "the user stated that nobody in this cohort trained" in run.section("borrowed")
-    assert re.search(r"own r².*good \(given\)", run.section("answer"), re.S)
+    assert re.search(r"r² before borrowing.*good \(given\)", run.section("answer"), re.S)
 
 
 @pytest.mark.parametrize("trait", ["weak1", "helped"])

@@ -51,7 +51,7 @@ def files_of(prefix):
 
 
 def section(folder, name):
-    return draw_sections(folder.glob(f"**/{name}.section"), folder / "plots")[0]
+    return draw_sections(folder.glob(f"**/{name}.section"), folder / "plots")[name]
 
 
 def cross_predict(parent, beds, without=(), **options):

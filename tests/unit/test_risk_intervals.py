@@ -26,6 +26,7 @@ WIDENED = {
     ("reclassification", "nri_noncases"): np.asarray,
     ("reclassification", "nri"): np.asarray,
     ("relative_risk", "observed"): np.log,
+    ("relative_risk_pooled", "observed"): np.log,
     ("score_effects", "hr"): np.log,
 }
 # These follow the number of cases, which the folds do not share. A model's coefficients are

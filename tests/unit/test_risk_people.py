@@ -210,7 +210,7 @@ def test_the_report_shows_no_individual(tmp_path):
     many = predict(PEOPLE.sample(60, replace=True, random_state=1).assign(IID=range(7001, 7061)))
     page = re.sub('src="[^"]*"', "", (many.save(tmp_path / "many") / "report.html").read_text())
     assert re.search(r"<td>60</td><td>NA</td>(<td>0\.\d+</td>){3}<td>NA</td>", page)
-    assert "700" not in page.partition('id="risk"')[2].partition("</section>")[0]
+    assert "700" not in page.split('id="risks"')[1].partition("</details>")[0]
 
 
 def test_people_beside_a_follow_up_get_the_model_of_everybody(fitted, tmp_path):

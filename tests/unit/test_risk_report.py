@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crosspgs import predict_risk
 from crosspgs.errors import InputError
 from crosspgs.report.sections import draw_sections
-from crosspgs.risk.report.section import withhold
+from crosspgs.risk.report.withholding import withhold
 from crosspgs.risk.steps.validate import validate_risk
 from risk_examples import Run, example, settings, stage
 
@@ -16,7 +17,7 @@ NAME = "<b>$x/../y"
 
 
 def page_of(folder):
-    return draw_sections([folder / "risk.section"], folder / "plots")[0]
+    return "".join(draw_sections([folder / "risk.section"], folder / "plots").values())
 
 
 def with_a_small_group():
@@ -36,8 +37,8 @@ def out(tmp_path_factory):
     people = files["followup"]
     files["scores"] = people[["IID"]].assign(fold=people.index % 5 + 1, half=1, crc=people["score"])
     files["risk_models"] = f'"{NAME}": {{terms: [score]}}\nplain: {{terms: [endoscopy]}}'
-    own = settings(risk_score="crc", validation="stack", subgroups="site")
-    validate_risk(own, stage(folder / "in", files | {"development": None}), folder)
+    chosen = settings(risk_score="crc", validation="stack", subgroups="site")
+    validate_risk(chosen, stage(folder / "in", files | {"development": None}), folder)
     return folder
 
 
@@ -94,6 +95,47 @@ def test_sparse_deciles_are_pooled_and_not_dropped(tmp_path):
     assert plain["cases"].between(1, 4).any() and pooled["cases"].min() >= 5
     assert pooled["observed"].notna().all()
     assert pooled[["n", "cases"]].sum().tolist() == plain[["n", "cases"]].sum().tolist()
+
+
+def with_ancestries(cases_by_ancestry):
+    """An example in which each named ancestry has so many cases, and 400 other people."""
+    files = example()
+    people = files["followup"].drop(columns="screen_time").assign(ancestry="european")
+    is_case = people["status"] == 1
+    for ancestry, cases in cases_by_ancestry.items():
+        free = people["ancestry"] == "european"
+        members = [*people.index[free & is_case][:cases], *people.index[free & ~is_case][:400]]
+        people.loc[members, "ancestry"] = ancestry
+    return files | {"followup": people}
+
+
+def test_a_group_with_few_cases_gets_fewer_strata_of_relative_risk(tmp_path):
+    files = with_ancestries({"african": 41, "asian": 9})
+    tables = Run(tmp_path, files, ancestry="ancestry").tables()
+    published = tables["relative_risk"].set_index("ancestry")
+    shown = withhold(tables)["relative_risk"].set_index("ancestry")
+    assert len(published.loc["african"]) == 7 and published.loc["african", "cases"].min() < 5
+    assert len(shown.loc["african"]) in (3, 5) and shown.loc["african", "cases"].sum() == 41
+    assert shown["cases"].min() >= 5 and shown["observed"].notna().all()
+    pd.testing.assert_frame_equal(shown.loc["european"], published.loc["european"])
+    assert "asian" not in shown.index
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_report_opens_with_calibration_and_its_failure_in_one_ancestry(tmp_path):
+    files = with_ancestries({"african": 9})
+    files["risk_models"] = {"m": {"terms": ["score", "family_history", "endoscopy"]}}
+    results = predict_risk(**files, ancestry="ancestry", horizon=10, progress=False)
+    saved = results.save(tmp_path / "results")
+    page = (saved / "report.html").read_text()
+    header = page.split("<header>")[1].partition("</header>")[0]
+    opening = page.split("<main>")[1].partition("</details>")[0]
+    ratios = results.calibration.set_index("level")["eo"]
+    assert "Before you publish" in header and "in ancestry african" in header
+    assert 'id="calibration" open' in opening
+    assert f"<td>{ratios['all']:.2f} " in opening and f"<td>{ratios['african']:.2f} " in opening
+    assert "too few cases for three strata of five cases in african" in page
+    assert not list(saved.glob("risk/*_pooled.tsv"))
 
 
 def with_cases(folder, cases):

@@ -12,7 +12,7 @@ from crosspgs.risk.measures.censoring import Outcomes
 from crosspgs.risk.measures.decisions import reclassify
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.model import ToFit
-from crosspgs.risk.report.section import withhold
+from crosspgs.risk.report.withholding import withhold
 from crosspgs.simulation.gera import LOG_RR, GeraPopulation, example_rates
 from risk_examples import Run, example
 

@@ -37,6 +37,17 @@ class Review:
     ancestry: str = ""  # which of the cohort's ancestries it is of, if there are several
     source: str = "external"  # the source that it is part of
 
+    def for_methods(self) -> dict[str, object]:
+        """Return what the report's methods paragraph says of the study."""
+        return {
+            "label": self.trait,
+            "file": self.origin.name,
+            "size": round(self.size),
+            "variants": int(self.used),
+            "ancestry": self.ancestry,
+            "related": self.source.startswith("related"),
+        }
+
 
 def thinned(points: dict[str, np.ndarray]) -> pd.DataFrame:
     """Return a table of these columns, with at most MOST_POINTS evenly spaced rows."""

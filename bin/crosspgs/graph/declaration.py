@@ -100,7 +100,9 @@ class Step:
     names: Sequence[str] = ()
     # Globs of the files and folders that go to --outdir, under their own names.
     publishes: Sequence[str] = ()
-    # Whether its *.notes.json and *.section files go to the report.
+    # Globs, within --outdir, of the published files that hold individuals' data.
+    personal: Sequence[str] = ()
+    # Whether its *.notes.json and *.section files, and the names of its results, go to the report.
     reports: bool = True
     # Steps with the same word here share one task if the plan lists that word as `small`.
     shares: str | None = None
@@ -133,6 +135,8 @@ class Step:
         outputs = [*self.makes.items(), *(("result", glob) for glob in self.publishes)]
         if self.reports:
             outputs += [("notes", "*.notes.json"), ("sections", "*.section")]
+        if self.reports and self.publishes:
+            outputs.append(("result_lists", "*.results.json"))
         return outputs
 
 

@@ -1,13 +1,16 @@
 """Runs jobs: gives each its files, calls its step, and lists what it made."""
 
 import inspect
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from crosspgs.graph.declaration import Step
 from crosspgs.graph.declared import STEPS
 from crosspgs.graph.plan import Json, Plan
 from crosspgs.settings import FROM_PARAMETERS, typed
@@ -71,6 +74,8 @@ class Workspace:
         out = self.folder / f"{self.jobs_done:05}.{step.name.lower()}"
         out.mkdir(parents=True)
         plan = function(**self._arguments(job, function, out))
+        if step.publishes:
+            _list_results(step, out)
         for kind, glob in step.outputs:
             for path, keys in _written(out, glob):
                 self.files.append(File(kind, job["keys"] | keys, path))
@@ -124,6 +129,17 @@ def _linked(files: list[File], folder: Path) -> Path:
     for file in files:
         (folder / file.path.name).symlink_to(file.path.absolute())
     return folder
+
+
+def _list_results(step: Step, out: Path) -> None:
+    """Write the name of each file that a job publishes, and whether it holds individuals' data."""
+    results = [result for glob in step.publishes for result in out.glob(glob)]
+    is_personal = {}
+    for result in results:
+        for path in filter(Path.is_file, [result, *result.rglob("*")]):
+            name = path.relative_to(result.parent).as_posix()
+            is_personal[name] = any(fnmatchcase(name, glob) for glob in step.personal)
+    (out / f"{out.name}.results.json").write_text(json.dumps(is_personal, sort_keys=True))
 
 
 def _written(out: Path, glob: str) -> Iterator[tuple[Path, dict[str, list[int]]]]:

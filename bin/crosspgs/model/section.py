@@ -12,14 +12,20 @@ from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
 from crosspgs.report.panels import MOST_PANELS, panel_each
 from crosspgs.report.render import render, show_people
 
-LEAST_SUMMARISED = 50  # people
-SCORE_EDGES = np.linspace(-4, 4, 17)
+LEAST_SUMMARISED = 50  # people; the distribution of fewer could show an individual
+SCORE_EDGES = np.linspace(-4, 4, 17)  # of the histograms' bars, in SD
 
 
 def model_section(
-    model: Description, found: pd.DataFrame, scores: pd.DataFrame, pcs: np.ndarray, plots: Path
+    model: Description, matching: pd.DataFrame, scores: pd.DataFrame, pcs: np.ndarray, plots: Path
 ) -> str:
-    names = [own.name for own in model.whole_scores if scores[own.name].count() >= LEAST_SUMMARISED]
+    """Return the HTML on people who were scored with a saved `model`; save its figures in `plots`.
+
+    `matching` is the table of found.tsv, and `scores` has the columns of scores.tsv. `pcs` is
+    people x up to four of the model's PCs, in SD.
+    """
+    names = [score.name for score in model.whole_scores]
+    names = [name for name in names if scores[name].count() >= LEAST_SUMMARISED]
     distribution = pd.DataFrame(
         {
             "Score": name,
@@ -30,13 +36,13 @@ def model_section(
         }
         for name in names
     )
-    shown = found.assign(variance_found=found["variance_found"].map("{:.1%}".format))
+    shown = matching.assign(variance_found=matching["variance_found"].map("{:.1%}".format))
     return render(
         "model.html",
         model=model,
         people=len(scores),
         least=LEAST_SUMMARISED,
-        found=shown.set_axis(["Part", "Variants", "Found", "Variance found"], axis=1),
+        matching=shown.set_axis(["Part", "Variants", "Found", "Variance found"], axis=1),
         distribution=distribution,
         histograms=_draw_scores(scores[names[:MOST_PANELS]], plots) if names else None,
         picture=_draw_pcs(model.ancestry, pcs, plots) if model.ancestry and names else None,
@@ -51,10 +57,11 @@ def _share(marked: pd.Series) -> str:
 def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
     figure, panels = panel_each(list(scores), "Score (SD)", "Density")
     grid = np.linspace(SCORE_EDGES[0], SCORE_EDGES[-1], 200)
-    for panel, (_, own) in zip(panels, scores.items(), strict=True):
-        counts = np.histogram(own.dropna(), SCORE_EDGES)[0]
+    for panel, (_, values) in zip(panels, scores.items(), strict=True):
+        counts = np.histogram(values.dropna(), SCORE_EDGES)[0]
         shown = np.where(counts < SMALLEST_SHOWN_COUNT, 0, counts)
-        panel.stairs(shown / own.count() / np.diff(SCORE_EDGES), SCORE_EDGES, fill=True, alpha=0.6)
+        density = shown / values.count() / np.diff(SCORE_EDGES)
+        panel.stairs(density, SCORE_EDGES, fill=True, alpha=0.6)
         panel.plot(grid, np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), color=GREY)
     return save_figure(figure, plots, "new_scores")
 
@@ -62,7 +69,8 @@ def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
 def _draw_pcs(ancestry: Ancestry, pcs: np.ndarray, plots: Path) -> str:
     planes = [[first, first + 1] for first in (0, 2) if first + 1 < pcs.shape[1]]
     figure, (axes,) = new_figure(1, len(planes), (3.8 * len(planes), 3.4))
-    centres, bins = ancestry.centres / ancestry.sd, int(np.clip(np.sqrt(len(pcs)) / 1.5, 6, 60))
+    centres = ancestry.centres / ancestry.sd
+    bins = int(np.clip(np.sqrt(len(pcs)) / 1.5, 6, 60))
     for axis, (x, y) in zip(axes, planes, strict=True):
         # Whole-number limits, which give away nobody's PCs.
         both = np.vstack([pcs[:, [x, y]], centres[:, [x, y]]])

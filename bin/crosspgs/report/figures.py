@@ -45,7 +45,8 @@ def save_figure(figure: Figure, folder: Path, name: str) -> str:
     folder.mkdir(exist_ok=True)
     picture = folder / f"{name}.png"
     figure.set_dpi(150)
-    if layout := figure.get_layout_engine():
+    layout = figure.get_layout_engine()
+    if layout:
         layout.execute(figure)
     figure.set_layout_engine(None)  # or each save would first draw the figure to lay it out
     figure.savefig(picture, dpi="figure")

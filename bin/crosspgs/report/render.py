@@ -1,13 +1,19 @@
-"""Fills the report's templates, in which every value is escaped."""
+"""Fills the report's templates, in which every value is escaped, and formats their numbers."""
 
 import math
+import re
+from collections.abc import Iterable
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
+
+INTERVAL = re.compile(r"\(\S+ to \S+\)")
+LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
 
 
 def show(value: object) -> str:
@@ -23,11 +29,48 @@ def show(value: object) -> str:
 
 
 def show_people(count: int) -> str:
+    """Format a count of people, and hide it if it is small enough to identify somebody."""
     return f"<{SMALLEST_SHOWN_COUNT}" if 0 < count < SMALLEST_SHOWN_COUNT else f"{count:,}"
 
 
+def show_interval(estimate: float, low: float, high: float, digits: int) -> str:
+    """Format an estimate as `0.31 (0.28 to 0.34)`, with this many decimal `digits`."""
+    if math.isnan(estimate):
+        return "NA"
+    return f"{estimate:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
+
+
+class Citations:
+    """Numbers the references of a text in the order in which it first cites them."""
+
+    def __init__(self) -> None:
+        self.references: list[str] = []
+
+    def __call__(self, reference: str) -> str:
+        """Return the mark of a `reference`, such as `[1]`."""
+        if reference not in self.references:
+            self.references.append(reference)
+        return f"[{self.references.index(reference) + 1}]"
+
+
 def render(template: str, **values: Any) -> str:
+    """Return the HTML of a file in templates/, filled with `values`."""
     return _environment().get_template(template).render(**values)
+
+
+def _cell(value: object) -> Markup:
+    """A cell whose line may break before an interval but not in it, and anywhere in a long name."""
+    html = str(escape(show(value)))
+    html = LONG_WORD.sub(r'<span class="long">\g<0></span>', html)
+    return Markup(INTERVAL.sub(r'<span class="interval">\g<0></span>', html))
+
+
+def _listed(items: Iterable[object], most: int = 8, noun: str = "more") -> str:
+    """`a, b and c`. Past the first `most` items, the rest are only counted."""
+    words = [str(item) for item in items]
+    if len(words) > most + 1:
+        words[most:] = [f"{len(words) - most:,} {noun}"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 @cache
@@ -39,5 +82,10 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"show": show, "show_people": show_people}
+    environment.filters |= {
+        "show": show,
+        "show_people": show_people,
+        "cell": _cell,
+        "listed": _listed,
+    }
     return environment

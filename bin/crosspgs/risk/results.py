@@ -25,6 +25,8 @@ from crosspgs.risk.study import Study
 UNCOVERED = "ages beyond the rates"
 HEAVY_WEIGHT = 0.02  # of all the weight, on one person
 MISCALIBRATED = 1.1  # an E/O is reported at the top if all of its interval is further from 1
+POOLED = "_pooled"  # ends the name of a table's form for the report, which is not published
+SCORE_STRATA = (7, 5, 3)  # the GERA study's number, and fewer for the report if cases are few
 PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99])
 
 
@@ -61,7 +63,9 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
             # With an interaction, the score has no relative risk of its own.
             factors = applied.model.factors
             if not any(SCORE in (f.column, other.column) for f in factors for other in f.times):
-                rows["relative_risk"] += _relative_risks(study, name)
+                published, pooled = _relative_risks(study, name)
+                rows["relative_risk"] += published
+                rows["relative_risk_pooled"] += pooled
             for horizon in study.plan.horizons if "age" in study.people else ():
                 curves = risk_by_age(applied.model, study.people, horizon).to_dict("records")
                 rows["risk_by_age"] += [{"model": name, "horizon": horizon} | c for c in curves]
@@ -251,8 +255,12 @@ def _score_effects(study: Study) -> Iterator[Row]:
             yield {"group": group, "level": level} | row
 
 
-def _relative_risks(study: Study, name: str) -> Iterator[Row]:
-    """Over all of the follow-up. An effect that changes with age is taken at its middle."""
+def _relative_risks(study: Study, name: str) -> tuple[list[Row], list[Row]]:
+    """Return the rows of relative_risk.tsv, and those for the report, over all of the follow-up.
+
+    The report gets as many strata of an ancestry as leave five cases in each, which may be none.
+    An effect that changes with age is taken at the middle of the follow-up.
+    """
     people, ancestry = study.people, study.plan.ancestry
     log_rr = np.empty(len(people))
     for model, rows in study.applied[name].parts:
@@ -262,9 +270,22 @@ def _relative_risks(study: Study, name: str) -> Iterator[Row]:
             members = members.assign(age=members["age"] + members["time"].mean() / 2)
         log_rr[rows] = linear_predictor(score, model.log_rr, members)
     labels = people[labels_of(ancestry)] if ancestry else pd.Series(ALL, people.index)
+    published: list[Row] = []
+    pooled: list[Row] = []
     for _, level, rows in levels("ancestry", labels):
         members = people.iloc[rows]
-        for row in calibration.relative_risks(
-            members, members[SCORE].to_numpy(), log_rr[rows], study.variance_factor(name)
-        ):
-            yield {"model": name, "ancestry": level} | row
+        for strata in SCORE_STRATA:
+            ratios = calibration.relative_risks(
+                members,
+                members[SCORE].to_numpy(),
+                log_rr[rows],
+                study.variance_factor(name),
+                strata,
+            )
+            table = [{"model": name, "ancestry": level} | row for row in ratios]
+            if strata == SCORE_STRATA[0]:
+                published += table
+            if min(row["cases"] for row in table) >= SMALLEST_SHOWN_COUNT:
+                pooled += table
+                break
+    return published, pooled

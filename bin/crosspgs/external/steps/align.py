@@ -73,6 +73,7 @@ def align_sumstats(
         for review, study in zip(reviews, external.studies, strict=True):
             all_reviews.append(replace(review, source=study.source))
     save_section(out, "external", external_section, all_reviews)
+    notes.facts["studies"] = [review.for_methods() for review in all_reviews]
     notes.save(out / "sumstats_aligned.notes.json")
 
 

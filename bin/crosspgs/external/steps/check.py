@@ -250,7 +250,8 @@ def _describe(comparison: Comparison, overlap: Overlap, notes: Notes) -> dict:
         notes.warn(
             f"{comparison.study.label}: the sheet overrides the overlap test, which finds "
             f"{_size_in_words(comparison, overlap)} in the external GWAS. If the test is right, "
-            "the external and meta scores overfit."
+            "the external and meta scores overfit.",
+            first=True,
         )
     people = {
         "shared_people": comparison.shared(overlap.estimate),

@@ -58,6 +58,7 @@ def annotate(settings: AnnotateSettings, roster: Path, out: Path = Path()) -> No
             "its chromosomes and its genome build, and give a BED file for each kind of region."
         )
     notes.count("cohort", "annotations", "in use", len(varying))
+    notes.facts["annotations"] = names[: len(varying)]
     if left_out:
         named = listing(left_out, len(left_out))
         notes.warn(f"--annotations: left out, as the same for every variant: {named}.")

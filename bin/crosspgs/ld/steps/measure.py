@@ -92,6 +92,7 @@ def measure_ld(
     takes={"cohort": "final_cohort", "mixed": "mixed"},
     makes={"ancestries": "*.ancestry"},
     publishes=["ancestries.tsv"],
+    personal=["ancestries.tsv"],
 )
 def measure_ancestries(
     settings: LdSettings,

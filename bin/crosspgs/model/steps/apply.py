@@ -44,6 +44,7 @@ class ApplySettings(Options):
     when=lambda run: run.model,
     makes={"scores": "scores.tsv"},
     publishes=["*.tsv"],
+    personal=["scores.tsv", "pcs.tsv"],
     labels=["heavy"],
 )
 def apply_model(

@@ -140,6 +140,7 @@ def thin_roster(
         lost = ~best & ~needed[kept]
         notes.count("cohort", "variants", "left out: not the best of its stretch", lost.sum())
         kept[kept] = best
+        notes.facts["thinned"] = True
         notes.warn(
             f"{passed:,} variants passed the filters, which is over --max_variants. The run used "
             f"{kept.sum():,} well-imputed ones that are not redundant, chosen from the genotypes "

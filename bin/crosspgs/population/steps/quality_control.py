@@ -72,6 +72,7 @@ def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes:
     for reason, count in lost.items():
         notes.count("cohort", "variants", f"left out: {reason}", count)
     notes.facts |= {"variants": int(statistics["usable"].sum()), "hwe": hwe}
+    notes.facts["imputed"] = bool(((statistics["info"] < 1) | statistics["poorly_imputed"]).any())
     notes.count("cohort", "variants", "used for training", statistics["usable"].sum())
 
 

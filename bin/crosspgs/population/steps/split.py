@@ -42,6 +42,7 @@ class SplitSettings:
     takes={"survey": folder_of("pairs", "computed_pcs")},
     makes={"final_cohort": "final_cohort"},
     publishes=["*.tsv"],
+    personal=["folds.tsv", "relatives.tsv", "low_call_rate.tsv", "pcs.tsv"],
     number=1,
     script="crosspgs_split.py",
 )

@@ -15,9 +15,6 @@ from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95
 
-SCORE_STRATA = 7
-REFERENCE_STRATUM = 4
-
 Row = dict[str, Any]
 
 
@@ -78,20 +75,24 @@ def hazard_ratio_per_sd(people: pd.DataFrame, sd: float, variance_factor: float)
 
 
 def relative_risks(
-    people: pd.DataFrame, score: np.ndarray, log_rr: np.ndarray, variance_factor: float
+    people: pd.DataFrame, score: np.ndarray, log_rr: np.ndarray, variance_factor: float, strata: int
 ) -> Iterator[Row]:
-    """Compare the score's part of the model, `log_rr`, with hazard ratios between its strata."""
+    """Compare the score's part of the model, `log_rr`, with hazard ratios between its strata.
+
+    The `strata` are of equal size. Their number is odd, and the middle one is the reference.
+    """
     time, case = people["time"].to_numpy(), people["status"].to_numpy() == DISEASE
     sampled, weight = sampling_weights(people), weights_or_ones(people)
-    stratum = equal_groups(score, SCORE_STRATA, sampled)
-    reference = stratum == REFERENCE_STRATUM
+    stratum = equal_groups(score, strata, sampled)
+    middle = (strata + 1) // 2
+    reference = stratum == middle
     reference_log_rr = (
         np.average(log_rr[reference], weights=weight[reference]) if reference.any() else np.nan
     )
     for number in np.unique(stratum):
         inside = stratum == number
         observed, spread, note = np.nan, np.nan, ""
-        if number == REFERENCE_STRATUM:
+        if number == middle:
             observed, note = 1.0, "reference"
         elif not (case[inside].any() and case[reference].any()):
             note = "no cases here or in the reference stratum"

@@ -1,4 +1,4 @@
-"""The figures of the risk section. Each takes rows of one published table."""
+"""The figures of the risk sections. Each takes rows of one table, after `withhold`."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -16,22 +16,26 @@ from crosspgs.report.figures import COLOURS, GREY, new_figure
 
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
 POINTS: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "linewidth": 1}
-MARKERS, LINES = "osD^v", ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)))  # for print in grey
+# Models differ in these as well as in colour, so that they can be told apart in grey print.
+MARKERS = "osD^v"
+LINES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)))
 BOX = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
 
 
 def forest(calibration: pd.DataFrame) -> Figure:
+    """Draw each model's E/O in each subgroup, with a panel for each horizon."""
     names = calibration["group"].str.replace("_", " ") + ": " + calibration["level"]
     names = names.mask(calibration["group"] == "all", "everybody")
     place, labels = pd.factorize(names)
-    calibration, models = calibration.assign(place=place), calibration["model"].nunique()
+    calibration = calibration.assign(place=place)
+    models = calibration["model"].nunique()
     height = min(1.2 + len(labels) * (0.12 + 0.07 * models), 60)
     figure, panels = _panels(calibration, "horizon", height, sharex=True, sharey=True)
     for axes, horizon, rows in panels:
-        for k, (model, own) in enumerate(rows.groupby("model", sort=False)):
-            y = own["place"] + 0.7 * ((k + 0.5) / models - 0.5)
+        for k, (model, ratios) in enumerate(rows.groupby("model", sort=False)):
+            y = ratios["place"] + 0.7 * ((k + 0.5) / models - 0.5)
             style: dict[str, Any] = POINTS | {"fmt": MARKERS[k % len(MARKERS)]}
-            axes.errorbar(own["eo"], y, xerr=_arms(own, "eo"), label=f" {model}", **style)
+            axes.errorbar(ratios["eo"], y, xerr=_arms(ratios, "eo"), label=f" {model}", **style)
         axes.axvline(1, **GUIDE)
         axes.set(title=f"{horizon:g} years", xlabel="Expected / observed", xscale="log")
         axes.set_xlim(_ratio_axis(axes.xaxis, calibration[["eo_low", "eo_high"]]))
@@ -41,10 +45,12 @@ def forest(calibration: pd.DataFrame) -> Figure:
 
 
 def deciles(table: pd.DataFrame) -> Figure:
+    """Draw observed against predicted risk by decile, for one horizon; a panel for each model."""
     figure, panels = _panels(table, "model", 2.7, sharex=True, sharey=True)
     top = 1.05 * np.nanmax(table[["predicted", "observed_high"]])
     for k, (axes, model, rows) in enumerate(panels):
-        arms, colour = _arms(rows, "observed"), COLOURS[k % len(COLOURS)]
+        arms = _arms(rows, "observed")
+        colour = COLOURS[k % len(COLOURS)]
         axes.errorbar(rows["predicted"], rows["observed"], arms, color=colour, **POINTS)
         axes.axline((0, 0), slope=1, **GUIDE)
         axes.set(title=_short(model), xlim=(0, top), ylim=(0, top))
@@ -56,10 +62,12 @@ def deciles(table: pd.DataFrame) -> Figure:
 
 
 def calibration_curves(table: pd.DataFrame) -> Figure:
+    """Draw the smooth calibration curves of one horizon, with a panel for each model."""
     figure, panels = _panels(table, "model", 2.7, sharex=True, sharey=True)
     top = min(1.05 * max(table["predicted"].max(), table["observed"].max()), 1)
     for k, (axes, model, rows) in enumerate(panels):
-        x, colour = rows["predicted"], COLOURS[k % len(COLOURS)]
+        x = rows["predicted"]
+        colour = COLOURS[k % len(COLOURS)]
         axes.fill_between(
             x, rows["observed_low"], rows["observed_high"], color=colour, alpha=0.2, lw=0
         )
@@ -74,9 +82,11 @@ def calibration_curves(table: pd.DataFrame) -> Figure:
 
 
 def distribution(table: pd.DataFrame) -> Figure:
-    """A box plot from the percentiles alone."""
+    """Draw box plots of the risks of --people, from their percentiles alone."""
     titles = table["horizon"].map(
-        lambda h: f"Risk {h} years of age" if h[0] == "t" else f"{h}-year risk"
+        lambda horizon: (
+            f"Risk {horizon} years of age" if "to" in horizon else f"{horizon}-year risk"
+        )
     )
     height = 1.2 + 0.3 * table["model"].nunique()
     figure, panels = _panels(table.assign(panel=titles), "panel", height, sharey=True)
@@ -93,6 +103,7 @@ def distribution(table: pd.DataFrame) -> Figure:
 
 
 def relative_risks(table: pd.DataFrame) -> Figure:
+    """Draw one model's observed against expected relative risks, with a panel for each ancestry."""
     figure, panels = _panels(table, "ancestry", 2.7, sharex=True, sharey=True)
     for axes, ancestry, rows in panels:
         axes.errorbar(rows["expected"], rows["observed"], _arms(rows, "observed"), **POINTS)
@@ -107,27 +118,29 @@ def relative_risks(table: pd.DataFrame) -> Figure:
 
 
 def risk_by_age(table: pd.DataFrame) -> Figure:
+    """Draw one model's risk by age and score percentile, with a panel for each horizon and sex."""
     years = table["horizon"].map("{:g}-year risk".format)
     table = table.assign(panel=years.where(table["sex"] == "all", years + ", " + table["sex"]))
     figure, panels = _panels(
         table, "panel", 2.6, sharey="row" if table["sex"].nunique() > 1 else False, across=2
     )
     for axes, title, rows in panels:
-        for (percentile, own), line in zip(rows.groupby("percentile"), cycle(LINES)):
-            axes.plot(own["age"], own["risk"], linestyle=line, label=f"percentile {percentile}")
+        for (percentile, curve), line in zip(rows.groupby("percentile"), cycle(LINES)):
+            axes.plot(curve["age"], curve["risk"], linestyle=line, label=f"percentile {percentile}")
         axes.set(title=title, xlabel="Age", ylabel="Absolute risk")
         _percent(axes.yaxis)
     return _with_legend(figure)
 
 
 def decision_curves(table: pd.DataFrame) -> Figure:
+    """Draw each model's net benefit against the threshold, with a panel for each horizon."""
     figure, panels = _panels(table, "horizon", 3.0)
     for axes, horizon, rows in panels:
-        for (model, own), line in zip(rows.groupby("model", sort=False), cycle(LINES)):
+        for (model, curve), line in zip(rows.groupby("model", sort=False), cycle(LINES)):
             axes.plot(
-                own["threshold"], 1000 * own["net_benefit"], linestyle=line, label=f" {model}"
+                curve["threshold"], 1000 * curve["net_benefit"], linestyle=line, label=f" {model}"
             )
-        axes.plot(own["threshold"], 1000 * own["treat_all"], label="act on all", **GUIDE)
+        axes.plot(curve["threshold"], 1000 * curve["treat_all"], label="act on all", **GUIDE)
         axes.axhline(0, color=GREY, linewidth=0.8, label="act on none")
         top = 1000 * max(rows["net_benefit"].max(), 1e-6)
         axes.set(title=f"{horizon:g} years", ylim=(-0.15 * top, 1.1 * top))
@@ -137,7 +150,7 @@ def decision_curves(table: pd.DataFrame) -> Figure:
 
 
 def flow(table: pd.DataFrame) -> Figure:
-    """`people` is text, ready to show."""
+    """Draw who was left out and how follow-up ended. The column `people` is text."""
     height = 2.6 + 0.17 * (table["stage"] == "left out").sum() / table["horizon"].nunique()
     figure, panels = _panels(table, "horizon", height + 0.6, across=2)
     for axes, horizon, rows in panels:
@@ -171,13 +184,15 @@ def _panels(
 
 
 def _arms(rows: pd.DataFrame, column: str) -> np.ndarray:
+    """2 x rows: how far each interval reaches below and above its estimate."""
     return np.abs(rows[[f"{column}_low", f"{column}_high"]].to_numpy().T - rows[column].to_numpy())
 
 
 def _ratio_axis(axis: Axis, values: pd.DataFrame) -> tuple[float, float]:
     """Put plain numbers on a log axis, and return limits that hold `values` and 1."""
     shown = np.append(values.to_numpy()[values.to_numpy() > 0], [0.8, 1.25])
-    low, high = shown.min() / 1.1, shown.max() * 1.1
+    low = shown.min() / 1.1
+    high = shown.max() * 1.1
     if high / low < 3:
         ticks = np.array([0.5, 0.65, 0.8, 1, 1.25, 1.5, 2])
     elif high / low < 7:
@@ -191,7 +206,8 @@ def _ratio_axis(axis: Axis, values: pd.DataFrame) -> tuple[float, float]:
 
 
 def _note_gaps(axes: Axes, rows: pd.DataFrame) -> None:
-    if gaps := rows["observed"].isna().sum():
+    gaps = rows["observed"].isna().sum()
+    if gaps:
         text = f"{'all' if gaps == len(rows) else 'some'} points withheld or NA"
         axes.text(0.04, 0.94, text, transform=axes.transAxes, fontsize=7, color=GREY)
 

@@ -1,4 +1,4 @@
-"""What the report's section is drawn from. It holds no individual."""
+"""What the report's sections on risk are drawn from. It holds no individual."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,36 +15,42 @@ from crosspgs.risk.study import Study
 
 @dataclass(frozen=True)
 class View:
-    tables: dict[str, pd.DataFrame]
+    """The summary tables of risk/, and what a reader must know to interpret them."""
+
+    tables: dict[str, pd.DataFrame]  # by the name of their file
     caveats: list[str]
-    internal: list[str]
-    recalibrated: list[str]
-    deaths: bool
-    cross_predicted: bool
-    sampled: bool
+    internal: list[str]  # the models that were fitted on the other folds
+    recalibrated: list[str]  # those that were recalibrated on the other folds
+    ancestry: str | None  # the subgroup that is the people's ancestry
+    deaths: bool  # whether anybody died of another cause
+    cross_predicted: bool  # whether the score is
+    sampled: bool  # whether the follow-up has sampling weights
 
     @classmethod
     def of(
         cls, study: Study | None, applied: Mapping[str, Applied], tables: dict[str, pd.DataFrame]
     ) -> Self:
+        """Describe the models of the `study`, or the `applied` ones if there is no follow-up."""
         applied = study.applied if study else applied
         caveats = [
             f"{name}: {text}"
-            for name, own in applied.items()
-            for text in (own.model.warning, own.label)
+            for name, fitted in applied.items()
+            for text in (fitted.model.warning, fitted.label)
             if text and text not in (INTERNAL, OUT_OF_FOLD)
         ]
         return cls(
             tables,
             caveats,
-            internal=[name for name, own in applied.items() if own.label == INTERNAL],
-            recalibrated=[name for name, own in applied.items() if own.label == OUT_OF_FOLD],
+            internal=[name for name in applied if applied[name].label == INTERNAL],
+            recalibrated=[name for name in applied if applied[name].label == OUT_OF_FOLD],
+            ancestry=study.plan.ancestry if study else None,
             deaths=bool(study and (study.people["status"] == DEATH).any()),
             cross_predicted=bool(study and study.plan.cross_predicted),
             sampled=bool(study and WEIGHT in study.people),
         )
 
-    def draw(self, plots: Path) -> str:
-        from crosspgs.risk.report.section import risk_section  # which loads Matplotlib
+    def draw(self, plots: Path) -> dict[str, str]:
+        """Return the HTML of the sections by name, and save their figures in `plots`."""
+        from crosspgs.risk.report.section import risk_sections  # which loads Matplotlib
 
-        return risk_section(self, plots)
+        return risk_sections(self, plots)

@@ -19,7 +19,7 @@ from crosspgs.risk.models.development import Applied
 from crosspgs.risk.models.model import ENTRY, Given, Outside, RiskModel, Specification, ToFit
 from crosspgs.risk.predictions import Risks, plain, project, risk_table, screening_table
 from crosspgs.risk.report.view import View
-from crosspgs.risk.results import describe_models, predictions, summarise, tabulate
+from crosspgs.risk.results import POOLED, describe_models, predictions, summarise, tabulate
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.risk.study import RECALIBRATED, Study, note_lacking, refuse_uncovered
 from crosspgs.tables.names import DERIVED, file_stem
@@ -33,6 +33,7 @@ from crosspgs.tables.write import write_tsv
     when=lambda run: run.assesses_risk,
     takes={"trained": "final_cohort", "saved_models": "saved"},
     publishes=["risk", "model"],
+    personal=["risk/predictions.tsv", "risk/screening.tsv"],
     shares="ending",
     labels=["tables"],
     number=6,
@@ -63,8 +64,10 @@ def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) ->
             | tables
             | summarise(risks, each["screening"].get("people"))
         )
-    for name, table in (tables | {name: _joined(own) for name, own in each.items() if own}).items():
-        write_tsv(table, out / "risk" / f"{name}.tsv")
+    by_person = {name: _joined(parts) for name, parts in each.items() if parts}
+    for name, table in (tables | by_person).items():
+        if not name.endswith(POOLED):
+            write_tsv(table, out / "risk" / f"{name}.tsv")
     _save_models(applied, inputs, out)
     notes.facts["risk"] = _facts(inputs, study, applied)
     save_section(out, "risk", View.draw, View.of(study, applied, tables))
@@ -111,7 +114,7 @@ def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None
             model = replace(model, rescaling=inputs.scale.rescaling)
         save_model(model, out / "risk" / "models" / file)
         if model.warning:
-            notes.warn(f"Risk model '{name}' is {model.warning}.")
+            notes.warn(f"Risk model '{name}' is {model.warning}.", first=True)
         if not settings.saves_model:
             continue
         carried = score and score.name.adjusted and not DERIVED.fullmatch(score.name.name.lower())

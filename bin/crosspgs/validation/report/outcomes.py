@@ -14,99 +14,114 @@ from crosspgs.report.render import render
 from crosspgs.stats.p_values import log10_p
 from crosspgs.validation.report.parts import (
     large_enough,
-    own_column,
     ranked_scores,
     readable,
-    saved,
+    save_figures,
     short_p,
+    unborrowed_column,
 )
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FEWEST_ROWS, MOST_ROWS, MOST_TICKS, MOST_LABELS = 20, 100, 40, 6
-LEVEL = 0.05
-LETTER, LINE = 0.012, 0.09  # of a label, as shares of a panel's width and height
+SIGNIFICANCE = 0.05  # for the false discovery rate, and for Bonferroni's line
+# A table has the significant associations, within these limits.
+FEWEST_ROWS = 20
+MOST_ROWS = 100
+MOST_TICKS = 40  # outcomes that can be named along the axis
+MOST_LABELS = 6  # points that are named in a panel
+LETTER_WIDTH = 0.012  # of a point's name, as a share of the panel's width
+LINE_HEIGHT = 0.09  # likewise, of its height
 
 
 def outcomes_section(
     metrics: pd.DataFrame, tried: pd.DataFrame, outcomes: list[str], overfit: bool, plots: Path
 ) -> str:
-    own = [own_column(ranked) for ranked in ranked_scores(tried).values()]
+    """Return the HTML on the scores' associations with the `outcomes`, and save its figure."""
+    unborrowed = [unborrowed_column(ranked) for ranked in ranked_scores(tried).values()]
     tests = metrics[large_enough(metrics) & metrics["fdr"].notna()]
-    tests = tests[tests["score"].isin(own) | tests["of"].isna()]
+    tests = tests[tests["score"].isin(unborrowed) | tests["of"].isna()]
     tests = tests.assign(
-        height=-log10_p(tests["z"].to_numpy()), found=tests["fdr"].astype(float) < LEVEL
+        height=-log10_p(tests["z"].to_numpy()),
+        significant=tests["fdr"].astype(float) < SIGNIFICANCE,
     )
+    order = pd.Index(dict.fromkeys([*unborrowed, *tests["score"]]))
     everybody = tests[tests["group"] == "all"]
-    order = pd.Index(dict.fromkeys([*own, *tests["score"]]))
     everybody = everybody.sort_values("score", key=order.get_indexer, kind="stable")
-
-    def table(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = rows.nlargest(np.clip(rows["found"].sum(), FEWEST_ROWS, MOST_ROWS), "height")
-        shown = readable(rows).rename(columns={"trait": "outcome"}).drop(columns="r²")
-        shown.insert(shown.columns.get_loc("p") + 1, "FDR", short_p(rows["fdr"]))
-        return shown
-
+    figures = {"phewas": _phewas(everybody, pd.Index(outcomes))} if len(everybody) else {}
     return render(
         "outcomes.html",
-        strongest=table(everybody).drop(columns="group"),
-        groups=table(tests[tests["group"] != "all"]),
+        strongest=_strongest(everybody).drop(columns="group"),
+        groups=_strongest(tests[tests["group"] != "all"]),
         tests=len(everybody),
-        found=everybody["found"].sum(),
-        borrowed=not set(own) <= set(tried["trait"]),
+        significant=everybody["significant"].sum(),
+        borrowed=not set(unborrowed) <= set(tried["trait"]),
         panels=MOST_PANELS if everybody["score"].nunique() > MOST_PANELS else None,
-        pictures=saved(
-            {"phewas": _phewas(everybody, pd.Index(outcomes))} if len(everybody) else {},
-            overfit,
-            plots,
-        ),
+        pictures=save_figures(figures, overfit, plots),
     )
+
+
+def _strongest(tests: pd.DataFrame) -> pd.DataFrame:
+    rows = tests.nlargest(np.clip(tests["significant"].sum(), FEWEST_ROWS, MOST_ROWS), "height")
+    shown = readable(rows).rename(columns={"trait": "outcome"}).drop(columns="r²")
+    shown.insert(shown.columns.get_loc("p") + 1, "FDR", short_p(rows["fdr"]))
+    return shown
 
 
 def _phewas(tests: pd.DataFrame, outcomes: pd.Index) -> Figure:
-    """A panel for each score, those with the strongest associations if there are too many."""
+    """A panel for each score, or for those with the strongest associations if there are many."""
     strongest = tests.groupby("score", sort=False)["height"].max()
     scores = strongest.index[strongest.rank(method="first", ascending=False) <= MOST_PANELS]
     named = len(outcomes) <= MOST_TICKS
-    size = np.clip(3.5 + 0.25 * len(outcomes), 5.5, 8.5), 0.7 + named + 1.8 * len(scores)
-    figure, axes = new_figure(len(scores), 1, size, sharex=True)
+    width = np.clip(3.5 + 0.25 * len(outcomes), 5.5, 8.5)
+    height = (1.7 if named else 0.7) + 1.8 * len(scores)
+    figure, axes = new_figure(len(scores), 1, (width, height), sharex=True)
     for panel, score in zip(axes.flat, scores, strict=True):
-        own = tests[tests["score"] == score]
-        own = own.assign(x=outcomes.get_indexer(own["trait"]))
-        for (found, up), points in own.groupby(["found", own["z"] > 0]):
-            colour = COLOURS[int(up)] if found else GREY
-            panel.plot(
-                points["x"],
-                points["height"],
-                "v^"[int(up)],
-                color=colour,
-                markersize=5,
-                clip_on=False,
-            )
-        panel.axhline(-np.log10(LEVEL / len(own)), color=GREY, linestyle="--", linewidth=0.8)
-        top = 1.15 * max(own["height"].max(), -np.log10(LEVEL / len(own)))
-        panel.set(title=label(score, 60), xlim=(-0.6, len(outcomes) - 0.4), ylim=(0, top))
-        _name_points(panel, own[own["found"]], len(outcomes), top)
+        points = tests[tests["score"] == score]
+        _draw_score(panel, points.assign(x=outcomes.get_indexer(points["trait"])), len(outcomes))
+        panel.set_title(label(score, 60))
+    lowest = axes[-1, 0]
     ticks = list(map(label, outcomes)) if named else []
-    axes[-1, 0].set_xticks(
-        range(len(ticks)), ticks, rotation=45, ha="right", rotation_mode="anchor"
-    )
+    lowest.set_xticks(range(len(ticks)), ticks, rotation=45, ha="right", rotation_mode="anchor")
     if not named:
-        axes[-1, 0].set_xlabel(f"{len(outcomes):,} outcomes, in their given order")
+        lowest.set_xlabel(f"{len(outcomes):,} outcomes, in their given order")
     figure.supylabel("-log10 p", fontsize=9)
     return figure
 
 
+def _draw_score(panel: Axes, points: pd.DataFrame, outcomes: int) -> None:
+    for (significant, rises), alike in points.groupby(["significant", points["z"] > 0]):
+        colour = COLOURS[int(rises)] if significant else GREY
+        marker = "^" if rises else "v"
+        panel.plot(alike["x"], alike["height"], marker, color=colour, markersize=5, clip_on=False)
+    bonferroni = -np.log10(SIGNIFICANCE / len(points))
+    panel.axhline(bonferroni, color=GREY, linestyle="--", linewidth=0.8)
+    top = 1.15 * max(points["height"].max(), bonferroni)
+    panel.set(xlim=(-0.6, outcomes - 0.4), ylim=(0, top))
+    _name_points(panel, points[points["significant"]], outcomes, top)
+
+
 def _name_points(panel: Axes, points: pd.DataFrame, width: int, top: float) -> None:
-    """The highest, but none whose name would run into another's."""
-    taken: list[tuple[float, float, float]] = []
+    """Name the highest points, but none whose name would run into another's."""
+    written: list[tuple[float, float, float]] = []  # each name's start, end and height
     for point in points.nlargest(MOST_LABELS, "height").itertuples():
-        name, x, y = label(point.trait), point.x / width, point.height / top
-        side, sign = ("left", 1) if x < 0.7 else ("right", -1)
-        start, end = sorted([x, x + sign * LETTER * (len(name) + 2)])
-        if all(start > b or end < a or abs(y - height) > LINE for a, b, height in taken):
-            taken.append((start, end, y))
-            place, gap = (point.x, point.height), (5 * sign, -2)
-            panel.annotate(name, place, gap, textcoords="offset points", ha=side, fontsize=7)
+        name = label(point.trait)
+        x = point.x / width
+        y = point.height / top
+        direction = 1 if x < 0.7 else -1  # names near the right edge run to the left
+        start, end = sorted([x, x + direction * LETTER_WIDTH * (len(name) + 2)])
+        collides = any(
+            start <= other_end and end >= other_start and abs(y - other_y) <= LINE_HEIGHT
+            for other_start, other_end, other_y in written
+        )
+        if not collides:
+            written.append((start, end, y))
+            panel.annotate(
+                name,
+                (point.x, point.height),
+                (5 * direction, -2),
+                textcoords="offset points",
+                ha="left" if direction > 0 else "right",
+                fontsize=7,
+            )

@@ -55,6 +55,7 @@ class EvaluateSettings:
     },
     makes={"scores": "scores.tsv"},
     publishes=["*.tsv"],
+    personal=["scores.tsv"],
     shares="stacking",
 )
 def evaluate(

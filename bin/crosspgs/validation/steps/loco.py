@@ -36,6 +36,7 @@ from crosspgs.validation.validated import Halves, Validated
         "validated": first_of("borrowed", "validated", as_folder=True),
     },
     publishes=["loco"],
+    personal=["loco/*"],
 )
 def leave_out_chromosomes(
     cohort: Path,

@@ -20,7 +20,7 @@ from crosspgs.traits.prevalence import read_prevalence
 from crosspgs.validation.confounding import check_confounding
 from crosspgs.validation.export_weights import WeightsExporter
 from crosspgs.validation.heritability import heritability
-from crosspgs.validation.report.loans import report_loans
+from crosspgs.validation.report.borrowing import report_borrowing
 from crosspgs.validation.report.methods import enrichment, methods_section
 from crosspgs.validation.unhelpful_gwas import warn_of_unhelpful_gwas
 from crosspgs.validation.validated import Validated, overfit_mark
@@ -59,6 +59,7 @@ class StackSettings:
         "averaged": "averaged",
     },
     publishes=["*.tsv", "weights"],
+    personal=["ancestry_shares.tsv"],
     shares="stacking",
     number=5,
     script="crosspgs_stack.py",
@@ -139,7 +140,7 @@ def stack_folds(
             warn_of_unhelpful_gwas(its_scores, values, prepared.covariates, ancestries, notes)
     _write_choices(settings, prepared, table.drop(columns="order"), scores, out)
     if loans:
-        report_loans(pd.concat(loans), settings.borrow, prepared, notes, out)
+        report_borrowing(pd.concat(loans), settings.borrow, prepared, notes, out)
     notes.save(out / "stack.notes.json")
 
 

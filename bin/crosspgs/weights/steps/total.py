@@ -35,6 +35,7 @@ class SumSettings:
     takes={"summary": "matching_summary", "parts": folder_of("partial_sums")},
     makes={"published": "weights_scores.parquet", "summary": "sums.json", "scores": "scores.tsv"},
     publishes=["scores.tsv"],
+    personal=["scores.tsv"],
     shares="weights",
     labels=["tables"],
 )

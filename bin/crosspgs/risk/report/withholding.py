@@ -1,0 +1,146 @@
+"""Keeps small counts out of the report: nothing in it rests on one to four people or cases."""
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.report.render import show_people
+from crosspgs.risk import ALL
+
+Tables = dict[str, pd.DataFrame]
+
+GROUP = ["horizon", "group", "level"]  # the columns that name the people of a row
+FEWEST_FOR_CURVE = 250  # people, so that five lie between its points
+
+
+def withhold(tables: Tables) -> Tables:
+    """Return the tables of risk/ with whatever shows a count of 1 to 4 blanked or left out.
+
+    So is whatever would give such a count away by subtraction. Blanked rows are marked in a column
+    `withheld`, and a table with no rows left is left out.
+    """
+    shown = dict(tables)
+    if "flow" in tables:
+        shown |= _withhold_groups(tables) | _withhold_overall(tables)
+        shown["flow"] = _flow_text(tables["flow"])
+        shown["deciles"] = _withhold_deciles(tables["deciles_pooled"])
+        shown["relative_risk"] = tables.get("relative_risk_pooled", pd.DataFrame())
+        shown["cohort"] = _withhold_description(tables["cohort"])
+    for name in {"distribution", "screening_distribution"} & set(tables):
+        shown[name] = _withhold_percentiles(tables[name])
+    return {name: table for name, table in shown.items() if len(table)}
+
+
+def _hidden_groups(calibration: pd.DataFrame) -> pd.MultiIndex:
+    hidden = _to_hide(calibration, ["model", "horizon", "group"])
+    return pd.MultiIndex.from_frame(calibration.loc[hidden, GROUP])
+
+
+def _withhold_groups(tables: Tables) -> Tables:
+    """The tables that have a row for each subgroup."""
+    hidden = _hidden_groups(tables["calibration"])
+    shown = {}
+    for name in {"calibration", "slopes", "discrimination", "auc_differences"} & set(tables):
+        table = _without_lone_levels(tables[name])
+        shown[name] = _blank(table, pd.MultiIndex.from_frame(table[GROUP]).isin(hidden), GROUP)
+    if "score_effects" in tables:
+        table = _without_lone_levels(tables["score_effects"])
+        shown["score_effects"] = _blank(table, _to_hide(table, ["group"]), [])
+    return shown
+
+
+def _without_lone_levels(table: pd.DataFrame) -> pd.DataFrame:
+    """The only level of a subgroup would repeat the row of everybody."""
+    levels = table.groupby("group")["level"].transform("nunique")
+    return table[(levels > 1) | (table["group"] == ALL)]
+
+
+def _withhold_overall(tables: Tables) -> Tables:
+    """The tables of thresholds and the calibration curves, which are of everybody."""
+    calibration = tables["calibration"]
+    everybody = calibration[calibration["group"] == ALL].groupby("horizon")[["n", "cases"]].first()
+    too_few = [horizon for horizon, group, _ in _hidden_groups(calibration) if group == ALL]
+    shown = {}
+    for name in {"classification", "reclassification", "decision_curves"} & set(tables):
+        shown[name] = tables[name][~tables[name]["horizon"].isin(too_few)]
+    if "reclassification" in shown:
+        shown["reclassification"] = _withhold_moves(shown["reclassification"], everybody)
+    if "calibration_curve" in tables:
+        curves = tables["calibration_curve"]
+        people = curves["horizon"].map(everybody["n"])
+        shown["calibration_curve"] = curves[people >= FEWEST_FOR_CURVE]
+    return shown
+
+
+def _withhold_moves(reclassification: pd.DataFrame, everybody: pd.DataFrame) -> pd.DataFrame:
+    """Blank the rows in which few people cross the threshold in either direction."""
+    totals = {"cases": everybody["cases"], "noncases": everybody["n"] - everybody["cases"]}
+    few = np.zeros(len(reclassification), bool)
+    for who, total in totals.items():
+        shares = reclassification[[f"{who}_up", f"{who}_down"]]
+        moved = shares.mul(reclassification["horizon"].map(total), axis=0)
+        few |= ((moved > 0) & (moved < SMALLEST_SHOWN_COUNT)).any(axis=1).to_numpy()
+    return _blank(reclassification, few, ["horizon", "threshold"])
+
+
+def _withhold_deciles(deciles: pd.DataFrame) -> pd.DataFrame:
+    hide = _to_hide(deciles, ["model", "horizon"])
+    shown = _blank(deciles, hide, ["horizon", "decile", "predicted"])
+    shown.loc[_small(deciles["n"]), "predicted"] = np.nan
+    return shown
+
+
+def _withhold_description(cohort: pd.DataFrame) -> pd.DataFrame:
+    """Blank all of a characteristic if few people have, or lack, one of its values."""
+    small = _small(cohort["n"]) | _small(cohort["n"].max() - cohort["n"])
+    small |= cohort["median"].notna() & (cohort["n"] < 4 * SMALLEST_SHOWN_COUNT)  # for quartiles
+    return _blank(cohort, small.groupby(cohort["what"]).transform("any"), [])
+
+
+def _withhold_percentiles(distribution: pd.DataFrame) -> pd.DataFrame:
+    """A percentile needs five people on each side."""
+    shown = distribution.copy()
+    for column in shown.filter(regex=r"^p\d"):
+        percentile = int(column[1:])
+        beyond = shown["n"] * min(percentile, 100 - percentile) / 100
+        shown.loc[beyond < SMALLEST_SHOWN_COUNT, column] = np.nan
+    return shown[shown["n"] >= 2 * SMALLEST_SHOWN_COUNT]
+
+
+def _flow_text(flow: pd.DataFrame) -> pd.DataFrame:
+    """The counts as text. Where a stage has a small one, a count that reveals it is rounded."""
+    text = flow["people"].map(show_people)
+    for _, rows in flow.groupby("horizon"):
+        # The cases are shown elsewhere, so rounding them would hide nothing.
+        other_ends = rows[(rows["stage"] == "end") & (rows["what"] != "diagnosed")]
+        row_to_round = {"left out": rows.index[0], "end": other_ends["people"].idxmax()}
+        for stage, row in row_to_round.items():
+            count = flow["people"][row]
+            if _small(rows.loc[rows["stage"] == stage, "people"]).any() and count >= 10:
+                text[row] = f"about {round(count, -1):,}"
+    return flow.assign(people=text)
+
+
+def _small(counts: pd.Series) -> pd.Series:
+    return counts.between(1, SMALLEST_SHOWN_COUNT - 1)
+
+
+def _to_hide(table: pd.DataFrame, by: list[str]) -> pd.Series:
+    """Mask the rows with few people or cases.
+
+    The rows that agree in the columns `by` add up to a known total. If only one of them is small,
+    it would follow by subtraction, so the next smallest is masked too.
+    """
+    hide = _small(table["n"]) | _small(table["cases"])
+    for _, rows in table.groupby(by):
+        others = rows.loc[~hide[rows.index] & (rows["cases"] > 0), "cases"]
+        if hide[rows.index].sum() == 1 and len(others):
+            hide[others.idxmin()] = True
+    return hide
+
+
+def _blank(table: pd.DataFrame, hide: np.ndarray | pd.Series, keep: list[str]) -> pd.DataFrame:
+    """Blank the numbers of the rows in the mask `hide`, but not in the columns to `keep`."""
+    numbers = table.select_dtypes("number").columns.difference(keep)
+    blanked = {column: table[column].mask(hide) for column in numbers}
+    return table.assign(**blanked, withheld=hide)
