@@ -11,21 +11,24 @@ from typing import Any, Literal
 from crosspgs.errors import InputError
 from crosspgs.methods.candidates import ScoreName
 
-Needs = Literal["graph", "band", "genotypes"]  # the last includes the band
+# What a method needs besides the GWAS: the graph of which variants are in LD; the band
+# of their correlations; or the band and the genotypes too.
+Needs = Literal["graph", "band", "genotypes"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Method:
     """A prediction method, as the rest of the pipeline knows it."""
 
     name: str
-    module: str
+    module: str  # in this package, with the function `fit`
     needs: Needs  # which decides the process that runs it
-    candidates: int  # for each trait and source
-    marker: str  # in figures
+    candidates: int  # how many `fit` returns for each trait and source
+    marker: str  # Matplotlib's, in the report's figures
     sentence: str  # for the methods paragraph; it may name parameters in braces
     citation: str | None = None
-    learns_h2: bool = False
+    tuned: tuple[str, ...] = ()  # the candidates' settings that thresholds.tsv shows
+    learns_h2: bool = False  # its one candidate is a posterior mean, in SDs of the trait
 
     @property
     def dense(self) -> bool:
@@ -43,45 +46,47 @@ METHODS = {
     method.name: method
     for method in (
         Method(
-            "full",
-            "full",
-            "genotypes",
-            1,
-            "v",
-            "A sparse Bayesian model was fitted to the training genotypes, by Gibbs sampling of "
+            name="full",
+            module="full",
+            needs="genotypes",
+            candidates=1,
+            marker="v",
+            sentence="A sparse Bayesian model was fitted to the training genotypes, by Gibbs sampling of "
             "blocks of variants within approximate message passing",
             learns_h2=True,
         ),
         Method(
-            "bayes",
-            "bayes",
-            "band",
-            1,
-            "s",
-            "A sparse Bayesian model of the kind of LDpred2-auto was fitted to the summary "
+            name="bayes",
+            module="bayes",
+            needs="band",
+            candidates=1,
+            marker="s",
+            sentence="A sparse Bayesian model of the kind of LDpred2-auto was fitted to the summary "
             "statistics by Gibbs sampling",
-            "Privé et al. Inferring disease architecture and predictive ability with "
+            citation="Privé et al. Inferring disease architecture and predictive ability with "
             "LDpred2-auto. American Journal of Human Genetics, 2023.",
             learns_h2=True,
         ),
         Method(
-            "lassosum",
-            "lassosum",
-            "band",
-            15,
-            "^",
-            "Penalised regression (lassosum) was fitted to the summary statistics",
-            "Mak et al. Polygenic scores via penalized regression on summary statistics. Genetic "
+            name="lassosum",
+            module="lassosum",
+            needs="band",
+            candidates=15,
+            marker="^",
+            sentence="Penalised regression (lassosum) was fitted to the summary statistics",
+            citation="Mak et al. Polygenic scores via penalized regression on summary statistics. Genetic "
             "Epidemiology, 2017.",
+            tuned=("threshold", "penalty"),
         ),
         Method(
-            "ct",
-            "clumping",
-            "graph",
-            136,
-            "o",
-            "Variants were clumped (r² {clump_r2} within {clump_kb} kb) and scored at 136 p-value "
+            name="ct",
+            module="clumping",
+            needs="graph",
+            candidates=136,
+            marker="o",
+            sentence="Variants were clumped (r² {clump_r2} within {clump_kb} kb) and scored at 136 p-value "
             "thresholds",
+            tuned=("threshold",),
         ),
     )
 }
