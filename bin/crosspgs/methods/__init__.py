@@ -51,8 +51,8 @@ METHODS = {
             needs="genotypes",
             candidates=1,
             marker="v",
-            sentence="A sparse Bayesian model was fitted to the training genotypes, by Gibbs sampling of "
-            "blocks of variants within approximate message passing",
+            sentence="A sparse Bayesian model was fitted to the training genotypes, by Gibbs "
+            "sampling of blocks of variants within approximate message passing",
             learns_h2=True,
         ),
         Method(
@@ -61,8 +61,8 @@ METHODS = {
             needs="band",
             candidates=1,
             marker="s",
-            sentence="A sparse Bayesian model of the kind of LDpred2-auto was fitted to the summary "
-            "statistics by Gibbs sampling",
+            sentence="A sparse Bayesian model of the kind of LDpred2-auto was fitted to the "
+            "summary statistics by Gibbs sampling",
             citation="Privé et al. Inferring disease architecture and predictive ability with "
             "LDpred2-auto. American Journal of Human Genetics, 2023.",
             learns_h2=True,
@@ -74,8 +74,8 @@ METHODS = {
             candidates=15,
             marker="^",
             sentence="Penalised regression (lassosum) was fitted to the summary statistics",
-            citation="Mak et al. Polygenic scores via penalized regression on summary statistics. Genetic "
-            "Epidemiology, 2017.",
+            citation="Mak et al. Polygenic scores via penalized regression on summary statistics. "
+            "Genetic Epidemiology, 2017.",
             tuned=("threshold", "penalty"),
         ),
         Method(
@@ -84,8 +84,8 @@ METHODS = {
             needs="graph",
             candidates=136,
             marker="o",
-            sentence="Variants were clumped (r² {clump_r2} within {clump_kb} kb) and scored at 136 p-value "
-            "thresholds",
+            sentence="Variants were clumped (r² {clump_r2} within {clump_kb} kb) and scored at "
+            "136 p-value thresholds",
             tuned=("threshold",),
         ),
     )
