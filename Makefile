@@ -4,7 +4,7 @@ IMAGE ?= crosspgs:local
 BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: env demo test lint benchmark figures image lock graph
+.PHONY: env demo test lint docs benchmark figures image lock graph
 
 env: .venv/installed
 
@@ -32,6 +32,10 @@ lint: env
 	$(BIN)/python scripts/parameters_page.py | diff docs/reference/parameters.md -
 	! grep -rnE '.{121}' main.nf nextflow.config conf functions modules workflows
 	$(BIN)/nextflow lint -o concise main.nf nextflow.config conf functions modules workflows
+
+docs: env
+	$(BIN)/mkdocs build
+	@echo "Open $(CURDIR)/site/index.html"
 
 benchmark: env
 	$(BIN)/python benchmarks/speed.py

@@ -1,0 +1,56 @@
+# The manual as a site: `make docs` builds it into site/, and needs no network.
+site_name: crosspgs
+strict: true
+use_directory_urls: false # so that the pages also open as files
+theme:
+  name: readthedocs
+  highlightjs: false # it would be fetched from the internet
+  navigation_depth: 2
+extra_css: [site.css]
+hooks: [scripts/equations.py]
+markdown_extensions:
+  - toc: {permalink: true}
+  - pymdownx.arithmatex: {generic: true}
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - index.md
+  - Guide:
+      - guide/getting-started.md
+      - guide/biobank.md
+      - guide/published-gwas.md
+      - guide/ancestries.md
+      - guide/own-analysis.md
+      - guide/risk.md
+      - guide/new-people.md
+      - guide/cluster.md
+      - guide/uk-biobank.md
+  - Reference:
+      - reference/parameters.md
+      - reference/inputs.md
+      - reference/genotypes.md
+      - reference/gwas.md
+      - reference/weights.md
+      - reference/risk-inputs.md
+      - reference/outputs.md
+      - reference/platforms.md
+      - reference/python.md
+      - glossary.md
+  - Methods:
+      - methods/cross-prediction.md
+      - methods/cohort.md
+      - methods/gwas.md
+      - methods/prediction.md
+      - methods/external-gwas.md
+      - methods/blending.md
+      - methods/new-people.md
+      - methods/risk.md
+      - methods/risk-reporting.md
+  - Evidence and design:
+      - benchmarks.md
+      - experiments.md
+      - architecture.md
