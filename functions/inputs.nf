@@ -7,7 +7,7 @@ include { json } from './tasks'
 def simulating(typed, code) {
     def job = [step: 'SIMULATE', keys: [:], values: [code: code]]
     def wanted = fileNames(typed).values().any { name -> name.startsWith('toy:') }
-    wanted ? [['', [:], json([jobs: [job], files: []]), []]] : []
+    wanted ? [['whole run', [:], json([jobs: [job], files: []]), []]] : []
 }
 
 // The task of CONFIGURE. `toy` is what SIMULATE has made, if it ran.
@@ -24,7 +24,7 @@ def configuring(typed, toy, code) {
     def values = [typed: typed, searches: searches, versions: versions, code: code]
     def job = [step: 'CONFIGURE', keys: [:], values: values, takes: [schema: [kinds: ['schema']]]]
     def schema = stageable(projectDir.resolve('nextflow_schema.json'))
-    [['', [:], json([jobs: [job], files: [[kind: 'schema', keys: [:]]]]), [schema]]]
+    [['whole run', [:], json([jobs: [job], files: [[kind: 'schema', keys: [:]]]]), [schema]]]
 }
 
 def fileNames(typed) {

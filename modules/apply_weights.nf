@@ -6,7 +6,7 @@
 // Makes: scores
 // Publishes: *.tsv
 process APPLY_MODEL {
-    tag { title ?: null }
+    tag "${title}"
     label 'heavy'
 
     input:
@@ -26,7 +26,7 @@ process APPLY_MODEL {
 // Takes: roster, genotypes, terms
 // Makes: partial_sums
 process SCORE_WEIGHTS {
-    tag { title ?: null }
+    tag "${title}"
     label 'heavy'
 
     input:
@@ -47,7 +47,7 @@ process SCORE_WEIGHTS {
 // Makes: published, summary, scores
 // Publishes: scores.tsv
 process SUM_WEIGHTS {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:

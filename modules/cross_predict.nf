@@ -6,7 +6,7 @@
 // Makes: final_cohort
 // Publishes: *.tsv
 process SPLIT_FOLDS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -25,7 +25,7 @@ process SPLIT_FOLDS {
 // Takes: genotypes, final_cohort
 // Makes: training_gwas, whole_gwas
 process GWAS {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
 
     input:
@@ -46,7 +46,7 @@ process GWAS {
 // Makes: gwas_summaries
 // Publishes: text/gwas
 process DESCRIBE_GWAS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -65,7 +65,7 @@ process DESCRIBE_GWAS {
 // Takes: statistics, samples, thinned, roster, computed_pcs
 // Makes: ld_graph, ld_band, few_calls, mixed
 process LD {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -85,7 +85,7 @@ process LD {
 // Makes: ancestries
 // Publishes: ancestries.tsv
 process ANCESTRIES {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -104,7 +104,7 @@ process ANCESTRIES {
 // Takes: matched, ancestries, genotypes, final_cohort
 // Makes: external_gwas
 process ALIGN_SUMSTATS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -123,7 +123,7 @@ process ALIGN_SUMSTATS {
 // Takes: ancestries, genotypes, final_cohort, external_gwas, whole_gwas
 // Publishes: external_checks.tsv
 process CHECK_SUMSTATS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -143,7 +143,7 @@ process CHECK_SUMSTATS {
 // Makes: fitted
 // Publishes: clumps
 process CLUMP {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
 
     input:
@@ -163,7 +163,7 @@ process CLUMP {
 // Takes: ancestries, final_cohort, training_gwas, external_gwas, ld_band, variant_annotations
 // Makes: fitted
 process FIT {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
     label 'ld_of_ancestries'
 
@@ -184,7 +184,7 @@ process FIT {
 // Takes: ancestries, genotypes, final_cohort, training_gwas, external_gwas, ld_band, variant_annotations
 // Makes: fitted
 process FIT_GENOTYPES {
-    tag { title ?: null }
+    tag "${title}"
     label 'ld_of_ancestries'
 
     input:
@@ -204,7 +204,7 @@ process FIT_GENOTYPES {
 // Takes: genotypes, final_cohort, fitted
 // Makes: scored
 process SCORE {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
 
     input:
@@ -224,7 +224,7 @@ process SCORE {
 // Takes: ancestries, final_cohort, fitted, scored
 // Makes: validated
 process SPLIT_VALIDATE {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
 
     input:
@@ -244,7 +244,7 @@ process SPLIT_VALIDATE {
 // Takes: published, terms, genotypes, final_cohort
 // Makes: supplied
 process OFFER_WEIGHTS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -263,7 +263,7 @@ process OFFER_WEIGHTS {
 // Takes: supplied, final_cohort, validated
 // Makes: borrowed
 process BORROW {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -283,7 +283,7 @@ process BORROW {
 // Makes: cross_predicted, candidates, averaged
 // Publishes: *.tsv, weights
 process STACK {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -303,7 +303,7 @@ process STACK {
 // Makes: scores
 // Publishes: *.tsv
 process EVALUATE {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -322,7 +322,7 @@ process EVALUATE {
 // Takes: genotypes, final_cohort
 // Makes: half_gwas
 process HALF_GWAS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -341,7 +341,7 @@ process HALF_GWAS {
 // Takes: final_cohort, half_gwas, ld_band, variant_annotations
 // Makes: fitted_in_halves
 process FIT_HALVES {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -360,7 +360,7 @@ process FIT_HALVES {
 // Takes: final_cohort, ld_band, fitted_in_halves
 // Publishes: score_correlations.tsv
 process CORRELATE {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -379,7 +379,7 @@ process CORRELATE {
 // Takes: genotypes, final_cohort, borrowed, validated
 // Publishes: loco
 process LOCO {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')

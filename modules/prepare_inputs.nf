@@ -5,7 +5,7 @@
 // Takes: vcf
 // Makes: genotypes, variant_lists, people_lists
 process DECODE_VCF {
-    tag { title ?: null }
+    tag "${title}"
     label 'vcf_decoding'
 
     input:
@@ -25,7 +25,7 @@ process DECODE_VCF {
 // Takes: bgen, bgen_sample
 // Makes: variant_lists, people_lists
 process INDEX_BGEN {
-    tag { title ?: null }
+    tag "${title}"
     label 'bgen_index'
 
     input:
@@ -45,7 +45,7 @@ process INDEX_BGEN {
 // Takes: variant_lists, people_lists, keep, remove, extract, exclude, fold_file, train_keep, relatives, covar
 // Makes: roster, survey_plan, too_many_variants
 process PREPARE {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -64,7 +64,7 @@ process PREPARE {
 // Code: bin/crosspgs/cohort/steps.py
 // Takes: covar, pheno, roster
 process CHECK_TRAITS {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -83,7 +83,7 @@ process CHECK_TRAITS {
 // Code: bin/crosspgs/risk/steps/onset.py
 // Takes: covar, followup, roster
 process CHECK_ONSET {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -102,7 +102,7 @@ process CHECK_ONSET {
 // Code: bin/crosspgs/planning/steps/thinning.py
 // Takes: configuration, roster
 process PLAN_THINNING {
-    tag { title ?: null }
+    tag "${title}"
     label 'medium'
 
     input:
@@ -123,7 +123,7 @@ process PLAN_THINNING {
 // Makes: terms, matching_summary
 // Publishes: matching
 process MATCH_WEIGHTS {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -143,7 +143,7 @@ process MATCH_WEIGHTS {
 // Takes: roster, genotypes
 // Makes: rated
 process RATE_VARIANTS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -162,7 +162,7 @@ process RATE_VARIANTS {
 // Takes: roster, rated, terms
 // Makes: thinned
 process THIN {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -181,7 +181,7 @@ process THIN {
 // Takes: covar, pheno, thinned, roster
 // Makes: cohort
 process PREPARE_TRAITS {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -201,7 +201,7 @@ process PREPARE_TRAITS {
 // Takes: covar, followup, thinned, roster
 // Makes: cohort
 process PREPARE_ONSET {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -221,7 +221,7 @@ process PREPARE_ONSET {
 // Takes: annotations, sumstats, people, configuration, survey_plan, cohort
 // Makes: study_files
 process PLAN_RUN {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -240,7 +240,7 @@ process PLAN_RUN {
 // Takes: chain, cohort, study_files
 // Makes: matched
 process MATCH_SUMSTATS {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -260,7 +260,7 @@ process MATCH_SUMSTATS {
 // Takes: annotations, thinned, roster
 // Makes: variant_annotations
 process ANNOTATE {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -280,7 +280,7 @@ process ANNOTATE {
 // Takes: risk_models
 // Makes: saved
 process LIST_SAVED_MODELS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -298,7 +298,7 @@ process LIST_SAVED_MODELS {
 // Code: bin/crosspgs/risk/steps/check.py
 // Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, roster, cohort
 process CHECK_RISK {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:

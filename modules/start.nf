@@ -5,7 +5,7 @@
 // Takes: schema
 // Makes: configuration, variant_lists, people_lists, bgen, bgen_sample, vcf
 process CONFIGURE {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -23,7 +23,7 @@ process CONFIGURE {
 // Code: bin/crosspgs/simulation/steps.py
 // Makes: toy
 process SIMULATE {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')

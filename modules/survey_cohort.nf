@@ -5,7 +5,7 @@
 // Takes: genotypes, thinned, roster
 // Makes: file_statistics, missing_calls, samples, block_panel, pilot_panel, pca_panel
 process SURVEY {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
 
     input:
@@ -25,7 +25,7 @@ process SURVEY {
 // Takes: file_statistics, missing_calls
 // Makes: statistics, call_rates
 process QUALITY_CONTROL {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -44,7 +44,7 @@ process QUALITY_CONTROL {
 // Takes: statistics, call_rates, thinned, roster, block_panel, pilot_panel, pca_panel
 // Makes: computed_pcs
 process COMPUTE_PCS {
-    tag { title ?: null }
+    tag "${title}"
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -63,7 +63,7 @@ process COMPUTE_PCS {
 // Takes: statistics, call_rates, thinned, roster, block_panel, pilot_panel
 // Makes: pairs
 process FIND_RELATIVES {
-    tag { title ?: null }
+    tag "${title}"
     label 'array'
 
     input:

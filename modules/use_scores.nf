@@ -6,7 +6,7 @@
 // roster, final_cohort
 // Publishes: risk, model
 process ASSESS_RISK {
-    tag { title ?: null }
+    tag "${title}"
     label 'tables'
 
     input:
@@ -26,7 +26,7 @@ process ASSESS_RISK {
 // Takes: samples, published, terms, final_cohort, roster, cohort, averaged, genotypes
 // Publishes: model
 process SAVE_MODEL {
-    tag { title ?: null }
+    tag "${title}"
     label 'heavy'
 
     input:
@@ -46,7 +46,7 @@ process SAVE_MODEL {
 // Takes: notes, sections, result_lists
 // Publishes: report.html, counts.tsv, provenance, plots
 process REPORT {
-    tag { title ?: null }
+    tag "${title}"
     label 'medium'
 
     input:

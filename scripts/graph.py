@@ -245,7 +245,7 @@ def process(entry: Declared) -> str:
         "\n".join(lines)
         + f"""
 process {step.name} {{
-    tag {{ title ?: null }}
+    tag "${{title}}"
 {labels}
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')

@@ -87,13 +87,14 @@ def write_followups(folder, cohort, new):
     table = follow(cohort, cohort.genetic["Q1"], incidence=30)
     write_table(folder / "years.tsv", **table)
     write_table(folder / "new.people.tsv", **follow(new, new.genetic["Q1"])[["IID", "age", "sex"]])
+    genetic = cohort.genetic["Q1"]
+    score = 8 + (genetic - genetic.mean()) / genetic.std() / 2  # on the saved model's scale
     for unit, factor in {"months": 12, "days": 365.25}.items():
         scaled = table.assign(age=table["age"] * factor, time=table["time"] * factor)
-        write_table(
-            folder / f"{unit}.tsv", **scaled.assign(score=cohort.genetic["Q1"], smoking="never")
-        )
+        write_table(folder / f"{unit}.tsv", **scaled.assign(score=score, smoking="never"))
     population = GeraPopulation(example_rates(30))
     development = population.case_control(np.random.default_rng(1), 1500)
+    development["score"] = 8 + development["score"] / 2
     write_table(folder / "development.tsv", **development.assign(age=development["age"] * 365.25))
     write_table(folder / "rates.tsv", **population.rates)
     shutil.copy(ROOT / "tests/data/risk_model_v1.json", folder / "saved.json")

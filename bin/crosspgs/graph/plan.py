@@ -126,4 +126,4 @@ def _title(jobs: list[Json]) -> str:
     others = list(dict.fromkeys(job["step"] for job in jobs))[1:]
     if others:
         parts.append("with " + ", ".join(others))
-    return ", ".join(parts)
+    return ", ".join(parts) or "whole run"
