@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspgs.risk.inputs.staged import Staged
+from crosspgs.risk.settings import Staged
 from crosspgs.simulation.gera import ANCESTRIES, MODELS, GeraPopulation, example_rates, lose
 from crosspgs.tables.write import write_tsv
 

@@ -59,10 +59,10 @@ def test_without_covariates_observed_risks_are_aalen_johansen_estimates(tmp_path
     deciles = np.argsort(risk).reshape(10, -1)
     time, status = (run.study.people[column].to_numpy() for column in ("time", "status"))
     observed = [without_covariates(time[rows], status[rows], 5) for rows in deciles]
-    found = np.array([[one.estimate, *one.interval()] for one in observed])
-    np.testing.assert_allclose(found, expected[:, :3], rtol=1e-9)
-    np.testing.assert_allclose(found[:, 0], expected[:, 3], rtol=1e-9)
-    se = np.log(found[:, 2] / found[:, 0]) * found[:, 0] / 1.96
+    ours = np.array([[one.estimate, *one.interval()] for one in observed])
+    np.testing.assert_allclose(ours, expected[:, :3], rtol=1e-9)
+    np.testing.assert_allclose(ours[:, 0], expected[:, 3], rtol=1e-9)
+    se = np.log(ours[:, 2] / ours[:, 0]) * ours[:, 0] / 1.96
     np.testing.assert_allclose(se, expected[:, 4], rtol=0.01)  # cmprsk uses Aalen's variance
 
 
@@ -102,8 +102,8 @@ def test_score_strata_are_cox_hazard_ratios(tmp_path, files, r):
           cat(exp(c(coef(fit), confint(fit))), mean(d$score[d$stratum == k]) -
               mean(d$score[d$stratum == 4]), "\\n")
         }""")
-    found = table[["observed", "observed_low", "observed_high"]]
-    np.testing.assert_allclose(found, expected[:, :3], rtol=1e-6)
+    ours = table[["observed", "observed_low", "observed_high"]]
+    np.testing.assert_allclose(ours, expected[:, :3], rtol=1e-6)
     slopes = np.log(table["expected"]) / expected[:, 3]
     np.testing.assert_allclose(slopes, slopes.iloc[0])
     assert slopes.iloc[0] == pytest.approx(0.45, abs=0.1)
@@ -121,8 +121,8 @@ def test_development_is_logistic_regression_and_bruzzis_formula(tmp_path, files,
         linear <- as.matrix(v[v$case == 1, terms]) %*% coef(fit)[terms]
         cat(summary(fit)$coefficients[terms, 1:2], mean(exp(-linear)))""")
     model = run.study.applied["full"].model
-    found = [*model.log_rr.values(), *model.se.values(), model.one_minus_par[0].one_minus_par]
-    np.testing.assert_allclose(found, expected, rtol=1e-6)
+    ours = [*model.log_rr.values(), *model.se.values(), model.one_minus_par[0].one_minus_par]
+    np.testing.assert_allclose(ours, expected, rtol=1e-6)
 
 
 def test_internal_fit_is_cox_regression_on_age(tmp_path, files, r):
@@ -145,8 +145,8 @@ def test_real_follow_up_with_tied_months(public_data, tmp_path, r):
         s <- summary(survfit(Surv(time, factor(status)) ~ 1, d), times = c(12, 120, 400))
         cat(rbind(s$pstate[, 2], s$std.err[, 2]))""")
     time, status = mgus["time"].to_numpy(), mgus["status"].to_numpy()
-    found = [without_covariates(time, status, months) for months in (12, 120, 400)]
-    np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-9)
+    ours = [without_covariates(time, status, months) for months in (12, 120, 400)]
+    np.testing.assert_allclose(np.ravel(ours), expected, rtol=1e-9)
 
 
 def test_the_validation_published_by_van_geloven(public_data, tmp_path):
@@ -159,7 +159,7 @@ def test_the_validation_published_by_van_geloven(public_data, tmp_path):
         tmp_path, {"followup": followup, "risk_models": "m: {risk_column: risk5}"}
     ).tables()
     ratio, area = tables["calibration"].iloc[0], tables["discrimination"].iloc[0]
-    found = [1 / ratio.eo, 1 / ratio.eo_high, 1 / ratio.eo_low, area.auc, area.brier]
-    assert np.round(found, 2).tolist() == [0.81, 0.67, 0.97, 0.71, 0.09]
+    ours = [1 / ratio.eo, 1 / ratio.eo_high, 1 / ratio.eo_low, area.auc, area.brier]
+    assert np.round(ours, 2).tolist() == [0.81, 0.67, 0.97, 0.71, 0.09]
     # Our interval is on the logit scale, so it need not round to the same figures.
     assert [area.auc_low, area.auc_high] == pytest.approx([0.66, 0.77], abs=0.01)

@@ -62,7 +62,7 @@ def test_developed_on_rotterdam_and_validated_in_gbsg(saved):
         "splines": ["nodes"],
         "time_scale": "entry",
     }
-    found = run(
+    results = run(
         saved("gbsg"),
         model | {"interactions": ["age * hormon"]},
         followup_columns="time=rfstime",
@@ -79,10 +79,12 @@ def test_developed_on_rotterdam_and_validated_in_gbsg(saved):
         terms <- c("age", "age:hormon", "meno")
         cat(coef(fit)[terms], sqrt(diag(vcov(fit)))[terms], "")
         cat(quantile(survfit(Surv(rfstime / 365.25, 1 - status) ~ 1, gbsg), 0.5)$quantile)""")
-    np.testing.assert_allclose(everybody(found.calibration)["eo"], expected[:2], rtol=0.002)
-    own = found.coefficients.set_index("term").loc[["age", "age x hormon", "meno"]]
-    np.testing.assert_allclose([*own["log_rr"], *own["se"]], expected[2:8], rtol=1e-6)
-    median = found.cohort.set_index("what")["median"]["years of follow-up"]
+    np.testing.assert_allclose(everybody(results.calibration)["eo"], expected[:2], rtol=0.002)
+    coefficients = results.coefficients.set_index("term").loc[["age", "age x hormon", "meno"]]
+    np.testing.assert_allclose(
+        [*coefficients["log_rr"], *coefficients["se"]], expected[2:8], rtol=1e-6
+    )
+    median = results.cohort.set_index("what")["median"]["years of follow-up"]
     assert median == pytest.approx(expected[8])
 
 
@@ -90,7 +92,7 @@ def test_competing_death_from_its_own_columns(saved):
     columns = "time=ptime,status=pstat,death=death,death_time=futime"
     model = {"terms": ["age", "sex"], "time_scale": "entry"}
     people = pd.DataFrame({"IID": ["a", "b"], "age": [55, 80], "sex": ["F", "M"]})
-    found = run(
+    results = run(
         saved("mgus2"),
         model,
         people=people,
@@ -107,8 +109,8 @@ def test_competing_death_from_its_own_columns(saved):
         }
         either <- steps(1) + steps(2)
         cat(colSums(exp(either / 2 - apply(either, 2, cumsum)) * steps(1)), table(d$event)[-1])""")
-    np.testing.assert_allclose(found.predictions["risk"][-2:], expected[:2], rtol=0.002)
-    assert found.cohort["n"][1:3].tolist() == expected[2:].tolist()
+    np.testing.assert_allclose(results.predictions["risk"][-2:], expected[:2], rtol=0.002)
+    assert results.cohort["n"][1:3].tolist() == expected[2:].tolist()
 
 
 def test_nobody_in_flchain_is_dropped_for_want_of_creatinine(saved):
@@ -117,24 +119,24 @@ def test_nobody_in_flchain_is_dropped_for_want_of_creatinine(saved):
     with pytest.raises(InputError, match="--time_unit"):
         run(saved("flchain"), {"terms": []}, followup_columns="time=futime,status=death")
     model = {"terms": ["creatinine", "kappa"], "splines": ["creatinine", "kappa"]}
-    found = run(
+    results = run(
         saved("flchain"), model, followup_columns="time=futime,status=death", time_unit="days"
     )
-    ratio = everybody(found.calibration).iloc[0]
+    ratio = everybody(results.calibration).iloc[0]
     assert ratio["n"] > 7850 and ratio["eo_low"] < 1 < ratio["eo_high"]
-    assert (found.predictions["imputed"] == "creatinine").sum() == 1350
+    assert (results.predictions["imputed"] == "creatinine").sum() == 1350
 
 
 def test_a_case_cohort_sample_fits_as_weighted_cox_regression_does(saved):
     model = {"terms": ["histol", "stage"], "categorical": ["stage"], "time_scale": "entry"}
-    found = run(saved("cc"), model, sampling_weights="w", **WILMS)
+    results = run(saved("cc"), model, sampling_weights="w", **WILMS)
     expected = r("""
         cc$stage <- relevel(factor(cc$stage), names(which.max(table(cc$stage))))
         fit <- coxph(Surv(edrel, rel) ~ histol + stage, cc, weights = w, robust = TRUE)
         cat(coef(fit), sqrt(diag(vcov(fit))))""")
-    own = found.coefficients
-    np.testing.assert_allclose([*own["log_rr"], *own["se"]], expected, rtol=1e-6)
-    assert own["reference"].tolist() == ["per unit", "1", "1", "1"]
+    coefficients = results.coefficients
+    np.testing.assert_allclose([*coefficients["log_rr"], *coefficients["se"]], expected, rtol=1e-6)
+    assert coefficients["reference"].tolist() == ["per unit", "1", "1", "1"]
 
 
 def test_a_case_cohort_sample_has_the_ratio_of_its_cohort(saved, tmp_path):
@@ -154,7 +156,7 @@ def test_a_case_cohort_sample_has_the_ratio_of_its_cohort(saved, tmp_path):
 def test_weighted_measures(saved):
     models = {"m": {"risk_column": "risk"}, "s": {"terms": ["score"], "time_scale": "entry"}}
     options = {"sampling_weights": "w", "censoring": "km", "horizon": 3, "risk_threshold": 0.2}
-    found = predict_risk(
+    results = predict_risk(
         followup=saved("cc"), risk_models=models, progress=False, **options, **WILMS
     )
     expected = r("""
@@ -171,17 +173,19 @@ def test_weighted_measures(saved):
         sd <- sqrt(cov.wt(cbind(cc$score), cc$w, method = "ML")$cov[1])
         fit <- coxph(Surv(years, rel) ~ I(score / sd) + age, cc, weights = w, robust = TRUE)
         cat(summary(fit)$conf.int[1, c(1, 4)])""")
-    ratio, area = (everybody(t).iloc[0] for t in (found.calibration, found.discrimination))
+    ratio, area = (everybody(t).iloc[0] for t in (results.calibration, results.discrimination))
     logit = np.log(area.c_index_high / (1 - area.c_index_high) * (1 / area.c_index - 1))
     se = logit / 1.959964 * area.c_index * (1 - area.c_index)
     ours = [ratio.eo, ratio.eo_high, area.c_index, se, area.brier, area.scaled_brier]
-    ours += [found.classification["ppv"][0], *found.score_effects.loc[0, ["hr", "hr_high"]]]
+    ours += [results.classification["ppv"][0], *results.score_effects.loc[0, ["hr", "hr_high"]]]
     np.testing.assert_allclose(ours, expected, rtol=1e-5)
 
 
 def test_an_effect_that_changes_with_age(saved):
     model = {"terms": ["nodes"], "by_age": ["nodes"]}
-    found = run(saved("gbsg"), model, followup_columns="time=rfstime", time_unit="days", horizon=2)
+    results = run(
+        saved("gbsg"), model, followup_columns="time=rfstime", time_unit="days", horizon=2
+    )
     expected = r("""
         d <- transform(gbsg, end = age + rfstime / 365.25)
         low <- floor(quantile(d$age, 0.01)); high <- floor(quantile(d$end, 0.99))
@@ -189,8 +193,8 @@ def test_an_effect_that_changes_with_age(saved):
         d$decades <- (pmin(pmax(d$age, low), high) %/% 5 * 5 + 2.5 - 60) / 10
         fit <- coxph(Surv(age, end, status) ~ nodes + I(nodes * decades), d)
         cat(coef(fit), sqrt(diag(vcov(fit))))""")
-    own = found.coefficients
-    np.testing.assert_allclose([*own["log_rr"], *own["se"]], expected, rtol=1e-5)
+    coefficients = results.coefficients
+    np.testing.assert_allclose([*coefficients["log_rr"], *coefficients["se"]], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("censoring", ["cox", "km"])
@@ -200,15 +204,15 @@ def test_the_slope_published_by_van_geloven(public_data, censoring):
         for name in ("vdata", "vdata_risk5_derived")
     )
     options = {"followup_columns": "status=status_num", "censoring": censoring}
-    found = run(people.merge(risks), {"risk_column": "risk5"}, **options)
-    assert everybody(found.slopes)["slope"].item() == pytest.approx(1.22, abs=0.005)
+    results = run(people.merge(risks), {"risk_column": "risk5"}, **options)
+    assert everybody(results.slopes)["slope"].item() == pytest.approx(1.22, abs=0.005)
 
 
 def test_slope_and_curve_are_regressions_of_rs_pseudo_values(saved, tmp_path):
     people = pd.read_csv(saved("nwtco"))
     people["risk"] = 0.02 * people["stage"] * people["histol"] ** 2 + people["age"] / 5000
     people.to_csv(tmp_path / "d.csv")
-    found = run(people, {"risk_column": "risk"}, censoring="km", horizon=4, **WILMS)
+    results = run(people, {"risk_column": "risk"}, censoring="km", horizon=4, **WILMS)
     expected = r(
         """
         d <- read.csv("d.csv"); d$x <- log(-log(1 - d$risk))
@@ -222,8 +226,8 @@ def test_slope_and_curve_are_regressions_of_rs_pseudo_values(saved, tmp_path):
         tmp_path,
     )
     ours = [
-        *found.slopes.loc[0, ["slope", "intercept"]],
-        *found.calibration_curve["observed"][[0, 24]],
+        *results.slopes.loc[0, ["slope", "intercept"]],
+        *results.calibration_curve["observed"][[0, 24]],
     ]
     np.testing.assert_allclose(ours, expected, rtol=1e-4)
 
@@ -231,9 +235,9 @@ def test_slope_and_curve_are_regressions_of_rs_pseudo_values(saved, tmp_path):
 def test_a_long_tailed_factor_gives_nobody_most_of_the_censoring_weight(saved):
     """Losses in gbsg hardly depend on the factors, so both kinds of weight must agree."""
     model = {"terms": ["nodes", "age", "pgr"], "splines": ["nodes"], "time_scale": "entry"}
-    given = {"followup_columns": "time=rfstime", "time_unit": "days"}
-    given |= {"development": saved("rotterdam"), "development_columns": "time=rtime,status=recur"}
-    cox, km = (run(saved("gbsg"), model, censoring=kind, **given) for kind in ("cox", "km"))
+    coding = {"followup_columns": "time=rfstime", "time_unit": "days"}
+    coding |= {"development": saved("rotterdam"), "development_columns": "time=rtime,status=recur"}
+    cox, km = (run(saved("gbsg"), model, censoring=kind, **coding) for kind in ("cox", "km"))
     assert cox.discrimination["auc"][0] == pytest.approx(km.discrimination["auc"][0], abs=0.015)
     assert cox.slopes["slope"][0] == pytest.approx(km.slopes["slope"][0], abs=0.1)
     (warning,) = cox.warnings

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk.inputs.saved_model import save_model
+from crosspgs.risk.inputs.saved_model import save_risk_model
 from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.simulation.gera import GeraPopulation, example_rates
 from risk_examples import FULL, Run, example, stage
@@ -27,7 +27,7 @@ def test_fitted_saved_given_and_outside_models_in_one_run(tmp_path):
     files["followup"] = files["followup"].assign(smoking="never", risk5=files["followup"].age / 800)
     files["remove"] = "G1\nG2\nD1\n"
     direct = Run(tmp_path / "direct", files)
-    save_model(direct.study.applied["full"].model, tmp_path / "earlier run" / "m.json")
+    save_risk_model(direct.study.applied["full"].model, tmp_path / "earlier run" / "m.json")
     (tmp_path / "old").mkdir()
     shutil.copy(ROOT / "tests" / "data" / "risk_model_v1.json", tmp_path / "old" / "m.json")
     stage(tmp_path, files | {"risk_models": FULL + OTHERS})

@@ -8,7 +8,7 @@ import pytest
 from scipy.special import ndtri
 
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
-from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.saved_model import load_risk_model
 from crosspgs.simulation.gera import GeraPopulation, example_rates
 from risk_experiments import true_model
 
@@ -43,23 +43,23 @@ def trained(tmp_path_factory):
     result = cross_predict(
         genotypes=folder / "old.bed", followup=followup, risk_score="Q1", **files, **options
     )
-    strangers = followed(replace(DESIGN, seed=2), folder / "new")
-    return result.save(folder / "first"), folder / "new.bed", strangers
+    new_people = followed(replace(DESIGN, seed=2), folder / "new")
+    return result.save(folder / "first"), folder / "new.bed", new_people
 
 
 def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
-    first, genotypes, strangers = trained
-    found = predict_risk(
+    first, genotypes, new_people = trained
+    results = predict_risk(
         genotypes=genotypes,
         model=first / "model",
-        followup=strangers,
-        people=strangers,
+        followup=new_people,
+        people=new_people,
         ancestry="ancestry",
         horizon=10,
         progress=False,
     )
-    truth = true_model(POPULATION).project(strangers.assign(score=strangers["true"]), 10)[0, 0]
-    both = strangers.assign(truth=truth, risk=found.predictions["risk"][: len(truth)])
+    truth = true_model(POPULATION).project(new_people.assign(score=new_people["true"]), 10)[0, 0]
+    both = new_people.assign(truth=truth, risk=results.predictions["risk"][: len(truth)])
     means = both.groupby("ancestry")[["risk", "truth"]].mean()
     # The model inherits the chance excess of cases in the cohort that trained it.
     old = followed(DESIGN, genotypes.with_name("again")).rename(columns={"true": "score"})
@@ -67,30 +67,30 @@ def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
         0, 1
     ].sum()
     np.testing.assert_allclose(means["risk"] / means["truth"], excess, rtol=0.05)
-    assert found.score_effects["hr_low"][0] > 1.3
-    risks = found.predictions.groupby("table")["risk"].agg(list)
-    inside = (found.scores["outside_reference"] == "no").to_numpy()
+    assert results.score_effects["hr_low"][0] > 1.3
+    risks = results.predictions.groupby("table")["risk"].agg(list)
+    inside = (results.scores["outside_reference"] == "no").to_numpy()
     assert inside.mean() > 0.995
     np.testing.assert_array_equal(*(np.array(risks[table])[inside] for table in risks.index))
-    imputed = found.predictions.query("table == 'people'")["imputed"] == "score"
+    imputed = results.predictions.query("table == 'people'")["imputed"] == "score"
     np.testing.assert_array_equal(imputed, ~inside)
 
 
 def test_with_absent_variants_a_risk_is_the_mean_of_the_whole_scores_risks(trained, tmp_path):
-    first, genotypes, strangers = trained
+    first, genotypes, new_people = trained
     ids = pd.read_csv(genotypes.with_suffix(".bim"), sep="\t", header=None)[1]
     (tmp_path / "kept").write_text("\n".join(ids[len(ids) // 3 :]))
-    people = strangers.assign(endoscopy=strangers["endoscopy"].mask(strangers.index % 2 == 0))
-    given = {"people": people, "progress": False}
+    people = new_people.assign(endoscopy=new_people["endoscopy"].mask(new_people.index % 2 == 0))
+    inputs = {"people": people, "progress": False}
     model = {"genotypes": genotypes, "model": first / "model", "min_match": 0.1}
-    whole = predict_risk(**given, **model).predictions["risk"]
-    part = predict_risk(**given, **model, extract=tmp_path / "kept")
+    whole = predict_risk(**inputs, **model).predictions["risk"]
+    part = predict_risk(**inputs, **model, extract=tmp_path / "kept")
     risk, score, fidelity = part.predictions["risk"], part.scores["Q1"], part.scores["Q1.fidelity"]
     assert fidelity.max() < 0.85
     ratios = whole.groupby(pd.qcut(score, 5)).sum() / risk.groupby(pd.qcut(score, 5)).sum()
     np.testing.assert_allclose(ratios, 1, atol=0.04)
 
-    saved = load_model(first / "model/risk/score.json")
+    saved = load_risk_model(first / "model/risk/score.json")
     for row in (0, 1):
         whole = saved.factors[0].mean + ndtri((np.arange(4000) + 0.5) / 4000)
         chance = np.exp(-((score[row] - fidelity[row] * whole) ** 2) / (2 - 2 * fidelity[row] ** 2))
@@ -111,29 +111,29 @@ def test_variances_widen_by_what_the_outcome_shares_with_the_trait(trained):
 
 
 def test_a_published_ratio_needs_no_scale_with_a_model(trained):
-    first, genotypes, strangers = trained
-    given = {"genotypes": genotypes, "model": first / "model", "people": strangers[:1]}
-    given |= {"rates": POPULATION.rates, "risk_score": "Q1", "progress": False}
-    found = predict_risk(risk_models={"m": {"hr_per_sd": 1.6}}, **given)
+    first, genotypes, new_people = trained
+    inputs = {"genotypes": genotypes, "model": first / "model", "people": new_people[:1]}
+    inputs |= {"rates": POPULATION.rates, "risk_score": "Q1", "progress": False}
+    results = predict_risk(risk_models={"m": {"hr_per_sd": 1.6}}, **inputs)
     standard = {"m": {"hr_per_sd": 1.6, "score_mean": 0, "score_sd": 1}}
-    person = strangers[:1].assign(score=found.scores["Q1"][0])
+    person = new_people[:1].assign(score=results.scores["Q1"][0])
     direct = predict_risk(
         people=person, rates=POPULATION.rates, risk_models=standard, progress=False
     )
-    assert found.predictions["risk"].item() == pytest.approx(direct.predictions["risk"].item())
+    assert results.predictions["risk"].item() == pytest.approx(direct.predictions["risk"].item())
     raw = predict_risk(
-        risk_models={"m": standard["m"] | {"score_mean": 9, "score_sd": 0.2}}, **given
+        risk_models={"m": standard["m"] | {"score_mean": 9, "score_sd": 0.2}}, **inputs
     )
     assert raw.predictions["risk"].item() == pytest.approx(direct.predictions["risk"].item())
 
 
 def test_exported_weights_with_a_saved_risk_model_point_to_the_model(trained):
-    first, genotypes, strangers = trained
+    first, genotypes, new_people = trained
     files = {
         "weights": first / "weights/Q1.txt.gz",
         "risk_models": first / "risk/models/score.json",
     }
     with pytest.raises(InputError, match=r"shift risks by ancestry.* --model"):
         predict_risk(
-            genotypes=genotypes, people=strangers, risk_score="Q1", progress=False, **files
+            genotypes=genotypes, people=new_people, risk_score="Q1", progress=False, **files
         )

@@ -23,7 +23,7 @@ QUICK = {"progress": False, "save_gwas": False, "negative_control": False, "pcs"
 
 
 @pytest.fixture(scope="module")
-def given(tmp_path_factory):
+def inputs(tmp_path_factory):
     """Half of the prevalent cases have no date."""
     folder = tmp_path_factory.mktemp("onset")
     cohort = write_cohort(DESIGN, folder / "c")
@@ -36,12 +36,12 @@ def given(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(given):
-    return predict_risk(**given)
+def run(inputs):
+    return predict_risk(**inputs)
 
 
-def test_the_trait_is_the_martingale_residual_of_rs_cox_models(given, oracle, tmp_path):
-    followed = given["followup"].query("time != 0")  # R takes no interval of length 0
+def test_the_trait_is_the_martingale_residual_of_rs_cox_models(inputs, oracle, tmp_path):
+    followed = inputs["followup"].query("time != 0")  # R takes no interval of length 0
     people = followed.reset_index(drop=True).assign(entry=lambda t: t["age"].round())
     people["end"] = people["entry"] + np.ceil(people["time"].abs()) * np.sign(people["time"])
     people["ill"] = ((people["status"] == 1) | (people["prevalent"] == 1)).astype(int)
@@ -59,24 +59,24 @@ def test_the_trait_is_the_martingale_residual_of_rs_cox_models(given, oracle, tm
     np.testing.assert_allclose(ours, np.array(printed.split(), float), atol=1e-9)
 
 
-def test_a_half_folds_follow_up_changes_only_other_peoples_scores(given, run):
+def test_a_half_folds_follow_up_changes_only_other_peoples_scores(inputs, run):
     rng, before = np.random.default_rng(0), run.scores
     victims = ((before["fold"] == 2) & (before["half"] == 1)).to_numpy()
-    noisy, size = given["followup"].copy(), victims.sum()
+    noisy, size = inputs["followup"].copy(), victims.sum()
     noisy.loc[victims, "age"] = rng.uniform(40, 80, size)
     noisy.loc[victims, "time"] = rng.uniform(-5, 10, size)
     noisy.loc[victims, "status"] = rng.integers(0, 3, size)
     noisy.loc[victims, "prevalent"] = rng.binomial(1, 0.2, size)
     change = (
-        predict_risk(**given | {"followup": noisy}).scores.filter(like="onset")
+        predict_risk(**inputs | {"followup": noisy}).scores.filter(like="onset")
         - before.filter(like="onset")
     ).abs()
     assert change.shape[1] == 6 and (change[victims] == 0).all(axis=None)
     assert (change[before["fold"] != 2].max() > 0.01).all()
 
 
-def test_every_kind_of_case_trains_and_is_counted(given, run):
-    followup = given["followup"]
+def test_every_kind_of_case_trains_and_is_counted(inputs, run):
+    followup = inputs["followup"]
     counts = run.counts.query("scope == 'onset'").set_index("what")["count"]
     assert counts["cases after entry"] == len(followup.query("status == 1 and time >= 0"))
     assert counts["cases before entry, with a date"] == (followup["time"] < 0).sum()
@@ -89,14 +89,14 @@ def test_the_model_gives_strangers_calibrated_risks(run, tmp_path):
     assert "martingale residual" in (saved / "report.html").read_text()
     new = write_cohort(replace(DESIGN, people=8000, seed=2), tmp_path / "new")
     followup = follow(new, new.genetic["Q1"], seed=2, incidence=15)
-    found = predict_risk(
+    results = predict_risk(
         genotypes=tmp_path / "new.bed", model=saved / "model", followup=followup, progress=False
     )
-    assert found.scores["onset"].corr(new.genetic["Q1"]) > 0.7
+    assert results.scores["onset"].corr(new.genetic["Q1"]) > 0.7
     # The cases that gave the baseline hazard are as much a sample as the strangers' are.
-    error = np.sqrt(1 / run.score_effects["cases"][0] + 1 / found.calibration["observed"][0])
-    assert np.log(found.calibration["eo"][0]) == pytest.approx(0, abs=3 * error)
-    assert found.slopes["slope"][0] == pytest.approx(1, abs=0.25)
+    error = np.sqrt(1 / run.score_effects["cases"][0] + 1 / results.calibration["observed"][0])
+    assert np.log(results.calibration["eo"][0]) == pytest.approx(0, abs=3 * error)
+    assert results.slopes["slope"][0] == pytest.approx(1, abs=0.25)
 
 
 def test_it_predicts_as_well_as_a_case_control_score(tmp_path):
@@ -106,16 +106,16 @@ def test_it_predicts_as_well_as_a_case_control_score(tmp_path):
     assert r2["onset"] > r2["ever"] > r2["incident"]
 
 
-def test_a_table_in_its_own_words_and_order_trains_the_same_score(given, run):
-    theirs = given["followup"].rename(columns={"IID": "patient", "time": "months"})[::-1]
+def test_a_table_in_its_own_words_and_order_trains_the_same_score(inputs, run):
+    theirs = inputs["followup"].rename(columns={"IID": "patient", "time": "months"})[::-1]
     theirs["months"] *= 12
     theirs["status"] = theirs["status"].map({0: "Well", 1: "Ill", 2: "Dead"})
     theirs["origin"] = np.where(theirs.index % 2, "north", "south")
     options = {"followup_columns": "IID=patient,time=months", "time_unit": "months"}
     options |= {"status_codes": "censored=Well,disease=Ill,death=Dead", "ancestry": "origin"}
-    found = cross_predict(**given | options | {"followup": theirs, "methods": "ct"})
-    np.testing.assert_allclose(found.scores["onset"], run.scores["onset.cohort.ct"], atol=1e-4)
-    assert set(found.metrics["group"]) == {"all", "north", "south"}
+    results = cross_predict(**inputs | options | {"followup": theirs, "methods": "ct"})
+    np.testing.assert_allclose(results.scores["onset"], run.scores["onset.cohort.ct"], atol=1e-4)
+    assert set(results.metrics["group"]) == {"all", "north", "south"}
 
 
 def test_its_test_holds_where_one_group_has_more_cases_and_more_varied_scores():
@@ -140,9 +140,9 @@ def test_its_test_holds_where_one_group_has_more_cases_and_more_varied_scores():
         (200, {"development": OTHERS}, "none of its people is in this run's scores"),
     ],
 )
-def test_what_cannot_train_is_refused(given, cases, options, message, monkeypatch):
+def test_what_cannot_train_is_refused(inputs, cases, options, message, monkeypatch):
     monkeypatch.delattr(survey, "survey_file")  # before any pass over the genotypes
-    followup = given["followup"].assign(prevalent=0, time=6)
+    followup = inputs["followup"].assign(prevalent=0, time=6)
     followup["status"] = (followup.index < cases).astype(int)
     with pytest.raises(InputError, match=message):
-        predict_risk(**given | options | {"followup": followup})
+        predict_risk(**inputs | options | {"followup": followup})

@@ -8,12 +8,11 @@ import pandas as pd
 
 from crosspgs.api.keywords import RULES
 from crosspgs.notes import Notes
-from crosspgs.risk.inputs.load import Inputs, load_models
+from crosspgs.risk.inputs.load import RiskInputs, load_specifications
 from crosspgs.risk.inputs.scores import read_score
-from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.predictions import project, risk_table
 from crosspgs.risk.results import predictions, tabulate
-from crosspgs.risk.settings import RiskSettings
+from crosspgs.risk.settings import RiskSettings, Staged
 from crosspgs.settings import typed
 from crosspgs.simulation.gera import GeraPopulation, example_rates, lose
 from crosspgs.tables.write import write_tsv
@@ -70,7 +69,7 @@ def risks_of_people(folder, files, **changes):
     chosen = settings(**changes)
     staged = stage(folder, files)
     notes = Notes()
-    inputs = Inputs(chosen, staged, load_models(chosen, staged), None, notes)
+    inputs = RiskInputs(chosen, staged, load_specifications(chosen, staged), None, notes)
     people, applied = inputs.people(inputs.study() if staged.followup else None)
     plan = inputs.plan
     risks = {name: project(people, applied[name], plan.horizons, plan.to_ages) for name in applied}
@@ -96,11 +95,11 @@ def with_dates(followup):
 
 class Run:
     def __init__(self, folder, files, **changes):
-        own, staged = settings(**changes), stage(folder, files)
+        chosen, staged = settings(**changes), stage(folder, files)
         self.notes = Notes()
-        models = load_models(own, staged)
-        inputs = Inputs(
-            own, staged, models, read_score(own, staged, models, self.notes), self.notes
+        models = load_specifications(chosen, staged)
+        inputs = RiskInputs(
+            chosen, staged, models, read_score(chosen, staged, models, self.notes), self.notes
         )
         self.study = inputs.study()
 

@@ -10,9 +10,9 @@ from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.development import Sources
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import Given, Outside, RiskModel, ToFit
+from crosspgs.risk.models.model import ExternalRisk, Published, RiskModel, ToFit
 from crosspgs.risk.models.regression import fit_followup
-from crosspgs.risk.settings import Plan
+from crosspgs.risk.settings import RiskPlan
 from crosspgs.risk.study import conduct
 from crosspgs.simulation.gera import LOG_RR, SEX_LABELS, lose
 
@@ -55,7 +55,7 @@ def study(
     if development is not None:
         in_cohort = (development["study_type"] == "cohort").astype(float)
         development = development.assign(cohort_study=in_cohort)
-    plan = Plan(horizons, (40, 50, 60), (), None, (), cross_predicted)
+    plan = RiskPlan(horizons, (40, 50, 60), (), None, (), cross_predicted)
     return conduct(
         models, followup, {}, Sources(development, rates, 5, 1, pooled_par), plan, Notes()
     )
@@ -84,7 +84,7 @@ def inflation(rng, population, cases):
     rows = []
     for name, wanted, data in (
         ("by study type", FULL, development),
-        ("true coefficients, all cases", Given(LOG_RR, None, 0, 1), blind),
+        ("true coefficients, all cases", Published(LOG_RR, None, 0, 1), blind),
         ("study type ignored", ToFit(FULL.terms, FULL.adjust), blind),
     ):
         model = study({name: wanted}, followup, data, rates_of(population)).applied[name].model
@@ -120,7 +120,7 @@ def screening(rng, population, people, scheme):
     risk = true_model(population).project(followup, 5)[0, 0]
     screen_time = SCREENING[scheme](rng, pd.Series(risk).rank(pct=True).to_numpy())
     followup = followup.assign(risk=risk, screen_time=screen_time)
-    validation = Validation(study({"true": Outside({5: "risk"})}, followup), 5)
+    validation = Validation(study({"true": ExternalRisk({5: "risk"})}, followup), 5)
     rows = [
         {"what": row["group"], "eo": row["eo"], "covered": row["eo_low"] <= 1 <= row["eo_high"]}
         for row in validation.calibration()
@@ -148,9 +148,9 @@ def cross_predict(dosages, trait, fold, half):
         sizes = np.unique(np.geomspace(1, len(z), 20).astype(int))
         candidates = (dosages[inside] * z)[:, order].cumsum(axis=1)[:, sizes - 1]
         candidates = (candidates - candidates.mean(axis=0)) / candidates.std(axis=0)
-        for own in (half[inside] == 1, half[inside] == 2):
-            fit = np.corrcoef(trait[inside][~own], candidates[~own].T)[0, 1:]
-            score[np.flatnonzero(inside)[own]] = candidates[own, fit.argmax()]
+        for in_half in (half[inside] == 1, half[inside] == 2):
+            fit = np.corrcoef(trait[inside][~in_half], candidates[~in_half].T)[0, 1:]
+            score[np.flatnonzero(inside)[in_half]] = candidates[in_half, fit.argmax()]
     return score
 
 

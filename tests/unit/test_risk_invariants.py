@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosspgs.errors import InputError
-from crosspgs.risk.inputs.saved_model import save_model
+from crosspgs.risk.inputs.saved_model import save_risk_model
 from risk_examples import Run, example, risks_of_people, with_dates
 
 FILES = example(1500)
@@ -38,7 +38,7 @@ def saved_model(tmp_path_factory):
     models = "m: {terms: [packs, crp, change, diet, family_history]}"
     folder = tmp_path_factory.mktemp("model")
     run = Run(folder, {"followup": cohort, "risk_models": models}, folds=2)
-    save_model(run.study.applied["m"].model, folder / "m.json")
+    save_risk_model(run.study.applied["m"].model, folder / "m.json")
     return (folder / "m.json").read_text()
 
 

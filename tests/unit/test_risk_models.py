@@ -11,7 +11,7 @@ import pytest
 from crosspgs import expected_observed, store
 from crosspgs.cohort.cohort import Layout
 from crosspgs.errors import InputError
-from crosspgs.risk.inputs.saved_model import load_model, save_model
+from crosspgs.risk.inputs.saved_model import load_risk_model, save_risk_model
 from crosspgs.risk.models.sketch import overlaps, sketch
 from crosspgs.risk.steps.check import check_risk
 from risk_examples import FULL, Run, example, settings, stage
@@ -70,7 +70,7 @@ def test_numbers_can_be_categories(tmp_path):
 
 def test_a_model_of_format_version_1_still_opens():
     person = {"age": 50.0, "sex": "male", "score": 8.5, "family_history": 1.0, "smoking": "ever"}
-    risk = load_model(VERSION_1).project(pd.DataFrame([person]), 5)[0, 0, 0]
+    risk = load_risk_model(VERSION_1).project(pd.DataFrame([person]), 5)[0, 0, 0]
     assert risk == pytest.approx(constant_rate_risk(0.002 * 0.5 * np.exp(1.1), 0.003, 5))
 
 
@@ -85,12 +85,12 @@ def test_a_model_of_format_version_1_still_opens():
 def test_an_unreadable_model_is_refused(tmp_path, change, message):
     (tmp_path / "m.json").write_text(json.dumps(json.loads(VERSION_1.read_text()) | change))
     with pytest.raises(InputError, match=message):
-        load_model(tmp_path / "m.json")
+        load_risk_model(tmp_path / "m.json")
 
 
 def test_a_saved_model_gives_the_same_results_in_a_run_and_a_notebook(tmp_path):
     first, path = Run(tmp_path / "first", FILES), tmp_path / "again/saved/0001/full.json"
-    save_model(first.study.applied["full"].model, path)
+    save_risk_model(first.study.applied["full"].model, path)
     files = {"followup": FOLLOWUP, "risk_models": "full: {file: ../full.json}"}
     again = Run(tmp_path / "again", files, saved_models=["../full.json"])
     pd.testing.assert_series_equal(again.risks(), first.risks(), check_exact=True)
@@ -111,7 +111,7 @@ def test_the_notebook_counts_whom_it_leaves_out():
 def test_an_internal_model_knows_its_own_people(tmp_path):
     first = Run(tmp_path / "first", {"followup": FOLLOWUP, "risk_models": FULL})
     assert (first.tables()["calibration"]["note"] == "internal validation").all()
-    save_model(first.study.applied["full"].model, tmp_path / "full.json")
+    save_risk_model(first.study.applied["full"].model, tmp_path / "full.json")
     with pytest.warns(UserWarning, match="fitted on some or all of these people"):
         expected_observed(FOLLOWUP[1:], model=tmp_path / "full.json")
     shuffled = Run(tmp_path / "again", {"followup": FOLLOWUP[::-1], "risk_models": FULL})
@@ -119,7 +119,7 @@ def test_an_internal_model_knows_its_own_people(tmp_path):
 
 
 def test_a_developed_model_knows_its_own_people(tmp_path):
-    save_model(Run(tmp_path, FILES).study.applied["full"].model, tmp_path / "full.json")
+    save_risk_model(Run(tmp_path, FILES).study.applied["full"].model, tmp_path / "full.json")
     half = FOLLOWUP["IID"].where(FOLLOWUP.index % 2 == 0, FILES["development"]["IID"])
     with pytest.warns(UserWarning, match="not a validation"):
         table = expected_observed(FOLLOWUP.assign(IID=half), model=tmp_path / "full.json")
@@ -191,17 +191,17 @@ def test_development_people_are_scored_by_the_run_too(tmp_path):
 
 
 def test_the_early_check_needs_no_score(tmp_path):
-    own = settings(risk_score="PGS1", weights_names=["PGS1"])
+    chosen = settings(risk_score="PGS1", weights_names=["PGS1"])
     inputs = stage(tmp_path, FILES | {"followup": FOLLOWUP.drop(columns="score")})
     store.save(tmp_path / "layout", Layout([], "", [], [], True, False, traits=["crc"]))
     for name in ("PGS1", "CRC", "crc.meta.ct"):
-        check_risk(replace(own, risk_score=name), inputs, tmp_path)
+        check_risk(replace(chosen, risk_score=name), inputs, tmp_path)
     for wrong, message in (
         ({"horizon": "20"}, "beyond"),
         ({"risk_score": "PGS"}, "makes crc, PGS1"),
     ):
         with pytest.raises(InputError, match=message):
-            check_risk(replace(own, **wrong), inputs, tmp_path)
+            check_risk(replace(chosen, **wrong), inputs, tmp_path)
 
 
 def test_a_group_followed_for_less_than_the_horizon_gets_a_reason(tmp_path):
@@ -230,7 +230,7 @@ def test_a_follow_up_without_deaths_checks_risks_without_competing_death(tmp_pat
 def test_rates_are_never_ignored_silently(tmp_path):
     model = Run(tmp_path / "first", FILES).study.applied["full"].model
     for folder in ("alone", "mixed"):
-        save_model(model, tmp_path / folder / "saved/0001/m.json")
+        save_risk_model(model, tmp_path / folder / "saved/0001/m.json")
     files = FILES | {"risk_models": "m: {file: m.json}\n"}
     with pytest.raises(InputError, match="Leave out --rates"):
         Run(tmp_path / "alone", files, saved_models=["m.json"])

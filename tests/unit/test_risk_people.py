@@ -12,7 +12,7 @@ from scipy.integrate import solve_ivp
 from scipy.stats import norm
 
 from crosspgs import InputError, predict_risk
-from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.saved_model import load_risk_model
 from risk_examples import example
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -52,17 +52,17 @@ def rate(column):
 
 
 def test_risks_over_a_horizon_and_to_an_age_are_the_integrals():
-    found = predict(model=PUBLISHED | {"one_minus_par": 0.8}, horizon=10, to_age=75).predictions
+    predicted = predict(model=PUBLISHED | {"one_minus_par": 0.8}, horizon=10, to_age=75).predictions
     assert predict().coefficients["hr"].item() == pytest.approx(2)
-    assert found["horizon"].tolist() == ["10"] * 4 + ["to 75"] * 4
-    for row, (_, person) in zip(found[:7].itertuples(), [*PEOPLE.iterrows()] * 2, strict=False):
+    assert predicted["horizon"].tolist() == ["10"] * 4 + ["to 75"] * 4
+    for row, (_, person) in zip(predicted[:7].itertuples(), [*PEOPLE.iterrows()] * 2, strict=False):
         ratio = 0.8 * 2 ** ((person.score - 10) / 2)
         end = person.age + 10 if row.horizon == "10" else 75
         truth = integrated(
             person.age, end, lambda a, r=ratio: r * rate("incidence")(a), rate("mortality")
         )
         assert row.risk == pytest.approx(truth, abs=1e-9)
-    assert np.isnan(found["risk"][7]) and found["note"][7] == "past this age"
+    assert np.isnan(predicted["risk"][7]) and predicted["note"][7] == "past this age"
 
 
 def saved(result, folder):
@@ -70,7 +70,7 @@ def saved(result, folder):
 
 
 def test_a_published_ratio_keeps_the_populations_risk(tmp_path):
-    model = load_model(saved(predict(rates=RATES.assign(mortality=0)), tmp_path))
+    model = load_risk_model(saved(predict(rates=RATES.assign(mortality=0)), tmp_path))
     z = np.linspace(-8, 8, 801)
     risk = model.project(pd.DataFrame({"age": 30.0, "score": 10 + 2 * z}), 55)[0, 0]
     truth = integrated(30, 85, rate("incidence"), lambda _: 0)
@@ -82,30 +82,32 @@ def test_a_published_ratio_keeps_the_populations_risk(tmp_path):
 
 def test_whole_negative_scores_are_no_missing_codes():
     model = {"hr_per_sd": 2, "score_mean": 0, "score_sd": 1}
-    found = predict(
+    predicted = predict(
         PEOPLE.assign(age=50, score=[-2, -1, 0, 1]), model, rates=RATES.assign(mortality=0)
     )
-    np.testing.assert_allclose(np.diff(np.log(-np.log1p(-found.predictions["risk"]))), np.log(2))
+    np.testing.assert_allclose(
+        np.diff(np.log(-np.log1p(-predicted.predictions["risk"]))), np.log(2)
+    )
 
 
 def test_somebody_without_a_score_has_the_populations_risk():
     model = {"log_rr": {"score": 0.6, "smoker": 0.5}, "frequencies": {"smoker": 0.3}}
     people = PEOPLE.assign(age=[40, 55, 63, 78], score=np.nan, smoker=np.nan)
-    found = predict(people, model | {"score_mean": 0, "score_sd": 1}).predictions
+    predicted = predict(people, model | {"score_mean": 0, "score_sd": 1}).predictions
     truth = [integrated(a, a + 5, rate("incidence"), rate("mortality")) for a in people["age"]]
-    np.testing.assert_allclose(found["risk"], truth, rtol=2e-4)
-    assert (found["imputed"] == "score,smoker").all()
+    np.testing.assert_allclose(predicted["risk"], truth, rtol=2e-4)
+    assert (predicted["imputed"] == "score,smoker").all()
 
 
 def test_the_age_for_screening_is_when_the_risk_is_first_reached():
-    found = predict(horizon="10,5", screening_risk=[0.002, 0.08, 0.9]).screening
-    assert (found["horizon"] == 10).all()
-    ages = found.query("risk == 0.08")["age"].to_numpy()
+    predicted = predict(horizon="10,5", screening_risk=[0.002, 0.08, 0.9]).screening
+    assert (predicted["horizon"] == 10).all()
+    ages = predicted.query("risk == 0.08")["age"].to_numpy()
     for shift, reached in ((0.001, True), (-0.002, False), (-5, False)):
         risks = predict(PEOPLE.assign(age=ages + shift), horizon=10).predictions["risk"]
         assert ((risks >= 0.08) == reached).all()
-    assert (found.query("risk == 0.002")["age"] == 30).all()
-    assert found.query("risk == 0.9")["note"].str.contains("not reached").all()
+    assert (predicted.query("risk == 0.002")["age"] == 30).all()
+    assert predicted.query("risk == 0.9")["note"].str.contains("not reached").all()
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +152,7 @@ def test_a_persons_results_are_the_same_alone(fitted):
 
 @pytest.mark.parametrize("lacking", [["smoking"], ["score"], ["score", "bmi", "smoking"]])
 def test_averaged_risks_are_those_of_people_who_have_the_values(fitted, lacking):
-    cohort, model = fitted[0][:1500], load_model(fitted[1])
+    cohort, model = fitted[0][:1500], load_risk_model(fitted[1])
     gaps = cohort.assign(**{column: cohort[column].mask(cohort.index >= 0) for column in lacking})
     whole, averaged = (model.project(people, 5)[0, 0] for people in (cohort, gaps))
     assert np.nanmean(averaged) == pytest.approx(np.nanmean(whole), rel=0.03)
@@ -158,7 +160,7 @@ def test_averaged_risks_are_those_of_people_who_have_the_values(fitted, lacking)
 
 
 def test_what_is_known_informs_what_is_not(fitted):
-    cohort, model = fitted[0], load_model(fitted[1])
+    cohort, model = fitted[0], load_risk_model(fitted[1])
     (part,) = model.distribution.complete(cohort.assign(bmi=np.nan), ["bmi"])
     guess = (part.weight * part.people["bmi"].to_numpy().reshape(part.weight.shape)).sum(axis=1)
     by_history = cohort.assign(guess=guess).groupby("family_history")[["bmi", "guess"]].mean()
@@ -166,7 +168,7 @@ def test_what_is_known_informs_what_is_not(fitted):
 
 
 def test_an_effect_that_changes_with_age_is_integrated(fitted):
-    model = load_model(fitted[1])
+    model = load_risk_model(fitted[1])
     person = {"sex": "male", "score": 1.5, "family_history": 0.0, "endoscopy": 0.0}
     person |= {"age": 47.3, "bmi": model.factors[3].knots[0], "smoking": "never"}
     hazards, score = model.baseline.strata["male", "all"], model.factors[0]
@@ -192,16 +194,18 @@ def test_a_saved_model_holds_nobodys_values(fitted):
 
 def test_version_1_has_no_distribution_to_average_over():
     people = FILES["followup"][:3].assign(family_history=[0, np.nan, 1], score=8, smoking="never")
-    found = predict_risk(people=people, risk_models=DATA / "risk_model_v1.json", progress=False)
-    assert found.predictions["risk"].isna().tolist() == [False, True, False]
-    assert "distribution" in found.predictions["note"][1]
+    predicted = predict_risk(people=people, risk_models=DATA / "risk_model_v1.json", progress=False)
+    assert predicted.predictions["risk"].isna().tolist() == [False, True, False]
+    assert "distribution" in predicted.predictions["note"][1]
 
 
 def test_version_2_gives_the_risks_that_it_gave():
     expected = pd.read_csv(DATA / "risk_model_v2.tsv", sep="\t")
     assert json.loads((DATA / "risk_model_v2.json").read_text())["format_version"] == 2
-    found = predict_risk(people=expected, risk_models=DATA / "risk_model_v2.json", progress=False)
-    np.testing.assert_allclose(found.predictions["risk"], expected["risk"], rtol=1e-9)
+    predicted = predict_risk(
+        people=expected, risk_models=DATA / "risk_model_v2.json", progress=False
+    )
+    np.testing.assert_allclose(predicted.predictions["risk"], expected["risk"], rtol=1e-9)
 
 
 def test_the_report_shows_no_individual(tmp_path):
@@ -220,7 +224,7 @@ def test_people_beside_a_follow_up_get_the_model_of_everybody(fitted, tmp_path):
     )
     risks = both.predictions.groupby("table")["risk"].agg(list)
     assert list(map(len, risks)) == [3000, 50]
-    whole = load_model(saved(both, tmp_path)).project(people, 5)[0, 0]
+    whole = load_risk_model(saved(both, tmp_path)).project(people, 5)[0, 0]
     np.testing.assert_allclose(risks["people"], whole)
     assert not np.allclose(risks["followup"][:50], whole)
 

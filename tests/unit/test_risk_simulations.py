@@ -8,7 +8,7 @@ import risk_experiments as experiments
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.baseline import cohort_rates
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import Given, ToFit
+from crosspgs.risk.models.model import Published, ToFit
 from crosspgs.simulation.gera import LOG_RR, GeraPopulation, example_rates, lose
 from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import VARIANCE_FACTOR, Z_95
@@ -68,10 +68,10 @@ def test_weights_undo_screening_that_follows_the_score(rng):
     complete = experiments.cohort(rng, COMMON, rng.normal(size=100_000))
     screened = complete.assign(screen_time=rng.exponential(8 / np.exp(0.7 * complete["score"])))
     model = {"true": experiments.true_model(COMMON)}
-    truth, found = (Validation(experiments.study(model, f), 5) for f in (complete, screened))
-    share = np.average(found.case, weights=found.outcomes.weight)
+    truth, censored = (Validation(experiments.study(model, f), 5) for f in (complete, screened))
+    share = np.average(censored.case, weights=censored.outcomes.weight)
     assert share == pytest.approx(truth.case.mean(), rel=0.04)
-    assert found.case.mean() < 0.8 * share
+    assert censored.case.mean() < 0.8 * share
 
 
 @pytest.mark.parametrize("with_rates", [False, True])
@@ -92,18 +92,20 @@ def test_internal_validation_recovers_the_true_model(rng, with_rates):
 def test_nobodys_outcome_reaches_their_own_internal_risk(rng):
     followup = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=4000)))
     followup["fold"] = np.arange(4000) % 5
-    own = (followup["fold"] == 0).to_numpy()
+    in_first_fold = (followup["fold"] == 0).to_numpy()
     changed = followup.copy()
     for column in ("status", "time"):
-        changed.loc[own, column] = rng.permutation(followup.loc[own, column].to_numpy())
+        changed.loc[in_first_fold, column] = rng.permutation(
+            followup.loc[in_first_fold, column].to_numpy()
+        )
     before, after = (
         experiments.study({"m": ToFit(tuple(LOG_RR))}, people, cross_predicted=True)
         .forecasts[5]["m"]
         .risk
         for people in (followup, changed)
     )
-    np.testing.assert_array_equal(before[own], after[own])
-    assert (before[~own] != after[~own]).all()
+    np.testing.assert_array_equal(before[in_first_fold], after[in_first_fold])
+    assert (before[~in_first_fold] != after[~in_first_fold]).all()
 
 
 def test_a_cross_predicted_null_score_needs_the_variance_factor_and_no_more(rng):
@@ -142,7 +144,7 @@ def two_groups(rng, people, split):
     rates = experiments.rates_of(population)
     if split == "ancestry":
         followup = followup.rename(columns={"sex": "race"})
-        rates = Rates({("all", sex): own for (sex, _), own in rates.strata.items()}, "race")
+        rates = Rates({("all", sex): hazards for (sex, _), hazards in rates.strata.items()}, "race")
     return followup, rates
 
 
@@ -178,7 +180,7 @@ def test_a_group_with_few_cases_keeps_its_own_incidence(rng):
     rates = Rates(
         {(sex, r): same[sex, "all"] for sex, _ in same for r in ("large", "small")}, "race"
     )
-    done = experiments.study({"m": Given(LOG_RR, None, 0, 1)}, followup, development, rates)
+    done = experiments.study({"m": Published(LOG_RR, None, 0, 1)}, followup, development, rates)
     large, small = done.forecasts[5]["m"].risk.reshape(2, -1).mean(axis=1)
     assert small / large == pytest.approx(1, abs=0.04)
 
@@ -191,8 +193,8 @@ def test_a_cohorts_own_baseline_is_smooth_and_near_the_truth(rng):
         people = lose(rng, experiments.cohort(rng, COMMON, rng.normal(size=4000)))
         linear = people[list(LOG_RR)].to_numpy() @ list(LOG_RR.values())
         for key, hazards in cohort_rates(people, linear, True, (40, 92)).strata.items():
-            found = np.log(hazards.on(ages).disease)
-            assert np.abs(np.diff(found)).max() < 0.2
-            errors.append(found - np.log(true[key].on(ages).disease))
+            log_rates = np.log(hazards.on(ages).disease)
+            assert np.abs(np.diff(log_rates)).max() < 0.2
+            errors.append(log_rates - np.log(true[key].on(ages).disease))
     assert np.abs(errors).mean() < 0.175
     assert np.mean(errors) == pytest.approx(0, abs=0.05)

@@ -38,8 +38,8 @@ def test_risks_agree_with_numerical_integration():
     expected = [
         integrated(hazards, *person) for person in zip(age, years, relative_risk, strict=True)
     ]
-    found = np.transpose(hazards.project(age, years, relative_risk))
-    np.testing.assert_allclose(found, expected, atol=1e-8)
+    projected = np.transpose(hazards.project(age, years, relative_risk))
+    np.testing.assert_allclose(projected, expected, atol=1e-8)
 
 
 def test_ages_beyond_the_rates_have_no_risk():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import risk_experiments as experiments
-from crosspgs.risk.inputs.saved_model import save_model
+from crosspgs.risk.inputs.saved_model import save_risk_model
 from crosspgs.risk.measures.censoring import Outcomes
 from crosspgs.risk.measures.decisions import reclassify
 from crosspgs.risk.measures.validation import Validation
@@ -30,7 +30,7 @@ def ratios(model, people, group="all"):
 
 
 def recalibrated(folder, model, how, **files):
-    save_model(model, folder / "saved/1/m.json")
+    save_risk_model(model, folder / "saved/1/m.json")
     files = {"followup": cohort(1, 20_000), "risk_models": "m: {file: m.json}"} | files
     return Run(folder, files, saved_models=["m.json"], recalibrate=how).study.applied[
         "m_recalibrated"
@@ -89,8 +89,8 @@ def test_a_fading_effect_is_calibrated_in_every_age_group():
     slopes = pd.DataFrame(validation.slopes()[0]).query("group == 'age_group'")
     slopes = slopes.assign(covers=(slopes["slope_low"] < 1) & (slopes["slope_high"] > 1))
     assert slopes.groupby("model")["covers"].all().to_dict() == {"fades": True, "constant": False}
-    found = pd.DataFrame(validation.calibration()).query("model == 'fades'")
-    np.testing.assert_allclose(found["eo"], 1, atol=0.05)
+    calibration = pd.DataFrame(validation.calibration()).query("model == 'fades'")
+    np.testing.assert_allclose(calibration["eo"], 1, atol=0.05)
     model = validation.study.applied["fades"].model
     assert model.log_rr == pytest.approx({"score": 0.5, "score x decade of age": -0.2}, abs=0.04)
 

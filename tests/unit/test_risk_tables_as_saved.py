@@ -6,7 +6,7 @@ import pytest
 
 from crosspgs import predict_risk
 from crosspgs.errors import InputError
-from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.saved_model import load_risk_model
 from crosspgs.risk.models.factors import natural
 from risk_examples import Run, example
 
@@ -144,7 +144,7 @@ def test_a_saved_category_with_a_separate_accent_meets_the_tables_spelling(tmp_p
     path = tmp_path / "out/risk/models/m.json"
     path.write_text(path.read_text().replace("\\u00e9", "e\\u0301"))
     assert "e\\u0301" in path.read_text()
-    assert "fum\u00e9" in repr(load_model(path))
+    assert "fum\u00e9" in repr(load_risk_model(path))
 
 
 def test_an_unknown_sex_may_be_a_missing_code(tmp_path):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from crosspgs import InputError, predict_risk
-from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.saved_model import load_risk_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 quick = settings(max_examples=15, deadline=None, derandomize=True)
@@ -90,7 +90,7 @@ def test_a_mean_that_is_no_number_is_refused():
 
 
 def test_a_model_of_format_3_keeps_its_means_by_ancestry(truth):
-    assert load_model(STORED).rescaling.ancestry == "ancestry"
+    assert load_risk_model(STORED).rescaling.ancestry == "ancestry"
     people = PEOPLE.assign(score=9 + (Z + (GROUPS != "European")) / 2, ancestry=GROUPS)
     risks = predict_risk(people=people, risk_models=STORED, progress=False).predictions["risk"]
     assert_allclose(risks, truth, rtol=1e-4)

@@ -5,10 +5,13 @@ floats or text. Follow-up adds `time` (years), `status`, `screened` and, in a sa
 WEIGHT. Case-control data add `case` and `cohort_study`.
 """
 
+# The values of `status`, which says how a person's follow-up ended.
 CENSORED, DISEASE, DEATH = 0, 1, 2
 ALL = "all"  # the group, level or stratum that holds everybody
 SCORE = "score"  # the term that is standardised
-UNSEEN = "SD of the unseen part of the score"  # where --model lacks some of its variants
+# The column for a score from --model whose genotypes lack some of the model's variants.
+UNSEEN_SD = "SD of the unseen part of the score"
 WEIGHT = "weight of sampling"  # one over the chance of being in the sample
-BAND_YEARS = 5
+BAND_YEARS = 5  # the width of a band of age, as in cancer registries' tables
 MOST_LOST = 0.05  # of the people or events that a flaw in a table may cost before it is refused
+FEWEST_CASES = 10  # or other events, for any slope to be fitted: the usual rule of thumb

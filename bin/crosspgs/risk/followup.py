@@ -11,7 +11,7 @@ from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.risk import CENSORED, DISEASE, MOST_LOST
 
 YEARS_AFTER_SCREENING = 0.5  # cancers that the screening finds are still counted
-DAYS_A_YEAR = 365.25
+DAYS_A_YEAR = 365.25  # with the leap days
 RARER_SEX = 20  # a disease that is this many times rarer in one sex is one of the other
 OTHER_SEX = "another sex in the genotypes"  # a reason, and the column that marks it
 
@@ -26,10 +26,12 @@ class Flow:
     left_out: dict[str, int] = field(default_factory=dict)
 
     def count(self, reason: str, people: int) -> None:
+        """Record that a number of `people` were left out for `reason`."""
         self.left_out[reason] = people
         self.notes.count(self.scope, "people", f"left out: {reason}", people)
 
     def drop(self, rows: np.ndarray | pd.Series, reason: str) -> None:
+        """Leave out the people marked in `rows`, and refuse a table in which that is everybody."""
         if not rows.any():
             return
         if rows.all():
@@ -43,16 +45,19 @@ class Flow:
             self.drop(self.people[reason], reason)
 
     def drop_sex_not_at_risk(self, case: pd.Series, exposure: pd.Series) -> None:
-        """As non-cases, they would make any model that knows the sex look discriminating."""
+        """Leave out a sex that hardly has the disease, by its cases per unit of `exposure`.
+
+        As non-cases, those people would make any model that knows the sex look discriminating.
+        """
         if "sex" not in self.people or self.people["sex"].nunique() < 2:
             return
-        totals = (
-            pd.DataFrame({"cases": case, "exposure": exposure}).groupby(self.people["sex"]).sum()
-        )
+        by_person = pd.DataFrame({"cases": case, "exposure": exposure})
+        totals = by_person.groupby(self.people["sex"]).sum()
         rates = totals["cases"] / totals["exposure"]
         sex = rates.idxmin()
-        # Half a case keeps a small group, which may have none by chance.
-        if (totals["cases"][sex] + 0.5) * RARER_SEX < rates.max() * totals["exposure"][sex]:
+        expected_at_other_rate = rates.max() * totals["exposure"][sex]
+        # Adding half a case keeps a small group, which may have none by chance.
+        if (totals["cases"][sex] + 0.5) * RARER_SEX < expected_at_other_rate:
             self.drop(self.people["sex"] == sex, "a sex that hardly has the disease")
             self.notes.warn(
                 f"In {self.scope}, {sex}s have almost no cases. The disease was taken as one of "
@@ -61,6 +66,7 @@ class Flow:
             )
 
     def require(self, columns: Iterable[str]) -> None:
+        """Leave out those who lack a value in any of `columns`, and warn if they are many."""
         before = len(self.people)
         for column in dict.fromkeys(columns):
             self.drop(self.people[column].isna(), f"no value for {column}")
@@ -83,7 +89,11 @@ def eligible(
     notes: Notes,
     scope: str = FOLLOWUP,
 ) -> Flow:
-    """Keep those at risk at entry who have every `needed` column, and censor after screening."""
+    """Keep those at risk at entry who have every `needed` column, and censor after screening.
+
+    `left_out` counts, by reason, those who were taken out of the table before. The people of the
+    result also have the column `screened`.
+    """
     flow = Flow(people, scope, notes)
     on_entry_day = (people["time"] == 0) & (people["status"] == DISEASE)
     notes.count(scope, "people", "diagnosed on the day of entry: prevalent", on_entry_day.sum())
@@ -102,7 +112,11 @@ def eligible(
     flow.require(["time", "status", *needed])
     flow.drop_sex_not_at_risk(flow.people["status"] == DISEASE, flow.people["time"])
 
-    people = flow.people
+    flow.people = _censored_after_screening(flow.people, scope, notes)
+    return flow
+
+
+def _censored_after_screening(people: pd.DataFrame, scope: str, notes: Notes) -> pd.DataFrame:
     screening = people["screen_time"]
     end = screening.where(screening >= 0) + YEARS_AFTER_SCREENING
     screened = end < people["time"]
@@ -110,13 +124,12 @@ def eligible(
         "censored six months after screening": screened,
         "screened before entry, which does not end follow-up": screening < 0,
     }.items():
-        notes.count(flow.scope, "people", what, rows.sum())
-    flow.people = people.assign(
+        notes.count(scope, "people", what, rows.sum())
+    return people.assign(
         time=people["time"].mask(screened, end),
         status=people["status"].mask(screened, CENSORED).astype(np.int8),
         screened=screened,
     )
-    return flow
 
 
 def reach(people: pd.DataFrame, horizon: float) -> np.ndarray:

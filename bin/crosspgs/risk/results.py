@@ -9,33 +9,40 @@ import pandas as pd
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
 from crosspgs.risk import ALL, DEATH, SCORE, WEIGHT
-from crosspgs.risk.curves import population_curves, risk_by_age
 from crosspgs.risk.measures import calibration
 from crosspgs.risk.measures.calibration import Row
 from crosspgs.risk.measures.description import describe_cohort
 from crosspgs.risk.measures.groups import groups, labels_of, levels
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.development import Applied
-from crosspgs.risk.models.model import AGE, Outside, RiskModel, linear_predictor
-from crosspgs.risk.predictions import NEVER, Risks, plain, project, risk_table
+from crosspgs.risk.models.model import AGE, ExternalRisk, RiskModel, linear_predictor
+from crosspgs.risk.predictions import (
+    NEVER_REACHED,
+    Risks,
+    cohort_curves,
+    plain,
+    population_curves,
+    project,
+    risk_table,
+)
 from crosspgs.risk.sampling import mean_and_sd, sampling_weights
-from crosspgs.risk.settings import Plan
-from crosspgs.risk.study import Study
+from crosspgs.risk.settings import RiskPlan
+from crosspgs.risk.study import RiskStudy
 
-UNCOVERED = "ages beyond the rates"
-HEAVY_WEIGHT = 0.02  # of all the weight, on one person
+BEYOND_RATES = "ages beyond the rates"  # a reason for leaving people out
+HEAVY_WEIGHT = 0.02  # the share of all weight on one person above which the report warns
 MISCALIBRATED = 1.1  # an E/O is reported at the top if all of its interval is further from 1
 POOLED = "_pooled"  # ends the name of a table's form for the report, which is not published
 SCORE_STRATA = (7, 5, 3)  # the GERA study's number, and fewer for the report if cases are few
-PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99])
+RISK_PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99])  # of distribution.tsv
 
 
-def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
-    """Every table but the predictions, by the name of its file."""
+def tabulate(study: RiskStudy, notes: Notes) -> dict[str, pd.DataFrame]:
+    """Return every table of a study but the predictions, by the name of its file."""
     rows: dict[str, list[Row]] = defaultdict(list)
     for horizon in study.plan.horizons:
         validation = Validation(study, horizon)
-        single, paired = validation.discrimination()
+        by_model, by_pair = validation.discrimination()
         slopes, curves = validation.slopes()
         rows["calibration"] += validation.calibration()
         rows["slopes"] += slopes
@@ -44,97 +51,109 @@ def tabulate(study: Study, notes: Notes) -> dict[str, pd.DataFrame]:
         rows["deciles_pooled"] += validation.deciles(SMALLEST_SHOWN_COUNT)
         for group in validation.groups[1:]:
             rows["deciles_by_group"] += validation.deciles(group=group)
-        rows["discrimination"] += single
-        rows["auc_differences"] += paired
+        rows["discrimination"] += by_model
+        rows["auc_differences"] += by_pair
         rows["classification"] += validation.classification()
         rows["reclassification"] += validation.reclassification()
         rows["decision_curves"] += validation.decision_curves()
         rows["flow"] += _flow(validation)
-        note_limits(validation, notes)
+        _note_uncovered(validation, notes)
         _note_weights(validation, notes)
     _note_miscalibration(study, rows["calibration"], notes)
-    models = [model for model in study.specifications.values() if not isinstance(model, Outside)]
-    columns = ["age", "sex", *(term for model in models for term in model.terms)]
-    rows["cohort"] += describe_cohort(study.people, [c for c in columns if c in study.people])
+    rows["cohort"] += describe_cohort(study.people, _described_columns(study))
     rows["score_effects"] += _score_effects(study)
     for name, applied in study.applied.items():
         rows["coefficients"] += _coefficients(name, applied.model)
         if SCORE in applied.model.terms:
             # With an interaction, the score has no relative risk of its own.
-            factors = applied.model.factors
-            if not any(SCORE in (f.column, other.column) for f in factors for other in f.times):
+            if not _score_interacts(applied.model):
                 published, pooled = _relative_risks(study, name)
                 rows["relative_risk"] += published
                 rows["relative_risk_pooled"] += pooled
             for horizon in study.plan.horizons if "age" in study.people else ():
-                curves = risk_by_age(applied.model, study.people, horizon).to_dict("records")
-                rows["risk_by_age"] += [{"model": name, "horizon": horizon} | c for c in curves]
-    return {name: labelled(study, table) for name, table in rows.items() if table}
+                points = cohort_curves(applied.model, study.people, horizon).to_dict("records")
+                place = {"model": name, "horizon": horizon}
+                rows["risk_by_age"] += [place | point for point in points]
+    return {name: _labelled(study, table) for name, table in rows.items() if table}
 
 
-def predictions(study: Study) -> pd.DataFrame:
+def _described_columns(study: RiskStudy) -> list[str]:
+    columns = ["age", "sex"]
+    for model in study.specifications.values():
+        if not isinstance(model, ExternalRisk):
+            columns += model.terms
+    return [column for column in columns if column in study.people]
+
+
+def _score_interacts(model: RiskModel) -> bool:
+    pairs = [(factor.column, other.column) for factor in model.factors for other in factor.times]
+    return any(SCORE in pair for pair in pairs)
+
+
+def predictions(study: RiskStudy) -> pd.DataFrame:
+    """Return the rows of predictions.tsv for the people of the follow-up."""
     risks: Risks = {}
     for name in study.specifications:
-        risks[name] = {plain(h): by_model[name].risk for h, by_model in study.forecasts.items()}
+        risks[name] = {
+            plain(horizon): by_model[name].risk for horizon, by_model in study.forecasts.items()
+        }
         if name in study.applied:
             risks[name] |= project(study.people, study.applied[name], (), study.plan.to_ages)
     return risk_table(study.people, study.applied, risks)
 
 
-def describe_models(applied: Mapping[str, Applied], plan: Plan) -> dict[str, pd.DataFrame]:
-    """The tables that need no follow-up."""
+def describe_models(applied: Mapping[str, Applied], plan: RiskPlan) -> dict[str, pd.DataFrame]:
+    """Return the tables that need no follow-up: the coefficients and the risks by age."""
     rows: dict[str, list[Row]] = defaultdict(list)
-    for name, one in applied.items():
-        note = {"note": one.model.warning or None}
-        rows["coefficients"] += [row | note for row in _coefficients(name, one.model)]
-        if SCORE in one.model.terms and one.model.time_scale == AGE:
+    for name, fitted in applied.items():
+        note = {"note": fitted.model.warning or None}
+        rows["coefficients"] += [row | note for row in _coefficients(name, fitted.model)]
+        if SCORE in fitted.model.terms and fitted.model.time_scale == AGE:
             for horizon in plan.horizons:
                 place = {"model": name, "horizon": plain(horizon)}
-                curves = population_curves(one.model, horizon).to_dict("records")
+                curves = population_curves(fitted.model, horizon).to_dict("records")
                 rows["risk_by_age"] += [place | curve | note for curve in curves]
     return {name: pd.DataFrame(table) for name, table in rows.items() if table}
 
 
 def summarise(risks: Risks, screening: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-    """The percentiles of the risks of --people, and of their ages for screening."""
-
-    def spread(values: np.ndarray) -> Row:
-        known = values[~np.isnan(values)]
-        percentiles = (
-            np.percentile(known, PERCENTILES, method="lower")
-            if len(known)
-            else PERCENTILES * np.nan
-        )
-        percentiles = np.where(np.isinf(percentiles), np.nan, percentiles)
-        return {"n": len(known)} | {
-            f"p{p}": v for p, v in zip(PERCENTILES, percentiles, strict=True)
-        }
-
+    """Return the tables of percentiles of --people's `risks` and of their ages for `screening`."""
     tables = {
         "distribution": [
-            {"model": name, "horizon": str(horizon)} | spread(risk)
+            {"model": name, "horizon": str(horizon)} | _percentiles(risk)
             for name, by_horizon in risks.items()
             for horizon, risk in by_horizon.items()
         ]
     }
     if screening is not None:
-        keys, ages = ["model", "horizon", "risk"], screening["age"]
-        ages = ages.mask(screening["note"].str.contains(NEVER), np.inf)
+        keys = ["model", "horizon", "risk"]
+        ages = screening["age"].mask(screening["note"].str.contains(NEVER_REACHED), np.inf)
         tables["screening_distribution"] = [
-            dict(zip(keys, key, strict=True)) | spread(group.to_numpy())
-            for key, group in ages.groupby([screening[key] for key in keys], sort=False)
+            dict(zip(keys, place, strict=True)) | _percentiles(group.to_numpy())
+            for place, group in ages.groupby([screening[key] for key in keys], sort=False)
         ]
     return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
 
-def labelled(study: Study, rows: list[Row]) -> pd.DataFrame:
+def _percentiles(values: np.ndarray) -> Row:
+    """Infinite values count as the highest, and a percentile that falls among them is NaN."""
+    known = values[~np.isnan(values)]
+    percentiles = np.full(len(RISK_PERCENTILES), np.nan)
+    if len(known):
+        percentiles = np.percentile(known, RISK_PERCENTILES, method="lower")
+    percentiles = np.where(np.isinf(percentiles), np.nan, percentiles)
+    names = [f"p{percentile}" for percentile in RISK_PERCENTILES]
+    return {"n": len(known)} | dict(zip(names, percentiles, strict=True))
+
+
+def _labelled(study: RiskStudy, rows: list[Row]) -> pd.DataFrame:
     """Order the rows by model, and add to their `note` how the model came about."""
     table = pd.DataFrame(rows)
     if "horizon" in table:
         table["horizon"] = table["horizon"].map(plain)
     if "model" not in table:
         return table
-    labels = {name: [a.label, a.model.warning] for name, a in study.applied.items()}
+    labels = {name: [fitted.label, fitted.model.warning] for name, fitted in study.applied.items()}
 
     def note(row: Row) -> str | None:
         models = [name for name in (row["model"], row.get("against")) if name in labels]
@@ -143,13 +162,16 @@ def labelled(study: Study, rows: list[Row]) -> pd.DataFrame:
 
     table["note"] = list(map(note, rows))
     order = {name: place for place, name in enumerate(study.specifications)}
-    return table.sort_values("model", key=lambda m: m.map(order), kind="stable", ignore_index=True)
+    return table.sort_values(
+        "model", key=lambda names: names.map(order), kind="stable", ignore_index=True
+    )
 
 
-def note_limits(validation: Validation, notes: Notes) -> None:
-    everybody, scope = len(validation.study.people), f"risk at {validation.horizon:g} years"
+def _note_uncovered(validation: Validation, notes: Notes) -> None:
+    everybody = len(validation.study.people)
+    scope = f"risk at {validation.horizon:g} years"
     uncovered = everybody - len(validation.people)
-    notes.count(scope, "people", f"left out: {UNCOVERED}", uncovered)
+    notes.count(scope, "people", f"left out: {BEYOND_RATES}", uncovered)
     if uncovered > 0.05 * everybody:
         notes.warn(
             f"{uncovered / everybody:.0%} of people have no estimate of their {scope}, and are not "
@@ -158,7 +180,7 @@ def note_limits(validation: Validation, notes: Notes) -> None:
         )
 
 
-def _note_miscalibration(study: Study, rows: list[Row], notes: Notes) -> None:
+def _note_miscalibration(study: RiskStudy, rows: list[Row], notes: Notes) -> None:
     """A model may be right on the whole, and far out in one ancestry or other subgroup."""
     table = pd.DataFrame(rows)
     is_far = (table["eo_low"] > MISCALIBRATED) | (table["eo_high"] < 1 / MISCALIBRATED)
@@ -185,6 +207,7 @@ def _note_miscalibration(study: Study, rows: list[Row], notes: Notes) -> None:
 
 
 def _note_weights(validation: Validation, notes: Notes) -> None:
+    """Warn if censoring leaves one person standing for a large share of the cohort."""
     if validation.outcomes is None:
         return
     weight = validation.outcomes.weight
@@ -196,8 +219,10 @@ def _note_weights(validation: Validation, notes: Notes) -> None:
 
 
 def _flow(validation: Validation) -> Iterator[Row]:
-    study, horizon = validation.study, validation.horizon
-    left_out = study.flow.left_out | {UNCOVERED: len(study.people) - len(validation.people)}
+    """Yield the rows of flow.tsv: who was left out, and how the others' follow-up ended."""
+    study = validation.study
+    horizon = validation.horizon
+    left_out = study.flow.left_out | {BEYOND_RATES: len(study.people) - len(validation.people)}
     died = (validation.status == DEATH) & (validation.time <= horizon)
     lost = ~(validation.case | died) & (validation.time < horizon)
     screened = validation.people["screened"].to_numpy()
@@ -222,13 +247,12 @@ def _flow(validation: Validation) -> Iterator[Row]:
 def _coefficients(name: str, model: RiskModel) -> Iterator[Row]:
     references: dict[str, str] = {}
     for factor in model.factors:
-        of_factor = {f"{factor.column}={level}": factor.levels[0] for level in factor.levels}
-        of_factor |= {
-            f"{factor.column} at {knot:g}": f"{factor.knots[0]:g}" for knot in factor.knots
-        }
-        references |= of_factor or {
-            factor.column: "per SD" if factor.column == SCORE else "per unit"
-        }
+        for level in factor.levels:
+            references[f"{factor.column}={level}"] = factor.levels[0]
+        for knot in factor.knots:
+            references[f"{factor.column} at {knot:g}"] = f"{factor.knots[0]:g}"
+        if not (factor.levels or factor.knots):
+            references[factor.column] = "per SD" if factor.column == SCORE else "per unit"
     for term, log_rr in model.log_rr.items():
         se = model.se.get(term, np.nan)
         ratio = calibration.with_interval("hr", log_rr, se, exponent=True)
@@ -242,26 +266,30 @@ def _coefficients(name: str, model: RiskModel) -> Iterator[Row]:
         }
 
 
-def _score_effects(study: Study) -> Iterator[Row]:
-    if users := [name for name, one in study.applied.items() if SCORE in one.model.terms]:
-        people, plan = study.people, study.plan
-        sd = mean_and_sd(people[SCORE], sampling_weights(people))[1]
-        used = people[[c for c in ("age", "sex", SCORE, "time", "status", WEIGHT) if c in people]]
-        for group, level, rows in groups(people, plan.age_groups, plan.subgroups):
-            row = calibration.hazard_ratio_per_sd(
-                used.iloc[rows], sd, study.variance_factor(users[0])
-            )
-            row["note"] = "; ".join(filter(None, [row["note"], plan.score_warning])) or None
-            yield {"group": group, "level": level} | row
+def _score_effects(study: RiskStudy) -> Iterator[Row]:
+    """Yield the score's hazard ratio per SD in each subgroup, if any model has the score."""
+    with_score = [name for name, fitted in study.applied.items() if SCORE in fitted.model.terms]
+    if not with_score:
+        return
+    people = study.people
+    plan = study.plan
+    _, sd = mean_and_sd(people[SCORE], sampling_weights(people))
+    variance_factor = study.variance_factor(with_score[0])
+    needed = people.filter(items=["age", "sex", SCORE, "time", "status", WEIGHT])
+    for group, level, rows in groups(people, plan.age_groups, plan.subgroups):
+        row = calibration.hazard_ratio_per_sd(needed.iloc[rows], sd, variance_factor)
+        row["note"] = "; ".join(filter(None, [row["note"], plan.score_warning])) or None
+        yield {"group": group, "level": level} | row
 
 
-def _relative_risks(study: Study, name: str) -> tuple[list[Row], list[Row]]:
+def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
     """Return the rows of relative_risk.tsv, and those for the report, over all of the follow-up.
 
     The report gets as many strata of an ancestry as leave five cases in each, which may be none.
     An effect that changes with age is taken at the middle of the follow-up.
     """
-    people, ancestry = study.people, study.plan.ancestry
+    people = study.people
+    ancestry = study.plan.ancestry
     log_rr = np.empty(len(people))
     for model, rows in study.applied[name].parts:
         score = tuple(factor for factor in model.factors if factor.column == SCORE)
@@ -275,7 +303,7 @@ def _relative_risks(study: Study, name: str) -> tuple[list[Row], list[Row]]:
     for _, level, rows in levels("ancestry", labels):
         members = people.iloc[rows]
         for strata in SCORE_STRATA:
-            ratios = calibration.relative_risks(
+            ratios = calibration.relative_risks_by_stratum(
                 members,
                 members[SCORE].to_numpy(),
                 log_rr[rows],

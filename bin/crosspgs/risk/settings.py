@@ -1,19 +1,22 @@
-"""The parameters of the risk steps, and the plan of validation that they make."""
+"""The parameters and files of the risk steps, and the plan of validation that they make."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 
 from crosspgs.errors import InputError
 from crosspgs.settings import split_list
 from crosspgs.stats.inference import VARIANCE_FACTOR
 from crosspgs.tables.header import column_key
 
-MAX_VALUES = 20
+MAX_VALUES = 20  # in a list such as --horizon, since each adds rows to every table
 RISKS = "risks such as 0.01 for 1%"
 
 
 @dataclass(frozen=True)
-class Plan:
+class RiskPlan:
+    """What a run is asked to predict and check: its parameters, as numbers and columns."""
+
     horizons: tuple[float, ...]
     age_groups: tuple[float, ...]
     subgroups: tuple[str, ...]
@@ -26,11 +29,13 @@ class Plan:
     screening_risks: tuple[float, ...] = ()
     recalibrate: str | None = None
     censoring: str = "cox"
-    first_horizon: float = 5  # as the user listed them
+    first_horizon: float = 5  # the one that the user listed first, which --screening_risk uses
 
 
 @dataclass(frozen=True)
 class CodingSettings:
+    """The parameters that say how a table of people names and codes its columns."""
+
     followup_columns: str | None
     time_unit: str
     age_unit: str
@@ -40,6 +45,8 @@ class CodingSettings:
 
 @dataclass(frozen=True)
 class RiskSettings(CodingSettings):
+    """The parameters of the steps that build, check and apply risk models."""
+
     development_columns: str | None
     rates_columns: str | None
     to_age: str | None
@@ -67,10 +74,18 @@ class RiskSettings(CodingSettings):
     saved_models: list[str]  # as --risk_models names them, in the order of their staging
 
     @property
-    def plan(self) -> Plan:
-        lists = self.horizon, self.age_groups, self.subgroups
-        return replace(
-            read_plan(*lists, self.ancestry, self.risk_threshold),
+    def plan(self) -> RiskPlan:
+        """The parameters' lists, parsed and checked."""
+        subgroups = split_list(self.subgroups)
+        if self.ancestry:
+            subgroups = [*subgroups, self.ancestry]
+        always_shown = ("sex", "age", "age_group")
+        return RiskPlan(
+            horizons=_numbers("horizon", self.horizon, 0, 100, "years"),
+            age_groups=_numbers("age_groups", self.age_groups, -1, 125, "ages"),
+            subgroups=tuple(name for name in subgroups if column_key(name) not in always_shown),
+            ancestry=self.ancestry,
+            thresholds=_numbers("risk_threshold", self.risk_threshold, 0, 1, RISKS),
             to_ages=_numbers("to_age", self.to_age, 0, 125, "ages"),
             screening_risks=_numbers("screening_risk", self.screening_risk, 0, 1, RISKS),
             recalibrate=self.recalibrate,
@@ -79,21 +94,24 @@ class RiskSettings(CodingSettings):
         )
 
 
-def read_plan(
-    horizon: str,
-    age_groups: str,
-    subgroups: str | None,
-    ancestry: str | None = None,
-    risk_threshold: str | None = None,
-) -> Plan:
-    groups = [*split_list(subgroups), *filter(None, [ancestry])]
-    return Plan(
-        horizons=_numbers("horizon", horizon, 0, 100, "years"),
-        age_groups=_numbers("age_groups", age_groups, -1, 125, "ages"),
-        subgroups=tuple(c for c in groups if column_key(c) not in ("sex", "age", "age_group")),
-        ancestry=ancestry,
-        thresholds=_numbers("risk_threshold", risk_threshold, 0, 1, RISKS),
-    )
+@dataclass(frozen=True)
+class Staged:
+    """The files of a risk task. Most are named for the parameter that supplies them."""
+
+    followup: Path | None
+    people: Path | None
+    saved: list[Path]  # the saved models that --risk_models names
+    development: Path | None
+    rates: Path | None
+    mortality: Path | None
+    model: Path | None
+    risk_models: Path | None
+    keep: Path | None
+    remove: Path | None
+    scores: Path | None
+    summary: Path | None  # of --weights
+    trained: Path | None  # the cohort whose phenotypes trained the scores
+    roster: Path | None  # the genotyped people
 
 
 def _numbers(name: str, text: str | None, low: float, high: float, what: str) -> tuple[float, ...]:

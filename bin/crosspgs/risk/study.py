@@ -10,33 +10,36 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import DEATH, DISEASE, SCORE
+from crosspgs.risk import DEATH, DISEASE, FEWEST_CASES, SCORE
 from crosspgs.risk.followup import Flow, eligible, reach
 from crosspgs.risk.measures.censoring import followed_to
 from crosspgs.risk.models.development import INTERNAL, Applied, Developer, Sources
-from crosspgs.risk.models.distribution import FEWEST_PEOPLE
+from crosspgs.risk.models.distribution import FEWEST_FOR_DISTRIBUTION
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import AGE, Given, Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.models.model import AGE, ExternalRisk, Published, RiskModel, Specification, ToFit
 from crosspgs.risk.models.recalibration import recalibrate
-from crosspgs.risk.models.smoothing import FEWEST_CASES
 from crosspgs.risk.sampling import weights_or_ones
-from crosspgs.risk.settings import Plan
+from crosspgs.risk.settings import RiskPlan
 
-RECALIBRATED = "_recalibrated"
-MANY_LACKING = 0.2
+RECALIBRATED = "_recalibrated"  # ends the name of a model that --recalibrate made
+MANY_LACKING = 0.2  # the share of people without a risk factor above which the report warns
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """One model's predictions for one horizon. Each array has a value for each person."""
+
     risk: np.ndarray  # by the horizon; NaN beyond the ages of the rates
     checked: np.ndarray  # the same, but without competing death if the follow-up records none
     risk_so_far: np.ndarray | None = None  # up to each person's own end of follow-up
-    hazard_so_far: np.ndarray | None = None
+    hazard_so_far: np.ndarray | None = None  # the cumulative hazard of the disease until then
 
 
 @dataclass(frozen=True)
-class Study:
-    plan: Plan
+class RiskStudy:
+    """The people of a follow-up, with the models that were built for them and their forecasts."""
+
+    plan: RiskPlan
     sources: Sources
     flow: Flow
     specifications: Mapping[str, Specification]
@@ -45,6 +48,7 @@ class Study:
 
     @property
     def people(self) -> pd.DataFrame:
+        """The eligible people, with their risk factors and follow-up."""
         return self.flow.people
 
     def covered(self, horizon: float) -> np.ndarray:
@@ -52,6 +56,7 @@ class Study:
         return np.isfinite(sum(forecast.risk for forecast in self.forecasts[horizon].values()))
 
     def require_cases(self) -> None:
+        """Refuse a follow-up in which nobody fell ill within the shortest horizon."""
         horizon = min(self.plan.horizons)
         people = self.people[self.covered(horizon)]
         if not ((people["status"] == DISEASE) & (people["time"] <= horizon)).any():
@@ -62,6 +67,10 @@ class Study:
             )
 
     def variance_factor(self, name: str) -> float:
+        """Return what multiplies the variances of model `name`'s measures.
+
+        A cross-predicted score ties the folds together, since each was trained on the others.
+        """
         tied = self.plan.cross_predicted and SCORE in self.specifications[name].terms
         return self.plan.variance_factor if tied else 1.0
 
@@ -71,42 +80,45 @@ def followup_columns(
 ) -> list[str]:
     """What the models must know of a person in the follow-up table."""
     columns: list[str] = []
-    for wanted in models.values():
-        if isinstance(wanted, RiskModel):
-            columns += wanted.baseline_columns
-        elif isinstance(wanted, Given) or (isinstance(wanted, ToFit) and wanted.time_scale == AGE):
+    for model in models.values():
+        if isinstance(model, RiskModel):
+            columns += model.baseline_columns
+        elif isinstance(model, Published) or (isinstance(model, ToFit) and model.time_scale == AGE):
             columns += ["age"]
-        columns += wanted.terms
-        if rates is not None and isinstance(wanted, ToFit | Given):
-            columns += (rates if wanted.rates_by_sex else rates.without_sex()).columns
-        if isinstance(wanted, ToFit) and not has_development:
-            columns += wanted.adjust
+        columns += model.terms
+        if rates is not None and isinstance(model, ToFit | Published):
+            columns += (rates if model.rates_by_sex else rates.without_sex()).columns
+        if isinstance(model, ToFit) and not has_development:
+            columns += model.adjust
     return list(dict.fromkeys(columns))
 
 
 def indispensable(
     columns: Iterable[str], rates: Rates | None, models: Mapping[str, Specification]
 ) -> list[str]:
-    """Those that pick a person's hazards or are their risk. Others can be averaged over."""
+    """Return those of `columns` without which a person has no risk.
+
+    They choose the person's hazards, or hold the risk itself. Other columns can be averaged over.
+    """
     essential = {"age", "sex", *(rates.columns if rates else [])}
     for model in models.values():
         if isinstance(model, RiskModel):
             essential.update(model.baseline.columns)
-        elif isinstance(model, Outside):
+        elif isinstance(model, ExternalRisk):
             essential.update(model.terms)
     return [column for column in columns if column in essential]
 
 
 def build_models(
-    specifications: Mapping[str, Specification], developer: Developer, plan: Plan
+    specifications: Mapping[str, Specification], developer: Developer, plan: RiskPlan
 ) -> dict[str, Applied]:
-    """All but the risks computed elsewhere, each followed by its recalibrated form."""
+    """Build every model but the risk columns, and with --recalibrate also its recalibrated form."""
     built = {}
-    for name, wanted in specifications.items():
-        if isinstance(wanted, Outside):
+    for name, specification in specifications.items():
+        if isinstance(specification, ExternalRisk):
             continue
-        applied = _qualified(developer.build(name, wanted), wanted, plan)
-        if not isinstance(wanted, RiskModel):
+        applied = _with_score_caveats(developer.build(name, specification), specification, plan)
+        if not isinstance(specification, RiskModel):
             applied = _for_the_sex_studied(applied, developer)
         built[name] = applied
         _check_strata(name, applied.model.baseline, developer)
@@ -117,12 +129,14 @@ def build_models(
                     f"--recalibrate would make a second '{name}{RECALIBRATED}'. Rename that model, "
                     "or give just one of the two with --risk_models."
                 )
-            rates = developer.sources.rates if isinstance(wanted, RiskModel) else None
+            rates = developer.sources.rates if isinstance(specification, RiskModel) else None
             slope = plan.recalibrate == "slope"
             years = max(plan.horizons)
-            moved = recalibrate(name, applied.model, developer, slope, rates, years)
-            _check_strata(name, moved.model.baseline, developer)
-            built[name + RECALIBRATED] = replace(moved, label=applied.label or moved.label)
+            recalibrated = recalibrate(name, applied.model, developer, slope, rates, years)
+            _check_strata(name, recalibrated.model.baseline, developer)
+            built[name + RECALIBRATED] = replace(
+                recalibrated, label=applied.label or recalibrated.label
+            )
     if plan.recalibrate and built.keys() <= specifications.keys():
         raise InputError(
             "--recalibrate has no model to work on. A model that is fitted on --followup is "
@@ -147,10 +161,12 @@ def _check_strata(name: str, rates: Rates, developer: Developer) -> None:
     people = developer.people
     if not developer.followed:
         people = people[rates.serves_sex(people)]
-    check_ancestries(name, rates, people, developer.notes)
+    check_rates_ancestries(name, rates, people, developer.notes)
 
 
-def _refuse_lifetime_net_risk(name: str, model: RiskModel, sources: Sources, plan: Plan) -> None:
+def _refuse_lifetime_net_risk(
+    name: str, model: RiskModel, sources: Sources, plan: RiskPlan
+) -> None:
     if plan.to_ages and model.ignores_death and not (sources.rates or sources.denies_other_deaths):
         raise InputError(
             f"Model '{name}' was fitted on a cohort with no other deaths, so its risks --to_age "
@@ -164,49 +180,72 @@ def conduct(
     followup: pd.DataFrame,
     left_out: dict[str, int],
     sources: Sources,
-    plan: Plan,
+    plan: RiskPlan,
     notes: Notes,
-) -> Study:
-    """`left_out` counts those who were in the follow-up table, but may not be used."""
-    needed = followup_columns(specifications, sources.rates, sources.development is not None)
-    for wanted in specifications.values():
-        if isinstance(wanted, ToFit) and sources.rates is None and wanted.rates_by_sex:
-            needed += ["sex"] * ("sex" in followup and wanted.time_scale == AGE)
-    if sources.rates and plan.recalibrate:
-        needed += sources.rates.columns
-    # A score is validated in those who have one.
-    required = indispensable(needed, sources.rates, specifications) + [SCORE] * (SCORE in needed)
-    flow = eligible(followup, left_out, required + ["fold"] * plan.cross_predicted, notes)
-    if flow.people[list(dict.fromkeys(needed))].notna().all(axis=1).sum() < 2 * FEWEST_PEOPLE:
-        flow.require(needed)
+) -> RiskStudy:
+    """Choose the eligible people of `followup`, build the models and predict each person's risks.
+
+    `left_out` counts, by reason, those who were taken out of the table before.
+    """
+    flow = _choose_people(specifications, followup, left_out, sources, plan, notes)
     people = flow.people
     for horizon in plan.horizons:
         _check_horizon(people, horizon)
 
     applied = build_models(specifications, Developer(people, sources, notes), plan)
     note_lacking(people, applied, flow.scope, notes)
-    specifications = {
-        version: wanted if version == name else applied[version].model
-        for name, wanted in specifications.items()
-        for version in (name, name + RECALIBRATED)
-        if version == name or version in applied
-    }
+    models: dict[str, Specification] = {}
+    for name, specification in specifications.items():
+        models[name] = specification
+        if name + RECALIBRATED in applied:
+            models[name + RECALIBRATED] = applied[name + RECALIBRATED].model
+
     forecasts: dict[float, dict[str, Forecast]] = {horizon: {} for horizon in plan.horizons}
-    for name, wanted in specifications.items():
+    for name, model in models.items():
         net = name in applied and _deaths_unrecorded(name, applied[name].model, people, notes)
         for horizon, by_model in forecasts.items():
-            if isinstance(wanted, Outside):
-                risk = people[wanted.columns[horizon]].to_numpy()
+            if isinstance(model, ExternalRisk):
+                risk = people[model.columns[horizon]].to_numpy()
                 by_model[name] = Forecast(risk, risk)
             else:
                 by_model[name] = _forecast(name, applied[name], people, horizon, net)
-    return Study(plan, sources, flow, specifications, applied, forecasts)
+    return RiskStudy(plan, sources, flow, models, applied, forecasts)
+
+
+def _choose_people(
+    specifications: Mapping[str, Specification],
+    followup: pd.DataFrame,
+    left_out: dict[str, int],
+    sources: Sources,
+    plan: RiskPlan,
+    notes: Notes,
+) -> Flow:
+    needed = followup_columns(specifications, sources.rates, sources.development is not None)
+    for model in specifications.values():
+        fits_rates = isinstance(model, ToFit) and model.rates_by_sex and model.time_scale == AGE
+        if fits_rates and sources.rates is None and "sex" in followup:
+            needed.append("sex")
+    if sources.rates and plan.recalibrate:
+        needed += sources.rates.columns
+    required = indispensable(needed, sources.rates, specifications)
+    if SCORE in needed:  # a score is validated in those who have one
+        required.append(SCORE)
+    if plan.cross_predicted:
+        required.append("fold")
+    flow = eligible(followup, left_out, required, notes)
+    # Averaging over a missing value needs enough complete rows to show its distribution.
+    is_complete = flow.people[list(dict.fromkeys(needed))].notna().all(axis=1)
+    if is_complete.sum() < 2 * FEWEST_FOR_DISTRIBUTION:
+        flow.require(needed)
+    return flow
 
 
 def note_lacking(
     people: pd.DataFrame, applied: Mapping[str, Applied], scope: str, notes: Notes
 ) -> None:
-    for term in dict.fromkeys(term for one in applied.values() for term in one.model.terms):
+    """Count the people who lack each of the models' risk factors, and warn if they are many."""
+    terms = [term for fitted in applied.values() for term in fitted.model.terms]
+    for term in dict.fromkeys(terms):
         lacks = people[term].isna()
         notes.count(scope, "people", f"lack {term}: risk averaged over its values", lacks.sum())
         if lacks.mean() > MANY_LACKING:
@@ -216,12 +255,12 @@ def note_lacking(
             )
 
 
-def _qualified(applied: Applied, wanted: Specification, plan: Plan) -> Applied:
-    """Let a model carry what is known against its score, into its saved file too."""
+def _with_score_caveats(applied: Applied, specification: Specification, plan: RiskPlan) -> Applied:
+    """Give a model its score's warning and wider standard errors, which are saved with it."""
     model = applied.model
     if SCORE not in model.terms:
         return applied
-    if plan.cross_predicted and isinstance(wanted, ToFit):
+    if plan.cross_predicted and isinstance(specification, ToFit):
         of_score = [term for term in model.se if SCORE in re.split(" x | at ", term)]
         wider = {term: model.se[term] * plan.variance_factor**0.5 for term in of_score}
         model = replace(model, se=model.se | wider)
@@ -231,18 +270,22 @@ def _qualified(applied: Applied, wanted: Specification, plan: Plan) -> Applied:
 def _forecast(
     name: str, applied: Applied, people: pd.DataFrame, horizon: float, net: bool
 ) -> Forecast:
-    values = np.empty((2, 2, len(people)))
-    so_far = np.minimum(reach(people, horizon), horizon)
+    """With `net`, the risks to check against the follow-up ignore competing death."""
+    projected = np.empty((2, 2, len(people)))
+    years_so_far = np.minimum(reach(people, horizon), horizon)
     for model, rows in applied.parts:
-        values[:, :, rows] = model.project(people.iloc[rows], horizon, so_far[rows])
-    if np.isnan(values[0, 0]).mean() > 0.5:
+        projected[:, :, rows] = model.project(people.iloc[rows], horizon, years_so_far[rows])
+    risk, hazard = projected[0]
+    risk_so_far, hazard_so_far = projected[1]
+    if np.isnan(risk).mean() > 0.5:
         refuse_uncovered(name, applied.model, people, horizon)
-    risk, hazard = values[0]
     checked = -np.expm1(-hazard) if net else risk
-    return Forecast(risk, checked.round(12), *values[1])  # rounding error must not break ties
+    checked = checked.round(12)  # rounding error must not break ties
+    return Forecast(risk, checked, risk_so_far, hazard_so_far)
 
 
 def refuse_uncovered(name: str, model: RiskModel, people: pd.DataFrame, horizon: float) -> NoReturn:
+    """Stop the run, because the model's hazards do not reach the people's `horizon`."""
     edges = np.concatenate([hazards.edges for hazards in model.baseline.strata.values()])
     if model.time_scale != AGE:
         raise InputError(
@@ -265,7 +308,8 @@ def _check_horizon(people: pd.DataFrame, horizon: float) -> None:
         )
 
 
-def check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
+def check_rates_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes) -> None:
+    """Warn of people whose ancestry has no rates of its own, and stop if that is everybody."""
     unlisted = rates.unlisted(people)
     if not unlisted:
         return
@@ -283,8 +327,8 @@ def check_ancestries(name: str, rates: Rates, people: pd.DataFrame, notes: Notes
     notes.warn(f"{problem}, who take the rows for 'all'. Check that no label is spelt two ways.")
 
 
-def _deaths_unrecorded(name: str, model: RiskModel, people: pd.DataFrame, notes: Notes) -> bool:
-    """Healthy volunteers die at half the population's rate; a tenth is a fault in the input."""
+def _expected_and_observed_deaths(model: RiskModel, people: pd.DataFrame) -> tuple[float, float]:
+    """Return the other-cause deaths that `model` expects in the follow-up, and those seen."""
     expected = observed = 0.0
     time = people["time"].to_numpy()
     status = people["status"].to_numpy()
@@ -294,15 +338,22 @@ def _deaths_unrecorded(name: str, model: RiskModel, people: pd.DataFrame, notes:
         mortality = stratum.hazards.mortality
         rows = stratum.rows
         deaths = Hazards(stratum.hazards.edges, mortality, mortality)
-        relative = (
-            np.ones(len(rows))
-            if stratum.death is None
-            else (stratum.weight * stratum.death).sum(axis=1)
-        )
-        cumulative = deaths.project(start[rows], time[rows], relative)[1]
+        relative_risk = np.ones(len(rows))
+        if stratum.death is not None:
+            relative_risk = (stratum.weight * stratum.death).sum(axis=1)
+        _, cumulative = deaths.project(start[rows], time[rows], relative_risk)
         expected += np.nansum(weight[rows] * cumulative)
         observed += weight[rows] @ ((status[rows] == DEATH) & np.isfinite(cumulative))
-    if expected > FEWEST_CASES and not (status == DEATH).any():
+    return expected, observed
+
+
+def _deaths_unrecorded(name: str, model: RiskModel, people: pd.DataFrame, notes: Notes) -> bool:
+    """Return whether the follow-up records no deaths, although the model expects some.
+
+    Healthy volunteers die at half the population's rate, so a tenth is refused as a fault.
+    """
+    expected, observed = _expected_and_observed_deaths(model, people)
+    if expected > FEWEST_CASES and not (people["status"] == DEATH).any():
         notes.warn(
             f"The follow-up table records no deaths, so model '{name}' was checked by its risks "
             "without competing death. predictions.tsv and the curves by age allow for death."

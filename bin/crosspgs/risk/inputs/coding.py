@@ -18,26 +18,31 @@ from crosspgs.tables.layouts import Layouts
 from crosspgs.tables.spellings import ANSWERS
 from crosspgs.tables.table import Table, read_table
 
-IN_A_YEAR = {"years": 1.0, "months": 12.0, "days": DAYS_A_YEAR}
+IN_A_YEAR = {"years": 1.0, "months": 12.0, "days": DAYS_A_YEAR}  # by --time_unit or --age_unit
+# as --status_codes names them
 OUTCOMES = {"censored": CENSORED, "disease": DISEASE, "death": DEATH}
+# What a cell of `status` may hold without --status_codes.
 STATUS = {"0": CENSORED, "1": DISEASE, "2": DEATH} | OUTCOMES | ANSWERS
-OPTION = "--followup_columns"
-# Read only where a map names them: a column `death` is often the outcome itself.
+# These columns are read only where a column map names them, since a column `death` is often the
+# outcome itself. The values are the names that they then get.
 DEATHS = {"death": "other death", "death_time": "time of other death"}
 
 
 @dataclass(frozen=True)
 class Coding:
-    columns: str = ""  # a column map
-    option: str = OPTION  # which gave it
+    """Reads a table of people under the column names, units and codes that the user stated."""
+
+    columns: str = ""  # a column map, such as time=years,status=event
+    option: str = "--followup_columns"  # the parameter that holds the map, for messages
     borrowed: bool = False  # the map is another table's, so this one may lack its columns
-    time_unit: float = 1.0  # in a year
+    time_unit: float = 1.0  # how many of the table's units make a year
     age_unit: float = 1.0
     status: Mapping[str, float] = field(default_factory=lambda: STATUS)
     weights: str | None = None  # the column of sampling weights
 
     @classmethod
     def of(cls, settings: CodingSettings) -> Self:
+        """Return the coding of --followup."""
         return cls(
             columns=settings.followup_columns or "",
             time_unit=IN_A_YEAR[settings.time_unit],
@@ -54,35 +59,35 @@ class Coding:
     def read(
         self, path: Path, columns: list[str], needs_ids: bool, outcomes: Collection[str] = ()
     ) -> Table:
-        """Those of `columns` that it has, under those names. People without IDs are numbered.
+        """Read those of `columns` that the file has, under those names.
 
-        `outcomes` are the columns in which two rows of one person could differ. With them, a table
-        without a known ID column is searched for such rows.
+        Unless the run `needs_ids`, people without IDs are numbered. `outcomes` are the columns in
+        which two rows of one person could differ. With them, a table without a known ID column is
+        searched for such rows.
         """
         layouts = Layouts(Path(__file__).with_name("people.toml"), self.option)
         layouts.roles += [key for key in map(column_key, columns) if key not in layouts.roles]
-        wanted = layouts.parse_map(self.columns, self.option)
-        header = find_header(path, [*columns, *wanted.values()])
+        mapped = layouts.parse_map(self.columns, self.option)
+        header = find_header(path, [*columns, *mapped.values()])
         if self.borrowed:
-            wanted = {role: name for role, name in wanted.items() if not name or header.find(name)}
-        header = renamed(
-            header, {DEATHS.get(r, r): name for r, name in wanted.items()}, self.option
-        )
+            mapped = {role: name for role, name in mapped.items() if not name or header.find(name)}
+        roles = {DEATHS.get(role, role): name for role, name in mapped.items()}
+        header = renamed(header, roles, self.option)
         named = [*columns, *DEATHS.values(), *filter(None, [self.weights])]
         table = read_table(header, filter(None, map(header.find, named)))
         if needs_ids and not header.find(*FID_NAMES):
             self.require(table, *IID_NAMES)
         if header.find(*IID_NAMES, *FID_NAMES):
             return table
-        if outcomes and "iid" not in wanted:
+        if outcomes and "iid" not in mapped:
             at_entry = [column for column in columns if column not in outcomes]
             refuse_hidden_repeats(header, at_entry, outcomes, self.option)
         ids = pa.chunked_array([[f"{path.name}:{row + 1}" for row in range(len(table))]])
-        return Table(
-            replace(header, titles=(*header.titles, "IID")), table.cells | {"IID": ids}, table.lines
-        )
+        header = replace(header, titles=(*header.titles, "IID"))
+        return Table(header, table.cells | {"IID": ids}, table.lines)
 
     def require(self, table: Table, *names: str) -> str:
+        """Return the title of the first of `names` in `table`, or say how to map another column."""
         try:
             return table.require(*names)
         except InputError as error:
@@ -91,7 +96,7 @@ class Coding:
 
 
 def renamed(header: Header, roles: Mapping[str, str], option: str) -> Header:
-    """With each mapped column named for its role, and any other column of that name set aside."""
+    """Return `header` with each mapped column named for its role, and any other so named hidden."""
     taken = set(map(column_key, roles))
     titles = ["" if column_key(title) in taken else title for title in header.titles]
     for role, name in roles.items():

@@ -13,7 +13,7 @@ from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.coding import Coding
-from crosspgs.risk.models.distribution import FEWEST_PEOPLE
+from crosspgs.risk.models.distribution import FEWEST_FOR_DISTRIBUTION
 from crosspgs.tables import spellings
 from crosspgs.tables.heaps import LONG_CODES
 from crosspgs.tables.ids import Ids
@@ -28,14 +28,15 @@ from crosspgs.tables.missing_codes import (
 )
 from crosspgs.tables.table import Table
 
-OLDEST = 125
-MOST_STRAYS = 10  # distinct values
-WIDEST_GAP = 5  # interquartile ranges, or about 7 SDs
+OLDEST = 125  # years; nobody has lived so long
+MOST_STRAYS = 10  # distinct values beyond a gap are mistakes; more are a second population
+WIDEST_GAP = 5  # interquartile ranges between neighbouring values, or about 7 SDs
 # UK Biobank's field 31, in which 1 is male.
 UK_BIOBANK_SEX = ("31-0.0", "f.31.0.0", "p31", "participant.p31", "sex_f31_0_0")
 SEX_NAMES = ("sex", "gender", "male", "female", *UK_BIOBANK_SEX)
 BIRTH_NAMES = ("birth_date", "birth_year", "year_of_birth")
 AGE_COLUMNS = ("age", *BIRTH_NAMES, "entry_date")
+# A year or a month of birth stands for its middle.
 PARTIAL_DATES = {
     r"^(\d{4})(?:\.0)?$": r"\1-07-02",
     r"^(\d{4})[-/](\d\d?)$": r"\1-\2-15",
@@ -44,7 +45,7 @@ PARTIAL_DATES = {
 
 
 def identities(table: Table) -> pd.DataFrame:
-    """IID; also FID where it takes both to tell people apart."""
+    """Return a table of each row's IID, and FID too where it takes both to tell people apart."""
     ids = Ids.of(table)
     people = pd.DataFrame({"IID": ids.short})
     if not ids.short.is_unique:
@@ -197,16 +198,18 @@ class FactorReader:
         text = known.text(title).dropna()
         if text.empty:
             raise InputError(f"{table.name}: the column {title} is empty, but a model needs it.")
-        categorical = title in map(table.find, self.categorical)
-        answers = text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all() and not categorical
-        named = categorical or 2 * np.isfinite(known.numbers(title, lenient=True)).sum() < len(text)
-        measured = column == SCORE or not (answers or named)
-        if measured:  # a number among measurements may be one of them
+        is_listed = title in map(table.find, self.categorical)
+        is_yes_or_no = not is_listed and text.str.lower().isin([*spellings.ANSWERS, "0", "1"]).all()
+        is_category = is_listed
+        if not is_listed:  # a column of mostly words is one too
+            is_category = 2 * np.isfinite(known.numbers(title, lenient=True)).sum() < len(text)
+        is_measurement = column == SCORE or not (is_yes_or_no or is_category)
+        if is_measurement:  # a listed number may be a true value, which `read_measurements` judges
             known = self.without_codes(table, numbers=False)
         blanked = table.text(title).count() - known.text(title).count()
         self.notes.count(title, "values", "taken as missing: in --missing_codes", blanked)
-        if not measured:
-            return known.flags(title) if answers else known.labels(title).str.lower()
+        if not is_measurement:
+            return known.flags(title) if is_yes_or_no else known.labels(title).str.lower()
         values = read_measurements(known, title, self.missing_codes, self.notes)
         table.refuse(
             title,
@@ -225,11 +228,11 @@ def _stray(values: np.ndarray, skewed: bool) -> np.ndarray:
     stray = np.zeros(len(values), bool)
     known = values[np.isfinite(values)]
     distinct = np.unique(known)
-    if len(distinct) < 3 or len(known) < FEWEST_PEOPLE:
+    if len(distinct) < 3 or len(known) < FEWEST_FOR_DISTRIBUTION:
         return stray
 
-    def spread(of: np.ndarray) -> float:
-        return np.ptp(np.quantile(of, [0.25, 0.75], method="lower"))
+    def spread(numbers: np.ndarray) -> float:
+        return np.ptp(np.quantile(numbers, [0.25, 0.75], method="lower"))
 
     wide = np.diff(distinct) > WIDEST_GAP * spread(distinct)
     if skewed and distinct[0] >= 0:
@@ -238,7 +241,8 @@ def _stray(values: np.ndarray, skewed: bool) -> np.ndarray:
         wide[len(distinct) - len(logs) :] &= np.diff(logs) > max(np.log(4), 3 * spread(logs))
     for gap in np.flatnonzero(wide):
         above = values > distinct[gap]
-        upper = 2 * above.sum() < len(known)
-        if (len(distinct) - gap - 1 if upper else gap + 1) <= MOST_STRAYS:
-            stray |= above if upper else values <= distinct[gap]
+        fewer_above = 2 * above.sum() < len(known)
+        distinct_beyond = len(distinct) - gap - 1 if fewer_above else gap + 1
+        if distinct_beyond <= MOST_STRAYS:
+            stray |= above if fewer_above else values <= distinct[gap]
     return stray

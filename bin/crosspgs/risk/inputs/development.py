@@ -6,21 +6,23 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.risk import SCORE, UNSEEN, WEIGHT
+from crosspgs.risk import SCORE, UNSEEN_SD, WEIGHT
 from crosspgs.risk.followup import Flow, eligible
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import AGE_COLUMNS, SEX_NAMES, FactorReader, ages, identities
-from crosspgs.risk.inputs.followup import OUTCOME_COLUMNS, outcomes, sampling_weights
+from crosspgs.risk.inputs.followup import OUTCOME_COLUMNS, outcomes, read_sampling_weights
+from crosspgs.risk.inputs.identity import admit
 from crosspgs.risk.inputs.late_events import with_late_deaths
 from crosspgs.risk.inputs.scores import RunScore
-from crosspgs.risk.inputs.staged import Staged, admit
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import AGE, Given, Specification, ToFit
+from crosspgs.risk.models.model import AGE, Published, Specification, ToFit
+from crosspgs.risk.settings import Staged
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import Table
 
 DEVELOPMENT_COLUMNS = ("case", *AGE_COLUMNS, *OUTCOME_COLUMNS, *SEX_NAMES, "study_type")
 SCOPE = "the development table"
+# The value of `cohort_study` for each spelling of a `study_type`.
 STUDY_TYPES = {"cohort": 1.0} | {f"case{joint}control": 0.0 for joint in ("-", "_", " ", "/", "")}
 
 
@@ -33,9 +35,15 @@ def read_development(
     factors: FactorReader,
     coding: Coding,
 ) -> pd.DataFrame | None:
+    """Return the usable people of --development, or None if the run has no such table.
+
+    A table with the column `case` is case-control data, and any other is a cohort. Nobody may also
+    be in the `followup`.
+    """
     if staged.development is None:
         return None
-    needed, notes = _columns(models, rates), factors.notes
+    needed = _columns(models, rates)
+    notes = factors.notes
     optional = [rates.ancestry] if rates and rates.ancestry else []
     table = coding.read(
         staged.development,
@@ -49,25 +57,25 @@ def read_development(
     if followup:
         _refuse_shared_people(table, followup)
 
-    if followed := not table.find("case") and table.find("time", "status", "entry_date"):
+    followed = not table.find("case") and table.find("time", "status", "entry_date")
+    if followed:
         people = outcomes(table, needed, factors, coding)
         people = with_late_deaths(people, table.name, SCOPE, notes)
+        if coding.weights and table.find(coding.weights):
+            people[WEIGHT] = read_sampling_weights(table, coding.weights)
     else:
-        coding.require(table, "case")
-        people = identities(table).assign(
-            case=_cases(table), age=ages(table, coding), cohort_study=0.0
-        )
-        if "sex" in needed:
-            people["sex"] = factors.sexes(table, coding)
-    if followed and coding.weights and table.find(coding.weights):
-        people[WEIGHT] = sampling_weights(table, coding.weights)
+        people = _cases_and_controls(table, needed, factors, coding)
     if table.find("study_type"):
         people["cohort_study"] = table.coded("study_type", STUDY_TYPES, "a study type")
     if score and SCORE in needed and score.covers(table):
         scored = score.of(table, notes)
-        people = people.assign(**{name: scored[name] for name in scored.keys() & {SCORE, UNSEEN}})
+        people = people.assign(
+            **{name: scored[name] for name in scored.keys() & {SCORE, UNSEEN_SD}}
+        )
     others = dict.fromkeys([*needed, *filter(table.find, optional)])
-    people = people.assign(**factors.read(table, [c for c in others if c not in people]))
+    people = people.assign(
+        **factors.read(table, [column for column in others if column not in people])
+    )
     if followed:
         return eligible(people, {}, [], notes, SCOPE).people
     flow = Flow(people, SCOPE, notes)
@@ -76,28 +84,48 @@ def read_development(
 
 
 def _columns(models: Mapping[str, Specification], rates: Rates | None) -> list[str]:
+    """Return the columns needed by the models that take their effects or 1 - PAR from here."""
     columns: list[str] = []
     for model in models.values():
-        if isinstance(model, ToFit) or (isinstance(model, Given) and model.one_minus_par is None):
-            columns += model.terms + (model.adjust if isinstance(model, ToFit) else ())
-            columns += ["age"] * (isinstance(model, Given) or model.time_scale == AGE)
-            columns += ["sex"] * bool(rates and rates.by_sex and model.rates_by_sex)
+        if isinstance(model, ToFit):
+            columns += model.terms + model.adjust
+            if model.time_scale == AGE:
+                columns.append("age")
+        elif isinstance(model, Published) and model.one_minus_par is None:
+            columns += [*model.terms, "age"]
+        else:
+            continue
+        if rates and rates.by_sex and model.rates_by_sex:
+            columns.append("sex")
     return columns
 
 
 def _refuse_shared_people(development: Table, followup: Table) -> None:
-    ours = Ids.of(development)
-    shared = locate(ours, Ids.of(followup), required=False) >= 0
+    ids = Ids.of(development)
+    shared = locate(ids, Ids.of(followup), required=False) >= 0
     if shared.any():
         raise InputError(
             f"{shared.sum():,} people are in both {development.name} and {followup.name}, such as "
-            f'"{ours.full[shared].iloc[0]}". A model cannot be validated on those it was fitted '
+            f'"{ids.full[shared].iloc[0]}". A model cannot be validated on those it was fitted '
             "on: take them out of one table or, if they are different people, change their IDs."
         )
 
 
+def _cases_and_controls(
+    table: Table, needed: list[str], factors: FactorReader, coding: Coding
+) -> pd.DataFrame:
+    coding.require(table, "case")
+    people = identities(table)
+    people["case"] = _cases(table)
+    people["age"] = ages(table, coding)
+    people["cohort_study"] = 0.0
+    if "sex" in needed:
+        people["sex"] = factors.sexes(table, coding)
+    return people
+
+
 def _cases(table: Table) -> np.ndarray:
-    """From 0 and 1, words, or PLINK's 1 and 2."""
+    """Return each row's case status, from 0 and 1, words, or PLINK's 1 and 2."""
     numbers = table.numbers("case", lenient=True)
     if not (numbers == 2).any():
         return table.flags("case")

@@ -22,34 +22,38 @@ from crosspgs.risk.inputs.columns import (
 )
 from crosspgs.risk.inputs.late_events import RECORDED, with_late_deaths
 from crosspgs.risk.measures.groups import labels_of
-from crosspgs.risk.models.model import Outside, Specification
-from crosspgs.risk.settings import Plan
+from crosspgs.risk.models.model import ExternalRisk, Specification
+from crosspgs.risk.settings import RiskPlan
 from crosspgs.tables.table import Table
 
 IN_YEARS = ("time", "status", "screen_time")
 AS_DATES = ("last_date", "diagnosis_date", "death_date", "screen_date")
 OUTCOME_COLUMNS = (*IN_YEARS, *AS_DATES, "prevalent")
-USUAL_SUBGROUPS = ("endoscopy", "family_history")
+USUAL_SUBGROUPS = ("endoscopy", "family_history")  # checked wherever a table has them
 FOLLOWUP_COLUMNS = (*AGE_COLUMNS, *OUTCOME_COLUMNS, *SEX_NAMES, *USUAL_SUBGROUPS, "fold", "half")
-MAX_GROUP_LEVELS = 50
-NEVER = "For an event that never came, leave its date empty."
+MAX_GROUP_LEVELS = 50  # each level adds a row to most tables
+LEAVE_EMPTY = "For an event that never came, leave its date empty."
 
 
 def parse_followup(
     table: Table,
     models: Mapping[str, Specification],
     needed: list[str],
-    plan: Plan,
+    plan: RiskPlan,
     factors: FactorReader,
     coding: Coding,
-) -> tuple[pd.DataFrame, Plan]:
-    """One row a person, with the `needed` columns; and the plan as this table completes it."""
+) -> tuple[pd.DataFrame, RiskPlan]:
+    """Return a row for each person with the `needed` columns, and the completed `plan`.
+
+    The table may add subgroups to the plan, and show that its score is cross-predicted.
+    """
     require_score(table, needed)
     people = outcomes(table, needed, factors, coding)
     people = with_late_deaths(people, table.name, FOLLOWUP, factors.notes)
     if coding.weights and table.find(coding.weights):
-        people[WEIGHT] = sampling_weights(table, coding.weights)
-    risks = [c for model in models.values() if isinstance(model, Outside) for c in model.terms]
+        people[WEIGHT] = read_sampling_weights(table, coding.weights)
+    external = [model for model in models.values() if isinstance(model, ExternalRisk)]
+    risks = [column for model in external for column in model.terms]
     others = [column for column in needed if column not in ("age", "sex", *risks)]
     people = people.assign(**factors.read(table, others))
     for column in risks:
@@ -77,7 +81,7 @@ def require_score(table: Table, needed: list[str]) -> None:
         )
 
 
-def sampling_weights(table: Table, column: str) -> np.ndarray:
+def read_sampling_weights(table: Table, column: str) -> np.ndarray:
     """Each row's weight: one over the chance of being sampled."""
     weights = table.numbers(column)
     table.refuse(
@@ -119,7 +123,7 @@ def outcomes(
         table.refuse(
             "time" if in_years else "diagnosis_date",
             (case & (people["age"] + people["time"] < -1)).to_numpy(),
-            f"puts a diagnosis before birth. {NEVER}",
+            f"puts a diagnosis before birth. {LEAVE_EMPTY}",
         )
     if in_years and coding.time_unit == 1 and not (people["time"] % 1 > 0).any():
         table.refuse(
@@ -132,6 +136,7 @@ def outcomes(
 
 
 def _from_years(table: Table, coding: Coding) -> dict[str, np.ndarray]:
+    """Return `time`, `status` and the RECORDED columns, from a time and a status."""
     time = table.numbers(coding.require(table, "time")) / coding.time_unit
     what = "a status (0 censored, 1 disease, 2 other death)"
     remedy = "Say what its codes mean, as in --status_codes censored=Alive,disease=Ill,death=Dead."
@@ -160,6 +165,7 @@ def _from_years(table: Table, coding: Coding) -> dict[str, np.ndarray]:
 
 
 def _from_dates(table: Table, coding: Coding) -> dict[str, np.ndarray]:
+    """Return `time`, `status` and the RECORDED columns, from dates. The first one counts."""
     entry = table.dates("entry_date")
 
     def since_entry(column: str) -> np.ndarray:
@@ -189,7 +195,7 @@ def _refuse_placeholder(table: Table, column: str, dates: np.ndarray, entry: np.
     if counts.max(initial=0) > max(10, len(table) / 4):
         shared = dates == days[counts.argmax()]
         problem = "precedes entry or birth, and is shared by too many to be a date."
-        table.refuse(column, shared, f"{problem} {NEVER}")
+        table.refuse(column, shared, f"{problem} {LEAVE_EMPTY}")
 
 
 def group_labels(table: Table, column: str) -> pd.Series:

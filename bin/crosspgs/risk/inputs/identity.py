@@ -1,17 +1,53 @@
-"""One person is one row, and the genotypes and the tables agree on who they are."""
+"""Who is in a table of people: whom the run may use, one row each, as the genotypes know them."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.sex import contradicted, recorded_sex
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
 from crosspgs.risk import MOST_LOST
 from crosspgs.risk.models.factors import MAX_LEVELS
 from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
+from crosspgs.tables.lists import listed_people
 from crosspgs.tables.table import Table, read_table, stream_table
+
+
+def admit(
+    table: Table, keep: Path | None, remove: Path | None, notes: Notes, own_cohort: bool = True
+) -> tuple[Table, dict[str, int]]:
+    """Return the rows that may be used, and how many were left out for each reason.
+
+    No other cell of those left out is read. The list to `keep` is one of the run's cohort, so a
+    table that is not of its `own_cohort` is spared if the list names nobody in it.
+    """
+    ids = Ids.of(table)
+    rows = np.flatnonzero(~ids.withdrawn)
+    present = ids.take(rows)
+    present.refuse_repeats()
+    unwanted = {}
+    if keep and len(rows):
+        listed = listed_people(keep, present, notes, required=own_cohort)
+        if listed.any():
+            unwanted["no entry in --keep"] = rows[~listed]
+        else:
+            notes.warn(f"--keep names nobody in {table.name}, so it was not applied to that table.")
+    if remove and len(rows):
+        unwanted["an entry in --remove"] = rows[listed_people(remove, present, notes, False)]
+    left_out = {"withdrawn consent (a negative ID)": len(table) - len(rows)}
+    for reason, gone in unwanted.items():
+        before = len(rows)
+        rows = np.setdiff1d(rows, gone, assume_unique=True)
+        left_out[reason] = before - len(rows)
+    left_out = {reason: count for reason, count in left_out.items() if count}
+    if not len(rows):
+        raise InputError(f"Nobody is left in {table.name}: everyone has {' or '.join(left_out)}.")
+    return table.take(rows) if left_out else table, left_out
 
 
 def refuse_hidden_repeats(
@@ -56,6 +92,7 @@ def _kinds_of_person(table: Table, columns: list[str]) -> pd.Series:
 
 
 def _may_be_id(cells: pd.Series, kinds: pd.Series) -> bool:
+    """Whether `cells` have many values, and nearly all rows that share one are of one kind."""
     if kinds.nunique() < 2 or cells.nunique() <= min(MAX_LEVELS, len(cells) / 10):
         return False
     repeated = kinds.groupby(cells).agg(["size", "nunique"]).query("size > 1")

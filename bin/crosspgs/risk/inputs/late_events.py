@@ -10,12 +10,14 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.risk import CENSORED, DEATH, DISEASE, MOST_LOST
-from crosspgs.risk.models.smoothing import FEWEST_CASES, smooth_rates
+from crosspgs.risk import CENSORED, DEATH, DISEASE, FEWEST_CASES, MOST_LOST
+from crosspgs.risk.models.baseline import spline_rates
 
 # Columns of a table of people: the years from entry to the event, whether or not it counts.
 RECORDED = {DISEASE: "time of the diagnosis on record", DEATH: "time of the death on record"}
-FORETOLD = 2  # times the usual rate; ageing and the ill health of dropouts explain less
+# Events that follow the last contact at this many times the usual rate were foretold by it. Ageing
+# and the ill health of dropouts explain less.
+FORETOLD = 2
 REMEDIES = {
     DISEASE: "If a registry found every case, the last contact is the end of its cover, not the "
     "last visit. If they should not count, leave their diagnosis_date empty.",
@@ -81,7 +83,7 @@ def _foretold(people: pd.DataFrame, cause: int, longest: float) -> tuple[float, 
 
 
 def _events_a_year_after_censoring(people: pd.DataFrame, cause: int) -> float:
-    """Among all the censored, if each kept the rate that follow-up shows at their last age."""
+    """Return how many the censored would have, at the follow-up's rate for their last age."""
     people = people[people["time"] > 0]
     age = people["age"] if "age" in people else pd.Series(np.nan, people.index)
     entry = age.fillna(age.mean()).fillna(0).to_numpy()
@@ -89,5 +91,5 @@ def _events_a_year_after_censoring(people: pd.DataFrame, cause: int) -> float:
     status = people["status"].to_numpy()
     edges = np.arange(leaving.max(initial=0) + 2)
     ones = np.ones(len(people))
-    rates = smooth_rates(entry, leaving, status == cause, ones, edges, ones)
+    rates = spline_rates(entry, leaving, status == cause, ones, edges, ones)
     return rates[leaving[status == CENSORED].astype(int)].sum()

@@ -30,21 +30,20 @@ from crosspgs.risk.inputs.followup import (
     parse_followup,
     require_score,
 )
-from crosspgs.risk.inputs.identity import has_other_sex
+from crosspgs.risk.inputs.identity import admit, has_other_sex
 from crosspgs.risk.inputs.models import read_models
 from crosspgs.risk.inputs.rates import check_use, read_rates
-from crosspgs.risk.inputs.saved_model import load_model
+from crosspgs.risk.inputs.saved_model import load_risk_model
 from crosspgs.risk.inputs.scale import ScoreScale
 from crosspgs.risk.inputs.scores import TRAINED_ON, RunScore
-from crosspgs.risk.inputs.staged import Staged, admit
 from crosspgs.risk.models.development import Applied, Developer, Sources
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import Outside, RiskModel, Specification, ToFit
-from crosspgs.risk.settings import Plan, RiskSettings
+from crosspgs.risk.models.model import ExternalRisk, RiskModel, Specification, ToFit
+from crosspgs.risk.settings import RiskPlan, RiskSettings, Staged
 from crosspgs.risk.study import (
-    Study,
+    RiskStudy,
     build_models,
-    check_ancestries,
+    check_rates_ancestries,
     conduct,
     followup_columns,
     indispensable,
@@ -55,11 +54,12 @@ from crosspgs.tables.header import column_key, find_header
 from crosspgs.tables.missing_codes import check_columns
 from crosspgs.tables.table import Table
 
-PEOPLE = "--people"  # the scope of its counts
+PEOPLE_SCOPE = "--people"  # the scope of its counts
 DEFAULT_MODELS = {SCORE: ToFit((SCORE,), adjust=("age", "sex"))}
 
 
-def load_models(settings: RiskSettings, staged: Staged) -> Mapping[str, Specification]:
+def load_specifications(settings: RiskSettings, staged: Staged) -> Mapping[str, Specification]:
+    """Return the run's models by name: those of --risk_models or --model, or the default."""
     if staged.risk_models is None:
         files = sorted(staged.model.glob("risk/*.json")) if staged.model else []
         if staged.model and not (files or staged.followup or staged.development):
@@ -67,7 +67,7 @@ def load_models(settings: RiskSettings, staged: Staged) -> Mapping[str, Specific
                 "--model has no risk model, as its run had no --followup with --risk_score. Give "
                 "one with --risk_models, such as {published: {hr_per_sd: 1.6}} with --rates."
             )
-        return {path.stem: load_model(path) for path in files} or DEFAULT_MODELS
+        return {path.stem: load_risk_model(path) for path in files} or DEFAULT_MODELS
     saved = dict(zip(settings.saved_models, staged.saved, strict=True))
     models = read_models(staged.risk_models, settings.plan.horizons, saved, bool(staged.model))
     if settings.risk_score and not any(SCORE in model.terms for model in models.values()):
@@ -78,18 +78,41 @@ def load_models(settings: RiskSettings, staged: Staged) -> Mapping[str, Specific
     return models
 
 
+def check_coded_columns(settings: RiskSettings, staged: Staged) -> None:
+    """Refuse an item of --missing_codes for a column that none of the run's tables has."""
+    items = split_list(settings.missing_codes)
+    if not any("=" in item for item in items):
+        return
+    if staged.model and staged.roster:
+        return  # the column may be one of --covar, which only the scoring reads
+    column_maps = split_list(settings.followup_columns) + split_list(settings.development_columns)
+    renamings = [item.partition("=") for item in column_maps]
+    new_names = {column_key(title): role.strip() for role, _, title in renamings}
+    columns = []
+    for path in filter(None, [staged.followup, staged.people, staged.development]):
+        titles = find_header(path, new_names).columns
+        columns += [new_names.get(column_key(title), title) for title in titles]
+    for cohort in filter(None, [staged.trained, staged.roster]):
+        columns += Cohort(cohort).table_columns
+    check_columns(items, columns)
+
+
 @dataclass(frozen=True)
-class Inputs:
+class RiskInputs:
+    """Reads the tables of a risk task, as its `models` need them."""
+
     settings: RiskSettings
     staged: Staged
     models: Mapping[str, Specification]
     score: RunScore | None
     notes: Notes
 
-    def study(self) -> Study:
+    def study(self) -> RiskStudy:
         """The models, built and applied to --followup."""
         assert self.staged.followup
-        plan, coding, score = self.plan, Coding.of(self.settings), self.score
+        plan = self.plan
+        coding = Coding.of(self.settings)
+        score = self.score
         needed = self._needed(self.models, self.staged.development is not None)
         columns = [*FOLLOWUP_COLUMNS, *needed, *plan.subgroups, *self.scale.columns]
         table = coding.read(self.staged.followup, columns, self._needs_ids, OUTCOME_COLUMNS)
@@ -104,9 +127,13 @@ class Inputs:
         followup = self.scale.onto_models(followup, table, sources.development, followed=True)
         return conduct(self.models, followup, left_out, sources, plan, self.notes)
 
-    def people(self, study: Study | None) -> tuple[pd.DataFrame, dict[str, Applied]]:
-        """--people and their models: those that the `study` publishes, if there is one."""
-        models = {name: m for name, m in self.models.items() if not isinstance(m, Outside)}
+    def people(self, study: RiskStudy | None) -> tuple[pd.DataFrame, dict[str, Applied]]:
+        """Return --people and their models: those that the `study` publishes, if there is one."""
+        models = {
+            name: model
+            for name, model in self.models.items()
+            if not isinstance(model, ExternalRisk)
+        }
         if study:
             models = {name: applied.model for name, applied in study.applied.items()}
         if not models:
@@ -124,7 +151,7 @@ class Inputs:
             for name, model in finished.items():
                 Developer(people, sources, self.notes).check(name, model)
                 served = people[model.baseline.serves_sex(people)]
-                check_ancestries(name, model.baseline, served, self.notes)
+                check_rates_ancestries(name, model.baseline, served, self.notes)
         return people, {
             name: Applied(model, [(model, np.flatnonzero(model.baseline.serves_sex(people)))])
             for name, model in finished.items()
@@ -142,7 +169,7 @@ class Inputs:
         check_columns(self._factors.missing_codes, columns)
 
     def _require_sex_of_rates(self, models: Mapping[str, Specification]) -> None:
-        """Without the sexes of a cohort, nothing shows whether the disease is one of both sexes."""
+        """Refuse rates of no stated sex, when no cohort shows that both sexes have the disease."""
         waived = all(not getattr(model, "rates_by_sex", True) for model in models.values())
         if self.staged.rates and self._rates and not (self._rates.states_sex or waived):
             raise InputError(
@@ -157,17 +184,21 @@ class Inputs:
         return has_other_sex(table, people["sex"], Cohort(self.staged.roster))
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> RiskPlan:
+        """The settings' plan, with any warning about this run's score."""
         return replace(self.settings.plan, score_warning=self.score.warning if self.score else "")
 
     @cached_property
     def scale(self) -> ScoreScale:
+        """What puts the score of every table on the models' scale."""
         return ScoreScale(self.settings, self.models, self.score, self._rates)
 
     def _read_people(self, models: Mapping[str, Specification], sources: Sources) -> pd.DataFrame:
         assert self.staged.people
         coding = replace(Coding.of(self.settings), borrowed=bool(self.staged.followup))
-        needed = self._needed(models, has_development=True) + ["age"] * bool(self.plan.to_ages)
+        needed = self._needed(models, has_development=True)
+        if self.plan.to_ages:
+            needed.append("age")
         columns = [*AGE_COLUMNS, *SEX_NAMES, "prevalent", *needed, *self.scale.columns]
         table = coding.read(self.staged.people, columns, self._needs_ids)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
@@ -192,7 +223,7 @@ class Inputs:
         if self.score:
             people = people.assign(**self.score.of(table, self.notes))
         people = self.scale.onto_models(people, table, sources.development, followed=False)
-        flow = Flow(people, PEOPLE, self.notes)
+        flow = Flow(people, PEOPLE_SCOPE, self.notes)
         for reason, count in left_out.items():
             flow.count(reason, count)
         if table.find("prevalent"):
@@ -202,6 +233,7 @@ class Inputs:
         return flow.people
 
     def _needed(self, models: Mapping[str, Specification], has_development: bool) -> list[str]:
+        """Return the columns that a table must have. This run's score is not among them."""
         needed = followup_columns(models, self._rates, has_development)
         if self._rates and self.plan.recalibrate:
             needed += [column for column in self._rates.columns if column not in needed]
@@ -209,12 +241,14 @@ class Inputs:
 
     @property
     def development_coding(self) -> Coding:
+        """The coding of --development, which is that of --followup unless it has its own."""
         coding = replace(Coding.of(self.settings), borrowed=True, option="--development_columns")
         columns = self.settings.development_columns
         return replace(coding, columns=columns, borrowed=False) if columns else coding
 
     def _sources(self, followup: Table | None) -> Sources:
-        settings, coding = self.settings, self.development_coding
+        settings = self.settings
+        coding = self.development_coding
         development = read_development(
             self.staged, followup, self.models, self._rates, self.score, self._factors, coding
         )
@@ -238,7 +272,7 @@ class Inputs:
     def _selected_on(self) -> tuple[str, ...]:
         """--selected_on, as the models spell its columns."""
         terms = {column_key(term): term for model in self.models.values() for term in model.terms}
-        terms[SCORE] = SCORE  # which the early check's models lack
+        terms[SCORE] = SCORE  # the models of `check_risk` have had the score taken out
         for column in self.settings.selected_on:
             if column_key(column) not in terms:
                 raise InputError(f'--selected_on: "{column}" is no risk factor of any model.')
@@ -275,13 +309,14 @@ def _seen(column: str, models: Mapping[str, Specification], sources: Sources) ->
 
 
 def _variance_factor(people: pd.DataFrame) -> float:
-    """Only the outcome's noise that the score's trait shares can tie the folds together."""
+    """Return the widening of variances for a cross-predicted score.
+
+    The folds are tied only by the part of the outcome that the score's trait shares.
+    """
     if TRAINED_ON not in people:
         return VARIANCE_FACTOR
     both = pd.DataFrame({"case": people["status"] == DISEASE, "trait": people[TRAINED_ON]})
     correlation = both.corr().to_numpy()[0, 1]
-    return (
-        variance_factor(correlation**2, external=False)
-        if np.isfinite(correlation)
-        else VARIANCE_FACTOR
-    )
+    if not np.isfinite(correlation):
+        return VARIANCE_FACTOR
+    return variance_factor(correlation**2, external=False)

@@ -10,16 +10,17 @@ import yaml
 
 from crosspgs.errors import InputError
 from crosspgs.risk import SCORE
-from crosspgs.risk.inputs.saved_model import load_model
-from crosspgs.risk.models.model import AGE, ENTRY, Given, Outside, Specification, ToFit
+from crosspgs.risk.inputs.saved_model import load_risk_model
+from crosspgs.risk.models.model import AGE, ENTRY, ExternalRisk, Published, Specification, ToFit
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.text import composed, open_text
 
-MAX_MODELS = 50
-MAX_NAME = 80
-MOST_PER_SD = 10
+MAX_MODELS = 50  # every pair is compared, so the work grows with the square
+MAX_NAME = 80  # characters, since a model's name becomes that of a file
+MOST_PER_SD = 10  # a ratio beyond this, either way, is a percentage or a logarithm
 BESIDE_RATIO = ("one_minus_par", "score_mean", "score_sd", "rates_by_sex")
-KEYS = {
+# The key that marks each kind of model, and all keys that this kind may have.
+MODEL_KEYS = {
     "terms": (
         "terms",
         "adjust",
@@ -45,9 +46,12 @@ RESERVED |= {"screened", "cohort_study", "fold"}
 def read_models(
     path: Path, horizons: tuple[float, ...], saved: Mapping[str, Path], standardised: bool
 ) -> dict[str, Specification]:
-    """`saved` says where the files that the YAML names are; a `standardised` score is in SD."""
+    """Return the models of a YAML file by name, or the one model of a saved JSON file.
+
+    `saved` says where the files that the YAML names are. A `standardised` score is in SD.
+    """
     if path.suffix.lower() == ".json" and '"format_version"' in _text(path):
-        return {path.stem: load_model(path)}
+        return {path.stem: load_risk_model(path)}
     return {
         str(name): _Entry(path, str(name), entry, standardised).specification(horizons, saved)
         for name, entry in _entries(path).items()
@@ -93,6 +97,8 @@ class _NoRepeats(yaml.SafeLoader):
 
 @dataclass(frozen=True)
 class _Entry:
+    """One model of the YAML file, as the user wrote it."""
+
     path: Path
     name: str
     values: Any
@@ -106,61 +112,73 @@ class _Entry:
     ) -> Specification:
         if not 0 < len(self.name) <= MAX_NAME:
             self.refuse(f"a name has 1 to {MAX_NAME} characters.")
-        kinds = [kind for kind in KEYS if isinstance(self.values, dict) and kind in self.values]
+        keys = list(self.values) if isinstance(self.values, dict) else []
+        kinds = [kind for kind in MODEL_KEYS if kind in keys]
         if len(kinds) != 1:
-            self.refuse(f"give exactly one of {listing(KEYS)}, as in {{terms: [score]}}.")
-        if unknown := [key for key in self.values if key not in KEYS[kinds[0]]]:
-            self.refuse(f"'{unknown[0]}' is none of {listing(KEYS[kinds[0]])}.")
+            self.refuse(f"give exactly one of {listing(MODEL_KEYS)}, as in {{terms: [score]}}.")
+        allowed = MODEL_KEYS[kinds[0]]
+        if unknown := [key for key in keys if key not in allowed]:
+            self.refuse(f"'{unknown[0]}' is none of {listing(allowed)}.")
         match kinds[0]:
             case "terms":
                 return self._to_fit()
             case "log_rr":
-                return self._given(self._by_term("log_rr"))
+                return self._published(self._by_term("log_rr"))
             case "hr_per_sd" | "or_per_sd" as key:
                 ratio = self._number(key, self.values[key])
                 if not 1 / MOST_PER_SD < ratio < MOST_PER_SD:
                     self.refuse(f"{key} is a ratio such as 1.6, not a percentage or a logarithm.")
-                return self._given({SCORE: math.log(ratio)})
+                return self._published({SCORE: math.log(ratio)})
             case "risk_column":
-                return self._outside(horizons)
+                return self._external_risk(horizons)
         written = str(self.values["file"])
         if written not in saved:
             self.refuse(f"there is no file {written}. Paths are relative to {self.path.name}.")
-        return load_model(saved[written])
+        return load_risk_model(saved[written])
 
     def _to_fit(self) -> ToFit:
-        terms, adjust, varying, categorical = map(self._columns, KEYS["terms"][:4])
-        scale = self.values.get("time_scale", AGE)
-        if scale not in (AGE, ENTRY):
+        terms = self._columns("terms")
+        adjust = self._columns("adjust")
+        by_study_type = self._columns("by_study_type")
+        categorical = self._columns("categorical")
+        time_scale = self.values.get("time_scale", AGE)
+        if time_scale not in (AGE, ENTRY):
             self.refuse(f"time_scale is {AGE} or {ENTRY}.")
-        if scale == AGE:
+        if time_scale == AGE:
             self._check_terms(terms)
-        splines, by_age = self._columns("splines"), self._columns("by_age")
-        pairs = [
-            tuple(map(self._column, pair.split("*"))) for pair in self._columns("interactions")
-        ]
-        if any(len(pair) != 2 or pair[0] == pair[1] for pair in pairs):
-            self.refuse("write interactions as pairs of terms: [score * smoking].")
-        paired = [column for pair in pairs for column in pair]
-        named = {"by_study_type": varying, "splines": splines, "by_age": by_age}
-        for key, columns in (named | {"interactions": tuple(paired)}).items():
+        splines = self._columns("splines")
+        by_age = self._columns("by_age")
+        interactions = self._interactions()
+        for key, columns in {
+            "by_study_type": by_study_type,
+            "splines": splines,
+            "by_age": by_age,
+            "interactions": tuple(column for pair in interactions for column in pair),
+        }.items():
             if stray := set(columns) - set(terms):
                 self.refuse(f"{key} has {listing(sorted(stray))}, which is not in terms.")
-        if by_age and scale == ENTRY:
+        if by_age and time_scale == ENTRY:
             self.refuse("by_age needs age as the time scale. Use an interaction with the term age.")
-        adjust = tuple(column for column in adjust if column not in (*terms, "study_type"))
-        interactions = tuple((one, other) for one, other in pairs)
         return ToFit(
-            terms,
-            adjust,
-            varying,
-            self._by_sex(),
-            categorical,
-            splines,
-            interactions,
-            by_age,
-            scale,
+            terms=terms,
+            adjust=tuple(column for column in adjust if column not in (*terms, "study_type")),
+            by_study_type=by_study_type,
+            rates_by_sex=self._by_sex(),
+            categorical=categorical,
+            splines=splines,
+            interactions=interactions,
+            by_age=by_age,
+            time_scale=time_scale,
         )
+
+    def _interactions(self) -> tuple[tuple[str, str], ...]:
+        pairs = []
+        for product in self._columns("interactions"):
+            columns = [self._column(name) for name in product.split("*")]
+            if len(columns) != 2 or columns[0] == columns[1]:
+                self.refuse("write interactions as pairs of terms: [score * smoking].")
+            pairs.append((columns[0], columns[1]))
+        return tuple(pairs)
 
     def _by_term(self, key: str) -> dict[str, float]:
         if not isinstance(self.values.get(key, {}), dict):
@@ -173,24 +191,26 @@ class _Entry:
         return numbers
 
     def _frequencies(self, log_rr: dict[str, float]) -> dict[str, float]:
-        shares = self._by_term("frequencies")
-        for column in {name.partition("=")[0] for name in shares}:
-            own, wanted = (
-                {n for n in of if n.partition("=")[0] == column} for of in (shares, log_rr)
-            )
-            if own != wanted or column == SCORE:
+        frequencies = self._by_term("frequencies")
+        for column in dict.fromkeys(term.partition("=")[0] for term in frequencies):
+            with_frequency = {term for term in frequencies if term.partition("=")[0] == column}
+            with_effect = {term for term in log_rr if term.partition("=")[0] == column}
+            if with_frequency != with_effect or column == SCORE:
                 self.refuse(f"frequencies must name the categories of {column} as log_rr does.")
-            if min(shares[name] for name in own) <= 0 or sum(shares[name] for name in own) >= 1:
+            shares = [frequencies[term] for term in with_frequency]
+            if min(shares) <= 0 or sum(shares) >= 1:
                 self.refuse(
                     f"the frequencies of {column} are shares such as 0.1, less than 1 in all."
                 )
-        return shares
+        return frequencies
 
-    def _given(self, log_rr: dict[str, float]) -> Given:
-        one_minus_par, mean, sd = (
-            self._number(key, self.values[key]) if key in self.values else None
-            for key in KEYS["log_rr"][1:4]
-        )
+    def _optional_number(self, key: str) -> float | None:
+        return self._number(key, self.values[key]) if key in self.values else None
+
+    def _published(self, log_rr: dict[str, float]) -> Published:
+        one_minus_par = self._optional_number("one_minus_par")
+        mean = self._optional_number("score_mean")
+        sd = self._optional_number("score_sd")
         if self.standardised and mean is None and sd is None:
             mean, sd = 0.0, 1.0
         if SCORE in log_rr and (mean is None or sd is None or sd <= 0):
@@ -200,22 +220,27 @@ class _Entry:
             )
         if one_minus_par is not None and not 0 < one_minus_par < 20:
             self.refuse("one_minus_par is a positive ratio such as 0.8, not a percentage.")
-        given = Given(log_rr, one_minus_par, mean, sd, self._by_sex(), self._frequencies(log_rr))
-        self._check_terms(given.terms)
-        if set(given.categorical) & set(log_rr):
+        published = Published(
+            log_rr, one_minus_par, mean, sd, self._by_sex(), self._frequencies(log_rr)
+        )
+        self._check_terms(published.terms)
+        if set(published.categorical) & set(log_rr):
             self.refuse("log_rr has a column both as a number and by category.")
-        return given
+        return published
 
-    def _outside(self, horizons: tuple[float, ...]) -> Outside:
+    def _external_risk(self, horizons: tuple[float, ...]) -> ExternalRisk:
         written = self.values["risk_column"]
         if not isinstance(written, dict):
             if len(horizons) > 1:
                 self.refuse("name a column for each --horizon, as in {5: risk5, 10: risk10}.")
             written = {horizons[0]: written}
-        columns = {self._number("a horizon", h): self._column(c) for h, c in written.items()}
+        columns = {
+            self._number("a horizon", horizon): self._column(name)
+            for horizon, name in written.items()
+        }
         if absent := [f"{horizon:g}" for horizon in horizons if horizon not in columns]:
             self.refuse(f"risk_column has no column for --horizon {listing(absent)}.")
-        return Outside({horizon: columns[horizon] for horizon in horizons})
+        return ExternalRisk({horizon: columns[horizon] for horizon in horizons})
 
     def _check_terms(self, terms: tuple[str, ...]) -> None:
         if "age" in terms:

@@ -13,7 +13,7 @@ from crosspgs.errors import InputError
 from crosspgs.risk.models.distribution import Distribution, Margin
 from crosspgs.risk.models.factors import Factor, design
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import ParBand, Rescaling, RiskModel, ScoreName
+from crosspgs.risk.models.model import ParBand, Rescaling, RiskModel, ScoreIdentity
 from crosspgs.tables.text import composed, open_text
 
 FORMAT = "crosspgs risk model"
@@ -53,7 +53,7 @@ class _File(msgspec.Struct):
     baseline_hazards: list[_Stratum]
     fitted_on: str
     # Version 2:
-    score: ScoreName | None = None
+    score: ScoreIdentity | None = None
     time_scale: Literal["age", "entry"] = "age"
     death_log_rr: dict[str, float] = {}
     distribution: _Distribution | None = None
@@ -61,7 +61,8 @@ class _File(msgspec.Struct):
     rescaling: Rescaling | None = None
 
 
-def save_model(model: RiskModel, path: Path) -> None:
+def save_risk_model(model: RiskModel, path: Path) -> None:
+    """Write `model` as JSON, in the current format version."""
     baseline = [
         {
             "sex": sex,
@@ -93,7 +94,8 @@ def save_model(model: RiskModel, path: Path) -> None:
     path.write_text(json.dumps(saved, indent=1, allow_nan=False, default=np.ndarray.tolist) + "\n")
 
 
-def load_model(path: Path) -> RiskModel:
+def load_risk_model(path: Path) -> RiskModel:
+    """Read a saved model of any released format version, and refuse a damaged one."""
     try:
         with open_text(path) as stream:
             saved = json.load(stream)

@@ -1,8 +1,9 @@
 """The one place where a score meets the risk models. It gets their scale, or the run stops.
 
 A score from --model is in SD, so its scale is known. For any other, --score_mean and --score_sd
-state it, or a saved model remembers it. Failing that, the score is taken to be the models' own, and
-whatever says otherwise stops the run. The people's scores can stop it, but never move each other's.
+state it, or a saved model remembers it. Failing that, the score is taken to be on the models'
+scale, and any evidence against that stops the run. The people's scores can be such evidence, but
+one person's score never moves another's.
 """
 
 from collections.abc import Mapping
@@ -15,10 +16,17 @@ from scipy.special import chdtri, ndtr, ndtri
 
 from crosspgs.errors import InputError
 from crosspgs.model import OUTSIDE
-from crosspgs.risk import ALL, SCORE, UNSEEN
+from crosspgs.risk import ALL, SCORE, UNSEEN_SD
 from crosspgs.risk.inputs.scores import RunScore
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import Given, Outside, Rescaling, RiskModel, Specification, ToFit
+from crosspgs.risk.models.model import (
+    ExternalRisk,
+    Published,
+    Rescaling,
+    RiskModel,
+    Specification,
+    ToFit,
+)
 from crosspgs.risk.sampling import mean_and_sd, sampling_weights
 from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, listing
@@ -26,13 +34,14 @@ from crosspgs.tables.spellings import is_number
 from crosspgs.tables.table import Table
 from crosspgs.weights.training import LEVEL
 
-# The share of the models' SD by which the mean, or the SD itself, may be off beyond chance. Cases
-# and controls together, whose mean older models have, lie about so far above the population.
+# The share of the models' SD by which a score's mean, or the SD itself, may be off beyond chance.
+# Older models hold the mean of cases and controls together, which lies about so far above the
+# population's.
 TOLERANCE = 0.25
 
 
-class Population(NamedTuple):
-    """The score in the people whom a model is for."""
+class ModelPopulation(NamedTuple):
+    """The mean and SD of the score in the people whom a model is for."""
 
     model: str
     mean: float
@@ -43,12 +52,14 @@ class Population(NamedTuple):
 
 @dataclass
 class ScoreScale:
+    """Puts the score of each table of people on the scale that the `models` were made for."""
+
     settings: RiskSettings
     models: Mapping[str, Specification]
     score: RunScore | None
     rates: Rates | None
     # The first table settles these, so that --people follow the follow-up.
-    populations: list[Population] | None = None
+    populations: list[ModelPopulation] | None = None
     rescaling: Rescaling | None = None
 
     @property
@@ -74,40 +85,49 @@ class ScoreScale:
         stretch = rescaling.stretch
         shift = _shifts(rescaling, groups[people[SCORE].notna()], table).reindex_like(groups)
         rescaled = shift + stretch * people[SCORE]
-        if UNSEEN in people:
+        if UNSEEN_SD in people:
             # The unseen share of a score is expected at the models' mean.
-            rescaled += people[UNSEEN] ** 2 * (self.populations[0].mean - shift)
-            people[UNSEEN] *= stretch
+            rescaled += people[UNSEEN_SD] ** 2 * (self.populations[0].mean - shift)
+            people[UNSEEN_SD] *= stretch
         if OUTSIDE in people and not followed:
             # --model has no scale for them. A follow-up keeps them, to show how far off it is.
             rescaled = rescaled.mask(people[OUTSIDE] == 1)
-            people[UNSEEN] = people[UNSEEN].mask(people[OUTSIDE] == 1, 0)
+            people[UNSEEN_SD] = people[UNSEEN_SD].mask(people[OUTSIDE] == 1, 0)
         self._check(people.assign(rescaled=rescaled, group=groups), table)
         return people.assign(**{SCORE: rescaled})
 
     def _populations(
         self, followup: pd.DataFrame | None, development: pd.DataFrame | None
-    ) -> list[Population]:
+    ) -> list[ModelPopulation]:
+        """Return the score's distribution for each model that has it, as stated or as fitted on."""
         fitted_on = followup if development is None else development
         same_score = development is None
         if development is not None and self.score:
             same_score = bool(development["IID"].isin(self.score.ids.iid).any())
         populations = []
         for name, model in self.models.items():
-            if isinstance(model, Outside) or SCORE not in model.terms:
+            if isinstance(model, ExternalRisk) or SCORE not in model.terms:
                 continue
             by_ancestry = self._allows_for_ancestry(model, fitted_on)
             if not isinstance(model, ToFit):
-                population = Population(name, *_stated_by(model), False, by_ancestry)
-                if isinstance(model, Given) and development is not None and SCORE in development:
+                mean, sd = _stated_by(model)
+                population = ModelPopulation(
+                    name, mean, sd, same_score=False, by_ancestry=by_ancestry
+                )
+                if (
+                    isinstance(model, Published)
+                    and development is not None
+                    and SCORE in development
+                ):
                     _check_development(population, development)
                 populations.append(population)
             elif fitted_on is not None:
-                populations.append(Population(name, *_among(fitted_on), same_score, by_ancestry))
+                mean, sd = _among(fitted_on)
+                populations.append(ModelPopulation(name, mean, sd, same_score, by_ancestry))
         return [population for population in populations if population.sd > 0]
 
     def _allows_for_ancestry(self, model: Specification, fitted_on: pd.DataFrame | None) -> bool:
-        """As a term, or through a 1 - PAR for each ancestry, which takes up its mean score."""
+        """Whether ancestry is a term, or has its own 1 - PAR, which absorbs its mean score."""
         if column_key(self.settings.ancestry or "") in map(column_key, model.terms):
             return True
         if isinstance(model, RiskModel):
@@ -121,7 +141,7 @@ class ScoreScale:
             return False
         return self.settings.par_method != "pooled" and fitted_on[column].nunique() > 1
 
-    def _settle(self, populations: list[Population]) -> Rescaling | None:
+    def _settle(self, populations: list[ModelPopulation]) -> Rescaling | None:
         """How to bring the score onto the models' scale; None if it is on it."""
         means = _stated_means(self.settings.score_mean)
         if self.settings.score_sd == 0:
@@ -141,9 +161,8 @@ class ScoreScale:
                 _refuse_adjusting_twice(populations, "Give --score_mean one number.")
             stretch = first.sd / (self.settings.score_sd or first.sd)
             shifts = {group: first.mean - stretch * mean for group, mean in means.items()}
-            return Rescaling(
-                shifts, stretch, None if set(means) == {ALL} else self.settings.ancestry
-            )
+            ancestry = None if set(means) == {ALL} else self.settings.ancestry
+            return Rescaling(shifts, stretch, ancestry)
 
         for population in populations:
             if not population.same_score:
@@ -164,15 +183,21 @@ class ScoreScale:
         saved = [model for model in self.models.values() if isinstance(model, RiskModel)]
         return [model.rescaling for model in saved if model.rescaling]
 
-    def _made_for_adjusted(self, population: Population) -> bool:
+    def _made_for_adjusted(self, population: ModelPopulation) -> bool:
+        """Whether a model was made for a score that is adjusted for ancestry and in SD."""
         model = self.models[population.model]
         if isinstance(model, RiskModel) and model.score:
             return model.score.adjusted
         return population.same_score or _alike(population.mean, population.sd)
 
-    def _require_same_sum(self, population: Population) -> None:
-        """A variant that one sum has and the other lacks shifts everybody, even one alone."""
-        if self.score is None or (summary := self.score.summary) is None:
+    def _require_same_sum(self, population: ModelPopulation) -> None:
+        """Refuse a sum of --weights over other variants than those of the model's score.
+
+        A variant that one sum has and the other lacks shifts everybody, which one person cannot
+        show.
+        """
+        summary = self.score.summary if self.score else None
+        if summary is None:
             return
         model = self.models[population.model]
         made_for = model.score if isinstance(model, RiskModel) else None
@@ -210,16 +235,17 @@ class ScoreScale:
                 f"{population.mean + summary.filled:.6g} if it lacked the same as these genotypes."
             )
 
-    def _in_this_run(self, population: Population) -> str:
+    def _in_this_run(self, population: ModelPopulation) -> str:
+        """Return advice on --score_mean, with this run's mean if it is precise enough."""
         assert self.score
         scores = pd.Series(self.score.columns[SCORE]).dropna()
-        hint = (
+        advice = (
             f"The model's own mean, {population.mean:.6g}, is right only if its sum lacked the "
             "very same variants."
         )
         if 1 / np.sqrt(len(scores)) < TOLERANCE / 2:
-            hint += f" These {len(scores):,} people have {scores.mean():.6g}."
-        return hint
+            advice += f" These {len(scores):,} people have {scores.mean():.6g}."
+        return advice
 
     def _groups(self, table: Table) -> pd.Series:
         """Each row's ancestry in lower case, or ALL."""
@@ -255,6 +281,7 @@ class ScoreScale:
 
 
 def _stated_means(items: list[str]) -> dict[str, float]:
+    """Parse --score_mean, by lower-case ancestry or ALL."""
     means = {}
     for item in items:
         group, _, number = item.rpartition("=")
@@ -279,9 +306,12 @@ def _shifts(rescaling: Rescaling, groups: pd.Series, table: Table) -> pd.Series:
     return shifts
 
 
-def _stated_by(model: Given | RiskModel) -> tuple[float, float]:
-    """The population's mean and SD. A factor's own may be those of cases and controls together."""
-    if isinstance(model, Given):
+def _stated_by(model: Published | RiskModel) -> tuple[float, float]:
+    """Return the population's mean and SD of the score.
+
+    The distribution is preferred to the factor, which may describe cases and controls together.
+    """
+    if isinstance(model, Published):
         return model.score_mean or 0.0, model.score_sd or 0.0
     for margin in model.distribution.margins if model.distribution else ():
         if margin.column == SCORE and margin.scores:
@@ -320,7 +350,8 @@ def _could_be_drawn(scores: pd.Series, weights: np.ndarray | None) -> bool:
     possible_sds = []  # the lowest and highest of each explanation
     if abs(mean) <= TOLERANCE - ndtri(LEVEL) / np.sqrt(people):
         possible_sds.append((1 / (1 + TOLERANCE), 1 + TOLERANCE))
-    # A tail of under one in a million has hardly a person of the largest biobank.
+    # The mean and SD of a normal tail beyond each cut. One of under one in a million would hold
+    # hardly a person of the largest biobank.
     cuts = np.linspace(ndtri(1e-6), -ndtri(1e-6))
     tail_means = np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi) / ndtr(-cuts)
     if abs(mean) <= tail_means[-1]:
@@ -335,7 +366,7 @@ def _could_be_drawn(scores: pd.Series, weights: np.ndarray | None) -> bool:
     return any(least * low <= sd <= most * high for low, high in possible_sds)
 
 
-def _check_development(population: Population, development: pd.DataFrame) -> None:
+def _check_development(population: ModelPopulation, development: pd.DataFrame) -> None:
     usual = _usual_people(development)
     scores = (usual[SCORE] - population.mean) / population.sd
     if len(usual) and not _could_be_drawn(scores, sampling_weights(usual)):
@@ -346,7 +377,7 @@ def _check_development(population: Population, development: pd.DataFrame) -> Non
         )
 
 
-def _refuse_adjusting_twice(populations: list[Population], remedy: str) -> None:
+def _refuse_adjusting_twice(populations: list[ModelPopulation], remedy: str) -> None:
     for population in populations:
         if population.by_ancestry and not population.same_score:
             raise InputError(
@@ -356,7 +387,7 @@ def _refuse_adjusting_twice(populations: list[Population], remedy: str) -> None:
 
 
 def _refuse_scale(
-    people: pd.DataFrame, group: str, population: Population, table: Table
+    people: pd.DataFrame, group: str, population: ModelPopulation, table: Table
 ) -> NoReturn:
     means = {}
     for label, members in people.groupby("group"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
@@ -10,34 +11,37 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.model import FIDELITY, OUTSIDE
 from crosspgs.notes import Notes
-from crosspgs.risk import SCORE, UNSEEN
-from crosspgs.risk.inputs.staged import Staged, read_columns
-from crosspgs.risk.models.model import RiskModel, ScoreName, Specification
-from crosspgs.risk.settings import RiskSettings
+from crosspgs.risk import SCORE, UNSEEN_SD
+from crosspgs.risk.models.model import RiskModel, ScoreIdentity, Specification
+from crosspgs.risk.settings import RiskSettings, Staged
 from crosspgs.tables.header import column_key, find_header
 from crosspgs.tables.ids import Ids, locate, rows_of
 from crosspgs.tables.names import DERIVED
-from crosspgs.tables.table import Table
+from crosspgs.tables.table import Table, read_table
 from crosspgs.weights.summary import Summary, load_summaries
 
 OVERFITTED = "overfitted: the score was tuned on these people (--validation stack)"
-TRAINED_ON = "trait that trained the score"
+TRAINED_ON = "trait that trained the score"  # a column of a table of people
 
 
 @dataclass(frozen=True)
 class RunScore:
+    """One column of this run's scores.tsv, with what is known of how it was made."""
+
     ids: Ids
     columns: dict[str, np.ndarray]  # `score` and, if it is cross-predicted, `fold`
     warning: str
-    name: ScoreName
+    name: ScoreIdentity
     from_model: bool
     summary: Summary | None  # if it is a sum of --weights
 
     @property
     def cross_predicted(self) -> bool:
+        """Whether each person's score was trained on the other folds."""
         return "fold" in self.columns
 
     def of(self, table: Table, notes: Notes) -> dict[str, np.ndarray]:
+        """Return `columns` for each row of `table`, with NaN for those who have no score."""
         rows = rows_of(Ids.of(table), self.ids, notes)
         return {name: np.append(values, np.nan)[rows] for name, values in self.columns.items()}
 
@@ -56,6 +60,7 @@ class RunScore:
 
 
 def refuse_unscored(development: Table) -> NoReturn:
+    """Stop the run, because the `development` people lack the cross-predicted score."""
     raise InputError(
         f"{development.name}: none of its people is in this run's scores, and no other score has "
         "the scale and accuracy of a cross-predicted one. Leave out --development to fit on the "
@@ -67,7 +72,8 @@ def read_score(
     settings: RiskSettings, staged: Staged, models: Mapping[str, Specification], notes: Notes
 ) -> RunScore | None:
     """The column of scores.tsv that the models mean; None if the tables have their own `score`."""
-    if not (name := score_name(settings, staged, models)):
+    name = _chosen_score(settings, staged, models)
+    if not name:
         return None
     if staged.scores is None:
         raise InputError(
@@ -75,7 +81,7 @@ def read_score(
             "--genotypes with --pheno, --weights or --model, or put a column 'score' in the tables."
         )
     column = find_header(staged.scores).require(name, option="--risk_score")
-    table = read_columns(staged.scores, [column, column + FIDELITY, "fold", OUTSIDE])
+    table = _read_columns(staged.scores, [column, column + FIDELITY, "fold", OUTSIDE])
     summaries = load_summaries(staged.summary) if staged.summary else []
     summary = next((summary for summary in summaries if summary.score == column), None)
     columns = {SCORE: table.numbers(column)}
@@ -87,9 +93,10 @@ def read_score(
             "--ancestry to have that checked, or give --model, whose scores are adjusted."
         )
     if staged.model:
-        # Risk models are of the whole score, which is normal about this, given the calls.
+        # Risk models are for the whole score. If the genotypes lack some of its variants, the
+        # whole score is normal with the first of these as its mean and the second as its SD.
         fidelity = table.numbers(column + FIDELITY)
-        columns = {SCORE: fidelity * columns[SCORE], UNSEEN: np.sqrt(1 - fidelity**2)}
+        columns = {SCORE: fidelity * columns[SCORE], UNSEEN_SD: np.sqrt(1 - fidelity**2)}
         if table.find(OUTSIDE):
             columns[OUTSIDE] = table.flags(OUTSIDE)
     if table.find("fold") and column.partition(".")[0] not in settings.weights_names:
@@ -102,19 +109,20 @@ def read_score(
         Ids.of(table),
         columns,
         OVERFITTED if overfitted else "",
-        ScoreName(column, adjusted, summary.signature if summary else None),
+        ScoreIdentity(column, adjusted, summary.signature if summary else None),
         bool(staged.model),
         summary,
     )
 
 
-def score_name(
+def _chosen_score(
     settings: RiskSettings, staged: Staged, models: Mapping[str, Specification]
 ) -> str | None:
     """--risk_score or, with --model, the score that the saved risk models were made for."""
     if staged.model is None:
         return settings.risk_score
-    saved = {m.score.name for m in models.values() if isinstance(m, RiskModel) and m.score}
+    finished = [model for model in models.values() if isinstance(model, RiskModel)]
+    saved = {model.score.name for model in finished if model.score}
     names = sorted(saved | set(filter(None, [settings.risk_score])))
     if len(set(map(column_key, names))) > 1:
         raise InputError(
@@ -127,6 +135,7 @@ def score_name(
 
 
 def _trained_on(cohort: Cohort, column: str, ids: Ids) -> dict[str, np.ndarray]:
+    """Return the trait that trained the score `column`, for each of `ids`, if there is one."""
     derived = DERIVED.fullmatch(column.lower())
     names = {column_key(column), column_key(derived[1] if derived else column)}
     traits = [trait for trait in cohort.layout.traits if column_key(trait) in names]
@@ -134,3 +143,9 @@ def _trained_on(cohort: Cohort, column: str, ids: Ids) -> dict[str, np.ndarray]:
         return {}
     values = cohort.phenotypes(traits[:1])[:, 0]
     return {TRAINED_ON: np.append(values, np.nan)[rows_of(ids, cohort.ids)]}
+
+
+def _read_columns(path: Path, columns: list[str]) -> Table:
+    """Read only those of `columns` that a file has, which may be a few of thousands."""
+    header = find_header(path, columns)
+    return read_table(header, filter(None, map(header.find, columns)))

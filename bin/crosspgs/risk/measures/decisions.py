@@ -7,7 +7,7 @@ from crosspgs.risk.measures.censoring import Outcomes
 from crosspgs.risk.sampling import quantiles
 from crosspgs.stats.auc import proportion_interval
 
-CURVE_POINTS = 50
+DECISION_CURVE_POINTS = 50  # enough for a smooth line, and it gives round thresholds
 
 
 def classify(
@@ -17,7 +17,10 @@ def classify(
     variance_factor: float,
     weight: np.ndarray | None = None,
 ) -> dict[str, float]:
-    """Sensitivity, specificity and predictive values, weighted for censoring."""
+    """Return the sensitivity, specificity and predictive values of `risk` >= `threshold`.
+
+    They are weighted for censoring. The share `flagged` needs only the sampling `weight`.
+    """
     flagged = risk >= threshold
     shares = {
         "sensitivity": (flagged, outcomes.case_weight),
@@ -26,11 +29,11 @@ def classify(
         "npv": (~outcomes.case, outcomes.weight * ~flagged),
     }
     row = {"threshold": threshold, "flagged": float(np.average(flagged, weights=weight))}
-    for name, (right, weights) in shares.items():
+    for name, (is_correct, weights) in shares.items():
         estimate = low = high = np.nan
         if weights.any():
-            estimate = float(np.average(right, weights=weights))
-            influence = weights * (right - estimate) / weights.sum()
+            estimate = float(np.average(is_correct, weights=weights))
+            influence = weights * (is_correct - estimate) / weights.sum()
             low, high = proportion_interval(estimate, influence, variance_factor)
         row |= {name: estimate, f"{name}_low": low, f"{name}_high": high}
     return row
@@ -39,31 +42,39 @@ def classify(
 def reclassify(
     old: np.ndarray, new: np.ndarray, outcomes: Outcomes, threshold: float, variance_factor: float
 ) -> Row:
-    """The shares who cross the threshold under the `new` risks, and the net improvement."""
+    """Return the net reclassification improvement (NRI) from each person's `old` risk to the `new`.
+
+    The row also has the shares of cases and of non-cases who cross the `threshold` each way.
+    """
     moved = (new >= threshold).astype(float) - (old >= threshold)
     row: Row = {"threshold": threshold}
-    total, variance = 0.0, 0.0
-    for who, weights, right in (
+    total_nri = total_variance = 0.0
+    for who, weights, improvement in (
         ("cases", outcomes.case_weight, moved),
         ("noncases", outcomes.control_weight, -moved),
     ):
         share = weights / weights.sum()
-        gain = share @ right
-        own = variance_factor * np.square(share * (right - gain)).sum()
+        nri = share @ improvement
+        variance = variance_factor * np.square(share * (improvement - nri)).sum()
         row |= {f"{who}_up": share @ (moved > 0), f"{who}_down": share @ (moved < 0)}
-        row |= with_interval(f"nri_{who}", gain, own**0.5, limits=(-1, 1))
-        total, variance = total + gain, variance + own
-    return row | with_interval("nri", total, variance**0.5, limits=(-2, 2))
+        row |= with_interval(f"nri_{who}", nri, variance**0.5, limits=(-1, 1))
+        total_nri += nri
+        total_variance += variance
+    return row | with_interval("nri", total_nri, total_variance**0.5, limits=(-2, 2))
 
 
 def curve_thresholds(risks: list[np.ndarray], weight: np.ndarray | None) -> np.ndarray:
-    """Round, evenly spaced thresholds, up to the risks that hardly anybody has."""
-    top = float(f"{max(quantiles(risk, np.array(0.99), weight) for risk in risks):.1g}")
-    return np.linspace(0, min(top, 0.95), CURVE_POINTS + 1)[1:].round(12)
+    """Return round, evenly spaced thresholds, up to the models' highest 99th percentile of risk."""
+    highest = max(quantiles(risk, np.array(0.99), weight) for risk in risks)
+    top = float(f"{highest:.1g}")
+    return np.linspace(0, min(top, 0.95), DECISION_CURVE_POINTS + 1)[1:].round(12)
 
 
 def net_benefit(risk: np.ndarray, outcomes: Outcomes, thresholds: np.ndarray) -> np.ndarray:
-    """True positives less false positives x the odds of the threshold, per person."""
+    """Return the net benefit at each of the ascending `thresholds`.
+
+    That is the true positives less the false positives times the threshold's odds, per person.
+    """
     reached = np.searchsorted(thresholds, risk, side="right")
 
     def flagged(weights: np.ndarray) -> np.ndarray:

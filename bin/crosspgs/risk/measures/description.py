@@ -11,20 +11,24 @@ from crosspgs.risk.measures.groups import UNKNOWN
 from crosspgs.risk.models.factors import Factor, natural
 from crosspgs.risk.sampling import quantiles, sampling_weights, weights_or_ones
 
-QUARTILES = np.array([0.5, 0.25, 0.75])
+QUARTILES = np.array([0.5, 0.25, 0.75])  # in the order of the columns median, q1 and q3
 FOLLOW_UP = "years of follow-up"
 
 
 def describe_cohort(people: pd.DataFrame, columns: Iterable[str]) -> Iterator[Row]:
-    """Over all follow-up. `n` counts rows; the other figures stand for the cohort, if sampled."""
-    status, weight = people["status"].to_numpy(), weights_or_ones(people)
+    """Yield the rows of cohort.tsv: the outcomes over all follow-up, then each of `columns`.
+
+    `n` and `cases` count rows. In a sample, the other figures stand for the whole cohort.
+    """
+    status = people["status"].to_numpy()
+    weight = weights_or_ones(people)
 
     def counted(what: str, level: str | None, who: np.ndarray) -> Row:
         counts = {"n": int(who.sum()), "cases": int((who & (status == DISEASE)).sum())}
         return {"what": what, "level": level, **counts, "share": weight @ who / weight.sum()}
 
-    def measured(what: str, who: np.ndarray, values: np.ndarray) -> Row:
-        return counted(what, None, who) | dict(zip(("median", "q1", "q3"), values, strict=True))
+    def measured(what: str, who: np.ndarray, quartiles: np.ndarray) -> Row:
+        return counted(what, None, who) | dict(zip(("median", "q1", "q3"), quartiles, strict=True))
 
     everybody = np.ones(len(people), bool)
     yield counted("people", None, everybody) | {"person_years": weight @ people["time"]}
@@ -32,14 +36,16 @@ def describe_cohort(people: pd.DataFrame, columns: Iterable[str]) -> Iterator[Ro
     yield counted("died of other causes", None, status == DEATH)
     yield measured(FOLLOW_UP, everybody, _reverse_kaplan_meier(people))
     for column in dict.fromkeys(columns):
-        values, known = people[column], people[column].notna().to_numpy()
+        values = people[column]
+        known = values.notna().to_numpy()
         factor = Factor.describe(values)
         for level in factor.codes or sorted(factor.levels, key=natural):
             label = level if isinstance(level, str) else f"{level:g}"
             yield counted(column, label, (values == level).to_numpy())
         if known.any() and not (factor.codes or factor.levels):
-            found = quantiles(values[known].to_numpy(), QUARTILES, sampling_weights(people[known]))
-            yield measured(column, known, found)
+            known_weights = sampling_weights(people[known])
+            quartiles = quantiles(values[known].to_numpy(), QUARTILES, known_weights)
+            yield measured(column, known, quartiles)
         if not known.all():
             yield counted(column, UNKNOWN, ~known)
 

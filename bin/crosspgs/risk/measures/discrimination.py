@@ -10,12 +10,14 @@ from crosspgs.stats.inference import Z_95
 
 
 def auc(risk: np.ndarray, outcomes: Outcomes, variance_factor: float = 1.0) -> Auc:
+    """Return the chance that a case by the horizon has a higher `risk` than a non-case."""
     return weighted_auc(risk, outcomes.case_weight, outcomes.control_weight, variance_factor)
 
 
 def auc_difference(a: Auc, b: Auc) -> tuple[float, float, float, float]:
     """Return b - a for the same people, its 95% interval and its two-sided p-value."""
-    difference, influence = b.estimate - a.estimate, b.influence - a.influence
+    difference = b.estimate - a.estimate
+    influence = b.influence - a.influence
     se = np.sqrt(max(a.variance_factor, b.variance_factor) * influence @ influence)
     p = 2 * ndtr(-abs(difference) / se) if se > 1e-12 else np.nan
     low, high = np.clip([difference - Z_95 * se, difference + Z_95 * se], -1, 1)
@@ -23,56 +25,84 @@ def auc_difference(a: Auc, b: Auc) -> tuple[float, float, float, float]:
 
 
 def brier(risk: np.ndarray, outcomes: Outcomes, variance_factor: float = 1.0) -> Row:
-    """The score, and the share by which it is less than that of one risk for everybody."""
+    """Return the Brier score of each person's `risk`, and the scaled score, with their intervals.
+
+    The scaled score is the share by which the score is below that of one risk for everybody.
+    """
     share = outcomes.weight / outcomes.weight.sum()
-    loss, null = ((outcomes.case - own) ** 2 for own in (risk, share @ outcomes.case))
-    score, worst = share @ loss, share @ null
-    gain = np.linalg.norm(share * (loss - score / worst * null)) / worst * variance_factor**0.5
-    error = float(np.linalg.norm(share * (loss - score)))
-    plain = with_interval("brier", score, error, limits=(0, 1))
-    return plain | with_interval("scaled_brier", 1 - score / worst, gain, limits=(-np.inf, 1))
+    loss = (outcomes.case - risk) ** 2
+    null_loss = (outcomes.case - share @ outcomes.case) ** 2
+    score = share @ loss
+    null_score = share @ null_loss
+    se = float(np.linalg.norm(share * (loss - score)))
+    ratio = score / null_score
+    ratio_se = np.linalg.norm(share * (loss - ratio * null_loss)) / null_score
+    scaled_se = ratio_se * variance_factor**0.5
+    scaled = with_interval("scaled_brier", 1 - ratio, scaled_se, limits=(-np.inf, 1))
+    return with_interval("brier", score, se, limits=(0, 1)) | scaled
 
 
 def concordance(
     risk: np.ndarray, time: np.ndarray, case: np.ndarray, weight: np.ndarray, variance_factor: float
 ) -> Auc:
-    """Harrell's C: how often a case has a higher risk than somebody who stayed well for longer."""
+    """Return Harrell's C: how often a case has a higher risk than one who stayed well for longer.
+
+    The arrays hold each person's predicted risk, years without the disease, case status and
+    sampling weight.
+    """
     # Only the places among the cases' times and risks matter, which keeps the ranks few.
     moment = 2 * np.searchsorted(np.unique(time[case]), time, side="right") - case
-    values = np.unique(risk[case])
-    rank = np.searchsorted(values, risk) + np.searchsorted(values, risk, side="right")
+    case_risks = np.unique(risk[case])
+    rank = np.searchsorted(case_risks, risk) + np.searchsorted(case_risks, risk, side="right")
     cases = np.flatnonzero(case)
-    won, pairs = _lower_among_later(moment, rank, weight, moment[cases], rank[cases])
-    lost, earlier = _lower_among_later(-moment[cases], -rank[cases], weight[cases], -moment, -rank)
-    if not (total := weight[cases] @ pairs):
+    # A person is in a pair either as the case, or as the one who stayed well for longer.
+    concordant_as_case, pairs_as_case = _lower_among_later(
+        moment, rank, weight, moment[cases], rank[cases]
+    )
+    concordant_as_well, pairs_as_well = _lower_among_later(
+        -moment[cases], -rank[cases], weight[cases], -moment, -rank
+    )
+    pairs = weight[cases] @ pairs_as_case
+    if not pairs:
         return Auc(np.nan, np.zeros(len(risk)), variance_factor)
-    estimate = float(weight[cases] @ won / total)
-    influence = lost - estimate * earlier
-    influence[cases] += won - estimate * pairs
-    return Auc(estimate, weight * influence / total, variance_factor)
+    estimate = float(weight[cases] @ concordant_as_case / pairs)
+    influence = concordant_as_well - estimate * pairs_as_well
+    influence[cases] += concordant_as_case - estimate * pairs_as_case
+    return Auc(estimate, weight * influence / pairs, variance_factor)
 
 
 def _lower_among_later(
     moment: np.ndarray, rank: np.ndarray, weight: np.ndarray, after: np.ndarray, below: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the weight of the later points of lower rank (ties count half), and of all.
+    """For each query, return the weight of the later points of lower rank, and of all later ones.
 
-    A wavelet matrix: each bit of the rank splits the points, and every query's range follows them.
+    `moment`, `rank` and `weight` describe the points, and `after` and `below` the queries. Ties in
+    rank count half. This is a wavelet matrix: each bit of the rank in turn splits the points in
+    two, and each query's range of points follows those that agree with it in that bit.
     """
-    order, lowest = np.argsort(moment, kind="stable"), min(rank.min(), below.min())
-    rank, weight, below = rank[order] - lowest, weight[order], below - lowest
+    order = np.argsort(moment, kind="stable")
+    lowest = min(rank.min(), below.min())
+    rank = rank[order] - lowest
+    below = below - lowest
+    weight = weight[order]
     start = np.searchsorted(moment[order], after, side="right")
-    stop, lower = np.full(len(after), len(rank)), np.zeros(len(after))
+    stop = np.full(len(after), len(rank))
 
-    def within(values: np.ndarray) -> np.ndarray:
+    def sum_in_range(values: np.ndarray) -> np.ndarray:
         running = np.append(0, values.cumsum())
         return running[stop] - running[start]
 
-    later = within(weight)
+    later = sum_in_range(weight)
+    lower = np.zeros(len(after))
     for bit in reversed(range(int(max(rank.max(), below.max())).bit_length())):
-        zero, high = rank >> bit & 1 == 0, below >> bit & 1 == 1
-        lower += high * within(weight * zero)
-        zeros = np.append(0, zero.cumsum())
-        start, stop = (np.where(high, zeros[-1] + e - zeros[e], zeros[e]) for e in (start, stop))
-        rank, weight = (np.concatenate([own[zero], own[~zero]]) for own in (rank, weight))
-    return lower + within(weight) / 2, later
+        point_is_low = (rank >> bit) & 1 == 0
+        query_is_high = (below >> bit) & 1 == 1
+        lower += query_is_high * sum_in_range(weight * point_is_low)
+        # The low points move to the front, and the high ones follow in their old order.
+        lows = np.append(0, point_is_low.cumsum())
+        start = np.where(query_is_high, lows[-1] + start - lows[start], lows[start])
+        stop = np.where(query_is_high, lows[-1] + stop - lows[stop], lows[stop])
+        rank = np.concatenate([rank[point_is_low], rank[~point_is_low]])
+        weight = np.concatenate([weight[point_is_low], weight[~point_is_low]])
+    tied = sum_in_range(weight)
+    return lower + tied / 2, later

@@ -7,109 +7,130 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import DEATH, DISEASE
+from crosspgs.risk import DEATH, DISEASE, FEWEST_CASES
 from crosspgs.risk.followup import reach
-from crosspgs.risk.measures import calibration, decisions, slopes
-from crosspgs.risk.measures.calibration import Row
+from crosspgs.risk.measures import calibration, decisions
+from crosspgs.risk.measures.calibration import Row, slope_and_intercept, smooth_curve
 from crosspgs.risk.measures.censoring import Censoring, Incidence, Outcomes, followed_to
 from crosspgs.risk.measures.discrimination import auc, auc_difference, brier, concordance
-from crosspgs.risk.measures.groups import Group, equal_groups, groups, pooled
+from crosspgs.risk.measures.groups import Subgroup, equal_groups, groups, pooled
 from crosspgs.risk.models.factors import Factor, design, independent_columns
-from crosspgs.risk.models.model import Outside
-from crosspgs.risk.models.smoothing import FEWEST_CASES
+from crosspgs.risk.models.model import ExternalRisk
 from crosspgs.risk.sampling import sampling_weights, weights_or_ones
-from crosspgs.risk.study import Study
+from crosspgs.risk.study import RiskStudy
+from crosspgs.stats.auc import Auc
 
 NO_CASES = "no cases"
 NOT_FOLLOWED = "nobody was followed to the horizon"
 DECILE_LOST = "in one decile of risk, nobody was followed to the horizon"
 FEW_CASES = f"under {FEWEST_CASES} cases"
-MEASURES = [
+DISCRIMINATION_COLUMNS = [
     name + end
     for name in ("auc", "brier", "scaled_brier", "c_index")
     for end in ("", "_low", "_high")
 ]
 RISK_GROUPS = 50  # the finest strata of the censoring weights; five make a decile
 FEWEST_FOLLOWED = 10  # to the horizon, in a stratum of the censoring weights
-MOST_UNSEEN = 50  # people lost from a decile in which nobody was followed; others stand for them
+# Up to this many people may be lost from a decile in which nobody reached the horizon. Their
+# neighbours in risk then stand for them.
+MOST_LOST_IN_DECILE = 50
 
 
 class Validation:
-    def __init__(self, study: Study, horizon: float) -> None:
-        self.study, self.horizon = study, horizon
-        kept = np.flatnonzero(study.covered(horizon))
-        # In order of time, which speeds up every later sort and search.
-        self.kept = kept[np.argsort(study.people["time"].to_numpy()[kept], kind="stable")]
+    """The measures of a study at one `horizon`, among those who have a risk from every model.
+
+    Each public method gives the rows of a published table. Its arrays have a value for each of
+    `people`, `rows` are positions in them, and `name` is that of a model.
+    """
+
+    def __init__(self, study: RiskStudy, horizon: float) -> None:
+        self.study = study
+        self.horizon = horizon
+        covered = np.flatnonzero(study.covered(horizon))
+        # The people are put in order of time, which speeds up every later sort and search.
+        self.kept = covered[np.argsort(study.people["time"].to_numpy()[covered], kind="stable")]
         self.people = study.people.iloc[self.kept].reset_index(drop=True)
-        self.time, self.status = reach(self.people, horizon), self.people["status"].to_numpy()
+        self.time = reach(self.people, horizon)
+        self.status = self.people["status"].to_numpy()
         self.case = (self.status == DISEASE) & (self.time <= horizon)
-        self.risks = {name: f.checked[self.kept] for name, f in study.forecasts[horizon].items()}
-        self.sampled, self.weight = sampling_weights(self.people), weights_or_ones(self.people)
-        self.modelled = study.plan.censoring == "cox"  # or else one Kaplan-Meier curve a group
+        self.sampling_weight = sampling_weights(self.people)
+        self.weight = weights_or_ones(self.people)
+        # Without a model of censoring, each subgroup has one Kaplan-Meier curve.
+        self.models_censoring = study.plan.censoring == "cox"
+        forecasts = study.forecasts[horizon]
+        self.risks = {name: forecast.checked[self.kept] for name, forecast in forecasts.items()}
         self.ranks = {name: self._risk_groups(risk) for name, risk in self.risks.items()}
         self.groups = groups(self.people, study.plan.age_groups, study.plan.subgroups)
 
     def calibration(self) -> Iterator[Row]:
+        """Yield expected over observed cases (E/O) for each model and subgroup."""
         for name, forecast in self.study.forecasts[self.horizon].items():
             for group in self.groups:
-                rows, case, weight = group.rows, self.case[group.rows], self.weight[group.rows]
+                rows = group.rows
+                case = self.case[rows]
+                weight = self.weight[rows]
                 cases = int(case.sum())
-                observed = cases if self.sampled is None else weight @ case
+                observed = cases if self.sampling_weight is None else weight @ case
                 row = self._place(group, model=name) | {"n": len(rows), "observed": observed}
                 note = "" if observed else NO_CASES
                 if forecast.hazard_so_far is None or forecast.risk_so_far is None:
                     incidence, why_not = self._observed(rows, name)
                     mean_risk = np.average(self.risks[name][rows], weights=weight)
                     row |= calibration.ratio_to_incidence(mean_risk, observed, incidence)
-                    gera = np.full(len(rows), np.nan)
+                    risk_so_far = np.full(len(rows), np.nan)
                     note = why_not or "mean risk / observed risk"
                 else:
                     hazard = forecast.hazard_so_far[self.kept[rows]]
                     row |= calibration.ratio_to_count(hazard, case, weight)
-                    gera = forecast.risk_so_far[self.kept[rows]]
-                row |= calibration.ratio_to_count(gera, case, weight, "_gera")
+                    risk_so_far = forecast.risk_so_far[self.kept[rows]]
+                # The columns `_gera` sum risks where the others sum hazards.
+                row |= calibration.ratio_to_count(risk_so_far, case, weight, "_gera")
                 yield row | {"note": note, "cases": cases}
 
     def slopes(self) -> tuple[list[Row], list[Row]]:
-        """Each group's calibration slope and intercept, and everybody's smooth curve."""
-        found: list[Row] = []
+        """Return each subgroup's calibration slope and intercept, and everybody's smooth curve."""
+        slopes: list[Row] = []
         curves: list[Row] = []
         for name, risks in self.risks.items():
             for group in self.groups:
-                rows, cases = group.rows, int(self.case[group.rows].sum())
-                note = self._why_not(rows) or FEW_CASES * (cases < FEWEST_CASES)
+                rows = group.rows
+                cases = int(self.case[rows].sum())
+                note = self._why_no_slope(rows, name, cases)
                 row = calibration.with_interval("slope", np.nan, np.nan)
                 row |= calibration.with_interval("intercept", np.nan, np.nan)
-                if not (note := note or self._unseen(rows, name)):
+                if not note:
                     strata = self._strata(rows, self.ranks[name])
-                    own = (
-                        risks[rows],
-                        self.censoring.pseudo_observations(rows, strata),
-                        self.weight[rows],
-                    )
-                    row = slopes.slope_and_intercept(*own, self.study.variance_factor(name))
-                    note = "the regression has no solution" * bool(np.isnan(row["slope"]))
+                    pseudo = self.censoring.pseudo_observations(rows, strata)
+                    factor = self.study.variance_factor(name)
+                    row = slope_and_intercept(risks[rows], pseudo, self.weight[rows], factor)
+                    if np.isnan(row["slope"]):
+                        note = "the regression has no solution"
                     if group is self.groups[0]:
-                        place = {"model": name, "horizon": self.horizon}
-                        curves += [place | point for point in slopes.smooth_curve(*own, cases)]
-                found.append(self._place(group, model=name) | row | {"note": note})
-        return found, curves
+                        curve = smooth_curve(risks[rows], pseudo, self.weight[rows], cases)
+                        curves += [self._place(None, model=name) | point for point in curve]
+                slopes.append(self._place(group, model=name) | row | {"note": note})
+        return slopes, curves
 
-    def deciles(self, fewest: int = 0, group: Group | None = None) -> Iterator[Row]:
-        """If any has some cases but under `fewest`, neighbours are pooled until each has enough."""
+    def _why_no_slope(self, rows: np.ndarray, name: str, cases: int) -> str:
+        if reason := self._why_no_comparison(rows):
+            return reason
+        return FEW_CASES if cases < FEWEST_CASES else self._why_no_observed_risk(rows, name)
+
+    def deciles(self, fewest: int = 0, group: Subgroup | None = None) -> Iterator[Row]:
+        """Yield the predicted and observed risk by decile of risk, in `group` or in everybody.
+
+        If a decile has some cases but under `fewest`, neighbours are pooled until each has enough.
+        """
         inside = (group or self.groups[0]).rows
         for name, risk in self.risks.items():
             decile = equal_groups(risk[inside], 10, self.weight[inside])
             cases = np.bincount(decile, self.case[inside])
             sparse = ((cases > 0) & (cases < fewest)).any()
             pools = pooled(decile, self.case[inside], fewest) if sparse else decile
-            place = (
-                self._place(group, model=name)
-                if group
-                else {"model": name, "horizon": self.horizon}
-            )
+            place = self._place(group, model=name)
             for first in np.unique(pools):
-                rows, last = inside[pools == first], decile[pools == first].max()
+                rows = inside[pools == first]
+                last = decile[pools == first].max()
                 span = f"{first}-{last}" if last > first else str(first)
                 observed, note = self._observed(rows, name)
                 low, high = observed.interval()
@@ -125,61 +146,77 @@ class Validation:
                 }
 
     def discrimination(self) -> tuple[list[Row], list[Row]]:
-        """Each model's AUC, Brier score and C-index, and the difference in AUC of each pair."""
-        single: list[Row] = []
-        paired: list[Row] = []
-        well = np.where(self.status == DEATH, np.inf, self.time)  # the dead can never fall ill
+        """Return each model's AUC, Brier score and C-index, and each pair's difference in AUC."""
+        by_model: list[Row] = []
+        by_pair: list[Row] = []
+        # The dead can never fall ill, so they stay well for longer than any case.
+        years_well = np.where(self.status == DEATH, np.inf, self.time)
         for group in self.groups:
-            aucs, note = {}, self._why_not(group.rows)
-            outcomes = None if note else self._outcomes(group.rows)
+            rows = group.rows
+            note = self._why_no_comparison(rows)
+            outcomes = None if note else self._outcomes(rows)
+            aucs: dict[str, Auc] = {}
             for name, risk in self.risks.items():
-                measures = dict.fromkeys(MEASURES, np.nan)
+                measures = dict.fromkeys(DISCRIMINATION_COLUMNS, np.nan)
                 if outcomes is not None:
-                    rows, factor = group.rows, self.study.variance_factor(name)
+                    factor = self.study.variance_factor(name)
                     aucs[name] = auc(risk[rows], outcomes, factor)
                     c_index = concordance(
-                        risk[rows], well[rows], self.case[rows], self.weight[rows], factor
+                        risk[rows], years_well[rows], self.case[rows], self.weight[rows], factor
                     )
                     measures |= brier(risk[rows], outcomes, factor)
                     for what, area in (("auc", aucs[name]), ("c_index", c_index)):
                         low, high = area.interval()
                         measures |= {what: area.estimate, f"{what}_low": low, f"{what}_high": high}
-                single.append(self._place(group, model=name) | measures | {"note": note})
-            for a, b in combinations(self.risks, 2):
-                test = auc_difference(aucs[a], aucs[b]) if aucs else (np.nan,) * 4
+                by_model.append(self._place(group, model=name) | measures | {"note": note})
+            for earlier, later in combinations(self.risks, 2):
+                test = auc_difference(aucs[earlier], aucs[later]) if aucs else (np.nan,) * 4
                 columns = ("difference", "difference_low", "difference_high", "p")
                 measures = dict(zip(columns, test, strict=True))
-                paired.append(self._place(group, model=b, against=a) | measures | {"note": note})
-        return single, paired
+                place = self._place(group, model=later, against=earlier)
+                by_pair.append(place | measures | {"note": note})
+        return by_model, by_pair
 
     def classification(self) -> Iterator[Row]:
+        """Yield each model's sensitivity, specificity and predictive values by threshold."""
         if self.outcomes is None:
             return
         for name, risk in self.risks.items():
             for threshold in self._thresholds(self.outcomes):
                 factor = self.study.variance_factor(name)
-                row = decisions.classify(risk, self.outcomes, threshold, factor, self.sampled)
+                row = decisions.classify(
+                    risk, self.outcomes, threshold, factor, self.sampling_weight
+                )
                 yield {"model": name, "horizon": self.horizon, **row, "note": ""}
 
     def reclassification(self) -> Iterator[Row]:
+        """Yield the net reclassification improvement for each pair of models and threshold."""
         if self.outcomes is None:
             return
-        for a, b in combinations(self.risks, 2):
-            factor = max(map(self.study.variance_factor, (a, b)))
+        for earlier, later in combinations(self.risks, 2):
+            factor = max(map(self.study.variance_factor, (earlier, later)))
             for threshold in self._thresholds(self.outcomes):
                 row = decisions.reclassify(
-                    self.risks[a], self.risks[b], self.outcomes, threshold, factor
+                    self.risks[earlier], self.risks[later], self.outcomes, threshold, factor
                 )
-                yield {"model": b, "against": a, "horizon": self.horizon, **row, "note": ""}
+                yield {
+                    "model": later,
+                    "against": earlier,
+                    "horizon": self.horizon,
+                    **row,
+                    "note": "",
+                }
 
     def _thresholds(self, outcomes: Outcomes) -> tuple[float, ...]:
+        """Return those of --risk_threshold, or else the observed risk to two digits."""
         average = float(f"{np.average(self.case, weights=outcomes.weight):.2g}")
         return self.study.plan.thresholds or (average,)
 
     def decision_curves(self) -> Iterator[Row]:
+        """Yield each model's net benefit by threshold, beside that of treating everybody."""
         if self.outcomes is None:
             return
-        thresholds = decisions.curve_thresholds(list(self.risks.values()), self.sampled)
+        thresholds = decisions.curve_thresholds(list(self.risks.values()), self.sampling_weight)
         everybody = decisions.net_benefit(np.ones(len(self.time)), self.outcomes, thresholds)
         for name, risk in self.risks.items():
             benefits = decisions.net_benefit(risk, self.outcomes, thresholds)
@@ -189,65 +226,70 @@ class Validation:
 
     @cached_property
     def outcomes(self) -> Outcomes | None:
-        """Everybody's, unless they allow no comparison of cases and non-cases."""
+        """Everybody's outcomes, or None if cases and non-cases cannot be compared."""
         everybody = self.groups[0].rows
-        return None if self._why_not(everybody) else self._outcomes(everybody)
+        return None if self._why_no_comparison(everybody) else self._outcomes(everybody)
 
     @cached_property
     def censoring(self) -> Censoring:
+        """The models of loss to follow-up, which every subgroup and risk model shares."""
         screened = self.people["screened"].to_numpy()
-        factors = self._risk_factors() if self.modelled else np.empty((len(screened), 0))
-        # The strata of the weights: within finer ones, a model's terms would hardly vary.
+        factors = self._risk_factors() if self.models_censoring else np.empty((len(screened), 0))
+        # The effects are estimated within the same strata in which people are then weighted.
         strata = self._strata(self.groups[0].rows, self.joint_rank)
         return Censoring(
-            self.time, self.status, screened, factors, strata, self.horizon, self.sampled
+            self.time, self.status, screened, factors, strata, self.horizon, self.sampling_weight
         )
 
     @cached_property
     def joint_rank(self) -> np.ndarray:
-        """Of all models' risks together, since models are compared under the same weights."""
+        """Each person's risk group by all models together, so that they share their weights."""
         return self._risk_groups(pd.DataFrame(self.risks).rank().sum(axis=1).to_numpy())
 
     def _risk_groups(self, risk: np.ndarray) -> np.ndarray:
-        return equal_groups(risk, RISK_GROUPS if self.modelled else 1, self.sampled)
+        return equal_groups(risk, RISK_GROUPS if self.models_censoring else 1, self.sampling_weight)
 
     def _outcomes(self, rows: np.ndarray) -> Outcomes:
         return self.censoring.outcomes(rows, self._strata(rows, self.joint_rank))
 
     def _observed(self, rows: np.ndarray, name: str) -> tuple[Incidence, str]:
         """The risk that these people had, and the reason if there is none."""
-        if note := self._unseen(rows, name):
+        if note := self._why_no_observed_risk(rows, name):
             return Incidence(np.nan, np.nan), note
         observed = self.censoring.incidence(rows, self._strata(rows, self.ranks[name]))
         return observed, "" if observed.estimate else NO_CASES
 
-    def _unseen(self, rows: np.ndarray, name: str) -> str:
+    def _why_no_observed_risk(self, rows: np.ndarray, name: str) -> str:
         if not followed_to(self.time[rows], self.status[rows], self.horizon):
             return NOT_FOLLOWED
         decile = (self.ranks[name][rows] - 1) * 10 // RISK_GROUPS
         followed = np.bincount(decile, self.time[rows] >= self.horizon)
         lost = np.bincount(decile, self.censoring.lost[rows])
-        return DECILE_LOST if (lost[followed == 0] > MOST_UNSEEN).any() else ""
+        return DECILE_LOST if (lost[followed == 0] > MOST_LOST_IN_DECILE).any() else ""
 
     def _strata(self, rows: np.ndarray, rank: np.ndarray) -> np.ndarray:
         """Groups of like risk, since screening need not follow risk with proportional hazards."""
         return pooled(rank[rows], self.time[rows] >= self.horizon, FEWEST_FOLLOWED)
 
     def _risk_factors(self) -> np.ndarray:
-        """Age, sex and whatever any model knows. Screening starts at round ages, hence decades."""
-        known = {c: self.people[c] for c in ("age", "sex") if c in self.people}
-        known = {c: values for c, values in known.items() if values.notna().all()}
-        if "age" in known:
-            known["decade of age"] = (known["age"] // 10).astype(int).astype(str)
-        for wanted in self.study.specifications.values():
-            if not isinstance(wanted, Outside):
-                known |= {column: self.people[column] for column in wanted.terms}
-        people = pd.DataFrame(known, self.people.index)
+        """Return people x terms for the censoring models: age, sex and every model's factors."""
+        columns = {
+            name: self.people[name]
+            for name in ("age", "sex")
+            if name in self.people and self.people[name].notna().all()
+        }
+        if "age" in columns:  # screening starts at round ages
+            columns["decade of age"] = (columns["age"] // 10).astype(int).astype(str)
+        for specification in self.study.specifications.values():
+            if not isinstance(specification, ExternalRisk):
+                columns |= {name: self.people[name] for name in specification.terms}
+        people = pd.DataFrame(columns, self.people.index)
         terms = design([Factor.describe(people[column]) for column in people], people)
-        terms = terms.fillna(terms.mean()).join(people.isna().add_prefix("lacks ").astype(float))
+        is_missing = people.isna().add_prefix("lacks ").astype(float)
+        terms = terms.fillna(terms.mean()).join(is_missing)
         return terms[independent_columns(terms)].to_numpy(float)
 
-    def _why_not(self, rows: np.ndarray) -> str:
+    def _why_no_comparison(self, rows: np.ndarray) -> str:
         if not followed_to(self.time[rows], self.status[rows], self.horizon):
             return NOT_FOLLOWED
         if not self.case[rows].any():
@@ -255,5 +297,9 @@ class Validation:
         known = (self.time[rows] >= self.horizon) | (self.status[rows] > DISEASE)
         return "" if (known & ~self.case[rows]).any() else "only cases"
 
-    def _place(self, group: Group, **models: str) -> Row:
-        return {**models, "horizon": self.horizon, "group": group.group, "level": group.level}
+    def _place(self, group: Subgroup | None, **models: str) -> Row:
+        """Return the first columns of a row, which say what it is about."""
+        place: Row = {**models, "horizon": self.horizon}
+        if group:
+            place |= {"group": group.group, "level": group.level}
+        return place

@@ -11,8 +11,12 @@ from crosspgs.risk.models.model import RiskModel
 
 MOST_RELATIVE_RISK = 1000  # against the model's typical person
 # How far a cohort's mean may lie from the model's, in SDs, and by what factor its SD may differ.
-MOST_SHIFT = 3.0
+MOST_MEAN_SHIFT = 3.0
 MOST_STRETCH = 5.0
+
+# With published effects, the average person's risk may be this many times above or below the
+# population's. Further off, a measurement lacks its reference value.
+MOST_OFF_CENTRE = 5
 
 
 def check_each_person(
@@ -20,13 +24,15 @@ def check_each_person(
 ) -> None:
     """Refuse any value that the model cannot take. Each is judged without the other rows.
 
-    With `by_range`, a measurement must also lie within the limits of the model's population.
+    `table` names the people's table in messages. With `by_range`, a measurement must also lie
+    within the limits of the model's population.
     """
     start = f"Model '{name}': in the {table} table,"
     for factor in model.factors:
         values = people[factor.column].dropna()
         if known := factor.levels or factor.codes:
-            if len(unknown := values[~values.isin(known)]):
+            unknown = values[~values.isin(known)]
+            if len(unknown):
                 raise InputError(
                     f"{start} '{factor.column}' has the value {unknown.iloc[0]}, but the model "
                     f"knows only {', '.join(map(str, known))}. Code it as the model does (cap a "
@@ -37,7 +43,8 @@ def check_each_person(
         elif by_range and factor.column not in ("age", SCORE):
             margin = model.margin(factor.column)
             low, high = margin.limits if margin else (-np.inf, np.inf)
-            if len(outside := values[~values.between(low, high)]):
+            outside = values[~values.between(low, high)]
+            if len(outside):
                 raise InputError(
                     f"{start} {people['IID'][outside.index[0]]} has {factor.column} "
                     f"{outside.iloc[0]:g}, but the model takes {low:.3g} to {high:.3g}. That is "
@@ -48,19 +55,20 @@ def check_each_person(
 
 
 def _check_relative_risks(start: str, model: RiskModel, people: pd.DataFrame) -> None:
-    """One such person would make up all of the expected cases."""
+    """Refuse an absurd relative risk, which would make up all of the expected cases."""
     typical = {"age": REFERENCE_AGE} | {factor.column: factor.typical for factor in model.factors}
-    differences = (
-        design(model.factors, people) - design(model.factors, pd.DataFrame([typical])).iloc[0]
-    )
-    parts = differences * pd.Series(model.log_rr, dtype=float)
-    linear = parts.sum(axis=1)
+    typical_terms = design(model.factors, pd.DataFrame([typical])).iloc[0]
+    differences = design(model.factors, people) - typical_terms
+    effects = differences * pd.Series(model.log_rr, dtype=float)
+    linear = effects.sum(axis=1)
     if not model.se and model.one_minus_par:  # published effects run from 0, which nobody may have
         linear += min(np.log(model.one_minus_par[0].one_minus_par), 0)
     if linear.max() > np.log(MOST_RELATIVE_RISK):
         row = linear.idxmax()
-        columns = {term: f.column for f in model.factors for term in f.terms(people[:1])}
-        column = columns[str(parts.loc[row].idxmax())]
+        columns = {
+            term: factor.column for factor in model.factors for term in factor.terms(people[:1])
+        }
+        column = columns[str(effects.loc[row].idxmax())]
         raise InputError(
             f"{start} {people['IID'][row]} has {column} {people[column][row]}, and over "
             f"{MOST_RELATIVE_RISK:,} times the usual relative risk. Use the model's units, name "
@@ -76,7 +84,7 @@ def check_unit(name: str, factor: Factor, people: pd.DataFrame, table: str, note
     values = people[factor.column].dropna()
     if len(values) < SMALLEST_SHOWN_COUNT or factor.column == SCORE or not factor.sd:
         return
-    is_shifted = abs(values.mean() - factor.mean) > MOST_SHIFT * factor.sd
+    is_shifted = abs(values.mean() - factor.mean) > MOST_MEAN_SHIFT * factor.sd
     stretch = values.std() / factor.sd
     is_stretched = values.nunique() > 2 and not 1 / MOST_STRETCH < stretch < MOST_STRETCH
     if not (is_shifted or is_stretched):
@@ -92,3 +100,26 @@ def check_unit(name: str, factor: Factor, people: pd.DataFrame, table: str, note
             f"chosen for their values, add --selected_on {factor.column}."
         )
     notes.warn(f"{problem} Unless the people were chosen for it, check its unit.")
+
+
+def check_centred(
+    name: str, log_rr: dict[str, float], one_minus_par: float, people: pd.DataFrame
+) -> None:
+    """Refuse measurements that do not start from the published effects' reference value.
+
+    An effect of BMI, say, may be measured from 25, and 1 - PAR with it.
+    """
+    numbers = people.select_dtypes("number")
+    measured = [
+        term
+        for term in log_rr
+        if term in numbers and term != SCORE and numbers[term].abs().max() > 1
+    ]
+    shift = sum(log_rr[column] * numbers[column].mean() for column in measured)
+    if min(abs(shift), abs(shift + np.log(one_minus_par))) > np.log(MOST_OFF_CENTRE):
+        raise InputError(
+            f"Model '{name}': with its one_minus_par, the values of {', '.join(measured)} put the "
+            f"average person's risk more than {MOST_OFF_CENTRE}-fold from the population's. Give "
+            "them in the model's units, less its reference value (such as BMI - 25). If the "
+            f"people were chosen for their values, add --selected_on {','.join(measured)}."
+        )

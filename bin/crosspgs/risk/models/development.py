@@ -18,14 +18,13 @@ from crosspgs.risk.models.baseline import (
     rates_since_entry,
     to_population,
 )
-from crosspgs.risk.models.checks import check_each_person, check_unit
-from crosspgs.risk.models.distribution import FEWEST_PEOPLE, Distribution
+from crosspgs.risk.models.checks import check_centred, check_each_person, check_unit
+from crosspgs.risk.models.distribution import FEWEST_FOR_DISTRIBUTION, Distribution, Margin
 from crosspgs.risk.models.factors import Factor
-from crosspgs.risk.models.given import check_centred, given_factor, stated_distribution
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import (
     ENTRY,
-    Given,
+    Published,
     RiskModel,
     ToFit,
     linear_predictor,
@@ -42,15 +41,18 @@ from crosspgs.risk.models.regression import (
 from crosspgs.risk.models.sketch import overlaps, sketch
 from crosspgs.risk.sampling import weights_or_ones
 
+# The labels of a model's results, which say how independent of its fit they are.
 INTERNAL = "internal validation"
 APPARENT = "not a validation: the model was fitted on some or all of these people"
 
 
 @dataclass(frozen=True)
 class Applied:
+    """A model as it is applied to a table of people. If cross-fitted, each fold has its own."""
+
     model: RiskModel  # the one to publish
     parts: list[tuple[RiskModel, np.ndarray]]  # which model predicts for which rows
-    label: str = ""
+    label: str = ""  # for the column `note` of its results
 
 
 @dataclass(frozen=True)
@@ -61,35 +63,43 @@ class Sources:
     rates: Rates | None
     folds: int
     seed: int
-    pooled_par: bool
+    pooled_par: bool  # one 1 - PAR serves all ages and strata
     selected_on: tuple[str, ...] = ()  # columns for whose values the people were chosen
     denies_other_deaths: bool = False  # the user says that no other death competes
 
 
 @dataclass(frozen=True)
 class Developer:
+    """Builds finished models from their specifications, for one table of people."""
+
     people: pd.DataFrame  # to predict for: a follow-up, with `fold` if its score is cross-predicted
     sources: Sources
     notes: Notes
 
     @property
     def followed(self) -> bool:
-        """If not, nothing may be learnt from them: a person's risk is the same in any batch."""
+        """Whether the people have a follow-up.
+
+        If not, nothing may be learnt from them, so that a person's risk is the same in any batch.
+        """
         return "status" in self.people
 
-    def build(self, name: str, wanted: ToFit | Given | RiskModel) -> Applied:
-        if isinstance(wanted, ToFit) and self.sources.development is None:
-            return self._cross_fit(name, wanted)
-        if isinstance(wanted, ToFit):
-            model = self._develop(name, wanted)
+    def build(self, name: str, specification: ToFit | Published | RiskModel) -> Applied:
+        """Fit or complete the model called `name`, and check that it suits the people."""
+        if isinstance(specification, ToFit):
+            if self.sources.development is None:
+                return self._cross_fit(name, specification)
+            model = self._develop(name, specification)
+        elif isinstance(specification, Published):
+            model = self._complete(name, specification)
         else:
-            model = self._complete(name, wanted) if isinstance(wanted, Given) else wanted
+            model = specification
         self.check(name, model)
-        known = model.distribution.columns if model.distribution else []
-        if self.followed and not set(model.terms) <= set(known):
+        if self.followed and not all(map(model.margin, model.terms)):
             model = replace(model, distribution=Distribution.describe(self.people, model.terms))
-        label, ids = "", self.people["IID"]
-        if self.followed and isinstance(wanted, RiskModel) and overlaps(model.fitted_on, ids):
+        label = ""
+        is_saved = isinstance(specification, RiskModel)
+        if self.followed and is_saved and overlaps(model.fitted_on, self.people["IID"]):
             label = APPARENT
             self.notes.warn(
                 f"Model '{name}' is {APPARENT}, so its results are too good. If they are different "
@@ -105,56 +115,64 @@ class Developer:
             if factor.column not in self.sources.selected_on:
                 check_unit(name, factor, self.people, table, self.notes)
 
-    def _develop(self, name: str, wanted: ToFit) -> RiskModel:
+    def _develop(self, name: str, to_fit: ToFit) -> RiskModel:
+        """Fit a model on --development, which is a cohort or case-control data."""
         cohort = self.sources.development
         if cohort is not None and "status" in cohort:
             flow = Flow(cohort, f"the development data of {name}", self.notes)
-            flow.require(self._baseline_columns(wanted, cohort))
-            factors = describe_factors(name, wanted, flow.people)
-            model = self._fit_cohort(name, wanted, factors, flow.people, self.notes)
+            flow.require(self._baseline_columns(to_fit, cohort))
+            factors = describe_factors(name, to_fit, flow.people)
+            model = self._fit_cohort(name, to_fit, factors, flow.people, self.notes)
             return replace(model, fitted_on=sketch(flow.people["IID"]))
-        if wanted.time_scale == ENTRY:
+        if to_fit.time_scale == ENTRY:
             raise InputError(
                 f"Model '{name}': time_scale entry needs a cohort. Give --development the columns "
                 "time and status."
             )
-        rates = self._rates(name, wanted)
-        people = self._complete_cases(name, rates, (*wanted.terms, *wanted.adjust))
-        factors = describe_factors(name, wanted, people)
-        effects = fit_case_control(name, wanted, factors, people, rates, self.notes)
+        rates = self._rates(name, to_fit)
+        people = self._complete_cases(name, rates, (*to_fit.terms, *to_fit.adjust))
+        factors = describe_factors(name, to_fit, people)
+        effects = fit_case_control(name, to_fit, factors, people, rates, self.notes)
         return self._from_development(name, factors, effects, rates, people)
 
-    def _complete(self, name: str, given: Given) -> RiskModel:
-        rates = self._rates(name, given)
+    def _complete(self, name: str, published: Published) -> RiskModel:
+        """Give published effects a baseline hazard.
+
+        Its 1 - PAR is stated, or else comes from the development cases, or else from the
+        frequencies.
+        """
+        rates = self._rates(name, published)
         selected = self.sources.selected_on
         factors = tuple(
-            given_factor(name, given, self.people[column], column in selected, self.notes)
-            for column in given.terms
+            _published_factor(name, published, self.people[column], column in selected, self.notes)
+            for column in published.terms
         )
-        stated = stated_distribution(given, factors)
-        if given.one_minus_par is not None:
+        stated = _stated_distribution(published, factors)
+        if published.one_minus_par is not None:
             unselected = self.people.drop(columns=list(selected), errors="ignore")
-            check_centred(name, given.log_rr, given.one_minus_par, unselected)
-            bands = one_value(rates, given.one_minus_par)
+            check_centred(name, published.log_rr, published.one_minus_par, unselected)
+            bands = one_value(rates, published.one_minus_par)
             baseline = apply_par(rates, bands)
-            return RiskModel(factors, given.log_rr, baseline, {}, bands, distribution=stated)
+            return RiskModel(factors, published.log_rr, baseline, {}, bands, distribution=stated)
         if self.sources.development is None:
-            if unknown := [c for c in given.terms if not (stated and c in stated.columns)]:
+            known = stated.columns if stated else []
+            if unknown := [term for term in published.terms if term not in known]:
                 raise InputError(
                     f"Model '{name}': give its one_minus_par, the frequencies of "
                     f"{', '.join(unknown)}, or cases to estimate it from with --development."
                 )
-            return to_population(
-                RiskModel(factors, given.log_rr, rates, distribution=stated), rates
-            )
-        people = self._complete_cases(name, rates, given.terms)
-        check_each_person(name, RiskModel(factors, given.log_rr, rates), people, "development")
+            model = RiskModel(factors, published.log_rr, rates, distribution=stated)
+            return to_population(model, rates)
+        people = self._complete_cases(name, rates, published.terms)
+        check_each_person(name, RiskModel(factors, published.log_rr, rates), people, "development")
         # 1 - PAR holds only for the coding of the people whom it comes from.
         factors = tuple(
-            f if f.levels or f.column == SCORE else Factor.describe(people[f.column])
-            for f in factors
+            factor
+            if factor.levels or factor.column == SCORE
+            else Factor.describe(people[factor.column])
+            for factor in factors
         )
-        return self._from_development(name, factors, Effects(given.log_rr, {}), rates, people)
+        return self._from_development(name, factors, Effects(published.log_rr, {}), rates, people)
 
     def _from_development(
         self,
@@ -164,86 +182,87 @@ class Developer:
         rates: Rates,
         people: pd.DataFrame,
     ) -> RiskModel:
-        usual = people[people["case"] == 0]
-        if usual["cohort_study"].sum() >= 5 * FEWEST_PEOPLE:
-            usual = usual[usual["cohort_study"] == 1]
-        distribution = Distribution.describe(usual, [factor.column for factor in factors])
+        """Take 1 - PAR from the cases, and the risk factors' distribution from the controls."""
+        controls = people[people["case"] == 0]
+        if controls["cohort_study"].sum() >= 5 * FEWEST_FOR_DISTRIBUTION:
+            controls = controls[controls["cohort_study"] == 1]
+        distribution = Distribution.describe(controls, [factor.column for factor in factors])
         model = self._with_par(name, factors, effects, rates, people, distribution, self.notes)
         return replace(model, fitted_on=sketch(people["IID"]))
 
-    def _cross_fit(self, name: str, wanted: ToFit) -> Applied:
+    def _cross_fit(self, name: str, to_fit: ToFit) -> Applied:
+        """Fit on the follow-up: for each fold on the other folds, and for publishing on all."""
         if not self.followed:
             raise InputError(
                 f"Model '{name}' has yet to be fitted. Give --development or --followup to fit it "
                 "on, or give --risk_models a saved model or published effects."
             )
-        people, folds = self.people, assign_folds(self.people, self.sources)
-        factors = describe_factors(name, wanted, people)
-        model = self._fit_cohort(name, wanted, factors, people, self.notes)
+        people = self.people
+        folds = assign_folds(people, self.sources)
+        factors = describe_factors(name, to_fit, people)
+        model = self._fit_cohort(name, to_fit, factors, people, self.notes)
         check_each_person(name, model, people, "follow-up")
-        parts = [
-            (
-                self._fit_cohort(name, wanted, factors, people[folds != fold], Notes()),
-                np.flatnonzero(folds == fold),
-            )
-            for fold in np.unique(folds)
-        ]
+        parts = []
+        for fold in np.unique(folds):
+            # The folds' notes would repeat those of the whole cohort.
+            fold_model = self._fit_cohort(name, to_fit, factors, people[folds != fold], Notes())
+            parts.append((fold_model, np.flatnonzero(folds == fold)))
         return Applied(replace(model, fitted_on=sketch(people["IID"])), parts, INTERNAL)
 
-    def _baseline_columns(self, wanted: ToFit, cohort: pd.DataFrame) -> list[str]:
-        if wanted.time_scale == ENTRY:
-            return [column for column in ("age", "sex") if column in wanted.terms]
-        rates, by_sex = self.sources.rates, wanted.rates_by_sex and "sex" in cohort
+    def _baseline_columns(self, to_fit: ToFit, cohort: pd.DataFrame) -> list[str]:
+        if to_fit.time_scale == ENTRY:
+            return [column for column in ("age", "sex") if column in to_fit.terms]
+        rates = self.sources.rates
         if rates:
-            return (rates if wanted.rates_by_sex else rates.without_sex()).columns
-        return ["age", *["sex"] * by_sex]
+            return (rates if to_fit.rates_by_sex else rates.without_sex()).columns
+        return ["age", "sex"] if to_fit.rates_by_sex and "sex" in cohort else ["age"]
 
     def _fit_cohort(
         self,
         name: str,
-        wanted: ToFit,
+        to_fit: ToFit,
         factors: tuple[Factor, ...],
         cohort: pd.DataFrame,
         notes: Notes,
     ) -> RiskModel:
-        """Those who have every term give the effects, and everybody gives the baseline."""
-        distribution = Distribution.describe(cohort, wanted.terms)
-        lacking = cohort[[*wanted.terms, *wanted.adjust]].isna().any(axis=1)
+        """Fit by Cox regression. Complete rows give the effects, and everybody the baseline."""
+        distribution = Distribution.describe(cohort, to_fit.terms)
+        lacking = cohort[[*to_fit.terms, *to_fit.adjust]].isna().any(axis=1)
         notes.count(name, "people", "give the baseline hazard alone: lack a value", lacking.sum())
-        own_mortality = wanted.time_scale == ENTRY or self.sources.rates is None
+        fits_mortality = to_fit.time_scale == ENTRY or self.sources.rates is None
         no_deaths = not (cohort["status"] == DEATH).any()
-        if own_mortality and no_deaths and not self.sources.denies_other_deaths:
+        if fits_mortality and no_deaths and not self.sources.denies_other_deaths:
             notes.warn(
                 f"Model '{name}' was fitted on a cohort with no other deaths, so it gives net "
                 "risks, which ignore competing death. If people did die of other causes, give "
                 "them status 2, or name the column with --followup_columns death=<column>."
             )
-        people = cohort = cohort if distribution else cohort[~lacking]
-        if wanted.by_age:
-            people = by_band_of_age(cohort)
-        whole = people.dropna(subset=[*wanted.terms, *wanted.adjust])
-        strata = np.zeros(len(whole), int)
+        if distribution is None:  # too few people to average over what the others lack
+            cohort = cohort[~lacking]
+        people = by_band_of_age(cohort) if to_fit.by_age else cohort
+        complete = people.dropna(subset=[*to_fit.terms, *to_fit.adjust])
+        strata = np.zeros(len(complete), int)
 
         def linear(log_rr: dict[str, float]) -> np.ndarray:
             if not log_rr:
                 return np.zeros(len(people))
             return log_mean_relative_risk(factors, log_rr, people, distribution)
 
-        if wanted.time_scale == ENTRY:
-            effects = fit_followup(name, wanted, factors, whole, strata, notes)
-            deaths = fit_deaths(factors, whole)
+        if to_fit.time_scale == ENTRY:
+            effects = fit_followup(name, to_fit, factors, complete, strata, notes)
+            deaths = fit_deaths(factors, complete)
             baseline = rates_since_entry(people, linear(effects.log_rr), linear(deaths))
             model = RiskModel(factors, effects.log_rr, baseline, effects.se, time_scale=ENTRY)
             return replace(model, distribution=distribution, death_log_rr=deaths)
         if self.sources.rates is not None:
-            rates = self._rates(name, wanted)
-            effects = fit_followup(name, wanted, factors, whole, rates.numbers(whole), notes)
+            rates = self._rates(name, to_fit)
+            effects = fit_followup(name, to_fit, factors, complete, rates.numbers(complete), notes)
             people = _as_cases(cohort)
             return self._with_par(name, factors, effects, rates, people, distribution, notes)
-        by_sex = wanted.rates_by_sex and "sex" in people
-        if by_sex and not any(_is_sex(whole[term], whole["sex"]) for term in wanted.terms):
-            strata = (whole["sex"] == "male").to_numpy(int)
-        effects = fit_followup(name, wanted, factors, whole, strata, notes)
+        by_sex = to_fit.rates_by_sex and "sex" in people
+        if by_sex and not any(_is_sex(complete[term], complete["sex"]) for term in to_fit.terms):
+            strata = (complete["sex"] == "male").to_numpy(int)
+        effects = fit_followup(name, to_fit, factors, complete, strata, notes)
         everybody = self.people if self.sources.development is None else cohort
         ages = everybody["age"].min(), (everybody["age"] + everybody["time"]).max()
         baseline = cohort_rates(people, linear(effects.log_rr), by_sex, ages)
@@ -259,6 +278,7 @@ class Developer:
         distribution: Distribution | None,
         notes: Notes,
     ) -> RiskModel:
+        """Return the model whose baseline is `rates` x the 1 - PAR of the cases in `people`."""
         case = people["case"].to_numpy(bool)
         if not case.any():
             raise InputError(f"Model '{name}': --development has no cases to give 1 - PAR.")
@@ -274,38 +294,90 @@ class Developer:
         model = RiskModel(factors, effects.log_rr, apply_par(rates, bands), effects.se, bands)
         return replace(model, distribution=distribution)
 
-    def _rates(self, name: str, wanted: ToFit | Given) -> Rates:
+    def _rates(self, name: str, specification: ToFit | Published) -> Rates:
         if self.sources.rates is None:
             raise InputError(
                 f"Model '{name}' has relative risks only. Give the population's incidence and "
                 "mortality with --rates."
             )
-        return self.sources.rates if wanted.rates_by_sex else self.sources.rates.without_sex()
+        return (
+            self.sources.rates if specification.rates_by_sex else self.sources.rates.without_sex()
+        )
 
     def _complete_cases(self, name: str, rates: Rates, columns: tuple[str, ...]) -> pd.DataFrame:
         people = self.sources.development
         assert people is not None
         people = _as_cases(people) if "status" in people else people
         flow = Flow(people, f"the development data of {name}", self.notes)
-        flow.require(["case", "age", "cohort_study", *["sex"] * rates.by_sex, *columns])
+        sex = ["sex"] if rates.by_sex else []
+        flow.require(["case", "age", "cohort_study", *sex, *columns])
         self.notes.count(flow.scope, "people", "used", len(flow.people))
         return flow.people
 
 
 def _as_cases(cohort: pd.DataFrame) -> pd.DataFrame:
+    """Describe a cohort as case-control data, in which a case's age is that at diagnosis."""
     case = cohort["status"] == DISEASE
     return cohort.assign(case=case, age=cohort["age"] + case * cohort["time"], cohort_study=1.0)
 
 
 def _is_sex(values: pd.Series, sex: pd.Series) -> bool:
-    """Then the term itself adjusts the others for sex."""
+    """Whether a term is sex under another name, and so adjusts the other terms for sex."""
     return values.nunique() == 2 and bool((values.groupby(sex).nunique() == 1).all())
 
 
 def assign_folds(people: pd.DataFrame, sources: Sources) -> np.ndarray:
-    """A cross-predicted score's own, or else with cases and deaths spread evenly."""
+    """Return each person's fold for cross-fitting.
+
+    A cross-predicted score keeps its folds. Otherwise cases and deaths are spread evenly at random.
+    """
     if "fold" in people and people["fold"].nunique() > 1:
         return people["fold"].to_numpy()
     lot = lots(people[["IID"]], sources.seed, "risk folds")
     kinds = people["status"].to_numpy()[:, None] == [DISEASE, DEATH]
     return deal_halves(lot, np.arange(len(people)), kinds, sources.folds)
+
+
+def _published_factor(
+    name: str, published: Published, values: pd.Series, selected: bool, notes: Notes
+) -> Factor:
+    """Return how a column of `values` is coded for its published effects.
+
+    If the people were `selected` on it, the values 1 and 2 alone are no sign of a wrong coding.
+    """
+    column = str(values.name)
+    if column == SCORE:
+        return Factor(column, mean=published.score_mean, sd=published.score_sd)
+    named = [term.partition("=")[2] for term in published.log_rr if term.startswith(f"{column}=")]
+    distinct = set(values.dropna().unique())
+    if not named:
+        if distinct == {1, 2} and not selected:
+            raise InputError(
+                f"Model '{name}': '{column}' is coded 1 and 2, but a given log relative risk is "
+                f"measured from 0. Code it 0 and 1 or, if these are counts, add "
+                f"--selected_on {column}."
+            )
+        return Factor(column, codes=(0.0, 1.0) if column in published.frequencies else ())
+    others = sorted(map(str, distinct.difference(named)))
+    if len(others) > 1:
+        raise InputError(
+            f"Model '{name}': log_rr must name every category of '{column}' but the reference; "
+            f"it lacks {', '.join(others[:10])}."
+        )
+    if others:
+        reference = f"in the reference category, {column}={others[0]}"
+        notes.count(name, "people", reference, (values == others[0]).sum())
+    return Factor(column, levels=(*(others or [""]), *named))
+
+
+def _stated_distribution(published: Published, factors: tuple[Factor, ...]) -> Distribution | None:
+    """Return the distribution of a normal score and independent factors with `frequencies`."""
+    parts: list[tuple[Margin, list[float]]] = []
+    for factor in factors:
+        names = [f"{factor.column}={level}" for level in factor.levels[1:]] or [factor.column]
+        if factor.mean is not None and factor.sd:
+            parts.append((Margin.normal(factor.column, factor.mean, factor.sd), []))
+        elif names[0] in published.frequencies:
+            shares = [published.frequencies[name] for name in names]
+            parts.append((Margin(factor.column, factor.levels or factor.codes), shares))
+    return Distribution.independent(parts) if parts else None

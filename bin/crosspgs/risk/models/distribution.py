@@ -15,30 +15,39 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr, ndtri
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.risk import SCORE, UNSEEN
+from crosspgs.risk import SCORE, UNSEEN_SD
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights, weights_or_ones
 
-FEWEST_PEOPLE, PEOPLE_PER_KNOT = 20, 200
-NODES, NODE_WEIGHTS = hermegauss(15)
-UNSEEN_NODES, UNSEEN_WEIGHTS = hermegauss(3)  # that part moves the log relative risk little
-MOST_PATHS = 256  # combinations of values a person; past it, as many quasi-random ones
-ROWS_AT_ONCE = 500_000
-FAR = 10.0  # SDs
+FEWEST_FOR_DISTRIBUTION = 20  # fewer show too little of a distribution, and too much of themselves
+PEOPLE_PER_KNOT = 200  # of the broken line along which the other columns follow age
+NODES, NODE_WEIGHTS = hermegauss(15)  # Gauss-Hermite quadrature over a missing measurement
+# The part of a score that the genotypes lack moves the log relative risk little, so three nodes are
+# enough for it.
+UNSEEN_NODES, UNSEEN_WEIGHTS = hermegauss(3)
+# A person is averaged over every combination of the values that they lack, up to this many. Beyond
+# it, as many quasi-random combinations stand for all.
+MOST_COMBINATIONS = 256
+COMPLETED_ROWS_AT_ONCE = 500_000  # people x combinations, which bounds the memory
+FAR = 10.0  # SDs from the mean, beyond which no real value lies
 
 
 @dataclass(frozen=True)
 class Margin:
+    """The distribution of one column by itself."""
+
     column: str
     values: tuple[str, ...] | tuple[float, ...]  # categories, quantiles, or the knots of age
     scores: tuple[float, ...] = ()  # the normal scores of the quantiles
 
     @classmethod
     def normal(cls, column: str, mean: float, sd: float) -> Self:
+        """Return the margin of a normally distributed column."""
         return cls(column, (mean - FAR * sd, mean + FAR * sd), (-FAR, FAR))
 
     @classmethod
     def describe(cls, values: pd.Series, weights: np.ndarray | None) -> Self:
+        """Return the margin of a named column without missing values, given any weights."""
         if values.name == "age":  # never averaged over, so it may act along a broken line
             shares = np.linspace(0.05, 0.95, np.clip(len(values) // PEOPLE_PER_KNOT, 2, 5))
             knots = np.unique(quantiles(values.to_numpy(float), shares, weights).round())
@@ -52,11 +61,13 @@ class Margin:
             return cls.normal(SCORE, *mean_and_sd(values, weights))
         reach = -ndtri(max(SMALLEST_SHOWN_COUNT / len(values), 0.001))  # never one person's extreme
         scores = np.linspace(-reach, reach, min(25, len(values) // SMALLEST_SHOWN_COUNT))
-        found = quantiles(values.to_numpy(float), ndtr(scores), weights)
-        return cls(factor.column, tuple(float(f"{v:.4g}") for v in found), tuple(scores.tolist()))
+        exact = quantiles(values.to_numpy(float), ndtr(scores), weights)
+        rounded = tuple(float(f"{value:.4g}") for value in exact)
+        return cls(factor.column, rounded, tuple(scores.tolist()))
 
     @property
     def width(self) -> int:
+        """The number of arrays that `encode` returns."""
         return 1 if self.scores else len(self.values) - 1
 
     @property
@@ -76,9 +87,14 @@ class Margin:
         return lowest if FAR * low > high else 0.0, high * (high / low) ** stretch
 
     def encode(self, people: pd.DataFrame) -> list[np.ndarray]:
+        """Return `width` arrays of a value for each person, in which columns are related linearly.
+
+        A measurement becomes its normal score, categories become indicators, and age a broken line.
+        """
         values = people[self.column]
         if self.column == "age":
-            age, knots = values.to_numpy(float), np.array(self.values)
+            age = values.to_numpy(float)
+            knots = np.array(self.values)
             return [np.interp(age, knots, hat) for hat in np.eye(len(knots))[1:]]
         if not self.scores:
             return [(values == value).to_numpy(float) for value in self.values[1:]]
@@ -98,21 +114,27 @@ class Completed:
 
 @dataclass(frozen=True)
 class Distribution:
+    """The columns' margins, with the means and covariances of their encoded values."""
+
     margins: tuple[Margin, ...]
     mean: np.ndarray
     covariance: np.ndarray
-    at_birth: bool = False  # then those at high risk have yet to leave it by falling ill
+    at_birth: bool = False  # it describes people before those at high risk have fallen ill
 
     @classmethod
     def describe(cls, people: pd.DataFrame, terms: Sequence[str]) -> Self | None:
-        """From those who have all of `terms`, if they are enough; with their age and sex."""
-        usual = [c for c in ("age", "sex") if c in people and people[c].notna().mean() > 0.9]
-        columns = list(dict.fromkeys([*usual, *terms]))
+        """Return the distribution of age, sex and `terms`, or None if too few have them all."""
+        age_and_sex = [
+            name for name in ("age", "sex") if name in people and people[name].notna().mean() > 0.9
+        ]
+        columns = list(dict.fromkeys([*age_and_sex, *terms]))
         people = people.dropna(subset=columns)
-        if len(people) < FEWEST_PEOPLE or not terms:
+        if len(people) < FEWEST_FOR_DISTRIBUTION or not terms:
             return None
-        margins = tuple(Margin.describe(people[c], sampling_weights(people)) for c in columns)
-        encoded = np.reshape([row for m in margins for row in m.encode(people)], (-1, len(people)))
+        margins = tuple(Margin.describe(people[name], sampling_weights(people)) for name in columns)
+        encoded = np.reshape(
+            [row for margin in margins for row in margin.encode(people)], (-1, len(people))
+        )
         weights = weights_or_ones(people)
         weights = weights / weights.sum()
         mean = encoded @ weights
@@ -121,56 +143,74 @@ class Distribution:
 
     @classmethod
     def independent(cls, parts: Sequence[tuple[Margin, Sequence[float]]]) -> Self:
-        """From each column's shares of all but its first category; none for a normal one."""
+        """Return the distribution at birth of independent columns.
+
+        Each part is a margin with the shares of all but its first category. A normal one has none.
+        """
         mean = np.array([share for _, shares in parts for share in shares or [0.0]])
         joint = cls(tuple(margin for margin, _ in parts), mean, np.eye(len(mean)), at_birth=True)
         for margin, shares in parts:
             if shares:
-                own = joint._places([margin])
-                joint.covariance[np.ix_(own, own)] = np.diag(shares) - np.outer(shares, shares)
+                places = joint._places([margin])
+                joint.covariance[np.ix_(places, places)] = np.diag(shares) - np.outer(
+                    shares, shares
+                )
         return joint
 
     @property
     def columns(self) -> list[str]:
+        """The columns that it describes."""
         return [margin.column for margin in self.margins]
 
     def complete(self, people: pd.DataFrame, terms: Sequence[str]) -> Iterator[Completed]:
-        """For people who lack some of `terms`. Nobody's result depends on the others."""
+        """Fill in what `people` lack of `terms`, in batches that lack the same columns.
+
+        Nobody's result depends on the other people.
+        """
         margins = [margin for margin in self.margins if margin.column in people]
         gaps = people[[margin.column for margin in margins]].isna()
         for rows in gaps.groupby(list(gaps)).indices.values():
-            absent = gaps.iloc[rows[0]]
-            known = [m for m in margins if not absent[m.column]]
-            lacking = [m for m in margins if absent[m.column] and m.column in terms]
-            sizes = [len(NODES) if m.scores else len(m.values) for m in lacking]
-            step = ROWS_AT_ONCE // min(prod(sizes), MOST_PATHS)
-            for own in np.split(rows, range(step, len(rows), step)):
-                yield Completed(own, *self._fill(people.iloc[own], known, lacking, sizes))
+            is_absent = gaps.iloc[rows[0]]
+            known = [margin for margin in margins if not is_absent[margin.column]]
+            absent = [margin for margin in margins if is_absent[margin.column]]
+            lacking = [margin for margin in absent if margin.column in terms]
+            sizes = [len(NODES) if margin.scores else len(margin.values) for margin in lacking]
+            batch_size = COMPLETED_ROWS_AT_ONCE // min(prod(sizes), MOST_COMBINATIONS)
+            for batch in np.split(rows, range(batch_size, len(rows), batch_size)):
+                filled, weight = self._fill(people.iloc[batch], known, lacking, sizes)
+                yield Completed(batch, filled, weight)
 
     def _fill(
         self, people: pd.DataFrame, known: list[Margin], lacking: list[Margin], sizes: list[int]
     ) -> tuple[pd.DataFrame, np.ndarray]:
-        exact = prod(sizes) <= MOST_PATHS
+        """Return a row for each person and combination, and the people x combinations weights.
+
+        Each `lacking` column has `sizes` possible values, and is filled in given those before it.
+        """
+        exact = prod(sizes) <= MOST_COMBINATIONS
+        # Columns x combinations: a value's number if exact, and otherwise a uniform quantile.
         picks = np.indices(sizes).reshape(len(sizes), -1) if exact else _spread_evenly(len(sizes))
         filled = people.iloc[np.arange(len(people)).repeat(picks.shape[1])].reset_index(drop=True)
         weight = np.ones(len(filled))
         encoded = [row for margin in known for row in margin.encode(filled)]
-        for k, margin in enumerate(lacking):
-            pick = np.tile(picks[k], len(people))
-            own, others = self._places([margin]), self._places([*known, *lacking[:k]])
-            across = self.covariance[np.ix_(own, others)]
-            slopes = across @ np.linalg.pinv(self.covariance[np.ix_(others, others)], 1e-10)
-            shift = np.zeros((len(own), len(filled)))
-            for slope, row, mean in zip(slopes.T, encoded, self.mean[others], strict=True):
+        for number, margin in enumerate(lacking):
+            pick = np.tile(picks[number], len(people))
+            places = self._places([margin])
+            predictors = self._places([*known, *lacking[:number]])
+            across = self.covariance[np.ix_(places, predictors)]
+            slopes = across @ np.linalg.pinv(self.covariance[np.ix_(predictors, predictors)], 1e-10)
+            shift = np.zeros((len(places), len(filled)))
+            for slope, row, mean in zip(slopes.T, encoded, self.mean[predictors], strict=True):
                 shift += slope[:, None] * (row - mean)
             if margin.scores:
-                variance = max(self.covariance[own[0], own[0]], 1e-12)
-                left = np.sqrt(max(variance - slopes[0] @ across[0], 0))
-                score = (shift[0] + left * (NODES[pick] if exact else ndtri(pick))) / variance**0.5
+                variance = max(self.covariance[places[0], places[0]], 1e-12)
+                residual_sd = np.sqrt(max(variance - slopes[0] @ across[0], 0))
+                deviate = NODES[pick] if exact else ndtri(pick)
+                score = (shift[0] + residual_sd * deviate) / variance**0.5
                 weight *= NODE_WEIGHTS[pick] if exact else 1
                 filled[margin.column] = np.interp(score, margin.scores, np.array(margin.values))
             else:
-                shares = self.mean[own, None] + shift
+                shares = self.mean[places, None] + shift
                 shares = np.vstack([1 - shares.sum(axis=0), shares]).clip(0)
                 shares /= shares.sum(axis=0)
                 if exact:
@@ -183,32 +223,37 @@ class Distribution:
         return filled, by_person / by_person.sum(axis=1, keepdims=True)
 
     def _places(self, margins: Sequence[Margin]) -> list[int]:
-        starts = dict(
-            zip(self.columns, np.cumsum([0, *(m.width for m in self.margins)]), strict=False)
-        )
-        return [starts[m.column] + k for m in margins for k in range(m.width)]
+        """Return where the encoded values of `margins` stand in `mean` and `covariance`."""
+        starts = np.cumsum([0, *(margin.width for margin in self.margins)])
+        start_of = dict(zip(self.columns, starts[:-1], strict=True))
+        return [start_of[margin.column] + k for margin in margins for k in range(margin.width)]
 
 
 def completions(
     people: pd.DataFrame, terms: Sequence[str], distribution: Distribution | None
 ) -> Iterator[Completed]:
-    """Everybody, but for those who lack a term that has no distribution."""
+    """Yield `people` in parts, with the `terms` that they lack filled in from `distribution`.
+
+    Those who lack a term that has no distribution are in no part.
+    """
     parts = _with_every_term(people, terms, distribution)
-    if SCORE not in terms or UNSEEN not in people:
+    if SCORE not in terms or UNSEEN_SD not in people:
         return parts
     return (whole for part in parts for whole in _with_whole_scores(part))
 
 
 def _with_whole_scores(part: Completed) -> Iterator[Completed]:
     """Average over the part of the score that the genotypes lack."""
-    paths = np.arange(part.weight.size).reshape(part.weight.shape)
-    partial = part.people[UNSEEN].to_numpy()[paths[:, 0]] > 0
+    positions = np.arange(part.weight.size).reshape(part.weight.shape)
+    partial = part.people[UNSEEN_SD].to_numpy()[positions[:, 0]] > 0
     if not partial.all():
-        whole = part.people.iloc[paths[~partial].ravel()]
+        whole = part.people.iloc[positions[~partial].ravel()]
         yield Completed(part.rows[~partial], whole, part.weight[~partial])
     if partial.any():
-        people = part.people.iloc[paths[partial].repeat(len(UNSEEN_NODES))].reset_index(drop=True)
-        people[SCORE] += people[UNSEEN] * np.resize(UNSEEN_NODES, len(people))
+        people = part.people.iloc[positions[partial].repeat(len(UNSEEN_NODES))].reset_index(
+            drop=True
+        )
+        people[SCORE] += people[UNSEEN_SD] * np.resize(UNSEEN_NODES, len(people))
         weight = np.kron(part.weight[partial], UNSEEN_WEIGHTS / UNSEEN_WEIGHTS.sum())
         yield Completed(part.rows[partial], people, weight)
 
@@ -222,13 +267,14 @@ def _with_every_term(
         whole = np.flatnonzero(~lacks)
         yield Completed(whole, people[~lacks] if lacks.any() else people, np.ones((len(whole), 1)))
     if distribution and lacks.any():
-        hopeless = gaps[[term for term in terms if term not in distribution.columns]].any(axis=1)
-        rows = np.flatnonzero(lacks & ~hopeless.to_numpy())
+        cannot_fill = gaps[[term for term in terms if term not in distribution.columns]].any(axis=1)
+        rows = np.flatnonzero(lacks & ~cannot_fill.to_numpy())
         for part in distribution.complete(people.iloc[rows], terms) if len(rows) else []:
             yield Completed(rows[part.rows], part.people, part.weight)
 
 
 def _spread_evenly(dimensions: int) -> np.ndarray:
+    """Return dimensions x combinations of quasi-random quantiles, all inside (0, 1)."""
     from scipy.stats.qmc import Sobol  # slow to load
 
-    return Sobol(dimensions, scramble=False).random(MOST_PATHS).T + 0.5 / MOST_PATHS
+    return Sobol(dimensions, scramble=False).random(MOST_COMBINATIONS).T + 0.5 / MOST_COMBINATIONS

@@ -10,19 +10,24 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.risk import BAND_YEARS, SCORE
-from crosspgs.risk.models.smoothing import natural_spline
 from crosspgs.risk.sampling import mean_and_sd
 from crosspgs.stats.adjust import independent_rows
 
-MAX_LEVELS = 100
-MOST_CODES = 10
+MAX_LEVELS = 100  # a text column with more is a mistake, such as a column of IDs
+MOST_CODES = 10  # up to this many whole numbers are taken for codes, and not a measurement
 REFERENCE_AGE = 60  # at which an effect that changes with age has its main coefficient
-BY_AGE = " x decade of age"
+BY_AGE = " x decade of age"  # ends the name of a term that changes with age
+# Common categories, in the order in which a table should list them.
 IN_ORDER = ["no", "none", "never", "low", "former", "previous", "medium", "current", "high", "yes"]
+
+# Harrell's quantiles for the knots of a natural spline, by their number.
+KNOTS = {3: [0.1, 0.5, 0.9], 4: [0.05, 0.35, 0.65, 0.95]}
 
 
 @dataclass(frozen=True)
 class Factor:
+    """A risk factor: a column, what its values are like, and which terms it makes."""
+
     column: str
     levels: tuple[str, ...] = ()  # of a text column; the first is the reference
     codes: tuple[float, ...] = ()  # of a numeric column that has two values, or a few whole numbers
@@ -31,12 +36,15 @@ class Factor:
     knots: tuple[float, ...] = ()  # of a natural spline; the first is the reference
     times: tuple["Factor", ...] = ()  # the factors that it interacts with
     ages: tuple[float, ...] = ()  # between these two its effect changes; beyond them it stays
-    centres: tuple[float, ...] = ()  # then the means of its plain terms
+    centres: tuple[float, ...] = ()  # the means of its plain terms, if it has `ages`
 
     @classmethod
     def describe(cls, values: pd.Series, weights: np.ndarray | None = None) -> Self:
-        column, known = str(values.name), values.notna().to_numpy()
-        values, weights = values[known], None if weights is None else weights[known]
+        """Return the factor for a named column. Its commonest category is the reference."""
+        column = str(values.name)
+        known = values.notna().to_numpy()
+        values = values[known]
+        weights = None if weights is None else weights[known]
         if not pd.api.types.is_numeric_dtype(values):
             counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
             if len(counts) > MAX_LEVELS:
@@ -53,26 +61,36 @@ class Factor:
         return cls(column, mean=mean, sd=sd)
 
     def terms(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
-        terms = plain = self.plain(people)
+        """Return each person's value of every term, with splines, interactions and trends."""
+        plain = self.plain(people)
+        terms = dict(plain)
         if self.knots:
             basis = natural_spline(people[self.column].to_numpy(float), np.array(self.knots))
             names = [f"{self.column} at {knot:g}" for knot in self.knots[1:]]
             terms = dict(zip(names, basis.T[1:], strict=True))
         partners = [pair for other in self.times for pair in other.plain(people).items()]
-        terms = terms | {f"{a} x {b}": x * y for a, x in plain.items() for b, y in partners}
+        for name, values in plain.items():
+            for partner, partner_values in partners:
+                terms[f"{name} x {partner}"] = values * partner_values
         for name, values in self.trends(people).items():
             terms[name] = values * decades(people["age"].to_numpy(float), self.ages)
         return terms
 
     def trends(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
-        """What multiplies the decades of age. It is centred, to leave the baseline smooth."""
-        pairs = zip(self.plain(people).items(), self.centres, strict=True) if self.ages else []
+        """Return what multiplies the decades of age, centred to leave the baseline smooth."""
+        if not self.ages:
+            return {}
+        pairs = zip(self.plain(people).items(), self.centres, strict=True)
         return {name + BY_AGE: values - centre for (name, values), centre in pairs}
 
     def plain(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Return the column's numbers, with the score in SD, or an indicator for each category."""
         values = people[self.column]
         if self.levels:
-            return {f"{self.column}={v}": (values == v).to_numpy(float) for v in self.levels[1:]}
+            return {
+                f"{self.column}={level}": (values == level).to_numpy(float)
+                for level in self.levels[1:]
+            }
         if self.column == SCORE and self.sd:
             values = (values - self.mean) / self.sd
         return {self.column: values.to_numpy(float)}
@@ -85,23 +103,37 @@ class Factor:
         return self.codes[0] if self.codes else self.mean or 0.0
 
 
+def natural_spline(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Return values x knots: a natural cubic spline's basis, straight beyond the outer knots."""
+    from scipy.interpolate import CubicSpline
+
+    spline = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
+    inside = values.clip(knots[0], knots[-1])
+    return spline(inside) + (values - inside)[:, None] * spline(inside, 1)
+
+
 def decades(age: np.ndarray, ages: tuple[float, ...]) -> np.ndarray:
-    """From the reference age to the middle of the five-year band."""
+    """Return the decades from the reference age to the middle of each `age`'s five-year band.
+
+    Ages are first clipped to the two `ages` between which an effect changes.
+    """
     middle = (age.clip(ages[0], ages[1]) // BAND_YEARS + 0.5) * BAND_YEARS
     return (middle - REFERENCE_AGE) / 10
 
 
 def natural(label: str) -> tuple[object, ...]:
-    """Sorts 2 before 10, <20 before 20-50 before >50, and never before former."""
+    """Return a key that sorts 2 before 10, <20 before 20-50 before >50, and never before former."""
     label = label.lower()
     if label in IN_ORDER:
         return 0, IN_ORDER.index(label)
-    if found := re.match(r"([<≤>≥]?)[=(\[ ]*(-?\d+(\.\d+)?)", label):
-        return 1, float(found[2]), (found[1] in (">", "≥")) - (found[1] in ("<", "≤")), label
+    if bound := re.match(r"(?P<sign>[<≤>≥]?)[=(\[ ]*(?P<number>-?\d+(\.\d+)?)", label):
+        side = (bound["sign"] in (">", "≥")) - (bound["sign"] in ("<", "≤"))
+        return 1, float(bound["number"]), side, label
     return 2, re.sub(r"\d+", lambda digits: digits[0].zfill(20), label)
 
 
 def design(factors: Iterable[Factor], people: pd.DataFrame) -> pd.DataFrame:
+    """Return the design matrix of `factors`, as people x named terms."""
     terms = {name: values for factor in factors for name, values in factor.terms(people).items()}
     return pd.DataFrame(terms, index=people.index)
 

@@ -16,6 +16,8 @@ AGE_SLACK = 1e-9  # rounding in age + years must not carry anyone past the last 
 
 @dataclass(frozen=True)
 class Hazards:
+    """The hazards of the disease and of other-cause death, constant within bands of age."""
+
     edges: np.ndarray  # band k covers the ages from edges[k] up to edges[k + 1]
     disease: np.ndarray  # per person-year
     mortality: np.ndarray
@@ -43,12 +45,20 @@ class Hazards:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each person's absolute risk and cumulative disease hazard over the next `years`.
 
-        Both are exact, and NaN for a person whose ages the bands do not cover. In band k, the log
-        relative risk gains `trend` x `steps[k]`. `death` is the relative risk of dying otherwise.
+        Both are exact, and NaN for a person whose ages the bands do not cover.
+
+        Parameters
+        ----------
+        age, years : (people,) where each projection starts, and how long it is.
+        relative_risk : (people,) of the disease.
+        trend, steps : (people,) and (bands,). In band k, the log relative risk gains
+            `trend` x `steps[k]`.
+        death : (people,) the relative risk of dying of another cause.
         """
         end = age + years
         covered = (age >= self.edges[0]) & (end <= self.edges[-1] + AGE_SLACK) & (years >= 0)
-        risk, cumulative = np.where(covered, 0.0, np.nan), np.where(covered, 0.0, np.nan)
+        risk = np.where(covered, 0.0, np.nan)
+        cumulative = risk.copy()
         surviving = np.ones(len(age))
         band = np.searchsorted(self.edges, age, side="right") - 1
         who = np.flatnonzero(covered & (band < len(self.disease)))
@@ -69,36 +79,42 @@ class Hazards:
 
 
 def average(sets: list[Hazards]) -> Hazards:
-    """The plain mean, over the ages that all the sets cover."""
-    edges = np.unique(np.concatenate([h.edges for h in sets]))
-    shared = (edges >= max(h.edges[0] for h in sets)) & (edges <= min(h.edges[-1] for h in sets))
-    fine = [h.on(edges[shared]) for h in sets]
+    """Return the plain mean of several `sets` of hazards, over the ages that all of them cover."""
+    first_age = max(hazards.edges[0] for hazards in sets)
+    last_age = min(hazards.edges[-1] for hazards in sets)
+    edges = np.unique(np.concatenate([hazards.edges for hazards in sets]))
+    edges = edges[(edges >= first_age) & (edges <= last_age)]
+    aligned = [hazards.on(edges) for hazards in sets]
     return Hazards(
-        edges[shared],
-        np.mean([h.disease for h in fine], axis=0),
-        np.mean([h.mortality for h in fine], axis=0),
+        edges,
+        np.mean([hazards.disease for hazards in aligned], axis=0),
+        np.mean([hazards.mortality for hazards in aligned], axis=0),
     )
 
 
 @dataclass(frozen=True)
 class Rates:
+    """The hazards of each stratum: a population's rates, or a model's baseline."""
+
     strata: dict[tuple[str, str], Hazards]  # by sex and lower-case ancestry; either may be ALL
     ancestry: str | None = None  # the column of people that holds their ancestry
     states_sex: bool = True  # if not, a user's table of incidence did not say whose it is
 
     @property
     def by_sex(self) -> bool:
+        """Whether any stratum is for one sex."""
         return any(sex != ALL for sex, _ in self.strata)
 
     @property
     def ancestries(self) -> list[str]:
-        """Those that have rows of their own."""
+        """The ancestries that have rows of their own."""
         return sorted({ancestry for _, ancestry in self.strata} - {ALL})
 
     @property
     def columns(self) -> list[str]:
         """What must be known of a person to look up their rates."""
-        return ["age", *["sex"] * self.by_sex, *filter(None, [self.ancestry])]
+        columns = ["age", "sex"] if self.by_sex else ["age"]
+        return [*columns, self.ancestry] if self.ancestry else columns
 
     def without_sex(self) -> Self:
         """The rows for both sexes together, or else the mean of the two.
@@ -109,13 +125,19 @@ class Rates:
             return self
         strata = {}
         for ancestry in dict.fromkeys(ancestry for _, ancestry in self.strata):
-            sexes = {sex: h for (sex, a), h in self.strata.items() if a == ancestry}
+            sexes = {
+                sex: hazards_of_sex
+                for (sex, group), hazards_of_sex in self.strata.items()
+                if group == ancestry
+            }
             strata[ALL, ancestry] = sexes.get(ALL) or average(list(sexes.values()))
         return type(self)(strata, self.ancestry)
 
     def only_for(self, sex: str) -> Self:
         """The rates with those for everybody reserved for one sex."""
-        shared = {(sex, group): h for (whose, group), h in self.strata.items() if whose == ALL}
+        shared = {
+            (sex, group): rates for (whose, group), rates in self.strata.items() if whose == ALL
+        }
         stated = {key: hazards for key, hazards in self.strata.items() if key[0] != ALL}
         return replace(self, strata=shared | stated)
 
@@ -173,8 +195,10 @@ class Rates:
 def merge_sparse_bands(ages: np.ndarray, fewest: int, width: int = 5) -> np.ndarray:
     """Return the first ages of bands, in steps of `width`, that each hold `fewest` of `ages`."""
     starts, counts = np.unique(ages // width * width, return_counts=True)
-    kept, held = [starts[0]], 0
-    for start, count, left in zip(starts, counts, counts[::-1].cumsum()[::-1], strict=True):
+    counts_from_here = counts[::-1].cumsum()[::-1]
+    kept = [starts[0]]
+    held = 0
+    for start, count, left in zip(starts, counts, counts_from_here, strict=True):
         if held >= fewest and left >= fewest:
             kept.append(start)
             held = 0

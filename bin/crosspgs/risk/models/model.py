@@ -1,4 +1,4 @@
-"""What a user asks for (the specifications), and the model that predicts from hazards."""
+"""Risk models: the kinds that a user can specify, and the finished one that predicts risks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import BAND_YEARS, UNSEEN
-from crosspgs.risk.models.distribution import Distribution, Margin, completions
+from crosspgs.risk import BAND_YEARS, UNSEEN_SD
+from crosspgs.risk.models.distribution import Completed, Distribution, Margin, completions
 from crosspgs.risk.models.factors import Factor, decades
 from crosspgs.risk.models.hazards import Hazards, Rates
 
@@ -17,9 +17,11 @@ AGE, ENTRY = "age", "entry"  # the time scales of a baseline hazard
 
 @dataclass(frozen=True)
 class ToFit:
+    """A model whose effects this run estimates. The fields are its keys in --risk_models."""
+
     terms: tuple[str, ...]
-    adjust: tuple[str, ...] = ()
-    by_study_type: tuple[str, ...] = ()
+    adjust: tuple[str, ...] = ()  # columns that are in the regression, but not in the model
+    by_study_type: tuple[str, ...] = ()  # terms whose effects differ in case-control studies
     rates_by_sex: bool = True
     categorical: tuple[str, ...] = ()  # columns that are categories even if they hold numbers
     splines: tuple[str, ...] = ()
@@ -29,7 +31,9 @@ class ToFit:
 
 
 @dataclass(frozen=True)
-class Given:
+class Published:
+    """A model whose log relative risks the user states, by `column` or `column=category`."""
+
     log_rr: dict[str, float]
     one_minus_par: float | None = None  # else from the development cases, or from `frequencies`
     score_mean: float | None = None
@@ -39,25 +43,35 @@ class Given:
 
     @property
     def terms(self) -> tuple[str, ...]:
+        """The columns that the model reads."""
         return tuple(dict.fromkeys(name.partition("=")[0] for name in self.log_rr))
 
     @property
     def categorical(self) -> tuple[str, ...]:
+        """The columns whose effects are stated by category."""
         return tuple(name.partition("=")[0] for name in self.log_rr if "=" in name)
 
 
 @dataclass(frozen=True)
-class Outside:
+class ExternalRisk:
+    """Risks that were computed elsewhere, and stand in columns of the follow-up table."""
+
     columns: dict[float, str]  # by horizon
     categorical: tuple[str, ...] = ()
 
     @property
     def terms(self) -> tuple[str, ...]:
+        """The columns that hold the risks."""
         return tuple(self.columns.values())
 
 
 @dataclass(frozen=True)
 class ParBand:
+    """One minus the population attributable risk (1 - PAR) in one stratum, from an age on.
+
+    It is the factor that turns the population's incidence into the baseline hazard.
+    """
+
     sex: str
     ancestry: str
     age_from: float
@@ -65,7 +79,7 @@ class ParBand:
 
 
 @dataclass(frozen=True)
-class ScoreName:
+class ScoreIdentity:
     """Which column of a run's scores.tsv the term `score` was."""
 
     name: str
@@ -75,7 +89,7 @@ class ScoreName:
 
 @dataclass(frozen=True)
 class Rescaling:
-    """The term `score` is the given score x `stretch`, plus the shift of the person's ancestry."""
+    """The term `score` is the run's score x `stretch`, plus the shift of the person's ancestry."""
 
     shifts: dict[str, float]  # by label, in lower case; that of ALL serves the rest
     stretch: float = 1.0
@@ -84,45 +98,58 @@ class Rescaling:
 
 @dataclass(frozen=True)
 class Prospects:
-    """People of one stratum. The arrays are people x combinations of the values that they lack."""
+    """People who share their baseline hazards, with all that their risks depend on.
 
-    rows: np.ndarray
+    A person who lacks a risk factor is averaged over combinations of possible values. So `weight`,
+    `relative_risk`, `trend` and `death` are people x combinations.
+    """
+
+    rows: np.ndarray  # the people's positions in their table
     hazards: Hazards
-    weight: np.ndarray
-    relative_risk: np.ndarray
-    trend: np.ndarray | None  # in the log relative risk, for each of the bands' `steps`
-    steps: np.ndarray | None
-    death: np.ndarray | None  # the relative risk of it
+    weight: np.ndarray  # the chance of each combination
+    relative_risk: np.ndarray  # of the disease
+    trend: np.ndarray | None  # the change in the log relative risk for each decade of age
+    steps: np.ndarray | None  # for each band of the hazards, the decades from the reference age
+    death: np.ndarray | None  # the relative risk of other-cause death
 
     def take(self, who: np.ndarray) -> Self:
-        names = ("rows", "weight", "relative_risk", "trend", "death")
-        arrays = {name: getattr(self, name) for name in names}
-        return replace(self, **{name: a[who] for name, a in arrays.items() if a is not None})
-
-    def each(self, start: np.ndarray, years: np.ndarray) -> np.ndarray:
-        """Risk and cumulative hazard: 2 x people x combinations."""
-        paths = self.weight.shape[1]
-        trend, death = (None if own is None else own.ravel() for own in (self.trend, self.death))
-        found = self.hazards.project(
-            start.repeat(paths),
-            years.repeat(paths),
-            self.relative_risk.ravel(),
-            trend,
-            self.steps,
-            death,
+        """Return the same for the people at the positions `who`."""
+        return replace(
+            self,
+            rows=self.rows[who],
+            weight=self.weight[who],
+            relative_risk=self.relative_risk[who],
+            trend=None if self.trend is None else self.trend[who],
+            death=None if self.death is None else self.death[who],
         )
-        return np.reshape(found, (2, -1, paths))
+
+    def by_combination(self, start: np.ndarray, years: np.ndarray) -> np.ndarray:
+        """Return the risk and the cumulative hazard, as 2 x people x combinations."""
+        combinations = self.weight.shape[1]
+        projected = self.hazards.project(
+            start.repeat(combinations),
+            years.repeat(combinations),
+            self.relative_risk.ravel(),
+            trend=None if self.trend is None else self.trend.ravel(),
+            steps=self.steps,
+            death=None if self.death is None else self.death.ravel(),
+        )
+        return np.reshape(projected, (2, -1, combinations))
 
     def project(self, start: np.ndarray, years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        risk, hazard = self.each(start, years)
+        """Return each person's risk and cumulative hazard over their `years` from their `start`."""
+        risk, hazard = self.by_combination(start, years)
         if self.weight.shape[1] == 1:
             return risk[:, 0], hazard[:, 0]
-        ill = (self.weight * -np.expm1(-hazard)).sum(axis=1)
-        return (self.weight * risk).sum(axis=1), -np.log1p(-ill.clip(max=1 - 1e-15))
+        # Risks can be averaged but hazards cannot, so the hazard is that of the mean net risk.
+        net_risk = (self.weight * -np.expm1(-hazard)).sum(axis=1)
+        return (self.weight * risk).sum(axis=1), -np.log1p(-net_risk.clip(max=1 - 1e-15))
 
 
 @dataclass(frozen=True)
 class RiskModel:
+    """A finished model: relative risks by term, and the baseline hazards that they multiply."""
+
     factors: tuple[Factor, ...]
     log_rr: dict[str, float]
     baseline: Rates  # the hazards of a person whose linear predictor is 0
@@ -133,25 +160,28 @@ class RiskModel:
     distribution: Distribution | None = None
     time_scale: str = AGE
     death_log_rr: dict[str, float] = field(default_factory=dict)  # on the scale ENTRY
-    score: ScoreName | None = None
+    score: ScoreIdentity | None = None
     rescaling: Rescaling | None = None
 
     @property
     def terms(self) -> tuple[str, ...]:
+        """The columns of the risk factors."""
         return tuple(factor.column for factor in self.factors)
 
     @property
     def categorical(self) -> tuple[str, ...]:
+        """The columns that must be read as categories, even if they hold numbers."""
         named = [factor.column for factor in self.factors if factor.levels]
         return (*named, *filter(None, [self.baseline.ancestry]))
 
     @property
     def baseline_columns(self) -> list[str]:
-        return [c for c in self.baseline.columns if c != "age" or self.time_scale == AGE]
+        """The columns that choose a person's baseline hazards."""
+        return [name for name in self.baseline.columns if name != "age" or self.time_scale == AGE]
 
     @property
     def ignores_death(self) -> bool:
-        """Then its risks are net risks: those of people who could not die of anything else."""
+        """Whether its risks are net risks: those of people who can die of nothing else."""
         return not any(hazards.mortality.any() for hazards in self.baseline.strata.values())
 
     def margin(self, column: str) -> Margin | None:
@@ -164,50 +194,63 @@ class RiskModel:
         return people["age"].to_numpy(float) if self.time_scale == AGE else np.zeros(len(people))
 
     def project(self, people: pd.DataFrame, *spans: float | np.ndarray) -> np.ndarray:
-        """Return spans x 2 x people: absolute risk, then cumulative disease hazard."""
+        """Return spans x 2 x people: the absolute risk, then the cumulative disease hazard.
+
+        A span is a number of years, for everybody or for each person. Those who have no risk get
+        NaN.
+        """
         start = self.start(people)
         projected = np.full((len(spans), 2, len(people)), np.nan)
-        for own in self.prospects(people):
+        for stratum in self.prospects(people):
             for result, span in zip(projected, spans, strict=True):
-                years = np.broadcast_to(span, start.shape)[own.rows]
-                result[:, own.rows] = own.project(start[own.rows], years)
+                years = np.broadcast_to(span, start.shape)[stratum.rows]
+                result[:, stratum.rows] = stratum.project(start[stratum.rows], years)
         return projected
 
     def prospects(self, people: pd.DataFrame) -> Iterator[Prospects]:
-        used = dict.fromkeys(["age", "sex", UNSEEN, *self.baseline.columns, *self.terms])
+        """Yield the people in groups that share their hazards and lack the same risk factors."""
+        used = dict.fromkeys(["age", "sex", UNSEEN_SD, *self.baseline.columns, *self.terms])
         people = people[[column for column in used if column in people]]
-        ages = next((factor.ages for factor in self.factors if factor.ages), None)
+        # If any effect changes with age, it does so between these two ages.
+        ages = next((factor.ages for factor in self.factors if factor.ages), ())
+        at_birth = self.distribution and self.distribution.at_birth
         for hazards, rows in self.baseline.split(people):
-            steps = None
             if ages:
                 cuts = np.arange(0, hazards.edges[-1], BAND_YEARS)
                 hazards = hazards.on(np.union1d(hazards.edges, cuts[cuts > hazards.edges[0]]))
-                steps = decades(hazards.edges[:-1], ages)
             for part in completions(people.iloc[rows], self.terms, self.distribution):
-                shape, trend, death = part.weight.shape, None, None
-                linear = linear_predictor(self.factors, self.log_rr, part.people).reshape(shape)
-                if ages:
-                    slopes = _sum([f.trends(part.people) for f in self.factors], self.log_rr)
-                    trend = np.reshape(slopes, shape)
-                    linear -= trend * decades(part.people["age"].to_numpy(), ages).reshape(shape)
-                if self.death_log_rr:
-                    death = linear_predictor(self.factors, self.death_log_rr, part.people)
-                    death = np.exp(death).reshape(shape)
-                own = Prospects(
-                    rows[part.rows], hazards, part.weight, np.exp(linear), trend, steps, death
-                )
-                if shape[1] > 1 and self.distribution and self.distribution.at_birth:
-                    own = _among_the_healthy(own, people["age"].to_numpy(float)[own.rows])
-                yield own
+                group = self._prospects_of(part, rows[part.rows], hazards, ages)
+                if at_birth and part.weight.shape[1] > 1:
+                    group = _among_the_healthy(group, people["age"].to_numpy(float)[group.rows])
+                yield group
+
+    def _prospects_of(
+        self, part: Completed, rows: np.ndarray, hazards: Hazards, ages: tuple[float, ...]
+    ) -> Prospects:
+        shape = part.weight.shape
+        linear = linear_predictor(self.factors, self.log_rr, part.people).reshape(shape)
+        trend = steps = death = None
+        if ages:
+            trend_terms = [factor.trends(part.people) for factor in self.factors]
+            trend = np.reshape(_sum_of_effects(trend_terms, self.log_rr), shape)
+            steps = decades(hazards.edges[:-1], ages)
+            # Go back to the reference age, from which each band of the hazards adds its own trend.
+            linear -= trend * decades(part.people["age"].to_numpy(), ages).reshape(shape)
+        if self.death_log_rr:
+            death_linear = linear_predictor(self.factors, self.death_log_rr, part.people)
+            death = np.exp(death_linear).reshape(shape)
+        return Prospects(rows, hazards, part.weight, np.exp(linear), trend, steps, death)
 
 
-Specification = ToFit | Given | Outside | RiskModel
+Specification = ToFit | Published | ExternalRisk | RiskModel  # an entry of --risk_models
 
 
 def linear_predictor(
     factors: tuple[Factor, ...], log_rr: dict[str, float], people: pd.DataFrame
 ) -> np.ndarray:
-    return np.zeros(len(people)) + _sum([factor.terms(people) for factor in factors], log_rr)
+    """Return each person's log relative risk against the baseline."""
+    terms = [factor.terms(people) for factor in factors]
+    return np.zeros(len(people)) + _sum_of_effects(terms, log_rr)
 
 
 def log_mean_relative_risk(
@@ -217,19 +260,27 @@ def log_mean_relative_risk(
     distribution: Distribution | None,
 ) -> np.ndarray:
     """The linear predictor; for those who lack a factor, the log of the mean relative risk."""
-    found = np.full(len(people), np.nan)
+    log_means = np.full(len(people), np.nan)
     for part in completions(people, [factor.column for factor in factors], distribution):
         linear = linear_predictor(factors, log_rr, part.people).reshape(part.weight.shape)
-        found[part.rows] = np.log((part.weight * np.exp(linear)).sum(axis=1))
-    return found
+        log_means[part.rows] = np.log((part.weight * np.exp(linear)).sum(axis=1))
+    return log_means
 
 
-def _sum(terms: list[dict[str, np.ndarray]], log_rr: dict[str, float]) -> np.ndarray | float:
-    """Term by term, since a matrix product rounds by the number of people."""
-    return sum((log_rr[name] * values for own in terms for name, values in own.items()), 0.0)
+def _sum_of_effects(
+    terms_by_factor: list[dict[str, np.ndarray]], log_rr: dict[str, float]
+) -> np.ndarray | float:
+    """Add term by term, since a matrix product's rounding depends on the number of people."""
+    total: np.ndarray | float = 0.0
+    for terms in terms_by_factor:
+        for name, values in terms.items():
+            total = total + log_rr[name] * values
+    return total
 
 
-def _among_the_healthy(own: Prospects, age: np.ndarray) -> Prospects:
-    first = np.full(len(age), own.hazards.edges[0])
-    weight = own.weight * np.exp(-own.each(first, (age - first).clip(0))[1])
-    return replace(own, weight=weight / weight.sum(axis=1, keepdims=True))
+def _among_the_healthy(group: Prospects, age: np.ndarray) -> Prospects:
+    """Weight each combination of values by its chance of staying healthy until the person's age."""
+    first_age = np.full(len(age), group.hazards.edges[0])
+    _, hazard = group.by_combination(first_age, (age - first_age).clip(0))
+    weight = group.weight * np.exp(-hazard)
+    return replace(group, weight=weight / weight.sum(axis=1, keepdims=True))

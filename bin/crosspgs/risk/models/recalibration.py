@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.risk import DISEASE
+from crosspgs.risk import DISEASE, FEWEST_CASES
 from crosspgs.risk.models.baseline import to_population
 from crosspgs.risk.models.development import Applied, Developer, assign_folds
 from crosspgs.risk.models.distribution import Distribution
 from crosspgs.risk.models.hazards import Rates
 from crosspgs.risk.models.model import AGE, RiskModel
 from crosspgs.risk.models.sketch import sketch
-from crosspgs.risk.models.smoothing import FEWEST_CASES
 from crosspgs.risk.sampling import weights_or_ones
 
-OUT_OF_FOLD = "recalibrated on the other folds"
-SLOPES = (0.0, 10.0)  # beyond these, the model does not predict this cohort's disease
+OUT_OF_FOLD = "recalibrated on the other folds"  # the label of such a model's results
+SLOPE_LIMITS = (0.0, 10.0)  # beyond these, the model does not predict this cohort's disease
 
 
 def recalibrate(
@@ -28,8 +27,13 @@ def recalibrate(
     rates: Rates | None,
     years: float,
 ) -> Applied:
-    """The level comes from any `rates`, or else from the first `years` of follow-up."""
-    people, everybody = developer.people, np.arange(len(developer.people))
+    """Return `model` with a new level of hazard and, with `slope`, rescaled effects.
+
+    The level comes from any `rates`. Otherwise it comes, like the slope, from the first `years` of
+    the developer's follow-up, and each fold's model is fitted on the other folds.
+    """
+    people = developer.people
+    everybody = np.arange(len(people))
     if rates:
         if developer.followed:
             model = replace(model, distribution=Distribution.describe(people, model.terms))
@@ -44,8 +48,9 @@ def recalibrate(
         )
 
     time = np.minimum(people["time"].to_numpy(), years)
-    hazard, plain = (own.project(people, time)[0, 1] for own in (model, _scaled(model, 0)))
-    usable = (hazard > 0) & (plain > 0)
+    hazard = model.project(people, time)[0, 1]
+    baseline_hazard = _scaled(model, 0).project(people, time)[0, 1]
+    usable = (hazard > 0) & (baseline_hazard > 0)
     case = (people["status"].to_numpy() == DISEASE) & (people["time"].to_numpy() <= years)
     weight = weights_or_ones(people)
 
@@ -53,16 +58,17 @@ def recalibrate(
         rows = rows & usable
         if case[rows].sum() < FEWEST_CASES:
             raise InputError(f"--recalibrate needs {FEWEST_CASES} cases in the training folds.")
-        own, expected = model, hazard[rows]
+        cases = (weight * case)[rows]
+        rescaled = model
+        expected = hazard[rows]
         if slope and model.log_rr:
-            linear = np.log(hazard[rows] / plain[rows])
-            own = _scaled(
-                model, _slope(name, linear, weight[rows] * plain[rows], (weight * case)[rows])
-            )
-            expected = own.project(people[rows], time[rows])[0, 1]
+            linear = np.log(hazard[rows] / baseline_hazard[rows])
+            exposure = weight[rows] * baseline_hazard[rows]
+            rescaled = _scaled(model, _slope(name, linear, exposure, cases))
+            expected = rescaled.project(people[rows], time[rows])[0, 1]
         if rates:
-            return to_population(own, rates)
-        return _raised(own, (weight * case)[rows].sum() / (weight[rows] @ expected))
+            return to_population(rescaled, rates)
+        return _raised(rescaled, cases.sum() / (weight[rows] @ expected))
 
     folds = assign_folds(people, developer.sources)
     parts = [(fitted(folds != fold), everybody[folds == fold]) for fold in np.unique(folds)]
@@ -71,10 +77,9 @@ def recalibrate(
 
 
 def _check_movable(name: str, model: RiskModel) -> None:
-    known = model.distribution.columns if model.distribution else []
     if model.time_scale != AGE:
         raise InputError(f"Model '{name}' runs by time since entry, so rates by age do not fit it.")
-    if not set(model.terms) <= set(known):
+    if not all(map(model.margin, model.terms)):
         raise InputError(
             f"Model '{name}' was saved without the distribution of its risk factors, which "
             "--recalibrate needs for new --rates. Add a --followup from that population."
@@ -90,21 +95,24 @@ def _slope(name: str, linear: np.ndarray, exposure: np.ndarray, cases: np.ndarra
     def excess(slope: float) -> float:
         return float(np.average(linear, weights=exposure * np.exp(slope * linear)))
 
-    if not excess(SLOPES[0]) < 0 < excess(SLOPES[1]):
+    if not excess(SLOPE_LIMITS[0]) < 0 < excess(SLOPE_LIMITS[1]):
         raise InputError(
             f"Model '{name}': its relative risks do not predict this cohort's cases, so it has no "
             "slope to recalibrate. Check the sign of its terms, or use --recalibrate level."
         )
-    return float(brentq(excess, *SLOPES))
+    return float(brentq(excess, *SLOPE_LIMITS))
 
 
 def _scaled(model: RiskModel, slope: float) -> RiskModel:
+    """Multiply every log relative risk by `slope`."""
     log_rr = {term: slope * value for term, value in model.log_rr.items()}
     return replace(model, log_rr=log_rr, se={})
 
 
 def _raised(model: RiskModel, factor: float) -> RiskModel:
+    """Multiply the baseline hazard of the disease by `factor`."""
     strata = {
-        key: replace(h, disease=h.disease * factor) for key, h in model.baseline.strata.items()
+        key: replace(hazards, disease=hazards.disease * factor)
+        for key, hazards in model.baseline.strata.items()
     }
     return replace(model, baseline=replace(model.baseline, strata=strata), one_minus_par=())

@@ -10,7 +10,7 @@ import pandas as pd
 from crosspgs.risk import DEATH, WEIGHT
 from crosspgs.risk.models.development import INTERNAL, Applied
 from crosspgs.risk.models.recalibration import OUT_OF_FOLD
-from crosspgs.risk.study import Study
+from crosspgs.risk.study import RiskStudy
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,10 @@ class View:
 
     @classmethod
     def of(
-        cls, study: Study | None, applied: Mapping[str, Applied], tables: dict[str, pd.DataFrame]
+        cls,
+        study: RiskStudy | None,
+        applied: Mapping[str, Applied],
+        tables: dict[str, pd.DataFrame],
     ) -> Self:
         """Describe the models of the `study`, or the `applied` ones if there is no follow-up."""
         applied = study.applied if study else applied

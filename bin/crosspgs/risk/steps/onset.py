@@ -24,12 +24,14 @@ from crosspgs.tables.header import column_key
 from crosspgs.tables.ids import Ids, rows_of
 from crosspgs.traits import ONSET
 
-OUTCOMES = {"time", "status", "prevalent", "death", "death_time"}
+OUTCOME_ROLES = {"time", "status", "prevalent", "death", "death_time"}  # no covariate may be one
 SEXES = {"female": 1, "male": 2}  # 0 is unknown
 
 
 @dataclass(frozen=True)
 class OnsetSettings(CohortSettings, CodingSettings):
+    """The parameters of the cohort, and of the follow-up that stands in for --pheno."""
+
     followup: Path
 
 
@@ -56,37 +58,44 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
     for option in ("traits", "outcomes", "binary", "quantitative"):
         if getattr(settings, option):
             raise InputError(f"--{option} needs --pheno.")
-    cohort, notes, coding = Cohort(roster), Notes(), Coding.of(settings)
+    cohort = Cohort(roster)
+    notes = Notes()
+    coding = Coding.of(settings)
     table = coding.read(settings.followup, [*FOLLOWUP_COLUMNS, *settings.ancestry], needs_ids=True)
     _refuse_outcomes(cohort.layout.covariates, coding)
     rows = rows_of(cohort.ids, Ids.of(table), notes)
-    table, followed = table.take(rows[rows >= 0]), np.flatnonzero(rows >= 0)
+    followed = np.flatnonzero(rows >= 0)
+    table = table.take(rows[followed])
     # The risk step reads the table too, and reports what is odd in it.
     factors = FactorReader((), settings.missing_codes, Notes())
     histories = _histories(outcomes(table, [], factors, coding), notes)
     histories = histories.set_axis(followed).reindex(range(len(rows)))
 
-    groups, column = None, ",".join(settings.ancestry)
+    groups = None
+    column = ",".join(settings.ancestry)
     if column and table.find(column):
         labels = group_labels(factors.without_codes(table), column)
         groups = labels.set_axis(followed).reindex(range(len(rows)))
     elif column and settings.covar:
         groups = read_groups(column, [settings.covar], cohort.ids, settings.missing_codes)
-    name, ill = ONSET.name, histories.pop("ill").to_numpy(float, copy=True)
+    ill = histories.pop("ill").to_numpy(float, copy=True)
     if not ((ill == 1).any() and (ill == 0).any()):
         raise InputError(
             f"{table.name}: of the genotyped people, {(ill == 1).sum():,} fell ill and "
             f"{(ill == 0).sum():,} did not, and a score needs both. Everybody needs an end of "
             "follow-up, and a case has status 1. Name other codes with --status_codes."
         )
-    phenotypes = Phenotypes(table.name, [name], [], {name: ONSET.name}, ill[None])
+    phenotypes = Phenotypes(table.name, [ONSET.name], [], {ONSET.name: ONSET.name}, ill[None])
     add_phenotypes(settings, cohort, phenotypes, groups, notes, out, histories=histories)
 
 
 def _refuse_outcomes(covariates: list[str], coding: Coding) -> None:
-    """As when one table is given as both --followup and --covar."""
-    mapped = (item.partition("=") for item in split_list(coding.columns))
-    names = OUTCOMES | {column_key(own) for role, _, own in mapped if column_key(role) in OUTCOMES}
+    """Refuse an outcome among the covariates, as when --followup is also given as --covar."""
+    names = set(OUTCOME_ROLES)
+    for item in split_list(coding.columns):
+        role, _, title = item.partition("=")
+        if column_key(role) in OUTCOME_ROLES:
+            names.add(column_key(title))
     for covariate in (name.partition("=")[0] for name in covariates):
         if column_key(covariate) in names:
             raise InputError(
@@ -96,11 +105,12 @@ def _refuse_outcomes(covariates: list[str], coding: Coding) -> None:
 
 
 def _histories(people: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """`ill`, NaN where it cannot be used, and the columns that `Onset.derive` takes.
+    """Return `ill`, which is NaN where it cannot be used, and the columns of `Onset.derive`.
 
-    Screening ends no follow-up here: a later case says as much about the genes.
+    Screening ends no follow-up here, since a later case says as much about the genes.
     """
-    time, case = people["time"], people["status"] == DISEASE
+    time = people["time"]
+    case = people["status"] == DISEASE
     entry = people.get("age", pd.Series(0.0, people.index))  # else time runs from entry
     prevalent = is_prevalent(people)
     dated = case & (time < 0) & (entry > 0)

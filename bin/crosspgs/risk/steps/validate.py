@@ -10,18 +10,28 @@ from crosspgs.graph import Step
 from crosspgs.notes import Notes
 from crosspgs.report.sections import save_section
 from crosspgs.risk import DEATH, SCORE
-from crosspgs.risk.inputs.coded_columns import check_coded_columns
-from crosspgs.risk.inputs.load import PEOPLE, Inputs, load_models
-from crosspgs.risk.inputs.saved_model import save_model
+from crosspgs.risk.inputs.load import (
+    PEOPLE_SCOPE,
+    RiskInputs,
+    check_coded_columns,
+    load_specifications,
+)
+from crosspgs.risk.inputs.saved_model import save_risk_model
 from crosspgs.risk.inputs.scores import read_score
-from crosspgs.risk.inputs.staged import Staged
 from crosspgs.risk.models.development import Applied
-from crosspgs.risk.models.model import ENTRY, Given, Outside, RiskModel, Specification, ToFit
+from crosspgs.risk.models.model import (
+    ENTRY,
+    ExternalRisk,
+    Published,
+    RiskModel,
+    Specification,
+    ToFit,
+)
 from crosspgs.risk.predictions import Risks, plain, project, risk_table, screening_table
 from crosspgs.risk.report.view import View
 from crosspgs.risk.results import POOLED, describe_models, predictions, summarise, tabulate
-from crosspgs.risk.settings import RiskSettings
-from crosspgs.risk.study import RECALIBRATED, Study, note_lacking, refuse_uncovered
+from crosspgs.risk.settings import RiskSettings, Staged
+from crosspgs.risk.study import RECALIBRATED, RiskStudy, note_lacking, refuse_uncovered
 from crosspgs.tables.names import DERIVED, file_stem
 from crosspgs.tables.write import write_tsv
 
@@ -42,48 +52,58 @@ from crosspgs.tables.write import write_tsv
 def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) -> None:
     """Turn risk factors into absolute risks, and compare them with any follow-up."""
     check_coded_columns(settings, staged)
-    notes, models = Notes(), load_models(settings, staged)
-    inputs = Inputs(settings, staged, models, read_score(settings, staged, models, notes), notes)
+    notes = Notes()
+    models = load_specifications(settings, staged)
+    score = read_score(settings, staged, models, notes)
+    inputs = RiskInputs(settings, staged, models, score, notes)
     inputs.check_missing_codes(staged.trained or staged.roster)
-    plan, study, tables = inputs.plan, None, {}
-    each: dict[str, dict[str, pd.DataFrame]] = {"predictions": {}, "screening": {}}
+    plan = inputs.plan
+    study = None
+    tables = {}
+    # These two have rows for individuals, so the report gets neither. The keys name the input.
+    predicted: dict[str, pd.DataFrame] = {}
+    screening: dict[str, pd.DataFrame] = {}
     if staged.followup:
-        (study := inputs.study()).require_cases()
-        tables, applied = tabulate(study, notes), study.applied
-        each["predictions"]["followup"] = predictions(study)
+        study = inputs.study()
+        study.require_cases()
+        applied = study.applied
+        tables = tabulate(study, notes)
+        predicted["followup"] = predictions(study)
         if plan.screening_risks:
-            each["screening"]["followup"] = screening_table(study.people, applied, plan)
+            screening["followup"] = screening_table(study.people, applied, plan)
     if staged.people:
         people, applied = inputs.people(study)
         risks = _predict(people, applied, inputs)
-        each["predictions"]["people"] = risk_table(people, applied, risks)
+        predicted["people"] = risk_table(people, applied, risks)
         if plan.screening_risks:
-            each["screening"]["people"] = screening_table(people, applied, plan)
-        tables = (
-            describe_models(applied, plan)
-            | tables
-            | summarise(risks, each["screening"].get("people"))
-        )
-    by_person = {name: _joined(parts) for name, parts in each.items() if parts}
-    for name, table in (tables | by_person).items():
+            screening["people"] = screening_table(people, applied, plan)
+        tables = describe_models(applied, plan) | tables | summarise(risks, screening.get("people"))
+
+    for name, table in tables.items():
         if not name.endswith(POOLED):
             write_tsv(table, out / "risk" / f"{name}.tsv")
+    write_tsv(_joined(predicted), out / "risk" / "predictions.tsv")
+    if screening:
+        write_tsv(_joined(screening), out / "risk" / "screening.tsv")
     _save_models(applied, inputs, out)
     notes.facts["risk"] = _facts(inputs, study, applied)
     save_section(out, "risk", View.draw, View.of(study, applied, tables))
     notes.save(out / "risk.notes.json")
 
 
-def _predict(people: pd.DataFrame, applied: dict[str, Applied], inputs: Inputs) -> Risks:
-    plan, notes = inputs.plan, inputs.notes
-    note_lacking(people, applied, PEOPLE, notes)
+def _predict(people: pd.DataFrame, applied: dict[str, Applied], inputs: RiskInputs) -> Risks:
+    """Return the risks of --people, and count those who get none."""
+    plan = inputs.plan
+    notes = inputs.notes
+    note_lacking(people, applied, PEOPLE_SCOPE, notes)
     risks = {
-        name: project(people, own, plan.horizons, plan.to_ages) for name, own in applied.items()
+        name: project(people, fitted, plan.horizons, plan.to_ages)
+        for name, fitted in applied.items()
     }
     for name, by_horizon in risks.items():
         model = applied[name].model
-        whole = people[list(model.terms)].notna().all(axis=1) & model.baseline.serves_sex(people)
-        if whole.any() and np.isnan(list(by_horizon.values())).all():
+        complete = people[list(model.terms)].notna().all(axis=1) & model.baseline.serves_sex(people)
+        if complete.any() and np.isnan(list(by_horizon.values())).all():
             refuse_uncovered(name, model, people, min(plan.horizons))
         for horizon, risk in by_horizon.items():
             notes.count(
@@ -103,23 +123,26 @@ def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables.values(), ignore_index=True)
 
 
-def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None:
-    """In risk/models, and in any model/ that the run saves and whose scores they can use."""
-    settings, score, notes = inputs.settings, inputs.score, inputs.notes
-    for name, own in applied.items():
-        model, file = own.model, f"{file_stem(name)}.json"
+def _save_models(applied: dict[str, Applied], inputs: RiskInputs, out: Path) -> None:
+    """Save each model in risk/models, and in any model/ whose scores it can use."""
+    score = inputs.score
+    notes = inputs.notes
+    for name, fitted in applied.items():
+        model = fitted.model
+        file = f"{file_stem(name)}.json"
         if score and SCORE in model.terms:
             model = replace(model, score=score.name)
         if SCORE in model.terms:
             model = replace(model, rescaling=inputs.scale.rescaling)
-        save_model(model, out / "risk" / "models" / file)
+        save_risk_model(model, out / "risk" / "models" / file)
         if model.warning:
             notes.warn(f"Risk model '{name}' is {model.warning}.", first=True)
-        if not settings.saves_model:
+        if not inputs.settings.saves_model:
             continue
-        carried = score and score.name.adjusted and not DERIVED.fullmatch(score.name.name.lower())
-        if carried or SCORE not in model.terms:
-            save_model(model, out / "model" / "risk" / file)
+        is_derived = score and DERIVED.fullmatch(score.name.name.lower())
+        model_gives_score = score and score.name.adjusted and not is_derived
+        if model_gives_score or SCORE not in model.terms:
+            save_risk_model(model, out / "model" / "risk" / file)
         elif score:
             notes.warn(
                 f"model/ lacks the risk model '{name}', since --model would not give "
@@ -127,13 +150,15 @@ def _save_models(applied: dict[str, Applied], inputs: Inputs, out: Path) -> None
             )
 
 
-def _facts(inputs: Inputs, study: Study | None, applied: dict[str, Applied]) -> dict[str, object]:
-    """For the methods paragraph."""
+def _facts(
+    inputs: RiskInputs, study: RiskStudy | None, applied: dict[str, Applied]
+) -> dict[str, object]:
+    """Return what the report's methods paragraph says of the risk models."""
     development = study.sources.development if study else None
     fitted = "developed" if inputs.staged.development else "internal"
     if development is not None and "status" in development:
         fitted = "cohort"
-    kinds = {ToFit: fitted, Given: "given", RiskModel: "saved", Outside: "outside"}
+    kinds = {ToFit: fitted, Published: "given", RiskModel: "saved", ExternalRisk: "outside"}
     models = [
         {
             "name": name,
@@ -157,10 +182,10 @@ def _facts(inputs: Inputs, study: Study | None, applied: dict[str, Applied]) -> 
 
 def _baseline(model: Specification, staged: Staged) -> str | None:
     """Where a model's baseline hazard came from; None if it brought its own."""
-    if not isinstance(model, ToFit | Given):
+    if not isinstance(model, ToFit | Published):
         return None
-    if isinstance(model, Given) and model.one_minus_par is not None:
+    if isinstance(model, Published) and model.one_minus_par is not None:
         return "stated"
-    if isinstance(model, Given) and staged.development is None:
+    if isinstance(model, Published) and staged.development is None:
         return "solved"
     return "bruzzi" if staged.rates else "cohort"
