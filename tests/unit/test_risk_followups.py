@@ -295,3 +295,12 @@ def test_a_usual_code_among_people_is_a_question_for_its_column(code):
         risks("pakcs=none")
     assert risks("packs=none").notna().tolist() == [True, False]
     assert risks(f"packs={code}").isna().all()
+
+
+def test_a_risk_without_a_note_has_a_missing_one():
+    people = pd.DataFrame({"IID": ["NA", "b"], "age": [50, 80], "sex": "female", "packs": 0.0})
+    models = {"m": {"log_rr": {"packs": 0.001}, "one_minus_par": 1}}
+    risks = predict_risk(people=people, rates=RATES, risk_models=models, to_age=75, progress=False)
+    to_age = risks.predictions.query("horizon == 'to 75'")
+    assert to_age["note"].isna().tolist() == [True, False]
+    assert to_age["IID"].tolist() == ["NA", "b"]

@@ -40,8 +40,7 @@ def expected_observed(
     for row in results.counts.to_dict("records"):
         if row["what"].startswith(("left out", "lack")):
             warnings.warn(f"{row['count']:,} {row['unit']} {row['what']}", stacklevel=2)
-    table = results.calibration
-    return table.assign(note=table["note"].mask(table["note"] == "NA"))
+    return results.calibration
 
 
 def write_models(models: Mapping[str, Any], folder: Path) -> Path:

@@ -44,18 +44,25 @@ def write_gzipped(table: pd.DataFrame, path: Path, comments: Sequence[str] = ())
 
 
 def read_tsv(path: Path) -> pd.DataFrame:
-    """A table that `write_tsv` wrote. IDs and names stay text, and a p-value may underflow to 0."""
+    """Read a table that `write_tsv` wrote. A p-value may underflow to 0.
+
+    NA is a missing value, except among IDs and names, which always stay text.
+    """
     options = csv.ConvertOptions(
-        column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()), null_values=["NA"]
+        column_types=dict.fromkeys(TEXT_COLUMNS, pa.string()),
+        null_values=["NA"],
+        strings_can_be_null=True,
     )
     table = csv.read_csv(
         path,
         parse_options=csv.ParseOptions(delimiter="\t", newlines_in_values=True),
         convert_options=options,
     )
-    columns = [
-        restored(cells) if pa.types.is_string(cells.type) else cells for cells in table.columns
-    ]
+    columns = []
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        if name in TEXT_COLUMNS:
+            cells = cells.fill_null("NA")
+        columns.append(restored(cells) if pa.types.is_string(cells.type) else cells)
     names = restored(pa.chunked_array([table.column_names])).to_pylist()
     return pa.table(columns, names).to_pandas()
 
