@@ -38,6 +38,8 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("risk")
     followup = followed(DESIGN, folder / "old")
     files = {name: folder / f"old.{name}.tsv" for name in ("pheno", "covar")}
+    covar = pd.read_csv(files["covar"], sep="\t")
+    files["covar"] = covar.assign(insulin=np.random.default_rng(1).normal(10, 2, len(covar)))
     options = {"methods": "ct", "folds": 2, "relatives": "ignore", "progress": False}
     options["risk_models"] = {"score": {"terms": ["score", "family_history", "endoscopy"]}}
     result = cross_predict(
@@ -47,7 +49,7 @@ def trained(tmp_path_factory):
     return result.save(folder / "first"), folder / "new.bed", new_people
 
 
-def test_strangers_risks_are_calibrated_in_each_ancestry(trained):
+def test_new_peoples_risks_are_calibrated_in_each_ancestry(trained):
     first, genotypes, new_people = trained
     results = predict_risk(
         genotypes=genotypes,
@@ -137,3 +139,12 @@ def test_exported_weights_with_a_saved_risk_model_point_to_the_model(trained):
         predict_risk(
             genotypes=genotypes, people=new_people, risk_score="Q1", progress=False, **files
         )
+
+
+def test_a_missing_code_may_name_a_covariate_of_the_model(trained):
+    first, genotypes, new_people = trained
+    inputs = {"genotypes": genotypes, "model": first / "model", "people": new_people[:5]}
+    results = predict_risk(missing_codes="insulin=0", progress=False, **inputs)
+    assert results.predictions["risk"].notna().all()
+    with pytest.raises(InputError, match='"inslin=0" is not a column'):
+        predict_risk(missing_codes="inslin=0", progress=False, **inputs)

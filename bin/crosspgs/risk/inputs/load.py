@@ -11,6 +11,7 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.model.saved import load_model
 from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE, SCORE, WEIGHT
 from crosspgs.risk.followup import OTHER_SEX, Flow
@@ -78,25 +79,6 @@ def load_specifications(settings: RiskSettings, staged: Staged) -> Mapping[str, 
     return models
 
 
-def check_coded_columns(settings: RiskSettings, staged: Staged) -> None:
-    """Refuse an item of --missing_codes for a column that none of the run's tables has."""
-    items = split_list(settings.missing_codes)
-    if not any("=" in item for item in items):
-        return
-    if staged.model and staged.roster:
-        return  # the column may be one of --covar, which only the scoring reads
-    column_maps = split_list(settings.followup_columns) + split_list(settings.development_columns)
-    renamings = [item.partition("=") for item in column_maps]
-    new_names = {column_key(title): role.strip() for role, _, title in renamings}
-    columns = []
-    for path in filter(None, [staged.followup, staged.people, staged.development]):
-        titles = find_header(path, new_names).columns
-        columns += [new_names.get(column_key(title), title) for title in titles]
-    for cohort in filter(None, [staged.trained, staged.roster]):
-        columns += Cohort(cohort).table_columns
-    check_columns(items, columns)
-
-
 @dataclass(frozen=True)
 class RiskInputs:
     """Reads the tables of a risk task, as its `models` need them."""
@@ -157,16 +139,32 @@ class RiskInputs:
             for name, model in finished.items()
         }
 
-    def check_missing_codes(self, cohort: Path | None) -> None:
-        """Refuse a code of --missing_codes for a column that no table of the run has."""
-        if not any("=" in item for item in self._factors.missing_codes):
-            return
+    def check_missing_codes(self, *cohorts: Path | None) -> None:
+        """Refuse an item of --missing_codes, such as `bmi=0`, for a column that the run lacks.
+
+        The column may be in a risk table, in the tables of the `cohorts`, or among the covariates
+        of --model. One that a column map renames goes by its new name.
+        """
+        settings = self.settings
         staged = self.staged
-        columns = Cohort(cohort).table_columns if cohort else []
+        items = split_list(settings.missing_codes)
+        if not any("=" in item for item in items):
+            return
+        new_names = {}
+        for column_map in (settings.followup_columns, settings.development_columns):
+            for item in split_list(column_map):
+                role, _, title = item.partition("=")
+                new_names[column_key(title)] = role.strip()
+        columns = []
         for path in filter(None, [staged.followup, staged.people, staged.development]):
-            columns += find_header(path, FOLLOWUP_COLUMNS).columns
-        columns += [*FOLLOWUP_COLUMNS, *self._needed(self.models, has_development=False)]
-        check_columns(self._factors.missing_codes, columns)
+            titles = find_header(path, [*FOLLOWUP_COLUMNS, *new_names]).columns
+            columns += [new_names.get(column_key(title), title) for title in titles]
+        for cohort in filter(None, cohorts):
+            columns += Cohort(cohort).table_columns
+        if staged.model:
+            covariates = load_model(staged.model).description.covariates
+            columns += [covariate.name for covariate in covariates]
+        check_columns(items, columns)
 
     def _require_sex_of_rates(self, models: Mapping[str, Specification]) -> None:
         """Refuse rates of no stated sex, when no cohort shows that both sexes have the disease."""

@@ -13,7 +13,6 @@ from crosspgs.risk import DEATH, SCORE
 from crosspgs.risk.inputs.load import (
     PEOPLE_SCOPE,
     RiskInputs,
-    check_coded_columns,
     load_specifications,
 )
 from crosspgs.risk.inputs.saved_model import save_risk_model
@@ -51,12 +50,11 @@ from crosspgs.tables.write import write_tsv
 )
 def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) -> None:
     """Turn risk factors into absolute risks, and compare them with any follow-up."""
-    check_coded_columns(settings, staged)
     notes = Notes()
     models = load_specifications(settings, staged)
     score = read_score(settings, staged, models, notes)
     inputs = RiskInputs(settings, staged, models, score, notes)
-    inputs.check_missing_codes(staged.trained or staged.roster)
+    inputs.check_missing_codes(staged.trained, staged.roster)
     plan = inputs.plan
     study = None
     tables = {}
