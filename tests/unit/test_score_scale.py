@@ -74,7 +74,8 @@ def test_an_ancestrys_mean_is_asked_for_and_the_saved_model_keeps_it(truth):
     risks = results.predictions["risk"]
     assert_allclose((risks / truth).groupby(GROUPS).mean(), 1, atol=0.05)
 
-    saved = {"risk_models": results._run.folder / "risk/models/m.json", "progress": False}
+    (folder,) = (path for path in results._run.paths("result") if path.name == "risk")
+    saved = {"risk_models": folder / "models/m.json", "progress": False}
     assert predict_risk(people=people[:1], **saved).predictions["risk"][0] == pytest.approx(
         risks[0]
     )
