@@ -310,7 +310,7 @@ def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
                 study.variance_factor(name),
                 strata,
             )
-            table = [{"model": name, "ancestry": level} | row for row in ratios]
+            table: list[Row] = [{"model": name, "ancestry": level} | row for row in ratios]
             if strata == SCORE_STRATA[0]:
                 published += table
             if min(row["cases"] for row in table) >= SMALLEST_SHOWN_COUNT:
