@@ -12,7 +12,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.genotypes.formats import open_genotypes
-from crosspgs.genotypes.formats.source import Contents, GenotypeFile, Source
+from crosspgs.genotypes.formats.source import Contents, GenotypeFile, GenotypeReader
 from crosspgs.tables.ids import Ids
 from crosspgs.traits import KINDS, TraitKind
 
@@ -212,7 +212,7 @@ class Cohort:
         """Where each person of the cohort stands in a genotype file; -1 if it lacks them."""
         return self.part("places", np.ndarray)[file]
 
-    def open(self, path: Path, file: int, part: slice = slice(None)) -> Source:
+    def open(self, path: Path, file: int, part: slice = slice(None)) -> GenotypeReader:
         """Open the genotype file of this number, for a `part` of its variants in use."""
         whole = self.layout.files[file]
         rows = range(whole.start, whole.stop)[part]
@@ -224,7 +224,7 @@ class Cohort:
         )
         return open_genotypes(path, contents)
 
-    def open_all(self, paths: Sequence[Path]) -> list[Source]:
+    def open_all(self, paths: Sequence[Path]) -> list[GenotypeReader]:
         """The files that have a variant in use, in the order of their variants.
 
         `paths` has every genotype file, or none.

@@ -228,7 +228,7 @@ def _indicators(records: Records, column: str, labels: pd.Series) -> dict[str, n
     return indicators
 
 
-def standardise(covariates: Covariates, people: np.ndarray, notes: Notes) -> Covariates:
+def standardise_covariates(covariates: Covariates, people: np.ndarray, notes: Notes) -> Covariates:
     """Return the covariates of `people` (a mask) with mean 0 and SD 1, and none redundant.
 
     What is missing takes the mean.

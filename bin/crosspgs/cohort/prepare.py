@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosspgs.cohort.checks import check_losses, half_folds
 from crosspgs.cohort.cohort import Cohort, Layout
-from crosspgs.cohort.covariates import Covariates, read_covariates, standardise
+from crosspgs.cohort.covariates import Covariates, read_covariates, standardise_covariates
 from crosspgs.cohort.kin.relatives import known_relatives
 from crosspgs.cohort.options import CovariateOptions
 from crosspgs.cohort.people import Roster, read_roster
@@ -149,4 +149,4 @@ def _covariates(
     lacking = np.zeros_like(roster.kept)
     lacking[roster.kept] = ~has_pcs
     roster.leave_out(lacking, "lacks a PC")
-    return standardise(covariates, has_pcs, notes)
+    return standardise_covariates(covariates, has_pcs, notes)

@@ -15,12 +15,12 @@ from crosspgs.tables.names import short_score_name
 BYTES_A_TASK = 20e6  # of input files; even as a compressed VCF, they take seconds to read
 
 # The kinds under which each format's files reach the steps. A VCF first becomes a .pgen.
-KINDS = {
+FILESET_KINDS = {
     ".bed": {"genotypes": ["genotypes"], "variants": ["variant_lists"], "people": ["people_lists"]},
     ".bgen": {"genotypes": ["genotypes", "bgen"], "people": ["bgen_sample"]},
     ".vcf": {"genotypes": ["vcf"]},
 }
-KINDS[".pgen"] = KINDS[".bed"]
+FILESET_KINDS[".pgen"] = FILESET_KINDS[".bed"]
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def all_settings(parameters: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
 
 
 def _kinds(fileset: Fileset) -> Mapping[str, list[str]]:
-    return KINDS.get(fileset.suffix, KINDS[".vcf"])
+    return FILESET_KINDS.get(fileset.suffix, FILESET_KINDS[".vcf"])
 
 
 def _named(inputs: Inputs) -> list[Named]:

@@ -15,7 +15,7 @@ from crosspgs.external.size import LARGEST_STUDY, SIZES, smallest_plausible
 from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.names import short_score_name
-from crosspgs.tables.spellings import COMMA_GROUPS, POINT_GROUPS, matches
+from crosspgs.tables.spellings import COMMA_GROUPS, POINT_GROUPS, fit_pattern
 from crosspgs.tables.table import Table, read_table
 
 SHEET_COLUMNS = ["trait", "file", *SIZES, "columns", "overlap", "reverse"]
@@ -158,7 +158,7 @@ def _sizes(table: Table) -> dict[str, np.ndarray]:
     # People come in whole numbers, so the comma in 250,000 can only group thousands.
     plain_cells = {
         column: pc.if_else(
-            matches(cells, COMMA_GROUPS), pc.replace_substring(cells, ",", ""), cells
+            fit_pattern(cells, COMMA_GROUPS), pc.replace_substring(cells, ",", ""), cells
         )
         for column, cells in table.cells.items()
     }
@@ -166,7 +166,7 @@ def _sizes(table: Table) -> dict[str, np.ndarray]:
     sizes = {size: plain.numbers(size) for size in SIZES if table.find(size)}
     for size, values in sizes.items():
         # 250.000 is a quarter of a million in much of Europe.
-        dotted = matches(table.cells[table.require(size)], POINT_GROUPS).to_numpy()
+        dotted = fit_pattern(table.cells[table.require(size)], POINT_GROUPS).to_numpy()
         bad = (values < smallest_plausible(size)) | (values > LARGEST_STUDY) | dotted
         table.refuse(size, bad, "is not a number of people in a GWAS. Write it as 250000.")
 

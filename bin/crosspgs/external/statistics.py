@@ -12,7 +12,7 @@ from crosspgs.external.formats import MAP_ADVICE
 from crosspgs.external.size import SIZES
 from crosspgs.genotypes.matching import LEAST_EVIDENCE
 from crosspgs.stats.inference import Z_95
-from crosspgs.tables.spellings import matches
+from crosspgs.tables.spellings import fit_pattern
 from crosspgs.tables.table import Table
 
 SMALLEST_EXACT_P = (
@@ -113,7 +113,8 @@ def _numbers(table: Table, columns: dict[str, str], field: str) -> np.ndarray:
     if unread.any():
         # Many unread cells with a digit, such as (0.02) for -0.02, are a notation. Taking them as
         # missing would drop one kind of effect.
-        unread[unread] = matches(table.take(unread).cells[column], r"^[^#]*\pN[^#]*$").to_numpy()
+        cells = table.take(unread).cells[column]
+        unread[unread] = fit_pattern(cells, r"^[^#]*\pN[^#]*$").to_numpy()
         if unread.mean() > MOST_UNREADABLE:
             table.refuse(column, unread, "is not a number. Write numbers as -0.02 or 1e-8.")
     return values

@@ -37,7 +37,7 @@ def centred_values(weight: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Block(ABC):
+class GenotypeBlock(ABC):
     """Some variants of some people, as `words`: tiles x variants x words.
 
     A tile is a fixed number of people, and a slot is one person's place. Either kind of block
@@ -85,7 +85,7 @@ class Block(ABC):
         """
 
 
-class CallBlock(Block):
+class CallBlock(GenotypeBlock):
     """Hard calls, at two bits each."""
 
     WORDS = TILE_WORDS
@@ -95,7 +95,7 @@ class CallBlock(Block):
         return DOSAGES_OF_BYTE.take(words.view(np.uint8), axis=0)
 
     def add_products(self, matrix: np.ndarray, sums: np.ndarray, power: int = 1) -> np.ndarray:
-        """See `Block.add_products`. It sums by look-up in tables, and never decodes the calls."""
+        """See `GenotypeBlock.add_products`. It looks sums up in tables, and decodes no call."""
         pairs = np.zeros(sums.shape[1], np.int32)
         tables = aligned_zeros(products.TABLES, np.float32)
         products.add_products(self.words, matrix, 2**power, tables, sums, pairs)
@@ -104,18 +104,18 @@ class CallBlock(Block):
     def add_scores(
         self, bounds: np.ndarray, variants: np.ndarray, values: np.ndarray, sums: np.ndarray
     ) -> None:
-        """See `Block.add_scores`."""
+        """See `GenotypeBlock.add_scores`."""
         scores.add_scores(self.words.view(np.uint32), bounds, variants, values, sums)
 
     def add_dense_scores(self, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
-        """See `Block.add_dense_scores`."""
+        """See `GenotypeBlock.add_dense_scores`."""
         values = np.zeros((weights.shape[1], 4), np.float32)
         values[: len(mean)] = centred_values(np.ones(len(mean), np.float32), mean)
         tables = aligned_zeros(dense.TABLES, np.float32)
         dense.add_dense_scores(self.words, weights, values, tables, sums)
 
 
-class DosageBlock(Block):
+class DosageBlock(GenotypeBlock):
     """Imputed dosages, at 16 bits each, after their nearest calls."""
 
     WORDS = DOSAGE_WORDS
@@ -128,7 +128,7 @@ class DosageBlock(Block):
         return decoded
 
     def add_products(self, matrix: np.ndarray, sums: np.ndarray, power: int = 1) -> np.ndarray:
-        """See `Block.add_products`."""
+        """See `GenotypeBlock.add_products`."""
         pairs = np.zeros(sums.shape[1])
         dosages.add_dosage_products(self.words.view(np.uint16), matrix, power, sums, pairs)
         return pairs
@@ -136,11 +136,11 @@ class DosageBlock(Block):
     def add_scores(
         self, bounds: np.ndarray, variants: np.ndarray, values: np.ndarray, sums: np.ndarray
     ) -> None:
-        """See `Block.add_scores`."""
+        """See `GenotypeBlock.add_scores`."""
         dosages.add_dosage_scores(self.words.view(np.uint16), bounds, variants, values, sums)
 
     def add_dense_scores(self, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
-        """See `Block.add_dense_scores`. It decodes a few tiles, and multiplies them in BLAS."""
+        """See `GenotypeBlock.add_dense_scores`. It multiplies a few decoded tiles at a time."""
         by_variant = weights.transpose(1, 0, 2).reshape(weights.shape[1], -1)[: len(mean)]
         for tiles in chunks(len(self), DOSAGE_TILES):
             centred = self[tiles].decode(np.arange(len(mean)))

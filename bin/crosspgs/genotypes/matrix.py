@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.block_kinds import GenotypeBlock
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.tilers import tiler_for
 from crosspgs.kernels.byte_products import (
@@ -180,12 +180,12 @@ class MatrixReader:
         self.widest = max(self.tilers, key=lambda tiler: tiler.kind.WORDS)
         self.bytes_per_variant = self.widest.bytes_of(len(slots))
 
-    def room(self, variants: int) -> Block:
+    def room(self, variants: int) -> GenotypeBlock:
         """Memory into which so many variants can be read, again and again."""
         return self.widest.empty_block(variants + WORD)  # a tiler writes whole strips
 
     def read(
-        self, variants: np.ndarray, mean: np.ndarray, room: Block | None = None
+        self, variants: np.ndarray, mean: np.ndarray, room: GenotypeBlock | None = None
     ) -> GenotypeMatrix:
         """Load these `variants` of the cohort, whose `mean` is given for all its variants."""
         block = self.room(len(variants)) if room is None else room
@@ -206,7 +206,7 @@ def _room() -> np.ndarray:
     return aligned_zeros((SCALED_TOGETHER, TILE), np.uint8)
 
 
-def _write_dosages(dosages: np.ndarray, block: Block, first: int) -> None:
+def _write_dosages(dosages: np.ndarray, block: GenotypeBlock, first: int) -> None:
     steps = np.where(np.isnan(dosages), NO_DOSAGE, dosages * COPY).astype(np.uint16)
     by_tile = steps.reshape(len(dosages), -1, TILE).swapaxes(0, 1)
     block.words.view(np.uint16)[:, first : first + len(dosages), DOSAGES_START:] = by_tile

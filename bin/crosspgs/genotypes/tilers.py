@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crosspgs.genotypes.block_kinds import Block, CallBlock, DosageBlock
+from crosspgs.genotypes.block_kinds import CallBlock, DosageBlock, GenotypeBlock
 from crosspgs.genotypes.blocks import Dosages, Genotypes, strips
 from crosspgs.kernels.dosages import count_other_allele, fill_tiles
 from crosspgs.kernels.layout import NOBODY, TILE, TILE_WORDS, WORD, aligned_zeros, round_up
@@ -17,9 +17,9 @@ class BlockFiller:
     """Copies one source's variants into blocks (tiles x variants x words) of chosen people."""
 
     slots: int
-    kind: type[Block]
+    kind: type[GenotypeBlock]
 
-    def empty_block(self, variants: int) -> Block:
+    def empty_block(self, variants: int) -> GenotypeBlock:
         """Return a block with room for so many variants of its people."""
         # One spare variant, or a power-of-two stride would put every tile in the same cache set.
         shape = self.slots // TILE, round_up(variants, WORD) + 1, self.kind.WORDS
@@ -36,7 +36,7 @@ class BlockFiller:
     def fill(
         self,
         variants: np.ndarray,
-        block: Block,
+        block: GenotypeBlock,
         first: int = 0,
         swapped: np.ndarray | None = None,
     ) -> None:
@@ -44,7 +44,7 @@ class BlockFiller:
         raise NotImplementedError
 
     def fill_in_threads(
-        self, variants: np.ndarray, block: Block, threads: int, first: int = 0
+        self, variants: np.ndarray, block: GenotypeBlock, threads: int, first: int = 0
     ) -> None:
         """As `fill`, with a share of the variants for each thread."""
 
@@ -67,7 +67,7 @@ class Tiler(BlockFiller):
     def fill(
         self,
         variants: np.ndarray,
-        block: Block,
+        block: GenotypeBlock,
         first: int = 0,
         swapped: np.ndarray | None = None,
         visit: Callable[[slice, np.ndarray], None] | None = None,
@@ -97,7 +97,7 @@ class DosageTiler(BlockFiller):
     def fill(
         self,
         variants: np.ndarray,
-        block: Block,
+        block: GenotypeBlock,
         first: int = 0,
         swapped: np.ndarray | None = None,
     ) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.block_kinds import GenotypeBlock
 from crosspgs.genotypes.blocks import Genotypes, Slots
 from crosspgs.genotypes.tilers import BlockFiller, tiler_for
 from crosspgs.gwas.effects import Gwas, normal_deviate
@@ -159,7 +159,7 @@ class _Design:
         fitting = BLOCK_BYTES // (tiler.bytes_of(tiler.slots) + bytes_of_sums)
         return min(round_up(fitting + 1, WORD), MOST_VARIANTS_A_BLOCK)
 
-    def analyse(self, block: Block, workspace: np.ndarray, results: np.ndarray) -> None:
+    def analyse(self, block: GenotypeBlock, workspace: np.ndarray, results: np.ndarray) -> None:
         """Fill `results` (5 statistics x training sets x traits x variants) for one block.
 
         `workspace` has two rows for the largest sums, since clearing memory is cheaper than getting
@@ -232,7 +232,9 @@ class _Design:
         training = ~np.eye(self.folds + 1, self.folds, dtype=bool)
         return np.array([squares[folds].sum(axis=0) for folds in training])
 
-    def _sum(self, block: Block, variants: int, first_group: int, workspace: np.ndarray) -> _Sums:
+    def _sum(
+        self, block: GenotypeBlock, variants: int, first_group: int, workspace: np.ndarray
+    ) -> _Sums:
         """Sum over one group of people in each fold, starting at `first_group` of the slots."""
         missing = workspace[: self.folds * variants * self.rows * self.width]
         missing.fill(0)

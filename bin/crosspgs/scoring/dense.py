@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from crosspgs.genotypes.block_kinds import PERSON_OF_PLACE, Block
+from crosspgs.genotypes.block_kinds import PERSON_OF_PLACE, GenotypeBlock
 from crosspgs.genotypes.blocks import Slots
 from crosspgs.kernels.dense import TILES_AT_ONCE
 from crosspgs.kernels.layout import PANEL, TILE, WORD, aligned_zeros, round_up
@@ -49,7 +49,7 @@ class DenseScorer:
             shape = tiles.stop - tiles.start, panels, TILE, PANEL
             self.sums.append(aligned_zeros(shape, np.float32))
 
-    def add(self, block: Block, variants: np.ndarray, threads: int) -> None:
+    def add(self, block: GenotypeBlock, variants: np.ndarray, threads: int) -> None:
         """Add the `variants` that `block` holds to every group's scores."""
         length = round_up(len(variants), WORD)
         for group, (tiles, sums) in enumerate(zip(self.tiles, self.sums, strict=True)):
@@ -70,6 +70,6 @@ class DenseScorer:
 
 
 def _add(
-    block: Block, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray, span: slice
+    block: GenotypeBlock, weights: np.ndarray, mean: np.ndarray, sums: np.ndarray, span: slice
 ) -> None:
     block[span].add_dense_scores(weights, mean, sums[span])

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from crosspgs.genotypes.block_kinds import Block, centred_values
+from crosspgs.genotypes.block_kinds import GenotypeBlock, centred_values
 from crosspgs.genotypes.blocks import Genotypes, Slots
 from crosspgs.genotypes.tilers import BlockFiller, tiler_for
 from crosspgs.kernels.layout import TILE, WORD, aligned_zeros
@@ -71,7 +71,7 @@ class Rider(Protocol):
     def variants(self) -> np.ndarray:
         """The cohort's variants that it needs to see."""
 
-    def add(self, block: Block, variants: np.ndarray, threads: int) -> None:
+    def add(self, block: GenotypeBlock, variants: np.ndarray, threads: int) -> None:
         """Take in the `variants` of one block, which a tiler with `scoring` set has filled."""
 
 
@@ -102,7 +102,7 @@ def score(
     ]
     progress = Progress("Scoring", sum(map(len, by_source)))
 
-    def add_block(tiler: BlockFiller, block: Block, variants: np.ndarray) -> None:
+    def add_block(tiler: BlockFiller, block: GenotypeBlock, variants: np.ndarray) -> None:
         tiler.fill_in_threads(variants, block, threads)
         jobs = []
         for group, group_terms in enumerate(terms):

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosspgs.tables.spellings import NUMBER
+from crosspgs.tables.spellings import PLAIN_NUMBER
 
 # Apostrophes that are already there get one more, so that reading undoes writing exactly.
 FORMULA = r"(?s)'*([\t\r\n]| *[=+@-].)"
@@ -16,7 +16,7 @@ def defused(cells: pa.Array) -> pa.Array:
     """
     risky = pc.match_substring_regex(cells, f"^{FORMULA}")
     if pc.any(risky).as_py():
-        risky = pc.and_not(risky, pc.match_substring_regex(cells, NUMBER))
+        risky = pc.and_not(risky, pc.match_substring_regex(cells, PLAIN_NUMBER))
         return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
     return cells
 

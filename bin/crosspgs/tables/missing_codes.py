@@ -13,7 +13,7 @@ from crosspgs.notes import Notes
 from crosspgs.stats.outliers import FEWEST_SHARING
 from crosspgs.tables.header import bare_key, listing
 from crosspgs.tables.heaps import HIGH_CODES, suspected_codes
-from crosspgs.tables.spellings import ANY_NUMBER, is_none, is_number, matches
+from crosspgs.tables.spellings import ANY_NUMBER, fit_pattern, is_none, is_number
 from crosspgs.tables.table import SAMPLE_ROWS, Table
 
 PLINK_CODE = -9
@@ -100,12 +100,12 @@ def without_listed(table: Table, items: list[str], numbers: bool = True) -> Tabl
 def without_codes_among_words(table: Table, column: str, items: list[str], notes: Notes) -> Table:
     """Blank a column's numbers if it holds words, and its only numbers mean missing."""
     cells = table.cells[column]
-    if pc.all(matches(cells[:SAMPLE_ROWS], f"{ANY_NUMBER}|^$|^NA$")).as_py():
+    if pc.all(fit_pattern(cells[:SAMPLE_ROWS], f"{ANY_NUMBER}|^$|^NA$")).as_py():
         return table
     codes = MissingCodes.of(items, column)
     missing = [*codes.numbers, PLINK_CODE] if codes.guessing else codes.numbers
     text = table.text(column)
-    numeric = matches(cells, ANY_NUMBER).to_numpy()
+    numeric = fit_pattern(cells, ANY_NUMBER).to_numpy()
     counts = text[numeric].value_counts()
     has_words = counts.sum() < text.count()
     if not has_words or not all(

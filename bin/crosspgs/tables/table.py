@@ -105,7 +105,7 @@ class Table:
         """Whether any cell is a number, however it is spelt."""
         cells = self._present(column)
         return any(
-            pc.any(spellings.matches(part, spellings.ANY_NUMBER)).as_py()
+            pc.any(spellings.fit_pattern(part, spellings.ANY_NUMBER)).as_py()
             for part in (cells[:SAMPLE_ROWS], cells)
         )
 
@@ -117,7 +117,7 @@ class Table:
         ):
             self.refuse(
                 column,
-                spellings.matches(cells, spellings.POINT_GROUPS).to_numpy(),
+                spellings.fit_pattern(cells, spellings.POINT_GROUPS).to_numpy(),
                 "is ambiguous: the table has decimal commas, so a point may mark thousands. "
                 "Save it without thousands separators.",
             )
@@ -127,11 +127,11 @@ class Table:
             cells = spellings.with_decimal_points(cells)
             self.refuse(
                 column,
-                spellings.matches(cells, spellings.ANY_COMMA).to_numpy(),
+                spellings.fit_pattern(cells, spellings.ANY_COMMA).to_numpy(),
                 "is ambiguous: the column does not show whether a comma marks decimals or "
                 "thousands. Write numbers as 1234.5.",
             )
-            readable = pc.if_else(spellings.matches(cells, spellings.NUMBER), cells, None)
+            readable = pc.if_else(spellings.fit_pattern(cells, spellings.PLAIN_NUMBER), cells, None)
             values = readable.cast(pa.float64()).to_numpy()
         finite = np.isfinite(values)
         if not lenient:
@@ -150,17 +150,17 @@ class Table:
         decimal_points = any(map(spellings.shows_decimal_points, samples))
         decimal_commas = any(map(spellings.shows_decimal_commas, samples))
         if spellings.may_have_point_groups(cells):
-            if pc.any(spellings.matches(cells, r"\..*\.")).as_py():
+            if pc.any(spellings.fit_pattern(cells, r"\..*\.")).as_py():
                 cells = pc.replace_substring(cells, ".", "")
             elif not decimal_points and not spellings.shows_decimal_points(cells):
                 self.refuse(
                     column,
-                    spellings.matches(cells, spellings.POINT_GROUPS).to_numpy(),
+                    spellings.fit_pattern(cells, spellings.POINT_GROUPS).to_numpy(),
                     "is ambiguous: the point may mark thousands or decimals. Save the table "
                     "without thousands marks or, if these are decimals, with two or four of them.",
                 )
         elif (decimal_points or self.header.separator == ",") and not decimal_commas:
-            grouped = spellings.matches(cells, spellings.COMMA_GROUPS)
+            grouped = spellings.fit_pattern(cells, spellings.COMMA_GROUPS)
             cells = pc.if_else(grouped, pc.replace_substring(cells, ",", ""), cells)
         return Table(self.header, self.cells | {column: cells}, self.lines).numbers(column)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from crosspgs.genotypes.formats.source import Contents, Source
+from crosspgs.genotypes.formats.source import Contents, GenotypeReader
 
 # By name, so that a format's library is loaded only where it is needed.
 READERS = {".bed": "source:Bed", ".pgen": "pgen:open_pgen", ".bgen": "bgen:Bgen"}
@@ -11,7 +11,7 @@ DECODED = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")  # read from the .pgen that `d
 READERS |= dict.fromkeys(DECODED, READERS[".pgen"])
 
 
-def open_genotypes(path: Path, contents: Contents) -> Source:
+def open_genotypes(path: Path, contents: Contents) -> GenotypeReader:
     """Open a file with its format's reader, which goes by the name that the user gave it."""
     suffix = next(suffix for suffix in READERS if contents.file.name.endswith(suffix))
     reader = resolve_name(f"{__name__}.{READERS[suffix]}")

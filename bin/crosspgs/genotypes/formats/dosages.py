@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from crosspgs.genotypes.blocks import DosageSums
-from crosspgs.genotypes.formats.source import Contents, Source
+from crosspgs.genotypes.formats.source import Contents, GenotypeReader
 from crosspgs.kernels.dosages import pack_counts, round_to_counts, sum_dosages, to_steps
 from crosspgs.kernels.layout import NO_DOSAGE, TILE, round_up
 
 
-class DosageSource(Source):
+class DosageSource(GenotypeReader):
     """A genotype file as a `Dosages`. Its calls are the nearest to the dosages."""
 
     def __init__(self, path: Path, contents: Contents) -> None:

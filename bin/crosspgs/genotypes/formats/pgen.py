@@ -12,7 +12,7 @@ from pgenlib import PgenReader
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.dosages import DosageSource
-from crosspgs.genotypes.formats.source import Contents, Source
+from crosspgs.genotypes.formats.source import Contents, GenotypeReader
 from crosspgs.kernels.dosages import pack_counts
 from crosspgs.kernels.layout import TILE, round_up
 from crosspgs.parallel import chunks
@@ -28,7 +28,7 @@ MULTI_ALLELIC_FLAG = 0x08
 DOSAGE_FLAGS = 0x60
 
 
-class Pgen(Source):
+class Pgen(GenotypeReader):
     """A file of hard calls. Each ALT allele of a site is a variant, against all the others."""
 
     def __init__(self, path: Path, contents: Contents) -> None:

@@ -35,7 +35,7 @@ class Contents:
     sites: pd.DataFrame  # `chrom row allele alleles` of its variants in use: see `read_sites`
 
 
-class Source:
+class GenotypeReader:
     """One of the cohort's genotype files, as a `Genotypes`.
 
     Each member of the cohort whom the file lacks gets a place after its people, with no calls.
@@ -68,7 +68,7 @@ class Source:
         raise NotImplementedError
 
 
-class Bed(Source):
+class Bed(GenotypeReader):
     """A PLINK 1 .bed, whose rows are already packed as the kernels want them."""
 
     def __init__(self, path: Path, contents: Contents) -> None:

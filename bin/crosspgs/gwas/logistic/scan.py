@@ -7,7 +7,7 @@ approximation is poor. docs/methods/gwas.md gives the method.
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.block_kinds import GenotypeBlock
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.tilers import tiler_for
 from crosspgs.gwas.effects import Gwas
@@ -85,7 +85,7 @@ def _missingness(model: LogisticNullModel, sums: Sums) -> np.ndarray:
 
 
 def _analyse(
-    design: LogisticDesign, models: list[LogisticNullModel], block: Block, gwas: Gwas
+    design: LogisticDesign, models: list[LogisticNullModel], block: GenotypeBlock, gwas: Gwas
 ) -> None:
     """Fill one trait's `gwas`, which is training sets x the block's variants."""
     assert gwas.firth is not None and gwas.missingness is not None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosspgs.genotypes.block_kinds import Block
+from crosspgs.genotypes.block_kinds import GenotypeBlock
 from crosspgs.gwas.logistic.null_models import LogisticDesign, LogisticNullModel
 from crosspgs.kernels.layout import PANEL, TILE, aligned_zeros, round_up
 from crosspgs.kernels.logistic import add_missing_terms
@@ -34,7 +34,7 @@ class Sums:
 
 
 def training_sums(
-    design: LogisticDesign, models: list[LogisticNullModel], block: Block, variants: int
+    design: LogisticDesign, models: list[LogisticNullModel], block: GenotypeBlock, variants: int
 ) -> list[Sums]:
     """Return one trait's sums over the first `variants` of `block`, for each of its `models`.
 
@@ -113,7 +113,7 @@ def _panels(values: np.ndarray) -> np.ndarray:
 
 
 def _products(
-    calls: Block, matrix: np.ndarray, power: int, columns: int, variants: int
+    calls: GenotypeBlock, matrix: np.ndarray, power: int, columns: int, variants: int
 ) -> np.ndarray:
     """A power of the dosages times the first `columns` of `matrix`, as columns x variants."""
     products = aligned_zeros((round_up(columns, PANEL) // PANEL, variants, PANEL), np.float32)

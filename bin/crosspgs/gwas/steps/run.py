@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.formats.source import Source
+from crosspgs.genotypes.formats.source import GenotypeReader
 from crosspgs.graph import Size, Step, each
 from crosspgs.gwas.effects import Gwas, joined
 from crosspgs.gwas.files import save_gwas
@@ -102,7 +102,7 @@ def run_gwas(
 
 
 def _analyses(
-    cohort: Cohort, genotypes: Source, tested: np.ndarray
+    cohort: Cohort, genotypes: GenotypeReader, tested: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The variants, covariates and people of the GWAS off chromosome X, and of that on it."""
     on_x = genotypes.on_x[tested - genotypes.variants.start]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosspgs.cohort.checks import check_split
 from crosspgs.cohort.cohort import Cohort, Split
-from crosspgs.cohort.covariates import Covariates, standardise
+from crosspgs.cohort.covariates import Covariates, standardise_covariates
 from crosspgs.cohort.kin.families import find_families
 from crosspgs.cohort.transform import transform_phenotypes
 from crosspgs.graph import Size, Step, folder_of
@@ -140,7 +140,7 @@ def _complete(
     names = [*prepared.layout.covariates, *pcs.columns]
     values = np.hstack([prepared.covariates, pcs.to_numpy()]).T
     covariates = Covariates([], names, [*prepared.layout.pcs, *pcs.columns], values)
-    both = standardise(covariates, np.ones(len(passed), bool), notes)
+    both = standardise_covariates(covariates, np.ones(len(passed), bool), notes)
     changes = {"covariates": both.names, "pcs": both.pcs}
     return prepared.amended(folder, changes, people=people, covariates=both.values.T.copy())
 
