@@ -13,6 +13,7 @@ from crosspgs.graph import Step
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.report.render import Citations, render
 from crosspgs.report.sections import arrange, draw_sections
+from crosspgs.stats.inference import ALARMING_Z
 from crosspgs.tables.write import write_tsv
 
 LIBRARIES = ("python", "numpy", "scipy", "pandas", "numba", "pyarrow", "matplotlib")
@@ -48,7 +49,8 @@ def write_report(
     html = draw_sections(sections, out / "plots")
     other_warnings = [warning for warning in gathered.warnings if warning not in gathered.first]
     html["warnings"] = render("warnings.html", warnings=other_warnings)
-    html["control"] = render("control.html", control=gathered.facts.get("control"))
+    control = gathered.facts.get("control")
+    html["control"] = render("control.html", control=control, alarming_z=ALARMING_Z)
     # The risk sections have the follow-up's counts, rounded where a small one would follow by
     # subtraction.
     counts = [row for row in gathered.in_order() if row.scope != FOLLOWUP]

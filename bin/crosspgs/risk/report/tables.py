@@ -96,9 +96,9 @@ def _overview(tables: Tables, calibration: pd.DataFrame) -> pd.DataFrame:
     keys = ["model", "years"]
     overall = calibration[calibration["group"] == ALL]
     overview = tables["calibration"][[*keys, "people", "cases", "E/O"]].copy()
-    overview["it predicts"] = np.select(
+    overview["cases predicted"] = np.select(
         [overall["eo_low"] > 1, overall["eo_high"] < 1, overall["eo_low"] <= 1],
-        ["too many cases", "too few cases", "no clear excess or shortfall"],
+        ["too many", "too few", "within chance"],
         default="",
     )
     for name, heading in (("slopes", "calibration slope"), ("discrimination", "AUC")):

@@ -79,7 +79,7 @@ def answer_section(
     opening = render(
         "answer.html",
         overview=_overview(recommended),
-        answer=answer,
+        tables=_by_kind_of_trait(answer, headline),
         by_ancestry=_by_ancestry(groups),
         smaller_groups=groups["group"].nunique() > MOST_ANCESTRIES,
         supplied=metrics.loc[metrics["of"].isna(), "score"].nunique(),
@@ -94,6 +94,19 @@ def answer_section(
     picture = save_figures({"accuracy": figure}, overfit, plots)["accuracy"]
     added_value = render("added_value.html", added=effects, picture=picture)
     return {"answer": opening, "added_value": added_value}
+
+
+def _by_kind_of_trait(answer: pd.DataFrame, headline: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows of `answer` in two tables, since binary traits have further measures."""
+    is_binary = headline.reindex(columns=["cases"])["cases"].notna()
+    tables = []
+    for binary, rows in answer.groupby(is_binary):
+        table = rows.loc[:, rows.ne("").any()]
+        if binary:
+            cases = headline["cases"][is_binary].astype(int)
+            table.insert(table.columns.get_loc("people") + 1, "cases", cases)
+        tables.append(table)
+    return tables
 
 
 def _overview(recommended: pd.DataFrame) -> dict[str, object] | None:
