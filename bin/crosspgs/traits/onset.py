@@ -72,7 +72,7 @@ class Onset(TraitKind):
         return (
             "The trait was the martingale residual of the disease's onset, with age as the time "
             "scale and hazards estimated within each half and sex. Diagnoses before entry "
-            "counted, with hazards of their own."
+            "were included, with separate hazards."
         )
 
 

@@ -8,12 +8,12 @@ from crosspgs.stats.tuning import Tuning
 from crosspgs.traits.kind import RawPhenotype, TraitKind
 
 TRANSFORM_SENTENCES = {
-    "robust": "Within each half, lone extreme values of a quantitative trait were set to missing, "
-    "and tails that reached over six robust standard deviations from the median were shrunk "
+    "robust": "Within each half, isolated outliers of a quantitative trait were set to missing, "
+    "and tails that reached over six robust standard deviations from the median were compressed "
     "logarithmically.",
     "rank": "Quantitative traits were rank-based inverse normal transformed within each half.",
-    "log": "Quantitative traits were log-transformed, and within each half lone extreme values "
-    "were set to missing and long tails shrunk.",
+    "log": "Quantitative traits were log-transformed, and within each half isolated outliers "
+    "were set to missing and long tails compressed.",
     "none": "",
 }
 
