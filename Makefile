@@ -4,7 +4,7 @@ IMAGE ?= crosspgs:local
 BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: env demo test lint docs benchmark figures image lock graph
+.PHONY: env demo quick test lint docs benchmark figures image lock graph
 
 env: .venv/installed
 
@@ -19,6 +19,9 @@ env: .venv/installed
 demo: env
 	$(BIN)/nextflow run . -profile test --outdir results/demo
 	@echo "Open $(CURDIR)/results/demo/report.html"
+
+quick: env
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow" tests/unit
 
 test: env
 	$(BIN)/python -m pytest -n auto --dist worksteal $(TESTS)
