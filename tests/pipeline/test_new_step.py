@@ -9,7 +9,8 @@ import pandas as pd
 
 from running import ROOT, copy_checkout, run_pipeline
 
-(STEP,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text())
+EXAMPLES = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text())
+(STEP,) = (example for example in EXAMPLES if "@Step(" in example)
 RULE = {"type": "integer", "description": "How many to list.", "minimum": 1, "maximum": 100}
 
 

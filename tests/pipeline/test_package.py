@@ -14,6 +14,12 @@ from running import assert_same_scores, copy_checkout, run_pipeline, shared_fold
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 
+@pytest.fixture(autouse=True)
+def without_the_checkout(monkeypatch):
+    """A developer's PYTHONPATH would put the checkout's library before the installed one."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     def fill(folder):
