@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from crosspgs import store
 from crosspgs.kernels.layout import (
     NOBODY,
     TILE,
@@ -43,6 +45,11 @@ class Genotypes(Protocol):
 
     def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
         """Fill the start of `rows` (variants x words). Threads may call this at once."""
+
+
+def held_by(source: Genotypes, variants: np.ndarray) -> np.ndarray:
+    """Mask those of the cohort's `variants` that `source` holds."""
+    return (variants >= source.variants.start) & (variants < source.variants.stop)
 
 
 class DosageSums(NamedTuple):
@@ -87,6 +94,12 @@ class Sample:
     def read(self, variants: np.ndarray, rows: np.ndarray) -> None:
         """Fill the start of `rows` (variants x words)."""
         rows[: len(variants)] = self.rows[variants - self.variants.start]
+
+
+def load_samples(paths: Sequence[Path]) -> list[Sample]:
+    """Read the survey's samples, one for each genotype file, in the order of their variants."""
+    samples = [store.load(path, Sample) for path in paths]
+    return sorted(samples, key=lambda sample: sample.variants.start)
 
 
 def strips(genotypes: Genotypes, variants: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

@@ -9,7 +9,7 @@ from crosspgs.genotypes.blocks import Sample
 from crosspgs.kernels.ld import bit_planes, find_links
 from crosspgs.parallel import chunks, in_threads
 
-VARIANTS_A_BLOCK = 4096
+VARIANTS_A_BLOCK = 4096  # one thread's work at a time, which bounds its memory
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,21 @@ def linked_pairs(
 
     `samples` hold the `variants`, and stand in their order. A pair may span two of them.
     """
+    # Each variant is compared with the `reach` variants that follow it.
     following = np.arange(1, len(variants) + 1)
     reach = (np.searchsorted(positions, positions + kb * 1000) - following).clip(0)
 
     def links_from(part: slice) -> np.ndarray:
         last = part.stop + reach[part.stop - 1]
         planes = bit_planes(_packed_rows(samples, variants[part.start : last]))
+        # The comparisons of all the part's variants stand in one row, one variant after another.
         ends = np.cumsum(reach[part])
+        starts = ends - reach[part]
         linked = np.empty(ends[-1], np.bool_)
         find_links(planes, reach[part], r2, linked)
-        pair = np.flatnonzero(linked)
-        first = np.searchsorted(ends, pair, side="right")
-        second = first + 1 + pair - (ends - reach[part])[first]
+        comparison = np.flatnonzero(linked)
+        first = np.searchsorted(ends, comparison, side="right")
+        second = first + 1 + comparison - starts[first]
         return variants[part.start + np.array([first, second])].astype(np.int32)
 
     return np.hstack(in_threads(links_from, chunks(len(variants), VARIANTS_A_BLOCK), threads))
@@ -58,9 +61,16 @@ def _packed_rows(samples: Sequence[Sample], variants: np.ndarray) -> np.ndarray:
 
 
 def ld_graph(pairs_by_chromosome: Iterable[np.ndarray], variants: int) -> LdGraph:
-    """Join the chromosomes' pairs, which come in the order of their variants."""
-    links, partners = np.zeros(variants, np.int64), []
+    """Join the chromosomes' `linked_pairs` into a graph over so many `variants`.
+
+    The chromosomes come in the order of their variants.
+    """
+    links = np.zeros(variants, np.int64)
+    partners = []
     for pairs in pairs_by_chromosome:
-        links += np.bincount(pairs.ravel(), minlength=variants)
-        partners.append(pairs[::-1].ravel()[np.argsort(pairs.ravel(), kind="stable")])
+        # Each pair is listed under both of its variants.
+        variant = pairs.ravel()
+        partner = pairs[::-1].ravel()
+        links += np.bincount(variant, minlength=variants)
+        partners.append(partner[np.argsort(variant, kind="stable")])
     return LdGraph(np.r_[0, np.cumsum(links)], np.concatenate(partners))

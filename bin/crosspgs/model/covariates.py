@@ -27,6 +27,8 @@ PLINK_SEXES = {spelling: male for spelling, male in PLINK_MALE.items() if spelli
 
 @dataclass(frozen=True)
 class Covariate:
+    """How one covariate of the predictions was coded, and the range that it had."""
+
     name: str
     lowest: float  # in the cohort, rounded outwards so that it is nobody's own value
     highest: float
@@ -40,15 +42,16 @@ class Covariate:
 
 
 def genotyped_male(cohort: Cohort) -> pd.Series:
-    """1, 0 or NaN for each person, as the genotype files have it."""
+    """Return each person's sex in the genotype files: 1 for male, 0 for female, or NaN."""
     people = cohort.people
     return people["male"].astype(float).where(people["male"] | people["female"])
 
 
-def of_cohort(cohort: Cohort) -> tuple[pd.DataFrame, list[Covariate]]:
-    """The cohort's covariates in their own units (people x covariates), and their coding."""
+def cohort_covariates(cohort: Cohort) -> tuple[pd.DataFrame, list[Covariate]]:
+    """Return the covariates in their original units (people x covariates), and their coding."""
     layout = cohort.layout
-    sources = [name.partition("=")[0] for name in layout.covariates]
+    # A category's indicator is named column=level.
+    source_columns = [name.partition("=")[0] for name in layout.covariates]
     columns = {}
     covariates = []
     for name, (mean, sd) in cohort.part("covariate_scales", dict).items():
@@ -61,13 +64,14 @@ def of_cohort(cohort: Cohort) -> tuple[pd.DataFrame, list[Covariate]]:
             values, codes = _coded_sex(values, level, genotyped_male(cohort))
             if not codes:
                 continue
-        elif level in ANSWERS and sources.count(column) == 1:
+        elif level in ANSWERS and source_columns.count(column) == 1:
             values = values if ANSWERS[level] else 1 - values
             codes = ANSWERS | ZERO_AND_ONE
-        elif level:
+        elif level:  # a category such as a batch, which means nothing in another cohort
             continue
         else:
-            codes = _two_codes(values[~np.isclose(values, mean)])  # the mean fills in for no value
+            observed = values[~np.isclose(values, mean)]  # missing values were set to the mean
+            codes = _two_codes(observed)
         columns[column] = values
         covariates.append(Covariate(column, *_rounded_range(values), codes))
     return pd.DataFrame(columns, cohort.people.index), covariates
@@ -76,7 +80,10 @@ def of_cohort(cohort: Cohort) -> tuple[pd.DataFrame, list[Covariate]]:
 def _coded_sex(
     values: np.ndarray, level: str, male: pd.Series
 ) -> tuple[np.ndarray, dict[str, float]]:
-    """Sex as 0 and 1, with its codes. `values` mark the category `level`, if there is one."""
+    """Return sex as 0 and 1, and its codes, of which there are none if its coding is unknown.
+
+    `values` mark the category `level`, if there is one. `male` is from `genotyped_male`.
+    """
     if level in MALE or level == "2":
         return (values if PLINK_MALE[level] else 1 - values), PLINK_SEXES
     if not level and 1 < values.mean() < 2:
@@ -103,18 +110,19 @@ def _two_codes(values: np.ndarray) -> dict[str, float]:
 
 
 def _rounded_range(values: np.ndarray) -> tuple[float, float]:
-    """To two significant digits of the larger end."""
+    """Return the range of the `values`, rounded outwards to two digits of its larger end."""
     step = 10 ** (np.floor(np.log10(np.abs(values).max())) - 1)
     steps = (values / step).round(3)  # which undoes the rounding of standardised values
     return float(np.floor(steps.min()) * step), float(np.ceil(steps.max()) * step)
 
 
-def of_new_people(
+def read_new_covariates(
     path: Path | None, roster: Cohort, covariates: list[Covariate], options: Options, notes: Notes
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Read --covar. Return people x `covariates`, with NaN for what is not given, and a mask.
+    """Read the new people's `covariates` from --covar, which is at `path`, if there is one.
 
-    The mask marks those with a value beyond its `limits`, for whom no prediction can be made.
+    Returns people x covariates, with NaN for what is not known, and a mask of the people who have
+    a value beyond its `limits`. No prediction can be made for those.
     """
     people = roster.people
     values = pd.DataFrame(np.nan, people.index, [covariate.name for covariate in covariates])
@@ -122,37 +130,48 @@ def of_new_people(
     if path is None:
         return values, beyond
     header = find_header(path)
-    given = {column: item for item in covariates if (column := header.find(item.name))}
-    if unused := [column for column in data_columns(header) if column not in given]:
+    by_column = {}
+    for covariate in covariates:
+        if column := header.find(covariate.name):
+            by_column[column] = covariate
+    unused = [column for column in data_columns(header) if column not in by_column]
+    if unused:
         used = f"only {listing(list(values))}" if covariates else "no covariate"
         notes.warn(
             f"{header.name}: {listing(unused)} went unused. The model's predictions take {used}, "
             "and it computes its own PCs."
         )
-    if not given:
+    if not by_column:
         return values, beyond
 
     ids = Ids(roster.layout.people_file, people["FID"], people["IID"])
-    records = read_records("--covar", header, list(given), ids, options, notes)
-    for column, covariate in given.items():
+    records = read_records("--covar", header, list(by_column), ids, options, notes)
+    for column, covariate in by_column.items():
         missing_codes = MissingCodes.of(options.missing_codes, column).numbers
         read = _read_codes if covariate.codes else _read_measurements
         column_values = records.by_person(read(records.table, column, covariate, missing_codes))
-        low, high = covariate.limits
-        far = (column_values < low) | (column_values > high)
-        if far.any():
-            problem = (
-                f"{header.name}, column {column}: values such as {column_values[far][0]:g} lie far "
-                f"outside the model's, which run from {covariate.lowest:g} to {covariate.highest:g}"
-            )
-            remedy = "Give them in the same unit, write NA for what is missing, or leave it out."
-            if far.sum() == np.isfinite(column_values).sum():
-                raise InputError(f"{problem}. {remedy}")
-            notes.warn(f"{problem}, so those people have no prediction. {remedy}")
-            notes.count(column, "people", "not predicted: far outside the model's", far.sum())
         values[covariate.name] = column_values
-        beyond |= far
+        beyond |= _beyond_limits(column_values, covariate, header.name, column, notes)
     return values, beyond
+
+
+def _beyond_limits(
+    values: np.ndarray, covariate: Covariate, file: str, column: str, notes: Notes
+) -> np.ndarray:
+    """Mask the `values` beyond the covariate's limits and warn of them, or stop if all are."""
+    low, high = covariate.limits
+    far = (values < low) | (values > high)
+    if far.any():
+        problem = (
+            f"{file}, column {column}: values such as {values[far][0]:g} lie far "
+            f"outside the model's, which run from {covariate.lowest:g} to {covariate.highest:g}"
+        )
+        remedy = "Give them in the same unit, write NA for what is missing, or leave it out."
+        if far.sum() == np.isfinite(values).sum():
+            raise InputError(f"{problem}. {remedy}")
+        notes.warn(f"{problem}, so those people have no prediction. {remedy}")
+        notes.count(column, "people", "not predicted: far outside the model's", far.sum())
+    return far
 
 
 def _read_measurements(

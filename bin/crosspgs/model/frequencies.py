@@ -1,36 +1,37 @@
 """Compares a batch's allele frequencies with the model's. This can only stop a run."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaln
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.blocks import Genotypes
-from crosspgs.model.ancestry import by_pc
-from crosspgs.model.matching import Matched
+from crosspgs.genotypes.blocks import Genotypes, held_by
+from crosspgs.model.ancestry import pc_columns
+from crosspgs.model.matching import MatchedVariants
 from crosspgs.model.saved import Model
 from crosspgs.stats.adjust import NEGLIGIBLE
 from crosspgs.weights.sums import Observed
 from crosspgs.weights.training import LEVEL
 
-COMPARED_VARIANTS = 30_000
+COMPARED_VARIANTS = 30_000  # an even sample of so many is quick to count, and shows enough
 DRIFT = 0.02  # the Fst between a batch and the people like it in the reference
-MOST_CONSTANT = 0.01  # of a score's variance, which shifts it by about 0.1 SD
+MOST_CONSTANT = 0.01  # filling in this share of a score's variance shifts it by about 0.1 SD
 
 
-def batch_frequencies(matched: Matched, sources: Sequence[Genotypes]) -> pd.DataFrame:
-    """The people `called`, and the mean `dosage` of the model's a1 and its `variance`.
+def batch_frequencies(matched: MatchedVariants, sources: Sequence[Genotypes]) -> pd.DataFrame:
+    """Return the people `called`, and the mean `dosage` of the model's a1 and its `variance`.
 
     The rows are an even sample of the matched variants, under their numbers in the model.
     """
     rows = np.flatnonzero(matched.variant >= 0)
-    rows = rows[:: -(-len(rows) // COMPARED_VARIANTS)]
+    rows = rows[:: ceil(len(rows) / COMPARED_VARIANTS)]
     genotyped = matched.variant[rows]
     tables = []
     for source in sources:
-        held = rows[(genotyped >= source.variants.start) & (genotyped < source.variants.stop)]
+        held = rows[held_by(source, genotyped)]
         observed = Observed.at(source, matched.variant[held])
         dosage = np.where(matched.swapped[held], 2 - observed.dosage, observed.dosage)
         columns = {"called": observed.called, "dosage": dosage, "variance": observed.variance}
@@ -45,7 +46,7 @@ def refuse_constant_variants(model: Model, batch: pd.DataFrame, mean_pcs: np.nda
     """
     constant = batch[batch["variance"] <= NEGLIGIBLE]
     variants = model.variants.iloc[constant.index]
-    expected = variants["mean"].to_numpy() + by_pc(variants) @ mean_pcs
+    expected = variants["mean"].to_numpy() + pc_columns(variants) @ mean_pcs
     chance = _chance_of_constancy(expected / 2, constant["dosage"], constant["called"])
     unlikely = constant.index[chance < LEVEL]
 
@@ -64,7 +65,10 @@ def refuse_constant_variants(model: Model, batch: pd.DataFrame, mean_pcs: np.nda
 
 
 def _chance_of_constancy(frequency: np.ndarray, dosage: pd.Series, people: pd.Series) -> np.ndarray:
-    """That all `people` have this `dosage`, after drift by Balding and Nichols's model."""
+    """Return the chance that all `people` have this `dosage`, for each variant.
+
+    Their allele frequency has drifted from `frequency` by Balding and Nichols's beta model.
+    """
     frequency = frequency.clip(LEVEL, 1 - LEVEL)
     a = frequency * (1 / DRIFT - 1)
     b = (1 - frequency) * (1 / DRIFT - 1)

@@ -11,17 +11,17 @@ from crosspgs.genotypes.builds import Liftover
 from crosspgs.genotypes.matching import Matches, Reason, VariantIndex
 from crosspgs.model.saved import Model
 from crosspgs.notes import Notes
-from crosspgs.weights.placing import same_strand
+from crosspgs.weights.placing import is_ambiguous, same_strand
 
 LEAST_PC_SHARE = 0.25  # ancestry needs far fewer of its variants than a score does
-CHANCE = 0.1  # a smaller share of the same positions and alleles may be luck, on another build
-SITE = ["chrom", "pos", "id", "a1", "a2"]
-ALLELES = {"a1": "effect_allele", "a2": "other_allele"}
+LEAST_EXACT_SHARE = 0.1  # fewer exact matches may be chance, on another genome build
+VARIANT_IDENTITY = ["chrom", "pos", "id", "a1", "a2"]
+ALLELE_ROLES = {"a1": "effect_allele", "a2": "other_allele"}
 
 
 @dataclass(frozen=True)
-class Matched:
-    """The arrays are over the model's variants."""
+class MatchedVariants:
+    """Where the model's variants are in the new genotypes. The arrays cover the model's."""
 
     variant: np.ndarray  # in the new genotypes, or -1
     swapped: np.ndarray  # there, a1 is the model's a2
@@ -38,28 +38,38 @@ def match_variants(
     ambiguous: str,
     notes: Notes,
     chain: Liftover | None = None,
-) -> Matched:
-    """Find the model's variants among the genotypes' `variants`, lifted if that fits better."""
+) -> MatchedVariants:
+    """Find the model's variants among the genotypes' `variants`, and count their fates.
+
+    `ambiguous` says what becomes of A/T and C/G variants: `keep`, `drop` or `auto`. The `chain` to
+    the genotypes' build is used if more variants then match by position.
+    """
     rows = model.variants
     matches = _match(rows, variants)
     lifting: dict[str, int] = {}
     if chain:
-        moved, fates = chain.lift(rows[SITE].rename(columns=ALLELES))
-        moved = moved.set_axis(SITE, axis=1).fillna({"pos": 0}).astype({"pos": np.int64})
-        if (lifted := _match(moved, variants)).by_position > matches.by_position:
-            matches, lifting = lifted, fates
-    if ambiguous == "drop" or (ambiguous == "auto" and not same_strand(matches, np.zeros(1, bool))):
-        unknown = matches.matched & is_ambiguous(rows)
+        moved, fates = chain.lift(rows[VARIANT_IDENTITY].rename(columns=ALLELE_ROLES))
+        moved = (
+            moved.set_axis(VARIANT_IDENTITY, axis=1).fillna({"pos": 0}).astype({"pos": np.int64})
+        )
+        lifted = _match(moved, variants)
+        if lifted.by_position > matches.by_position:
+            matches = lifted
+            lifting = fates
+    no_other_allele = np.zeros(len(rows), bool)
+    if ambiguous == "drop" or (ambiguous == "auto" and not same_strand(matches, no_other_allele)):
+        unknown = matches.matched & is_ambiguous(rows["a1"], rows["a2"])
         matches.variant[unknown] = -1
         matches.sign[unknown] = 0
         matches.by_id[unknown] = False
         matches.unmatched[Reason.AMBIGUOUS] = unknown
     for what, count in ({"in the model": len(rows)} | lifting | matches.counts()).items():
         notes.count("--model", "variants", what, count)
-    return Matched(matches.variant, matches.sign < 0, _cause(matches))
+    return MatchedVariants(matches.variant, matches.sign < 0, _cause(matches))
 
 
 def _cause(matches: Matches) -> str:
+    """Say why variants were left out, and what to try."""
     counts = {reason: mask.sum() for reason, mask in matches.unmatched.items()}
     reasons = "; ".join(f"{count:,} {reason.value}" for reason, count in counts.items() if count)
     advice = (
@@ -71,7 +81,7 @@ def _cause(matches: Matches) -> str:
     return f"Left out of the model's variants: {reasons}. {advice}"
 
 
-def require_enough(model: Model, matched: Matched, min_match: float) -> pd.DataFrame:
+def require_enough(model: Model, matched: MatchedVariants, min_match: float) -> pd.DataFrame:
     """Stop if too little of a score, or of the PCs' variants, was matched. Return found.tsv."""
     parts = [
         (norms.name, terms, terms["variance"], min_match)
@@ -94,46 +104,50 @@ def require_enough(model: Model, matched: Matched, min_match: float) -> pd.DataF
     return pd.DataFrame(summary, columns=["score", "variants", "found", "variance_found"])
 
 
-def is_ambiguous(variants: pd.DataFrame) -> np.ndarray:
-    return (variants["a1"] + variants["a2"]).isin(["AT", "TA", "CG", "GC"]).to_numpy()
-
-
-def _match(wanted: pd.DataFrame, held: pd.DataFrame) -> Matches:
-    """As `VariantIndex` would, which takes seconds, and so gets only what is not obvious."""
-    variant, sign = _obvious(wanted, held)
-    rest, free = np.flatnonzero(variant < 0), np.ones(len(held), bool)
+def _match(wanted: pd.DataFrame, genotyped: pd.DataFrame) -> Matches:
+    """Match as `VariantIndex` does. That takes seconds, so it gets only what is not exact."""
+    variant, sign = _exact_matches(wanted, genotyped)
+    rest = np.flatnonzero(variant < 0)
+    free = np.ones(len(genotyped), bool)
     free[variant[variant >= 0]] = False
-    rows = wanted[SITE].iloc[rest].rename(columns=ALLELES)
-    others = VariantIndex(held[free]).match(rows, keep_ambiguous=True)
-    variant[rest] = np.r_[np.flatnonzero(free), -1][others.variant]
-    sign[rest] = others.sign
+    rows = wanted[VARIANT_IDENTITY].iloc[rest].rename(columns=ALLELE_ROLES)
+    inexact = VariantIndex(genotyped[free]).match(rows, keep_ambiguous=True)
+    variant[rest] = np.r_[np.flatnonzero(free), -1][inexact.variant]  # -1 stays -1
+    sign[rest] = inexact.sign
 
-    def spread(mask: np.ndarray) -> np.ndarray:
-        everywhere = np.zeros(len(wanted), bool)
-        everywhere[rest] = mask
-        return everywhere
+    def over_all_rows(mask: np.ndarray) -> np.ndarray:
+        whole = np.zeros(len(wanted), bool)
+        whole[rest] = mask
+        return whole
 
     masks: dict[str, Any] = {
-        name: spread(value) for name, value in vars(others).items() if _is_mask(value)
+        name: over_all_rows(value) for name, value in vars(inexact).items() if _is_mask(value)
     }
-    unmatched = {reason: spread(mask) for reason, mask in others.unmatched.items()}
-    return replace(others, variant=variant, sign=sign, unmatched=unmatched, **masks)
+    unmatched = {reason: over_all_rows(mask) for reason, mask in inexact.unmatched.items()}
+    return replace(inexact, variant=variant, sign=sign, unmatched=unmatched, **masks)
 
 
 def _is_mask(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.dtype == bool
 
 
-def _obvious(wanted: pd.DataFrame, held: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The variant with the same position and alleles, or -1, and 1 or -1 for their order."""
-    chrom = pd.factorize(pd.concat([wanted["chrom"], held["chrom"]]))[0]
-    here, there = np.split(chrom << 40 | np.r_[wanted["pos"], held["pos"]], [len(wanted)])
-    order = np.argsort(there, kind="stable")
-    variant = order[np.searchsorted(there[order], here).clip(max=len(order) - 1)]
-    a1, a2 = (wanted[name].array for name in ("a1", "a2"))
-    b1, b2 = (held[name].array.take(variant) for name in ("a1", "a2"))
-    sign = ((a1 == b1) & (a2 == b2)).astype(np.int8) - ((a1 == b2) & (a2 == b1))
-    sign *= there[variant] == here
-    if np.count_nonzero(sign) < CHANCE * len(sign):
+def _exact_matches(wanted: pd.DataFrame, genotyped: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """For each wanted variant, find the genotyped one with the same position and alleles.
+
+    Returns its row or -1, and a sign: 1 for the same order of alleles, -1 for the other, or 0.
+    """
+    chrom = pd.factorize(pd.concat([wanted["chrom"], genotyped["chrom"]]))[0]
+    loci = chrom << 40 | np.r_[wanted["pos"], genotyped["pos"]]  # one integer for chrom and pos
+    wanted_loci, genotyped_loci = np.split(loci, [len(wanted)])
+    order = np.argsort(genotyped_loci, kind="stable")
+    variant = order[np.searchsorted(genotyped_loci[order], wanted_loci).clip(max=len(order) - 1)]
+
+    a1 = genotyped["a1"].array.take(variant)
+    a2 = genotyped["a2"].array.take(variant)
+    same = (wanted["a1"].array == a1) & (wanted["a2"].array == a2)
+    swapped = (wanted["a1"].array == a2) & (wanted["a2"].array == a1)
+    sign = same.astype(np.int8) - swapped
+    sign *= genotyped_loci[variant] == wanted_loci
+    if np.count_nonzero(sign) < LEAST_EXACT_SHARE * len(sign):
         sign[:] = 0
     return np.where(sign != 0, variant, -1), sign

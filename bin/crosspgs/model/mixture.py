@@ -9,11 +9,14 @@ import pandas as pd
 
 from crosspgs.stats.shares import ancestry_axes, mixing_shares
 
-LEAST_AGREEMENT = 0.7  # of the shares that the model's PCs give, with those of the run
+# Of each ancestry's total share in the run, the model's PCs must give this much to the same people.
+LEAST_AGREEMENT = 0.7
 
 
 @dataclass(frozen=True)
 class Mixture:
+    """Finds a person's share of each ancestry from their PCs, and mixes the parts in those."""
+
     parts: list[str]  # scores of the model, one for each ancestry
     projection: np.ndarray  # from an intercept and the model's adjusting PCs to coordinates
     centres: np.ndarray  # parts x coordinates

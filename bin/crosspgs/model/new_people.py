@@ -11,35 +11,40 @@ import pandas as pd
 
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.kernels.layout import NO_A1, TWO_A1
-from crosspgs.model.ancestry import Position, by_pc, locate, panel_terms
-from crosspgs.model.matching import Matched
+from crosspgs.model.ancestry import Position, panel_terms, pc_columns, project_onto_pcs
+from crosspgs.model.matching import MatchedVariants
 from crosspgs.model.saved import Model
 from crosspgs.model.spread import ancestry_features
 from crosspgs.scoring.sparse import Terms
-from crosspgs.weights.sums import add_up, missing_terms, score_terms
+from crosspgs.weights.sums import missing_terms, score_terms, sum_terms
 
 NEIGHBOURS = 8  # terms on either side, with which a term is taken to share its covariance
-LEAST_VARIANCE = 0.01  # of the matched terms' own, however they cancel
+# However their covariances cancel, the matched terms keep this share of their summed variances.
+LEAST_UNCANCELLED = 0.01
 # Up to this share of a score, a person's missing calls are taken to be typical of its variants.
 # Beyond, as in merged arrays, a second pass finds what each would add at their ancestry.
 FEW_MISSING = 0.05
 
 
-class Standardised(NamedTuple):
-    score: np.ndarray  # in SD
+class ScoreInSd(NamedTuple):
+    """One score of the new people. Each array has a value for each person."""
+
+    score: np.ndarray
     called: np.ndarray  # the share of the score's variance, LD aside, that the person has calls for
     fidelity: np.ndarray  # the correlation of what they have with the whole score
 
 
 @dataclass(frozen=True)
 class NewPeople:
+    """The people whose genotypes are in `sources`, with the model's variants `matched` there."""
+
     model: Model
-    matched: Matched
+    matched: MatchedVariants
     sources: Sequence[Genotypes]
     threads: int
 
-    def results(self) -> tuple[Position | None, list[Standardised]]:
-        """Everybody's position in the model's PCs, if it has any, and each of its scores.
+    def results(self) -> tuple[Position | None, list[ScoreInSd]]:
+        """Return everybody's position in the model's PCs, if it has any, and each of its scores.
 
         What is absent or missing counts as expected for the person's ancestry, and the rest of
         each score is scaled to a variance of 1.
@@ -50,49 +55,64 @@ class NewPeople:
         terms = [table[self.matched.rows(table)] for table in model.terms]
         panel = model.panel[self.matched.rows(model.panel)]
         of_pcs = [panel_terms(panel, self._mean[panel["variant"]])] if ancestry else []
-        sums = self._add_up(chain(map(self._score_terms, terms), of_pcs), everyone)
+        sums = self._sum_terms(chain(map(self._score_terms, terms), of_pcs), everyone)
         position = None
         pcs = np.empty((len(everyone), 0))
         if ancestry:
-            position = locate(panel, sums.pop())
+            position = project_onto_pcs(panel, sums.pop())
             pcs = ancestry.unshrunk(position)[:, : ancestry.adjusting]
 
         # Scores x people: the share of the matched terms' variance that has no call.
-        missing = np.array([columns[1] for columns in sums], float)
+        missing = np.array([uncalled for _, uncalled in sums], float)
         missing /= np.array([table["variance"].sum() for table in terms])[:, None]
-        many = (missing > FEW_MISSING) & (model.adjusting > 0)
-        gappy_scores = np.flatnonzero(many.any(axis=1))
-        gappy_people = np.flatnonzero(many.any(axis=0))
-        gap_terms = (
-            missing_terms(terms[number]["variant"].to_numpy(), self._trends(terms[number]))
-            for number in gappy_scores
-        )
-        gap_slopes = dict(zip(gappy_scores, self._add_up(gap_terms, gappy_people), strict=True))
+        many_missing = (missing > FEW_MISSING) & (model.adjusting > 0)
+        exact_trends = self._trends_of_missing_calls(terms, many_missing, pcs)
 
         results = []
         for number, norms in enumerate(model.description.scores):
-            whole = model.terms[number]
-            absent = whole[~self.matched.rows(whole)]
-            trend = pcs @ (norms.slopes - self._trends(absent).sum(axis=0))
-            lost = missing[number] * trend
-            if number in gap_slopes:
-                exact = (gap_slopes[number].T * pcs[gappy_people]).sum(axis=1)
-                lost[gappy_people] = np.where(many[number, gappy_people], exact, lost[gappy_people])
+            all_terms = model.terms[number]
+            absent = all_terms[~self.matched.rows(all_terms)]
+            # What the matched terms add at each person's ancestry, and the part without a call.
+            trend = pcs @ (norms.slopes - self._term_slopes(absent).sum(axis=0))
+            missing_trend = missing[number] * trend
+            if number in exact_trends:
+                missing_trend = np.where(many_missing[number], exact_trends[number], missing_trend)
             # The reference's own missing calls flattened its slopes.
-            excess = sums[number][0] - (trend - lost) / norms.call_rate
+            excess = sums[number][0] - (trend - missing_trend) / norms.call_rate
             excess /= np.sqrt(norms.spread.variance(ancestry_features(pcs)))
-            results.append(self._rescaled(whole, excess, 1 - missing[number], norms.call_rate))
+            results.append(self._rescaled(all_terms, excess, 1 - missing[number], norms.call_rate))
         return position, results
+
+    def _trends_of_missing_calls(
+        self, terms: list[pd.DataFrame], wanted: np.ndarray, pcs: np.ndarray
+    ) -> dict[int, np.ndarray]:
+        """Find in a second pass what each person's missing calls would add at their ancestry.
+
+        `wanted` masks the scores x people that need it. The result has an array over everybody for
+        each such score, by its number.
+        """
+        numbers = np.flatnonzero(wanted.any(axis=1)).tolist()
+        people = np.flatnonzero(wanted.any(axis=0))
+        slope_terms = (
+            missing_terms(terms[number]["variant"].to_numpy(), self._term_slopes(terms[number]))
+            for number in numbers
+        )
+        trends = {}
+        for number, slopes in zip(numbers, self._sum_terms(slope_terms, people), strict=True):
+            trends[number] = np.zeros(len(pcs))
+            trends[number][people] = (slopes.T * pcs[people]).sum(axis=1)
+        return trends
 
     @cached_property
     def _mean(self) -> np.ndarray:
         return self.model.variants["mean"].to_numpy()
 
     @cached_property
-    def _slopes(self) -> np.ndarray:
-        return by_pc(self.model.variants)
+    def _dosage_slopes(self) -> np.ndarray:
+        return pc_columns(self.model.variants)
 
     def _score_terms(self, terms: pd.DataFrame) -> Terms:
+        """Turn rows of `Model.terms` into the two columns of `score_terms`."""
         variant = terms["variant"].to_numpy()
         weight = terms["weight"].to_numpy()
         dominance = terms["dominance"].to_numpy()
@@ -101,36 +121,42 @@ class NewPeople:
         expected = weight * self._mean[variant] + dominance * heterozygosity
         return score_terms(variant, values, expected, terms["variance"].to_numpy())
 
-    def _trends(self, terms: pd.DataFrame) -> np.ndarray:
-        """Terms x PCs: the slopes of what each adds."""
+    def _term_slopes(self, terms: pd.DataFrame) -> np.ndarray:
+        """Return terms x PCs: how what each term adds on average changes with each PC."""
         variant = terms["variant"].to_numpy()
         additive = terms["weight"] + terms["dominance"] * (1 - self._mean[variant])
-        return additive.to_numpy()[:, None] * self._slopes[variant]
+        return additive.to_numpy()[:, None] * self._dosage_slopes[variant]
 
-    def _add_up(self, parts: Iterable[Terms], people: np.ndarray) -> list[np.ndarray]:
-        """Columns x `people` for each part, which has the model's variants and alleles."""
-        return add_up(self.sources, map(self._as_genotyped, parts), people, self.threads)
+    def _sum_terms(self, parts: Iterable[Terms], people: np.ndarray) -> list[np.ndarray]:
+        """Return columns x `people` for each part, which has the model's variants and alleles."""
+        return sum_terms(self.sources, map(self._as_genotyped, parts), people, self.threads)
 
     def _as_genotyped(self, terms: Terms) -> Terms:
+        """Give the `terms` the genotypes' variant numbers and, in place, their order of alleles."""
         swapped = np.flatnonzero(self.matched.swapped[terms.variant])[:, None]
         terms.values[swapped, [TWO_A1, NO_A1]] = terms.values[swapped, [NO_A1, TWO_A1]]
         return replace(terms, variant=self.matched.variant[terms.variant])
 
     def _rescaled(
         self, terms: pd.DataFrame, excess: np.ndarray, called: np.ndarray, call_rate: float
-    ) -> Standardised:
-        """`excess` is in SD of the whole score, and `called` a share of the matched variants."""
+    ) -> ScoreInSd:
+        """Scale the part of a score that each person has to a variance of 1.
+
+        `excess` is that part, in SDs of the whole score. `called` is each person's share of the
+        matched terms' variance, and `call_rate` is the reference's.
+        """
         present = self.matched.rows(terms)
-        relative = called.clip(1e-6) / call_rate
+        relative_rate = called.clip(1e-6) / call_rate
         variance = terms["variance"].to_numpy(float)
         covariance = terms["covariance"].to_numpy(float)
         # A covariance needs both of its terms, so it is lost twice as fast as a variance.
-        alone = variance[present].sum() * relative
-        shared = (covariance * _neighbours_present(present, variance))[present].sum() * relative**2
-        sd = np.sqrt(np.maximum(alone + shared, LEAST_VARIANCE * alone))
-        fidelity = (alone + covariance[present].sum() * relative) / sd
+        kept_variance = variance[present].sum() * relative_rate
+        among_matched = covariance * _neighbours_present(present, variance)
+        kept_covariance = among_matched[present].sum() * relative_rate**2
+        sd = np.sqrt(np.maximum(kept_variance + kept_covariance, LEAST_UNCANCELLED * kept_variance))
+        fidelity = (kept_variance + covariance[present].sum() * relative_rate) / sd
         share = called * variance[present].sum() / variance.sum()
-        return Standardised(excess / sd, share, fidelity.clip(0, 1))
+        return ScoreInSd(excess / sd, share, fidelity.clip(0, 1))
 
 
 def _neighbours_present(present: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -8,27 +8,32 @@ from scipy.special import ndtr, ndtri
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 
-NOT_NORMAL = 25  # of the Jarque-Bera statistic, which has two degrees of freedom
-GRID = np.linspace(-6, 6, 241)
-SMOOTHING = 0.05  # SD; people with one value of a score share the middle of their ranks
+NOT_NORMAL = 25  # a Jarque-Bera statistic that a normal score all but never reaches (2 df)
+SCORE_GRID = np.linspace(-6, 6, 241)  # in SD: where the reference's distribution is stored
+SMOOTHING = 0.05  # in SD: people with one value of a score share the middle of their ranks
 
 
 @dataclass(frozen=True)
 class Percentiles:
     """Normal, unless the reference shows otherwise, as it does for a variant of large effect."""
 
-    scores: np.ndarray
+    scores: np.ndarray  # points of the grid
     shifts: np.ndarray  # from each of those to the normal deviate of its rank
 
     @classmethod
     def fit(cls, scores: np.ndarray) -> Self:
+        """Learn the distribution of the reference people's `scores`."""
         z = (scores - scores.mean()) / scores.std()
-        skew, kurtosis = (z**3).mean(), (z**4).mean() - 3
-        if len(z) * (skew**2 / 6 + kurtosis**2 / 24) < NOT_NORMAL:
+        skewness = (z**3).mean()
+        excess_kurtosis = (z**4).mean() - 3
+        jarque_bera = len(z) * (skewness**2 / 6 + excess_kurtosis**2 / 24)
+        if jarque_bera < NOT_NORMAL:
             return cls(np.zeros(1), np.zeros(1))
-        below = np.array([ndtr((point - z) / SMOOTHING).mean() for point in GRID])
+        below = np.array([ndtr((point - z) / SMOOTHING).mean() for point in SCORE_GRID])
+        # The far tails would show single people.
         shown = np.minimum(below, 1 - below) * len(z) >= SMALLEST_SHOWN_COUNT
-        return cls(GRID[shown], ndtri(below[shown]) - GRID[shown])
+        return cls(SCORE_GRID[shown], ndtri(below[shown]) - SCORE_GRID[shown])
 
     def of(self, scores: np.ndarray) -> np.ndarray:
+        """Return the percentile, from 0 to 100, of each of the `scores` in SD."""
         return 100 * ndtr(scores + np.interp(scores, self.scores, self.shifts))

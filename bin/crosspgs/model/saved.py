@@ -1,6 +1,6 @@
 """The folder model/: JSON and Parquet, with nothing about any one person.
 
-docs/new-people.md describes the format. Every later release must read every earlier version.
+docs/reference/outputs.md describes the format. Every later release must read every earlier one.
 """
 
 import json
@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crosspgs.errors import InputError
-from crosspgs.model.ancestry import Ancestry
+from crosspgs.model.ancestry import ReferenceAncestry
 from crosspgs.model.covariates import PLINK_SEXES, Covariate
 from crosspgs.model.mixture import Mixture
 from crosspgs.model.percentiles import Percentiles
@@ -23,8 +23,8 @@ from crosspgs.model.prediction import Prediction
 from crosspgs.model.spread import Spread
 from crosspgs.tables.header import column_key
 
-VERSION = 2
-VERSION_KEY = "crosspgs_model_version"
+MODEL_VERSION = 2
+MODEL_VERSION_KEY = "crosspgs_model_version"
 VERSION_1_REACH = 8  # SDs from a covariate's mean, within which version 1 took its values
 DESCRIPTION = "model.json"
 
@@ -37,23 +37,25 @@ class Norms:
     trained: bool  # in the model's cohort, whose own people it overfits
     call_rate: float  # in the reference, weighted by the terms' variances
     slopes: np.ndarray  # of its mean on the PCs
-    spread: Spread
+    spread: Spread  # its variance, given the PCs
     percentiles: Percentiles
     prediction: Prediction | None
-    mixture: Mixture | None = None  # then its own terms are only its first part
+    mixture: Mixture | None = None  # if it has one, its terms are only those of its first part
 
 
 @dataclass(frozen=True)
 class Description:
+    """What model.json holds."""
+
     people: int  # in the cohort, whose means the variants have
     reference: int  # the sample of them that all else comes from
-    ancestry: Ancestry | None  # None if there were too few variants for PCs
+    ancestry: ReferenceAncestry | None  # None if there were too few variants for PCs
     scores: list[Norms]
     covariates: list[Covariate] = field(default_factory=list)  # of the predictions, in their order
 
     @property
     def whole_scores(self) -> list[Norms]:
-        """Without those that are only a part of another."""
+        """The scores that people get, without those that are only a part of another."""
         mixtures = [norms.mixture for norms in self.scores if norms.mixture]
         parts = {name for mixture in mixtures for name in mixture.parts[1:]}
         return [norms for norms in self.scores if norms.name not in parts]
@@ -61,6 +63,8 @@ class Description:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
+    """A model/ folder in memory. It can stand wherever the folder's path can."""
+
     folder: Path
     description: Description
     variants: pd.DataFrame  # chrom pos id a1 a2 mean heterozygosity, and a slope on each PC
@@ -75,34 +79,39 @@ class Model:
 
     @property
     def adjusting(self) -> int:
+        """How many PCs the scores are adjusted for."""
         return self.description.ancestry.adjusting if self.description.ancestry else 0
 
     def save(self) -> None:
+        """Write the model to its `folder`, which must not exist yet."""
         self.folder.mkdir()
         tables = [self.variants, self.panel, *self.terms]
         for name, table in zip(_table_names(len(self.terms)), tables, strict=True):
             table.to_parquet(self.folder / name, index=False, write_page_checksum=True)
-        saved = {VERSION_KEY: VERSION, "rows": list(map(len, tables))} | asdict(self.description)
+        saved = {MODEL_VERSION_KEY: MODEL_VERSION, "rows": list(map(len, tables))}
+        saved |= asdict(self.description)
         text = json.dumps(saved, default=lambda value: value.tolist(), allow_nan=False)
         (self.folder / DESCRIPTION).write_text(text + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read a model of any version so far, or say which file is damaged."""
         if not (folder / DESCRIPTION).is_file():
             raise InputError(
                 f"--model: {folder.name} holds no {DESCRIPTION}. Name the folder model/ among the "
                 "results of a run with --pheno, or with --weights and --save_model."
             )
-        name = DESCRIPTION
+        name = DESCRIPTION  # the file that is being read, for the message
         try:
             saved = json.loads((folder / name).read_bytes())
-            if saved[VERSION_KEY] > VERSION:
+            version = saved[MODEL_VERSION_KEY]
+            if version > MODEL_VERSION:
                 raise InputError(
-                    f"--model: its format is version {saved[VERSION_KEY]}, and this release reads "
-                    f"up to {VERSION}. Update crosspgs."
+                    f"--model: its format is version {version}, and this release reads "
+                    f"up to {MODEL_VERSION}. Update crosspgs."
                 )
             description = msgspec.convert(saved, Description, dec_hook=_as_array)
-            if saved[VERSION_KEY] == 1:
+            if version == 1:
                 description = replace(description, covariates=_version_1_covariates(description))
             tables = []
             names = _table_names(len(description.scores))
@@ -117,7 +126,8 @@ class Model:
                 f"--model: {name} is missing, damaged or from another model. Copy the whole "
                 "folder again."
             ) from None
-        return cls(folder, description, tables[0], tables[1], tables[2:])
+        variants, panel, *terms = tables
+        return cls(folder, description, variants, panel, terms)
 
 
 def load_model(folder: str | os.PathLike[str]) -> Model:
@@ -140,13 +150,16 @@ def _version_1_covariates(description: Description) -> list[Covariate]:
     if prediction is None:
         return []
     covariates = []
-    for place, name in enumerate(prediction.covariates, -len(prediction.covariates) - 1):
+    first = len(prediction.mean) - 1 - len(prediction.covariates)  # only the trait follows them
+    for place, name in enumerate(prediction.covariates, first):
         mean = prediction.mean[place]
         # A covariate's limits are three times as far apart as the ends of its range.
         reach = VERSION_1_REACH / 3 * np.sqrt(prediction.covariance[place, place])
-        lowest, highest = mean - reach, mean + reach
+        lowest = mean - reach
+        highest = mean + reach
         if 0 < mean < 1:  # it may be 0 or 1, of which a rare one lies many SDs out
-            lowest, highest = min(lowest, 0), max(highest, 1)
+            lowest = min(lowest, 0)
+            highest = max(highest, 1)
         codes = PLINK_SEXES if column_key(name) == "sex" else {}
         covariates.append(Covariate(name, lowest, highest, codes))
     return covariates

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.model.ancestry import Ancestry
+from crosspgs.model.ancestry import ReferenceAncestry
 from crosspgs.model.saved import Description
 from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
@@ -66,7 +66,7 @@ def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
     return save_figure(figure, plots, "new_scores")
 
 
-def _draw_pcs(ancestry: Ancestry, pcs: np.ndarray, plots: Path) -> str:
+def _draw_pcs(ancestry: ReferenceAncestry, pcs: np.ndarray, plots: Path) -> str:
     planes = [[first, first + 1] for first in (0, 2) if first + 1 < pcs.shape[1]]
     figure, (axes,) = new_figure(1, len(planes), (3.8 * len(planes), 3.4))
     centres = ancestry.centres / ancestry.sd

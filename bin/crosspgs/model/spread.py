@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-PRIOR_PEOPLE = 2  # whose evidence draws each slope towards 0
-STEPS = 12
-LEAST_RATIO = 0.01  # to the mean variance
+PRIOR_PEOPLE = 2  # a ridge penalty: the evidence of so many people draws each slope towards 0
+SCORING_STEPS = 12  # of Fisher scoring, each of which moves a log variance by at most 1
+LEAST_RATIO = 0.01  # of anybody's variance to the mean variance, so that no score is divided by 0
 
 
 @dataclass(frozen=True)
@@ -16,30 +16,35 @@ class Spread:
 
     intercept: float
     slopes: np.ndarray
-    lowest: float
+    lowest: float  # the bounds of the log variance
     highest: float
 
     @classmethod
     def fit(cls, features: np.ndarray, squares: np.ndarray) -> Self:
-        """A gamma regression of `squares` on `features` (people x features)."""
-        centre, scale = features.mean(axis=0), features.std(axis=0)
-        scale[scale <= 1e-9 * np.abs(centre)] = np.inf  # a constant
+        """Fit a gamma regression of people's `squares` on their `features` (people x features)."""
+        centre = features.mean(axis=0)
+        scale = features.std(axis=0)
+        scale[scale <= 1e-9 * np.abs(centre)] = np.inf  # a constant feature gets no slope
         design = np.column_stack([np.ones(len(squares)), (features - centre) / scale])
         penalty = np.r_[0, np.full(len(scale), PRIOR_PEOPLE)]
-        inverse = np.linalg.inv(design.T @ design + np.diag(penalty))
-        mean, beta = squares.mean(dtype=float), np.zeros(len(penalty))
-        for _ in range(STEPS):
+        inverse_information = np.linalg.inv(design.T @ design + np.diag(penalty))
+        mean = squares.mean(dtype=float)
+        beta = np.zeros(len(penalty))
+        for _ in range(SCORING_STEPS):
             ratios = squares / mean / np.exp(design @ beta).clip(LEAST_RATIO)
-            step = inverse @ (design.T @ (ratios - 1) - penalty * beta)
+            step = inverse_information @ (design.T @ (ratios - 1) - penalty * beta)
             beta += step / max(1, np.abs(design @ step).max())
         fitted = np.log(mean) + (design @ beta).clip(np.log(LEAST_RATIO))
         slopes = beta[1:] / scale
-        return cls(np.log(mean) + beta[0] - centre @ slopes, slopes, fitted.min(), fitted.max())
+        intercept = np.log(mean) + beta[0] - centre @ slopes
+        return cls(intercept, slopes, fitted.min(), fitted.max())
 
     def variance(self, features: np.ndarray) -> np.ndarray:
+        """Return each person's variance, given their `features` (people x features)."""
         return np.exp((self.intercept + features @ self.slopes).clip(self.lowest, self.highest))
 
     def times(self, factor: float) -> "Spread":
+        """Return the spread in which everybody's variance is `factor` times as large."""
         shift = np.log(factor)
         return Spread(
             self.intercept + shift, self.slopes, self.lowest + shift, self.highest + shift
@@ -47,5 +52,8 @@ class Spread:
 
 
 def ancestry_features(pcs: np.ndarray) -> np.ndarray:
-    """Allele frequencies are linear in the PCs, so heterozygosity is quadratic in them."""
+    """Return people x (their `pcs`, and the sum of the squares of those).
+
+    Allele frequencies are linear in the PCs, so heterozygosity is quadratic in them.
+    """
     return np.column_stack([pcs, (pcs**2).sum(axis=1)])

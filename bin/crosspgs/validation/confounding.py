@@ -19,9 +19,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.blocks import Sample
+from crosspgs.genotypes.blocks import Sample, load_samples
 from crosspgs.kernels.layout import PANEL
 from crosspgs.notes import Notes
 from crosspgs.parallel import chunks
@@ -37,8 +36,9 @@ from crosspgs.tables.header import listing
 from crosspgs.tables.write import write_tsv
 from crosspgs.validation.validated import Validated
 
-MOST_FROM_STRUCTURE = 0.25  # of a trait's variance, that fine structure is taken to explain
+MOST_FROM_STRUCTURE = 0.25  # fine structure is taken to explain at most this much of a trait
 
+# The verdicts of confounding.tsv.
 CONFOUNDED = "may be confounding"
 CORRELATED = "correlated, but too little to explain the accuracy"
 UNCLEAR = "unclear"
@@ -65,9 +65,9 @@ def check_confounding(
     if odd.all():
         save_section(out, "confounding", ready, render("confounding.html", rows=None))
         return
-    sides = [autosomes.index[side].to_numpy() for side in (odd, ~odd)]
-    sources = [store.load(path, Sample) for path in samples]
-    sources.sort(key=lambda sample: sample.variants.start)
+    odd_variants = autosomes.index[odd].to_numpy()
+    even_variants = autosomes.index[~odd].to_numpy()
+    sources = load_samples(samples)
     groups = _half_folds(cohort)
     fine_structure = cohort.part("pc_search", dict).get("fine_structure", False)
 
@@ -77,15 +77,15 @@ def check_confounding(
         models = [
             [fold.models[trait].fixed.weights for fold in folds_of(trait)] for trait in traits
         ]
-        (odd_parts, freedom), (even_parts, _) = (
-            _partial_scores(cohort, sources, groups, models, side) for side in sides
-        )
-        for trait, one, other in zip(traits, odd_parts, even_parts, strict=True):
-            r, se = correlate_parts(one, other, freedom)
+        odd_parts, freedom = _partial_scores(cohort, sources, groups, models, odd_variants)
+        even_parts, _ = _partial_scores(cohort, sources, groups, models, even_variants)
+        for trait, odd_part, even_part in zip(traits, odd_parts, even_parts, strict=True):
+            r, se = correlate_parts(odd_part, even_part, freedom)
             r2, predicted = _accuracy(cohort, trait, scores[trait])
-            rows.append((trait, len(one), r, se, r2, judge(r, se, r2, predicted, fine_structure)))
+            verdict = judge(r, se, r2, predicted, fine_structure)
+            rows.append((trait, len(odd_part), r, se, r2, verdict))
     table = pd.DataFrame(rows, columns=["trait", "n", "odd_even_r", "se", "r2", "verdict"])
-    table.insert(4, "shared", shared_variance(table["odd_even_r"].to_numpy()))
+    table.insert(4, "shared", genome_wide_share(table["odd_even_r"].to_numpy()))
     write_tsv(table.round(4), out / "confounding.tsv")
     save_section(out, "confounding", ready, _section(table, fine_structure))
     _warn(table[table["verdict"] == CONFOUNDED], notes)
@@ -101,7 +101,7 @@ def correlate_parts(one: np.ndarray, other: np.ndarray, freedom: int) -> tuple[f
     return products.sum(), np.sqrt(products.var() * len(products) ** 2 / freedom)
 
 
-def shared_variance(odd_even_r: np.ndarray | float) -> np.ndarray:
+def genome_wide_share(odd_even_r: np.ndarray | float) -> np.ndarray:
     """The share of a score's variance that is common to the odd and the even chromosomes."""
     positive = np.maximum(odd_even_r, 0)
     return 2 * positive / (1 + positive)
@@ -114,8 +114,8 @@ def judge(odd_even_r: float, se: float, r2: float, predicted: bool, fine_structu
     """
     if not predicted:
         return NO_ACCURACY
-    least = shared_variance(odd_even_r - ALARMING_Z * se)
-    most = shared_variance(odd_even_r + Z_95 * se)
+    least = genome_wide_share(odd_even_r - ALARMING_Z * se)
+    most = genome_wide_share(odd_even_r + Z_95 * se)
     if least > r2 or (fine_structure and MOST_FROM_STRUCTURE * most > r2):
         return CONFOUNDED
     if least > 0:
@@ -144,7 +144,8 @@ def _partial_scores(
     model has slopes of its own on ancestry.
     """
     mean = cohort.statistics["mean"].to_numpy()
-    keys, places = list(groups), list(groups.values())
+    keys = list(groups)
+    places = list(groups.values())
 
     def weights(group: int, chosen: np.ndarray) -> np.ndarray:
         fold, half = keys[group]
@@ -152,7 +153,8 @@ def _partial_scores(
 
     scorer = DenseScorer(places, weights, [len(models)] * len(places), variants, mean)
     score(sources, places, [step_terms([], mean)] * len(places), rider=scorer)
-    parts, freedom = [], 0
+    parts = []
+    freedom = 0
     for group, members in enumerate(places):
         basis = orthonormal_basis(cohort.covariates[cohort.ld_people[members]])
         parts.append(residuals(scorer.scores(group).astype(float), basis))
@@ -182,8 +184,11 @@ def _warn(doubted: pd.DataFrame, notes: Notes) -> None:
         f"After the covariates, the scores of the odd and the even chromosomes for "
         f"{worst['trait']} correlate at {worst['odd_even_r']:z.3f} (SE {worst['se']:.3f})"
     )
+    verdict_of_r_alone = judge(
+        worst["odd_even_r"], worst["se"], worst["r2"], predicted=True, fine_structure=False
+    )
     accuracy_in_words = f"its r² of {worst['r2']:.3f}"
-    if judge(worst["odd_even_r"], worst["se"], worst["r2"], True, False) == CONFOUNDED:
+    if verdict_of_r_alone == CONFOUNDED:
         evidence += (
             f". That is enough to explain {accuracy_in_words}, and more than assortative mating "
             "for it could give."

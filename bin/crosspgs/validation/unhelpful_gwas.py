@@ -25,10 +25,7 @@ def warn_of_unhelpful_gwas(
     mask their people. A source for one of them is judged in those people, and any other in all.
     """
     best = recommended(scores)
-    by_source: dict[str, np.ndarray] = {}  # the score of its best method
-    for name in sorted(scores, key=preference):
-        if name.method in METHODS:
-            by_source.setdefault(name.source, scores[name])
+    by_source = _best_of_each_source(scores)
     cohort = by_source["cohort"]
     # "" for the first GWAS, and "_AFR" for what concerns one ancestry.
     suffixes = {
@@ -43,21 +40,15 @@ def warn_of_unhelpful_gwas(
         if suffix and ancestry not in ancestries:  # its people are unknown, or it is foreign
             pooled = None
         people = ancestries.get(ancestry, np.ones(len(values), bool))
-        group = Tuning.on(people, values, covariates)
-        if len(group.people) <= group.basis.shape[1] + 3:  # too few for any test
-            continue
-        beside_cohort = Tuning.on(people, values, np.column_stack([covariates, cohort]))
-        if pooled is not None and _z_of_difference(pooled, cohort, group) < -Z_95:
-            finding = "the score that pools it with the cohort is worse than the cohort's alone"
-        elif alone is not None and not _z(alone, beside_cohort) > Z_95:
-            finding = "its score adds nothing measurable to the cohort's"
-        else:
+        finding = _failure(cohort, pooled, alone, people, values, covariates)
+        if not finding:
             continue
         first_failed |= not suffix
         gwas = f"the GWAS of the source `external{suffix}`"
         if suffix and alone is None:
             gwas = "an external GWAS"
         where = f" in the ancestry {ancestry}" if ancestry in ancestries else ""
+        group = Tuning.on(people, values, covariates)
         r = np.nan_to_num(group.correlations(np.array([scores[best], cohort], float)))
         notes.warn(
             f"{best.trait}: {gwas} did not help{where}: {finding}. The recommended score has "
@@ -65,6 +56,38 @@ def warn_of_unhelpful_gwas(
             "source's studies. If one is of another trait, leave it out, or mark it `related` in "
             "the --sumstats sheet."
         )
+
+
+def _best_of_each_source(scores: Mapping[ScoreName, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the score of each source's best method. Blends are of no one source."""
+    by_source: dict[str, np.ndarray] = {}
+    for name in sorted(scores, key=preference):
+        if name.method in METHODS:
+            by_source.setdefault(name.source, scores[name])
+    return by_source
+
+
+def _failure(
+    cohort: np.ndarray,
+    pooled: np.ndarray | None,
+    alone: np.ndarray | None,
+    people: np.ndarray,
+    values: np.ndarray,
+    covariates: np.ndarray,
+) -> str | None:
+    """Say how an external GWAS failed in the masked `people`, or return None if it did not.
+
+    The scores come from the `cohort` only, from the two `pooled`, and from the GWAS `alone`.
+    """
+    group = Tuning.on(people, values, covariates)
+    if len(group.people) <= group.basis.shape[1] + 3:  # too few for any test
+        return None
+    if pooled is not None and _z_of_difference(pooled, cohort, group) < -Z_95:
+        return "the score that pools it with the cohort is worse than the cohort's alone"
+    beside_cohort = Tuning.on(people, values, np.column_stack([covariates, cohort]))
+    if alone is not None and not _z(alone, beside_cohort) > Z_95:
+        return "its score adds nothing measurable to the cohort's"
+    return None
 
 
 def _z(score: np.ndarray, group: Tuning) -> float:

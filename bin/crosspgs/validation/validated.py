@@ -26,9 +26,9 @@ class Halves:
         for half, member in zip(*np.nonzero(shares), strict=True):
             scores[half] += shares[half, member] * members[member].scores[half]
             members[member].add_weights(half, shares[half, member], weights[half])
-        spread = scores.std(axis=1, keepdims=True)
-        spread[np.isclose(spread, 1) | (spread == 0)] = 1  # a lone member stays bit for bit
-        return cls(scores / spread, (weights / spread).astype(np.float32))
+        sd = scores.std(axis=1, keepdims=True)
+        sd[np.isclose(sd, 1) | (sd == 0)] = 1  # a lone member stays bit for bit
+        return cls(scores / sd, (weights / sd).astype(np.float32))
 
     def add_weights(self, half: int, factor: float, weights: np.ndarray) -> None:
         """Add `factor` times one half's weights to `weights`, over the cohort's variants."""
@@ -42,12 +42,15 @@ class Halves:
         """Each half's correlation with the trait, in the people who tune it."""
         return [tuning.correlations(self.scores[[half]])[0] for half, tuning in enumerate(tunings)]
 
-    def tried(self, tunings: Sequence[Tuning], **columns: object) -> list[dict[str, object]]:
+    def tried_rows(self, tunings: Sequence[Tuning], **columns: object) -> list[dict[str, object]]:
         """A blend's rows of `Validated.tried`, with any further `columns`."""
         r = self.accuracies(tunings)
-        sizes = np.count_nonzero(self.weights, axis=1)
-        same = {"candidate": 0, "coefficient": 1.0} | columns
-        return [{"variants": sizes[k], "half": k + 1, "r": r[k]} | same for k in (0, 1)]
+        variants = np.count_nonzero(self.weights, axis=1)
+        of_both = {"candidate": 0, "coefficient": 1.0} | columns
+        return [
+            {"variants": variants[half], "half": half + 1, "r": r[half]} | of_both
+            for half in (0, 1)
+        ]
 
 
 @dataclass(frozen=True)
@@ -64,14 +67,17 @@ class Recommended:
         return not all(np.array_equal(part.scores, self.fixed.scores) for part in self.parts)
 
     def mixed(self, shares: np.ndarray) -> Halves:
-        """What people get, given their `shares` (people x ancestries), with the fixed weights."""
+        """Mix the parts in each person's `shares` (people x ancestries) of the ancestries.
+
+        No one set of weights gives those scores, so the result keeps the fixed blend's.
+        """
         scores = self.fixed.scores.copy()
         for part, share in zip(self.parts, shares.T, strict=False):
             scores += share * (part.scores - self.fixed.scores)
         return Halves(scores, self.fixed.weights)
 
 
-class Loan(NamedTuple):
+class BorrowedWeight(NamedTuple):
     """The weight of a standardised score in one half's borrowed score."""
 
     trait: str
@@ -88,10 +94,11 @@ class Validated:
     scores: dict[ScoreName, np.ndarray]  # of the fold's people
     ancestries: dict[str, tuple[float, ...]]  # of a mixed cohort, with their means of the PCs
     shares: np.ndarray  # the whole cohort's people x ancestries
-    models: dict[str, Recommended]
+    models: dict[str, Recommended]  # by trait
     related: dict[ScoreName, Halves]  # from the GWAS of other traits, for borrowing
     tried: pd.DataFrame  # a row per score, half and candidate; `r` is from the other half
-    loans: pd.DataFrame | None = None  # a row per Loan; a list would be slow to load for each trait
+    # A row per `BorrowedWeight`. A list of them would be slow to load for each trait.
+    borrowed: pd.DataFrame | None = None
 
 
 def overfit_mark(validation: str) -> dict[str, str]:

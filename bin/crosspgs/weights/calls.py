@@ -14,13 +14,13 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.blocks import Genotypes, held_by
 from crosspgs.kernels.layout import MISSING
 from crosspgs.scoring.sparse import Terms
-from crosspgs.weights.sums import CALL_OF_COPIES, Observed, add_up
+from crosspgs.weights.sums import CALL_OF_COPIES, Observed, sum_terms
 
-SAMPLED_VARIANTS = 1000
-SHORTFALL = 10  # a genotype is lacking if so many are due, and so many times fewer are seen
+SAMPLED_VARIANTS = 1000  # enough to show a missing genotype in one person, and quick to count
+SHORTFALL = 10  # a genotype is lacking if 10 are expected, and under a tenth of those are seen
 FEW_PEOPLE = 20  # fewer show no allele frequency, and leave common variants without a carrier
 UNCALLED_ALLELES = ["<NON_REF>", "<*>"]
 ALL_SITES = (
@@ -50,14 +50,14 @@ class CallSample:
         people = np.arange(len(cohort.people))
         by_person = np.zeros((4, len(people)))
         by_site = np.zeros(3)
+        is_call = np.eye(4, dtype=np.float32)[[*CALL_OF_COPIES, MISSING]]
         for source in sources:
-            held = grid[(grid >= source.variants.start) & (grid < source.variants.stop)]
+            held = grid[held_by(source, grid)]
             if len(held) == 0:
                 continue
             column = np.arange(4, dtype=np.int16).repeat(len(held))
-            is_call = np.eye(4, dtype=np.float32)[[*CALL_OF_COPIES, MISSING]]
             terms = Terms(4, column, np.tile(held, 4), is_call[column])
-            by_person += add_up([source], [terms], people)[0]
+            by_person += sum_terms([source], [terms], people)[0]
             observed = Observed.at(source, held)
             copies = (observed.counts @ np.arange(3)).round()[observed.called > 0]
             by_site += [(copies == count).sum() for count in range(3)]
@@ -70,8 +70,8 @@ def refuse_variant_sites(sample: CallSample, lacks_variants: bool) -> None:
     `lacks_variants` says whether any variant of a score is not in the genotypes at all.
     """
     reference, heterozygous, alternative, missing = sample.by_person
-    due = _due(heterozygous, alternative)
-    hidden = _lacking(reference, due) & (missing >= due)
+    expected = _fewest_expected(heterozygous, alternative)
+    hidden = _lacking(reference, expected) & (missing >= expected)
     if hidden.any():
         raise InputError(
             f"--genotypes: {hidden.sum():,} of the {len(hidden):,} people have missing calls (./.) "
@@ -81,7 +81,7 @@ def refuse_variant_sites(sample: CallSample, lacks_variants: bool) -> None:
         )
     # The same bound holds for the copies of a1 in a few people together (Chao 1984).
     without_a1, singletons, doubletons = sample.by_site
-    only_carried = _lacking(without_a1, _due(singletons, doubletons))
+    only_carried = _lacking(without_a1, _fewest_expected(singletons, doubletons))
     if only_carried and lacks_variants and len(hidden) < FEW_PEOPLE:
         raise InputError(
             "--genotypes lists variant sites only: those where somebody differs from the "
@@ -103,12 +103,15 @@ def refuse_single_copies(cohort: Cohort, sources: Sequence[Genotypes]) -> None:
     """Stop if anybody's calls on X count a single chromosome as 0 or 1 copies, not as 0 or 2."""
     none, one, two, _ = CallSample.of(cohort, sources, "X").by_person
     # Either allele may be the one that was counted.
-    halved = _lacking(two, _due(one, none)) | _lacking(none, _due(one, two))
+    lacks_two = _lacking(two, _fewest_expected(one, none))
+    lacks_none = _lacking(none, _fewest_expected(one, two))
+    halved = lacks_two | lacks_none
     # Known men are pooled. They should have next to no heterozygous calls, so a few are enough.
     men = cohort.people["male"].to_numpy()
     fewer, more = sorted([none[men].sum(), two[men].sum()])
     single = one[men].sum()
-    men_halved = _lacking(fewer, _due(single, more)) or (single >= SHORTFALL and fewer < 1)
+    only_one_homozygote = single >= SHORTFALL and fewer < 1
+    men_halved = only_one_homozygote or _lacking(fewer, _fewest_expected(single, more))
     # Among few variants, one of very many women may look so by chance. The fault hits every man.
     if halved.mean() > 1 / SHORTFALL or men_halved:
         raise InputError(
@@ -118,10 +121,10 @@ def refuse_single_copies(cohort: Cohort, sources: Sequence[Genotypes]) -> None:
         )
 
 
-def _due(heterozygous: np.ndarray, homozygous: np.ndarray) -> np.ndarray:
+def _fewest_expected(heterozygous: np.ndarray, homozygous: np.ndarray) -> np.ndarray:
     """The fewest homozygotes of the other kind that are expected."""
     return heterozygous**2 / (4 * (homozygous + 1))
 
 
-def _lacking(seen: np.ndarray, due: np.ndarray) -> np.ndarray:
-    return (due >= SHORTFALL) & (seen < due / SHORTFALL)
+def _lacking(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return (expected >= SHORTFALL) & (seen < expected / SHORTFALL)

@@ -11,10 +11,12 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.builds import build_name
 from crosspgs.tables.write import write_gzipped
 
-VERSION = 1  # of the further lines. Every later release must read every earlier version.
-VERSION_KEY, PEOPLE_KEY = "crosspgs_weights_version", "training_cohort_size"
+# Of the further header lines. Every later release must read every earlier version.
+WEIGHTS_VERSION = 1
+WEIGHTS_VERSION_KEY = "crosspgs_weights_version"
+PEOPLE_KEY = "training_cohort_size"
 FREQUENCY = "allelefrequency_effect"
-SITE = {
+CATALOG_TITLES = {
     "id": "rsID",
     "chrom": "chr_name",
     "pos": "chr_position",
@@ -31,7 +33,11 @@ def write_weights(
     people: int,
     build: str | None = None,
 ) -> None:
-    """`weights` give a score of unit variance. `variants` have their `frequency` in `people`."""
+    """Write a scoring file, with one of the `weights` for the a1 of each of the `variants`.
+
+    The weights give a score of unit variance. `variants` have a column `frequency`, which is a1's
+    in the cohort of so many `people`.
+    """
     weights = weights.astype(np.float32)
     header = [
         "###PGS CATALOG SCORING FILE",
@@ -43,7 +49,7 @@ def write_weights(
         f"#variants_number={len(weights)}",
         "#weight_type=beta",
         "##FOR PEOPLE OUTSIDE THE TRAINING COHORT. Its members' scores are in scores.tsv.",
-        f"#{VERSION_KEY}={VERSION}",
+        f"#{WEIGHTS_VERSION_KEY}={WEIGHTS_VERSION}",
         f"#{PEOPLE_KEY}={people}",
         f"#score_mean={2 * variants['frequency'].to_numpy() @ weights:.7g}",
         "#score_sd=1",
@@ -52,28 +58,34 @@ def write_weights(
 
 
 def write_half_weights(path: Path, variants: pd.DataFrame, halves: np.ndarray) -> None:
-    columns = {f"fold{row // 2 + 1}_half{row % 2 + 1}": own for row, own in enumerate(halves)}
+    """Write each half-fold's weights. `halves` is (folds x 2) x `variants`, fold by fold."""
+    columns = {}
+    for row, weights in enumerate(halves):
+        fold, half = divmod(row, 2)
+        columns[f"fold{fold + 1}_half{half + 1}"] = weights
     _write(path, [], variants, columns)
 
 
 def _write(
     path: Path, header: list[str], variants: pd.DataFrame, weights: Mapping[str, np.ndarray]
 ) -> None:
-    table = variants[list(SITE)].rename(columns=SITE).join(pd.DataFrame(weights, variants.index))
+    table = variants[list(CATALOG_TITLES)].rename(columns=CATALOG_TITLES)
+    table = table.join(pd.DataFrame(weights, variants.index))
     table[FREQUENCY] = variants["frequency"].astype(np.float32)
     write_gzipped(table, path, header)
 
 
 def training_cohort_size(name: str, metadata: Mapping[str, str]) -> int:
     """How many people the frequencies of an exported file come from; 0 for any other file."""
-    if VERSION_KEY not in metadata:
+    if WEIGHTS_VERSION_KEY not in metadata:
         return 0
-    version, people = metadata[VERSION_KEY], metadata.get(PEOPLE_KEY, "")
-    if not version.isdecimal() or int(version) > VERSION:
+    version = metadata[WEIGHTS_VERSION_KEY]
+    if not version.isdecimal() or int(version) > WEIGHTS_VERSION:
         raise InputError(
-            f"{name}: its {VERSION_KEY} is {version}, and this release reads up to {VERSION}. "
-            "Update crosspgs."
+            f"{name}: its {WEIGHTS_VERSION_KEY} is {version}, and this release reads up to "
+            f"{WEIGHTS_VERSION}. Update crosspgs."
         )
+    people = metadata.get(PEOPLE_KEY, "")
     if not people.isdecimal():
         raise InputError(f"{name}: its header has lost {PEOPLE_KEY}. Use the file as written.")
     return int(people)

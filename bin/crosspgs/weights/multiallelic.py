@@ -21,7 +21,7 @@ def site_numbers(variants: pd.DataFrame) -> np.ndarray:
 
 
 def other_alt_terms(file: str, terms: pd.DataFrame, sites: np.ndarray) -> pd.DataFrame:
-    """The further terms, in the form of `by_a1`, that the placed `terms` on REF alleles need.
+    """Return the further terms, as `terms_by_a1` does, that placed `terms` on REF alleles need.
 
     `sites` are the `site_numbers`. Each further term takes away the copies of one other ALT allele.
     """

@@ -13,19 +13,19 @@ from crosspgs.genotypes.alleles import read_alleles
 from crosspgs.genotypes.chromosomes import normalise_chromosomes
 from crosspgs.genotypes.spellings import other_alleles_in_ids, places_in_ids
 from crosspgs.notes import Notes
-from crosspgs.tables.header import listing
+from crosspgs.tables.header import Header, listing
 from crosspgs.tables.layouts import Layouts, Reading
 from crosspgs.tables.names import short_score_name
 from crosspgs.tables.table import Table, read_table
 from crosspgs.weights.exported import FREQUENCY, training_cohort_size
 
 WEIGHT_LAYOUTS = Layouts(Path(__file__).with_name("layouts.toml"), "--weights_columns")
-MAX_SCORES = 200
+MAX_SCORES = 200  # in one run, since each is held in memory for everybody
 HARMONISED = ["hm_rsID", "hm_chr", "hm_pos", "hm_inferOtherAllele"]
 MOST_WEIGHT = 1e12  # the squares of sums must fit single precision
 DOSAGE_WEIGHTS = ["dosage_0_weight", "dosage_1_weight", "dosage_2_weight"]
 UNSUPPORTED = ["is_haplotype", "is_diplotype", "is_interaction"]
-FLAGS = ["is_dominant", "is_recessive", *UNSUPPORTED]
+FLAG_COLUMNS = ["is_dominant", "is_recessive", *UNSUPPORTED]
 RATIO_TYPE = re.compile(r"(?i)(unweighted )?(OR|HR|RR|(odds|hazard|risk)[ _]?ratios?)")
 DECIMAL = re.compile(r"-?\d*\.\d+([eE][-+]?\d+)?")
 
@@ -38,8 +38,10 @@ class _NoWeight(Exception):
 
 @dataclass(frozen=True)
 class ScoringFile:
+    """One score as its file gives it, before any matching."""
+
     name: str
-    metadata: dict[str, str]
+    metadata: dict[str, str]  # the header's #key=value lines
     columns: dict[str, str]  # role: column
     terms: pd.DataFrame  # `line id effect_allele other_allele frequency model`, then `VALUES`
     sites: dict[str, pd.DataFrame]  # the terms' `chrom pos` on each build that the file has
@@ -86,15 +88,20 @@ def _joined(pieces: list[ScoringFile]) -> ScoringFile:
 def read_scores(
     path: Path, human: bool, notes: Notes, column_map: Mapping[str, str], name: str = ""
 ) -> Iterator[tuple[str, ScoringFile]]:
-    """Each score with its name: `name` or the file's, and for one of several, a dot and its own."""
+    """Yield each score in a file, with its name.
+
+    That is `name`, or else the file's. One of several scores adds a dot and its column's name.
+    `column_map` has the roles that --weights_columns gives to columns.
+    """
     name = name or short_score_name(path)
     reading = WEIGHT_LAYOUTS.read(path, column_map)
     pattern = reading.layout.get("several")
     if not pattern or reading.columns.keys() & {"effect_weight", "odds_ratio"}:
-        yield name, _read(reading, human, notes, column_map)
+        yield name, _read_score(reading, human, notes, column_map)
         return
     free = [column for column in reading.header.columns if column not in reading.columns.values()]
-    named = [match for column in free if (match := re.fullmatch(pattern, column))]
+    matches = (re.fullmatch(pattern, column) for column in free)
+    named = [match for match in matches if match]
     if not 0 < len(named) <= MAX_SCORES:
         raise InputError(
             f"{path.name}: it has {len(named):,} columns of weights; give 1 to {MAX_SCORES}."
@@ -104,7 +111,7 @@ def read_scores(
     for match in named:
         column = replace(reading, columns=reading.columns | {"effect_weight": match[0]})
         try:
-            score = _read(column, human, notes, column_map, one_of_several=several)
+            score = _read_score(column, human, notes, column_map, one_of_several=several)
         except _NoWeight:  # such as a threshold that no variant passed
             empty.append(match[0])
         else:
@@ -118,92 +125,139 @@ def read_scores(
 def read_scoring_file(
     path: Path, human: bool, notes: Notes, column_map: Mapping[str, str] | None = None
 ) -> ScoringFile:
-    return _read(WEIGHT_LAYOUTS.read(path, column_map or {}), human, notes, column_map or {})
+    """Read a file that holds one score."""
+    column_map = column_map or {}
+    return _read_score(WEIGHT_LAYOUTS.read(path, column_map), human, notes, column_map)
 
 
-def _read(
+def _read_score(
     reading: Reading,
     human: bool,
     notes: Notes,
     column_map: Mapping[str, str],
     one_of_several: bool = False,
 ) -> ScoringFile:
-    header, found, path = reading.header, reading.columns, reading.header.path
-    pairs = (re.match(r"#(\w+)=(.*?)[\s,;]*$", line.strip('"')) for line in header.preamble)
-    metadata = {pair[1].lower(): pair[2] for pair in pairs if pair}
-    if "effect_weight" in found:
-        found.pop("odds_ratio", None)
-    weighted = found.keys() & {"effect_weight", "odds_ratio"} or header.find(*DOSAGE_WEIGHTS)
-    if "effect_allele" not in found and any(map(DECIMAL.fullmatch, header.titles)):
-        raise InputError(
-            f"{path.name}: it has no header line. Add one, or number its columns, as in "
-            "--weights_columns rsid=1,effect_allele=2,effect_weight=3."
-        )
-    for role, met in {"effect_allele": "effect_allele" in found, "effect_weight": weighted}.items():
-        if not met:
-            raise InputError(
-                f'{path.name}: it has no column "{role}". Its columns are '
-                f"{listing(header.columns, 30)}. Name one with --weights_columns {role}=NAME."
-            )
-    trained_on = training_cohort_size(path.name, metadata)
-    further = [*filter(None, map(header.find, [*HARMONISED, *DOSAGE_WEIGHTS, *FLAGS]))]
-    draws = []
+    """Read the score whose columns `reading` has identified."""
+    header = reading.header
+    roles = reading.columns
+    name = header.path.name
+    metadata = _metadata(header)
+    if "effect_weight" in roles:
+        roles.pop("odds_ratio", None)
+    _require_columns(header, roles)
+    trained_on = training_cohort_size(name, metadata)
+    optional = [*HARMONISED, *DOSAGE_WEIGHTS, *FLAG_COLUMNS]
+    further = list(filter(None, map(header.find, optional)))
+    draws = []  # columns of draws from the posterior, whose mean is the weight
     if reading.layout.get("draws") and "effect_weight" not in column_map:
-        draws = header.columns[header.columns.index(found["effect_weight"]) :]
-    table = read_table(header, [*found.values(), *further, *draws])
+        draws = header.columns[header.columns.index(roles["effect_weight"]) :]
+    table = read_table(header, [*roles.values(), *further, *draws])
     rows = len(table)
     if one_of_several:  # the rows of the other scores are empty or zero
-        table = table.take(np.nan_to_num(table.numbers(found["effect_weight"])) != 0)
+        table = table.take(np.nan_to_num(table.numbers(roles["effect_weight"])) != 0)
         if not len(table):
             raise _NoWeight
 
-    terms = pd.DataFrame({"line": table.lines})
-    terms["effect_allele"] = read_alleles(table, found["effect_allele"])
-    inferred = read_alleles(table, table.find("hm_inferOtherAllele"))
-    inferred = inferred.mask(inferred.str.contains("/"))  # several candidates say nothing
-    # Merged rsIDs change, so the genotypes may know either name.
-    given, current = _text(table, found.get("rsid")), _text(table, table.find("hm_rsID"))
-    if "other_allele" not in found:
-        inferred = other_alleles_in_ids(given, terms.effect_allele).fillna(inferred)
-    terms["other_allele"] = read_alleles(table, found.get("other_allele")).fillna(inferred)
-    terms["id"] = (given + "," + current).where(given != current).fillna(given).fillna(current)
-    terms["frequency"] = np.nan
-    if trained_on:
-        terms["frequency"] = table.numbers(table.require(FREQUENCY))
-    elif FREQUENCY in found:
-        terms["frequency"] = table.numbers(found[FREQUENCY], lenient=True)
-    weights = _weights(table, found, metadata, notes)
+    written_ids = _text(table, roles.get("rsid"))
+    terms = _variants(table, roles, written_ids, exported=trained_on > 0)
+    weights = _weights(table, roles, metadata, notes)
     if len(draws) > 1:
-        notes.count(path.name, "columns", "averaged: draws from the posterior", len(draws))
-        each_draw = (_weights(table, {"effect_weight": draw}, {}, notes) for draw in draws[1:])
-        weights = sum(each_draw, weights) / len(draws)
-    if "effect_weight" in found.keys() - column_map.keys():
-        _refuse_unnamed_ratios(path.name, found["effect_weight"], weights)
-    if "gwas_effect" in found and "effect_allele" not in column_map:
-        _refuse_reversed(table, found, weights)
+        notes.count(name, "columns", "averaged: draws from the posterior", len(draws))
+        later_draws = (_weights(table, {"effect_weight": draw}, {}, notes) for draw in draws[1:])
+        weights = sum(later_draws, weights) / len(draws)
+    if "effect_weight" in roles and "effect_weight" not in column_map:
+        _refuse_unnamed_ratios(name, roles["effect_weight"], weights)
+    if "gwas_effect" in roles and "effect_allele" not in column_map:
+        _refuse_reversed(table, roles, weights)
     terms["model"], terms[VALUES] = _values(table, weights)
 
+    sites = _sites_by_build(table, roles, metadata, written_ids, human)
+    if not sites and terms.id.isna().all():
+        raise InputError(
+            f"{name}: it needs a column rsID, or chr_name and chr_position. "
+            "Name them with --weights_columns."
+        )
+    columns = roles | {column: column for column in further}
+    sites = sites or {"none": terms[[]]}
+    return ScoringFile(name, metadata, columns, terms, sites, trained_on, rows)
+
+
+def _metadata(header: Header) -> dict[str, str]:
+    """The #key=value lines, without the quotes and separators that a spreadsheet adds."""
+    pairs = (re.match(r"#(\w+)=(.*?)[\s,;]*$", line.strip('"')) for line in header.preamble)
+    return {pair[1].lower(): pair[2] for pair in pairs if pair}
+
+
+def _require_columns(header: Header, roles: dict[str, str]) -> None:
+    """Stop unless there are columns for the effect allele and for some kind of weight."""
+    name = header.path.name
+    has_allele = "effect_allele" in roles
+    has_weight = roles.keys() & {"effect_weight", "odds_ratio"} or header.find(*DOSAGE_WEIGHTS)
+    if not has_allele and any(map(DECIMAL.fullmatch, header.titles)):
+        raise InputError(
+            f"{name}: it has no header line. Add one, or number its columns, as in "
+            "--weights_columns rsid=1,effect_allele=2,effect_weight=3."
+        )
+    if not (has_allele and has_weight):
+        role = "effect_weight" if has_allele else "effect_allele"
+        raise InputError(
+            f'{name}: it has no column "{role}". Its columns are '
+            f"{listing(header.columns, 30)}. Name one with --weights_columns {role}=NAME."
+        )
+
+
+def _variants(
+    table: Table, roles: dict[str, str], written_ids: pd.Series, exported: bool
+) -> pd.DataFrame:
+    """Return each row's `line`, `effect_allele`, `other_allele`, `id` and `frequency`."""
+    terms = pd.DataFrame({"line": table.lines})
+    terms["effect_allele"] = read_alleles(table, roles["effect_allele"])
+    inferred = read_alleles(table, table.find("hm_inferOtherAllele"))
+    inferred = inferred.mask(inferred.str.contains("/"))  # several candidates say nothing
+    if "other_allele" not in roles:
+        inferred = other_alleles_in_ids(written_ids, terms.effect_allele).fillna(inferred)
+    terms["other_allele"] = read_alleles(table, roles.get("other_allele")).fillna(inferred)
+
+    # Merged rsIDs change, so the genotypes may know either name.
+    current_ids = _text(table, table.find("hm_rsID"))
+    both_ids = (written_ids + "," + current_ids).where(written_ids != current_ids)
+    terms["id"] = both_ids.fillna(written_ids).fillna(current_ids)
+
+    terms["frequency"] = np.nan
+    if exported:
+        terms["frequency"] = table.numbers(table.require(FREQUENCY))
+    elif FREQUENCY in roles:
+        terms["frequency"] = table.numbers(roles[FREQUENCY], lenient=True)
+    return terms
+
+
+def _sites_by_build(
+    table: Table,
+    roles: dict[str, str],
+    metadata: dict[str, str],
+    written_ids: pd.Series,
+    human: bool,
+) -> dict[str, pd.DataFrame]:
+    """Return each distinct set of `chrom` and `pos` in the file, under the name of its build.
+
+    A file without such columns may have positions in IDs like 1:12345.
+    """
+    original_build = metadata.get("genome_build", "NR")
     sites: dict[str, pd.DataFrame] = {}
     for build, chrom, pos in (
         (f"harmonised, {metadata.get('hmpos_build', 'NR')}", "hm_chr", "hm_pos"),
-        (metadata.get("genome_build", "NR"), found.get("chr_name"), found.get("chr_position")),
+        (original_build, roles.get("chr_name"), roles.get("chr_position")),
     ):
         if chrom and pos and table.find(chrom) and table.find(pos):
             names = normalise_chromosomes(table.text(chrom), human)
-            site = pd.DataFrame({"chrom": names, "pos": table.numbers(pos)})
-            if not any(map(site.equals, sites.values())):
-                sites[build] = site
-    if not sites and (site := places_in_ids(given, human)).pos.notna().any():
-        sites[metadata.get("genome_build", "NR")] = site
-    if not sites and terms.id.isna().all():
-        raise InputError(
-            f"{path.name}: it needs a column rsID, or chr_name and chr_position. "
-            "Name them with --weights_columns."
-        )
-
-    columns = found | {column: column for column in further}
-    sites = sites or {"none": terms[[]]}
-    return ScoringFile(path.name, metadata, columns, terms, sites, trained_on, rows)
+            positions = pd.DataFrame({"chrom": names, "pos": table.numbers(pos)})
+            if not any(map(positions.equals, sites.values())):
+                sites[build] = positions
+    if not sites:
+        positions = places_in_ids(written_ids, human)
+        if positions.pos.notna().any():
+            sites[original_build] = positions
+    return sites
 
 
 def _text(table: Table, column: str | None) -> pd.Series:
@@ -211,10 +265,10 @@ def _text(table: Table, column: str | None) -> pd.Series:
 
 
 def _weights(
-    table: Table, found: dict[str, str], metadata: dict[str, str], notes: Notes
+    table: Table, roles: dict[str, str], metadata: dict[str, str], notes: Notes
 ) -> np.ndarray:
     """The weights on an additive scale; NaN where a row has none."""
-    column = found.get("effect_weight") or found.get("odds_ratio")
+    column = roles.get("effect_weight") or roles.get("odds_ratio")
     if not column:
         return np.full(len(table), np.nan)
     weights = table.numbers(column)
@@ -222,8 +276,8 @@ def _weights(
     if not table.find(*DOSAGE_WEIGHTS):
         table.refuse(column, np.isnan(weights), "is no weight. Give one, or drop the row.")
     # Some files say OR of what is already its logarithm. True ratios are positive and near 1.
-    said = RATIO_TYPE.fullmatch(metadata.get("weight_type", ""))
-    if "odds_ratio" in found or (said and weights.min() > 0 and np.median(weights) > 0.7):
+    called_ratios = RATIO_TYPE.fullmatch(metadata.get("weight_type", ""))
+    if "odds_ratio" in roles or (called_ratios and weights.min() > 0 and np.median(weights) > 0.7):
         table.refuse(column, weights <= 0, "is not a ratio. Give logarithms as effect_weight.")
         notes.warn(f"{table.name}: {column} holds ratios, so their logarithms are the weights.")
         return np.log(weights)
@@ -240,12 +294,13 @@ def _refuse_unnamed_ratios(name: str, column: str, weights: np.ndarray) -> None:
         )
 
 
-def _refuse_reversed(table: Table, found: dict[str, str], weights: np.ndarray) -> None:
-    """Shrinking a GWAS's effects leaves most of the weight on their side of zero."""
-    if np.nansum(weights * np.sign(table.numbers(found["gwas_effect"], lenient=True))) < 0:
-        effect, other = found["effect_allele"], found.get("other_allele", "NAME")
+def _refuse_reversed(table: Table, roles: dict[str, str], weights: np.ndarray) -> None:
+    """Stop if the weights mostly oppose the GWAS effects beside them, as shrinking never does."""
+    if np.nansum(weights * np.sign(table.numbers(roles["gwas_effect"], lenient=True))) < 0:
+        effect = roles["effect_allele"]
+        other = roles.get("other_allele", "NAME")
         raise InputError(
-            f"{table.name}: its weights run against {found['gwas_effect']}. If that is "
+            f"{table.name}: its weights run against {roles['gwas_effect']}. If that is "
             f"the effect of {effect}, they are those of {other}: add --weights_columns "
             f"effect_allele={other},other_allele={effect}. If not, add effect_allele={effect}."
         )
@@ -255,21 +310,24 @@ def _values(table: Table, weights: np.ndarray) -> tuple[pd.Categorical, np.ndarr
     """Each term's genetic model, and what it adds for 0, 1 and 2 copies of the effect allele."""
     flag = {
         name: table.flags(name) == 1 if table.find(name) else np.zeros(len(table), bool)
-        for name in FLAGS
+        for name in FLAG_COLUMNS
     }
     for name in UNSUPPORTED:
         problem = "marks a term of several variants, which cannot be scored. Use another score."
         table.refuse(name, flag[name], problem)
-    dominant, recessive = flag["is_dominant"], flag["is_recessive"]
+    dominant = flag["is_dominant"]
+    recessive = flag["is_recessive"]
     table.refuse("is_recessive", dominant & recessive, "contradicts is_dominant. Choose one.")
-    model = dominant + 2 * recessive
+    models = ["additive", "dominant", "recessive", "weighted by dosage"]
+    model = dominant + 2 * recessive  # its place in that list
     values = weights[:, None] * np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1]])[model]
 
     if any(map(table.find, DOSAGE_WEIGHTS)):
         by_dosage = np.column_stack([table.numbers(name) for name in DOSAGE_WEIGHTS])
-        given = ~np.isnan(by_dosage).all(axis=1) | np.isnan(weights)
+        uses_dosage = ~np.isnan(by_dosage).all(axis=1) | np.isnan(weights)
         for name, column in zip(DOSAGE_WEIGHTS, by_dosage.T, strict=True):
-            table.refuse(name, given & np.isnan(column), "is missing. Give all three weights.")
-        values[given], model[given] = by_dosage[given], 3
-    models = ["additive", "dominant", "recessive", "weighted by dosage"]
+            lacking = uses_dosage & np.isnan(column)
+            table.refuse(name, lacking, "is missing. Give all three weights.")
+        values[uses_dosage] = by_dosage[uses_dosage]
+        model[uses_dosage] = models.index("weighted by dosage")
     return pd.Categorical.from_codes(model, models), values

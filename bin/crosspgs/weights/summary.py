@@ -10,15 +10,17 @@ from crosspgs.errors import InputError
 
 @dataclass
 class Summary:
+    """What became of the terms of one score of --weights."""
+
     score: str
     file: str
     trait: str
     columns: str  # those that were read
-    variants: int
+    variants: int  # its terms, without repeated rows
     used: int  # proxies included
     variance: float  # the share of the score's that the used terms carry
-    proxies: int
-    matched_by: str
+    proxies: int  # the terms that are used through a proxy
+    matched_by: str  # ID or position
     ambiguous: str  # what became of A/T and C/G variants
     cause: str  # why terms went unused, and what to try
     trained_on: int  # people, if crosspgs exported the file
@@ -40,8 +42,10 @@ class Summary:
 
 
 def save_summaries(summaries: list[Summary], path: Path) -> None:
+    """Write the summaries as JSON, for a later step."""
     path.write_bytes(msgspec.json.encode(summaries))
 
 
 def load_summaries(path: Path) -> list[Summary]:
+    """Read what `save_summaries` wrote."""
     return msgspec.json.decode(path.read_bytes(), type=list[Summary])

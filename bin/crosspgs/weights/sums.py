@@ -15,8 +15,8 @@ from crosspgs.genotypes.counts import called_counts
 from crosspgs.kernels.layout import MISSING, NO_A1, ONE_A1, TWO_A1
 from crosspgs.scoring.sparse import Terms, score
 
-CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]
-TERMS_A_PASS = 10_000_000
+CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]  # the packed call for 0, 1 and 2 copies of a1
+TERMS_A_PASS = 10_000_000  # bounds the memory of one pass over the genotypes
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,17 @@ class Observed:
 
     @property
     def called(self) -> np.ndarray:
+        """How many people have a call at each variant."""
         return self.counts.sum(axis=1).round().astype(int)
 
     @property
     def dosage(self) -> np.ndarray:
+        """Each variant's mean dosage of a1."""
         return self.mean_of(np.arange(3))
 
     @property
     def variance(self) -> np.ndarray:
+        """The variance of each variant's dosages."""
         return self._per_person(self.squares) - self.dosage**2
 
     def mean_of(self, values: np.ndarray) -> np.ndarray:
@@ -64,8 +67,8 @@ def score_terms(
     excess = np.zeros((len(variant), 4), np.float32)
     excess[:, CALL_OF_COPIES] = values - expected[:, None]
     calls = Terms(1, np.zeros(len(variant), np.int16), variant, excess)
-    counts = share != 0
-    return _side_by_side([calls, missing_terms(variant[counts], share[counts, None])])
+    has_share = share != 0
+    return _side_by_side([calls, missing_terms(variant[has_share], share[has_share, None])])
 
 
 def missing_terms(variant: np.ndarray, added: np.ndarray) -> Terms:
@@ -77,7 +80,7 @@ def missing_terms(variant: np.ndarray, added: np.ndarray) -> Terms:
     return Terms(columns, column, np.tile(variant, columns), values)
 
 
-def add_up(
+def sum_terms(
     sources: Sequence[Genotypes], parts: Iterable[Terms], people: np.ndarray, threads: int = 1
 ) -> list[np.ndarray]:
     """Return columns x `people` for each of the `parts`, in as few passes as memory allows."""
@@ -90,6 +93,7 @@ def add_up(
 
 
 def _side_by_side(parts: Sequence[Terms]) -> Terms:
+    """Join the `parts`, so that the columns of each follow those of the one before."""
     starts = np.cumsum([0, *(part.columns for part in parts)]).tolist()
     column = np.hstack([part.column + start for part, start in zip(parts, starts, strict=False)])
     variant = np.hstack([part.variant for part in parts])

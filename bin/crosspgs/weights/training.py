@@ -11,9 +11,9 @@ from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 
 SLACK = 0.01  # of the sampling error, for what the model of it leaves out
-LEVEL = 1e-4
-BLOCKS = 40
-MOST_FST = 0.2  # any more is inbreeding
+LEVEL = 1e-4  # of a test that stops a run, which must be rare for sound input
+SPREAD_BLOCKS = 40  # few enough to be longer than LD, and enough to show their variance
+MOST_FST = 0.2  # more excess variance than this is taken to be inbreeding, not ancestry
 LEAST_COHORT = 100  # people; fewer are scored as individuals, and not to be studied
 REMEDY = "Take theirs from the scores.tsv of that run, and give its folds.tsv to --remove."
 OVERRIDE = "If you know that nobody here trained it, add --weights_overlap none."
@@ -21,15 +21,19 @@ OVERRIDE = "If you know that nobody here trained it, add --weights_overlap none.
 
 @np.errstate(invalid="ignore", divide="ignore")
 def squared_differences(mean: np.ndarray, variance: np.ndarray, trained: np.ndarray) -> np.ndarray:
-    """Between mean dosages and twice the `trained` frequencies, over one person's variance."""
+    """Compare each variant's `mean` dosage with twice its frequency in the `trained` cohort.
+
+    Returns the squared differences over one person's variance, for the variants that have both.
+    `variance` is that of the dosages.
+    """
     known = ~np.isnan(mean) & (trained > 0) & (trained < 1)
     expected = (2 * trained * (1 - trained))[known]
     # Imputed dosages vary less than Hardy-Weinberg says, and inbred lines more.
-    spread = (variance[known] / expected).sum() / known.sum()
+    inflation = (variance[known] / expected).sum() / known.sum()
     # Ancestry adds Fst to that. But two samples may have the same mix of ancestries, and then
     # differ only by the variance within them, which is Fst less.
-    spread -= 2 * np.clip(spread - 1, 0, MOST_FST)
-    squares = (mean - 2 * trained)[known] ** 2 / (expected * spread)
+    inflation -= 2 * np.clip(inflation - 1, 0, MOST_FST)
+    squares = (mean - 2 * trained)[known] ** 2 / (expected * inflation)
     return squares[np.isfinite(squares)]
 
 
@@ -49,13 +53,15 @@ def check_overlap(
     if len(squares) == 0:
         return
     ratios = squares / (1 / people + 1 / trained_on)
-    freedom, smaller, taken = _freedom(ratios), min(people, trained_on), 2 / (people + trained_on)
+    freedom = _effective_variants(ratios)
+    most_shared = min(people, trained_on)
+    drop_per_person = 2 / (people + trained_on)  # in the mean ratio, which is 1 if none is shared
 
     def too_close(ratio: float) -> bool:
         return chdtr(freedom, freedom * ratio / (1 - SLACK)) < LEVEL
 
     if too_close(ratios.mean()):
-        shared = min((1 - ratios.mean()) / taken, smaller)
+        shared = min((1 - ratios.mean()) / drop_per_person, most_shared)
         finding = (
             f"{file}: its allele frequencies are so close to those of these {people:,} people that "
             f"about {shared:,.0f} of them must be in the cohort that trained it, or closely "
@@ -64,7 +70,7 @@ def check_overlap(
         if not declared:
             raise InputError(f"{finding} {OVERRIDE}")
         notes.warn(finding)
-    elif not (declared or too_close(1 - taken * smaller)):
+    elif not (declared or too_close(1 - drop_per_person * most_shared)):
         doubt = (
             f"{file}: its variants cannot tell whether these {people:,} people are among the "
             f"{trained_on:,} who trained it. If they are, their scores overfit. {REMEDY}"
@@ -74,11 +80,13 @@ def check_overlap(
         notes.warn(doubt)
 
 
-def _freedom(ratios: np.ndarray) -> float:
-    """Variants in LD vary together, so the spread between blocks says how many count.
+def _effective_variants(ratios: np.ndarray) -> float:
+    """Return how many independent variants the `ratios` amount to.
 
-    That estimate is noisy, so it is halved.
+    Variants in LD vary together, which shows in the variance between blocks. That estimate is
+    noisy, so it is halved.
     """
-    means = np.array([block.mean() for block in np.array_split(ratios, min(BLOCKS, len(ratios)))])
+    blocks = np.array_split(ratios, min(SPREAD_BLOCKS, len(ratios)))
+    means = np.array([block.mean() for block in blocks])
     spread = means.var() / len(means)
     return min(len(ratios), means.mean() ** 2 / spread) if spread > 0 else len(ratios)

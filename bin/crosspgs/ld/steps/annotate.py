@@ -15,13 +15,15 @@ from crosspgs.ld.annotations import Annotations
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 
-LEVELS = 255
-EXTREME = 0.1  # percent of a continuous annotation, at each end, that is drawn in
+LEVELS = 255  # the highest level, so that one fits in a byte
+EXTREME = 0.1  # the percentage at each end of a continuous annotation that is winsorised
 INTERCEPTS = ("base", "intercept")  # the columns of ones in LDSC's and SBayesRC's files
 
 
 @dataclass(frozen=True)
 class AnnotateSettings:
+    """The parameters that `annotate` depends on."""
+
     annotations: list[Path]
 
 
@@ -41,16 +43,23 @@ def annotate(settings: AnnotateSettings, roster: Path, out: Path = Path()) -> No
     notes = Notes()
     varying = []
     constant = []
-    for given in read_annotations(settings.annotations, variants, prepared.layout.human, notes):
-        label = given.source, given.name
-        if np.fmin.reduce(given.values) < np.fmax.reduce(given.values):
-            varying.append((label, *_in_levels(given.values)))
-        elif given.name.lower() in INTERCEPTS:
-            notes.count(given.source, "columns", f"not needed: {given.name}, a constant", 1)
+    levels = []
+    units = []
+    human = prepared.layout.human
+    for annotation in read_annotations(settings.annotations, variants, human, notes):
+        label = annotation.source, annotation.name
+        if np.fmin.reduce(annotation.values) < np.fmax.reduce(annotation.values):
+            its_levels, unit = _in_levels(annotation.values)
+            varying.append(label)
+            levels.append(its_levels)
+            units.append(unit)
+        elif annotation.name.lower() in INTERCEPTS:
+            fate = f"not needed: {annotation.name}, a constant"
+            notes.count(annotation.source, "columns", fate, 1)
         else:
             constant.append(label)
 
-    names = _distinct_names([label for label, _, _ in varying] + constant)
+    names = _distinct_names(varying + constant)
     left_out = names[len(varying) :]
     if not varying:
         raise InputError(
@@ -62,14 +71,13 @@ def annotate(settings: AnnotateSettings, roster: Path, out: Path = Path()) -> No
     if left_out:
         named = listing(left_out, len(left_out))
         notes.warn(f"--annotations: left out, as the same for every variant: {named}.")
-    _, levels, units = zip(*varying, strict=True)
     annotations = Annotations(names[: len(varying)], np.array(levels), np.array(units))
     store.save(out / "variants.annotations", annotations)
     notes.save(out / "annotate.notes.json")
 
 
 def _distinct_names(labels: list[tuple[str, str]]) -> list[str]:
-    """From each annotation's source and name. A name that several have becomes source.name."""
+    """Name the annotations from their (source, name). A shared name becomes source.name."""
     uses = Counter(name for _, name in labels)
     names = [f"{source}.{name}" if source and uses[name] > 1 else name for source, name in labels]
     for name, count in Counter(names).items():
@@ -79,10 +87,15 @@ def _distinct_names(labels: list[tuple[str, str]]) -> list[str]:
 
 
 def _in_levels(values: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return one annotation's row of `Annotations.levels`, and its entry of `Annotations.units`.
+
+    A missing value gets the mean.
+    """
     known = values[~np.isnan(values)]
     low, high = np.percentile(known, [EXTREME, 100 - EXTREME])
     if low == high:
-        low, high = known.min(), known.max()
+        low = known.min()
+        high = known.max()
     scaled = np.clip((values - low) / (high - low), 0, 1)
     unit = 1 if np.isin(known, [low, high]).all() else 2 * np.nanstd(scaled)
     levels = np.rint(LEVELS * np.nan_to_num(scaled, nan=np.nanmean(scaled)))

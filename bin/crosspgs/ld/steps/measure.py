@@ -9,14 +9,14 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.blocks import Genotypes, Sample
+from crosspgs.genotypes.blocks import Genotypes, Sample, load_samples
 from crosspgs.genotypes.counts import called_counts, sample_rows
 from crosspgs.graph import Size, Step, first_of
 from crosspgs.ld import FEWEST_OF_AN_ANCESTRY, MOST_BAND_ENTRIES
 from crosspgs.ld.ancestry import Ancestry, plain_names
 from crosspgs.ld.band import build_band, share_outside
 from crosspgs.ld.graph import LdGraph, ld_graph, linked_pairs
-from crosspgs.ld.groups import Group, find_groups, place_people
+from crosspgs.ld.groups import AncestryGroup, find_groups, place_people
 from crosspgs.ld.reference import Ld
 from crosspgs.ld.sample import AdjustedSample, few_calls
 from crosspgs.notes import Notes
@@ -65,7 +65,7 @@ def measure_ld(
     """
     prepared, known, notes = Cohort(roster), pd.read_parquet(statistics), Notes()
     usable = prepared.variants(["chrom", "pos"])[known["usable"]]
-    held = _load_samples(samples)
+    held = load_samples(samples)
     components = pd.read_parquet(pcs[0]).to_numpy() if pcs else prepared.pcs
     np.save(out / "few_calls.npy", few_calls(held))
     if "graph" in wanted:
@@ -113,7 +113,7 @@ def measure_ancestries(
     if labels is not None:
         predictors = np.hstack([predictors, pd.get_dummies(labels).to_numpy(float)])
     if mixed or labels is not None:
-        held = _load_samples(samples)
+        held = load_samples(samples)
         places = place_people(predictors, held, prepared.ld_people, prepared.statistics)
         groups = find_groups(places, labels, prepared.trainers)
         if mixed and not groups:  # the labels are not of ancestry, or too few people have them
@@ -138,7 +138,7 @@ def measure_ancestries(
 
 
 def _sample_ancestries(
-    cohort: Cohort, genotypes: list[Path], groups: list[Group], threads: int
+    cohort: Cohort, genotypes: list[Path], groups: list[AncestryGroup], threads: int
 ) -> Iterator[tuple[np.ndarray, list[Sample]]]:
     """Yield some people of each ancestry, and their genotypes, from one pass over the files.
 
@@ -194,12 +194,6 @@ def _measure(
         distant = share_outside(band, sample) >= DISTANT
         ld = Ld(band, spreads[0], spreads[1], distant, len(mean))
     return mean, sd, graph, ld
-
-
-def _load_samples(paths: list[Path]) -> list[Sample]:
-    return sorted(
-        (store.load(path, Sample) for path in paths), key=lambda part: part.variants.start
-    )
 
 
 def _chromosomes(usable: pd.DataFrame) -> list[np.ndarray]:

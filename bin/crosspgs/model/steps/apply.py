@@ -13,11 +13,13 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.builds import Liftover
 from crosspgs.graph import Step
-from crosspgs.model import FIDELITY, OUTSIDE, covariates
+from crosspgs.model import FIDELITY, OUTSIDE
+from crosspgs.model.ancestry import Position, pc_titles
+from crosspgs.model.covariates import genotyped_male, read_new_covariates
 from crosspgs.model.frequencies import batch_frequencies, refuse_constant_variants
-from crosspgs.model.matching import LEAST_PC_SHARE, Matched, match_variants, require_enough
-from crosspgs.model.new_people import NewPeople
-from crosspgs.model.saved import Model
+from crosspgs.model.matching import LEAST_PC_SHARE, MatchedVariants, match_variants, require_enough
+from crosspgs.model.new_people import NewPeople, ScoreInSd
+from crosspgs.model.saved import Description, Model
 from crosspgs.model.section import model_section
 from crosspgs.notes import Notes
 from crosspgs.report.render import show_people
@@ -29,12 +31,24 @@ from crosspgs.weights.training import check_overlap, squared_differences
 
 @dataclass(frozen=True)
 class ApplySettings(Options):
+    """The parameters that `apply_model` depends on."""
+
     model: Path
     covar: Path | None
     chain: Path | None
     ambiguous: str
     min_match: float
     weights_overlap: str
+
+
+@dataclass(frozen=True)
+class _Placement:
+    """Where the new people lie among the model's ancestries."""
+
+    pcs: np.ndarray  # people x all the model's PCs
+    adjusting: np.ndarray  # people x those that adjust the scores
+    placed: np.ndarray  # masks the people with enough calls for PCs
+    outside: np.ndarray  # masks those of them who are unlike anybody in the reference
 
 
 @Step(
@@ -55,65 +69,98 @@ def apply_model(
     out: Path = Path(),
     loaded_model: Model | None = None,
 ) -> None:
-    """Write scores.tsv, pcs.tsv, found.tsv, the notes and the report's section."""
-    apply_loaded(
-        settings, loaded_model or Model.load(settings.model), roster, genotypes, threads, out
-    )
+    """Write scores.tsv, pcs.tsv, found.tsv, the notes and the report's section.
 
-
-def apply_loaded(
-    settings: ApplySettings,
-    model: Model,
-    roster: Path,
-    genotypes: list[Path],
-    threads: int,
-    out: Path,
-) -> None:
-    """As `apply_model`, with the model already read."""
+    A `loaded_model` is the one at --model, which then need not be read again.
+    """
+    model = loaded_model or Model.load(settings.model)
+    description = model.description
     cohort = Cohort(roster)
     notes = Notes()
     ids = cohort.people[["FID", "IID"]]
-    description = model.description
-    ancestry = description.ancestry
     sources = cohort.open_all(genotypes)
     chain = Liftover(settings.chain, cohort.layout.human) if settings.chain else None
     matched = match_variants(model, cohort.variants(), settings.ambiguous, notes, chain)
     _check_calls(cohort, sources, matched)
     summary = require_enough(model, matched, settings.min_match)
-    given, unpredictable = covariates.of_new_people(
+    covariates, unpredictable = read_new_covariates(
         settings.covar, cohort, description.covariates, settings, notes
     )
     # One person has no allele frequencies to compare.
     batch = batch_frequencies(matched, sources) if len(ids) > 1 else None
     if batch is not None and any(norms.trained for norms in description.scores):
-        trained = model.variants["mean"].to_numpy()[batch.index] / 2
-        squares = squared_differences(batch.dosage.to_numpy(), batch.variance.to_numpy(), trained)
-        declared = settings.weights_overlap == "none"
-        check_overlap("--model", squares, len(ids), description.people, notes, declared)
+        _check_overlap(model, batch, len(ids), settings, notes)
 
     position, results = NewPeople(model, matched, sources, threads).results()
-    pcs = np.empty((len(ids), 0))
-    placed = np.ones(len(ids), bool)
-    outside = np.zeros(len(ids), bool)
-    flags = {}
-    if ancestry and position:
-        pcs = ancestry.unshrunk(position)
-        share = matched.rows(model.panel).mean()
-        placed = share * position.called >= min(settings.min_match, LEAST_PC_SHARE) - 1e-6
-        outside = ancestry.outside(position, share) & placed
-        flags[OUTSIDE] = pd.Series(np.where(outside, "yes", "no")).where(placed)
-        _note_outside(int(outside.sum()), notes)
-    else:
+    placement = _place(model, matched, position, len(ids), settings.min_match, notes)
+    # The model cannot say what should vary in an ancestry that it lacks.
+    inside = placement.placed & ~placement.outside
+    if batch is not None and inside.sum() >= calls.FEW_PEOPLE:
+        refuse_constant_variants(model, batch, placement.adjusting[inside].mean(axis=0))
+
+    predictors = np.column_stack([placement.adjusting, genotyped_male(cohort), covariates])
+    scores = _score_columns(
+        description, results, placement, predictors, unpredictable, settings.min_match, notes
+    )
+    for name, values in covariates.items():
+        notes.count("--covar", "people", f"predicted without {name}", values.isna().sum())
+
+    pcs = _write_people(description, ids, scores, placement, out)
+    write_tsv(summary.astype({"variance_found": np.float32}), out / "found.tsv")
+    notes.facts["model"] = {"reference": description.reference, "pcs": model.adjusting}
+    notes.save(out / "apply_model.notes.json")
+    shown_pcs = pcs[placement.placed, :4]
+    save_section(out, "model", model_section, description, summary, scores, shown_pcs)
+
+
+def _check_overlap(
+    model: Model, batch: pd.DataFrame, people: int, settings: ApplySettings, notes: Notes
+) -> None:
+    """Stop if the `batch_frequencies` show that these people trained the model."""
+    trained = model.variants["mean"].to_numpy()[batch.index] / 2
+    squares = squared_differences(batch.dosage.to_numpy(), batch.variance.to_numpy(), trained)
+    declared = settings.weights_overlap == "none"
+    check_overlap("--model", squares, people, model.description.people, notes, declared)
+
+
+def _place(
+    model: Model,
+    matched: MatchedVariants,
+    position: Position | None,
+    people: int,
+    min_match: float,
+    notes: Notes,
+) -> _Placement:
+    """Judge the people's `position`. If the model has no PCs, everybody counts as inside."""
+    ancestry = model.description.ancestry
+    if not (ancestry and position):
         notes.warn(
             "The model's cohort had too few variants for PCs, so nothing adjusts for ancestry."
         )
-    adjusting = pcs[:, : model.adjusting]
-    inside = placed & ~outside
-    # The model cannot say what should vary in an ancestry that it lacks.
-    if batch is not None and inside.sum() >= calls.FEW_PEOPLE:
-        refuse_constant_variants(model, batch, adjusting[inside].mean(axis=0))
+        no_pcs = np.empty((people, 0))
+        return _Placement(no_pcs, no_pcs, np.ones(people, bool), np.zeros(people, bool))
+    pcs = ancestry.unshrunk(position)
+    matched_share = matched.rows(model.panel).mean()
+    placed = matched_share * position.called >= min(min_match, LEAST_PC_SHARE) - 1e-6
+    outside = ancestry.outside(position, matched_share) & placed
+    _note_outside(int(outside.sum()), notes)
+    return _Placement(pcs, pcs[:, : model.adjusting], placed, outside)
 
-    predictors = np.column_stack([adjusting, covariates.genotyped_male(cohort), given])
+
+def _score_columns(
+    description: Description,
+    results: list[ScoreInSd],
+    placement: _Placement,
+    predictors: np.ndarray,
+    unpredictable: np.ndarray,
+    min_match: float,
+    notes: Notes,
+) -> pd.DataFrame:
+    """Return each score with its percentile, fidelity and prediction, as columns of scores.tsv.
+
+    `predictors` is people x (PCs, male, covariates), and `unpredictable` masks the people whose
+    covariates allow no prediction.
+    """
     names = [norms.name for norms in description.scores]
     by_name = dict(zip(names, results, strict=True))
     columns = {}
@@ -121,36 +168,47 @@ def apply_loaded(
         score, called, fidelity = by_name[norms.name]
         if norms.mixture:
             parts = np.array([by_name[name] for name in norms.mixture.parts]).mT
-            score, called, fidelity = norms.mixture.mix(adjusting, parts).T
-        scored = _enough_calls(norms.name, called, placed, settings.min_match, notes)
-        endings = {
+            score, called, fidelity = norms.mixture.mix(placement.adjusting, parts).T
+        scored = _enough_calls(norms.name, called, placement.placed, min_match, notes)
+        by_ending = {
             "": score,
-            ".percentile": np.where(outside, np.nan, norms.percentiles.of(score)),
+            ".percentile": np.where(placement.outside, np.nan, norms.percentiles.of(score)),
             FIDELITY: fidelity.round(2),
         }
         if norms.prediction:
             predicted = norms.prediction.of(np.column_stack([score, predictors]), fidelity)
-            predicted[outside | unpredictable] = np.nan
-            endings |= dict(zip((".predicted", ".low", ".high"), predicted.T, strict=True))
-        for ending, values in endings.items():
-            taken = bool(ending) and norms.name + ending in names  # as by traits `bp` and `bp.low`
-            columns[norms.name + ending + "_" * taken] = np.where(scored, values, np.nan)
-    for name in given:
-        notes.count("--covar", "people", f"predicted without {name}", given[name].isna().sum())
-
-    scores = pd.DataFrame(columns, dtype=np.float32)
-    write_tsv(pd.concat([ids, scores, pd.DataFrame(flags, ids.index)], axis=1), out / "scores.tsv")
-    write_tsv(summary.astype({"variance_found": np.float32}), out / "found.tsv")
-    if ancestry:
-        pcs = np.where(placed[:, None], pcs / ancestry.sd, np.nan).astype(np.float32)
-        titles = [f"PC{k + 1}" for k in range(pcs.shape[1])]
-        write_tsv(ids.join(pd.DataFrame(pcs, columns=titles)), out / "pcs.tsv")
-    notes.facts["model"] = {"reference": description.reference, "pcs": model.adjusting}
-    notes.save(out / "apply_model.notes.json")
-    save_section(out, "model", model_section, description, summary, scores, pcs[placed, :4])
+            predicted[placement.outside | unpredictable] = np.nan
+            by_ending |= dict(zip((".predicted", ".low", ".high"), predicted.T, strict=True))
+        for ending, values in by_ending.items():
+            title = norms.name + ending
+            if ending and title in names:  # as with two traits called `bp` and `bp.low`
+                title += "_"
+            columns[title] = np.where(scored, values, np.nan)
+    return pd.DataFrame(columns, dtype=np.float32)
 
 
-def _check_calls(cohort: Cohort, sources: Sequence[Genotypes], matched: Matched) -> None:
+def _write_people(
+    description: Description,
+    ids: pd.DataFrame,
+    scores: pd.DataFrame,
+    placement: _Placement,
+    out: Path,
+) -> np.ndarray:
+    """Write scores.tsv and pcs.tsv. Return the PCs as written: in SDs of the reference."""
+    table = pd.concat([ids, scores], axis=1)
+    pcs = placement.pcs
+    if description.ancestry:
+        flags = pd.Series(np.where(placement.outside, "yes", "no"), name=OUTSIDE)
+        table = pd.concat([table, flags.where(placement.placed)], axis=1)
+        in_sd = pcs / description.ancestry.sd
+        pcs = np.where(placement.placed[:, None], in_sd, np.nan).astype(np.float32)
+        write_tsv(ids.join(pd.DataFrame(pcs, columns=pc_titles(pcs.shape[1]))), out / "pcs.tsv")
+    write_tsv(table, out / "scores.tsv")
+    return pcs
+
+
+def _check_calls(cohort: Cohort, sources: Sequence[Genotypes], matched: MatchedVariants) -> None:
+    """Stop if the genotypes' gaps are not random, or if men's X is not counted as 0 or 2."""
     variants = cohort.variants()
     lacks_variants = bool((matched.variant < 0).any())
     if lacks_variants:

@@ -10,10 +10,10 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.genotypes.blocks import Sample
+from crosspgs.genotypes.blocks import load_samples
 from crosspgs.graph import Step, first_of, only_if
-from crosspgs.model.fitting import Score, fit_model
-from crosspgs.model.reference import Reference
+from crosspgs.model.fitting import CohortScore, fit_model
+from crosspgs.model.reference import ReferenceSample
 from crosspgs.notes import Notes
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.tables.spellings import is_none
@@ -24,6 +24,8 @@ from crosspgs.weights.training import LEAST_COHORT
 
 @dataclass(frozen=True)
 class SaveSettings:
+    """The parameters that `save_model` depends on."""
+
     pcs: list[str]
     ld_people: int
     seed: int
@@ -58,15 +60,17 @@ def save_model(
     `trained` holds the cohort before --transform and the folder of averaged weights. `published`
     holds any --weights scores, and `terms` has their folders.
     """
-    prepared, notes = Cohort(cohort), Notes()
-    scores = list(_trained(prepared, *trained)) if trained else []
-    scores += _published(prepared, published, terms, notes)
+    prepared = Cohort(cohort)
+    notes = Notes()
+    scores = list(_trained_scores(prepared, *trained)) if trained else []
+    scores += _published_scores(prepared, published, terms, notes)
     if samples:
-        reference, usable = _surveyed(prepared, samples), prepared.statistics["usable"].to_numpy()
+        reference = _ld_sample(prepared, samples)
+        usable = prepared.statistics["usable"].to_numpy()
     else:
         lot = lots(prepared.people[["FID", "IID"]], settings.seed, "LD")
         people = draw_sample(lot, settings.ld_people)
-        reference = Reference(people, prepared.open_all(genotypes), people, None)
+        reference = ReferenceSample(people, prepared.open_all(genotypes), people, None)
         usable = np.ones(len(prepared.variants()), bool)
 
     if len(reference.people) < LEAST_COHORT:
@@ -85,38 +89,48 @@ def save_model(
     notes.save(out / "save_model.notes.json")
 
 
-def _surveyed(cohort: Cohort, samples: list[Path]) -> Reference:
-    sources = sorted((store.load(own, Sample) for own in samples), key=lambda s: s.variants.start)
+def _ld_sample(cohort: Cohort, samples: list[Path]) -> ReferenceSample:
+    """The people of the LD sample who passed quality control, with their calls in `samples`."""
     places = np.flatnonzero(cohort.people["passed"].to_numpy()[cohort.ld_people])
     mean = cohort.statistics["mean"].to_numpy()
-    return Reference(cohort.ld_people[places], sources, places, mean)
+    return ReferenceSample(cohort.ld_people[places], load_samples(samples), places, mean)
 
 
-def _trained(cohort: Cohort, untransformed: Path, averaged: Path) -> Iterator[Score]:
-    def as_score(trait: str, own: Averaged) -> Score:
-        terms = own.weights.sort_index().to_frame("weight").assign(dominance=np.float32(0))
-        return Score(trait, terms, own.honest.astype(float), cohort.measured([trait])[:, 0])
+def _trained_scores(cohort: Cohort, untransformed: Path, averaged: Path) -> Iterator[CohortScore]:
+    """Yield each trait's recommended score, from the folder of `averaged` weights."""
+
+    def as_score(trait: str, average: Averaged) -> CohortScore:
+        terms = average.weights.sort_index().to_frame("weight").assign(dominance=np.float32(0))
+        values = cohort.measured([trait])[:, 0]
+        return CohortScore(trait, terms, average.held_out.astype(float), values)
 
     for trait in cohort.layout.traits:
-        if (path := averaged_file(averaged, trait)).exists():
-            exported, measured = store.load(path, Exported), cohort.kind(trait).measured
-            yield replace(
-                as_score(trait, exported.fixed),
-                original=Cohort(untransformed).measured([trait])[:, 0] if measured else None,
-                parts={name: as_score(trait, own) for name, own in exported.parts.items()},
-                centres=exported.centres,
-            )
+        path = averaged_file(averaged, trait)
+        if not path.exists():  # no variant got a weight
+            continue
+        exported = store.load(path, Exported)
+        original = None
+        if cohort.kind(trait).measured:
+            original = Cohort(untransformed).measured([trait])[:, 0]
+        yield replace(
+            as_score(trait, exported.fixed),
+            original=original,
+            parts={ancestry: as_score(trait, part) for ancestry, part in exported.parts.items()},
+            centres=exported.centres,
+        )
 
 
-def _published(
+def _published_scores(
     cohort: Cohort, published: list[Path], terms: list[Path], notes: Notes
-) -> Iterator[Score]:
+) -> Iterator[CohortScore]:
+    """Yield each score of --weights. Nobody here trained those, so their sums are held out."""
     for sums in map(pd.read_parquet, published):
         for number, name in enumerate(sums.columns[2:]):
-            if (table := load_terms(cohort, terms, number)) is None:
+            table = load_terms(cohort, terms, number)
+            if table is None:
                 notes.warn(
                     f"{name}: model/ leaves it out, as --max_variants took some of its variants. "
                     "A run with --weights and --save_model, but no --pheno, makes its model."
                 )
             else:
-                yield Score(name, table, sums[name].to_numpy(float))
+                yield CohortScore(name, table, sums[name].to_numpy(float))

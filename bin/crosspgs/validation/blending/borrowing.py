@@ -9,9 +9,10 @@ from scipy.linalg import block_diag
 from crosspgs.stats.adjust import residuals, standardise, sums_of_squares
 from crosspgs.stats.shrinkage import sparse_effects
 from crosspgs.stats.tuning import Tuning
-from crosspgs.validation.blending.priors import FEWEST_PEOPLE, Priors
+from crosspgs.validation.blending.priors import FEWEST_TO_CORRELATE, Priors
 
-LEAST_NEW = 0.02  # of a score's variance, that the trait's own score and the covariates must leave
+# A score adds nothing if the trait's own score and the covariates leave less of its variance.
+LEAST_UNSHARED = 0.02
 LEAST_Z = 0.5  # the trait's own score keeps at least this effect, in standard errors
 ERROR_OF_EXPECTED = 0.3  # the relative error of the accuracy that a Bayesian fit expects of itself
 
@@ -26,7 +27,7 @@ def borrow(
     """
     unborrowed = np.eye(1, len(members))[0]
     freedom = len(tuning.people) - tuning.basis.shape[1]
-    if freedom < FEWEST_PEOPLE or not priors:
+    if freedom < FEWEST_TO_CORRELATE or not priors:
         return unborrowed
     trait = standardise(tuning.trait - tuning.trait.mean(), tuning.basis)[0]
     if not trait.any():
@@ -40,14 +41,17 @@ def borrow(
     proven = _beyond(start[None], np.empty((0, len(start))), covariances)[0]
     trained = _beyond(unborrowed[None], proven, covariances)[0]
     settled = np.vstack([proven, trained])
-    standard_error = np.sqrt(max(1 - sums_of_squares(settled @ with_trait), LEAST_NEW) / freedom)
+    unexplained = max(1 - sums_of_squares(settled @ with_trait), LEAST_UNSHARED)
+    standard_error = np.sqrt(unexplained / freedom)
     z = with_trait / standard_error
 
     # Further directions join if the tuning people give evidence for them.
-    directions, odds, sizes = _further_directions(priors)
+    directions, odds, effect_sizes = _further_directions(priors)
     directions, is_new = _beyond(directions, settled, covariances)
     correlations = directions @ covariances @ directions.T
-    effects = sparse_effects(correlations, directions @ z, freedom, odds[is_new], sizes[is_new])
+    effects = sparse_effects(
+        correlations, directions @ z, freedom, odds[is_new], effect_sizes[is_new]
+    )
     if not (effects.any() or start.any()):
         return unborrowed
 
@@ -60,8 +64,8 @@ def borrow(
         prior_variance = prior_sd**2 + LEAST_Z**2
         trained_z = (prior_mean + prior_variance * trained_z.clip(LEAST_Z)) / (1 + prior_variance)
     weights = start + standard_error * (trained_z.clip(LEAST_Z) @ trained + effects @ directions)
-    spread = (weights @ members).std()
-    return weights / spread if spread else unborrowed
+    sd = (weights @ members).std()
+    return weights / sd if sd else unborrowed
 
 
 def _beyond(
@@ -78,7 +82,7 @@ def _beyond(
     before = np.maximum(sums_of_squares(directions), variances(directions))
     directions = directions - directions @ covariances @ settled.T @ settled
     after = variances(directions)
-    is_new = after > LEAST_NEW * before
+    is_new = after > LEAST_UNSHARED * before
     return directions[is_new] / np.sqrt(after[is_new, None]), is_new
 
 
@@ -86,15 +90,15 @@ def _further_directions(priors: list[Priors]) -> tuple[np.ndarray, np.ndarray, n
     """Each other score, and each combination not yet proven, with its odds and expected size."""
     blocks = []
     odds: list[float] = []
-    sizes: list[float] = []
+    effect_sizes: list[float] = []
     for prior in priors:
         block = np.eye(len(prior.odds))
         odds.extend(prior.odds)
-        sizes.extend(prior.sizes)
+        effect_sizes.extend(prior.effect_sizes)
         if np.count_nonzero(prior.combination) > 1 and not prior.proven:
             block = np.vstack([block, prior.combination])
             odds.append(1.0)
-            sizes.append(np.sqrt(np.abs(prior.combination * prior.sizes).sum()))
+            effect_sizes.append(np.sqrt(np.abs(prior.combination * prior.effect_sizes).sum()))
         blocks.append(block)
-    with_column_for_our_score = np.pad(block_diag(*blocks), [(0, 0), (1, 0)])
-    return with_column_for_our_score, np.array(odds), np.array(sizes)
+    directions = np.pad(block_diag(*blocks), [(0, 0), (1, 0)])  # with 0 for the trait's own score
+    return directions, np.array(odds), np.array(effect_sizes)

@@ -84,6 +84,7 @@ def _ranked(favourite: ScoreName, names: Sequence[ScoreName]) -> list[ScoreName]
 
 
 def _is_joint(name: ScoreName) -> bool:
+    """Whether it is one ancestry's score from the joint fit, with a source like cohort_AFR."""
     return name.kind in ("cohort", "meta") and name.source != name.kind
 
 

@@ -23,14 +23,14 @@ from crosspgs.stats.logistic import fit_logistic, risk_and_weight
 from crosspgs.stats.tuning import Tuning
 
 # benchmarks/blending.py has the cohorts on which the priors were chosen, and others to judge them.
-PRIOR_OF_LEAST_SQUARES = 1e-4
+PRIOR_OF_LEAST_SQUARES = 1e-4  # low, since that blend was fitted to the tuning people
 PRIOR_OF_SAME_BLEND = 0.8  # that the blend which is best for one ancestry is best for another
-PROPORTIONS = (0.25, 0.5, 0.75)
+PROPORTIONS = (0.25, 0.5, 0.75)  # in which a pair of scores is tried
 LEAST_WEIGHT = 0.01  # a score with less is left out, and its variants with it
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TuningEvidence:
     """What one group of tuning people says of some scores, once the covariates are taken out."""
 
     products: np.ndarray  # scores x scores
@@ -39,7 +39,7 @@ class Evidence:
 
     @classmethod
     def measure(cls, scores: Sequence[np.ndarray], tuning: Tuning) -> Self:
-        """Each of `scores` has a value for everybody in the fold."""
+        """Measure the `scores`, each of which covers the whole fold, in the `tuning` people."""
         freedom = len(tuning.people) - tuning.basis.shape[1]
         if freedom <= 0:
             return cls(np.zeros((len(scores), len(scores))), np.zeros(len(scores)), 0)
@@ -72,7 +72,10 @@ class Evidence:
         return cls(products, with_response / np.sqrt(sum_of_squares), freedom)
 
     def log_likelihoods(self, blends: np.ndarray) -> np.ndarray:
-        """For blends x scores. The trait's slope on a blend has Zellner's g-prior, with g = n."""
+        """Return the log likelihood of each of the `blends` (blends x scores).
+
+        The trait's slope on a blend has Zellner's g-prior, with g = n.
+        """
         squares = ((blends @ self.products) * blends).sum(axis=1)
         r2 = (blends @ self.with_trait).clip(0) ** 2 / np.where(squares > 0, squares, np.inf)
         return -self.freedom / 2 * np.log1p(self.freedom * (1 - r2).clip(0))
@@ -103,7 +106,7 @@ def blend(
     if not used:
         return weights
     evidence = [
-        Evidence.measure([group[k] for k in used], tuning)
+        TuningEvidence.measure([group[k] for k in used], tuning)
         for group, tuning in zip(scores, tunings, strict=True)
     ]
     blends, priors = _blends_on_trial(np.asarray(candidates)[used], evidence)
@@ -116,7 +119,7 @@ def blend(
 
 
 def _blends_on_trial(
-    candidates: np.ndarray, evidence: Sequence[Evidence]
+    candidates: np.ndarray, evidence: Sequence[TuningEvidence]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return blends x scores, and each blend's prior probability.
 

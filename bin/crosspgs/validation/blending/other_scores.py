@@ -14,7 +14,7 @@ from crosspgs.validation.blending.priors import Priors
 from crosspgs.validation.validated import Halves, Recommended, Validated
 from crosspgs.weights.terms import Supplied
 
-CLEARLY_BETTER = 3.0  # standard errors of a correlation
+CLEARLY_BETTER = 3.0  # one score is clearly more accurate than another by so many standard errors
 RELATED_ODDS = 2.0  # that a GWAS which the user calls related is of use
 
 
@@ -84,12 +84,13 @@ class FoldScores:
             priors = []
             for half, correlations in enumerate(self._correlations(model, models)):
                 margin = CLEARLY_BETTER / np.sqrt(len(tunings[half].people) + 1)
-                theirs = self._accuracies[half, others]
-                is_better = theirs > accuracies[half] + margin
-                priors.append(of_traits.for_scores(theirs, correlations, is_better))
+                other_accuracies = self._accuracies[half, others]
+                is_better = other_accuracies > accuracies[half] + margin
+                priors.append(of_traits.for_scores(other_accuracies, correlations, is_better))
             yield OtherScores("trait", models, priors)
 
-        if names := sorted((name for name in self.related if name.trait == trait), key=preference):
+        names = sorted((name for name in self.related if name.trait == trait), key=preference)
+        if names:
             models = {str(name): Recommended(self.related[name]) for name in names}
             yield OtherScores("related", models, [Priors.vague(len(names), RELATED_ODDS)] * 2)
 
@@ -116,6 +117,7 @@ class FoldScores:
 
     @cached_property
     def _traits(self) -> np.ndarray:
+        """Traits x the cohort's people: each trait as `_adjusted` gives it."""
         return np.array([self._adjusted(trait) for trait in self.cohort.layout.traits])
 
     @cached_property
@@ -127,7 +129,10 @@ class FoldScores:
 
     @cached_property
     def _supplied(self) -> tuple[dict[str, Recommended], np.ndarray]:
-        """Their models here, and their adjusted values in the training folds, in the same SD."""
+        """The supplied scores' models in this fold, and their values in the training folds.
+
+        The values are scores x the cohort's people, adjusted, and scaled as the models are.
+        """
         supplied = self.supplied
         assert supplied
         trainers = self.cohort.trainers[self.training[self.cohort.trainers]]

@@ -13,20 +13,23 @@ from scipy.special import expit, logit
 from crosspgs.stats.adjust import sums_of_squares
 from crosspgs.stats.shrinkage import USUAL, log_bayes_factors, ridge_effects
 
-FEWEST_PEOPLE = 20  # in whom a correlation is believed at all
+FEWEST_TO_CORRELATE = 20  # a correlation in fewer people is ignored
 LEAST_CHANCE = 0.01  # the training folds may speak against a score, but not rule it out
-PROOF = 20.0  # the Bayes factor for some score's being relevant
-MOST_EXPLAINED = 0.9  # of the scores' associations, by what the trait's own score has fitted
-EXCESS_CORRELATION = 0.1  # of two scores over that of their traits, which shows shared genes
+DECISIVE_BAYES_FACTOR = 20.0  # for any score's being relevant; conventionally strong evidence
+# The trait's own score is never taken to explain more than this of the others' associations.
+MOST_EXPLAINED = 0.9
+# Two scores that correlate this much more than their traits do point to shared genes, and the odds
+# of borrowing the better one are then multiplied by the next.
+EXCESS_CORRELATION = 0.1
 ODDS_OF_SHARED_GENES = 10.0
 
 
 @dataclass(frozen=True)
 class Priors:
-    """What is known of some predictors before the tuning half is asked. Arrays have one each."""
+    """What is known of some predictors before the tuning half. Each array has a value for each."""
 
     odds: np.ndarray  # that it is of use
-    sizes: np.ndarray  # its expected correlation with the trait, with the sign if that is known
+    effect_sizes: np.ndarray  # its expected correlation with the trait, signed if that is known
     combination: np.ndarray  # weights of the likely ones, which predict the standardised trait
     proven: bool = False  # the combination was measured on these very scores, and clearly predicts
 
@@ -45,7 +48,7 @@ class Priors:
         """
         present = predictors != 0
         people = present.sum(axis=1)
-        enough = people > FEWEST_PEOPLE
+        enough = people > FEWEST_TO_CORRELATE
         lengths = np.sqrt(sums_of_squares(predictors), dtype=float)
         trait_sd = np.sqrt(present @ trait**2 / people.clip(1))
         z = predictors @ trait / np.where(enough, lengths * trait_sd, np.inf)
@@ -64,10 +67,11 @@ class Priors:
             with_trait = unit @ trait / trait.std()
             effects = ridge_effects(unit @ unit.T, with_trait, len(trait), chances[likely])
             combination[likely] = effects * trait.std() / lengths[likely]
-        sizes = np.copysign(np.sqrt((z**2 + 1) / (people + z**2 + USUAL**-2)), z)
-        proven = likely.any() and np.logaddexp.reduce(evidence) > np.log(PROOF * len(z))
+        effect_sizes = np.copysign(np.sqrt((z**2 + 1) / (people + z**2 + USUAL**-2)), z)
+        decisive = np.logaddexp.reduce(evidence) > np.log(DECISIVE_BAYES_FACTOR * len(z))
+        proven = likely.any() and decisive
         chances += LEAST_CHANCE / len(z)
-        return cls(chances / max(1, chances.sum()), sizes, combination, bool(proven))
+        return cls(chances / max(1, chances.sum()), effect_sizes, combination, bool(proven))
 
     def for_scores(
         self, accuracies: np.ndarray, correlations: np.ndarray, is_better: np.ndarray
@@ -79,11 +83,12 @@ class Priors:
         """
         # A shared environment alone leaves two scores less alike than their traits. So scores that
         # are more alike point to shared genes, and the better one needs little more evidence.
-        more_alike = correlations * np.sign(self.sizes) > np.abs(self.sizes) + EXCESS_CORRELATION
+        signed = correlations * np.sign(self.effect_sizes)
+        more_alike = signed > np.abs(self.effect_sizes) + EXCESS_CORRELATION
         shares_genes = more_alike & is_better & (self.combination != 0)
         odds = self.odds * np.where(shares_genes, ODDS_OF_SHARED_GENES, 1)
-        sizes_beyond_our_score = self.sizes * accuracies * (1 - correlations**2)
-        return Priors(odds, sizes_beyond_our_score, self.combination * accuracies)
+        beyond_this_score = self.effect_sizes * accuracies * (1 - correlations**2)
+        return Priors(odds, beyond_this_score, self.combination * accuracies)
 
 
 def _chances_of_relevance(evidence: np.ndarray) -> np.ndarray:

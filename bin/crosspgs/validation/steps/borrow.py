@@ -17,14 +17,16 @@ from crosspgs.methods import BORROWED, recommended
 from crosspgs.validation.blending.borrowing import borrow
 from crosspgs.validation.blending.by_ancestry import ancestry_tunings, blend_halves
 from crosspgs.validation.blending.other_scores import FoldScores
-from crosspgs.validation.validated import Halves, Loan, Recommended, Validated
+from crosspgs.validation.validated import BorrowedWeight, Halves, Recommended, Validated
 from crosspgs.weights.terms import Supplied
 
-MOST_RETUNED = 3  # borrowed scores, whose weights an ancestry may set for itself
+MOST_RETUNED = 3  # an ancestry may reset the weights of so many of the borrowed scores
 
 
 @dataclass(frozen=True)
 class BorrowSettings:
+    """The parameters that `borrow_scores` depends on."""
+
     borrow: list[str]
 
 
@@ -62,9 +64,10 @@ def borrow_scores(
 
 
 def _with_borrowed(batch: Validated, fold: FoldScores) -> Validated:
+    """Return the `batch` with a borrowed score for each trait, which becomes its model."""
     scores = dict(batch.scores)
     models: dict[str, Recommended] = {}
-    loans: list[Loan] = []
+    borrowed: list[BorrowedWeight] = []
     tried = []
     for trait, model in batch.models.items():
         tunings = fold.tunings(trait)
@@ -81,15 +84,20 @@ def _with_borrowed(batch: Validated, fold: FoldScores) -> Validated:
         name = replace(unborrowed, method=BORROWED)
         mixed = models[trait].mixed(fold.shares)
         scores[name] = mixed.column(fold.half)
-        tried += mixed.tried(tunings, **vars(name), fold=batch.fold)
+        tried += mixed.tried_rows(tunings, **vars(name), fold=batch.fold)
         labels = [(str(unborrowed), "own")]
         labels += [(label, group.kind) for group in others for label in group.models]
         for half, member in zip(*np.nonzero(weights), strict=True):
             label, kind = labels[member]
-            loans.append(Loan(trait, label, kind, weights[half, member]))
+            borrowed.append(BorrowedWeight(trait, label, kind, weights[half, member]))
     table = pd.concat([batch.tried, pd.DataFrame(tried)])
     return replace(
-        batch, scores=scores, models=models, related={}, tried=table, loans=pd.DataFrame(loans)
+        batch,
+        scores=scores,
+        models=models,
+        related={},
+        tried=table,
+        borrowed=pd.DataFrame(borrowed),
     )
 
 
@@ -105,6 +113,7 @@ def _blended(
     if not members[0].parts:
         return Recommended(fixed)
     heaviest = 1 + np.argsort(-np.abs(weights[:, 1:]), axis=1, kind="stable")[:, :MOST_RETUNED]
+    # Each of these is halves x members, with 1 or -1 for one of the heaviest.
     one_each = [np.sign(weights) * np.eye(len(members))[member] for member in heaviest.T]
 
     scores = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +35,8 @@ MOST_SUPPLIED = 3  # scores of --weights beside each trait's, in the report's fi
 
 @dataclass(frozen=True)
 class EvaluateSettings:
+    """The parameters that `evaluate` depends on."""
+
     validation: str
     prevalence: str | None
     borrow: list[str]
@@ -73,84 +74,174 @@ def evaluate(
     `untransformed` is the cohort before --transform. `published` holds any --weights scores, and
     `gwas` each trait's summary.
     """
-    prepared, tried = Cohort(cohort), pd.read_parquet(candidates)
-    layout, mark = prepared.layout, overfit_mark(settings.validation)
-    write_scores(
-        [scores, *published], prepared.people["passed"].to_numpy(), mark, out / "scores.tsv"
-    )
-    prevalence = read_prevalence(settings.prevalence, prepared.kinds)
-    names = tried[["trait", "source", "method"]].drop_duplicates()
-    columns = {}
-    for trait, rows in names.groupby("trait", sort=False):
-        keys = [ScoreName(*name) for name in rows.to_numpy()]
-        columns[trait] = {trait: recommended(keys)} | {str(key): key for key in keys}
-    fold = pd.read_parquet(scores, columns=["fold"])["fold"].to_numpy()
+    prepared = Cohort(cohort)
+    layout = prepared.layout
+    tried = pd.read_parquet(candidates)
+    mark = overfit_mark(settings.validation)
+    passed = prepared.people["passed"].to_numpy()
+    write_scores([scores, *published], passed, mark, out / "scores.tsv")
 
-    supplied = pd.DataFrame()
-    if published:
-        supplied = pd.read_parquet(published[0]).drop(columns=["FID", "IID"])
-        supplied -= supplied.mean()
+    evaluation = _Evaluation(settings, prepared, Cohort(untransformed), scores, tried, published)
+    for outcome in dict.fromkeys([*layout.traits, *layout.outcomes]):
+        evaluation.measure(outcome)
+    metrics = _with_fdr(pd.concat(evaluation.metrics, ignore_index=True), layout)
+    effects = pd.concat(evaluation.effects)
+    published_metrics = metrics.drop(columns=["z", "of"])
+    _write(published_metrics, ["score", "trait", "group"], mark, out / "metrics.tsv")
+    _write(effects, ["score", "trait"], mark, out / "effects.tsv")
 
-    tables, effects, details = [], [], Details()
-    factors, original = (
-        VarianceFactors(prepared, "traits" in settings.borrow),
-        Cohort(untransformed),
-    )
-    for against in dict.fromkeys([*layout.traits, *layout.outcomes]):
-        kind = prepared.kind(against)
-        values = prepared.measured([against])[:, 0]
-        for label, members in _groups(prepared, values):
-            group = Tuning.on(members, values, prepared.covariates)
-            measure = partial(_metrics, group, kind, prevalence.get(against))
-            headline = label == "all" and against in layout.traits
-            for trait in layout.traits if against in layout.outcomes else [against]:
-                own = pd.read_parquet(scores, columns=list(columns[trait])).iloc[group.people]
-                widening = factors.of(columns[trait].values(), members, group)
-                tables.append(measure(own, widening).assign(trait=against, group=label, of=trait))
-                if headline and trait == against:
-                    shown, factor = own[[trait]], widening[0]
-                    _add_details(details, own[trait], group, fold[group.people], kind)
-            if published:
-                own = supplied.iloc[group.people]
-                table = measure(own, np.ones(own.shape[1]))
-                tables.append(table.assign(trait=against, group=label, of=None))
-                if headline:
-                    shown = shown.join(own.iloc[:, table["r2"].nlargest(MOST_SUPPLIED).index])
-            if headline:
-                units = original.measured([against])[group.people, 0]
-                effects.append(
-                    added_value_table(kind, shown, group, units, factor).assign(trait=against)
-                )
-
-    metrics, added = _with_fdr(pd.concat(tables, ignore_index=True), layout), pd.concat(effects)
-    _write(
-        metrics.drop(columns=["z", "of"]), ["score", "trait", "group"], mark, out / "metrics.tsv"
-    )
-    _write(added, ["score", "trait"], mark, out / "effects.tsv")
-    save_section(out, "answer", answer_section, metrics, added, tried, details, bool(mark))
-    save_section(out, "accuracy", accuracy_section, metrics, tried, details, bool(mark))
+    overfits = bool(mark)
+    details = evaluation.details
+    save_section(out, "answer", answer_section, metrics, effects, tried, details, overfits)
+    save_section(out, "accuracy", accuracy_section, metrics, tried, details, overfits)
     if "fdr" in metrics:
-        save_section(out, "outcomes", outcomes_section, metrics, tried, layout.outcomes, bool(mark))
+        save_section(out, "outcomes", outcomes_section, metrics, tried, layout.outcomes, overfits)
     summaries = [store.load(path, GwasSummary) for path in gwas]
     save_section(out, "gwas", gwas_section, summaries, prepared.variants(["chrom", "pos"]))
+    facts = _facts_of_run(prepared, metrics, tried, int(evaluation.fold.max()))
+    Notes(facts=facts).save(out / "evaluate.notes.json")
 
+
+@dataclass(frozen=True)
+class _Target:
+    """A trait or an outcome, in one group of people, against which scores are measured."""
+
+    name: str
+    kind: TraitKind
+    prevalence: float | None
+    label: str  # "all", or a group of --ancestry
+    members: np.ndarray  # masks the group
+    group: Tuning  # those of its people who have a value
+
+    def metrics(self, scores: pd.DataFrame, factors: np.ndarray, of: str | None) -> pd.DataFrame:
+        """Return a row for each of the `scores` (people x scores), which were trained on `of`.
+
+        `factors` has each score's variance factor.
+        """
+        group = self.group
+        values = scores.to_numpy(np.float64).T
+        measured = accuracy(values, group.trait, group.basis, factors)
+        of_kind = self.kind.metrics(values, group, self.prevalence, factors)
+        table = pd.DataFrame({"score": scores.columns, "n": len(group.people)}).assign(
+            r=measured.r,
+            r_low=measured.low,
+            r_high=measured.high,
+            r2=measured.r**2,
+            p=p_text(of_kind["z"].to_numpy(float)).to_pandas(),
+        )
+        return table.join(of_kind).assign(trait=self.name, group=self.label, of=of)
+
+
+class _Evaluation:
+    """Gathers the rows of metrics.tsv and effects.tsv, and the details that the report draws.
+
+    The trained `scores` are read from their file a trait at a time, which bounds the memory.
+    """
+
+    def __init__(
+        self,
+        settings: EvaluateSettings,
+        cohort: Cohort,
+        untransformed: Cohort,
+        scores: Path,
+        tried: pd.DataFrame,
+        published: list[Path],
+    ) -> None:
+        self.cohort = cohort
+        self.untransformed = untransformed
+        self.scores = scores
+        self.columns = _columns_by_trait(tried)
+        self.fold = pd.read_parquet(scores, columns=["fold"])["fold"].to_numpy()
+        self.prevalences = read_prevalence(settings.prevalence, cohort.kinds)
+        self.factors = VarianceFactors(cohort, "traits" in settings.borrow)
+        self.supplied = None
+        if published:
+            sums = pd.read_parquet(published[0]).drop(columns=["FID", "IID"])
+            self.supplied = sums - sums.mean()
+        self.metrics: list[pd.DataFrame] = []
+        self.effects: list[pd.DataFrame] = []
+        self.details = Details()
+
+    def measure(self, name: str) -> None:
+        """Measure a trait's own scores against it, or all scores against an outcome, by group."""
+        cohort = self.cohort
+        layout = cohort.layout
+        values = cohort.measured([name])[:, 0]
+        for label, members in _groups(cohort, values):
+            group = Tuning.on(members, values, cohort.covariates)
+            prevalence = self.prevalences.get(name)
+            target = _Target(name, cohort.kind(name), prevalence, label, members, group)
+            for trait in layout.traits if name in layout.outcomes else [name]:
+                score, factor = self._measure_trained(trait, target)
+                if trait == name:
+                    recommended_score = score
+                    its_factor = factor
+            best_supplied = self._measure_supplied(target)
+            if label == "all" and name in layout.traits:
+                self._describe(target, recommended_score, its_factor, best_supplied)
+
+    def _measure_trained(self, trait: str, target: _Target) -> tuple[pd.Series, float]:
+        """Measure one trait's scores. Return the recommended one, and its variance factor."""
+        columns = self.columns[trait]
+        scores = pd.read_parquet(self.scores, columns=list(columns)).iloc[target.group.people]
+        factors = self.factors.of(columns.values(), target.members, target.group)
+        self.metrics.append(target.metrics(scores, factors, of=trait))
+        return scores[trait], factors[0]
+
+    def _measure_supplied(self, target: _Target) -> pd.DataFrame | None:
+        """Measure the scores of --weights, if there are any, and return the most accurate."""
+        if self.supplied is None:
+            return None
+        scores = self.supplied.iloc[target.group.people]
+        table = target.metrics(scores, np.ones(scores.shape[1]), of=None)
+        self.metrics.append(table)
+        return scores.iloc[:, table["r2"].nlargest(MOST_SUPPLIED).index]
+
+    def _describe(
+        self, target: _Target, score: pd.Series, factor: float, best_supplied: pd.DataFrame | None
+    ) -> None:
+        """Add the plots of a trait's recommended `score`, and what it adds to the covariates."""
+        trait = target.name
+        group = target.group
+        _add_details(self.details, score, group, self.fold[group.people], target.kind)
+        scores = score.to_frame()
+        if best_supplied is not None:
+            scores = scores.join(best_supplied)
+        original = self.untransformed.measured([trait])[group.people, 0]
+        table = added_value_table(target.kind, scores, group, original, factor)
+        self.effects.append(table.assign(trait=trait))
+
+
+def _columns_by_trait(tried: pd.DataFrame) -> dict[str, dict[str, ScoreName]]:
+    """Return each trait's columns of scores. The first is the recommended, named as the trait."""
+    scores = tried[["trait", "source", "method"]].drop_duplicates()
+    columns = {}
+    for trait, rows in scores.groupby("trait", sort=False):
+        names = [ScoreName(*row) for row in rows.to_numpy()]
+        columns[trait] = {trait: recommended(names)} | {str(name): name for name in names}
+    return columns
+
+
+def _facts_of_run(
+    cohort: Cohort, metrics: pd.DataFrame, tried: pd.DataFrame, folds: int
+) -> dict[str, object]:
+    """Return what the report needs to describe the run's methods."""
+    layout = cohort.layout
     besides_pcs = [name for name in layout.covariates if name not in layout.pcs]
-    facts = {
-        "people": int(prepared.people["passed"].sum()),
-        "folds": int(fold.max()),
-        "trainers": len(prepared.trainers),
+    methods = tried["method"].unique().tolist()
+    return {
+        "people": int(cohort.people["passed"].sum()),
+        "folds": folds,
+        "trainers": len(cohort.trainers),
         "traits": layout.traits,
         "measured": metrics.query("score == trait and group == 'all'")["n"].tolist(),
         "covariates": list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs)),
         "pcs": len(layout.pcs),
-        "regressions": {kind.name: kind.regression for kind in map(prepared.kind, layout.traits)},
-        "methods": names["method"].unique().tolist(),
-        "described": [
-            asdict(own) for name, own in reversed(METHODS.items()) if name in set(names["method"])
-        ],
+        "regressions": {kind.name: kind.regression for kind in map(cohort.kind, layout.traits)},
+        "methods": methods,
+        "described": [asdict(METHODS[name]) for name in reversed(METHODS) if name in methods],
         "variance_factor": VARIANCE_FACTOR,
     }
-    Notes(facts=facts).save(out / "evaluate.notes.json")
 
 
 def _groups(cohort: Cohort, values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -172,29 +263,17 @@ def _with_fdr(metrics: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 
 def _write(table: pd.DataFrame, first: list[str], mark: dict[str, str], path: Path) -> None:
+    """Write the `table` in single precision, with the columns `first` in front."""
     short = table.astype(dict.fromkeys(table.select_dtypes(float), np.float32))
     write_tsv(short[[*first, *table.columns.drop(first)]].assign(**mark), path)
-
-
-def _metrics(
-    group: Tuning,
-    kind: TraitKind,
-    prevalence: float | None,
-    scores: pd.DataFrame,
-    factors: np.ndarray,
-) -> pd.DataFrame:
-    values = scores.to_numpy(np.float64).T
-    found = accuracy(values, group.trait, group.basis, factors)
-    table = pd.DataFrame({"score": scores.columns, "n": len(group.people)})
-    table = table.assign(r=found.r, r_low=found.low, r_high=found.high, r2=found.r**2)
-    more = kind.metrics(values, group, prevalence, factors)
-    return table.assign(p=p_text(more["z"].to_numpy(float)).to_pandas()).join(more)
 
 
 def _add_details(
     details: Details, scores: pd.Series, group: Tuning, fold: np.ndarray, kind: TraitKind
 ) -> None:
-    trait, score = str(scores.name), scores.to_numpy(np.float64)
+    """Add a recommended score's accuracy in each fold, and the data of its plots."""
+    trait = str(scores.name)
+    score = scores.to_numpy(np.float64)
     adjusted = pd.DataFrame(residuals(np.array([score, group.trait]), group.basis).T)
     details.by_fold[trait] = adjusted.groupby(fold).corr().to_numpy()[::2, 1]
     for plot in kind.plots(group):

@@ -51,29 +51,46 @@ def leave_out_chromosomes(
         store.load(next(validated.glob(f"fold{fold}.*")), Validated, fold=fold)
         for fold in range(1, prepared.split.folds + 1)
     ]
-    if not (traits := [trait for trait in folds[0].models if trait != CONTROL]):
+    traits = [trait for trait in folds[0].models if trait != CONTROL]
+    if not traits:
         return
-    used = prepared.statistics["usable"].to_numpy(copy=True)
-    for own in (own for fold in folds for trait in traits for own in _models(fold, trait)):
-        used |= own.weights.any(axis=0)  # a borrowed score may use variants that fail the filters
+    used = _used_variants(prepared, folds, traits)
     rows = prepared.variants(["chrom"])[used].groupby("chrom").groups
-    names, sources = sorted(rows, key=chromosome_order), prepared.open_all(genotypes)
+    chromosomes = sorted(rows, key=chromosome_order)
+    sources = prepared.open_all(genotypes)
     parts = np.array(
-        [_part(prepared, sources, folds, traits, rows[name].to_numpy(), threads) for name in names]
+        [
+            _partial_scores(prepared, sources, folds, traits, rows[chrom].to_numpy(), threads)
+            for chrom in chromosomes
+        ]
     )
-    for trait, own in zip(traits, parts.transpose(1, 2, 0), strict=True):
-        others = (own.sum(axis=1, keepdims=True, dtype=float) - own).astype(np.float32)
-        table = prepared.people[["FID", "IID"]].join(
-            pd.DataFrame(others, columns=names).add_prefix("chr")
-        )
+    for number, trait in enumerate(traits):
+        by_chromosome = parts[:, number].T
+        whole = by_chromosome.sum(axis=1, keepdims=True, dtype=float)
+        without_each = pd.DataFrame((whole - by_chromosome).astype(np.float32), columns=chromosomes)
+        table = prepared.people[["FID", "IID"]].join(without_each.add_prefix("chr"))
         write_gzipped(table[prepared.people["passed"]], out / "loco" / f"{file_stem(trait)}.tsv.gz")
 
 
-def _models(fold: Validated, trait: str) -> Sequence[Halves]:
+def _blends(fold: Validated, trait: str) -> Sequence[Halves]:
+    """The trait's blend for each ancestry, or else its one blend."""
     return fold.models[trait].parts or [fold.models[trait].fixed]
 
 
-def _part(
+def _all_blends(fold: Validated, traits: list[str]) -> list[Halves]:
+    return [blend for trait in traits for blend in _blends(fold, trait)]
+
+
+def _used_variants(cohort: Cohort, folds: list[Validated], traits: list[str]) -> np.ndarray:
+    """Mask the variants that pass the filters, and any others that a borrowed score uses."""
+    used = cohort.statistics["usable"].to_numpy(copy=True)
+    for fold in folds:
+        for blend in _all_blends(fold, traits):
+            used |= blend.weights.any(axis=0)
+    return used
+
+
+def _partial_scores(
     cohort: Cohort,
     sources: Sequence[Genotypes],
     folds: list[Validated],
@@ -84,20 +101,24 @@ def _part(
     """Traits x people: what `variants` add to the recommended scores, once the PCs are out."""
     mean = cohort.statistics["mean"].to_numpy()
     groups = [cohort.split.members(fold) for fold in range(len(folds))]
-    models = [[own for trait in traits for own in _models(fold, trait)] for fold in folds]
+    blends = [_all_blends(fold, traits) for fold in folds]
 
     def weights(fold: int, chosen: np.ndarray) -> np.ndarray:
-        return np.vstack([own.weights[:, chosen] for own in models[fold]])
+        return np.vstack([blend.weights[:, chosen] for blend in blends[fold]])
 
-    scorer = DenseScorer(groups, weights, [2 * len(own) for own in models], variants, mean)
+    columns = [2 * len(of_fold) for of_fold in blends]  # each blend has a model for each half
+    scorer = DenseScorer(groups, weights, columns, variants, mean)
     score(sources, groups, [step_terms([], mean)] * len(groups), threads, scorer)
-    found = np.empty((len(traits), len(cohort.people)), np.float32)
+
+    partial = np.empty((len(traits), len(cohort.people)), np.float32)
     for fold, people in enumerate(groups):
-        both = residuals(scorer.scores(fold).astype(float), orthonormal_basis(cohort.pcs[people]))
-        rows = np.where(cohort.split.half[people] == 0, both[0::2], both[1::2])
-        ends = np.cumsum([len(_models(folds[fold], trait)) for trait in traits])
-        for trait, own in enumerate(np.split(rows, ends[:-1])):
-            found[trait, people] = (
-                (own * folds[fold].shares[people].T).sum(axis=0) if own[1:].size else own
-            )
-    return found
+        pcs = orthonormal_basis(cohort.pcs[people])
+        by_half = residuals(scorer.scores(fold).astype(float), pcs)
+        by_blend = np.where(cohort.split.half[people] == 0, by_half[0::2], by_half[1::2])
+        ends = np.cumsum([len(_blends(folds[fold], trait)) for trait in traits])
+        for number, by_ancestry in enumerate(np.split(by_blend, ends[:-1])):
+            if len(by_ancestry) == 1:
+                partial[number, people] = by_ancestry[0]
+            else:
+                partial[number, people] = (by_ancestry * folds[fold].shares[people].T).sum(axis=0)
+    return partial

@@ -25,9 +25,10 @@ from crosspgs.validation.report.methods import enrichment, methods_section
 from crosspgs.validation.unhelpful_gwas import warn_of_unhelpful_gwas
 from crosspgs.validation.validated import Validated, overfit_mark
 
-NAME = ["trait", "source", "method"]
-KEY = [*NAME, "fold", "half", "candidate"]
-CHOICE = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
+# Columns of `Validated.tried`: those that name a score, identify a row, and describe a choice.
+SCORE_COLUMNS = ["trait", "source", "method"]
+KEY_COLUMNS = [*SCORE_COLUMNS, "fold", "half", "candidate"]
+CHOICE_COLUMNS = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
 OVERFITS = (
     "--validation stack chose each threshold on the people whom it then scored. These scores "
     "overfit, and their accuracy and p-values are too good. Use them only for comparison. "
@@ -37,6 +38,8 @@ OVERFITS = (
 
 @dataclass(frozen=True)
 class StackSettings:
+    """The parameters that `stack_folds` depends on."""
+
     validation: str
     build: str | None
     borrow: list[str]
@@ -76,76 +79,118 @@ def stack_folds(
 
     The survey's `samples` of genotypes serve to check the scores for confounding.
     """
-    prepared, notes = Cohort(cohort), Notes()
-    folds, order = prepared.split, {name: k for k, name in enumerate(prepared.layout.trained)}
-
-    def parts_of(trait: str) -> list[Validated]:
-        """Mapped anew for each trait, so that what has been read is let go."""
-        return [store.load(files[trait, k], Validated, fold=k) for k in range(1, folds.folds + 1)]
-
-    tables, loans = {}, []
-    for path in sorted(validated.glob("*.validated")):
-        part = store.load(path, Validated)
-        tables[path] = part.tried
-        if part.loans is not None:
-            loans.append(part.loans[part.loans["trait"] != CONTROL])
-    files = {key: path for path, own in tables.items() for key, _ in own.groupby(["trait", "fold"])}
-    table = pd.concat(tables.values(), ignore_index=True)
-    table = table.assign(order=table["trait"].map(order)).sort_values(["order", *KEY[1:]])
-
-    scores: dict[ScoreName, np.ndarray] = {}
-    for trait, of_trait in table.groupby("trait", sort=False):
-        parts = parts_of(trait)
-        for key, own in of_trait.groupby(NAME, sort=False):
-            name = ScoreName(*key)
-            stacked = np.empty((*parts[0].scores[name].shape[:-1], len(folds.fold)), np.float32)
-            for k, part in enumerate(parts):
-                stacked[..., folds.members(k)] = part.scores[name]
-            if settings.validation == "stack":
-                correlations = _everyone(prepared, trait).correlations(stacked.astype(np.float64))
-                best = best_candidate(correlations)
-                stacked = stacked[best].copy()
-                table.loc[own.index, "r"] = correlations[own["candidate"]]
-                table.loc[own.index, "coefficient"] = (own["candidate"] == best).astype(float)
-            scores[name] = stacked
+    prepared = Cohort(cohort)
+    notes = Notes()
+    files = _ValidatedFiles(validated, prepared)
+    tried = files.tried
+    scores = _stack_scores(prepared, files, tried, choose_here=settings.validation == "stack")
 
     if prepared.layout.shuffled:
         control = scores[recommended([name for name in scores if name.trait == CONTROL])]
         _note_control(prepared, control, notes)
-        table = table[table["trait"] != CONTROL]
-
-    columns = {"fold": folds.fold + 1, "half": folds.half + 1}
-    for trait in prepared.layout.traits:
-        own_names = [name for name in scores if name.trait == trait]
-        columns |= {str(name): scores[name] for name in own_names}
-        columns[trait] = scores[recommended(own_names)]
-    everything = pd.DataFrame(dict(prepared.people[["FID", "IID"]]) | columns, copy=False)
-    everything.to_parquet(
-        out / "cross_predicted.parquet", index=False, compression=None, use_dictionary=False
-    )
+        tried = tried[tried["trait"] != CONTROL]
+    columns = _write_cross_predicted(prepared, scores, out)
 
     if overfit_mark(settings.validation):
         notes.warn(OVERFITS, first=True)
     else:
-        check_confounding(prepared, samples, parts_of, columns, notes, out)
+        check_confounding(prepared, samples, files.folds_of, columns, notes, out)
         exporter = WeightsExporter(prepared, few_calls, out / "weights", settings.build)
-        _write_shares(prepared, part, out)
         for trait in prepared.layout.traits:
-            exporter.export(trait, parts_of(trait), notes)
-        largest_share = part.shares == part.shares.max(axis=1, keepdims=True, initial=0)
-        ancestries = dict(zip(part.ancestries, largest_share.T, strict=True))
-        for trait in dict.fromkeys(name.trait for name in scores if name.source == "meta"):
-            its_scores = {name: score for name, score in scores.items() if name.trait == trait}
-            values = prepared.phenotypes([trait])[:, 0]
-            warn_of_unhelpful_gwas(its_scores, values, prepared.covariates, ancestries, notes)
-    _write_choices(settings, prepared, table.drop(columns="order"), scores, out)
-    if loans:
-        report_borrowing(pd.concat(loans), settings.borrow, prepared, notes, out)
+            exporter.export(trait, files.folds_of(trait), notes)
+        any_fold = files.folds_of(prepared.layout.traits[0])[0]  # all have the same ancestries
+        _write_shares(prepared, any_fold, out)
+        _check_external_gwas(prepared, scores, any_fold, notes)
+    _write_choices(settings, prepared, tried, scores, out)
+    if files.borrowed:
+        report_borrowing(pd.concat(files.borrowed), settings.borrow, prepared, notes, out)
     notes.save(out / "stack.notes.json")
 
 
+class _ValidatedFiles:
+    """The files of split validation in a `folder`: one for each fold and batch of traits."""
+
+    def __init__(self, folder: Path, cohort: Cohort) -> None:
+        self._folds = range(1, cohort.split.folds + 1)
+        self._paths: dict[tuple[str, int], Path] = {}
+        self.borrowed: list[pd.DataFrame] = []
+        tables = []
+        for path in sorted(folder.glob("*.validated")):
+            batch = store.load(path, Validated)
+            tables.append(batch.tried)
+            for trait in batch.tried["trait"].unique():
+                self._paths[trait, batch.fold] = path
+            if batch.borrowed is not None:
+                self.borrowed.append(batch.borrowed[batch.borrowed["trait"] != CONTROL])
+        # All their rows, with the traits in the cohort's order.
+        tried = pd.concat(tables, ignore_index=True)
+        order = {trait: place for place, trait in enumerate(cohort.layout.trained)}
+        tried = tried.assign(order=tried["trait"].map(order))
+        self.tried = tried.sort_values(["order", *KEY_COLUMNS[1:]]).drop(columns="order")
+
+    def folds_of(self, trait: str) -> list[Validated]:
+        """Each fold's batch that has the `trait`. It is mapped anew, so that memory is let go."""
+        return [store.load(self._paths[trait, fold], Validated, fold=fold) for fold in self._folds]
+
+
+def _stack_scores(
+    cohort: Cohort, files: _ValidatedFiles, tried: pd.DataFrame, choose_here: bool
+) -> dict[ScoreName, np.ndarray]:
+    """Return each score for everybody, each from their own fold.
+
+    With `choose_here`, the folds still have every candidate. The one that does best in everybody
+    is then taken, which overfits, and `tried` is changed to say so.
+    """
+    split = cohort.split
+    scores = {}
+    for trait, of_trait in tried.groupby("trait", sort=False):
+        folds = files.folds_of(trait)
+        for key, rows in of_trait.groupby(SCORE_COLUMNS, sort=False):
+            name = ScoreName(*key)
+            stacked = np.empty((*folds[0].scores[name].shape[:-1], len(split.fold)), np.float32)
+            for number, fold in enumerate(folds):
+                stacked[..., split.members(number)] = fold.scores[name]
+            if choose_here:
+                correlations = _everyone(cohort, trait).correlations(stacked.astype(np.float64))
+                best = best_candidate(correlations)
+                stacked = stacked[best].copy()
+                tried.loc[rows.index, "r"] = correlations[rows["candidate"]]
+                tried.loc[rows.index, "coefficient"] = (rows["candidate"] == best).astype(float)
+            scores[name] = stacked
+    return scores
+
+
+def _write_cross_predicted(
+    cohort: Cohort, scores: dict[ScoreName, np.ndarray], out: Path
+) -> dict[str, np.ndarray]:
+    """Write every score, with each trait's recommended one under its name. Return the columns."""
+    columns = {"fold": cohort.split.fold + 1, "half": cohort.split.half + 1}
+    for trait in cohort.layout.traits:
+        names = [name for name in scores if name.trait == trait]
+        columns |= {str(name): scores[name] for name in names}
+        columns[trait] = scores[recommended(names)]
+    table = pd.DataFrame(dict(cohort.people[["FID", "IID"]]) | columns, copy=False)
+    table.to_parquet(
+        out / "cross_predicted.parquet", index=False, compression=None, use_dictionary=False
+    )
+    return columns
+
+
+def _check_external_gwas(
+    cohort: Cohort, scores: dict[ScoreName, np.ndarray], validated: Validated, notes: Notes
+) -> None:
+    """Warn of the GWAS that did not help. A person counts in the ancestry of their top share."""
+    shares = validated.shares
+    is_largest = shares == shares.max(axis=1, keepdims=True, initial=0)
+    ancestries = dict(zip(validated.ancestries, is_largest.T, strict=True))
+    for trait in dict.fromkeys(name.trait for name in scores if name.source == "meta"):
+        of_trait = {name: score for name, score in scores.items() if name.trait == trait}
+        values = cohort.phenotypes([trait])[:, 0]
+        warn_of_unhelpful_gwas(of_trait, values, cohort.covariates, ancestries, notes)
+
+
 def _write_shares(cohort: Cohort, validated: Validated, out: Path) -> None:
-    """The shares in which each person gets the ancestries' blends."""
+    """Write the shares in which each person gets the ancestries' blends."""
     if validated.ancestries:
         shares = pd.DataFrame(
             validated.shares, columns=list(validated.ancestries), dtype=np.float32
@@ -187,10 +232,11 @@ def _write_choices(
     scores: dict[ScoreName, np.ndarray],
     out: Path,
 ) -> None:
+    """Write what each half chose, and what the chosen fits learnt of the traits."""
     tried.to_parquet(out / "candidates.parquet", index=False)
     chosen = tried[tried["coefficient"] != 0]
-    shown = chosen[[*KEY[:-1], *(name for name in CHOICE if name in chosen)]]
-    shown = shown.astype({name: np.float32 for name in CHOICE[-2:] if name in chosen})
+    shown = chosen[[*KEY_COLUMNS[:-1], *(name for name in CHOICE_COLUMNS if name in chosen)]]
+    shown = shown.astype({name: np.float32 for name in CHOICE_COLUMNS[-2:] if name in chosen})
     write_tsv(shown.assign(**overfit_mark(settings.validation)), out / "thresholds.tsv")
     if "enrichment" in chosen:
         write_tsv(enrichment(chosen), out / "annotations.tsv")

@@ -1,5 +1,6 @@
 """Matches scoring files to the cohort's variants."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +18,15 @@ from crosspgs.tables.names import check_names, file_stem, files_by_score
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights.calls import FEW_PEOPLE, refuse_gvcf
 from crosspgs.weights.multiallelic import other_alt_terms, site_numbers
-from crosspgs.weights.placing import KEYS, Placed, by_a1, expected_values, place_terms, signatures
-from crosspgs.weights.proxy_table import read_proxies
+from crosspgs.weights.placing import (
+    TERM_KEYS,
+    Placed,
+    expected_values,
+    place_terms,
+    signatures,
+    terms_by_a1,
+)
+from crosspgs.weights.proxies import read_proxies
 from crosspgs.weights.scoring_file import (
     MAX_SCORES,
     VALUES,
@@ -29,11 +37,13 @@ from crosspgs.weights.scoring_file import (
 from crosspgs.weights.summary import Summary, save_summaries
 
 NAMING = "--weights (a score is named after its file)"
-NOTABLE_SHARE = 0.1  # of the variance, for a lost variant to be named
+NAMED_SHARE = 0.1  # a message names a lost variant that has this much of the variance
 
 
 @dataclass(frozen=True)
 class MatchSettings:
+    """The parameters that `match_weights` depends on."""
+
     weights: list[Path]
     proxies: Path | None
     weights_columns: str | None
@@ -61,31 +71,17 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
     """
     prepared = Cohort(roster)
     notes = Notes()
-    files = files_by_score(sorted(settings.weights, key=lambda path: path.name))
-    if len(files) > MAX_SCORES:
-        raise InputError(
-            f"--weights matches {len(settings.weights):,} files; the limit is {MAX_SCORES} a run."
-        )
-    check_names(list(files), NAMING)
+    files = _files_by_score(settings.weights)
     column_map = WEIGHT_LAYOUTS.parse_map(settings.weights_columns or "", "--weights_columns")
     proxies = read_proxies(settings.proxies) if settings.proxies else None
     variants = prepared.variants()
     sites = site_numbers(variants)
     index = VariantIndex(variants, sites)
-    summaries = []
-
     human = prepared.layout.human
     chain = Liftover(settings.chain, human) if settings.chain else None
-    scores = (
-        score
-        for name, parts in files.items()
-        for score in read_parts(name, parts, human, notes, column_map)
-    )
-    for number, (name, file) in enumerate(scores):
-        if number == MAX_SCORES:
-            raise InputError(
-                f"--weights: its files hold over {MAX_SCORES} scores, the limit a run."
-            )
+
+    summaries = []
+    for number, (name, file) in enumerate(_each_score(files, human, notes, column_map)):
         _require_whole(file, variants, notes)
         placed = place_terms(file, index, proxies, settings.ambiguous, settings.build, chain)
         summary = _summarise(name, file, placed, variants, notes)
@@ -96,22 +92,59 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
         if len(prepared.people) >= FEW_PEOPLE or summary.used == 0:
             summary.require(settings.min_match)
 
-        terms = by_a1(placed.terms, exported=file.trained_on > 0)
+        terms = terms_by_a1(placed.terms, exported=file.trained_on > 0)
         terms = pd.concat([terms, other_alt_terms(file.name, placed.terms, sites)])
         if settings.trains:  # the cohort is then the reference, as it is for the trained scores
             terms["expected"] = np.nan
-        for source, held in enumerate(prepared.layout.files):
-            if len(in_file := terms[terms.variant.between(held.start, held.stop - 1)]):
-                (out / "terms" / str(source)).mkdir(parents=True, exist_ok=True)
-                in_file.to_parquet(out / "terms" / str(source) / f"{number}.parquet", index=False)
-        listed = ["line", *KEYS, "fate", "proxy", "r2", "share"]
-        unusual = placed.terms.loc[placed.terms.fate != "used", listed]
-        unusual = unusual.rename(columns={"share": "variance_share"})
-        unusual["pos"] = unusual.pos.round().astype("Int64")
-        write_tsv(unusual, out / "matching" / f"{file_stem(name)}.tsv")
+        _save_terms(terms, number, prepared, out / "terms")
+        _write_unmatched(placed, out / "matching" / f"{file_stem(name)}.tsv")
     check_names([summary.score for summary in summaries], NAMING)
     save_summaries(summaries, out / "summary.json")
     notes.save(out / "match_weights.notes.json")
+
+
+def _files_by_score(paths: list[Path]) -> dict[str, list[Path]]:
+    """Group the files under the names of their scores, and check those names."""
+    files = files_by_score(sorted(paths, key=lambda path: path.name))
+    if len(files) > MAX_SCORES:
+        raise InputError(
+            f"--weights matches {len(paths):,} files; the limit is {MAX_SCORES} a run."
+        )
+    check_names(list(files), NAMING)
+    return files
+
+
+def _each_score(
+    files: dict[str, list[Path]], human: bool, notes: Notes, column_map: dict[str, str]
+) -> Iterator[tuple[str, ScoringFile]]:
+    """Read one score at a time, and yield it with its name. A file may hold several."""
+    count = 0
+    for name, parts in files.items():
+        for score in read_parts(name, parts, human, notes, column_map):
+            count += 1
+            if count > MAX_SCORES:
+                raise InputError(
+                    f"--weights: its files hold over {MAX_SCORES} scores, the limit a run."
+                )
+            yield score
+
+
+def _save_terms(terms: pd.DataFrame, score_number: int, cohort: Cohort, folder: Path) -> None:
+    """Put a score's `terms` in the folders of the genotype files that hold their variants."""
+    for file_number, file in enumerate(cohort.layout.files):
+        in_file = terms[terms.variant.between(file.start, file.stop - 1)]
+        if len(in_file):
+            (folder / str(file_number)).mkdir(parents=True, exist_ok=True)
+            in_file.to_parquet(folder / str(file_number) / f"{score_number}.parquet", index=False)
+
+
+def _write_unmatched(placed: Placed, path: Path) -> None:
+    """List the terms that were left out or replaced by a proxy."""
+    columns = ["line", *TERM_KEYS, "fate", "proxy", "r2", "share"]
+    table = placed.terms.loc[placed.terms.fate != "used", columns]
+    table = table.rename(columns={"share": "variance_share"})
+    table["pos"] = table.pos.round().astype("Int64")
+    write_tsv(table, path)
 
 
 def _require_whole(file: ScoringFile, variants: pd.DataFrame, notes: Notes) -> None:
@@ -136,6 +169,7 @@ def _require_whole(file: ScoringFile, variants: pd.DataFrame, notes: Notes) -> N
 def _summarise(
     name: str, file: ScoringFile, placed: Placed, variants: pd.DataFrame, notes: Notes
 ) -> Summary:
+    """Count the fates of a score's terms in the `notes`, and return its summary."""
     terms = placed.terms
     matches = placed.matches
     used = terms[terms.variant >= 0]
@@ -149,7 +183,7 @@ def _summarise(
 
     # Matching finds the exact repeats of a row only among the variants that the genotypes have.
     distinct = terms[~matches.unmatched[Reason.REPEATED]]
-    unused = distinct[distinct.variant < 0].drop_duplicates(KEYS + VALUES)
+    unused = distinct[distinct.variant < 0].drop_duplicates(TERM_KEYS + VALUES)
     expected = expected_values(unused)
     filled = ~np.isnan(expected)
     notes.count(
@@ -191,7 +225,7 @@ def _cause(file: ScoringFile, placed: Placed, variants: pd.DataFrame) -> str:
     if lost.empty:
         return "Its proxies count by their r2. Use closer ones, or imputed genotypes."
     largest = lost.loc[lost.share.idxmax()]
-    if largest.share > NOTABLE_SHARE:
+    if largest.share > NAMED_SHARE:
         name = f" ({largest.id})" if pd.notna(largest.id) else ""
         reasons += f". Line {largest.line}{name} alone has {largest.share:.0%} of the variance"
     if 2 * placed.matches.unmatched[Reason.AMBIGUOUS].sum() > len(lost):

@@ -1,4 +1,4 @@
-"""Readies the --weights scores for borrowing."""
+"""Reduces the --weights scores to their additive parts, which trained scores can borrow."""
 
 from pathlib import Path
 
@@ -7,9 +7,9 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.blocks import Genotypes, held_by
 from crosspgs.graph import Size, Step
-from crosspgs.weights.sums import Observed, add_up, score_terms
+from crosspgs.weights.sums import Observed, score_terms, sum_terms
 from crosspgs.weights.terms import Supplied, load_terms
 
 
@@ -33,18 +33,21 @@ def offer_weights(
     mean = prepared.statistics["mean"].to_numpy()
     varies = prepared.statistics["sd"].to_numpy() > 0
     scores = np.empty(sums.shape[::-1], np.float32)
-    variants, weights = [], []
+    variants = []
+    weights = []
     for number, name in enumerate(sums):
         table = load_terms(prepared, terms, number)
         assert table is not None, "thinning keeps the variants of scores that may be borrowed"
         variant = table.index.to_numpy()
         dominance = table["dominance"].to_numpy()
-        slope = dominance * (1 - mean[variant])  # of the heterozygote on the dosage
+        # A heterozygote's extra value has this slope on the dosage, which joins the weight. What is
+        # left of it, for 0, 1 and 2 copies, is taken out of the score.
+        slope = dominance * (1 - mean[variant])
         not_additive = np.column_stack([0 * slope, dominance - slope, -2 * slope])
         score = sums[name].to_numpy(float, copy=True)
         for source in sources:
-            held = (variant >= source.variants.start) & (variant < source.variants.stop)
-            if (chosen := held & (dominance != 0)).any():
+            chosen = held_by(source, variant) & (dominance != 0)
+            if chosen.any():
                 score -= _centred_sum(source, variant[chosen], not_additive[chosen])
         scores[number] = score - score.mean()
         variants.append(variant[varies[variant]].astype(np.int32))
@@ -53,6 +56,8 @@ def offer_weights(
 
 
 def _centred_sum(source: Genotypes, variant: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return each person's sum of the `values` (variants x 3), less the cohort's mean."""
     expected = np.nan_to_num(Observed.at(source, variant).mean_of(values))
     terms = score_terms(variant, values, expected, np.zeros(len(variant)))
-    return add_up([source], [terms], np.arange(len(source.places)))[0][0]
+    excess, _ = sum_terms([source], [terms], np.arange(len(source.places)))[0]
+    return excess

@@ -13,7 +13,7 @@ from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.graph import Step, each
 from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_single_copies
 from crosspgs.weights.scoring_file import VALUES
-from crosspgs.weights.sums import TERMS_A_PASS, Observed, add_up, score_terms
+from crosspgs.weights.sums import TERMS_A_PASS, Observed, score_terms, sum_terms
 from crosspgs.weights.training import squared_differences
 
 # Shares of the variance are rounded to so many steps, with the remainder carried on. Following each
@@ -26,7 +26,7 @@ class ScorePart:
     """One genotype file's part of one score."""
 
     sums: np.ndarray  # by person
-    unseen: np.ndarray  # by person: the share of the variance without a call, `uncalled` aside
+    missing_share: np.ndarray  # by person: the variance without a call, `uncalled` aside
     uncalled: pd.DataFrame  # the terms at which nobody has a call
     missing_calls: int
     from_cohort: int  # the terms that have missing calls but no frequency in the file
@@ -35,6 +35,8 @@ class ScorePart:
 
 @dataclass(frozen=True)
 class FilePart:
+    """One genotype file's part of every score."""
+
     scores: dict[int, ScorePart]  # by number
     calls: CallSample | None  # if there are gaps that may not be random
 
@@ -90,19 +92,19 @@ def _score_batch(
             table.variant.to_numpy(),
             table[VALUES].to_numpy(),
             table.centre.to_numpy(),
-            _in_steps(np.where(table.called > 0, table.share, 0)),
+            _rounded_shares(np.where(table.called > 0, table.share, 0)),
         )
         for table in tables.values()
     )
-    sums = add_up([source], terms, people, threads)
+    sums = sum_terms([source], terms, people, threads)
 
     parts = {}
-    for (number, table), (excess, unseen) in zip(tables.items(), sums, strict=True):
+    for (number, table), (excess, missing_share) in zip(tables.items(), sums, strict=True):
         written = table[table.signature.notna()]  # without the further terms of multi-allelic sites
         gaps = len(people) - written.called
         parts[number] = ScorePart(
             sums=excess.astype(float) + table.centre.sum(),
-            unseen=unseen,
+            missing_share=missing_share,
             uncalled=written[written.called == 0],
             missing_calls=int(gaps.sum()),
             from_cohort=int(((gaps > 0) & written.expected.isna()).sum()),
@@ -113,7 +115,7 @@ def _score_batch(
     return parts
 
 
-def _in_steps(shares: np.ndarray) -> np.ndarray:
+def _rounded_shares(shares: np.ndarray) -> np.ndarray:
     return np.diff(np.floor(shares.cumsum() * SHARE_STEPS), prepend=0) / SHARE_STEPS
 
 

@@ -22,6 +22,8 @@ from crosspgs.weights.training import check_overlap
 
 @dataclass(frozen=True)
 class SumSettings:
+    """The parameters that `sum_weights` depends on."""
+
     min_match: float
     weights_overlap: str
     trains: bool  # then scores.tsv waits for the trained scores
@@ -53,7 +55,8 @@ def sum_weights(
     samples = []
     for path in sorted(parts.glob("*.sums")):
         file = store.load(path, FilePart)
-        samples += [file.calls] if file.calls else []
+        if file.calls:
+            samples.append(file.calls)
         for number, part in file.scores.items():
             totals[number].add(part)
     if samples:
@@ -62,12 +65,13 @@ def sum_weights(
         lacks_variants = any(score.used < score.variants for score in summaries)
         refuse_variant_sites(CallSample(by_person, by_site), lacks_variants)
 
-    sums, shown = {}, {}
+    sums = {}
+    shown = {}  # the same, but NaN for people with too few calls
     for score, total in zip(summaries, totals, strict=True):
         # So far `filled` has only the absent variants. The parts have filled in the uncalled ones.
         sums[score.score] = total.sums + score.filled
-        _account(score, total, settings, notes)
-        if not settings.trains:  # there, quality control judges each person's calls
+        _update_summary(score, total, settings, notes)
+        if not settings.trains:  # in a run that trains, quality control judges each person's calls
             scored = _enough_calls(score, total, settings.min_match, notes)
             shown[score.score] = np.where(scored, sums[score.score], np.nan)
 
@@ -84,7 +88,7 @@ class _Total:
 
     def __init__(self, people: int) -> None:
         self.sums = np.zeros(people)
-        self.unseen = np.zeros(people)
+        self.missing_share = np.zeros(people)
         self.uncalled: list[pd.DataFrame] = []
         self.missing_calls = 0
         self.from_cohort = 0
@@ -92,14 +96,14 @@ class _Total:
 
     def add(self, part: ScorePart) -> None:
         self.sums += part.sums
-        self.unseen += part.unseen
+        self.missing_share += part.missing_share
         self.uncalled.append(part.uncalled)
         self.missing_calls += part.missing_calls
         self.from_cohort += part.from_cohort
         self.squares.append(part.squares)
 
 
-def _account(score: Summary, total: _Total, settings: SumSettings, notes: Notes) -> None:
+def _update_summary(score: Summary, total: _Total, settings: SumSettings, notes: Notes) -> None:
     """Bring the summary up to date with the calls, count what is missing, and stop if need be."""
     people = len(total.sums)
     declared = settings.weights_overlap == "none"
@@ -134,8 +138,8 @@ def _account(score: Summary, total: _Total, settings: SumSettings, notes: Notes)
 
 
 def _enough_calls(score: Summary, total: _Total, min_match: float, notes: Notes) -> np.ndarray:
-    """Mask the people whose calls carry `min_match` of the variance, as they must alone."""
-    called = (score.variance - total.unseen).round(6)
+    """Mask the people whose own calls carry `min_match` of the score's variance."""
+    called = (score.variance - total.missing_share).round(6)
     scored = called >= min_match
     if not scored.any():
         raise InputError(
