@@ -78,10 +78,12 @@ def test_new_people_are_predicted_as_promised_and_as_by_plink(trained, oracle):
 
 
 def test_pgscatalog_core_loads_them(trained):
-    own = pd.read_csv(trained.file, sep="\t", comment="#")
+    exported = pd.read_csv(trained.file, sep="\t", comment="#")
     theirs = list(ScoringFile(trained.file).normalise())
-    assert [float(term.effect_weight) for term in theirs] == pytest.approx(list(own.effect_weight))
-    assert [str(term.effect_allele) for term in theirs] == list(own.effect_allele)
+    assert [float(term.effect_weight) for term in theirs] == pytest.approx(
+        list(exported.effect_weight)
+    )
+    assert [str(term.effect_allele) for term in theirs] == list(exported.effect_allele)
 
 
 def test_dotted_names_repeated_ids_and_constant_variants_go_there_and_back(tmp_path):
@@ -111,8 +113,8 @@ def test_the_halves_rebuild_the_recommended_score(trained, oracle):
     for column, (fold, half) in enumerate(np.ndindex(3, 2)):
         inside = (scores["fold"] == fold + 1).to_numpy()
         x, raw = pcs.to_numpy()[inside], sums[inside, column]
-        rebuilt, own = raw - x @ np.linalg.lstsq(x, raw)[0], scores["half"][inside] == half + 1
-        assert np.allclose(rebuilt[own], scores["Q1"][inside][own], atol=1e-4)
+        rebuilt, in_half = raw - x @ np.linalg.lstsq(x, raw)[0], scores["half"][inside] == half + 1
+        assert np.allclose(rebuilt[in_half], scores["Q1"][inside][in_half], atol=1e-4)
 
 
 @pytest.mark.parametrize("people", [3000, 1500])
@@ -124,7 +126,7 @@ def test_the_training_cohort_and_a_part_of_it_are_refused(trained, people):
 
 
 @pytest.mark.parametrize(("variants", "copies"), [(3, 1), (40, 1), (60, 50), (2000, 5)])
-def test_strangers_are_not_accused_however_few_or_alike_the_variants(variants, copies):
+def test_new_people_are_not_accused_however_few_or_alike_the_variants(variants, copies):
     rng, notes = np.random.default_rng(variants), Notes()
     for _ in range(200):
         squares = np.repeat(rng.chisquare(1, variants), copies) * (1 / 500 + 1 / 9000)
@@ -152,13 +154,13 @@ def test_a_small_part_of_a_large_cohort_is_refused_whether_seen_or_not():
     assert "cannot tell" in notes.warnings[0]
 
 
-def test_strangers_with_poorly_imputed_dosages_pass():
+def test_new_people_with_poorly_imputed_dosages_pass():
     notes = Notes()
     check_overlap("w.txt", frequencies_apart(50_000, 0, variance=0.7), 50_000, 100_000, notes)
     assert not notes.warnings
 
 
-def test_samples_with_the_same_mix_of_ancestries_are_strangers():
+def test_samples_with_the_same_mix_of_ancestries_are_separate():
     rng = np.random.default_rng(1)
     ancestral = rng.uniform(0.2, 0.8, 20_000)
     frequencies = rng.beta(ancestral * 7, (1 - ancestral) * 7, (5, 20_000))  # Fst 0.125

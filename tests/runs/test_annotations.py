@@ -31,8 +31,10 @@ def read(tmp_path):
             data = text.encode()
             (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
         annotate(AnnotateSettings([tmp_path / name for name in texts]), roster.folder, tmp_path)
-        found = store.load(tmp_path / "variants.annotations", Annotations)
-        return dict(zip(found.names, (found.levels / 255).round(2).tolist(), strict=True))
+        annotations = store.load(tmp_path / "variants.annotations", Annotations)
+        return dict(
+            zip(annotations.names, (annotations.levels / 255).round(2).tolist(), strict=True)
+        )
 
     return from_texts
 
@@ -53,7 +55,7 @@ def test_a_bed_region_excludes_its_start_and_includes_its_end(read, text):
 def test_regions_on_other_chromosomes_are_counted(read, tmp_path):
     read({"a.bed": "1\t100\t200\nNC_000023.10\t149\t150\n"})
     counts = Notes.load([tmp_path / "annotate.notes.json"]).counts
-    assert {own.unit: own.count for own in counts if own.scope == "a.bed"} == {
+    assert {count.unit: count.count for count in counts if count.scope == "a.bed"} == {
         "regions": 1,
         "variants": 2,
     }
@@ -72,7 +74,7 @@ def test_annot_files_match_by_id_before_position_and_fill_in_the_mean(read, tmp_
     assert read(texts) == {"coding": [1, 0, 0, 0.25, 0]}
     notes = Notes.load([tmp_path / "annotate.notes.json"])
     assert notes.warnings == ["--annotations: left out, as the same for every variant: empty."]
-    assert [own.count for own in notes.counts if "not listed" in own.what] == [1]
+    assert [count.count for count in notes.counts if "not listed" in count.what] == [1]
 
 
 @pytest.mark.parametrize(
@@ -102,14 +104,14 @@ def enriched(tmp_path_factory):
     rng = np.random.default_rng(2)
     columns = {f"a{k}": regions(rng, len(inside)) * rng.random(len(inside)) for k in range(30)}
     annot = write_annot(prefix.with_suffix(".annot"), variants, true=inside * 1, **columns)
-    given = {"pheno": pheno, "annotations": annot, "methods": "full", "negative_control": False}
-    return lambda **other: on_own_folds(prefix.parent, prefix, **given | other), genetic, pheno
+    options = {"pheno": pheno, "annotations": annot, "methods": "full", "negative_control": False}
+    return lambda **other: on_own_folds(prefix.parent, prefix, **options | other), genetic, pheno
 
 
 def test_the_prior_finds_the_true_annotation_and_gains(enriched):
     run, genetic, _ = enriched
     plain, informed = run(annotations=None), run()
-    r2 = [(genetic.corrwith(own.scores) ** 2).mean() for own in (plain, informed)]
+    r2 = [(genetic.corrwith(run.scores) ** 2).mean() for run in (plain, informed)]
     assert r2[1] > 1.03 * r2[0]
     learnt = informed.table("annotations.tsv").groupby("annotation")["enrichment"].max()
     assert 3 < learnt.pop("true") < 20 and learnt.between(0.8, 1.25).mean() > 0.9

@@ -29,13 +29,13 @@ def made(world, tmp_path_factory):
     terms = gwas[["rsid", "effect_allele", "other_allele"]].assign(effect_weight=gwas["beta"])
     options |= QUICK | {"weights": write_table(folder / "european.txt", **terms)}
     options |= {"borrow": "weights", "methods": "full", "loco": True}
-    calls = np.hstack([world.dosages(name, own[0]) for name, own in people.items()])
+    calls = np.hstack([world.dosages(name, drawn[0]) for name, drawn in people.items()])
     return options, calls, cross_predict(folder, **options)
 
 
 def accuracy(scores, truth):
     groups = truth.groupby("ancestry")["genetic"]
-    return pd.DataFrame({name: scores.corrwith(own) ** 2 for name, own in groups})
+    return pd.DataFrame({name: scores.corrwith(values) ** 2 for name, values in groups})
 
 
 def test_each_ancestry_does_as_well_as_with_its_best_score(made):
@@ -83,12 +83,12 @@ def test_the_halves_weights_and_the_shares_rebuild_the_score_and_loco(world, mad
             weights = halves["fold2_half2"].reindex(world.variants["rsid"], fill_value=0)
             sums = (weights.to_numpy() * used) @ calls[:, fold]
             rebuilt += shares[name][fold] * (sums - design @ np.linalg.lstsq(design, sums)[0])
-        own = scores["half"][fold] == 2
-        np.testing.assert_allclose(rebuilt[own], column[fold][own], atol=1e-3)
+        in_half = scores["half"][fold] == 2
+        np.testing.assert_allclose(rebuilt[in_half], column[fold][in_half], atol=1e-3)
 
 
 @pytest.fixture(scope="module")
-def strangers(world, tmp_path_factory):
+def new_people(world, tmp_path_factory):
     """Of each ancestry, and with every other segment from each."""
     calls, genetic = {}, {}
     for name in COHORT:
@@ -97,14 +97,16 @@ def strangers(world, tmp_path_factory):
     african, pieces = np.arange(world.pools.shape[1]) % 2 == 1, []
     for number, name in enumerate(COHORT):
         drawn = world.people(name, 1500)[0]
-        values = sum(np.take_along_axis(world.values[number], own, 1) for own in drawn)
+        values = sum(
+            np.take_along_axis(world.values[number], haplotypes, 1) for haplotypes in drawn
+        )
         pieces.append((world.dosages(name, drawn), values[african == number].sum(axis=0)))
     calls["admixed"] = np.where(african.repeat(world.typed)[:, None], pieces[1][0], pieces[0][0])
     genetic["admixed"] = pieces[0][1] + pieces[1][1]
 
     sites = ["{} {} {} {} {}".format(*row) for row in world.variants.to_numpy()]
     everybody = np.hstack(list(calls.values()))
-    bed = tmp_path_factory.mktemp("strangers") / "new.bed"
+    bed = tmp_path_factory.mktemp("new_people") / "new.bed"
     write_genotypes(bed, [f"n{k} n{k}" for k in range(4500)], sites, everybody)
     truth = {"ancestry": np.repeat(list(calls), 1500), "genetic": np.hstack(list(genetic.values()))}
     return bed, everybody, pd.DataFrame(truth)
@@ -115,28 +117,28 @@ def scored_by(model, bed):
     return pd.read_csv(applied.folder / "scores.tsv", sep="\t")
 
 
-def test_the_model_gives_new_people_the_blend_of_their_ancestry(world, made, strangers):
-    (bed, calls, truth), run = strangers, made[2]
+def test_the_model_gives_new_people_the_blend_of_their_ancestry(world, made, new_people):
+    (bed, calls, truth), run = new_people, made[2]
     scores = scored_by(run.folder / "model", bed)
     assert not scores.columns.str.contains("ancestry").any()
-    found = {"model": scores["Q"]}
-    for name, folder in ({"fixed": ""} | {own: f"by_ancestry/{own}" for own in COHORT}).items():
+    by_weights = {"model": scores["Q"]}
+    for name, folder in ({"fixed": ""} | {name: f"by_ancestry/{name}" for name in COHORT}).items():
         path = run.folder / "weights" / folder / "Q.txt.gz"
         weights = pd.read_csv(path, sep="\t", comment="#", index_col="rsID")["effect_weight"]
-        found[name] = weights.reindex(world.variants["rsid"], fill_value=0).to_numpy() @ calls
-    r2 = accuracy(pd.DataFrame(found), truth)
+        by_weights[name] = weights.reindex(world.variants["rsid"], fill_value=0).to_numpy() @ calls
+    r2 = accuracy(pd.DataFrame(by_weights), truth)
     assert (r2.loc["model"] > 0.97 * r2.max()).all(), r2
     assert r2.loc["model", "AFR"] > 1.15 * r2.loc["fixed", "AFR"], r2
 
     pure = scores[truth["ancestry"] != "admixed"].groupby(truth["ancestry"])
     assert pure["Q"].mean().abs().max() < 0.12
     assert scores["Q"].groupby(truth["ancestry"]).std().between(0.9, 1.1).all()
-    assert pure["Q.percentile"].agg(lambda own: (own > 90).mean()).between(0.07, 0.13).all()
+    assert pure["Q.percentile"].agg(lambda ranks: (ranks > 90).mean()).between(0.07, 0.13).all()
 
 
-def test_a_model_whose_pcs_miss_the_ancestries_has_the_fixed_blend(made, strangers, monkeypatch):
+def test_a_model_whose_pcs_miss_the_ancestries_has_the_fixed_blend(made, new_people, monkeypatch):
     monkeypatch.setattr(mixture, "LEAST_AGREEMENT", 1.1)
-    (bed, _, truth), run = strangers, made[2]
+    (bed, _, truth), run = new_people, made[2]
     again = new_run(bed.parent, **made[0]).again(run.steps, "SAVE_MODEL")
     assert "one blend for all" in (again.folder / "save_model.notes.json").read_text()
     by_ancestry = scored_by(again.folder / "model", bed)["Q"].groupby(truth["ancestry"])

@@ -1,4 +1,4 @@
-"""--borrow in whole runs: what it gains, and that every form of the score holds the loan."""
+"""--borrow in whole runs: what it gains, and that every form of the score has that gain."""
 
 import re
 
@@ -40,16 +40,16 @@ def run(shared):
 
 def test_weak_traits_gain_and_the_others_keep_their_score(shared, run):
     scores = run.table("scores.tsv")
-    for trait, lender in (("weak1", "strong1.cohort.bayes"), ("helped", "good")):
-        r2 = shared[0].r2(scores, trait, [lender])
+    for trait, other in (("weak1", "strong1.cohort.bayes"), ("helped", "good")):
+        r2 = shared[0].r2(scores, trait, [other])
         assert r2["borrowed"] > max(0.9 * r2["best"], 1.15 * r2["own"]), r2
         assert scores[trait].equals(scores[f"{trait}.cohort.borrowed"])
     for trait in ("lone", "strong1"):
         r2 = shared[0].r2(scores, trait)
         assert r2["borrowed"] > 0.97 * r2["own"], r2
 
-    loans = run.table("borrowed.tsv").query("weight > 0.2 and kind != 'own'")
-    assert loans[["trait", "score", "halves"]].to_numpy().tolist() == [
+    borrowed = run.table("borrowed.tsv").query("weight > 0.2 and kind != 'own'")
+    assert borrowed[["trait", "score", "halves"]].to_numpy().tolist() == [
         ["weak1", "strong1", 6],
         ["helped", "good", 6],
     ]
@@ -65,7 +65,7 @@ def test_the_halves_weights_and_loco_rebuild_the_borrowed_score(shared, run, tra
     if trait == "helped":
         assert weights[~run.cohort.statistics["usable"]].any()
     fold = (scores["fold"] == 2).to_numpy()
-    design, own = (
+    design, in_half = (
         np.column_stack([np.ones(fold.sum()), run.cohort.pcs[fold]]),
         scores["half"][fold] == 1,
     )
@@ -76,16 +76,16 @@ def test_the_halves_weights_and_loco_rebuild_the_borrowed_score(shared, run, tra
     ):
         sums = made.value(weights * np.asarray(used))[fold]
         adjusted = sums - design @ np.linalg.lstsq(design, sums)[0]
-        np.testing.assert_allclose(adjusted[own], column[fold][own], atol=1e-3)
+        np.testing.assert_allclose(adjusted[in_half], column[fold][in_half], atol=1e-3)
 
 
-def test_strangers_get_the_gain_from_the_weights_and_the_model(shared, run, tmp_path):
-    strangers = Sharing(tmp_path, seed=2, **SHAPE)
+def test_new_people_get_the_gain_from_the_weights_and_the_model(shared, run, tmp_path):
+    new_people = Sharing(tmp_path, seed=2, **SHAPE)
     beds, exported = files_of(tmp_path / "c")["beds"], run.folder / "weights/helped.txt.gz"
     (applied := new_run(tmp_path, beds, model=run.folder / "model")).everything()
     by_model = pd.read_csv(applied.folder / "scores.tsv", sep="\t")["helped"]
     by_weights = run_weights(tmp_path, beds, [exported])[0]["helped"]
-    truth = strangers.value(shared[0].effects_of["helped"])
+    truth = new_people.value(shared[0].effects_of["helped"])
     at_home = shared[0].r2(run.scores, "helped")
     for score in (by_model, by_weights):
         assert score.corr(pd.Series(truth)) ** 2 > at_home["borrowed"] - 0.03 > at_home["own"]
@@ -109,7 +109,7 @@ def test_a_related_gwas_joins_only_the_borrowed_score_whatever_its_sign(shared, 
     assert chosen["ensemble_weight"].isna().all() and (chosen["r"] < -0.1).all()
 
 
-def test_a_borrowed_score_is_tested_against_a_lender_as_against_its_own_trait(run):
+def test_a_borrowed_score_is_tested_against_the_other_trait_as_against_its_own_trait(run):
     rows = run.table("metrics.tsv").query("trait == 'lone'").set_index("score")
     error = (np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])) / 1.96
     factor = error**2 * (rows["n"] - 6)
@@ -143,9 +143,9 @@ def test_batches_change_nothing(shared, run, tmp_path, monkeypatch):
 def test_thinning_spares_what_may_be_borrowed(shared, tmp_path):
     made, inputs = shared
     good = pd.read_csv(inputs["weights"][-1], sep="\t").query("effect_weight != 0")
-    given = inputs | OPTIONS | {"weights": [write_table(tmp_path / "good.txt", **good)]}
-    given |= {"max_variants": 200, "traits": "helped", "borrow": "weights"}
-    thinned = cross_predict(tmp_path, **given)
+    options = inputs | OPTIONS | {"weights": [write_table(tmp_path / "good.txt", **good)]}
+    options |= {"max_variants": 200, "traits": "helped", "borrow": "weights"}
+    thinned = cross_predict(tmp_path, **options)
     kept = thinned.cohort.variants()["id"]
     assert len(kept) < 200 and good["rsID"].isin(kept).all()
     exported = pd.read_csv(
@@ -154,7 +154,7 @@ def test_thinning_spares_what_may_be_borrowed(shared, tmp_path):
     weights = exported["effect_weight"].reindex(made.cohort.variants["id"], fill_value=0)
     assert np.corrcoef(made.value(weights.to_numpy()), thinned.scores["helped"])[0, 1] > 0.93
 
-    plain = cross_predict(tmp_path, **given | {"borrow": None})
+    plain = cross_predict(tmp_path, **options | {"borrow": None})
     assert any("good: model/ leaves it out" in warning for warning in plain.notes.warnings)
 
 

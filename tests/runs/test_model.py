@@ -1,4 +1,4 @@
-"""From a run's model/ to strangers' scores, percentiles, PCs and predictions."""
+"""From a run's model/ to new people's scores, percentiles, PCs and predictions."""
 
 import json
 import shutil
@@ -57,8 +57,8 @@ class People:
 
 
 def train(people, folder, **options):
-    given = {"genotypes": people.write(folder / "old.bed"), "pheno": people.pheno}
-    results = crosspgs.cross_predict(**given | QUICK | options, progress=False)
+    inputs = {"genotypes": people.write(folder / "old.bed"), "pheno": people.pheno}
+    results = crosspgs.cross_predict(**inputs | QUICK | options, progress=False)
     # Saving the results would draw the report, which takes longer than the run.
     for path in results._run.paths("result"):
         if path.name == "model":
@@ -97,15 +97,15 @@ def batch(model, new, bed):
 
 
 def assert_standard(scores, groups, name="Q1"):
-    """Within 3.5 standard errors, of which the model has as large a one as the strangers."""
-    for _, own in scores.groupby(groups):
-        error = 3.5 * np.sqrt(2 / len(own))
-        assert own[name].mean() == pytest.approx(0, abs=error)
-        assert own[name].std() == pytest.approx(1, abs=error / np.sqrt(2))
-        assert (own[f"{name}.percentile"] > 95).mean() == pytest.approx(0.05, abs=error * 0.22)
+    """Within 3.5 standard errors, of which the model has as large a one as the new people."""
+    for _, group in scores.groupby(groups):
+        error = 3.5 * np.sqrt(2 / len(group))
+        assert group[name].mean() == pytest.approx(0, abs=error)
+        assert group[name].std() == pytest.approx(1, abs=error / np.sqrt(2))
+        assert (group[f"{name}.percentile"] > 95).mean() == pytest.approx(0.05, abs=error * 0.22)
 
 
-def test_strangers_of_every_ancestry_have_standard_scores(batch, new):
+def test_new_people_of_every_ancestry_have_standard_scores(batch, new):
     assert_standard(batch.scores, new.group)
     assert_standard(batch.scores, new.group, "level")
     assert batch.scores["Q1"].std() == pytest.approx(1, abs=0.05)
@@ -137,9 +137,10 @@ def test_scores_stay_standard_without_some_variants(model, new, batch, tmp_path,
     assert np.polyfit(batch.pcs["PC1"], results.pcs["PC1"], 1)[0] == pytest.approx(1, abs=0.02)
     with_whole = results.scores["Q1"].corr(batch.scores["Q1"])
     assert results.scores["Q1.fidelity"].mean() == pytest.approx(with_whole, abs=0.03)
-    found = results.found.set_index("score").loc["Q1"]
+    matched = results.found.set_index("score").loc["Q1"]
     assert (
-        found["found"] == model.variants["id"][model.terms[0]["variant"]].isin(variants["id"]).sum()
+        matched["found"]
+        == model.variants["id"][model.terms[0]["variant"]].isin(variants["id"]).sum()
     )
 
 
@@ -176,10 +177,10 @@ def test_another_spelling_of_the_variants_changes_nothing(model, new, tmp_path, 
     # Where the strand differs, A/T and C/G variants are left out.
     plain = {"ambiguous": "drop" if change == "strand" else "auto", "min_match": 0.5}
     expected = score(model, new.write(tmp_path / "a.bed", few), **plain).scores
-    found = score(
+    scores = score(
         model, new.write(tmp_path / "b.bed", few, variants, dosages), min_match=0.5
     ).scores
-    assert_frame_equal(found, expected, atol=1e-4)
+    assert_frame_equal(scores, expected, atol=1e-4)
 
 
 def test_too_few_variants_stop_the_run(model, new, tmp_path):
@@ -208,8 +209,8 @@ def test_prediction_intervals_cover_in_each_ancestry_and_sex(model, new, bed, ba
     scores = batch.scores if with_age else score(model, bed).scores
     for trait in ("Q1", "level"):
         covered = new.pheno[trait].between(scores[f"{trait}.low"], scores[f"{trait}.high"])
-        for _, own in [*covered.groupby(new.group), *covered.groupby(new.sex)]:
-            assert own.mean() == pytest.approx(0.95, abs=0.01 + 0.75 / np.sqrt(len(own)))
+        for _, group in [*covered.groupby(new.group), *covered.groupby(new.sex)]:
+            assert group.mean() == pytest.approx(0.95, abs=0.01 + 0.75 / np.sqrt(len(group)))
     assert (new.pheno["Q1"] - scores["Q1.predicted"]).mean() == pytest.approx(0, abs=0.07)
     assert scores["level.low"].min() > 0
     assert (scores["level.predicted"].corr(new.covar["age"]) > 0.5) == with_age
@@ -232,8 +233,8 @@ def test_a_covariate_in_another_unit_stops_the_run(model, new, bed):
 
 
 def reference_for(weights, people, folder, **options):
-    given = options | {"genotypes": people.write(folder / "reference.bed"), "weights": weights}
-    results = crosspgs.score(**given, save_model=True, ambiguous="keep", progress=False)
+    inputs = options | {"genotypes": people.write(folder / "reference.bed"), "weights": weights}
+    results = crosspgs.score(**inputs, save_model=True, ambiguous="keep", progress=False)
     (model,) = (path for path in results._run.paths("result") if path.name == "model")
     return shutil.copytree(model, folder / "model")
 

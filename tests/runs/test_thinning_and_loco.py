@@ -37,19 +37,19 @@ def test_of_redundant_variants_the_best_called_is_kept(prefix, tmp_path, monkeyp
     people = [f"{name} {name}" for name in cohort.people["IID"]]
     bed = write_genotypes(tmp_path / "dense.bed", people, listed, calls)
     monkeypatch.setattr(thinning, "VARIANTS_AT_ONCE", 999)
-    given = {"methods": "bayes", "maf": 0.001, "beds": [bed], "negative_control": False}
+    options = {"methods": "bayes", "maf": 0.001, "beds": [bed], "negative_control": False}
 
-    thinned = on_own_folds(tmp_path, prefix, max_variants=2000, **given)
+    thinned = on_own_folds(tmp_path, prefix, max_variants=2000, **options)
     used, counted = thinned.cohort.variants()["id"], counts(thinned.notes, unit="variants")
     common = np.abs(thinned.cohort.statistics["mean"].to_numpy() - 1) < 0.88
     assert 700 < len(used) <= 900 and used[common].str.endswith("own").all()
     assert len(used) + sum(n for what, n in counted.items() if "left out" in what) == 2700
     assert any("--max_variants" in warning for warning in thinned.notes.warnings)
-    plain = on_own_folds(tmp_path, prefix, **given | {"beds": files_of(prefix)["beds"]})
+    plain = on_own_folds(tmp_path, prefix, **options | {"beds": files_of(prefix)["beds"]})
     assert thinned.metrics.loc["Q1", "r2"] > 0.97 * plain.metrics.loc["Q1", "r2"]
 
-    assert len(on_own_folds(tmp_path, prefix, max_variants=600, **given).cohort.variants()) < 310
-    filtered = on_own_folds(tmp_path, prefix, max_variants=2650, **given)
+    assert len(on_own_folds(tmp_path, prefix, max_variants=600, **options).cohort.variants()) < 310
+    filtered = on_own_folds(tmp_path, prefix, max_variants=2650, **options)
     assert len(filtered.cohort.variants()) == 2610
 
 
@@ -73,8 +73,8 @@ def test_loco_is_the_score_of_the_other_chromosomes(prefix, tmp_path, oracle):
     sums = pd.read_csv(tmp_path / "sums.sscore", sep="\t")["fold3_half2_SUM"][fold]
     design = np.column_stack([np.ones(fold.sum()), run.cohort.pcs[fold]])
     adjusted = sums - design @ np.linalg.lstsq(design, sums)[0]
-    own = run.scores["half"][fold] == 2
-    assert np.allclose(adjusted[own], loco["chr2"][fold][own], atol=1e-3)
+    in_half = run.scores["half"][fold] == 2
+    assert np.allclose(adjusted[in_half], loco["chr2"][fold][in_half], atol=1e-3)
 
 
 def test_loco_says_what_it_needs(prefix, tmp_path):

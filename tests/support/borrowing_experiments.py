@@ -1,4 +1,4 @@
-"""Cohorts whose traits share genes or environments to a known degree, and scores to offer them."""
+"""Cohorts whose traits share genes or environments to a known degree, and scores to borrow."""
 
 import numpy as np
 import pandas as pd
@@ -48,22 +48,23 @@ class Sharing:
 
     def inputs(self):
         ids, sites = self.cohort.people[["FID", "IID"]], self.cohort.variants
-        given = files_of(self.folder / "c") | {"fold_file": self.folder / "c.folds.tsv"}
-        given["pheno"] = write_table(self.folder / "traits.tsv", **ids, **self.traits)
+        inputs = files_of(self.folder / "c") | {"fold_file": self.folder / "c.folds.tsv"}
+        inputs["pheno"] = write_table(self.folder / "traits.tsv", **ids, **self.traits)
         alleles = {"rsID": sites["id"], "effect_allele": sites["a1"], "other_allele": sites["a2"]}
         if self.weights:
-            given["weights"] = [
-                write_table(self.folder / f"{name}.txt", **alleles, effect_weight=own)
-                for name, own in self.weights.items()
+            inputs["weights"] = [
+                write_table(self.folder / f"{name}.txt", **alleles, effect_weight=weights)
+                for name, weights in self.weights.items()
             ]
-        return given
+        return inputs
 
-    def r2(self, scores, trait, lenders=()):
+    def r2(self, scores, trait, others=()):
         """With the genetic value: of the own score, the borrowed one, and the best fixed blend."""
-        own, truth = scores.filter(regex=rf"^{trait}\.cohort\.").iloc[:, 0], self.genetic[trait]
-        own = scores.get(f"{trait}.cohort.ensemble", own)
-        members = np.column_stack([own, *(scores[name] for name in lenders)])
+        truth = self.genetic[trait]
+        unborrowed = scores.filter(regex=rf"^{trait}\.cohort\.").iloc[:, 0]
+        unborrowed = scores.get(f"{trait}.cohort.ensemble", unborrowed)
+        members = np.column_stack([unborrowed, *(scores[name] for name in others)])
         members -= members.mean(axis=0)
         best = members @ np.linalg.lstsq(members, truth)[0]
-        found = {"own": own, "borrowed": scores[trait], "best": best}
-        return pd.Series({name: np.corrcoef(x, truth)[0, 1] ** 2 for name, x in found.items()})
+        compared = {"own": unborrowed, "borrowed": scores[trait], "best": best}
+        return pd.Series({name: np.corrcoef(x, truth)[0, 1] ** 2 for name, x in compared.items()})

@@ -28,9 +28,11 @@ def test_one_effect_has_the_posterior_mean_of_numerical_integration():
     weights = [(1 - shrinkage.SURPRISE) / 4] * 4 + [shrinkage.SURPRISE]
     posterior = odds * (norm.pdf(grid[:, None], 0, sds) @ weights) * norm.pdf(z - grid) * 0.01
     expected = posterior @ grid / (posterior.sum() + norm.pdf(z))
-    given = people, np.array([odds]), np.array([size])
-    assert shrinkage.sparse_effects(np.eye(1), np.array([z]), *given) == pytest.approx([expected])
-    assert shrinkage.sparse_effects(np.eye(1), np.array([1.5]), *given) == 0
+    odds = np.array([odds])
+    sizes = np.array([size])
+    effect = shrinkage.sparse_effects(np.eye(1), np.array([z]), people, odds, sizes)
+    assert effect == pytest.approx([expected])
+    assert shrinkage.sparse_effects(np.eye(1), np.array([1.5]), people, odds, sizes) == 0
 
 
 def test_ridge_effects_solve_the_normal_equations(monkeypatch):
@@ -51,15 +53,15 @@ def share_of_the_best(rng, truth, tuning=300):
 
 
 @pytest.mark.parametrize(
-    ("own", "useful", "least"),
+    ("of_trait", "useful", "least"),
     [(0.1, [], 0.97), (0.3, [], 0.99), (0.01, [0.6], 0.99), (0.15, [0.2, -0.15, 0.15], 0.9)],
 )
-def test_two_hundred_offers_of_which_few_or_none_help(own, useful, least):
-    rng, truth = np.random.default_rng(1), np.pad([own, *useful], (0, 200 - len(useful)))
+def test_two_hundred_other_scores_of_which_few_or_none_help(of_trait, useful, least):
+    rng, truth = np.random.default_rng(1), np.pad([of_trait, *useful], (0, 200 - len(useful)))
     assert np.mean([share_of_the_best(rng, truth) for _ in range(30)]) > least
 
 
-def test_what_the_own_score_has_fitted_already_proves_no_offer():
+def test_what_the_own_score_has_fitted_already_proves_no_other():
     rng = np.random.default_rng(8)
     x, by_chance = rng.standard_normal((100, 4000)), rng.normal(0, 0.025, 100)
     y = by_chance @ x + rng.standard_normal(4000)
@@ -67,7 +69,7 @@ def test_what_the_own_score_has_fitted_already_proves_no_offer():
     assert Priors.learn(x, y).proven and not Priors.learn(x, y, posterior).proven
 
 
-def test_empty_repeated_and_untestable_offers_do_no_harm():
+def test_empty_repeated_and_untestable_scores_do_no_harm():
     rng = np.random.default_rng(2)
     x = rng.standard_normal((2, 900))
     y, members = (
@@ -75,8 +77,8 @@ def test_empty_repeated_and_untestable_offers_do_no_harm():
         np.array([x[0], x[0], 0 * x[0], *x[[1, 1]]]),
     )
     priors = [Priors.learn(members[1:, 300:], y[300:])]
-    for own in (x[0], 0 * x[0]):
-        rows = np.vstack([own, members[1:]])[:, :300]
+    for first in (x[0], 0 * x[0]):
+        rows = np.vstack([first, members[1:]])[:, :300]
         blend = borrow(rows, priors, None, everybody(y[:300])) @ rows
         assert blend.std() == pytest.approx(1) and np.corrcoef(blend, x.sum(0)[:300])[0, 1] > 0.98
     for trait in (np.ones(300), np.where(np.arange(300) < 9, y[:300], np.nan)):
@@ -107,9 +109,9 @@ def test_an_admixed_group_between_two_others_takes_no_share_of_their_people():
 
 def test_false_discovery_rates_are_scipys_and_never_underflow():
     z = np.random.default_rng(4).normal(0, 2, 50)
-    found = fdr_as_z(np.append(z, np.nan))
-    assert 2 * ndtr(-found[:-1]) == pytest.approx(false_discovery_control(2 * ndtr(-np.abs(z))))
-    assert np.isnan(found[-1])
+    adjusted = fdr_as_z(np.append(z, np.nan))
+    assert 2 * ndtr(-adjusted[:-1]) == pytest.approx(false_discovery_control(2 * ndtr(-np.abs(z))))
+    assert np.isnan(adjusted[-1])
     assert p_text(fdr_as_z(np.array([-40.0, 0])))[0].as_py() == "1.46236e-349"
 
 
@@ -118,27 +120,27 @@ def test_effects_are_in_the_traits_units_and_r2_is_adjusted():
     score, age = rng.standard_normal((2, 4000))
     height = 170 + 3 * score + 2 * age + rng.normal(0, 6, 4000)
     group, scores = everybody(height / 100, age[:, None]), pd.DataFrame({"s": 10 * score + 7 * age})
-    found = added_value_table(QUANTITATIVE, scores, group, height, 2.5).iloc[0]
+    row = added_value_table(QUANTITATIVE, scores, group, height, 2.5).iloc[0]
     line = linregress(age, score)
     adjusted = score - line.intercept - line.slope * age
     slope = linregress(adjusted / adjusted.std(), height).slope
-    assert found["effect_per_sd"] == pytest.approx(slope)
-    assert found["effect_per_sd_high"] - slope == pytest.approx(1.96 * 6 * 0.025, rel=0.05)
+    assert row["effect_per_sd"] == pytest.approx(slope)
+    assert row["effect_per_sd_high"] - slope == pytest.approx(1.96 * 6 * 0.025, rel=0.05)
     for name, columns in (("r2_without", [age]), ("r2_with", [age, score])):
         left = np.linalg.lstsq(np.column_stack([np.ones(4000), *columns]), height)[1][0]
-        assert found[name] == pytest.approx(1 - left / (3999 - len(columns)) / height.var(ddof=1))
+        assert row[name] == pytest.approx(1 - left / (3999 - len(columns)) / height.var(ddof=1))
 
 
 def test_useless_covariates_have_no_auc_and_a_score_has_its_own():
-    rng, found = np.random.default_rng(6), []
+    rng, tables = np.random.default_rng(6), []
     for _ in range(20):
         case = (np.arange(1000) < 80).astype(float)
         score, group = (
             case + rng.standard_normal(1000),
             everybody(case, rng.normal(size=(1000, 10))),
         )
-        found.append(added_value_table(BINARY, pd.DataFrame({"s": score}), group, case, 1))
-    mean = pd.concat(found).mean(numeric_only=True)
+        tables.append(added_value_table(BINARY, pd.DataFrame({"s": score}), group, case, 1))
+    mean = pd.concat(tables).mean(numeric_only=True)
     assert mean["auc_without"] == pytest.approx(0.5, abs=0.03)
     assert mean["auc_with"] == pytest.approx(ndtr(0.5**0.5), abs=0.035)
 

@@ -91,7 +91,7 @@ def test_a_disease_is_blended_as_logistic_regression_would():
 
     design = np.column_stack([np.ones(60_000), at_risk, *scores])
     slopes = Logit(case, design).fit(disp=False).params[2:]
-    weights = ensemble.Evidence.measure(scores, tuning).least_squares()
+    weights = ensemble.TuningEvidence.measure(scores, tuning).least_squares()
     assert weights == pytest.approx(slopes / slopes.sum(), abs=0.005) and weights[0] > 0.8
 
 

@@ -47,9 +47,9 @@ def test_ties_go_to_the_strictest_and_the_sign_counts():
 def test_variants_enter_at_the_first_threshold_that_they_pass():
     z = np.array([45, -5.5, 1.97, 1.95, 0.0], np.float32)
     graph = ld_graph([np.empty((2, 0), np.int32)], 5)
-    found = threshold_candidates(Gwas(z, z, z, z), graph)
+    candidates = threshold_candidates(Gwas(z, z, z, z), graph)
     assert len(THRESHOLDS) == 136
-    assert THRESHOLDS[found.step].tolist() == [1e-20, 5e-8, 0.05, 0.06, 1]
+    assert THRESHOLDS[candidates.step].tolist() == [1e-20, 5e-8, 0.05, 0.06, 1]
 
 
 def test_p_values_never_underflow():

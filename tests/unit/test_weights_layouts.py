@@ -21,7 +21,7 @@ def score(tmp_path):
 
     def run(header, row, **options):
         cells = ({"n": n, "pos": 100 + n, "w": w, "minus": -w} for n, w in enumerate(WEIGHT))
-        lines = [row.format(**own, first=own["w"] * (own["n"] < 5)) for own in cells]
+        lines = [row.format(**cell, first=cell["w"] * (cell["n"] < 5)) for cell in cells]
         (tmp_path / "s.txt").write_text("\n".join([header, *lines]).strip())
         return run_weights(tmp_path, [bed], [tmp_path / "s.txt"], **options)[0].iloc[:, 2:]
 
