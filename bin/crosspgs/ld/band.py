@@ -12,7 +12,7 @@ import numpy as np
 
 from crosspgs.kernels.band import multiply, multiply_rows, write_rows
 from crosspgs.kernels.layout import PANEL, aligned_zeros, round_up
-from crosspgs.ld import MOST_BAND_ENTRIES, WIDEST_WINDOW, widest_window
+from crosspgs.ld import WIDEST_WINDOW, widest_window
 from crosspgs.ld.sample import AdjustedSample
 from crosspgs.parallel import chunks, in_threads
 from crosspgs.progress import Progress
@@ -88,11 +88,14 @@ def build_band(
     sample: AdjustedSample,
     chromosomes: list[np.ndarray],
     threads: int = 1,
-    most_entries: int = MOST_BAND_ENTRIES,
+    ancestries: int = 0,
 ) -> Band:
-    """`chromosomes` lists each one's variants by position."""
+    """The band of a `sample` of the whole cohort, or of one of so many `ancestries`.
+
+    `chromosomes` lists each one's variants by position.
+    """
     variants = np.concatenate(chromosomes)
-    widest = widest_window(len(variants), most_entries)
+    widest = widest_window(len(variants), ancestries)
     parts = in_threads(
         lambda sites: _Chromosome(sites, choose_windows(sample, sites, widest)),
         chromosomes,

@@ -12,7 +12,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Genotypes, Sample, load_samples
 from crosspgs.genotypes.counts import called_counts, sample_rows
 from crosspgs.graph import Size, Step, first_of
-from crosspgs.ld import FEWEST_OF_AN_ANCESTRY, MOST_BAND_ENTRIES
+from crosspgs.ld import FEWEST_OF_AN_ANCESTRY
 from crosspgs.ld.ancestry import Ancestry, plain_names
 from crosspgs.ld.band import build_band, share_outside
 from crosspgs.ld.graph import LdGraph, ld_graph, linked_pairs
@@ -121,11 +121,10 @@ def measure_ancestries(
 
     names = plain_names(group.labels[0] for group in groups)
     table = prepared.people[["FID", "IID"]].assign(ancestry=None)
-    entries = 2 * MOST_BAND_ENTRIES // max(1, len(groups))
     sampled = _sample_ancestries(prepared, genotypes, groups, threads)
     for number, (name, group) in enumerate(zip(names, groups, strict=True)):
         people, held = next(sampled)
-        measured = _measure(settings, wanted, prepared, people, held, entries, threads)
+        measured = _measure(settings, wanted, prepared, people, held, len(groups), threads)
         centre = tuple(prepared.pcs[group.core].mean(axis=0).tolist())
         store.save(out / f"{number}.ancestry", Ancestry(name, group, centre, *measured))
         table.loc[group.people, "ancestry"] = name
@@ -173,7 +172,7 @@ def _measure(
     cohort: Cohort,
     people: np.ndarray,
     held: list[Sample],
-    entries: int,
+    ancestries: int,
     threads: int,
 ) -> tuple[np.ndarray, np.ndarray, LdGraph | None, Ld | None]:
     """The mean and SD of these people's dosages, and their LD in the `wanted` forms."""
@@ -189,7 +188,7 @@ def _measure(
         graph = ld_graph(_pairs(settings, held, usable, threads), len(mean))
     if "band" in wanted:
         sample = AdjustedSample(held, mean, cohort.with_sex(cohort.pcs)[people])
-        band = build_band(sample, _chromosomes(usable), threads, entries)
+        band = build_band(sample, _chromosomes(usable), threads, ancestries)
         spreads = np.array([sd, sample.sd * (sd > 0)], np.float32)[:, band.variants]
         distant = share_outside(band, sample) >= DISTANT
         ld = Ld(band, spreads[0], spreads[1], distant, len(mean))
