@@ -51,7 +51,8 @@ def predict(tmp_path_factory):
         negative_control=False,
         progress=False,
     )
-    model = crosspgs.load_model(shutil.copytree(results._run.folder / "model", folder / "model"))
+    (saved,) = (path for path in results._run.paths("result") if path.name == "model")
+    model = crosspgs.load_model(shutil.copytree(saved, folder / "model"))
     genotypes, covar, pheno = cohort(folder, 2)
 
     def run(rows=slice(None), **changes):
