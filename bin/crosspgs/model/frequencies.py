@@ -14,7 +14,7 @@ from crosspgs.model.matching import MatchedVariants
 from crosspgs.model.saved import Model
 from crosspgs.stats.adjust import NEGLIGIBLE
 from crosspgs.weights.sums import Observed
-from crosspgs.weights.training import LEVEL
+from crosspgs.weights.training import FALSE_ALARM_RATE
 
 COMPARED_VARIANTS = 30_000  # an even sample of so many is quick to count, and shows enough
 DRIFT = 0.02  # the Fst between a batch and the people like it in the reference
@@ -48,7 +48,7 @@ def refuse_constant_variants(model: Model, batch: pd.DataFrame, mean_pcs: np.nda
     variants = model.variants.iloc[constant.index]
     expected = variants["mean"].to_numpy() + pc_columns(variants) @ mean_pcs
     chance = _chance_of_constancy(expected / 2, constant["dosage"], constant["called"])
-    unlikely = constant.index[chance < LEVEL]
+    unlikely = constant.index[chance < FALSE_ALARM_RATE]
 
     for norms, terms in zip(model.description.scores, model.terms, strict=True):
         compared = terms[terms["variant"].isin(batch.index)]
@@ -69,7 +69,7 @@ def _chance_of_constancy(frequency: np.ndarray, dosage: pd.Series, people: pd.Se
 
     Their allele frequency has drifted from `frequency` by Balding and Nichols's beta model.
     """
-    frequency = frequency.clip(LEVEL, 1 - LEVEL)
+    frequency = frequency.clip(FALSE_ALARM_RATE, 1 - FALSE_ALARM_RATE)
     a = frequency * (1 / DRIFT - 1)
     b = (1 - frequency) * (1 / DRIFT - 1)
     of_alleles = betaln(a + people * dosage, b + people * (2 - dosage)) - betaln(a, b)

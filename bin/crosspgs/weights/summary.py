@@ -9,7 +9,7 @@ from crosspgs.errors import InputError
 
 
 @dataclass
-class Summary:
+class ScoreSummary:
     """What became of the terms of one score of --weights."""
 
     score: str
@@ -41,11 +41,11 @@ class Summary:
             )
 
 
-def save_summaries(summaries: list[Summary], path: Path) -> None:
+def save_summaries(summaries: list[ScoreSummary], path: Path) -> None:
     """Write the summaries as JSON, for a later step."""
     path.write_bytes(msgspec.json.encode(summaries))
 
 
-def load_summaries(path: Path) -> list[Summary]:
+def load_summaries(path: Path) -> list[ScoreSummary]:
     """Read what `save_summaries` wrote."""
-    return msgspec.json.decode(path.read_bytes(), type=list[Summary])
+    return msgspec.json.decode(path.read_bytes(), type=list[ScoreSummary])

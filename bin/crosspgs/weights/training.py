@@ -11,7 +11,7 @@ from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 
 SLACK = 0.01  # of the sampling error, for what the model of it leaves out
-LEVEL = 1e-4  # of a test that stops a run, which must be rare for sound input
+FALSE_ALARM_RATE = 1e-4  # of a test that stops a run, which must be rare for sound input
 SPREAD_BLOCKS = 40  # few enough to be longer than LD, and enough to show their variance
 MOST_FST = 0.2  # more excess variance than this is taken to be inbreeding, not ancestry
 LEAST_COHORT = 100  # people; fewer are scored as individuals, and not to be studied
@@ -58,7 +58,7 @@ def check_overlap(
     drop_per_person = 2 / (people + trained_on)  # in the mean ratio, which is 1 if none is shared
 
     def too_close(ratio: float) -> bool:
-        return chdtr(freedom, freedom * ratio / (1 - SLACK)) < LEVEL
+        return chdtr(freedom, freedom * ratio / (1 - SLACK)) < FALSE_ALARM_RATE
 
     if too_close(ratios.mean()):
         shared = min((1 - ratios.mean()) / drop_per_person, most_shared)

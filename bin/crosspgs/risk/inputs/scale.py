@@ -32,7 +32,7 @@ from crosspgs.risk.settings import RiskSettings
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.spellings import is_number
 from crosspgs.tables.table import Table
-from crosspgs.weights.training import LEVEL
+from crosspgs.weights.training import FALSE_ALARM_RATE
 
 # The share of the models' SD by which a score's mean, or the SD itself, may be off beyond chance.
 # Older models hold the mean of cases and controls together, which lies about so far above the
@@ -348,7 +348,7 @@ def _could_be_drawn(scores: pd.Series, weights: np.ndarray | None) -> bool:
     people = len(scores) if weights is None else weights.sum() ** 2 / (weights**2).sum()
     mean, sd = mean_and_sd(scores, weights)
     possible_sds = []  # the lowest and highest of each explanation
-    if abs(mean) <= TOLERANCE - ndtri(LEVEL) / np.sqrt(people):
+    if abs(mean) <= TOLERANCE - ndtri(FALSE_ALARM_RATE) / np.sqrt(people):
         possible_sds.append((1 / (1 + TOLERANCE), 1 + TOLERANCE))
     # The mean and SD of a normal tail beyond each cut. One of under one in a million would hold
     # hardly a person of the largest biobank.
@@ -362,7 +362,9 @@ def _could_be_drawn(scores: pd.Series, weights: np.ndarray | None) -> bool:
         possible_sds.append((of_tail / (1 + TOLERANCE), highest))
     if scores.nunique() < 3:  # as for one person, or for made-up, typical people
         return bool(possible_sds)
-    least, most = np.sqrt(chdtri(people - 1, [1 - LEVEL, LEVEL]) / (people - 1))
+    least, most = np.sqrt(
+        chdtri(people - 1, [1 - FALSE_ALARM_RATE, FALSE_ALARM_RATE]) / (people - 1)
+    )
     return any(least * low <= sd <= most * high for low, high in possible_sds)
 
 

@@ -18,7 +18,7 @@ from crosspgs.tables.header import column_key, find_header
 from crosspgs.tables.ids import Ids, locate, rows_of
 from crosspgs.tables.names import DERIVED
 from crosspgs.tables.table import Table, read_table
-from crosspgs.weights.summary import Summary, load_summaries
+from crosspgs.weights.summary import ScoreSummary, load_summaries
 
 OVERFITTED = "overfitted: the score was tuned on these people (--validation stack)"
 TRAINED_ON = "trait that trained the score"  # a column of a table of people
@@ -33,7 +33,7 @@ class RunScore:
     warning: str
     name: ScoreIdentity
     from_model: bool
-    summary: Summary | None  # if it is a sum of --weights
+    summary: ScoreSummary | None  # if it is a sum of --weights
 
     @property
     def cross_predicted(self) -> bool:

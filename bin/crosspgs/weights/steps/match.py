@@ -34,7 +34,7 @@ from crosspgs.weights.scoring_file import (
     ScoringFile,
     read_parts,
 )
-from crosspgs.weights.summary import Summary, save_summaries
+from crosspgs.weights.summary import ScoreSummary, save_summaries
 
 NAMING = "--weights (a score is named after its file)"
 NAMED_SHARE = 0.1  # a message names a lost variant that has this much of the variance
@@ -168,7 +168,7 @@ def _require_whole(file: ScoringFile, variants: pd.DataFrame, notes: Notes) -> N
 
 def _summarise(
     name: str, file: ScoringFile, placed: Placed, variants: pd.DataFrame, notes: Notes
-) -> Summary:
+) -> ScoreSummary:
     """Count the fates of a score's terms in the `notes`, and return its summary."""
     terms = placed.terms
     matches = placed.matches
@@ -191,7 +191,7 @@ def _summarise(
     )
     by_id = 2 * matches.by_id.sum() > matches.matched.sum()
     by_position = "position" if placed.build == "NR" else f"position ({placed.build})"
-    return Summary(
+    return ScoreSummary(
         score=name,
         file=file.name,
         trait=file.metadata.get("trait_reported", ""),

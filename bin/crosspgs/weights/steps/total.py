@@ -16,7 +16,7 @@ from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_variant_sites
 from crosspgs.weights.steps.score import FilePart, ScorePart
-from crosspgs.weights.summary import Summary, load_summaries, save_summaries
+from crosspgs.weights.summary import ScoreSummary, load_summaries, save_summaries
 from crosspgs.weights.training import check_overlap
 
 
@@ -103,7 +103,9 @@ class _Total:
         self.squares.append(part.squares)
 
 
-def _update_summary(score: Summary, total: _Total, settings: SumSettings, notes: Notes) -> None:
+def _update_summary(
+    score: ScoreSummary, total: _Total, settings: SumSettings, notes: Notes
+) -> None:
     """Bring the summary up to date with the calls, count what is missing, and stop if need be."""
     people = len(total.sums)
     declared = settings.weights_overlap == "none"
@@ -137,7 +139,7 @@ def _update_summary(score: Summary, total: _Total, settings: SumSettings, notes:
     notes.count(score.score, "variants", "whose missing calls take the cohort's mean", by_cohort)
 
 
-def _enough_calls(score: Summary, total: _Total, min_match: float, notes: Notes) -> np.ndarray:
+def _enough_calls(score: ScoreSummary, total: _Total, min_match: float, notes: Notes) -> np.ndarray:
     """Mask the people whose own calls carry `min_match` of the score's variance."""
     called = (score.variance - total.missing_share).round(6)
     scored = called >= min_match
@@ -151,7 +153,7 @@ def _enough_calls(score: Summary, total: _Total, min_match: float, notes: Notes)
     return scored
 
 
-def _section(summaries: list[Summary], sums: dict[str, np.ndarray]) -> str:
+def _section(summaries: list[ScoreSummary], sums: dict[str, np.ndarray]) -> str:
     overview = pd.DataFrame(
         {
             "Score": score.score,
