@@ -52,7 +52,7 @@ def folder(tmp_path_factory, plink2):
 @pytest.fixture(scope="module")
 def expected(folder, plink2):
     folds = pd.read_csv(folder / "c.folds.tsv", sep="\t", dtype=str)
-    folds[folds.fold != "1"].to_csv(folder / "training_gwas", sep="\t", index=False)
+    folds[folds.fold != "1"].to_csv(folder / "training", sep="\t", index=False)
     for name in "ax":
         tables = "--keep training --pheno c.pheno.tsv --covar covar"
         plink2(folder, f"--pfile {name} vzs {tables} --glm hide-covar omit-ref --out {name}")
