@@ -23,7 +23,8 @@ workflow {
 
     // Only -profile test has toy data to simulate.
     SIMULATE(channel.fromList(simulating(parameters.typed, code)))
-    CONFIGURE(filesOf(SIMULATE.out).toList().flatMap { toy -> configuring(parameters.typed, toy, code) })
+    def simulated = filesOf(SIMULATE.out)
+    CONFIGURE(simulated.toList().flatMap { toy -> configuring(parameters.typed, toy, code) })
 
     // Each workflow takes all that has been made so far, and adds its own files and planned tasks.
     // A step that the parameters do not call for gets no task.
@@ -37,7 +38,7 @@ workflow {
 
     // Results reach --outdir only when the whole run has succeeded.
     def ended = [:]
-    USE_SCORES.out.toList().subscribe { made -> ended.putAll(outcome(made)) }
+    USE_SCORES.out.mix(simulated).toList().subscribe { made -> ended.putAll(outcome(made)) }
     workflow.onComplete = {
         finish(ended, parameters.platform, code)
     }

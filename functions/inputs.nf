@@ -10,14 +10,14 @@ def simulating(typed, code) {
     wanted ? [['whole run', [:], json([jobs: [job], files: []]), []]] : []
 }
 
-// The task of CONFIGURE. `toy` is what SIMULATE has made, if it ran.
+// The task of CONFIGURE. `toy` is what SIMULATE has made, if it ran: one folder.
 def configuring(typed, toy, code) {
     if (nextflow.Global.session.aborted) {
         return []
     }
     def rules = parameterRules()
     def searches = fileNames(typed).collectEntries { parameter, name ->
-        def folder = name.startsWith('toy:') ? toy[0].files[0].path.parent : null
+        def folder = name.startsWith('toy:') ? toy[0].files[0].path : null
         [parameter, [lookFor(name.replaceFirst('^toy:', ''), rules[parameter], folder)]]
     }
     def versions = [crosspgs: workflow.manifest.version, nextflow: workflow.nextflow.version.toString()]

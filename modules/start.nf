@@ -21,7 +21,7 @@ process CONFIGURE {
 
 // Writes the toy data of -profile test.
 // Code: bin/crosspgs/simulation/steps.py
-// Makes: toy
+// Publishes: toy
 process SIMULATE {
     tag "${title}"
 

@@ -83,7 +83,8 @@ def test_podman_without_root_under_the_strict_parser_survives_lack_of_memory(ope
     image = provided("CROSSPGS_TEST_IMAGE")
     run = run_toy(open_folder, "podman", PODMAN, container=image, env={"NXF_SYNTAX_PARSER": "v2"})
     assert_same_scores(run, toy_run)
-    assert (run.toy / "cohort.pheno.tsv").stat().st_uid == 65534
+    written = next(open_folder.glob("work/*/*/made/*/toy/cohort.pheno.tsv"))
+    assert written.stat().st_uid == 65534
     tried = attempts(run, "SIMULATE")
     assert str(tried["exit"].iloc[0]) == "137"
     assert list(tried["memory"][:2]) == ["45 MB", "90 MB"]

@@ -1,8 +1,13 @@
 """`-profile test`, run once on this machine."""
 
 import json
+import math
+import re
+
+import pytest
 
 from crosspgs.notes import Notes
+from crosspgs.simulation.gera import LOG_RR
 
 
 def test_everyone_is_scored_and_the_score_predicts(toy_run):
@@ -19,10 +24,18 @@ def test_it_ends_with_the_path_of_its_results(toy_run):
         assert (toy_run.results / name).stat().st_size
 
 
-def test_it_has_nothing_to_warn_of(toy_run):
-    notes = list(toy_run.folder.glob("work/*/*/made/*/*.notes.json"))
-    assert notes and not Notes.load(notes).warnings
-    assert "WARN" not in toy_run.log
+def test_it_warns_only_of_the_model_that_ignores_endoscopy(toy_run):
+    notes = toy_run.folder.glob("work/*/*/made/*/*.notes.json")
+    (warning,) = Notes.load(notes).warnings
+    assert warning.startswith("Model 'model1' is miscalibrated")
+    assert re.findall("WARN.*", toy_run.log) == [f"WARN: {warning}"]
+
+    # That model gives both groups the same risk, so their E/O differ by the true relative risk.
+    groups = re.findall(r"([\d.]+) \([^)]*\) in (\w+ \w+)", warning)
+    eo = {group: float(value) for value, group in groups}
+    assert list(eo) == ["endoscopy 0", "endoscopy 1"]
+    relative_risk = eo["endoscopy 0"] / eo["endoscopy 1"]
+    assert relative_risk == pytest.approx(math.exp(LOG_RR["endoscopy"]), abs=0.05)
 
 
 def test_provenance(toy_run):

@@ -12,8 +12,9 @@ from preparing import write_table
 
 def demo(folder):
     simulate(folder)
-    given = {"fold_file": folder / "cohort.folds.tsv", "sumstats": folder / "sumstats.tsv"}
-    return files_of(folder / "cohort") | given
+    toy = folder / "toy"
+    given = {"fold_file": toy / "cohort.folds.tsv", "sumstats": toy / "sumstats.tsv"}
+    return files_of(toy / "cohort") | given
 
 
 def dosages(folder):

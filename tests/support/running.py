@@ -29,7 +29,7 @@ class Run:
     @property
     def toy(self):
         """The folder of data that `-profile test` simulated."""
-        return next(self.folder.glob("work/*/*/made/*.simulate"))
+        return self.results / "toy"
 
     @property
     def message(self):

@@ -29,16 +29,19 @@ TOY = Design(
     "SIMULATE",
     "Writes the toy data of -profile test.",
     workflow=None,
-    makes={"toy": "*"},
+    publishes=["toy"],
+    reports=False,
 )
 def simulate(out: Path) -> None:
-    """Write a cohort with two traits, another cohort's GWAS, and the example of absolute risk."""
-    cohort = write_cohort(TOY, out / "cohort")
-    write_tsv(follow(cohort, cohort.genetic["Q1"]), out / "cohort.followup.tsv")
+    """Write toy/: a cohort with two traits, another's GWAS, and the example of absolute risk."""
+    folder = out / "toy"
+    folder.mkdir()
+    cohort = write_cohort(TOY, folder / "cohort")
+    write_tsv(follow(cohort, cohort.genetic["Q1"]), folder / "cohort.followup.tsv")
     other, dosages = simulate_cohort(replace(TOY, seed=2))
-    write_gwas(out / "external.tsv", other.variants, dosages, other.phenotypes["Q1"].to_numpy())
-    (out / "sumstats.tsv").write_text("trait\tfile\nQ1\texternal.tsv\n")
-    write_gera_example(out)
+    write_gwas(folder / "external.tsv", other.variants, dosages, other.phenotypes["Q1"].to_numpy())
+    (folder / "sumstats.tsv").write_text("trait\tfile\nQ1\texternal.tsv\n")
+    write_gera_example(folder)
 
 
 def follow(
