@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from crosspgs.stats.newton import solve_by_newton
+
 PRIOR_PEOPLE = 2  # a ridge penalty: the evidence of so many people draws each slope towards 0
 SCORING_STEPS = 12  # of Fisher scoring, each of which moves a log variance by at most 1
 LEAST_RATIO = 0.01  # of anybody's variance to the mean variance, so that no score is divided by 0
@@ -29,11 +31,12 @@ class Spread:
         penalty = np.r_[0, np.full(len(scale), PRIOR_PEOPLE)]
         inverse_information = np.linalg.inv(design.T @ design + np.diag(penalty))
         mean = squares.mean(dtype=float)
-        beta = np.zeros(len(penalty))
-        for _ in range(SCORING_STEPS):
+
+        def scoring_step(beta: np.ndarray) -> np.ndarray:
             ratios = squares / mean / np.exp(design @ beta).clip(LEAST_RATIO)
-            step = inverse_information @ (design.T @ (ratios - 1) - penalty * beta)
-            beta += step / max(1, np.abs(design @ step).max())
+            return inverse_information @ (design.T @ (ratios - 1) - penalty * beta)
+
+        beta, _ = solve_by_newton(scoring_step, len(penalty), SCORING_STEPS, design=design)
         fitted = np.log(mean) + (design @ beta).clip(np.log(LEAST_RATIO))
         slopes = beta[1:] / scale
         intercept = np.log(mean) + beta[0] - centre @ slopes
