@@ -57,7 +57,7 @@ def test_without_a_joint_fit_the_tuning_half_finds_each_ancestrys_gwas(world, ma
 
 
 def test_a_gwas_of_another_trait_does_not_spoil_a_small_ancestrys_score(world, tmp_path):
-    """The joint fit follows it, and the tuning half has too few Africans to notice."""
+    """The pooled fit follows this European GWAS, and the joint fit keeps it from the Africans."""
     fresh = replace(world)  # the same effects, and draws that no other test has moved
     options, _ = fresh.write_cohort(tmp_path, EUR=2000, AFR=300)
     gwas = replace(world, seed=2).gwas("EUR", 30_000)
@@ -65,8 +65,10 @@ def test_a_gwas_of_another_trait_does_not_spoil_a_small_ancestrys_score(world, t
     options["sumstats"] = write_sheet(tmp_path, {"other": gwas}, overlap="none")
     run = cross_predict(tmp_path, **options, without=["evaluate", "save_model", "check_sumstats"])
     r2 = accuracy(run.scores.iloc[:, 4:], pd.read_csv(options["pheno"], sep="\t"))
-    assert (r2.loc["Q.meta_AFR.full"] < 0.7 * r2.loc["Q.cohort.full"]).all(), r2
-    assert (r2.loc["Q"] > 0.9 * r2.loc["Q.cohort.full"]).all(), r2
+    relative = r2 / r2.loc["Q.cohort.full"]
+    assert (relative.loc["Q.meta.full"] < 0.9).all(), r2
+    assert (relative.loc["Q"] > 0.9).all(), r2
+    assert (relative.loc[["Q.meta_AFR.full", "Q"], "AFR"] > 1.15).all(), r2
     assert any("`external` did not help" in warning for warning in run.notes.warnings)
 
 

@@ -32,16 +32,32 @@ def simulated(tmp_path_factory):
     return folder, people, variants, read_all(folder, folder / "c.bed")[1], run
 
 
-def test_the_same_calls_give_the_same_scores_in_every_format(simulated):
+@pytest.fixture(scope="module")
+def bed(simulated):
     folder, people, variants, calls, run = simulated
-    swapped = ["{0} {1} {2} {4} {3}".format(*variant.split()) for variant in variants]
-    bed = run(write_genotypes(folder / "b.bed", people, variants, np.nan_to_num(calls, nan=-1)))
+    return run(write_genotypes(folder / "b.bed", people, variants, np.nan_to_num(calls, nan=-1)))
+
+
+def test_the_same_calls_give_the_same_scores_in_every_format(simulated, bed):
+    folder, people, variants, calls, run = simulated
     pgen = run(write_pgen(folder / "p.pgen", people, variants, calls))
-    bgen = run(write_bgen(folder / "g.bgen", people, swapped, 2 - calls, "zstd"), threads=2)
+    bgen = run(write_bgen(folder / "g.bgen", people, variants, calls, "zstd"), threads=2)
     assert bed.metrics.r.min() > 0.15
-    assert {"Q1.cohort.lassosum", "B1.cohort.bayes"} < set(bed.scores)
+    assert {"Q1.cohort.lassosum", "B1.cohort.bayes", "Q1.cohort.full"} < set(bed.scores)
     pd.testing.assert_frame_equal(pgen.scores, bed.scores, check_exact=True)
     pd.testing.assert_frame_equal(bgen.scores, bed.scores, rtol=0, atol=1e-3)
+
+
+def test_counting_the_other_allele_gives_the_same_scores(simulated, bed):
+    folder, people, variants, calls, run = simulated
+    swapped = ["{0} {1} {2} {4} {3}".format(*variant.split()) for variant in variants]
+    scores = run(write_bgen(folder / "swapped.bgen", people, swapped, 2 - calls, "zstd")).scores
+    # `full` rounds its residuals to bytes, so a change in the last digit can alter a random draw.
+    with_full = scores.filter(regex=r"^[QB]1(\.cohort\.(full|ensemble))?$").columns
+    assert scores[with_full].corrwith(bed.scores[with_full]).min(skipna=False) > 0.9999
+    pd.testing.assert_frame_equal(
+        scores.drop(columns=with_full), bed.scores.drop(columns=with_full), rtol=0, atol=1e-3
+    )
 
 
 def test_dosages_do_not_leak_and_poor_ones_do_not_train(simulated):
