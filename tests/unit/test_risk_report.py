@@ -115,7 +115,8 @@ def test_a_group_with_few_cases_gets_fewer_strata_of_relative_risk(tmp_path):
     published = tables["relative_risk"].set_index("ancestry")
     shown = withhold(tables)["relative_risk"].set_index("ancestry")
     assert len(published.loc["african"]) == 7 and published.loc["african", "cases"].min() < 5
-    assert len(shown.loc["african"]) in (3, 5) and shown.loc["african", "cases"].sum() == 41
+    assert sorted(shown.loc["african", "cases"]) == [13, 14, 14]
+    assert shown.loc["african", "n"].sum() == 441
     assert shown["cases"].min() >= 5 and shown["observed"].notna().all()
     pd.testing.assert_frame_equal(shown.loc["european"], published.loc["european"])
     assert "asian" not in shown.index
@@ -136,6 +137,15 @@ def test_the_report_opens_with_calibration_and_its_failure_in_one_ancestry(tmp_p
     assert f"<td>{ratios['all']:.2f} " in opening and f"<td>{ratios['african']:.2f} " in opening
     assert "too few cases for three strata of five cases in african" in page
     assert not list(saved.glob("risk/*_pooled.tsv"))
+
+
+def test_the_warning_gives_no_ratio_that_the_tables_withhold(tmp_path):
+    """The African cases would follow from their interval, and the Asian ones by subtraction."""
+    files = with_ancestries({"african": 9, "asian": 2})
+    run = Run(tmp_path, files, ancestry="ancestry", horizon="10")
+    shown = withhold(run.tables())["calibration"].set_index("level")
+    assert shown.loc["african", "withheld"]
+    assert "well above 1 in ancestry african" in run.notes.first[0]
 
 
 def with_cases(folder, cases):

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
-from crosspgs.risk import ALL, DEATH, SCORE, WEIGHT
+from crosspgs.risk import ALL, DEATH, DISEASE, SCORE, WEIGHT
 from crosspgs.risk.measures import calibration
 from crosspgs.risk.measures.calibration import Row
 from crosspgs.risk.measures.description import describe_cohort
-from crosspgs.risk.measures.groups import groups, labels_of, levels
+from crosspgs.risk.measures.groups import equal_groups, groups, labels_of, levels
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.development import Applied
 from crosspgs.risk.models.model import AGE, ExternalRisk, RiskModel, linear_predictor
@@ -25,6 +25,7 @@ from crosspgs.risk.predictions import (
     project,
     risk_table,
 )
+from crosspgs.risk.report.withholding import hidden_rows
 from crosspgs.risk.sampling import mean_and_sd, sampling_weights
 from crosspgs.risk.settings import RiskPlan
 from crosspgs.risk.study import RiskStudy
@@ -33,7 +34,8 @@ BEYOND_RATES = "ages beyond the rates"  # a reason for leaving people out
 HEAVY_WEIGHT = 0.02  # the share of all weight on one person above which the report warns
 MISCALIBRATED = 1.1  # an E/O is reported at the top if all of its interval is further from 1
 POOLED = "_pooled"  # ends the name of a table's form for the report, which is not published
-SCORE_STRATA = (7, 5, 3)  # the GERA study's number, and fewer for the report if cases are few
+SCORE_STRATA = 7  # of equal size, as in the GERA study
+CASE_STRATA = 3  # with equal numbers of cases, for the report where one of those has too few
 RISK_PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99])  # of distribution.tsv
 
 
@@ -183,19 +185,17 @@ def _note_uncovered(validation: Validation, notes: Notes) -> None:
 def _note_miscalibration(study: RiskStudy, rows: list[Row], notes: Notes) -> None:
     """A model may be right on the whole, and far out in one ancestry or other subgroup."""
     table = pd.DataFrame(rows)
+    table["withheld"] = hidden_rows(table)
     is_far = (table["eo_low"] > MISCALIBRATED) | (table["eo_high"] < 1 / MISCALIBRATED)
     shown = table["group"].isin([ALL, study.plan.ancestry, *study.plan.subgroups])
     far = table[is_far & shown & (table["cases"] >= SMALLEST_SHOWN_COUNT)]
     for name, groups_far in far.groupby("model", sort=False):
+        groups_far = groups_far.sort_values("withheld", kind="stable")
         groups_far = groups_far.drop_duplicates(["group", "level"])
         overall = groups_far[groups_far["group"] == ALL]
         if len(overall):  # then every other subgroup would repeat it
             groups_far = groups_far[groups_far["group"].isin([ALL, study.plan.ancestry])]
-        places = [
-            f"{row['eo']:.2f} ({row['eo_low']:.2f} to {row['eo_high']:.2f}) "
-            + ("overall" if row["group"] == ALL else f"in {row['group']} {row['level']}")
-            for row in groups_far.to_dict("records")
-        ]
+        places = [_ratio_in_words(row, study) for row in groups_far.to_dict("records")]
         message = f"Model '{name}' is miscalibrated: expected over observed cases is "
         message += f"{', '.join(places)}. Do not use its risks for such people as they are."
         if (overall["eo"] < 1).any() and sampling_weights(study.people) is None:
@@ -204,6 +204,16 @@ def _note_miscalibration(study: RiskStudy, rows: list[Row], notes: Notes) -> Non
                 "weights with --sampling_weights. Also check --time_unit and --rate_per."
             )
         notes.warn(message, first=True)
+
+
+def _ratio_in_words(row: Row, study: RiskStudy) -> str:
+    """An E/O and whose it is. An interval gives its count of cases away, so it may be withheld."""
+    ratio = f"{row['eo']:.2f} ({row['eo_low']:.2f} to {row['eo_high']:.2f})"
+    if row["withheld"]:
+        ratio = "well above 1" if row["eo"] > 1 else "well below 1"
+    years = f" at {row['horizon']:g} years" if len(study.plan.horizons) > 1 else ""
+    people = "overall" if row["group"] == ALL else f"in {row['group']} {row['level']}"
+    return f"{ratio}{years} {people}"
 
 
 def _note_weights(validation: Validation, notes: Notes) -> None:
@@ -285,7 +295,7 @@ def _score_effects(study: RiskStudy) -> Iterator[Row]:
 def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
     """Return the rows of relative_risk.tsv, and those for the report, over all of the follow-up.
 
-    The report gets as many strata of an ancestry as leave five cases in each, which may be none.
+    The report gets an ancestry's first set of strata that has five cases in each, if either has.
     An effect that changes with age is taken at the middle of the follow-up.
     """
     people = study.people
@@ -302,18 +312,24 @@ def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
     pooled: list[Row] = []
     for _, level, rows in levels("ancestry", labels):
         members = people.iloc[rows]
-        for strata in SCORE_STRATA:
+        for count, stratum in _score_strata(members):
             ratios = calibration.relative_risks_by_stratum(
-                members,
-                members[SCORE].to_numpy(),
-                log_rr[rows],
-                study.variance_factor(name),
-                strata,
+                members, stratum, (count + 1) // 2, log_rr[rows], study.variance_factor(name)
             )
             table: list[Row] = [{"model": name, "ancestry": level} | row for row in ratios]
-            if strata == SCORE_STRATA[0]:
+            if count == SCORE_STRATA:
                 published += table
             if min(row["cases"] for row in table) >= SMALLEST_SHOWN_COUNT:
                 pooled += table
                 break
     return published, pooled
+
+
+def _score_strata(people: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield a number of strata and each person's: first of equal size, then of equal cases."""
+    score = people[SCORE].to_numpy()
+    yield SCORE_STRATA, equal_groups(score, SCORE_STRATA, sampling_weights(people))
+    of_cases = score[people["status"] == DISEASE]
+    if len(of_cases):
+        cuts = np.quantile(of_cases, np.arange(1, CASE_STRATA) / CASE_STRATA)
+        yield CASE_STRATA, 1 + np.searchsorted(cuts, score)

@@ -12,7 +12,6 @@ import pandas as pd
 
 from crosspgs.risk import DISEASE, FEWEST_CASES, SCORE
 from crosspgs.risk.measures.censoring import Incidence
-from crosspgs.risk.measures.groups import equal_groups
 from crosspgs.risk.models.factors import KNOTS, Factor, design, independent_columns, natural_spline
 from crosspgs.risk.sampling import quantiles, sampling_weights, weights_or_ones
 from crosspgs.stats.cox import RiskSets, fit_cox
@@ -203,19 +202,21 @@ def hazard_ratio_per_sd(people: pd.DataFrame, sd: float, variance_factor: float)
 
 
 def relative_risks_by_stratum(
-    people: pd.DataFrame, score: np.ndarray, log_rr: np.ndarray, variance_factor: float, strata: int
+    people: pd.DataFrame,
+    stratum: np.ndarray,
+    middle: int,
+    log_rr: np.ndarray,
+    variance_factor: float,
 ) -> Iterator[Row]:
-    """Yield each stratum's expected and observed hazard ratio against the middle stratum.
+    """Yield each stratum's expected and observed hazard ratio against the stratum `middle`.
 
-    There are an odd number of equal `strata` of `score`. `log_rr` is the score's part of each
-    person's linear predictor.
+    `stratum` numbers each person's stratum of the score, and `log_rr` is the score's part of their
+    linear predictor.
     """
     time = people["time"].to_numpy()
     case = people["status"].to_numpy() == DISEASE
     weight = weights_or_ones(people)
     sampling_weight = sampling_weights(people)
-    stratum = equal_groups(score, strata, sampling_weight)
-    middle = (strata + 1) // 2
     reference = stratum == middle
     reference_log_rr = np.nan
     if reference.any():

@@ -31,9 +31,13 @@ def withhold(tables: Tables) -> Tables:
     return {name: table for name, table in shown.items() if len(table)}
 
 
+def hidden_rows(calibration: pd.DataFrame) -> pd.Series:
+    """Mask the rows of calibration.tsv whose numbers the report must not show."""
+    return _to_hide(calibration, ["model", "horizon", "group"])
+
+
 def _hidden_groups(calibration: pd.DataFrame) -> pd.MultiIndex:
-    hidden = _to_hide(calibration, ["model", "horizon", "group"])
-    return pd.MultiIndex.from_frame(calibration.loc[hidden, GROUP])
+    return pd.MultiIndex.from_frame(calibration.loc[hidden_rows(calibration), GROUP])
 
 
 def _withhold_groups(tables: Tables) -> Tables:
