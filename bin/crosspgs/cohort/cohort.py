@@ -189,7 +189,7 @@ class Cohort:
         values = self.measured([self._original(name) for name in names])
         values[~self.people["trains"].to_numpy()] = np.nan
         if CONTROL in names:
-            # It is shuffled among those who have the trait, so that their GWAS share most sums.
+            # It is shuffled among those with a value, so that the two GWAS share most sums.
             control = values[:, names.index(CONTROL)]
             known = ~np.isnan(control)
             control[known] = np.random.default_rng(0).permutation(control[known])

@@ -104,9 +104,10 @@ def _converted(name: str, text: str, rule: Rule) -> Any:
     if rule["type"] in ("integer", "number"):
         whole = rule["type"] == "integer"
         number = float(word) if NUMBER.fullmatch(word) else math.nan
-        if not rule["minimum"] <= number <= rule["maximum"] or (whole and number % 1):
+        least, most = rule.get("minimum", -math.inf), rule.get("maximum", math.inf)
+        if not least <= number <= most or (whole and number % 1):
             kind = "a whole number" if whole else "a number"
-            raise refusal(f"{kind} from {rule['minimum']} to {rule['maximum']}")
+            raise refusal(f"{kind} from {least} to {most}")
         return int(number) if whole else number
     if "enum" in rule:
         choices = {choice.lower(): choice for choice in rule["enum"]}

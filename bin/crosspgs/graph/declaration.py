@@ -83,7 +83,8 @@ class Step:
     workflow: str | None
     # Whether it runs, given the parameters and derived values as attributes.
     when: Callable[[Any], Any] = lambda run: True
-    # The step that lists its jobs. That step decides what `plan` is in the next three.
+    # The step that lists its jobs. The next three get that step's `plan`: for PLAN_RUN, it is the
+    # `Dimensions` of planning/tasks.py.
     planned_by: str = "CONFIGURE"
     jobs: Callable[[Any], list[dict[str, Any]]] = lambda plan: [{}]
     size: Callable[[Any], Size] | None = None

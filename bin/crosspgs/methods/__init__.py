@@ -92,7 +92,7 @@ METHODS = {
 }
 ENSEMBLE, BY_ANCESTRY, BORROWED = "ensemble", "by_ancestry", "borrowed"
 BLENDS = (BORROWED, BY_ANCESTRY, ENSEMBLE)  # each builds on the next
-SOURCES = ("meta", "cohort", "external", "related")  # their kinds, likewise
+SOURCES = ("meta", "cohort", "external", "related")  # their kinds, the preferred first
 
 
 def chosen_methods(written: str) -> list[Method]:

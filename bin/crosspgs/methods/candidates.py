@@ -11,7 +11,7 @@ from crosspgs import store
 
 
 class Candidates(Protocol):
-    """The candidate scores of one trait, source, method and fold."""
+    """The candidate scores of one trait, source, method and fold, from the sparsest on."""
 
     @property
     def settings(self) -> pd.DataFrame:

@@ -28,7 +28,7 @@ MISMATCH = (
     "The GWAS disagrees with the cohort: check its trait, its ancestry and its sample sizes, and "
     "whether it lacks many variants."
 )
-UNLIKE = "The people who have the trait may differ in ancestry from the rest: see --train_keep."
+UNLIKE = "Those whose trait was measured may differ in ancestry from the rest: see --train_keep."
 
 
 @dataclass(frozen=True)

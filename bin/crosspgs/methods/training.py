@@ -1,7 +1,7 @@
 """All that a method may see.
 
-A training holds no phenotype of its own fold. A method that takes several trainings at once sees
-them in the others, so it must keep each to itself; the leak test holds it to that.
+A training holds no phenotype of its own fold. But those phenotypes are in the other folds'
+trainings, so a method must never share information between trainings. The leak test checks that.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -46,7 +46,7 @@ class Training(Generic[Reference]):
     trait: str
     sources: Mapping[str, Source[Reference]]  # `cohort` and any others
     values: np.ndarray  # of the people who train; NaN in the fold, and where it is unknown
-    # A person's effective sample size: 1 for a quantitative trait, or with half cases.
+    # A person's effective sample size: 1 for a quantitative trait, or for a disease with 50% cases.
     case_balance: float
     # Each ancestry's external GWAS, or None; empty unless the ancestries are to be fitted jointly.
     ancestry_studies: Sequence[Gwas | None] = ()

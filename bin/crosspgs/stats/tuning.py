@@ -11,7 +11,7 @@ TIE = 1e-9  # equal candidates can differ by this much in rounding
 
 @dataclass(frozen=True)
 class Tuning:
-    """The people on whom scores are chosen or judged: those of a group who have the trait."""
+    """The people on whom scores are chosen or judged: those of a group with a known trait."""
 
     people: np.ndarray  # their indices in the group's arrays
     trait: np.ndarray  # their values

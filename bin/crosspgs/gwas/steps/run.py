@@ -21,7 +21,10 @@ REGRESSIONS = {"linear": linear_gwas, "logistic": logistic_gwas}
 
 @dataclass(frozen=True)
 class GwasSettings:
-    """`regression` is linear, logistic or auto. The filters say only whether any is in use."""
+    """`regression` is linear, logistic or auto.
+
+    `maf` and `max_missing` filter nothing here. If both are off, so is the test of missing calls.
+    """
 
     regression: str
     maf: float

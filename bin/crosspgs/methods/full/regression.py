@@ -5,8 +5,9 @@ effects b, a visit to the block is:
 
     marginal = X'e / n + R b      as a GWAS would see it, were the rest of the genome taken out
     b_new    = the posterior mean, from a Gibbs chain on (marginal, R, n / var(e))
-    e        = e - step X (b_new - b)
+    e        = e - step X (b_new - b) + the Onsager term
 
+That term gives back the share of each person's own noise that the block has fitted.
 R is only a band, measured in a sample. That slows the fit but does not bias it, since X'e is exact.
 """
 
@@ -72,7 +73,7 @@ class Regression:
         self.study_trust = np.ones(len(populations), np.float32)
 
         shape = len(populations), len(unit_sd)
-        self.weights = np.zeros(shape, np.float32)  # per allele, as the residuals have lost them
+        self.weights = np.zeros(shape, np.float32)  # per allele; already out of the residuals
         self.draws = np.zeros(shape, np.float32)  # the chain's last effects
         self.marginal = np.zeros(shape, np.float32)  # the cohort's, from each variant's last visit
         self.people = np.zeros(len(populations))

@@ -12,7 +12,8 @@ from crosspgs.methods.sharing import Sharing
 # and can afford them.
 FEWEST_PASSES, MOST_PASSES, PEOPLE_X_PASSES = 4, 12, 48_000
 WARM_UP_PASSES = 3  # the result is the average of the weights after each later pass
-WARM_UP_ROUNDS, LATER_ROUNDS = 4, 8  # of the chain; the later passes share theirs
+# The rounds of a block's chain: in each warm-up pass, and divided among the averaged passes.
+WARM_UP_ROUNDS, LATER_ROUNDS = 4, 8
 SETTLED = 10.0  # the chi-square of a pass's whole change: less cannot be told from chance
 
 

@@ -1,6 +1,6 @@
 """The one rule by which scores are blended: Bayesian model averaging in the tuning half.
 
-A few hundred blends are on trial: each score alone, each pair in three proportions, and the
+Dozens of blends are on trial: each score alone, each pair in three proportions, and the
 least-squares blend of all. They are averaged, each by its prior probability times its likelihood
 in the tuning people. A few people therefore leave the expected best score nearly alone, and many
 choose freely. Several ancestries are blended together, so that a small one learns from the others.

@@ -9,7 +9,7 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import CONTROL, Cohort
 from crosspgs.graph import Size, Step, first_of
-from crosspgs.methods import recommended
+from crosspgs.methods import METHODS, recommended
 from crosspgs.methods.candidates import ScoreName
 from crosspgs.notes import Notes
 from crosspgs.report.sections import ready, save_section
@@ -28,7 +28,8 @@ from crosspgs.validation.validated import Validated, overfit_mark
 # Columns of `Validated.tried`: those that name a score, identify a row, and describe a choice.
 SCORE_COLUMNS = ["trait", "source", "method"]
 KEY_COLUMNS = [*SCORE_COLUMNS, "fold", "half", "candidate"]
-CHOICE_COLUMNS = ["threshold", "penalty", "variants", "r", "ensemble_weight"]
+TUNED_COLUMNS = dict.fromkeys(name for method in METHODS.values() for name in method.tuned)
+CHOICE_COLUMNS = [*TUNED_COLUMNS, "variants", "r", "ensemble_weight"]
 OVERFITS = (
     "--validation stack chose each threshold on the people whom it then scored. These scores "
     "overfit, and their accuracy and p-values are too good. Use them only for comparison. "
