@@ -83,7 +83,7 @@ def _in_held_out_people(
 def _objection(h2: float, error: float, ld_trust: float) -> str | None:
     """Why an estimate cannot be given, if it cannot."""
     if ld_trust < 1:
-        return "the GWAS disagrees with the cohort's LD"
+        return "the GWAS lacks variants, or has other LD or effects than the cohort"
     if not np.isfinite(h2 + error):
         return "no score, or summary statistics that miss many variants or much of the LD"
     if error > WIDEST_SE:
