@@ -12,11 +12,14 @@ fit <- glm(case ~ adjusted + age + centre, binomial, d, control = list(epsilon =
 auc <- survival::concordance(case ~ adjusted, d)
 ends <- plogis(qlogis(auc$concordance) + c(-1, 1) * qnorm(0.975) * sqrt(auc$var) /
                (auc$concordance * (1 - auc$concordance)))
-cat(auc$concordance, ends, exp(c(coef(fit)["adjusted"], confint.default(fit)["adjusted", ])))
+odds_ratios <- exp(c(coef(fit)["adjusted"], confint.default(fit)["adjusted", ]))
+probit <- glm(case ~ adjusted, binomial("probit"), d, control = list(epsilon = 1e-12))
+explained <- coef(probit)["adjusted"]^2
+cat(auc$concordance, ends, odds_ratios, explained / (1 + explained))
 """
 
 
-def test_auc_and_odds_ratio_match_r_even_with_a_centre_without_cases(oracle, tmp_path):
+def test_the_metrics_match_r_even_with_a_centre_without_cases(oracle, tmp_path):
     rng = np.random.default_rng(1)
     score, age = rng.standard_normal((2, 3000))
     centre = rng.random(3000) < 0.05
@@ -25,5 +28,5 @@ def test_auc_and_odds_ratio_match_r_even_with_a_centre_without_cases(oracle, tmp
     np.savetxt(tmp_path / "people.txt", np.column_stack([case, score, age, centre]))
     command = [oracle("Rscript"), "-e", SCRIPT]
     expected = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
-    found = binary_metrics(score, case, np.column_stack([age, centre]), None, 1)
-    assert list(found.values())[:6] == pytest.approx(list(map(float, expected.split())), rel=1e-5)
+    metrics = binary_metrics(score, case, np.column_stack([age, centre]), None, 1)
+    assert list(metrics.values()) == pytest.approx(list(map(float, expected.split())), rel=1e-5)

@@ -26,6 +26,8 @@ def compare(request, tmp_path_factory):
     inputs = getattr(reference_cohorts, name)(folder, *public)
     scores = pd.read_csv(RELEASED / f"{name}.scores.tsv", sep="\t", index_col="row")
     metrics = pd.read_csv(RELEASED / f"{name}.metrics.tsv", sep="\t", index_col="score")
+    # `r2_liability` now comes from a probit regression: see test_binary_metrics_against_r.py.
+    metrics = metrics.drop(columns="r2_liability", errors="ignore")
 
     def run(methods):
         today = cross_predict(folder, **inputs, methods=methods)
@@ -44,7 +46,10 @@ def test_ct_and_lassosum_agree_to_rounding_and_their_ensemble_is_as_good(compare
     assert (metrics["r"][blends] > released["r"][blends] - 0.005).all()
     scores, released_scores = (table.drop(columns=blends) for table in (scores, released_scores))
     metrics, released = (table.drop(index=blends) for table in (metrics, released))
-    np.testing.assert_allclose(scores, released_scores, atol=1e-3, rtol=0)
+    # The LD of `lassosum` is now measured with PCs and missing calls rounded to bytes.
+    for method, tolerance in {".ct": 1e-4, ".lassosum": 3e-3}.items():
+        names = [name for name in scores if name.endswith(method)]
+        np.testing.assert_allclose(scores[names], released_scores[names], atol=tolerance, rtol=0)
     # The intervals of `external` scores have since been narrowed: see test_outcome_tests.py.
     estimates = [name for name in metrics if not name.endswith(("_low", "_high")) and name != "p"]
     own = ~metrics.index.str.contains(".external.", regex=False)

@@ -1,7 +1,5 @@
 """What must hold for every person, batch and file when --weights or --model scores them."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,7 +86,7 @@ def risks(genotypes, people, models=PUBLISHED, **options):
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
     results = score(bed(folder, draw(3000, 2)), weights=WEIGHTS, save_model=True)
-    return shutil.copytree(results._run.folder / "model", folder / "model")
+    return results.save(folder / "results") / "model"
 
 
 @pytest.fixture(params=["weights", "model"])
@@ -158,7 +156,7 @@ def test_a_saved_model_knows_which_variants_its_sum_had(tmp_path):
     calls, rows = draw(200, 3), range(3, VARIANTS)
     mean = float(2 * FREQUENCY[3:] @ WEIGHT[3:])
     first = risks(bed(tmp_path, calls, rows), 200, weights=WEIGHTS, score_mean=mean)
-    saved = first._run.folder / "risk/models/m.json"
+    saved = first.save(tmp_path / "first") / "risk/models/m.json"
     again = risks(bed(tmp_path, calls[:, :1], rows), 1, saved, weights=WEIGHTS)
     assert again.predictions["risk"][0] == pytest.approx(first.predictions["risk"][0])
     with pytest.raises(InputError, match="other variants or weights"):
