@@ -19,7 +19,7 @@ from crosspgs.genotypes.counts import frequencies, survey
 from crosspgs.gwas.linear import linear_gwas
 from crosspgs.ld.graph import ld_graph, linked_pairs
 from crosspgs.methods.clumping import threshold_candidates
-from crosspgs.scoring.sparse import score, step_terms
+from crosspgs.scoring.sparse import score_groups, step_terms
 from measure import PAPER_PEOPLE, ROOT, Cost, cohort, first_variants, run_pipeline
 from plink_loop import plink_loop
 
@@ -103,7 +103,7 @@ def kernels(prefix: Path) -> None:
         gwas = linear_gwas(genotypes, variants, mean, traits, covariates, fold, threads)
         paths = [[threshold_candidates(gwas[k, t], graph) for t in range(6)] for k in range(folds)]
         groups = [np.flatnonzero(fold == k) for k in range(folds)]
-        score([genotypes], groups, [step_terms(own, mean) for own in paths], threads)
+        score_groups([genotypes], groups, [step_terms(own, mean) for own in paths], threads)
         return time.process_time() - cpu, time.monotonic() - wall
 
     rounds = [[passes(*case) for case in ((FOLDS, 1), (FOLDS, 2), (20, 1))] for _ in range(3)]

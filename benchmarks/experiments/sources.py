@@ -12,7 +12,7 @@ from crosspgs.gwas.effects import Gwas, normal_deviate
 from crosspgs.ld.graph import ld_graph, linked_pairs
 from crosspgs.methods.clumping import threshold_candidates
 from crosspgs.report.figures import COLOURS, new_figure
-from crosspgs.scoring.sparse import score, step_terms
+from crosspgs.scoring.sparse import score_groups, step_terms
 from crosspgs.simulation.bed import BedWriter
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.simulation.sumstats import summary_statistics
@@ -64,7 +64,8 @@ def external_only(
     for name, study in studies.items():
         beta, se, n = study[["beta", "standard_error", "n"]].to_numpy().T
         path = threshold_candidates(Gwas(beta, se, n, normal_deviate(beta / se, n - 2)), graph)
-        steps = score([genotypes], [people], [step_terms([path], frequencies(counts).mean)])[0]
+        terms = step_terms([path], frequencies(counts).mean)
+        steps = score_groups([genotypes], [people], [terms])[0]
         candidates, trait = (
             steps.columns().cumsum(0, np.float64),
             traits[name].to_numpy(float)[people],

@@ -110,7 +110,7 @@ def test_scores_of_dosages_lie_between_those_of_calls(imputed, monkeypatch):
     (genotypes, values), rng = imputed, np.random.default_rng(4)
     groups = np.split(rng.permutation(900)[:850], [300])
     terms = scoring.Terms(5, *rng.integers([[4], [70]], size=(2, 99)), rng.normal(size=(99, 4)))
-    found = scoring.score([genotypes], groups, [terms, terms], threads=2)
+    found = scoring.score_groups([genotypes], groups, [terms, terms], threads=2)
     expected = np.zeros((5, 900))
     for column, variant, by_call in zip(terms.column, terms.variant, terms.values, strict=True):
         between = np.interp(values[variant], [0, 1, 2], by_call[[3, 2, 0]])

@@ -21,7 +21,7 @@ from crosspgs.methods.lassosum import GRID
 from crosspgs.methods.lassosum import lassosum as side_by_side
 from crosspgs.methods.training import Source, Training
 from crosspgs.scoring.dense import DenseScorer
-from crosspgs.scoring.sparse import score, step_terms
+from crosspgs.scoring.sparse import score_groups, step_terms
 from crosspgs.simulation.cohort import Design, simulate_cohort
 
 
@@ -269,7 +269,7 @@ def test_dense_scores_are_the_matrix_product(people, variants, columns):
     found = []
     for threads in (1, 2):
         dense = DenseScorer(groups, lambda k, v: weights[k][:, v], [columns] * 2, used, sample.mean)
-        score(sample.samples, groups, [step_terms([], sample.mean)] * 2, threads, dense)
+        score_groups(sample.samples, groups, [step_terms([], sample.mean)] * 2, threads, dense)
         found.append(np.hstack([dense.scores(0), dense.scores(1)]))
     x = centred(calls, sample.mean)[used]
     exact = np.hstack([weights[k][:, used] @ x[:, groups[k]] for k in (0, 1)])

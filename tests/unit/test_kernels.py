@@ -16,7 +16,7 @@ from crosspgs.gwas.effects import normal_deviate
 from crosspgs.ld.graph import ld_graph, linked_pairs
 from crosspgs.methods.clumping import clump
 from crosspgs.scoring import sparse as scoring
-from crosspgs.scoring.sparse import Terms, score
+from crosspgs.scoring.sparse import Terms, score_groups
 
 
 def gwas_of(calls, traits, covariates, fold, threads=1):
@@ -116,7 +116,7 @@ def test_scores_are_sums_of_their_terms(threads, monkeypatch):
         Terms(7, rng.integers(6, size=n), rng.integers(200, size=n), rng.standard_normal((n, 4)))
         for n in (300, 0, 90)
     ]
-    by_group = score([naive.as_sample(calls)], groups, terms, threads)
+    by_group = score_groups([naive.as_sample(calls)], groups, terms, threads)
     code = np.select([calls == 2, calls == 1, calls == 0], [0, 2, 3], 1)
     for group, group_terms, scores in zip(groups, terms, by_group, strict=True):
         expected = np.zeros((7, len(group)))

@@ -24,7 +24,7 @@ from crosspgs.population.pca import (
     fit_components,
 )
 from crosspgs.population.pruning import evenly, independent_variants
-from crosspgs.scoring.sparse import score
+from crosspgs.scoring.sparse import score_groups
 from crosspgs.stats.clusters import cluster_centres, nearest_centres
 from crosspgs.stats.outliers import SD_PER_MAD
 from crosspgs.weights.placing import is_ambiguous
@@ -105,7 +105,8 @@ def fit_ancestry(
     kept = max(of_ancestry, SHOWN_PCS)
     panel = pd.DataFrame({"variant": genotypes.variants, "sd": genotypes.sd})
     panel[pc_titles(kept)] = fit.loadings[:kept].T.astype(np.float32)
-    sums = score([sample], [sample.places], [panel_terms(panel, genotypes.mean)])[0].columns()
+    terms = panel_terms(panel, genotypes.mean)
+    sums = score_groups([sample], [sample.places], [terms])[0].columns()
     position = project_onto_pcs(panel, sums)
     ancestry = _describe(position, fit.shrinkage[:kept], of_ancestry if adjust else 0)
     panel["variant"] = sites.index[genotypes.variants]

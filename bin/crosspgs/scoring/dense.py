@@ -13,12 +13,12 @@ from crosspgs.parallel import chunks, in_threads
 
 
 class DenseScorer:
-    """Sums the scores whose weights touch most variants. Pass it to `score` as its `rider`.
+    """Sums the scores whose weights touch most variants, as the `rider` of `score_groups`.
 
     Parameters
     ----------
     groups
-        The people of each group, as `score` gets them.
+        The people of each group, as `score_groups` gets them.
     weights
         Takes a group's number and some variants, and returns that group's columns x variants.
     columns

@@ -75,7 +75,7 @@ class Rider(Protocol):
         """Take in the `variants` of one block, which a tiler with `scoring` set has filled."""
 
 
-def score(
+def score_groups(
     sources: Sequence[Genotypes],
     groups: Sequence[np.ndarray],
     terms: Sequence[Terms],

@@ -13,7 +13,7 @@ from crosspgs.graph import Size, Step, each, folder_of
 from crosspgs.methods.candidates import Candidates, Dense, Nested, ScoreName, load_candidates
 from crosspgs.scoring.dense import DenseScorer
 from crosspgs.scoring.scored import Scored
-from crosspgs.scoring.sparse import score, step_terms
+from crosspgs.scoring.sparse import score_groups, step_terms
 
 Kind = TypeVar("Kind", Nested, Dense)
 # A candidate with weights at less than this share of the variants is quicker to score term by term.
@@ -63,7 +63,7 @@ def score_files(
         step_terms(fold.load(Nested).values(), mean, fold.rows(fold.is_sparse)) for fold in folds
     ]
     has_dense = len(folds[0].is_sparse) > 0
-    sparse = score(sources, groups, terms, threads, dense if has_dense else None)
+    sparse = score_groups(sources, groups, terms, threads, dense if has_dense else None)
     for group, fold in enumerate(folds):
         # Each fold's sums are taken off the list, so that their memory is freed in turn.
         scored = fold.scored(sparse.pop(0).columns(), dense.scores(group))

@@ -28,7 +28,7 @@ from crosspgs.population.repetition import odd_chromosomes
 from crosspgs.report.render import render
 from crosspgs.report.sections import ready, save_section
 from crosspgs.scoring.dense import DenseScorer
-from crosspgs.scoring.sparse import score, step_terms
+from crosspgs.scoring.sparse import score_groups, step_terms
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 from crosspgs.stats.inference import ALARMING_Z, Z_95, accuracy
 from crosspgs.stats.tuning import Tuning
@@ -152,7 +152,7 @@ def _partial_scores(
         return np.array([folds[fold][half, chosen] for folds in models])
 
     scorer = DenseScorer(places, weights, [len(models)] * len(places), variants, mean)
-    score(sources, places, [step_terms([], mean)] * len(places), rider=scorer)
+    score_groups(sources, places, [step_terms([], mean)] * len(places), rider=scorer)
     parts = []
     freedom = 0
     for group, members in enumerate(places):

@@ -13,7 +13,7 @@ import numpy as np
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.counts import called_counts
 from crosspgs.kernels.layout import MISSING, NO_A1, ONE_A1, TWO_A1
-from crosspgs.scoring.sparse import Terms, score
+from crosspgs.scoring.sparse import Terms, score_groups
 
 CALL_OF_COPIES = [NO_A1, ONE_A1, TWO_A1]  # the packed call for 0, 1 and 2 copies of a1
 TERMS_A_PASS = 10_000_000  # bounds the memory of one pass over the genotypes
@@ -86,7 +86,7 @@ def sum_terms(
     """Return columns x `people` for each of the `parts`, in as few passes as memory allows."""
     sums = []
     for batch in _batches(parts):
-        columns = score(sources, [people], [_side_by_side(batch)], threads)[0].columns()
+        columns = score_groups(sources, [people], [_side_by_side(batch)], threads)[0].columns()
         ends = np.cumsum([part.columns for part in batch])
         sums += np.split(columns, ends[:-1])
     return sums

@@ -12,7 +12,7 @@ from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.chromosomes import chromosome_order
 from crosspgs.graph import Size, Step, each, first_of
 from crosspgs.scoring.dense import DenseScorer
-from crosspgs.scoring.sparse import score, step_terms
+from crosspgs.scoring.sparse import score_groups, step_terms
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 from crosspgs.tables.names import file_stem
 from crosspgs.tables.write import write_gzipped
@@ -108,7 +108,7 @@ def _partial_scores(
 
     columns = [2 * len(of_fold) for of_fold in blends]  # each blend has a model for each half
     scorer = DenseScorer(groups, weights, columns, variants, mean)
-    score(sources, groups, [step_terms([], mean)] * len(groups), threads, scorer)
+    score_groups(sources, groups, [step_terms([], mean)] * len(groups), threads, scorer)
 
     partial = np.empty((len(traits), len(cohort.people)), np.float32)
     for fold, people in enumerate(groups):
