@@ -8,6 +8,7 @@ from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.stats.inference import shared_variance
 from crosspgs.stats.tuning import Tuning
+from crosspgs.traits.plots import CasesByQuantile, MeanByQuantile
 from in_process import cross_predict, files_of
 from outcome_experiments import null_scores, z_values
 from preparing import write_table
@@ -59,3 +60,15 @@ def test_metrics_are_widened_by_source_and_correlation(tmp_path):
     for score, own in {"Q1": 2.5, "Q1.cohort.ct": 2.5, "Q1.external.ct": 1.25}.items():
         expected = {"Q1": own, "near": (1 + own) / 2, "far": 1}
         assert dict(factors[score]) == pytest.approx(expected, rel=0.04)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_quantiles_intervals_cover_a_null_trait(binary):
+    rng, covered = np.random.default_rng(7), []
+    for _ in range(40):
+        score, trait = rng.standard_normal((2, 2000))
+        trait = (trait > norm.isf(0.2)).astype(float) if binary else trait
+        everybody = Tuning.on(np.ones(2000, bool), trait, np.empty((2000, 0)))
+        table = (CasesByQuantile if binary else MeanByQuantile)(score, everybody).table
+        covered += list((table["low"] < 0.2 * binary) & (table["high"] > 0.2 * binary))
+    assert 0.94 < np.mean(covered) < 0.99

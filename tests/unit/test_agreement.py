@@ -36,6 +36,7 @@ def prepare(bed, **options):
     return run_prepare(bed.parent, [bed], **with_tables(bed, options))
 
 
+@pytest.mark.slow
 @seeded
 @given(
     column=st.sampled_from(["sex", "Gender", "p31"]),
@@ -61,6 +62,7 @@ def test_a_sex_that_many_contradict_is_refused(bed, sex):
         prepare(bed, covar={"sex": sex})
 
 
+@pytest.mark.slow
 @seeded
 @given(repeated=FEW_PEOPLE.filter(len), option=st.sampled_from(["pheno", "covar"]))
 def test_a_repeated_row_stops_the_run_or_is_averaged_and_is_never_a_person(bed, repeated, option):
@@ -96,6 +98,7 @@ COLUMNS = {
 }
 
 
+@pytest.mark.slow
 @seeded
 @given(
     columns=st.lists(st.sampled_from(list(COLUMNS)), min_size=1, unique=True),

@@ -12,7 +12,6 @@ from crosspgs.stats.shares import ancestry_axes, mixing_shares
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import BINARY, QUANTITATIVE
 from crosspgs.traits.kind import added_value_table
-from crosspgs.traits.plots import CasesByQuantile, MeanByQuantile
 from crosspgs.validation.blending.borrowing import borrow
 from crosspgs.validation.blending.priors import Priors
 
@@ -143,14 +142,3 @@ def test_useless_covariates_have_no_auc_and_a_score_has_its_own():
     mean = pd.concat(tables).mean(numeric_only=True)
     assert mean["auc_without"] == pytest.approx(0.5, abs=0.03)
     assert mean["auc_with"] == pytest.approx(ndtr(0.5**0.5), abs=0.035)
-
-
-@pytest.mark.parametrize("binary", [False, True])
-def test_the_quantiles_intervals_cover_a_null_trait(binary):
-    rng, covered = np.random.default_rng(7), []
-    for _ in range(40):
-        score, trait = rng.standard_normal((2, 2000))
-        trait = (trait > norm.isf(0.2)).astype(float) if binary else trait
-        table = (CasesByQuantile if binary else MeanByQuantile)(score, everybody(trait)).table
-        covered += list((table["low"] < 0.2 * binary) & (table["high"] > 0.2 * binary))
-    assert 0.94 < np.mean(covered) < 0.99

@@ -97,6 +97,7 @@ def test_what_is_no_chain_is_refused(tmp_path, text):
         Liftover(tmp_path / "a.chain", human=True)
 
 
+@pytest.mark.slow
 def test_a_real_chain_lifts_as_another_library_does(public_data):
     path = public_data / "chains" / "hg19ToHg38.over.chain.gz"
     pos = np.random.default_rng(0).integers(120_000_000, 150_000_000, 2000)

@@ -38,6 +38,7 @@ def test_importing_the_package_loads_no_heavy_library():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_examples_on_the_python_page_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/reference/python.md").read_text()

@@ -44,6 +44,7 @@ def test_both_products_are_right_to_eight_bits(people, columns):
     assert all(map(np.array_equal, found, products(people, columns, threads=3)[0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["+avx2,+avx,+fma", ""], ids=["AVX2", "any CPU"])
 def test_other_cpus_give_the_same_products(features, tmp_path):
     code = "from test_genotype_matrix import *; np.savez('found', *products(1300, 3)[0])"

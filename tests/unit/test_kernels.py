@@ -127,6 +127,7 @@ def test_scores_are_sums_of_their_terms(threads, monkeypatch):
         np.testing.assert_allclose(scores.columns(), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_scoring_without_x86_extensions():
     """The look-up is the one place with a second form, which ARM takes."""
     test = f"{__file__}::test_scores_are_sums_of_their_terms[1]"

@@ -80,6 +80,7 @@ def test_the_screen_keeps_relatives_and_few_others(pedigree):
     assert len(detected - as_set(cohort.relatives)) < 0.01 * len(cohort.people)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("within", [True, False])
 def test_the_screen_counts_opposite_homozygotes_exactly(within):
     rng = np.random.default_rng(1)
@@ -132,6 +133,7 @@ def test_a_region_of_long_range_ld_makes_nobody_related():
     assert find_pairs(search, planes).empty
 
 
+@pytest.mark.slow
 def test_the_screen_passes_few_pairs_of_a_mixed_cohort(monkeypatch):
     rng, passed = np.random.default_rng(1), []
     ancestral = rng.uniform(0.1, 0.9, (12_000, 1))
@@ -215,6 +217,7 @@ def test_families_stay_whole_and_cases_even(seed):
     assert (deal_halves(lot[order], family[order], cases[order], halves) == dealt[order]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lines", [300, 2800], ids=["few lines", "mostly lines"])
 def test_inbred_lines_among_outbred_people(lines):
     rng, half = np.random.default_rng(0), lines // 2

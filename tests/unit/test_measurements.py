@@ -43,6 +43,7 @@ def as_rows(columns):
     return np.array(list(columns.values()), float)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [500, 5000, 30_000])
 def test_honest_measurements_are_read_as_they_are_with_no_option(tmp_path, size):
     traits = honest(size)

@@ -135,6 +135,7 @@ def with_gaps(cohort):
     return people
 
 
+@pytest.mark.slow
 def test_a_persons_results_are_the_same_alone(fitted):
     people, options = (
         with_gaps(fitted[0]),
@@ -217,6 +218,7 @@ def test_the_report_shows_no_individual(tmp_path):
     assert "700" not in page.split('id="risks"')[1].partition("</details>")[0]
 
 
+@pytest.mark.slow
 def test_people_beside_a_follow_up_get_the_model_of_everybody(fitted, tmp_path):
     people, models = fitted[0][:50], {"m": {"terms": ["score", "smoking"]}}
     both = predict_risk(

@@ -65,6 +65,7 @@ def test_tables_have_their_columns_and_say_when_they_overfit(out, name, columns)
     assert (table["note"].fillna("").str.contains("overfitted") == uses_score).all()
 
 
+@pytest.mark.slow
 def test_the_section_escapes_names_and_shows_no_person(out):
     page = re.sub(r'src="[^"]*"', "", page_of(out))
     assert "&lt;b&gt;$x" in page
@@ -122,6 +123,7 @@ def test_a_group_with_few_cases_gets_fewer_strata_of_relative_risk(tmp_path):
     assert "asian" not in shown.index
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_report_opens_with_calibration_and_its_failure_in_one_ancestry(tmp_path):
     files = with_ancestries({"african": 9})
@@ -163,6 +165,7 @@ def test_a_follow_up_without_cases_is_refused(tmp_path):
         with_cases(tmp_path, 0)
 
 
+@pytest.mark.slow
 def test_death_is_blamed_only_where_somebody_died(tmp_path, out):
     assert "competing death twice" in page_of(out)
     assert "competing death twice" not in with_cases(tmp_path, 2)

@@ -120,12 +120,6 @@ def test_a_weight_of_two_is_two_people(tmp_path):
         )
 
 
-def test_intervals_cover_in_a_case_cohort_sample():
-    rng = np.random.default_rng(1)
-    runs = pd.concat(experiments.sampling(rng, COMMON, 4000, 0.15) for _ in range(15))
-    assert experiments.coverage(runs).groupby("design")["covered"].mean().between(0.88, 0.995).all()
-
-
 def test_reclassification_by_hand():
     old, new = np.array([[1, 1, 3, 3, 1, 3, 3, 1], [3, 3, 1, 3, 3, 1, 1, 1]]) / 10
     row = reclassify(old, new, Outcomes(np.arange(8) < 4, np.ones(8)), 0.2, 1.0)

@@ -137,6 +137,7 @@ def test_a_missing_code_for_an_unknown_column_is_refused():
         predict_risk(**options, missing_codes="score=99,prs=0")
 
 
+@pytest.mark.slow
 def test_a_saved_category_with_a_separate_accent_meets_the_tables_spelling(tmp_path):
     people = PEOPLE.assign(smoking=PEOPLE.index.map(lambda row: "non" if row % 3 else "fum\u00e9"))
     models = {"m": {"terms": ["smoking"], "adjust": ["age", "sex"]}}

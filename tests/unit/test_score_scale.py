@@ -33,6 +33,7 @@ def truth():
     return predict(PEOPLE.assign(score=9 + Z / 2)).predictions["risk"].to_numpy()
 
 
+@pytest.mark.slow
 @quick
 @given(shift=st.floats(0.5, 30), down=st.booleans(), ratio=st.floats(0.95, 3))
 def test_another_scale_stops_the_run_and_stating_it_gives_the_true_risks(truth, shift, down, ratio):

@@ -97,6 +97,7 @@ CELLS = {
 ROWS = st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in CELLS.items()})
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(ROWS)
 def test_every_cell_changes_the_study_or_is_named(tmp_path_factory, cells):

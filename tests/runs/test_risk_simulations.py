@@ -198,3 +198,8 @@ def test_a_cohorts_own_baseline_is_smooth_and_near_the_truth(rng):
             errors.append(log_rates - np.log(true[key].on(ages).disease))
     assert np.abs(errors).mean() < 0.175
     assert np.mean(errors) == pytest.approx(0, abs=0.05)
+
+
+def test_intervals_cover_in_a_case_cohort_sample(rng):
+    runs = pd.concat(experiments.sampling(rng, COMMON, 4000, 0.15) for _ in range(15))
+    assert experiments.coverage(runs).groupby("design")["covered"].mean().between(0.88, 0.995).all()
