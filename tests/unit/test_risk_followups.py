@@ -181,7 +181,8 @@ def test_two_unicode_spellings_are_one_category(tmp_path):
     files = {"followup": COHORT.assign(smoking=labels), "rates": RATES}
     files["risk_models"] = normalize(
         "NFD",
-        "fitted: {terms: [smoking]}\ngiven: {log_rr: {smoking=fumé: 0.3}, one_minus_par: 0.8}",
+        "fitted: {terms: [smoking]}\n"
+        "given: {log_rr: {smoking=jamais: 0, smoking=fumé: 0.3}, one_minus_par: 0.8}",
     )
     applied = Run(tmp_path, files).study.applied
     assert [len(one.model.factors[0].levels) for one in applied.values()] == [2, 2]

@@ -60,7 +60,7 @@ REFUSALS = {
     ),
     "fitted, sex twice": ({"risk_models": "m: {terms: [sex]}", "par_method": "pooled"}, "twice"),
     "ancestry twice": (
-        BY_RACE | {"risk_models": GIVEN.replace("family_history", "race=white")},
+        BY_RACE | {"risk_models": GIVEN.replace("family_history", "race=other: 0, race=white")},
         "count twice",
     ),
     "per 100,000": ({"rates": PER_100_000}, "--rate_per 100000"),

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosspgs.errors import InputError
+from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.saved_model import save_risk_model
-from risk_examples import Run, example, risks_of_people, with_dates
+from risk_examples import Run, example, risks_of_people, stage, with_dates
 
 FILES = example(1500)
 COHORT = FILES["followup"].drop(columns="screen_time")
@@ -165,3 +166,106 @@ def test_no_estimate_leaves_its_range(size, usual_risk, lost, spread, seed):
             values = tables[name].filter(regex=f"^{measure}(_low|_high)?$").to_numpy(float)
             assert values.size
             assert not ((values < low) | (values > high)).any(), (name, measure)
+
+
+SMOKERS = pd.DataFrame({"age": 60, "sex": "male", "smoking": ["never", "light", "heavy"]})
+FLAT_RATES = "sex age incidence mortality\nall 0+ 0.001 0\n"
+
+
+def risks_by_smoking(people, log_rr, rest="one_minus_par: 1"):
+    files = {"people": people, "rates": FLAT_RATES}
+    files["risk_models"] = f"m: {{log_rr: {{{log_rr}}}, {rest}}}"
+    return in_new_folder(risks_of_people, files)[0]["risk"].to_numpy()
+
+
+@pytest.mark.parametrize("rows", [[0], [2], [1, 2], [0, 1, 2]])
+def test_a_published_models_reference_does_not_depend_on_the_people(rows):
+    log_rr = "smoking=light: 1, smoking=never: 0, smoking=heavy: 2"
+    people = SMOKERS.iloc[rows]
+    expected = -np.expm1(-0.005 * np.exp(rows))
+    np.testing.assert_allclose(risks_by_smoking(people, log_rr), expected)
+    with pytest.raises(InputError, match="has the value haevy"):
+        risks_by_smoking(people.assign(smoking=["haevy", *people["smoking"][1:]]), log_rr)
+    with pytest.raises(InputError, match="smoking=<that category>: 0"):
+        risks_by_smoking(people, "smoking=light: 1, smoking=heavy: 2")
+
+
+def test_an_implied_reference_is_one_word():
+    risks = risks_by_smoking(SMOKERS[:1], "smoking=ever: 1")
+    np.testing.assert_allclose(risks, -np.expm1(-0.005))
+    with pytest.raises(InputError, match="has the value evr"):
+        risks_by_smoking(SMOKERS[:1].assign(smoking="evr"), "smoking=ever: 1")
+
+
+def test_the_reference_needs_no_frequency():
+    log_rr = "smoking=never: 0, smoking=light: 1, smoking=heavy: 2"
+
+    def risks(reference):
+        shares = f"frequencies: {{{reference}smoking=light: 0.3, smoking=heavy: 0.1}}"
+        return risks_by_smoking(SMOKERS, log_rr, shares)
+
+    np.testing.assert_array_equal(risks("smoking=never: 0.6, "), risks(""))
+    with pytest.raises(InputError, match="must sum to 1"):
+        risks("smoking=never: 0.3, ")
+
+
+@pytest.mark.parametrize("has_women", [False, True])
+def test_mortality_by_sex_gives_the_other_sex_no_incidence(tmp_path, has_women):
+    is_man = COHORT["sex"] == "male"
+    cohort = COHORT.assign(status=COHORT["status"].where(is_man, 0))
+    files = {
+        "followup": cohort if has_women else cohort[is_man],
+        "rates": "age rate\n0+ 0.01\n",
+        "mortality": "sex age rate\nmale 0+ 0.02\nfemale 0+ 0.01\n",
+        "risk_models": PUBLISHED,
+        "people": "age sex family_history\n60 male 0\n60 female 0\n",
+    }
+    table, _ = risks_of_people(tmp_path, files, recalibrate="level")
+    assert table["risk"].isna().tolist() == [False, True] * 2
+
+
+def test_a_saved_model_gives_no_risk_to_a_sex_that_the_followup_shows_to_be_spared(tmp_path):
+    files = {"followup": COHORT, "rates": FLAT_RATES, "risk_models": PUBLISHED}
+    saved = tmp_path / "b" / "risk_models" / "m.json"
+    save_risk_model(Run(tmp_path / "a", files).study.applied["m"].model, saved)
+    files = {
+        "followup": COHORT.assign(status=COHORT["status"].where(COHORT["sex"] == "male", 0)),
+        "people": "age sex family_history\n60 male 0\n60 female 0\n",
+    }
+    table, _ = risks_of_people(tmp_path / "b", files, recalibrate="level")
+    assert table["risk"].isna().tolist() == [False, True] * 2
+
+
+@pytest.mark.parametrize(
+    ("time", "codes", "missing"),
+    [(-9, "-9", 20), (999, "999", 20), (9, "time=9", 20), (9, "9", 0), (-1, "-1", 0)],
+)
+def test_missing_codes_apply_to_the_time_unless_they_can_be_one(tmp_path, time, codes, missing):
+    cohort = COHORT.drop(columns="prevalent", errors="ignore").query("time > 0 and time != 9")
+    cohort.loc[cohort.index[:20], ["time", "status"]] = time, 1
+    files = {"followup": cohort, "rates": FILES["rates"], "risk_models": PUBLISHED}
+    run = Run(tmp_path, files, missing_codes=codes)
+    assert run.counts().get("left out: no value for time", 0) == missing
+    assert any("was kept" in warning for warning in run.notes.warnings) == (not missing)
+
+
+@pytest.mark.parametrize("copies", [2, 3])
+def test_copied_rows_are_refused_in_a_table_without_ids(tmp_path, copies):
+    copied = pd.concat([COHORT.drop(columns="IID")] * copies)
+    files = {"followup": copied, "rates": FILES["rates"], "risk_models": PUBLISHED}
+    with pytest.raises(InputError, match="exact copies"):
+        Run(tmp_path / "a", files)
+    assert len(Run(tmp_path / "b", files, followup_columns="IID=").study.people) > len(COHORT)
+
+
+@QUICK
+@given(SEEDS, st.integers(1, 20))
+def test_coarse_rows_are_not_taken_for_copies(seed, band):
+    cohort = example(1500, seed)["followup"][["age", "sex", "time", "status"]]
+    coarse = cohort.assign(age=cohort["age"] // band * band, time=np.ceil(cohort["time"]))
+
+    def read(folder):
+        path = stage(folder, {"followup": coarse}).followup
+        return Coding().read(path, list(coarse), needs_ids=False, outcomes=["time", "status"])
+
+    assert len(in_new_folder(read)) == len(coarse)

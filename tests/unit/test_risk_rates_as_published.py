@@ -110,6 +110,8 @@ def test_a_map_may_choose_the_rates_of_both_sexes(tmp_path):
     [
         ({"rates": counts(".", "\t")}, '"250.000" is ambiguous'),
         ({"rates": gbd("Deaths", MORTALITY)}, "needs the measure Incidence"),
+        ({"rates": wonder("\t"), "mortality": INCIDENCE}, "--mortality swapped"),
+        ({"rates": hmd(), "mortality": INCIDENCE}, "--mortality swapped"),
         (
             {"rates": pd.concat([INCIDENCE.assign(site=site) for site in ("colon", "rectum")])},
             "They differ in site",
@@ -119,3 +121,21 @@ def test_a_map_may_choose_the_rates_of_both_sexes(tmp_path):
 def test_what_cannot_be_read_is_refused_by_its_cause(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         risks(tmp_path, files)
+
+
+def test_deaths_can_be_the_outcome(tmp_path):
+    stated = risks(tmp_path / "a", {"rates": wonder("\t")}, rates_columns="cases=Deaths")
+    np.testing.assert_allclose(stated, risks(tmp_path / "b", {"rates": MORTALITY}))
+
+
+@pytest.mark.parametrize("mark", ["^", "NA"])
+def test_suppressed_counts_of_the_young_do_not_matter(tmp_path, mark):
+    adults = BANDS[["sex"]].assign(age=AGES, Count=CASES, Pop=PERSON_YEARS)
+    young = pd.DataFrame({"age": ["0-19", "20-29", "30-39"], "Count": [mark, 0, mark], "Pop": 900})
+    rows = pd.concat([young.assign(sex="Female"), young.assign(sex="Male"), adults])
+    rows = rows.rename(columns={"age": "Age recode with <1 year olds"})
+    suppressed = risks(tmp_path / "a", {"rates": rows.to_csv(sep="\t", index=False)})
+    np.testing.assert_allclose(suppressed, risks(tmp_path / "b", {}))
+    rows.iloc[9, 1] = mark
+    with pytest.raises(InputError, match="missing or suppressed"):
+        risks(tmp_path / "c", {"rates": rows.to_csv(sep="\t", index=False)})

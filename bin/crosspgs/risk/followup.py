@@ -24,6 +24,7 @@ class Flow:
     scope: str
     notes: Notes
     left_out: dict[str, int] = field(default_factory=dict)
+    is_disease_of_one_sex: bool = False  # so the other sex was left out
 
     def count(self, reason: str, people: int) -> None:
         """Record that a number of `people` were left out for `reason`."""
@@ -59,6 +60,7 @@ class Flow:
         # Adding half a case keeps a small group, which may have none by chance.
         if (totals["cases"][sex] + 0.5) * RARER_SEX < expected_at_other_rate:
             self.drop(self.people["sex"] == sex, "a sex that hardly has the disease")
+            self.is_disease_of_one_sex = True
             self.notes.warn(
                 f"In {self.scope}, {sex}s have almost no cases. The disease was taken as one of "
                 f"{rates.idxmax()}s, and all results are for them alone.",

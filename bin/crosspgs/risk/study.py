@@ -110,18 +110,27 @@ def indispensable(
 
 
 def build_models(
-    specifications: Mapping[str, Specification], developer: Developer, plan: RiskPlan
+    specifications: Mapping[str, Specification],
+    developer: Developer,
+    plan: RiskPlan,
+    is_disease_of_one_sex: bool = False,
 ) -> dict[str, Applied]:
-    """Build every model but the risk columns, and with --recalibrate also its recalibrated form."""
+    """Build every model but the risk columns, and with --recalibrate also its recalibrated form.
+
+    A saved model keeps its sexes, unless the follow-up showed that it `is_disease_of_one_sex`.
+    """
     built = {}
     for name, specification in specifications.items():
         if isinstance(specification, ExternalRisk):
             continue
         applied = _with_score_caveats(developer.build(name, specification), specification, plan)
         if not isinstance(specification, RiskModel):
-            applied = _for_the_sex_studied(applied, developer)
-        built[name] = applied
-        _check_strata(name, applied.model.baseline, developer)
+            built[name] = _for_the_sex_studied(applied, developer, developer.sources.rates)
+        elif is_disease_of_one_sex:
+            built[name] = _for_the_sex_studied(applied, developer, None)
+        else:
+            built[name] = applied
+        _check_strata(name, built[name].model.baseline, developer)
         _refuse_lifetime_net_risk(name, applied.model, developer.sources, plan)
         if plan.recalibrate and applied.label != INTERNAL:
             if name + RECALIBRATED in specifications:
@@ -133,6 +142,7 @@ def build_models(
             slope = plan.recalibrate == "slope"
             years = max(plan.horizons)
             recalibrated = recalibrate(name, applied.model, developer, slope, rates, years)
+            recalibrated = _for_the_sex_studied(recalibrated, developer, developer.sources.rates)
             _check_strata(name, recalibrated.model.baseline, developer)
             built[name + RECALIBRATED] = replace(
                 recalibrated, label=applied.label or recalibrated.label
@@ -145,14 +155,19 @@ def build_models(
     return built
 
 
-def _for_the_sex_studied(applied: Applied, developer: Developer) -> Applied:
-    """Hazards that were fitted or validated in one sex alone are not the other's."""
+def _for_the_sex_studied(applied: Applied, developer: Developer, rates: Rates | None) -> Applied:
+    """Hazards that were fitted or validated in one sex alone are not the other's.
+
+    `rates` are those that the model's baseline came from, if any.
+    """
     tables = [developer.sources.development, developer.people if developer.followed else None]
     with_sex = [table for table in tables if table is not None and "sex" in table]
     sexes = {sex for table in with_sex for sex in table["sex"].dropna().unique()}
     if len(sexes) != 1:
         return applied
-    baseline = applied.model.baseline.only_for(sexes.pop())
+    baseline = applied.model.baseline.only_for(
+        sexes.pop(), rates.shared_by if rates else frozenset()
+    )
     return replace(applied, model=replace(applied.model, baseline=baseline))
 
 
@@ -192,7 +207,8 @@ def conduct(
     for horizon in plan.horizons:
         _check_horizon(people, horizon)
 
-    applied = build_models(specifications, Developer(people, sources, notes), plan)
+    developer = Developer(people, sources, notes)
+    applied = build_models(specifications, developer, plan, flow.is_disease_of_one_sex)
     note_lacking(people, applied, flow.scope, notes)
     models: dict[str, Specification] = {}
     for name, specification in specifications.items():

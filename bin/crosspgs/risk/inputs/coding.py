@@ -10,7 +10,7 @@ import pyarrow as pa
 from crosspgs.errors import InputError
 from crosspgs.risk import CENSORED, DEATH, DISEASE
 from crosspgs.risk.followup import DAYS_A_YEAR
-from crosspgs.risk.inputs.identity import refuse_hidden_repeats
+from crosspgs.risk.inputs.identity import refuse_copied_rows, refuse_hidden_repeats
 from crosspgs.risk.settings import CodingSettings
 from crosspgs.settings import split_list
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, column_key, find_header
@@ -82,6 +82,7 @@ class Coding:
         if outcomes and "iid" not in mapped:
             at_entry = [column for column in columns if column not in outcomes]
             refuse_hidden_repeats(header, at_entry, outcomes, self.option)
+            refuse_copied_rows(table, header, self.option)
         ids = pa.chunked_array([[f"{path.name}:{row + 1}" for row in range(len(table))]])
         header = replace(header, titles=(*header.titles, "IID"))
         return Table(header, table.cells | {"IID": ids}, table.lines)

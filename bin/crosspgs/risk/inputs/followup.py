@@ -24,6 +24,7 @@ from crosspgs.risk.inputs.late_events import RECORDED, with_late_deaths
 from crosspgs.risk.measures.groups import labels_of
 from crosspgs.risk.models.model import ExternalRisk, Specification
 from crosspgs.risk.settings import RiskPlan
+from crosspgs.tables.missing_codes import MissingCodes
 from crosspgs.tables.table import Table
 
 IN_YEARS = ("time", "status", "screen_time")
@@ -101,6 +102,7 @@ def outcomes(
     Each row is read by itself. Events after the last contact are in the RECORDED columns.
     """
     in_years = (table.find("time") and table.find("status")) or not table.find("entry_date")
+    table = _without_coded_times(table, factors, coding)
     ends = _from_years(table, coding) if in_years else _from_dates(table, coding)
     people = identities(table).assign(**ends, screen_time=_screen_time(table, coding))
     for column in AS_DATES[:-1] if in_years else ("time", "status"):
@@ -133,6 +135,34 @@ def outcomes(
             "first year. Write -1 for the former, and 0.5 for the latter.",
         )
     return people
+
+
+def _without_coded_times(table: Table, factors: FactorReader, coding: Coding) -> Table:
+    """Return the table with --missing_codes made missing in its columns of times.
+
+    A code for all columns may be a true time, as 9 is, and -1 for a prevalent case. To leave those
+    people out would bias the risks, so such a code counts only if it is listed for that column.
+    """
+    titles = {"time": "time", "screen_time": "screen_time", "death_time": DEATHS["death_time"]}
+    for name, title in titles.items():
+        column = table.find(title)
+        if not column:
+            continue
+        codes = MissingCodes.of(factors.missing_codes, name)
+        times = table.numbers(column, lenient=True)
+        is_possible = (times == -1) | ((times >= 0) & (times / coding.time_unit <= OLDEST))
+        is_listed = np.isin(times, codes.numbers)
+        is_code = np.isin(times, replace(codes, general=[]).numbers) | (is_listed & ~is_possible)
+        for code in np.unique(times[is_listed & ~is_code]):
+            factors.notes.warn(
+                f"{name}: {code:g} was kept, since it can be a true time. If it means missing "
+                f"here, add {name}={code:g} to --missing_codes."
+            )
+        known = table.blank([*codes.words, *table.raw(column)[is_code].unique()], [column])
+        blanked = table.text(column).count() - known.text(column).count()
+        factors.notes.count(name, "values", "taken as missing: in --missing_codes", blanked)
+        table = known
+    return table
 
 
 def _from_years(table: Table, coding: Coding) -> dict[str, np.ndarray]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.sex import contradicted, recorded_sex
@@ -16,6 +17,7 @@ from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.lists import listed_people
 from crosspgs.tables.table import Table, read_table, stream_table
+from crosspgs.weights.training import FALSE_ALARM_RATE
 
 
 def admit(
@@ -84,6 +86,33 @@ def refuse_hidden_repeats(
                 "each person, with their first diagnosis. If they are different people, say that "
                 f"the table has no IDs: {option} IID=",
             )
+
+
+def refuse_copied_rows(table: Table, header: Header, option: str) -> None:
+    """Refuse a table without IDs if most of its rows were doubled or tripled.
+
+    `table` has the columns that the run reads, and `header` names all that the file has.
+    """
+    # The other columns, which may be thousands, are read only to confirm it.
+    if _has_copies(table) and _has_copies(read_table(header)):
+        raise InputError(
+            f"{table.name}: most rows are exact copies of others, as after a join or a file "
+            "appended to itself, so the intervals would be too narrow. Keep one row for each "
+            f"person. If they are different people, say that the table has no IDs: {option} IID="
+        )
+
+
+def _has_copies(table: Table) -> bool:
+    """Whether too many distinct rows occur a multiple of two times, or of three.
+
+    However coarse the values are, the number of independent people who share a row is about
+    Poisson. Given that it is not 0, it is a multiple of k with a chance of at most 1 / k.
+    """
+    if not table.columns:
+        return False
+    sizes = _kinds_of_person(table, list(table.columns)).value_counts()
+    chances = [bdtrc((sizes % k == 0).sum() - 1, len(sizes), 1 / k) for k in (2, 3)]
+    return bool(min(chances) < FALSE_ALARM_RATE)
 
 
 def _kinds_of_person(table: Table, columns: list[str]) -> pd.Series:

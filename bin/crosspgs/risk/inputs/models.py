@@ -85,6 +85,14 @@ def _entries(path: Path) -> dict[object, Any]:
     return entries
 
 
+def _implied_reference(categories: set[str]) -> str | None:
+    """Return the reference that goes without saying beside `categories`, if there is one."""
+    if categories <= {"ever", "former", "previous", "current"}:
+        return "never"
+    opposites = {"yes": "no", "true": "false", "1": "0", "male": "female", "female": "male"}
+    return opposites.get(min(categories)) if len(categories) == 1 else None
+
+
 class _NoRepeats(yaml.SafeLoader):
     """YAML readers keep the last of two equal keys, which would lose a model silently."""
 
@@ -190,8 +198,43 @@ class _Entry:
             numbers[name] = self._number(f"{key} of {term}", value)
         return numbers
 
-    def _frequencies(self, log_rr: dict[str, float]) -> dict[str, float]:
+    def _references(self, log_rr: dict[str, float]) -> dict[str, str]:
+        """Return the reference of each column that `log_rr` gives by category."""
+        effects: dict[str, dict[str, float]] = {}
+        for term, effect in log_rr.items():
+            column, equals, category = term.partition("=")
+            if equals:
+                effects.setdefault(column, {})[category] = effect
         frequencies = self._by_term("frequencies")
+        references = {}
+        for column, by_category in effects.items():
+            if column in log_rr:
+                self.refuse("log_rr has a column both as a number and by category.")
+            zeros = [category for category, effect in by_category.items() if effect == 0]
+            # Only the reference can do without a frequency, so such a category goes first.
+            zeros.sort(key=lambda category: f"{column}={category}" in frequencies)
+            implied = _implied_reference(set(by_category))
+            reference = zeros[0] if zeros and len(by_category) > 1 else implied
+            if reference is None:
+                self.refuse(
+                    f"log_rr must list every category of {column}, and the reference with 0. Add "
+                    f"it as your tables spell it: {{{column}=<that category>: 0, ...}}."
+                )
+            references[column] = reference
+        return references
+
+    def _frequencies(
+        self, log_rr: dict[str, float], references: dict[str, str]
+    ) -> dict[str, float]:
+        """Return the shares by the names in `log_rr`. Each reference has the rest."""
+        frequencies = self._by_term("frequencies")
+        for column, reference in references.items():
+            if f"{column}={reference}" in frequencies:
+                terms = [term for term in frequencies if term.partition("=")[0] == column]
+                total = sum(frequencies[term] for term in terms)
+                if abs(total - 1) > 0.005 * len(terms):  # each may be rounded to a percent
+                    self.refuse(f"with its reference, the frequencies of {column} must sum to 1.")
+                del frequencies[f"{column}={reference}"]
         for column in dict.fromkeys(term.partition("=")[0] for term in frequencies):
             with_frequency = {term for term in frequencies if term.partition("=")[0] == column}
             with_effect = {term for term in log_rr if term.partition("=")[0] == column}
@@ -220,12 +263,14 @@ class _Entry:
             )
         if one_minus_par is not None and not 0 < one_minus_par < 20:
             self.refuse("one_minus_par is a positive ratio such as 0.8, not a percentage.")
+        references = self._references(log_rr)
+        reference_terms = [f"{column}={category}" for column, category in references.items()]
+        log_rr = {term: effect for term, effect in log_rr.items() if term not in reference_terms}
+        frequencies = self._frequencies(log_rr, references)
         published = Published(
-            log_rr, one_minus_par, mean, sd, self._by_sex(), self._frequencies(log_rr)
+            log_rr, one_minus_par, mean, sd, self._by_sex(), frequencies, references
         )
         self._check_terms(published.terms)
-        if set(published.categorical) & set(log_rr):
-            self.refuse("log_rr has a column both as a number and by category.")
         return published
 
     def _external_risk(self, horizons: tuple[float, ...]) -> ExternalRisk:

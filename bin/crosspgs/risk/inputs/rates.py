@@ -102,6 +102,16 @@ def read_rate_table(
     reading = layouts.read(path, mapped)
     layout = reading.layout
     roles = set(reading.columns)
+    has_title = layout.get("title", "") in " ".join(reading.header.preamble)
+    if "incidence" in kinds and "incidence" not in roles and "cases" not in mapped:
+        counts_deaths = column_key(reading.columns.get("cases", "")) == "deaths"
+        if counts_deaths or (has_title and layout.get("deaths")):
+            role = f"cases={reading.columns['cases']}" if counts_deaths else "incidence=<column>"
+            raise InputError(
+                f"{path.name}: it holds deaths, but --rates gives the disease's incidence. Are "
+                "--rates and --mortality swapped? If these deaths are the outcome, say so with "
+                f"{RATES_COLUMNS} {role}."
+            )
     header = replace(reading.header, footer=layout.get("footer", ""))
     table = read_table(renamed(header, reading.columns, RATES_COLUMNS))
     table = _wanted_rows(table.blank(layout.get("missing", [])), roles, kinds, notes)
@@ -121,7 +131,6 @@ def read_rate_table(
     rows, age_from, age_to = _age_bands(table, roles)
     reliable = age_from < layout.get("oldest", np.inf)
     notes.count(table.name, "rows", "not used: too few people live so long", (~reliable).sum())
-    has_title = layout.get("title", "") in " ".join(header.preamble)
     return RateTable(
         table=table.take(rows[reliable]),
         roles=frozenset(roles),
@@ -239,7 +248,8 @@ def read_rates(path: Path, mortality: Path | None, settings: RiskSettings, notes
                 strata[key] = Hazards(halves.edges, 2 * halves.disease, 2 * halves.mortality)
     if not strata:
         raise InputError(f"{path.name} and {mortality.name} have no sex and ages in common.")
-    return Rates(strata, disease.ancestry or death.ancestry, disease.states_sex)
+    shared_by = frozenset(sex for sex, _ in strata) - {sex for sex, _ in disease.strata}
+    return Rates(strata, disease.ancestry or death.ancestry, disease.states_sex, shared_by)
 
 
 def _read(path: Path, kinds: tuple[str, ...], settings: RiskSettings, notes: Notes) -> Rates:
@@ -265,19 +275,36 @@ def _read(path: Path, kinds: tuple[str, ...], settings: RiskSettings, notes: Not
     for column in unused:
         notes.count(table.name, "columns", f"not used: {column}", 1)
 
-    # A table may list ages past those that it has rates for.
-    is_known = bands[list(kinds)].notna()
-    known_ages = bands["age_from"].where(is_known.all(axis=1))
-    oldest_known = known_ages.groupby([bands["sex"], bands["ancestry"]]).transform("max")
-    beyond = (bands["age_from"] > oldest_known) & ~is_known.any(axis=1)
+    beyond = _beyond_the_rates(bands, kinds)
+    notes.count(table.name, "rows", "not used: before or after the ages with rates", beyond.sum())
     for kind in kinds:
         table.refuse(columns[kind][0], (bands[kind] < 0).to_numpy(), "is negative.")
         gap = (bands[kind].isna() & ~beyond).to_numpy()
-        table.refuse(columns[kind][0], gap, "is missing. Fill or drop the row.")
+        remedy = "Fill it in, or drop the row together with all younger or all older ones."
+        table.refuse(columns[kind][0], gap, f"is missing or suppressed. {remedy}")
     _check_units(source, bands, columns)
     grouped = bands[~beyond].sort_values("age_from", kind="stable").groupby(["sex", "ancestry"])
     strata = {key: _hazards(table, rows, unused) for key, rows in grouped}
     return Rates(strata, ancestry, states_sex=source.sex is not None)
+
+
+def _beyond_the_rates(bands: pd.DataFrame, kinds: tuple[str, ...]) -> pd.Series:
+    """Mark the bands at either end of each stratum's ages that have no rates.
+
+    Registries suppress the small counts of the young, and may print zeros between them. So the
+    rates start after the last band that is missing before the first positive one.
+    """
+    age = bands["age_from"]
+
+    def in_stratum(extreme: str, rows: pd.Series) -> pd.Series:
+        return age.where(rows).groupby([bands["sex"], bands["ancestry"]]).transform(extreme)
+
+    is_known = bands[list(kinds)].notna()
+    beyond = (age > in_stratum("max", is_known.all(axis=1))) & ~is_known.any(axis=1)
+    for kind in kinds:
+        is_early = age < in_stratum("min", bands[kind] > 0)
+        beyond |= age <= in_stratum("max", is_early & ~is_known[kind])
+    return beyond
 
 
 def check_use(

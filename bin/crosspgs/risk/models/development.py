@@ -144,7 +144,7 @@ class Developer:
         rates = self._rates(name, published)
         selected = self.sources.selected_on
         factors = tuple(
-            _published_factor(name, published, self.people[column], column in selected, self.notes)
+            _published_factor(name, published, self.people[column], column in selected)
             for column in published.terms
         )
         stated = _stated_distribution(published, factors)
@@ -338,9 +338,7 @@ def assign_folds(people: pd.DataFrame, sources: Sources) -> np.ndarray:
     return deal_halves(lot, np.arange(len(people)), kinds, sources.folds)
 
 
-def _published_factor(
-    name: str, published: Published, values: pd.Series, selected: bool, notes: Notes
-) -> Factor:
+def _published_factor(name: str, published: Published, values: pd.Series, selected: bool) -> Factor:
     """Return how a column of `values` is coded for its published effects.
 
     If the people were `selected` on it, the values 1 and 2 alone are no sign of a wrong coding.
@@ -358,16 +356,14 @@ def _published_factor(
                 f"--selected_on {column}."
             )
         return Factor(column, codes=(0.0, 1.0) if column in published.frequencies else ())
-    others = sorted(map(str, distinct.difference(named)))
-    if len(others) > 1:
+    levels = (published.references[column], *named)
+    if unlisted := sorted(map(str, distinct.difference(levels))):
         raise InputError(
-            f"Model '{name}': log_rr must name every category of '{column}' but the reference; "
-            f"it lacks {', '.join(others[:10])}."
+            f"Model '{name}': '{column}' has the value {', '.join(unlisted[:10])}, but the model "
+            f"knows only {', '.join(levels)}. Correct the table, or list every category in log_rr, "
+            "and the reference with 0."
         )
-    if others:
-        reference = f"in the reference category, {column}={others[0]}"
-        notes.count(name, "people", reference, (values == others[0]).sum())
-    return Factor(column, levels=(*(others or [""]), *named))
+    return Factor(column, levels=levels)
 
 
 def _stated_distribution(published: Published, factors: tuple[Factor, ...]) -> Distribution | None:

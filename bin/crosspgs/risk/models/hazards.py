@@ -99,6 +99,7 @@ class Rates:
     strata: dict[tuple[str, str], Hazards]  # by sex and lower-case ancestry; either may be ALL
     ancestry: str | None = None  # the column of people that holds their ancestry
     states_sex: bool = True  # if not, a user's table of incidence did not say whose it is
+    shared_by: frozenset[str] = frozenset()  # sexes whose strata have everybody's incidence
 
     @property
     def by_sex(self) -> bool:
@@ -133,12 +134,16 @@ class Rates:
             strata[ALL, ancestry] = sexes.get(ALL) or average(list(sexes.values()))
         return type(self)(strata, self.ancestry)
 
-    def only_for(self, sex: str) -> Self:
-        """The rates with those for everybody reserved for one sex."""
+    def only_for(self, sex: str, shared_by: frozenset[str]) -> Self:
+        """Return the rates with the incidence for everybody reserved for one `sex`.
+
+        `shared_by` are the sexes that have strata only because their mortality was given apart.
+        """
         shared = {
             (sex, group): rates for (whose, group), rates in self.strata.items() if whose == ALL
         }
-        stated = {key: hazards for key, hazards in self.strata.items() if key[0] != ALL}
+        unserved = {ALL, *shared_by} - {sex}
+        stated = {key: hazards for key, hazards in self.strata.items() if key[0] not in unserved}
         return replace(self, strata=shared | stated)
 
     def serves_sex(self, people: pd.DataFrame) -> np.ndarray:

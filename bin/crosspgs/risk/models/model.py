@@ -40,6 +40,7 @@ class Published:
     score_sd: float | None = None
     rates_by_sex: bool = True
     frequencies: dict[str, float] = field(default_factory=dict)  # by the names in `log_rr`
+    references: dict[str, str] = field(default_factory=dict)  # by column; none is in `log_rr`
 
     @property
     def terms(self) -> tuple[str, ...]:
