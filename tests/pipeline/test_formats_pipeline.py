@@ -32,6 +32,7 @@ def test_each_file_finds_its_own_lists(tmp_path):
         genotypes=tmp_path / "chr*.{bed,pgen,bgen,vcf}",
         sample=write_sample(tmp_path / "autosomes.sample", people),
         weights=write_table(tmp_path / "s.txt", **terms, effect_allele="A"),
+        min_match=0.5,  # so that the five people who are not in the file of X get a score too
     )
 
     dosages[3, :5] = dosages[3, 5:].mean()
