@@ -31,7 +31,7 @@ def test_it_warns_only_of_the_model_that_ignores_endoscopy(toy_run):
     assert re.findall("WARN.*", toy_run.log) == [f"WARN: {warning}"]
 
     # That model gives both groups the same risk, so their E/O differ by the true relative risk.
-    groups = re.findall(r"([\d.]+) \([^)]*\) in (\w+ \w+)", warning)
+    groups = re.findall(r"([\d.]+) \([^)]*\) at 5 years in (\w+ \w+)", warning)
     eo = {group: float(value) for value, group in groups}
     assert list(eo) == ["endoscopy 0", "endoscopy 1"]
     relative_risk = eo["endoscopy 0"] / eo["endoscopy 1"]
