@@ -9,11 +9,13 @@ from crosspgs.cohort.kin.families import find_families, pedigree_pairs, unrelate
 from crosspgs.cohort.kin.pairs import RELATED, join_pairs, pair_table
 from crosspgs.errors import InputError
 from crosspgs.kernels.layout import row_words
+from crosspgs.notes import Notes
 from crosspgs.population import kinship as kinship_module
 from crosspgs.population.folds import deal_halves
 from crosspgs.population.kinship import find_pairs, plan_search
 from crosspgs.population.planes import person_planes
 from crosspgs.population.screen import screened_pairs
+from crosspgs.population.section import Kin, note_relatives
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from packing import pack
 
@@ -95,6 +97,25 @@ def test_the_screen_counts_opposite_homozygotes_exactly(within):
     detected = np.concatenate(list(screened_pairs(screen, 350 * scales, screen, scales, within)))
     assert len(detected) == expected.sum()
     assert as_set(detected) == as_set(np.argwhere(expected))
+
+
+def test_siblings_are_not_given_up_on_a_stage_of_rare_variants():
+    """The variants beyond the screen are counted first, and here many people carry none."""
+    rng = np.random.default_rng(0)
+    frequency = np.r_[np.full(3072, 0.4), np.full(200, 0.005)]
+    mothers, fathers = rng.binomial(2, frequency[:, None], (2, len(frequency), 200))
+    children = [rng.binomial(1, mothers / 2) + rng.binomial(1, fathers / 2) for _ in range(2)]
+    search, planes = search_in(np.hstack(children).astype(np.int8))
+    siblings = {(first, first + 200) for first in range(200)}
+    assert siblings <= as_set(find_pairs(search, planes))
+
+
+@pytest.mark.parametrize(("kinship", "warnings"), [(0.17, 0), (0.19, 1)])
+def test_parting_a_possible_pair_as_alike_as_siblings_is_warned_of(kinship, warnings):
+    pairs = pd.DataFrame({"kinship": [0.24, kinship], "source": "possible", "apart": [False, True]})
+    notes = Notes()
+    note_relatives(Kin(pairs, {"cutoff": 0.165, "variants": 3000}, folds_given=False), notes)
+    assert len(notes.warnings) == warnings
 
 
 def test_kinship_is_kings(pedigree):

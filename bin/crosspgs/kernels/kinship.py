@@ -22,6 +22,9 @@ LINE_WORDS = 8  # in a cache line
 GROUP_PEOPLE = BITS * LINE_WORDS  # one person is screened against this many at once
 STAGE_WORDS = 48
 STAGE = BITS * STAGE_WORDS  # kinship is estimated in stages of this many variants
+# An estimate is a ratio to a count of heterozygous calls. A stage of rare variants may hold so few
+# that it is wild, or infinite, even for siblings. A stage of common ones holds over 1,000.
+LEAST_HETEROZYGOUS_CALLS = 100
 ROUNDS = 4  # of adding rows; each yields three binary digits of a count
 DIGITS = 3 * ROUNDS
 FIELD = 0xFFFF  # the mask of one of the four counts of a stage that share a word
@@ -234,7 +237,8 @@ def estimate_kinship(
     pairs
         Pairs x 2: an index into `people`, and one into `others`.
     bounds
-        After each stage, a pair whose estimate is under that stage's bound is given up, as -inf.
+        After each stage, a pair whose estimate is under that stage's bound is given up, as -inf,
+        provided that both people have had LEAST_HETEROZYGOUS_CALLS.
     floors, other_floors
         The least that the heterozygosity of each of the `people` and the `others` counts as.
     """
@@ -277,6 +281,6 @@ def estimate_kinship(
                 max(other_heterozygous, other_floors[other] * called),
             )
             kinship[pair] = 0.5 - distance / (4 * fewer)
-            if kinship[pair] < bounds[step]:
+            if kinship[pair] < bounds[step] and fewer >= LEAST_HETEROZYGOUS_CALLS:
                 kinship[pair] = -np.inf
                 break

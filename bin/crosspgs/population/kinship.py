@@ -107,7 +107,6 @@ class KinshipSearch:
     variants: np.ndarray  # rows of the panel, the most informative first
     cutoff: float  # pairs with a higher kinship are listed
     certain: float  # pairs with a higher kinship are too alike for chance
-    crowded: float  # below this, more pairs are alike by chance than the folds can keep together
     bounds: np.ndarray  # for each stage, the estimate that a pair needs to go on
     diversity: Diversity
     homozygosity: Homozygosity
@@ -213,6 +212,7 @@ def plan_search(
     highest = IDENTICAL if twins_a_person < 4 else 0.5
     certain = max(usual, min(beyond_chance, highest))
     median_alike = _median(pilot.kinship[pilot.alike])
+    # Below this, more pairs are alike by chance than the folds can keep together.
     crowded = min(_crowded(pilot.kinship, median_alike, noise, people), certain)
     cutoff = max(usual, min(crowded, DEGREES["first"]))
     bounds = cutoff - STAGE_MARGIN * pilot.drift()
@@ -221,7 +221,7 @@ def plan_search(
     limit = np.inf
     if people >= LEAST_PEOPLE_TO_SCREEN and not inbred and len(used) > STAGE // 2:
         limit = pilot.screen_limit(screened, homozygosity, cutoff, bias)
-    return KinshipSearch(variants, cutoff, certain, crowded, bounds, diversity, homozygosity, limit)
+    return KinshipSearch(variants, cutoff, certain, bounds, diversity, homozygosity, limit)
 
 
 def _ranked_variants(pilot: Sample, panel: pd.DataFrame) -> np.ndarray:

@@ -61,10 +61,11 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
             f"{cause}; {(apart > DEGREES['first']).sum():,} of these are as alike as siblings. "
             "The accuracy may be higher than in unrelated people. See relatives.tsv."
         )
-    if kin.search and kin.search["crowded"] > DEGREES["first"] and kin.possible["apart"].any():
+    like_siblings_apart = kin.possible["apart"] & (kin.possible["kinship"] > DEGREES["first"])
+    if kin.search and like_siblings_apart.any():
         notes.warn(
             f"With {kin.search['variants']:,} variants, more pairs are as alike as siblings than "
-            f"the folds can keep together: {kin.possible['apart'].sum():,} are in different "
+            f"the folds can keep together: {like_siblings_apart.sum():,} are in different "
             "half-folds. If the cohort has siblings, give a table in --relatives."
         )
 

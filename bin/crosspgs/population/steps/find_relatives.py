@@ -39,7 +39,6 @@ def find_relatives(
     pairs.attrs = {
         "cutoff": search.cutoff,
         "certain": search.certain,
-        "crowded": search.crowded,
         "variants": len(search.variants),
         "inbred": search.diversity.inbred,
     }
