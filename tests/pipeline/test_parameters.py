@@ -40,7 +40,7 @@ CASES = [
     ({"maf": "nan"}, "--maf must be a number"),
     ({"validation": "splat"}, "must be split or stack"),
     ({"save_gwas": "never"}, "must be true or false"),
-    ({"methods": ["ct", "ridge"]}, '--methods cannot be "ct,ridge"'),
+    ({"methods": ["ct", "ridge"]}, '--methods cannot be "ct,ridge". Give one or more of ct, lass'),
     ({"traits": True}, "--traits needs a value"),
     ({"rates": "pheno.tsv"}, "--rates needs --followup"),
     ({"model": "a fileset", "pcs": "none", "pheno": None}, "--model cannot be used with --pcs"),
@@ -62,7 +62,7 @@ NOT_OF_THE_ANALYSIS = [
     ({"zzzzzz": "x"}, "Unknown parameter --zzzzzz. See --help."),
     ({"resume": True}, "takes one dash"),
     ({"container": "x.sif"}, "--container needs a profile"),
-    ({"max_memory": "16"}, "such as `16GB`"),
+    ({"max_memory": "16"}, "such as 16GB"),
     ({"max_cpus": "0"}, "--max_cpus must be a whole number from 1"),
 ]
 # The opening of main.nf, for every case at once. The digest of the code carries the case's number.

@@ -195,8 +195,18 @@ def test_a_person_with_too_few_calls_is_counted_and_gets_no_score(model, new, tm
     results = score(model, new.write(tmp_path / "a.bed", slice(3), dosages=dosages))
     assert results.scores["Q1"].isna().tolist() == [False, True, False]
     assert results.counts.query("scope == 'Q1'")["count"].tolist() == [1]
+    assert sum("too few calls" in warning for warning in results.warnings) == 1
     with pytest.raises(InputError, match="nobody has enough calls"):
         score(model, new.write(tmp_path / "b.bed", [1], dosages=dosages))
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_sex_that_contradicts_the_genotypes_is_warned_of(model, new, tmp_path, swapped):
+    covar = new.covar.iloc[[0]]
+    if swapped:
+        covar = covar.assign(sex=3 - covar["sex"])
+    results = score(model, new.write(tmp_path / "a.bed", [0]), covar=covar)
+    assert any("another sex" in warning for warning in results.warnings) == swapped
 
 
 def test_the_training_people_are_refused(model, old, tmp_path):

@@ -132,7 +132,7 @@ def test_its_test_holds_where_one_group_has_more_cases_and_more_varied_scores():
     ("cases", "options", "message"),
     [
         (0, {}, "0 fell ill and 2,400 did not"),
-        (12, {}, "too few cases.* Use fewer folds, or a published score"),
+        (12, {}, "too few cases.* Even 2 folds need 20.*, or a published score"),
         (200, {"traits": "crc"}, "--traits needs --pheno"),
         (200, {"risk_score": "crc"}, 'no score "crc". It makes onset'),
         (200, {"risk_models": {"m": {"terms": ["family_history"]}}}, "onset would go unused"),

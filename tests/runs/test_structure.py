@@ -7,7 +7,13 @@ import pytest
 from crosspgs.cohort.cohort import CONTROL
 from crosspgs.notes import Notes
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.validation.confounding import CONFOUNDED, CORRELATED, NO_ACCURACY, NO_SIGN
+from crosspgs.validation.confounding import (
+    CONFOUNDED,
+    CORRELATED,
+    NO_ACCURACY,
+    NO_SIGN,
+    advice_on_pcs,
+)
 from crosspgs.validation.steps.stack import _note_control
 from in_process import cross_predict, files_of, surveyed
 from preparing import counts, write_genotypes, write_table
@@ -66,6 +72,12 @@ def test_villages_are_called_confounding_until_they_are_covariates(tmp_path):
     adjusted = run_on(tmp_path, dosages, trait, covar=covar)
     assert adjusted.table("confounding.tsv")["verdict"].item() == NO_ACCURACY
     assert not adjusted.notes.first
+
+
+def test_more_pcs_are_advised_unless_the_search_ran_out_of_them():
+    assert "--pcs none" in advice_on_pcs({})
+    assert "raise --pc_count" in advice_on_pcs({"sought": 1, "variance": [0.02]})
+    assert advice_on_pcs({"sought": 20, "variance": [0.02]}) == ""
 
 
 @pytest.mark.parametrize(("generations", "verdict"), [(0, NO_SIGN), (4, CORRELATED)])

@@ -148,7 +148,15 @@ def test_a_code_among_negative_values_is_never_settled_silently(
         ({"pheno": {"y": cycle(4.5)}}, "constant"),
         ({"pheno": {"y": cycle("red", "blue")}}, '"red" is not a number or a case status'),
         ({"pheno": {"y": Y}, "folds": 10}, "too few people.* 120 for 10 folds"),
-        ({"pheno": {"y": starting([1] * 19, cycle(0))}}, "too few cases"),
+        ({"pheno": {"y": starting([1] * 19, cycle(0))}}, "too few cases.* Even 2 folds need 20"),
+        ({"pheno": {"y": starting([1] * 20, cycle(0))}, "folds": 3}, "cases.* Use fewer folds"),
+        (
+            {
+                "pheno": {"y": starting([1] * 25, cycle(0))},
+                "covar": {"x": X, "bmi": starting([NAN] * 25, PC)},
+            },
+            r"has the same y. The 25 people with another value lack bmi \(25\)\.",
+        ),
         ({"pheno": {"height": Y}, "traits": "hieght"}, 'Did you mean "height"'),
         ({"pheno": {"fold": Y}}, 'own column "fold"'),
         ({"pheno": {"y": Y}, "covar": {"Y": X}}, "also a covariate"),
@@ -168,7 +176,7 @@ def test_a_code_among_negative_values_is_never_settled_silently(
                 "pheno": {"y": cycle(0, 1)},
                 "fold_file": {"fold": cycle(1, 2), "half": cycle(1, 1, 2, 2)},
             },
-            "too few cases.* half 1 of fold 1 has 0",
+            "too few cases.* half 1 of fold 1 has 0. Use a --fold_file that spreads",
         ),
     ],
 )

@@ -13,6 +13,7 @@ from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, listing
 from crosspgs.traits import KINDS, TraitKind
 
+FEWEST_FOLDS = 2
 LEAST_PEOPLE_PER_HALF = 10
 LEAST_CASES_PER_HALF = 5
 SPARE_PEOPLE = 5  # a regression needs a person for each covariate, and this many more
@@ -29,7 +30,7 @@ def half_folds(people: pd.DataFrame, file: str) -> np.ndarray:
     An empty half-fold is refused, with a message that starts with `file`.
     """
     halves = (2 * (people.fold - 1) + people.half - 1).to_numpy()
-    sizes = np.bincount(halves, minlength=2 * max(people.fold.max(), 2))
+    sizes = np.bincount(halves, minlength=2 * max(people.fold.max(), FEWEST_FOLDS))
     if sizes.min() == 0:
         raise InputError(
             f"{file}: nobody in the cohort is in {_half_name(int(sizes.argmin()))}. There must be "
@@ -48,14 +49,9 @@ def check_losses(
     lost = (np.any(list(lacking.values()), axis=0) & people).sum()
     if lost <= MANY_WITHOUT_COVARIATES * people.sum():
         return
-    counts = {column: (lacks & people).sum() for column, lacks in lacking.items()}
-    worst = sorted(
-        (column for column in counts if counts[column]), key=lambda column: -counts[column]
-    )
-    named = listing((f"{column} ({counts[column]:,})" for column in worst), 5)
     losses = (
         f"{file}: {lost:,} of the {people.sum():,} people {who} lack a covariate, and so cannot "
-        f"train. Missing most: {named}."
+        f"train. Missing most: {_most_lacked(lacking, people)}."
     )
     if lost > MOST_WITHOUT_COVARIATES * people.sum():
         raise InputError(
@@ -63,6 +59,37 @@ def check_losses(
             "with every covariate should train, list them in --train_keep."
         )
     notes.warn(losses)
+
+
+def check_variation_kept(
+    file: str, lacking: dict[str, np.ndarray], complete: np.ndarray, phenotypes: Phenotypes
+) -> None:
+    """Refuse covariates whose gaps leave a phenotype one value, as when only the cases lack one.
+
+    `lacking` masks, for each column, those who have no value, and `complete` those who have all.
+    """
+    for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
+        known = ~np.isnan(values)
+        kept = values[known & complete]
+        if len(kept) == 0 or np.ptp(kept) > 0:
+            continue
+        different = known & (values != kept[0])
+        if different.any():
+            raise InputError(
+                f"{file}: everybody who has all the covariates has the same {name}. The "
+                f"{different.sum():,} people with another value lack "
+                f"{_most_lacked(lacking, different)}. Leave such columns out with --covar_cols, or "
+                "fill them in."
+            )
+
+
+def _most_lacked(lacking: dict[str, np.ndarray], people: np.ndarray) -> str:
+    """List the columns that most of the `people` (a mask) lack, each with its count."""
+    counts = {column: (lacks & people).sum() for column, lacks in lacking.items()}
+    worst = sorted(
+        (column for column in counts if counts[column]), key=lambda column: -counts[column]
+    )
+    return listing((f"{column} ({counts[column]:,})" for column in worst), 5)
 
 
 def check_phenotypes(
@@ -96,9 +123,11 @@ def check_phenotypes(
             among = "" if trains.all() else " in --train_keep"
             for what, counted, least in _needs(values, kind, least_people):
                 if shortfall := _shortfall(counted & trains, least, options.folds, halves):
+                    folds = options.folds if halves is None else (halves.max() + 1) // 2
+                    advice = _advice((counted & trains).sum(), least, folds)
                     raise InputError(
                         f"{place}: too few {what}{among}. Each half of a fold needs {least}, and "
-                        f"{shortfall}. Use fewer folds{kind.or_leave_out}."
+                        f"{shortfall}. {advice}{kind.or_leave_out}."
                     )
         if column_key(name) in covariate_keys or _determined(values, covariates.values):
             raise InputError(
@@ -116,11 +145,14 @@ def check_split(cohort: Cohort, halves: np.ndarray) -> None:
         for what, who, least in _needs(values, cohort.kind(name), least_people):
             counts = np.bincount(halves[who], minlength=halves.max() + 1)
             if counts.mean() < least or counts.min() < least // UNEVEN:
+                advice = _advice(counts.sum(), least, len(counts) // 2)
+                if least > LEAST_PEOPLE_PER_HALF:  # the covariates have raised the need
+                    advice += ", or lower --pc_count"
                 raise InputError(
                     f"{name}: too few {what} after quality control. With "
                     f"{len(layout.covariates)} covariates, each half of a fold needs {least}, and "
-                    f"{_half_name(int(counts.argmin()))} has {counts.min()}. Use fewer --folds "
-                    f"or a lower --pc_count{cohort.kind(name).or_leave_out}."
+                    f"{_half_name(int(counts.argmin()))} has {counts.min()}. {advice}"
+                    f"{cohort.kind(name).or_leave_out}."
                 )
 
 
@@ -136,6 +168,16 @@ def _shortfall(who: np.ndarray, least: int, folds: int, halves: np.ndarray | Non
         return f"it has {who.sum():,} for {folds} folds" if who.sum() < 2 * folds * least else ""
     counts = np.bincount(halves[who], minlength=halves.max() + 1)
     return f"{_half_name(int(counts.argmin()))} has {counts.min()}" if counts.min() < least else ""
+
+
+def _advice(count: int, least: int, folds: int) -> str:
+    """What to do if `count` people have not given `least` to each half of so many `folds`."""
+    needed = 2 * FEWEST_FOLDS * least
+    if count < needed:
+        return f"Even {FEWEST_FOLDS} folds need {needed}. Use a cohort with more"
+    if folds > FEWEST_FOLDS:
+        return "Use fewer folds"
+    return "Use a --fold_file that spreads them evenly"
 
 
 def _half_name(half: int) -> str:

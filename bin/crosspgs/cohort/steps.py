@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.checks import check_losses, check_phenotypes, half_folds
+from crosspgs.cohort.checks import check_losses, check_phenotypes, check_variation_kept, half_folds
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
 from crosspgs.cohort.groups import read_groups
@@ -89,6 +89,8 @@ def add_phenotypes(
     complete = np.ones(len(people), bool)
     for lacks_covariate in lacking.values():
         complete &= ~lacks_covariate
+    if settings.covar:
+        check_variation_kept(settings.covar.name, lacking, complete, phenotypes)
     _keep_complete(phenotypes, complete, notes)
     covariates = Covariates(list(lacking), layout.covariates, layout.pcs, roster.covariates.T)
     halves = half_folds(people, "--fold_file") if "fold" in people else None

@@ -117,5 +117,5 @@ def _converted(name: str, text: str, rule: Rule) -> Any:
     if word in rule.get("words", []):
         return word
     if "pattern" in rule and not re.fullmatch(rule["pattern"], text):
-        raise InputError(f'--{name} cannot be "{text}". {rule["description"]}')
+        raise InputError(f'--{name} cannot be "{text}". {rule["errorMessage"]}')
     return text

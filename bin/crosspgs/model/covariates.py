@@ -13,6 +13,7 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.options import Options, data_columns
 from crosspgs.cohort.records import read_records
+from crosspgs.cohort.sex import is_sex, stated_sex
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.header import column_key, find_header, listing
@@ -141,18 +142,41 @@ def read_new_covariates(
             f"{header.name}: {listing(unused)} went unused. The model's predictions take {used}, "
             "and it computes its own PCs."
         )
-    if not by_column:
+    # The table's sex is checked even where the model takes sex from the genotypes alone.
+    sex_columns = [column for column in data_columns(header) if is_sex(column)]
+    columns = list(dict.fromkeys([*by_column, *sex_columns]))
+    if not columns:
         return values, beyond
 
     ids = Ids(roster.layout.people_file, people["FID"], people["IID"])
-    records = read_records("--covar", header, list(by_column), ids, options, notes)
+    records = read_records("--covar", header, columns, ids, options, notes)
     for column, covariate in by_column.items():
         missing_codes = MissingCodes.of(options.missing_codes, column).numbers
         read = _read_codes if covariate.codes else _read_measurements
         column_values = records.by_person(read(records.table, column, covariate, missing_codes))
         values[covariate.name] = column_values
         beyond |= _beyond_limits(column_values, covariate, header.name, column, notes)
+    for column in sex_columns:
+        male = genotyped_male(roster).to_numpy()
+        coding = by_column.get(column)
+        if coding and "male" in coding.codes:
+            stated = np.abs(values[coding.name].to_numpy() - coding.codes["female"])
+        else:
+            stated = records.by_person(stated_sex(records.table, column, male[records.person]))
+        _note_other_sex(stated, male, f"{header.name}, column {column}", notes)
     return values, beyond
+
+
+def _note_other_sex(stated: np.ndarray, genotyped: np.ndarray, place: str, notes: Notes) -> None:
+    """Warn of the people whose two sexes differ. Each is 1 for male, 0 for female, or NaN."""
+    differs = np.abs(stated - genotyped) > 0
+    notes.count("--covar", "people", "of another sex in the genotypes", differs.sum())
+    if differs.any():
+        notes.warn(
+            f"{place}: some people have another sex in the genotypes. Their samples may be "
+            "swapped, in which case their results are somebody else's. Compare the column with "
+            "the .fam or .psam, where 1 is male and 2 is female."
+        )
 
 
 def _beyond_limits(

@@ -15,6 +15,7 @@ that no PC holds, and the correlation cannot rule that out as the cause.
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,8 @@ def check_confounding(
     even_variants = autosomes.index[~odd].to_numpy()
     sources = load_samples(samples)
     groups = _half_folds(cohort)
-    fine_structure = cohort.part("pc_search", dict).get("fine_structure", False)
+    pc_search = cohort.part("pc_search", dict)
+    fine_structure = pc_search.get("fine_structure", False)
 
     rows = []
     for batch in chunks(len(cohort.layout.traits), PANEL):
@@ -88,7 +90,7 @@ def check_confounding(
     table.insert(4, "shared", genome_wide_share(table["odd_even_r"].to_numpy()))
     write_tsv(table.round(4), out / "confounding.tsv")
     save_section(out, "confounding", ready, _section(table, fine_structure))
-    _warn(table[table["verdict"] == CONFOUNDED], notes)
+    _warn(table[table["verdict"] == CONFOUNDED], advice_on_pcs(pc_search), notes)
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -176,7 +178,26 @@ def _accuracy(cohort: Cohort, trait: str, score: np.ndarray) -> tuple[float, boo
     return r2, measured.low[0] > 0
 
 
-def _warn(doubted: pd.DataFrame, notes: Notes) -> None:
+def advice_on_pcs(pc_search: Mapping[str, Any]) -> str:
+    """Return a sentence on how to get more PCs, or "" if the run found all that there are.
+
+    `pc_search` says how the PCs were fitted, and is empty if none were sought.
+    """
+    sought = pc_search.get("sought", 0)
+    if not sought:
+        return (
+            "The run computed no PCs, so ancestry is the first suspect: leave out any --pcs none "
+            "or --pc_count 0, or give more PCs in --covar. "
+        )
+    if len(pc_search["variance"]) == sought:  # each PC that was kept has a variance
+        return (
+            f"The run kept every PC that it sought ({sought}), so ancestry may need more: raise "
+            "--pc_count, or give more PCs in --covar. "
+        )
+    return ""
+
+
+def _warn(doubted: pd.DataFrame, pc_advice: str, notes: Notes) -> None:
     if doubted.empty:
         return
     worst = doubted.sort_values("odd_even_r").iloc[-1]
@@ -200,8 +221,9 @@ def _warn(doubted: pd.DataFrame, notes: Notes) -> None:
         )
     notes.warn(
         f"The accuracy for {listing(list(doubted['trait']))} may be confounding. {evidence} "
-        "Villages, families or batches can do this. Add what marks them to --covar, or keep each "
-        "in one half-fold with --fold_file. See confounding.tsv.",
+        f"Any estimate of h² is in doubt too. {pc_advice}Villages, families or batches can be the "
+        "cause. Add what marks them to --covar, or keep each in one half-fold with --fold_file. "
+        "See confounding.tsv.",
         first=True,
     )
 

@@ -16,6 +16,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes, held_by
 from crosspgs.kernels.layout import MISSING
+from crosspgs.notes import Notes
 from crosspgs.scoring.sparse import Terms
 from crosspgs.weights.sums import CALL_OF_COPIES, Observed, sum_terms
 
@@ -128,3 +129,13 @@ def _fewest_expected(heterozygous: np.ndarray, homozygous: np.ndarray) -> np.nda
 
 def _lacking(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return (expected >= SHORTFALL) & (seen < expected / SHORTFALL)
+
+
+def note_unscored(score: str, scored: np.ndarray, notes: Notes) -> None:
+    """Count the people outside the mask `scored`, and warn of them once for all the scores."""
+    notes.count(score, "people", "not scored: too few calls", (~scored).sum())
+    if not scored.all():
+        notes.warn(
+            "Some people have too few calls to be scored, and get NA in scores.tsv. counts.tsv "
+            "says how many for each score. Use imputed genotypes, or lower --min_match."
+        )

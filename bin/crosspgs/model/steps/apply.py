@@ -228,7 +228,7 @@ def _enough_calls(
             f"--model: nobody has enough calls for {name}. The best has {called.max():.1%} of its "
             f"variance, and --min_match is {min_match:g}. Use imputed genotypes, or lower that."
         )
-    notes.count(name, "people", "not scored: too few calls", (~scored).sum())
+    calls.note_unscored(name, scored, notes)
     return scored
 
 

@@ -14,7 +14,7 @@ from crosspgs.notes import Notes
 from crosspgs.report.render import render
 from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.write import write_tsv
-from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_variant_sites
+from crosspgs.weights.calls import FEW_PEOPLE, CallSample, note_unscored, refuse_variant_sites
 from crosspgs.weights.steps.score import FilePart, ScorePart
 from crosspgs.weights.summary import ScoreSummary, load_summaries, save_summaries
 from crosspgs.weights.training import check_overlap
@@ -149,7 +149,7 @@ def _enough_calls(score: ScoreSummary, total: _Total, min_match: float, notes: N
             f"score's variance, and --min_match is {min_match:g}. Use imputed genotypes, or lower "
             "that."
         )
-    notes.count(score.score, "people", "not scored: too few calls", (~scored).sum())
+    note_unscored(score.score, scored, notes)
     return scored
 
 
