@@ -292,4 +292,5 @@ def test_exported_weights_too_few_to_show_their_own_cohort_are_scored_with_a_war
     score, notes = apply(columns, banner)
     close(score, WEIGHT[:30] @ np.where(CALLS < 0, 0.8, CALLS)[:30])
     assert "cannot tell" in " ".join(notes.warnings)
-    assert not apply(columns, banner, weights_overlap="none")[1].warnings
+    (warning,) = apply(columns, banner, weights_overlap="none")[1].warnings
+    assert "too few calls" in warning  # of the few variants, some people lack too many
