@@ -9,6 +9,7 @@ Result = TypeVar("Result")
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Do the `work` on each item, and return the results in the items' order."""
     if threads == 1:  # starting a pool costs more than many a piece of work
         return list(map(work, items))
     with ThreadPoolExecutor(threads) as pool:
@@ -21,4 +22,5 @@ def shares(count: int, parts: int, unit: int = 1) -> list[slice]:
 
 
 def chunks(count: int, size: int) -> list[slice]:
+    """Cut range(count) into slices of `size`, of which the last may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -12,13 +12,14 @@ GENOTYPES_AT_ONCE = 20_000_000
 
 
 def is_reader(value: Any) -> bool:
+    """Whether it is a pysnptools reader, which this tells without importing that library."""
     return hasattr(value, "sid_count")
 
 
 def lacks_alleles(genotypes: Any) -> bool:
     """Of `genotypes` as it was given. Only a `Bed` and its subsets can tell theirs."""
-    given = genotypes if isinstance(genotypes, list | tuple) else [genotypes]
-    return any(is_reader(own) and _origin(own)[0] is None for own in given)
+    items = genotypes if isinstance(genotypes, list | tuple) else [genotypes]
+    return any(is_reader(item) and _origin(item)[0] is None for item in items)
 
 
 def as_bed(reader: Any, path: Path) -> Path:
@@ -74,7 +75,7 @@ def _is_plain(bed: Any) -> bool:
     """Whether the .fam and .bim beside it say all."""
     others = bed.fam_filename, bed.bim_filename
     replaced = bed._original_iid, bed._original_sid, bed._original_pos
-    return all(own is None for own in (*others, *replaced))
+    return all(part is None for part in (*others, *replaced))
 
 
 def _from_files(bed: Any, people: np.ndarray, variants: np.ndarray) -> dict[str, np.ndarray]:

@@ -50,6 +50,7 @@ class ByteColumns:
 
     @classmethod
     def zeros(cls, tiles: int, columns: int) -> Self:
+        """Room for so many `columns` over so many `tiles` of people."""
         panels = round_up(columns, COLUMNS) // COLUMNS
         scales = np.ones((tiles, panels, COLUMNS), np.float32)
         return cls(aligned_zeros((tiles, panels, LINE, FOURS), np.int8), scales)

@@ -38,10 +38,12 @@ class Nested:
     weight: np.ndarray
 
     def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
+        """Add `factor` times a candidate's weights to `weights`, over the cohort's variants."""
         held = self.step <= candidate
         weights[self.variant[held]] += factor * self.weight[held]
 
     def whole_scores(self, scored: np.ndarray) -> np.ndarray:
+        """Turn the rows that scoring gave (candidates x people) into the candidates' scores."""
         for step in range(1, len(scored)):  # np.cumsum is slow along this axis
             scored[step] += scored[step - 1]
         return scored
@@ -61,9 +63,11 @@ class Dense:
         return cls(pd.DataFrame({**settings, "variants": sizes}), weights)
 
     def add_weights(self, candidate: int, factor: float, weights: np.ndarray) -> None:
+        """Add `factor` times a candidate's weights to `weights`, over the cohort's variants."""
         weights += factor * self.weights[candidate]
 
     def whole_scores(self, scored: np.ndarray) -> np.ndarray:
+        """Turn the rows that scoring gave (candidates x people) into the candidates' scores."""
         return scored
 
 

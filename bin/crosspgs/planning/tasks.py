@@ -40,15 +40,18 @@ class GenotypeFiles:
 
     @staticmethod
     def of(roster: Cohort) -> "GenotypeFiles":
+        """The dimensions of a prepared cohort's files."""
         by_file = [file.stop - file.start for file in roster.layout.files]
         return GenotypeFiles(len(roster.people), by_file, len(roster.ld_people))
 
     @property
     def variants(self) -> int:
+        """The variants in use, in all files."""
         return sum(self.by_file)
 
     @property
     def genotypes(self) -> int:
+        """People times variants."""
         return self.people * self.variants
 
     @property
@@ -58,6 +61,7 @@ class GenotypeFiles:
 
     @property
     def file_groups(self) -> list[list[int]]:
+        """The files, in groups that are small enough to share a task."""
         return pack_files([self.people * variants for variants in self.by_file], GENOTYPES_A_TASK)
 
     @property
@@ -73,6 +77,7 @@ class GenotypeFiles:
 
     @property
     def panel_gigabytes(self) -> float:
+        """One block of people's variants for kinship and PCs."""
         return 1e-9 * PANEL_VARIANTS_BYTES * min(self.people, PEOPLE_A_BLOCK)
 
 
@@ -95,6 +100,7 @@ class Dimensions(GenotypeFiles):
 
     @property
     def small(self) -> set[str]:
+        """The groups of steps that share a task."""
         return super().small | ({"fitting", "halves"} if self._fits_quickly() else set())
 
     @property
@@ -120,10 +126,12 @@ class Dimensions(GenotypeFiles):
 
     @property
     def candidates(self) -> int:
+        """The candidate scores of one trait and fold."""
         return self.sources * sum(method.candidates for method in self.methods)
 
     @property
     def dense(self) -> int:
+        """Those of the candidates that weight nearly every variant."""
         return self.sources * sum(method.candidates for method in self.methods if method.dense)
 
     def batches(self) -> list[list[int]]:
@@ -162,15 +170,18 @@ class Dimensions(GenotypeFiles):
 
     @property
     def band_gigabytes(self) -> float:
+        """The whole cohort's band of LD, if a method needs it."""
         entries = (widest_window(self.variants) + PANEL) * self.variants
         return 4e-9 * entries if self.dense else 0
 
     @property
     def ld_gigabytes(self) -> float:
+        """The peak of measuring LD."""
         return 1e-9 * self.variants * (700 + self.ld_people / 4) + 1.1 * self.band_gigabytes
 
     @property
     def gwas_gigabytes(self) -> float:
+        """The peak of one file's GWAS, for a batch of traits."""
         design = 4 * self.people * (self.covariates + self.batch + 16) * (3 + self.batch / 2)
         statistics = BYTES_A_STATISTIC * max(self.by_file) * self.batch * (self.folds + 1)
         return 1e-9 * (design + statistics)
@@ -182,17 +193,20 @@ class Dimensions(GenotypeFiles):
 
     @property
     def fit_gigabytes(self) -> float:
+        """The peak of fitting one fold to summary statistics."""
         weights = 1e-9 * self.variants * (400 + 4 * self.dense * self.batch)
         return weights + self.source_gigabytes + self.band_gigabytes
 
     @property
     def genotype_fit_gigabytes(self) -> float:
+        """The peak of fitting a group of folds to the genotypes."""
         folds = max(map(len, self.fold_groups()["genotypes"]), default=0)
         chains = 1e-9 * folds * self.batch * self._chain_bytes()
         return self.block_gigabytes + self.band_gigabytes + chains + min(2, 1e-9 * self.genotypes)
 
     @property
     def stack_gigabytes(self) -> float:
+        """The peak of stacking all traits' scores."""
         scores = 32 * self.people * (self.traits + self.candidates)
         return 1e-9 * (scores + self.variants * (500 + 30 * self.folds))
 

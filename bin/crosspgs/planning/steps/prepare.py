@@ -148,7 +148,9 @@ def plan_run(
         len(layout.covariates) + _most_computed_pcs(settings),
         int(people["fold"].max()) if "fold" in people else settings.folds,
         len(layout.trained),
-        max(_sources([own for own in studies if own.trait == name]) for name in layout.traits),
+        max(
+            _sources([study for study in studies if study.trait == name]) for name in layout.traits
+        ),
         methods,
         MAX_SCORES if "weights" in settings.borrow else 0,
         share_tasks=settings.share_tasks,
@@ -196,15 +198,15 @@ def _studies(
     if not sheet:
         return [], []
     studies, declared = read_sheet(sheet, traits, notes)
-    strangers = [study.trait for study in studies if study.trait not in traits]
+    unknown = [study.trait for study in studies if study.trait not in traits]
     # One sheet may serve several runs that each choose some of its traits.
-    if strangers and (len(strangers) == len(studies) or not settings.traits):
+    if unknown and (len(unknown) == len(studies) or not settings.traits):
         raise InputError(
-            f"{sheet.name}: it names {listing(strangers)}, but this run's traits are "
+            f"{sheet.name}: it names {listing(unknown)}, but this run's traits are "
             f"{listing(traits)}. Use the column names of --pheno."
         )
-    if strangers:
-        notes.warn(f"{sheet.name}: not in --traits, and so not read: {listing(strangers)}.")
+    if unknown:
+        notes.warn(f"{sheet.name}: not in --traits, and so not read: {listing(unknown)}.")
     studies = [study for study in studies if study.trait in traits]
     if "traits" not in settings.borrow and (idle := [own for own in studies if own.related]):
         notes.warn(
@@ -222,8 +224,8 @@ def _studies(
 def _sources(studies: list[Study]) -> int:
     """The most that one trait's studies can make."""
     related = sum(study.related for study in studies)
-    own = len(studies) - related
-    return 1 + related + bool(own) + min(own, MOST_ANCESTRIES)
+    of_trait = len(studies) - related
+    return 1 + related + bool(of_trait) + min(of_trait, MOST_ANCESTRIES)
 
 
 def _check_borrow(settings: PlanSettings, traits: int) -> None:

@@ -69,7 +69,8 @@ def rate_variants(
 ) -> None:
     """Write each variant's filters and `merit`, and whether a better one makes it `redundant`."""
     prepared, rated = Cohort(roster), []
-    held, people = prepared.layout.files[file], prepared.ld_people
+    held = prepared.layout.files[file]
+    people = prepared.ld_people
     for part in chunks(held.stop - held.start, VARIANTS_AT_ONCE):
         source = prepared.open(genotypes, file, part)
         counts, sample = survey(source, people[:: -(-len(people) // PEOPLE)], threads)
@@ -82,14 +83,14 @@ def rate_variants(
         pairs = [
             linked_pairs(
                 [sample],
-                own.index.to_numpy(),
-                own["pos"].to_numpy(),
+                chromosome.index.to_numpy(),
+                chromosome["pos"].to_numpy(),
                 REDUNDANT_R2,
                 REDUNDANT_KB,
                 threads,
             )
             - np.int32(source.variants.start)
-            for _, own in sites[known["usable"]].groupby("chrom", sort=False)
+            for _, chromosome in sites[known["usable"]].groupby("chrom", sort=False)
         ]
         redundant = known["usable"].to_numpy(copy=True)
         if pairs:
@@ -151,8 +152,8 @@ def thin_roster(
     kept |= needed
     before = np.r_[0, kept.cumsum()].tolist()
     files = [
-        replace(own, start=before[own.start], stop=before[own.stop])
-        for own in prepared.layout.files
+        replace(layout, start=before[layout.start], stop=before[layout.stop])
+        for layout in prepared.layout.files
     ]
     prepared.amended(
         out / "thinned",
