@@ -1,6 +1,6 @@
 """CPU per genotype of default runs on ever larger cohorts like a biobank, with 6 traits.
 
-Each run computes the PCs and seeks the relatives. It draws docs/figures/scaling.png.
+Each run computes the PCs and seeks the relatives. It draws the result in --figure.
 """
 
 from pathlib import Path
@@ -32,7 +32,7 @@ def main() -> None:
     parser = biobank_options(__doc__)
     parser.add_argument("--people", type=int, nargs="+", default=PEOPLE)
     parser.add_argument("--variants", type=int, default=30_000)
-    parser.add_argument("--figure", type=Path, default=ROOT / "docs/figures/scaling.png")
+    parser.add_argument("--figure", type=Path, default=ROOT / "work/benchmark/scaling.png")
     options = parser.parse_args()
     rows = []
     for people in sorted(options.people):
