@@ -100,7 +100,7 @@ def checked(name, text, rule) {
         error("--${name} must be a whole number from ${rule.minimum} to ${rule.maximum}, not \"${text}\".")
     }
     if (rule.pattern && !(text ==~ rule.pattern)) {
-        error("--${name} cannot be \"${text}\". ${rule.description}")
+        error("--${name} cannot be \"${text}\". ${rule.errorMessage}")
     }
     rule.type == 'integer' ? text.toInteger() : text
 }
