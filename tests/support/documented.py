@@ -1,4 +1,4 @@
-"""Compares the tables that a run published with what docs/reference/outputs.md says of them."""
+"""Compares the tables that a run published with what docs/reference/outputs*.md say of them."""
 
 import gzip
 import re
@@ -25,8 +25,8 @@ def quoted_names(text):
 
 def description(file):
     """The text of the sections whose heading names `file`."""
-    page = (ROOT / "docs/reference/outputs.md").read_text()
-    sections = re.findall(r"(?ms)^### ([^\n]*)(.*?)(?=^##|\Z)", page)
+    page = "\n".join(path.read_text() for path in ROOT.glob("docs/reference/outputs*.md"))
+    sections = re.findall(r"(?ms)^### ([^\n]*)(.*?)(?=^#|\Z)", page)
     file = re.sub(r"by_ancestry/[^/]+/", "", file)  # each ancestry has the same files
     return "".join(text for heading, text in sections if re.fullmatch(quoted_names(heading), file))
 

@@ -43,7 +43,9 @@ def read_parameters(typed: Mapping[str, str], rules: Mapping[str, Rule]) -> dict
         unset = typed.get(name, "") in ("", "null")
         values[name] = rule.get("default") if unset else _converted(name, typed[name], rule)
 
-    present = values | ({"pheno": True} if trains_onset(values) else {})
+    # The follow-up and the endpoints of health records can both take the place of --pheno.
+    has_phenotypes = values["pheno"] or values["endpoints"] or trains_onset(values)
+    present = values | {"pheno": has_phenotypes}
     for name, rule in rules.items():
         if not values[name]:
             continue
