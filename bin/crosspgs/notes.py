@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import pandas as pd
 
-SMALLEST_SHOWN_COUNT = 5  # smaller counts could identify a person
 FOLLOWUP = "the follow-up table"  # the scope of its counts
 
 

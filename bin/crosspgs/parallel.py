@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,7 +14,9 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
     if threads == 1:  # starting a pool costs more than many a piece of work
         return list(map(work, items))
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+        # A thread does not inherit the job's context, which holds --min_cell.
+        context = copy_context()
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 def shares(count: int, parts: int, unit: int = 1) -> list[slice]:

@@ -137,7 +137,7 @@ def test_the_report_opens_with_calibration_and_its_failure_in_one_ancestry(tmp_p
     assert "Before you publish" in header and "in ancestry african" in header
     assert 'id="calibration" open' in opening
     assert f"<td>{ratios['all']:.2f} " in opening and f"<td>{ratios['african']:.2f} " in opening
-    assert "too few cases for three strata of five cases in african" in page
+    assert "too few cases for three strata of 5 cases in african" in page
     assert not list(saved.glob("risk/*_pooled.tsv"))
 
 

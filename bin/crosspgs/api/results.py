@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from crosspgs.api.run import Run
+from crosspgs.cells import settle, with_min_cell
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.write import read_tsv
@@ -29,8 +30,9 @@ class Results:
         self._files = {path.stem: path for path in of_risk + results if path.suffix == ".tsv"}
         notes = Notes.load(run.paths("notes"))
         self.counts = notes.table()
-        self.warnings = notes.warnings
-        self.verdicts = notes.verdicts
+        with with_min_cell(1):  # like the tables, these are for the analyst, who sees every count
+            self.warnings = list(map(settle, notes.warnings))
+            self.verdicts = list(map(settle, notes.verdicts))
         for message in self.warnings:
             warnings.warn(message, stacklevel=4)
 

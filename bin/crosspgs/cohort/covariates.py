@@ -11,7 +11,7 @@ from crosspgs.cohort.options import CovariateOptions, data_columns, named_column
 from crosspgs.cohort.records import Records, read_records
 from crosspgs.cohort.sex import contradicted, is_sex, recorded_sex, stated_sex
 from crosspgs.errors import InputError
-from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
+from crosspgs.notes import Notes
 from crosspgs.stats.adjust import independent_rows
 from crosspgs.stats.outliers import FEWEST_SHARING, TYPO_SHARE, Bulk, comparable, two_valued
 from crosspgs.tables.header import Header, column_key, find_header, listing
@@ -26,6 +26,7 @@ PC_NAME = re.compile(
 )
 MAX_COVARIATES = 500
 MOST_NUMERIC_LEVELS = 20  # more texts like "70 kg" or "2009-03-01" are hardly categories
+RARE_LABEL = 5  # people; the label of fewer may be misspelt
 
 
 @dataclass(frozen=True)
@@ -180,10 +181,10 @@ def _typos(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
 
 def _note_rare_levels(column: str, labels: pd.Series, notes: Notes) -> None:
     sizes = labels.value_counts().sort_index()
-    rare = [f'"{_level(level)}"' for level in sizes.index[sizes < SMALLEST_SHOWN_COUNT]]
+    rare = [f'"{_level(level)}"' for level in sizes.index[sizes < RARE_LABEL]]
     if rare:
         notes.warn(
-            f"{column}: fewer than {SMALLEST_SHOWN_COUNT} people have the label {listing(rare)}. "
+            f"{column}: few people have the label {listing(rare)}. "
             "Each label is a category of its own, so correct any that is misspelt."
         )
 

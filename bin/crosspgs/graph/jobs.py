@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from crosspgs.cells import with_min_cell
 from crosspgs.graph.declaration import Step
 from crosspgs.graph.declared import STEPS
 from crosspgs.graph.plan import Json, Plan
@@ -73,7 +74,8 @@ class Workspace:
         self.jobs_done += 1
         out = self.folder / f"{self.jobs_done:05}.{step.name.lower()}"
         out.mkdir(parents=True)
-        plan = function(**self._arguments(job, function, out))
+        with with_min_cell(job.get("settings", {}).get("min_cell")):
+            plan = function(**self._arguments(job, function, out))
         if step.publishes:
             _list_results(step, out)
         for kind, glob in step.outputs:

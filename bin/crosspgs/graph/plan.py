@@ -87,7 +87,9 @@ def _shared_place(step: Step, values: Json, facts: Facts) -> str | None:
 
 
 def _job(step: Step, values: Json, settings: Mapping[str, Any], facts: Facts) -> Json:
-    parameters = settings if step.parameters is None else step.parameters
+    parameters = list(settings if step.parameters is None else step.parameters)
+    if step.workflow == "USE_SCORES":  # see cells.py
+        parameters.append("min_cell")
     takes = {
         argument: {
             "kinds": wanted.kinds if wanted.when(SimpleNamespace(**settings)) else [],

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.cells import min_cell
 
 NOT_NORMAL = 25  # a Jarque-Bera statistic that a normal score all but never reaches (2 df)
 SCORE_GRID = np.linspace(-6, 6, 241)  # in SD: where the reference's distribution is stored
@@ -31,7 +31,7 @@ class Percentiles:
             return cls(np.zeros(1), np.zeros(1))
         below = np.array([ndtr((point - z) / SMOOTHING).mean() for point in SCORE_GRID])
         # The far tails would show single people.
-        shown = np.minimum(below, 1 - below) * len(z) >= SMALLEST_SHOWN_COUNT
+        shown = np.minimum(below, 1 - below) * len(z) >= min_cell()
         return cls(SCORE_GRID[shown], ndtri(below[shown]) - SCORE_GRID[shown])
 
     def of(self, scores: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from crosspgs.cells import min_cell
 from crosspgs.model.spread import Spread
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
 
 TAILS = np.array([0.025, 0.975])  # the quantiles that bound a 95% prediction interval
 MOST_KNOTS = 200  # of the curve that undoes --transform, which is smooth enough with so many
@@ -31,7 +31,7 @@ class Units:
         if (transformed == original).all():
             return cls(np.arange(2.0), np.arange(2.0), False)
         logged = bool((original > 0).all())
-        count = min(MOST_KNOTS, len(original) // SMALLEST_SHOWN_COUNT)
+        count = min(MOST_KNOTS, len(original) // min_cell())
         knots = _quantile_means(transformed, count)
         heights = _quantile_means(np.log(original) if logged else original, count)
         distinct = np.diff(knots, prepend=-np.inf) > 1e-9 * np.ptp(knots)

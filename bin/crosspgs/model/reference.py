@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import min_cell
 from crosspgs.genotypes.blocks import Genotypes, Sample, held_by
 from crosspgs.genotypes.counts import called_counts, sample_rows
 from crosspgs.model.ancestry import (
@@ -16,7 +17,6 @@ from crosspgs.model.ancestry import (
     project_onto_pcs,
 )
 from crosspgs.model.spread import Spread, ancestry_features
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.population.pca import (
     LEAST_A_PC,
     StandardisedMatrix,
@@ -161,5 +161,5 @@ def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     clusters = pd.DataFrame(points).groupby(nearest_centres(points, centres))
     sizes = clusters.size().to_numpy()
     radii = np.sqrt(clusters.var().sum(axis=1).to_numpy())
-    shown = sizes >= SMALLEST_SHOWN_COUNT
+    shown = sizes >= min_cell()
     return clusters.mean().to_numpy()[shown], radii[shown], sizes[shown]

@@ -1,16 +1,16 @@
-"""The report's section on new people. It shows no individual: only groups of five or more."""
+"""The report's section on new people. It shows no individual: only groups of --min_cell."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import is_small, min_cell, show_people
 from crosspgs.model.ancestry import ReferenceAncestry
 from crosspgs.model.saved import Description
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
 from crosspgs.report.panels import MOST_PANELS, panel_each
-from crosspgs.report.render import render, show_people
+from crosspgs.report.render import render
 
 LEAST_SUMMARISED = 50  # people; the distribution of fewer could show an individual
 SCORE_EDGES = np.linspace(-4, 4, 17)  # of the histograms' bars, in SD
@@ -50,7 +50,7 @@ def model_section(
 
 
 def _share(marked: pd.Series) -> str:
-    few = 0 < marked.sum() < SMALLEST_SHOWN_COUNT
+    few = is_small(marked.sum())
     return f"{show_people(marked.sum())} people" if few else f"{marked.mean():.1%}"
 
 
@@ -59,7 +59,7 @@ def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
     grid = np.linspace(SCORE_EDGES[0], SCORE_EDGES[-1], 200)
     for panel, (_, values) in zip(panels, scores.items(), strict=True):
         counts = np.histogram(values.dropna(), SCORE_EDGES)[0]
-        shown = np.where(counts < SMALLEST_SHOWN_COUNT, 0, counts)
+        shown = np.where(counts < min_cell(), 0, counts)
         density = shown / values.count() / np.diff(SCORE_EDGES)
         panel.stairs(density, SCORE_EDGES, fill=True, alpha=0.6)
         panel.plot(grid, np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), color=GREY)
@@ -76,7 +76,7 @@ def _draw_pcs(ancestry: ReferenceAncestry, pcs: np.ndarray, plots: Path) -> str:
         both = np.vstack([pcs[:, [x, y]], centres[:, [x, y]]])
         limits = np.c_[np.floor(both.min(axis=0)), np.floor(both.max(axis=0)) + 1]
         counts, *edges = np.histogram2d(pcs[:, x], pcs[:, y], bins, limits)
-        shown = np.ma.log(np.ma.masked_less(counts.T, SMALLEST_SHOWN_COUNT))
+        shown = np.ma.log(np.ma.masked_less(counts.T, min_cell()))
         axis.pcolormesh(*edges, shown, cmap="Blues", vmin=0)
         area = 10 + 600 * ancestry.sizes / ancestry.sizes.sum()
         axis.scatter(centres[:, x], centres[:, y], area, "none", edgecolors=COLOURS[1], lw=0.8)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import min_cell, show_people
 from crosspgs.cohort.kin.pairs import DEGREES, POSSIBLE, RELATED, degree_names
-from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
+from crosspgs.notes import Notes
 from crosspgs.report.figures import new_figure, save_figure
-from crosspgs.report.render import render, show_people
+from crosspgs.report.render import render
 
 FEW_PC_VARIANTS = 1000  # PCs from fewer independent variants miss fine ancestry
 
@@ -139,7 +140,7 @@ def _draw_pcs(pcs: pd.DataFrame, plots: Path) -> str:
     for axis, names in zip(axes[1:], planes, strict=True):
         bins = int(np.clip(np.sqrt(len(pcs)) / 2, 10, 60))
         counts, *edges = np.histogram2d(pcs[names[0]], pcs[names[1]], bins)
-        shown = np.ma.log(np.ma.masked_less(counts.T, SMALLEST_SHOWN_COUNT))
+        shown = np.ma.log(np.ma.masked_less(counts.T, min_cell()))
         axis.pcolormesh(*edges, shown, cmap="Blues", vmin=0)
         axis.set(xlabel=names[0], ylabel=names[1])
     return save_figure(figure, plots, "pcs")

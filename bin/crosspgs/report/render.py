@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.cells import min_cell, show_people
 
 INTERVAL = re.compile(r"\(\S+ to \S+\)")
 LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
@@ -26,11 +26,6 @@ def show(value: object) -> str:
             return "NA"
         return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
     return str(value)
-
-
-def show_people(count: int) -> str:
-    """Format a count of people, and hide it if it is small enough to identify somebody."""
-    return f"<{SMALLEST_SHOWN_COUNT}" if 0 < count < SMALLEST_SHOWN_COUNT else f"{count:,}"
 
 
 def show_interval(estimate: float, low: float, high: float, digits: int) -> str:
@@ -88,4 +83,5 @@ def _environment() -> Environment:
         "cell": _cell,
         "listed": _listed,
     }
+    environment.globals["min_cell"] = min_cell
     return environment

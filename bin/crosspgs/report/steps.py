@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from crosspgs.cells import settle
 from crosspgs.graph import Step
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.report.render import Citations, render
@@ -65,7 +66,7 @@ def write_report(
         other_warnings=len(other_warnings),
         sections=arrange(html),
     )
-    (out / "report.html").write_text(page, encoding="utf-8")
+    (out / "report.html").write_text(settle(page, less_than="&lt;"), encoding="utf-8")
 
 
 def _installed_versions() -> dict[str, str]:

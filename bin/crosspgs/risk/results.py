@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
+from crosspgs.cells import min_cell
+from crosspgs.notes import Notes
 from crosspgs.risk import ALL, DEATH, DISEASE, SCORE, WEIGHT
 from crosspgs.risk.measures import calibration
 from crosspgs.risk.measures.calibration import Row
@@ -50,7 +51,7 @@ def tabulate(study: RiskStudy, notes: Notes) -> dict[str, pd.DataFrame]:
         rows["slopes"] += slopes
         rows["calibration_curve"] += curves
         rows["deciles"] += validation.deciles()
-        rows["deciles_pooled"] += validation.deciles(SMALLEST_SHOWN_COUNT)
+        rows["deciles_pooled"] += validation.deciles(min_cell())
         for group in validation.groups[1:]:
             rows["deciles_by_group"] += validation.deciles(group=group)
         rows["discrimination"] += by_model
@@ -188,7 +189,7 @@ def _note_miscalibration(study: RiskStudy, rows: list[Row], notes: Notes) -> Non
     table["withheld"] = hidden_rows(table)
     is_far = (table["eo_low"] > MISCALIBRATED) | (table["eo_high"] < 1 / MISCALIBRATED)
     shown = table["group"].isin([ALL, study.plan.ancestry, *study.plan.subgroups])
-    far = table[is_far & shown & (table["cases"] >= SMALLEST_SHOWN_COUNT)]
+    far = table[is_far & shown & (table["cases"] >= min_cell())]
     for name, groups_far in far.groupby("model", sort=False):
         groups_far = groups_far.sort_values("withheld", kind="stable")
         groups_far = groups_far.drop_duplicates(["group", "level"])
@@ -295,7 +296,7 @@ def _score_effects(study: RiskStudy) -> Iterator[Row]:
 def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
     """Return the rows of relative_risk.tsv, and those for the report, over all of the follow-up.
 
-    The report gets an ancestry's first set of strata that has five cases in each, if either has.
+    The report gets an ancestry's first set of strata that has --min_cell cases in each, if any.
     An effect that changes with age is taken at the middle of the follow-up.
     """
     people = study.people
@@ -319,7 +320,7 @@ def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
             table: list[Row] = [{"model": name, "ancestry": level} | row for row in ratios]
             if count == SCORE_STRATA:
                 published += table
-            if min(row["cases"] for row in table) >= SMALLEST_SHOWN_COUNT:
+            if min(row["cases"] for row in table) >= min_cell():
                 pooled += table
                 break
     return published, pooled

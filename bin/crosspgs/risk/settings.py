@@ -69,6 +69,7 @@ class RiskSettings(CodingSettings):
     missing_codes: str | None
     folds: int
     seed: int
+    min_cell: int
     validation: str
     weights_names: list[str]  # the names of the scores from --weights
     saved_models: list[str]  # as --risk_models names them, in the order of their staging

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.cells import min_cell
 from crosspgs.report.figures import save_figure
 from crosspgs.report.panels import MOST_PANELS, panel_each
 from crosspgs.report.render import render
@@ -22,7 +22,7 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     from matplotlib.ticker import MaxNLocator  # slow to load
 
-    inner = np.sort(values)[SMALLEST_SHOWN_COUNT - 1 : 1 - SMALLEST_SHOWN_COUNT]
+    inner = np.sort(values)[min_cell() - 1 : max(len(values) + 1 - min_cell(), 0)]
     if not len(inner):
         return np.zeros(1), np.arange(2.0)
     bins = min(MOST_BINS, 2 + len(values) // 25)
@@ -31,7 +31,7 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         step = max(1, edges[1] - edges[0])
         edges = np.arange(np.floor(edges[0]), edges[-1] + 2 * step, step) - 0.5
     counts = np.histogram(values, edges)[0]
-    return np.where(counts < SMALLEST_SHOWN_COUNT, 0, counts), edges
+    return np.where(counts < min_cell(), 0, counts), edges
 
 
 def distributions_section(by_name: Mapping[str, np.ndarray], transform: str, plots: Path) -> str:
@@ -58,7 +58,7 @@ def _quantiles(values: np.ndarray) -> dict[str, float]:
     ordered = np.sort(values)
     quantiles = {}
     for name, share in QUANTILES.items():
-        start = round(share * len(values) - SMALLEST_SHOWN_COUNT / 2)
-        around = ordered[max(start, 0) : start + SMALLEST_SHOWN_COUNT]
-        quantiles[name] = around.mean() if len(around) == SMALLEST_SHOWN_COUNT else np.nan
+        start = round(share * len(values) - min_cell() / 2)
+        around = ordered[max(start, 0) : start + min_cell()]
+        quantiles[name] = around.mean() if len(around) == min_cell() else np.nan
     return quantiles

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.cells import min_cell
 from crosspgs.report.figures import COLOURS, GREY
 from crosspgs.report.panels import panel_each
 from crosspgs.stats.adjust import standardise
@@ -68,12 +68,17 @@ class MeanByQuantile(ScorePlot):
         adjusted = standardise(score, group.basis)[0]
         order = np.argsort(adjusted)
         people = pd.DataFrame({"score": adjusted[order], "trait": self._values(group)[order]})
-        self.table = pd.DataFrame(columns=["middle", "mean", "low", "high"], dtype=float)
+        self._tables = []  # each with its smallest count, the finest first
         for count in QUANTILE_COUNTS:
             quantiles = np.array_split(people["trait"].to_numpy(), count)
-            if min(map(self._smallest_count, quantiles)) >= SMALLEST_SHOWN_COUNT:
-                self.table = self._summarise(people, list(map(len, quantiles)))
-                break
+            if smallest := min(map(self._smallest_count, quantiles)):
+                self._tables.append((smallest, self._summarise(people, list(map(len, quantiles)))))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """That of the finest quantiles which --min_cell allows."""
+        empty = pd.DataFrame(columns=["middle", "mean", "low", "high"], dtype=float)
+        return next((table for smallest, table in self._tables if smallest >= min_cell()), empty)
 
     def _summarise(self, people: pd.DataFrame, sizes: list[int]) -> pd.DataFrame:
         count = len(sizes)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import show_people
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
@@ -22,7 +23,6 @@ from crosspgs.model.new_people import NewPeople, ScoreInSd
 from crosspgs.model.saved import Description, Model
 from crosspgs.model.section import model_section
 from crosspgs.notes import Notes
-from crosspgs.report.render import show_people
 from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights import calls

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import min_cell
 from crosspgs.errors import InputError
-from crosspgs.notes import SMALLEST_SHOWN_COUNT, Notes
+from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.models.factors import REFERENCE_AGE, Factor, design
 from crosspgs.risk.models.model import RiskModel
@@ -82,7 +83,7 @@ def check_unit(name: str, factor: Factor, people: pd.DataFrame, table: str, note
     A cohort must be like the model's population. --people may be anybody, so are never refused.
     """
     values = people[factor.column].dropna()
-    if len(values) < SMALLEST_SHOWN_COUNT or factor.column == SCORE or not factor.sd:
+    if len(values) < min_cell() or factor.column == SCORE or not factor.sd:
         return
     is_shifted = abs(values.mean() - factor.mean) > MOST_MEAN_SHIFT * factor.sd
     stretch = values.std() / factor.sd

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr, ndtri
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
+from crosspgs.cells import min_cell
 from crosspgs.risk import SCORE, UNSEEN_SD
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights, weights_or_ones
@@ -59,8 +59,8 @@ class Margin:
             return cls(factor.column, (float(values.iloc[0]),))
         if factor.column == SCORE:
             return cls.normal(SCORE, *mean_and_sd(values, weights))
-        reach = -ndtri(max(SMALLEST_SHOWN_COUNT / len(values), 0.001))  # never one person's extreme
-        scores = np.linspace(-reach, reach, min(25, len(values) // SMALLEST_SHOWN_COUNT))
+        reach = -ndtri(max(min_cell() / len(values), 0.001))  # never one person's extreme
+        scores = np.linspace(-reach, reach, min(25, len(values) // min_cell()))
         exact = quantiles(values.to_numpy(float), ndtr(scores), weights)
         rounded = tuple(float(f"{value:.4g}") for value in exact)
         return cls(factor.column, rounded, tuple(scores.tolist()))

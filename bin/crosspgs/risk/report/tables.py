@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.report.render import show, show_interval, show_people
+from crosspgs.cells import show_people
+from crosspgs.report.render import show, show_interval
 from crosspgs.risk import ALL
 from crosspgs.risk.measures.description import FOLLOW_UP
 from crosspgs.risk.report.withholding import GROUP, Tables

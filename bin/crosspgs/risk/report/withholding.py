@@ -1,20 +1,19 @@
-"""Keeps small counts out of the report: nothing in it rests on one to four people or cases."""
+"""Keeps small counts out of the report: nothing rests on under --min_cell people or cases."""
 
 import numpy as np
 import pandas as pd
 
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
-from crosspgs.report.render import show_people
+from crosspgs.cells import is_small, min_cell, show_people
 from crosspgs.risk import ALL
 
 Tables = dict[str, pd.DataFrame]
 
 GROUP = ["horizon", "group", "level"]  # the columns that name the people of a row
-FEWEST_FOR_CURVE = 250  # people, so that five lie between its points
+CURVE_POINTS = 50  # of a calibration curve; --min_cell people must lie between each two
 
 
 def withhold(tables: Tables) -> Tables:
-    """Return the tables of risk/ with whatever shows a count of 1 to 4 blanked or left out.
+    """Return the tables of risk/ with whatever shows a small count blanked or left out.
 
     So is whatever would give such a count away by subtraction. Blanked rows are marked in a column
     `withheld`, and a table with no rows left is left out.
@@ -72,7 +71,7 @@ def _withhold_overall(tables: Tables) -> Tables:
     if "calibration_curve" in tables:
         curves = tables["calibration_curve"]
         people = curves["horizon"].map(everybody["n"])
-        shown["calibration_curve"] = curves[people >= FEWEST_FOR_CURVE]
+        shown["calibration_curve"] = curves[people >= CURVE_POINTS * min_cell()]
     return shown
 
 
@@ -83,32 +82,32 @@ def _withhold_moves(reclassification: pd.DataFrame, everybody: pd.DataFrame) -> 
     for who, total in totals.items():
         shares = reclassification[[f"{who}_up", f"{who}_down"]]
         moved = shares.mul(reclassification["horizon"].map(total), axis=0)
-        few |= ((moved > 0) & (moved < SMALLEST_SHOWN_COUNT)).any(axis=1).to_numpy()
+        few |= is_small(moved).any(axis=1).to_numpy()
     return _blank(reclassification, few, ["horizon", "threshold"])
 
 
 def _withhold_deciles(deciles: pd.DataFrame) -> pd.DataFrame:
     hide = _to_hide(deciles, ["model", "horizon"])
     shown = _blank(deciles, hide, ["horizon", "decile", "predicted"])
-    shown.loc[_small(deciles["n"]), "predicted"] = np.nan
+    shown.loc[is_small(deciles["n"]), "predicted"] = np.nan
     return shown
 
 
 def _withhold_description(cohort: pd.DataFrame) -> pd.DataFrame:
     """Blank all of a characteristic if few people have, or lack, one of its values."""
-    small = _small(cohort["n"]) | _small(cohort["n"].max() - cohort["n"])
-    small |= cohort["median"].notna() & (cohort["n"] < 4 * SMALLEST_SHOWN_COUNT)  # for quartiles
+    small = is_small(cohort["n"]) | is_small(cohort["n"].max() - cohort["n"])
+    small |= cohort["median"].notna() & (cohort["n"] < 4 * min_cell())  # for quartiles
     return _blank(cohort, small.groupby(cohort["what"]).transform("any"), [])
 
 
 def _withhold_percentiles(distribution: pd.DataFrame) -> pd.DataFrame:
-    """A percentile needs five people on each side."""
+    """A percentile needs --min_cell people on each side."""
     shown = distribution.copy()
     for column in shown.filter(regex=r"^p\d"):
         percentile = int(column[1:])
         beyond = shown["n"] * min(percentile, 100 - percentile) / 100
-        shown.loc[beyond < SMALLEST_SHOWN_COUNT, column] = np.nan
-    return shown[shown["n"] >= 2 * SMALLEST_SHOWN_COUNT]
+        shown.loc[beyond < min_cell(), column] = np.nan
+    return shown[shown["n"] >= 2 * min_cell()]
 
 
 def _flow_text(flow: pd.DataFrame) -> pd.DataFrame:
@@ -120,13 +119,9 @@ def _flow_text(flow: pd.DataFrame) -> pd.DataFrame:
         row_to_round = {"left out": rows.index[0], "end": other_ends["people"].idxmax()}
         for stage, row in row_to_round.items():
             count = flow["people"][row]
-            if _small(rows.loc[rows["stage"] == stage, "people"]).any() and count >= 10:
+            if is_small(rows.loc[rows["stage"] == stage, "people"]).any() and count >= 10:
                 text[row] = f"about {round(count, -1):,}"
     return flow.assign(people=text)
-
-
-def _small(counts: pd.Series) -> pd.Series:
-    return counts.between(1, SMALLEST_SHOWN_COUNT - 1)
 
 
 def _to_hide(table: pd.DataFrame, by: list[str]) -> pd.Series:
@@ -135,7 +130,7 @@ def _to_hide(table: pd.DataFrame, by: list[str]) -> pd.Series:
     The rows that agree in the columns `by` add up to a known total. If only one of them is small,
     it would follow by subtraction, so the next smallest is masked too.
     """
-    hide = _small(table["n"]) | _small(table["cases"])
+    hide = is_small(table["n"]) | is_small(table["cases"])
     for _, rows in table.groupby(by):
         others = rows.loc[~hide[rows.index] & (rows["cases"] > 0), "cases"]
         if hide[rows.index].sum() == 1 and len(others):

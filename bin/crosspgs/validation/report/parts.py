@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import min_cell
 from crosspgs.methods import BORROWED, preference
 from crosspgs.methods.candidates import ScoreName
-from crosspgs.notes import SMALLEST_SHOWN_COUNT
 from crosspgs.report.figures import save_figure
 from crosspgs.report.render import show_interval
 
@@ -59,7 +59,7 @@ def large_enough(metrics: pd.DataFrame) -> pd.Series:
     smallest = metrics["n"]
     if "cases" in metrics:
         smallest = np.minimum(metrics["cases"], smallest - metrics["cases"]).fillna(smallest)
-    return smallest >= SMALLEST_SHOWN_COUNT
+    return smallest >= min_cell()
 
 
 def intervals(table: pd.DataFrame, measure: str, digits: int) -> list[str]:
