@@ -47,7 +47,7 @@ class Fileset:
 
     genotypes: Seen
     suffix: str
-    lists: dict[str, Seen]  # "variants" and "people"
+    lists: dict[str, Seen]  # "variants" and "people", or a VCF's "index"
 
 
 def files_of(parameter: str, rule: Rule, searches: Sequence[Search]) -> list[Seen]:
@@ -67,6 +67,13 @@ def files_of(parameter: str, rule: Rule, searches: Sequence[Search]) -> list[See
         names = ", ".join(file.name for file in files)
         raise InputError(f"--{parameter} takes one table, but was given {names}.")
     return files
+
+
+def indexes_of(searches: Sequence[Search]) -> list[Seen]:
+    """The .fai beside the FASTA file that was searched for, if there is one."""
+    return [
+        file for search in searches for file in search.beside if file.path == f"{search.place}.fai"
+    ]
 
 
 def filesets_of(rule: Rule, searches: Sequence[Search]) -> list[Fileset]:
@@ -106,7 +113,8 @@ def _fileset(genotypes: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Fileset
         present = [beside[stem + ending] for ending in endings if stem + ending in beside]
         if present:
             lists[content] = present[0]
-        elif suffix != ".bgen":  # which may hold its people's IDs, or have --sample
+        # A .bgen may hold its people's IDs, or have --sample.
+        elif suffix != ".bgen" and content != "index":
             raise InputError(
                 f"--genotypes needs a {endings[0]} beside {genotypes.name}: there is no file "
                 f"{stem}{endings[0]}"
