@@ -225,7 +225,7 @@ def prepared_with(folder, text, **options):
 def test_kinship_tables_are_read(tmp_path, dialect):
     (tmp_path / "remove.txt").write_text("f 1\n")
     cohort = prepared_with(tmp_path, TABLES[dialect], remove=tmp_path / "remove.txt")
-    assert cohort.relatives.values.tolist() == [[0, 1, 0.25, "table"]]
+    assert cohort.relatives.drop(columns="siblings").values.tolist() == [[0, 1, 0.25, "table"]]
 
 
 def test_a_table_with_another_projects_ids_does_not_turn_the_search_off(tmp_path, small):

@@ -261,3 +261,18 @@ def test_duplicates_are_found_however_high_the_cutoff():
     assert search.certain > 0.45
     detected = as_set(find_pairs(search, planes))
     assert as_set(np.arange(600).reshape(2, -1).T) <= detected
+
+
+@pytest.mark.parametrize("rarest", [0.01, 0.3])
+def test_the_search_tells_siblings_from_parents_despite_wrong_calls(rarest):
+    rng = np.random.default_rng(1)
+    frequency = rng.uniform(rarest, 0.5, (4000, 1, 1, 1))
+    parents = rng.random((4000, 60, 2, 2)) < frequency  # variants x families x parents x alleles
+    passed_on = rng.random((2, 4000, 60, 2)) < 0.5
+    children = np.where(passed_on, parents[..., 0], parents[..., 1]).sum(axis=-1)
+    dosages = np.hstack([parents[:, :, 0].sum(axis=-1), *children]).astype(np.int8)
+    wrong = rng.random(dosages.shape) < 0.002
+    dosages[wrong] = rng.integers(-1, 3, wrong.sum())
+    pairs = find_pairs(*search_in(dosages))
+    assert (pairs["kinship"] > 0.18).sum() == 180
+    assert as_set(pairs[pairs["siblings"] == 1]) == {(k, k + 60) for k in range(60, 120)}

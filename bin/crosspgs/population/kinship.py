@@ -13,9 +13,17 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.kin.pairs import DEGREES, RELATED, join_pairs, pair_table
+from crosspgs.cohort.kin.pairs import (
+    DEGREES,
+    RELATED,
+    is_first_degree,
+    join_pairs,
+    pair_table,
+    siblings_by_calls,
+)
 from crosspgs.genotypes.blocks import Sample
 from crosspgs.kernels.kinship import HIGH, HOMOZYGOUS, STAGE, STAGE_WORDS, estimate_kinship
+from crosspgs.parallel import chunks
 from crosspgs.population.pca import StandardisedVariants
 from crosspgs.population.planes import person_planes
 from crosspgs.population.pruning import in_long_range_ld, prune
@@ -42,6 +50,7 @@ CHANCE_RANGE = 0.03  # how far chance takes a person's homozygosity from that of
 ALIKE_PAIRS = 0.25  # this share of the pilot's pairs, the most alike, is taken as of one ancestry
 SCREEN_CANDIDATES = 3 * STAGE  # the best variants, which are pruned for LD to give the screen's
 BATCHES_A_TABLE = 32  # batches of pairs are joined first, since a table takes 1 ms to make
+PAIRS_IN_CACHE = 256  # the calls of this many pairs are copied at a time
 
 
 @dataclass(frozen=True)
@@ -171,7 +180,7 @@ class _Pilot:
         scale = homozygosity.scales(self.planes)[self.pairs].prod(axis=1)
         scale[self.floors[self.pairs].any(axis=1) | (scale == 0)] = np.nan
         halves = map(self.planes_of, _halves(screened))
-        one, other = (_opposite(half, self.pairs) / scale for half in halves)
+        one, other = (_opposite(*half[self.pairs.T]) / scale for half in halves)
         at_cutoff = _unshared(max(cutoff, RELATED) - bias) / _unshared(self.kinship - bias)
         expected = _median(((one + other) * at_cutoff)[self.alike])
         return expected + SCREEN_MARGIN * _spread((one - other)[self.alike])
@@ -266,8 +275,8 @@ def find_pairs(
 ) -> pd.DataFrame:
     """Return the related pairs within `people`, or between them and `others`.
 
-    Both are people x planes x words, of the search's variants. The result has the columns one,
-    other and kinship, in which the `others` are numbered after the `people`.
+    Both are people x planes x words, of the search's variants. The result has the columns of
+    `pair_table`, in which the `others` are numbered after the `people`.
     """
     return join_pairs(_tables_of_pairs(search, people, others))
 
@@ -292,7 +301,23 @@ def _tables_of_pairs(
     batches = map(related, candidates)
     while several := list(islice(batches, BATCHES_A_TABLE)):
         pairs, kinship = map(np.concatenate, zip(*several, strict=True))
-        yield pair_table(pairs[:, 0], pairs[:, 1] + (0 if within else len(people)), kinship)
+        siblings = _siblings(people, others, pairs, kinship)
+        one, other = pairs.T
+        yield pair_table(one, other + (0 if within else len(people)), kinship, siblings)
+
+
+def _siblings(
+    people: np.ndarray, others: np.ndarray, pairs: np.ndarray, kinship: np.ndarray
+) -> np.ndarray:
+    """Tell full siblings from parents and children, at the variants of the screen."""
+    siblings = np.zeros(len(pairs))
+    first_degree = np.flatnonzero(is_first_degree(kinship))
+    for part in chunks(len(first_degree), PAIRS_IN_CACHE):
+        rows = first_degree[part]
+        one, other = _screen(people)[pairs[rows, 0]], _screen(others)[pairs[rows, 1]]
+        both_heterozygous = _bits(_heterozygous(one) & _heterozygous(other))
+        siblings[rows] = siblings_by_calls(_opposite(one, other), both_heterozygous)
+    return siblings
 
 
 def _screen(planes: np.ndarray) -> np.ndarray:
@@ -340,8 +365,11 @@ def _homozygous_share(planes: np.ndarray) -> np.ndarray:
     return homozygous / np.where(called > 0, called, np.nan)
 
 
-def _opposite(screen: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    one, other = screen[pairs.T]
+def _heterozygous(planes: np.ndarray) -> np.ndarray:
+    return planes[:, HIGH] & ~planes[:, HOMOZYGOUS]
+
+
+def _opposite(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return _bits(one[:, HOMOZYGOUS] & other[:, HOMOZYGOUS] & (one[:, HIGH] ^ other[:, HIGH]))
 
 

@@ -42,7 +42,8 @@ def pairs_among(
         planes[-1][~passed[members]] = 0  # with no calls, they are related to nobody
     pairs = find_pairs(search, *planes)
     people = np.concatenate([calls.groups[group] for group in groups])
-    return pair_table(people[pairs["one"]], people[pairs["other"]], pairs["kinship"].to_numpy())
+    kinship, siblings = pairs[["kinship", "siblings"]].to_numpy().T
+    return pair_table(people[pairs["one"]], people[pairs["other"]], kinship, siblings)
 
 
 def gather_pairs(
@@ -59,4 +60,6 @@ def gather_pairs(
     pairs = pd.concat([*from_genotypes, known])
     pairs = pairs[passed[pairs["one"]] & passed[pairs["other"]]]
     pairs = pairs.sort_values("source", key=lambda source: source == POSSIBLE, kind="stable")
-    return pairs.drop_duplicates(["one", "other"]).sort_values(["one", "other"])
+    # A pair that may be alike by chance is not taken for siblings.
+    pairs = pairs.assign(siblings=pairs["siblings"].mask(pairs["source"] == POSSIBLE))
+    return pairs.groupby(["one", "other"], as_index=False).first()

@@ -1,5 +1,7 @@
 """Groups related people into families that fit a half-fold, and picks unrelated people."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,7 @@ def pedigree_pairs(person: np.ndarray, father: np.ndarray, mother: np.ndarray) -
     tables = []
     for parent, other_parent in ((father, mother), (mother, father)):
         children = np.flatnonzero(row_of[parent] >= 0)
-        tables.append(pair_table(children, row_of[parent[children]], 0.25))
+        tables.append(pair_table(children, row_of[parent[children]], 0.25, siblings=0))
 
         # Sorted by parent, siblings stand together, after those whose parent is unknown.
         by_parent = np.lexsort([other_parent, parent])[np.count_nonzero(parent < 0) :]
@@ -30,8 +32,10 @@ def pedigree_pairs(person: np.ndarray, father: np.ndarray, mother: np.ndarray) -
             share_parent = parent[by_parent[step:]] == parent[by_parent[:-step]]
             one = by_parent[step:][share_parent]
             other = by_parent[:-step][share_parent]
-            share_both = (other_parent[one] == other_parent[other]) & (other_parent[one] >= 0)
-            tables.append(pair_table(one, other, np.where(share_both, 0.25, 0.125)))
+            both_known = (other_parent[one] >= 0) & (other_parent[other] >= 0)
+            share_both = both_known & (other_parent[one] == other_parent[other])
+            kinship = np.where(share_both, 0.25, 0.125)
+            tables.append(pair_table(one, other, kinship, np.where(both_known, share_both, np.nan)))
     return join_pairs(tables)
 
 
@@ -76,6 +80,29 @@ def _join(groups: np.ndarray, links: np.ndarray, most: int) -> np.ndarray:
             leader[other] = one
             size[one] += size[other]
     return np.array([head(person) for person in range(len(groups))])
+
+
+def find_sibships(pairs: pd.DataFrame, people: int) -> np.ndarray:
+    """Return each person's sibship, as the index of one of its members.
+
+    All pairs within a sibship are full siblings. So one wrong pair cannot join two families, and
+    only one of two identical twins is in it.
+    """
+    of_siblings = pairs[pairs["siblings"] == 1].sort_values("kinship", ascending=False)
+    links = of_siblings[["one", "other"]].to_numpy().tolist()
+    siblings_of = defaultdict(set)
+    for one, other in links:
+        siblings_of[one].add(other)
+        siblings_of[other].add(one)
+
+    sibship = np.arange(people)
+    members = {person: {person} for person in siblings_of}
+    for one, other in links:
+        first, second = members[sibship[one]], members[sibship[other]]
+        if all(second <= siblings_of[person] for person in first):
+            first |= second
+            sibship[list(second)] = sibship[one]
+    return sibship
 
 
 def unrelated_people(pairs: pd.DataFrame, tie_breaker: np.ndarray) -> np.ndarray:

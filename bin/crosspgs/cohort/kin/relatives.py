@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.kin.families import pedigree_pairs
-from crosspgs.cohort.kin.pairs import POSSIBLE, RELATED, join_pairs, pair_table
+from crosspgs.cohort.kin.pairs import (
+    POSSIBLE,
+    RELATED,
+    is_first_degree,
+    join_pairs,
+    pair_table,
+    siblings_by_calls,
+)
 from crosspgs.cohort.people import Roster
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
@@ -24,12 +31,16 @@ NO_PARENT = ["0", "-9", "-1", "NA", ".", ""]
 KINSHIP_COLUMNS = {"Kinship": 1.0, "kin": 1.0, "PropIBD": 0.5, "PI_HAT": 0.5}
 # The names of the ID of a pair's first and second person. The last are Hail's, as in All of Us.
 PAIR_IDS = {1: ["IID1", "ID1", "eid1", "i.s"], 2: ["IID2", "ID2", "eid2", "j.s"]}
+# The share of the genome in which a pair has no allele from a common ancestor, as PLINK 1.9, Hail
+# and GENESIS call it. It is 0.25 in full siblings, and 0 in a parent and child.
+NONE_SHARED_COLUMNS = ["Z0", "ibd0", "ibd.Z0", "k0"]
+LEAST_NONE_SHARED = 0.1
 
 
 def known_relatives(
     tables: list[Path], roster: Roster, ignore_pedigree: bool, notes: Notes
 ) -> tuple[pd.DataFrame, bool]:
-    """Return the cohort's pairs, `one other kinship source`, and whether the tables are in doubt.
+    """Return the cohort's pairs, each with its `source`, and whether the tables are in doubt.
 
     They are in doubt if most of their pairs are not in the genotypes. That is right for the table
     of a far larger cohort, but one with another project's IDs also matches a few pairs by chance.
@@ -125,12 +136,28 @@ class _KinshipTable:
             self.first_outside = first_ids.take(~inside).full.iloc[0]
         self.outside += int((~inside).sum())
 
-        pairs = pair_table(one[inside], other[inside], kinship[inside])
+        siblings = _stated_siblings(rows, kinship)
+        pairs = pair_table(one[inside], other[inside], kinship[inside], siblings[inside])
         if not self.source_column:
             return pairs
         is_possible = rows.raw(self.source_column).isin([POSSIBLE]).to_numpy()[inside][pairs.index]
         self.possible_pairs.append(pairs[is_possible])
         return pairs[~is_possible]
+
+
+def _stated_siblings(rows: Table, kinship: np.ndarray) -> np.ndarray:
+    """Each pair's `siblings`, from the most telling of the columns that the table has."""
+    if stated := rows.find("full_siblings", "InfType"):  # a run's relatives.tsv, or KING's verdict
+        words = rows.text(stated).str.lower()
+        return np.where(words.isna(), np.nan, words.isin(["yes", "fs"]))
+    if rows.find("IBS0") and rows.find("HetHet"):  # in KING's .kin, Z0 only repeats the pedigree
+        opposite, both = (rows.numbers(name, lenient=True) for name in ("IBS0", "HetHet"))
+        siblings = siblings_by_calls(opposite, both)
+    elif none_shared := rows.find(*NONE_SHARED_COLUMNS):
+        siblings = np.heaviside(rows.numbers(none_shared, lenient=True) - LEAST_NONE_SHARED, 0)
+    else:
+        siblings = np.full(len(kinship), np.nan)
+    return np.where(is_first_degree(kinship), siblings, 0)
 
 
 def _ids_of_side(table: Table, side: int) -> Ids:
