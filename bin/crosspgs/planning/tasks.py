@@ -97,6 +97,7 @@ class Dimensions(GenotypeFiles):
     studies: list[dict[str, Any]] = field(default_factory=list)  # the values of a job for each
     no_overlap: list[str] = field(default_factory=list)  # the studies that are declared so
     labelled: bool = False  # external GWAS may be matched to the groups of --ancestry
+    instruments: bool = False  # they are clumped, whatever the methods
 
     @property
     def small(self) -> set[str]:
@@ -111,7 +112,8 @@ class Dimensions(GenotypeFiles):
     @property
     def ld(self) -> list[str]:
         """The forms of the whole cohort's LD that the methods need."""
-        return sorted({"band" if method.dense else "graph" for method in self.methods})
+        forms = {"band" if method.dense else "graph" for method in self.methods}
+        return sorted(forms | {"graph"} if self.instruments else forms)
 
     @property
     def ancestry_ld(self) -> list[str]:
