@@ -6,6 +6,7 @@ depend on it, so -resume keeps their work when it changes. Their counts wait in 
 invisible marks, until the report settles them.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +14,9 @@ from contextvars import ContextVar
 from typing import Any
 
 DEFAULT_MIN_CELL = 5  # the schema's, for code that is called outside a run
+STEPS = (10, 20, 25, 50, 100, 200, 250, 500, 1000)
 MARK = "\N{INVISIBLE SEPARATOR}"
-WAITING = re.compile(f"{MARK}([0-9]+){MARK}")
+WAITING = re.compile(f"{MARK}([0-9]+|[0-9]+/[0-9]+/[0-9]){MARK}")
 
 _min_cell: ContextVar[int | None] = ContextVar("min_cell", default=DEFAULT_MIN_CELL)
 
@@ -45,13 +47,55 @@ def is_small(counts: Any) -> Any:
     return (counts > 0) & (counts < min_cell())
 
 
-def show_people(count: int) -> str:
+def is_strict() -> bool:
+    """Whether --min_cell was raised, as it is for a policy that forbids derived counts too.
+
+    A page has too many totals to hide every difference between them. So all counts are then
+    rounded to one step, and no sum or difference of them is small.
+    """
+    return min_cell() > DEFAULT_MIN_CELL
+
+
+def rounding_step() -> int:
+    """The round number of which every count that is shown is a multiple."""
+    return next(step for step in STEPS if step >= min_cell()) if is_strict() else 1
+
+
+def coarse(counts: Any) -> Any:
+    """A count of people, or an array of them, as it may be shown: rounded, or 0 if it is small."""
+    step = rounding_step()
+    return (2 * counts + step) // (2 * step) * step * (counts >= min_cell())
+
+
+def show_people(count: float) -> str:
     """Format a count of people, and hide it if it is small enough to identify somebody."""
+    whole = round(float(count))
     if _min_cell.get() is None:
-        return f"{MARK}{int(count)}{MARK}"
-    return f"<{min_cell()}" if is_small(count) else f"{count:,}"
+        return f"{MARK}{whole}{MARK}"
+    if is_small(whole):
+        return f"<{min_cell()}"
+    return f"≈{coarse(whole):,}" if whole and is_strict() else f"{whole:,}"
+
+
+def show_share(count: float, total: float, digits: int = 0) -> str:
+    """Format `count` people as a percentage of `total`, from which no small count follows."""
+    count = round(float(count))
+    total = round(float(total))
+    if _min_cell.get() is None:
+        return f"{MARK}{count}/{total}/{digits}{MARK}"
+    if total < 2 * min_cell():
+        return "a part"
+    if not (is_small(count) or is_small(total - count)):
+        return f"{coarse(count) / coarse(total):.{digits}%}"
+    bound = math.ceil(100 * min_cell() / coarse(total))
+    return f"under {bound}%" if is_small(count) else f"over {100 - bound}%"
 
 
 def settle(text: str, less_than: str = "<") -> str:
-    """Format the counts that `show_people` left waiting in the `text` of an earlier step."""
-    return WAITING.sub(lambda count: show_people(int(count[1])).replace("<", less_than), text)
+    """Format the counts and shares that an earlier step left waiting in its `text`."""
+
+    def settled(waiting: re.Match[str]) -> str:
+        count, *of_share = map(int, waiting[1].split("/"))
+        return show_share(count, *of_share) if of_share else show_people(count)
+
+    return WAITING.sub(lambda waiting: settled(waiting).replace("<", less_than), text)

@@ -9,6 +9,11 @@ from typing import Any, Self
 import pandas as pd
 
 FOLLOWUP = "the follow-up table"  # the scope of its counts
+# The units of the counts that --min_cell leaves alone.
+NOT_PEOPLE = {
+    *("variants", "regions", "annotations", "cells", "percent", "external GWAS rows"),
+    *("files", "columns", "covariates", "ancestry labels", "scores", "traits", "outcomes"),
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,11 @@ class Count:
     unit: str  # "people", "variants", ...
     what: str  # such as "left out: not in --keep"
     count: int
+
+    @property
+    def is_of_people(self) -> bool:
+        """Whether it may stand for as many people, as a count of pairs, rows or values does."""
+        return self.unit not in NOT_PEOPLE
 
 
 @dataclass

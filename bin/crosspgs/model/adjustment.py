@@ -1,4 +1,4 @@
-"""Adjusts the scores of a cohort's own members for ancestry, as a model does those of new people."""
+"""Adjusts the scores of a cohort's members for ancestry, as a model does those of new people."""
 
 from collections.abc import Iterator
 

@@ -21,9 +21,9 @@ from crosspgs.model.prediction import Prediction
 from crosspgs.model.reference import ReferenceSample, fit_ancestry
 from crosspgs.model.saved import Description, Model, Norms
 from crosspgs.model.spread import Spread, ancestry_features
+from crosspgs.model.withholding import fewest_people, withhold
 from crosspgs.notes import Notes
 from crosspgs.stats.adjust import NEGLIGIBLE, orthonormal_basis, residuals
-from crosspgs.weights.training import LEAST_COHORT
 
 CONTRADICTION_P = 0.001  # below this p-value, the whole scores overrule the segments' variances
 PEOPLE_A_PREDICTOR = 10  # the usual least for a regression, here for a prediction interval
@@ -73,6 +73,7 @@ def fit_model(
         """Turn the cohort's numbers of the variants into the model's."""
         return table.assign(variant=variants.index.get_indexer(table["variant"]))
 
+    panel = renumbered(panel)
     all_norms = []
     all_terms = []
     for number, score in enumerate(scores):
@@ -85,7 +86,9 @@ def fit_model(
     description = Description(
         len(cohort.people), len(reference.people), ancestry, all_norms, codings
     )
-    return Model(folder, description, variants.reset_index(drop=True), renumbered(panel), all_terms)
+    variants = variants.reset_index(drop=True)
+    model = Model(folder, description, variants, panel, all_terms)
+    return withhold(model, measured.variants["called"].to_numpy(), notes)
 
 
 @dataclass
@@ -242,7 +245,7 @@ class _NormsFitter:
         genetic = np.column_stack([in_sd, self.pcs, male])
         has_value = ~np.isnan(score.trait[self.people])
         predictors = genetic.shape[1] + self.covariates.shape[1]
-        needed = max(LEAST_COHORT, PEOPLE_A_PREDICTOR * predictors)
+        needed = max(fewest_people(), PEOPLE_A_PREDICTOR * predictors)
         if has_value.sum() < needed:
             self.notes.warn(
                 f"{score.name}: model/ will give its score but no prediction, which needs "

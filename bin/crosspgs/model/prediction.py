@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from crosspgs.cells import min_cell
+from crosspgs.cells import is_small, is_strict, min_cell
 from crosspgs.model.spread import Spread
 
 TAILS = np.array([0.025, 0.975])  # the quantiles that bound a 95% prediction interval
@@ -79,6 +79,8 @@ class Prediction:
             Each person's value after and before --transform.
         """
         table = pd.DataFrame(np.column_stack([genetic, covariates, trait]))
+        if is_strict():
+            table = table.apply(_without_rare_values)
         mean = table.mean().fillna(0).to_numpy()
         values = table.fillna(pd.Series(mean)).to_numpy()
         covariance = np.cov(values.T)
@@ -119,6 +121,14 @@ class Prediction:
             result[people, 0] = expected[:, -1]
             result[people, 1:] = expected[:, -1:] + np.sign(self.tails) * margins
         return self.units.of(result)
+
+
+def _without_rare_values(values: pd.Series) -> pd.Series:
+    """Make a predictor constant if only a few people differ, since its mean would count them."""
+    counts = values.value_counts()
+    if len(counts) and is_small(counts.sum() - counts.max()):
+        return pd.Series(counts.idxmax(), values.index)
+    return values
 
 
 def _regression(covariance: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, float]:

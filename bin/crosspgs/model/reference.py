@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import min_cell
+from crosspgs.cells import coarse, min_cell
 from crosspgs.genotypes.blocks import Genotypes, Sample, held_by
 from crosspgs.genotypes.counts import called_counts, sample_rows
 from crosspgs.model.ancestry import (
@@ -39,7 +39,8 @@ LEAST_MAF = 0.05  # common variants are the ones that other arrays have too
 LEAST_CALL_RATE = 0.9  # of a variant of the PCs, in the reference
 LEAST_EIGENVALUE = 6  # a PC with a smaller true one would shift an ordinary score by under 0.02 SD
 MOST_REFERENCE_CLUSTERS = 100  # enough to follow a cline of admixture
-PEOPLE_A_CLUSTER = 25  # on average, so that few clusters are too small to be stored
+PEOPLE_A_CLUSTER = 25  # on average, or as many times --min_cell as the next, if that is more
+CELLS_A_CLUSTER = 5  # so that few clusters are too small to be stored
 
 
 @dataclass(frozen=True)
@@ -156,10 +157,11 @@ def _describe(position: Position, shrinkage: np.ndarray, adjusting: int) -> Refe
 
 def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The centres, radii and sizes of k-means clusters, but none so small as to show a person."""
-    count = min(MOST_REFERENCE_CLUSTERS, len(points) // PEOPLE_A_CLUSTER)
+    mean_size = max(PEOPLE_A_CLUSTER, CELLS_A_CLUSTER * min_cell())
+    count = min(MOST_REFERENCE_CLUSTERS, len(points) // mean_size)
     centres = cluster_centres(points, count)
     clusters = pd.DataFrame(points).groupby(nearest_centres(points, centres))
     sizes = clusters.size().to_numpy()
     radii = np.sqrt(clusters.var().sum(axis=1).to_numpy())
     shown = sizes >= min_cell()
-    return clusters.mean().to_numpy()[shown], radii[shown], sizes[shown]
+    return clusters.mean().to_numpy()[shown], radii[shown], coarse(sizes[shown])

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from crosspgs.errors import InputError
-from crosspgs.model.ancestry import ReferenceAncestry
+from crosspgs.model.ancestry import ReferenceAncestry, pc_columns
 from crosspgs.model.covariates import PLINK_SEXES, Covariate
 from crosspgs.model.mixture import Mixture
 from crosspgs.model.percentiles import Percentiles
@@ -70,6 +70,12 @@ class Model:
     variants: pd.DataFrame  # chrom pos id a1 a2 mean heterozygosity, and a slope on each PC
     panel: pd.DataFrame  # `variant` (a row of `variants`), `sd`, and a loading on each PC
     terms: list[pd.DataFrame]  # of each score: variant weight dominance variance covariance
+
+    def term_slopes(self, terms: pd.DataFrame) -> np.ndarray:
+        """Return terms x PCs: how what each term adds on average changes with each PC."""
+        variants = self.variants.iloc[terms["variant"]]
+        additive = terms["weight"] + terms["dominance"] * (1 - variants["mean"].to_numpy())
+        return additive.to_numpy()[:, None] * pc_columns(variants)
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import is_small, min_cell, show_people
+from crosspgs.cells import coarse, min_cell, show_people, show_share
 from crosspgs.model.ancestry import ReferenceAncestry
 from crosspgs.model.saved import Description
 from crosspgs.report.figures import COLOURS, GREY, new_figure, save_figure
@@ -24,8 +24,9 @@ def model_section(
     `matching` is the table of found.tsv, and `scores` has the columns of scores.tsv. `pcs` is
     people x up to four of the model's PCs, in SD.
     """
+    least = max(LEAST_SUMMARISED, 2 * min_cell())
     names = [score.name for score in model.whole_scores]
-    names = [name for name in names if scores[name].count() >= LEAST_SUMMARISED]
+    names = [name for name in names if scores[name].count() >= least]
     distribution = pd.DataFrame(
         {
             "Score": name,
@@ -41,7 +42,7 @@ def model_section(
         "model.html",
         model=model,
         people=len(scores),
-        least=LEAST_SUMMARISED,
+        least=least,
         matching=shown.set_axis(["Part", "Variants", "Found", "Variance found"], axis=1),
         distribution=distribution,
         histograms=_draw_scores(scores[names[:MOST_PANELS]], plots) if names else None,
@@ -50,8 +51,7 @@ def model_section(
 
 
 def _share(marked: pd.Series) -> str:
-    few = is_small(marked.sum())
-    return f"{show_people(marked.sum())} people" if few else f"{marked.mean():.1%}"
+    return show_share(marked.sum(), len(marked), digits=1)
 
 
 def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
@@ -59,8 +59,7 @@ def _draw_scores(scores: pd.DataFrame, plots: Path) -> str:
     grid = np.linspace(SCORE_EDGES[0], SCORE_EDGES[-1], 200)
     for panel, (_, values) in zip(panels, scores.items(), strict=True):
         counts = np.histogram(values.dropna(), SCORE_EDGES)[0]
-        shown = np.where(counts < min_cell(), 0, counts)
-        density = shown / values.count() / np.diff(SCORE_EDGES)
+        density = coarse(counts) / coarse(values.count()) / np.diff(SCORE_EDGES)
         panel.stairs(density, SCORE_EDGES, fill=True, alpha=0.6)
         panel.plot(grid, np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi), color=GREY)
     return save_figure(figure, plots, "new_scores")
@@ -76,7 +75,7 @@ def _draw_pcs(ancestry: ReferenceAncestry, pcs: np.ndarray, plots: Path) -> str:
         both = np.vstack([pcs[:, [x, y]], centres[:, [x, y]]])
         limits = np.c_[np.floor(both.min(axis=0)), np.floor(both.max(axis=0)) + 1]
         counts, *edges = np.histogram2d(pcs[:, x], pcs[:, y], bins, limits)
-        shown = np.ma.log(np.ma.masked_less(counts.T, min_cell()))
+        shown = np.ma.log(np.ma.masked_equal(coarse(counts.T), 0))
         axis.pcolormesh(*edges, shown, cmap="Blues", vmin=0)
         area = 10 + 600 * ancestry.sizes / ancestry.sizes.sum()
         axis.scatter(centres[:, x], centres[:, y], area, "none", edgecolors=COLOURS[1], lw=0.8)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import min_cell, show_people
+from crosspgs.cells import coarse, show_people
 from crosspgs.cohort.kin.pairs import DEGREES, POSSIBLE, RELATED, degree_names
 from crosspgs.notes import Notes
 from crosspgs.report.figures import new_figure, save_figure
@@ -58,16 +58,17 @@ def note_relatives(kin: Kin, notes: Notes) -> None:
             "--fold_file parts them" if kin.folds_given else "a family is larger than a half-fold"
         )
         notes.warn(
-            f"{len(apart):,} of {len(related):,} related pairs are in different half-folds, since "
-            f"{cause}; {(apart > DEGREES['first']).sum():,} of these are as alike as siblings. "
+            f"{show_people(len(apart))} of {show_people(len(related))} related pairs are in "
+            f"different half-folds, since {cause}; "
+            f"{show_people((apart > DEGREES['first']).sum())} of these are as alike as siblings. "
             "The accuracy may be higher than in unrelated people. See relatives.tsv."
         )
     like_siblings_apart = kin.possible["apart"] & (kin.possible["kinship"] > DEGREES["first"])
     if kin.search and like_siblings_apart.any():
         notes.warn(
             f"With {kin.search['variants']:,} variants, more pairs are as alike as siblings than "
-            f"the folds can keep together: {like_siblings_apart.sum():,} are in different "
-            "half-folds. If the cohort has siblings, give a table in --relatives."
+            f"the folds can keep together: {show_people(like_siblings_apart.sum())} are in "
+            "different half-folds. If the cohort has siblings, give a table in --relatives."
         )
 
 
@@ -140,7 +141,7 @@ def _draw_pcs(pcs: pd.DataFrame, plots: Path) -> str:
     for axis, names in zip(axes[1:], planes, strict=True):
         bins = int(np.clip(np.sqrt(len(pcs)) / 2, 10, 60))
         counts, *edges = np.histogram2d(pcs[names[0]], pcs[names[1]], bins)
-        shown = np.ma.log(np.ma.masked_less(counts.T, min_cell()))
+        shown = np.ma.log(np.ma.masked_equal(coarse(counts.T), 0))
         axis.pcolormesh(*edges, shown, cmap="Blues", vmin=0)
         axis.set(xlabel=names[0], ylabel=names[1])
     return save_figure(figure, plots, "pcs")

@@ -10,10 +10,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from crosspgs.cells import min_cell, show_people
+from crosspgs.cells import is_strict, min_cell, rounding_step, show_people, show_share
 
 INTERVAL = re.compile(r"\(\S+ to \S+\)")
 LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
+# Under such a heading, a table's whole numbers count people.
+PEOPLE_HEADING = re.compile(r"(?i)(n|(\w+ )?(people|cases|controls|pairs|families|events)\b[^%]*)")
 
 
 def show(value: object) -> str:
@@ -53,8 +55,10 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
 
 
-def _cell(value: object) -> Markup:
+def _cell(value: object, heading: object = "") -> Markup:
     """A cell whose line may break before an interval but not in it, and anywhere in a long name."""
+    if isinstance(value, Real) and value % 1 == 0 and PEOPLE_HEADING.fullmatch(str(heading)):
+        value = show_people(float(value))
     html = str(escape(show(value)))
     html = LONG_WORD.sub(r'<span class="long">\g<0></span>', html)
     return Markup(INTERVAL.sub(r'<span class="interval">\g<0></span>', html))
@@ -80,8 +84,13 @@ def _environment() -> Environment:
     environment.filters |= {
         "show": show,
         "show_people": show_people,
+        "show_share": show_share,
         "cell": _cell,
         "listed": _listed,
     }
-    environment.globals["min_cell"] = min_cell
+    environment.globals |= {
+        "min_cell": min_cell,
+        "is_strict": is_strict,
+        "rounding_step": rounding_step,
+    }
     return environment

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import show_share
 from crosspgs.errors import InputError
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.risk import CENSORED, DISEASE, MOST_LOST
@@ -74,8 +75,8 @@ class Flow:
             self.drop(self.people[column].isna(), f"no value for {column}")
         if len(self.people) < 0.8 * before:
             self.notes.warn(
-                f"Missing values leave out {1 - len(self.people) / before:.0%} of {self.scope}; "
-                "the results describe the others."
+                f"Missing values leave out {show_share(before - len(self.people), before)} of "
+                f"{self.scope}; the results describe the others."
             )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import min_cell
+from crosspgs.cells import coarse, min_cell
 from crosspgs.report.figures import save_figure
 from crosspgs.report.panels import MOST_PANELS, panel_each
 from crosspgs.report.render import render
@@ -31,7 +31,7 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         step = max(1, edges[1] - edges[0])
         edges = np.arange(np.floor(edges[0]), edges[-1] + 2 * step, step) - 0.5
     counts = np.histogram(values, edges)[0]
-    return np.where(counts < min_cell(), 0, counts), edges
+    return coarse(counts), edges
 
 
 def distributions_section(by_name: Mapping[str, np.ndarray], transform: str, plots: Path) -> str:

@@ -142,9 +142,20 @@ class RocCurve(ScorePlot):
         self.false_positives, self.true_positives = roc_curve(
             score, group.trait, ROC_POINTS, group.basis
         )
+        self._totals = np.array([(1 - group.trait).sum(), group.trait.sum()])
+
+    def _pooled(self) -> np.ndarray:
+        """Points x 2 rates, with --min_cell controls and cases between each point and the next."""
+        rates = np.column_stack([self.false_positives, self.true_positives])
+        kept = [np.zeros(2)]
+        for point in rates:
+            people = np.minimum(point - kept[-1], 1 - point) * self._totals
+            if people.round().min() >= min_cell():
+                kept.append(point)
+        return np.array([*kept, np.ones(2)])
 
     def draw(self, panel: Axes) -> None:
         """Draw the curve over the diagonal of a useless score."""
         panel.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
-        panel.plot(self.false_positives, self.true_positives, color=COLOURS[0])
+        panel.plot(*self._pooled().T, color=COLOURS[0])
         panel.set(xlim=(0, 1), ylim=(0, 1), aspect=1)

@@ -14,12 +14,12 @@ from crosspgs.genotypes.blocks import load_samples
 from crosspgs.graph import Step, first_of, only_if
 from crosspgs.model.fitting import CohortScore, fit_model
 from crosspgs.model.reference import ReferenceSample
+from crosspgs.model.withholding import fewest_people
 from crosspgs.notes import Notes
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.tables.spellings import is_none
 from crosspgs.validation.export_weights import Averaged, Exported, averaged_file
 from crosspgs.weights.terms import load_terms
-from crosspgs.weights.training import LEAST_COHORT
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ def save_model(
         reference = ReferenceSample(people, prepared.open_all(genotypes), people, None)
         usable = np.ones(len(prepared.variants()), bool)
 
-    if len(reference.people) < LEAST_COHORT:
-        few = f"A model needs {LEAST_COHORT} people in the cohort, and in --ld_people"
+    if len(reference.people) < fewest_people():
+        few = f"A model needs {fewest_people():,} people in the cohort, and in --ld_people"
         if not trained:
             raise InputError(f"{few}. Leave out --save_model, or give a larger cohort.")
         notes.warn(f"{few}, so there is no model/.")

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtr, ndtri
 
-from crosspgs.cells import min_cell
+from crosspgs.cells import is_small, is_strict, min_cell
 from crosspgs.risk import SCORE, UNSEEN_SD
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights, weights_or_ones
@@ -129,7 +129,9 @@ class Distribution:
         ]
         columns = list(dict.fromkeys([*age_and_sex, *terms]))
         people = people.dropna(subset=columns)
-        if len(people) < FEWEST_FOR_DISTRIBUTION or not terms:
+        if is_strict():
+            people = _without_rare_categories(people, columns)
+        if len(people) < max(FEWEST_FOR_DISTRIBUTION, 4 * min_cell()) or not terms:
             return None
         margins = tuple(Margin.describe(people[name], sampling_weights(people)) for name in columns)
         encoded = np.reshape(
@@ -227,6 +229,18 @@ class Distribution:
         starts = np.cumsum([0, *(margin.width for margin in self.margins)])
         start_of = dict(zip(self.columns, starts[:-1], strict=True))
         return [start_of[margin.column] + k for margin in margins for k in range(margin.width)]
+
+
+def _without_rare_categories(people: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Leave out the people of any small category, since its share would count them."""
+    if people.empty:
+        return people
+    factors = [Factor.describe(people[name]) for name in columns if name != "age"]
+    for column in (factor.column for factor in factors if factor.levels or factor.codes):
+        rare = is_small(people.groupby(column)[column].transform("size"))
+        if rare.any():  # which may make another category small
+            return _without_rare_categories(people[~rare], columns)
+    return people
 
 
 def completions(
