@@ -255,6 +255,26 @@ process MATCH_SUMSTATS {
     """
 }
 
+// Joins the reports of relatives to the cohort's diseases.
+// Code: bin/crosspgs/family/steps.py
+// Takes: family_history, cohort
+// Makes: family_reports
+process READ_FAMILY_HISTORY {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py READ_FAMILY_HISTORY --threads ${task.cpus}
+    """
+}
+
 // Reads --annotations for the variants in use.
 // Code: bin/crosspgs/ld/steps/annotate.py
 // Takes: annotations, thinned, roster

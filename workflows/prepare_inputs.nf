@@ -15,6 +15,7 @@ include {
     PREPARE_ONSET
     PLAN_RUN
     MATCH_SUMSTATS
+    READ_FAMILY_HISTORY
     ANNOTATE
     LIST_SAVED_MODELS
     CHECK_RISK
@@ -81,6 +82,10 @@ workflow PREPARE_INPUTS {
     MATCH_SUMSTATS(tasksOf('MATCH_SUMSTATS', earlier.mix(prepare_traits, prepare_onset, plan_run)))
     match_sumstats = filesOf(MATCH_SUMSTATS.out)
 
+    // Joins the reports of relatives to the cohort's diseases.
+    READ_FAMILY_HISTORY(tasksOf('READ_FAMILY_HISTORY', earlier.mix(prepare_traits, prepare_onset)))
+    read_family_history = filesOf(READ_FAMILY_HISTORY.out)
+
     // Reads --annotations for the variants in use.
     ANNOTATE(tasksOf('ANNOTATE', earlier.mix(prepare, rate_variants, thin)))
     annotate = filesOf(ANNOTATE.out)
@@ -96,6 +101,7 @@ workflow PREPARE_INPUTS {
     emit:
     earlier.mix(
         decode_vcf, index_bgen, prepare, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
-        prepare_traits, prepare_onset, plan_run, match_sumstats, annotate, list_saved_models, check_risk
+        prepare_traits, prepare_onset, plan_run, match_sumstats, read_family_history, annotate, list_saved_models,
+        check_risk
     )
 }

@@ -14,7 +14,7 @@ from crosspgs import store
 from crosspgs.genotypes.formats import open_genotypes
 from crosspgs.genotypes.formats.source import Contents, GenotypeFile, GenotypeReader
 from crosspgs.tables.ids import Ids
-from crosspgs.traits import KINDS, TraitKind
+from crosspgs.traits import KINDS, LIABILITY, TraitKind
 
 CONTROL = "(negative control)"
 
@@ -194,6 +194,24 @@ class Cohort:
             known = ~np.isnan(control)
             control[known] = np.random.default_rng(0).permutation(control[known])
         return values
+
+    @property
+    def liabilities(self) -> dict[str, np.ndarray]:
+        """The expected liability of each disease with a --family_history, once there are folds."""
+        return self.part("liabilities", dict) if (self.folder / "liabilities").exists() else {}
+
+    def training_values(self, names: Sequence[str]) -> np.ndarray:
+        """What scores are fitted to: `phenotypes`, with any `liabilities` in their place."""
+        values = self.phenotypes(names)
+        liabilities = self.liabilities
+        for column, name in enumerate(names):
+            if name in liabilities:
+                values[:, column] = liabilities[name]
+        return values
+
+    def training_kind(self, name: str) -> TraitKind:
+        """The kind of a trait's `training_values`."""
+        return LIABILITY if name in self.liabilities else self.kind(name)
 
     @property
     def relatives(self) -> pd.DataFrame:

@@ -330,6 +330,19 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "READ_FAMILY_HISTORY",
+                "Joins the reports of relatives to the cohort's diseases.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.family_history and run.trains,
+                makes={"family_reports": "family_reports"},
+                labels=["tables"],
+            ),
+            function="crosspgs.family.steps:read_family_history",
+            files=["family_history", "cohort"],
+            parameters=["missing_codes", "prevalence", "endpoint", "kinship", "assesses_risk"],
+        ),
+        _with_function(
+            Step(
                 "ANNOTATE",
                 "Reads --annotations for the variants in use.",
                 workflow="PREPARE_INPUTS",

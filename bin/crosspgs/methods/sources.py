@@ -26,7 +26,7 @@ class Gatherer:
 
     def training(self, trait: str, values: np.ndarray, gwas: Gwas, external: External) -> Training:
         """`gwas` is the GWAS of the `values`."""
-        balance = self.cohort.kind(trait).case_balance(values)
+        balance = self.cohort.training_kind(trait).case_balance(values)
         sd = self.cohort.statistics["sd"].to_numpy()
 
         def combined(outside: ExternalGwas, sd: np.ndarray) -> tuple[Gwas, Gwas]:

@@ -226,7 +226,7 @@ def _fit(
     for trait in job.traits:
         name = cohort.layout.trained[trait]
         studies = load_external(job.external, trait)
-        values = cohort.phenotypes([name])[people, 0]
+        values = cohort.training_values([name])[people, 0]
         for fold in job.folds:
             without_fold = np.where(fold_of == fold, np.nan, values)
             gwas = load_gwas(job.gwas, trait, fold)

@@ -51,6 +51,10 @@ def heritability(
         if name.kind == "external":  # the study's own, which the cohort cannot check
             factor = kind.h2_factor(people.trait, prevalence)
             h2, error = factor * learnt["h2"], factor * learnt["h2_se"]
+        elif trait in cohort.liabilities:
+            liabilities = cohort.training_values([trait])[:, 0]
+            trained = Tuning.on(np.ones(len(values), bool), liabilities, cohort.covariates)
+            h2, error = _by_reliability(scores[name], learnt, people, trained, kind, prevalence)
         else:
             h2, error = _in_held_out_people(scores[name], learnt, people, kind, prevalence)
         row = {"ld_trust": folds["ld_trust"].min(), "scale": kind.h2_scale, **vars(name)}
@@ -69,8 +73,7 @@ def _in_held_out_people(
 ) -> tuple[float, float]:
     """The heritability and its standard error. `score` is cross-predicted, for the whole cohort."""
     score = score[people.people].astype(np.float64)
-    measured = accuracy(score[None], people.trait, people.basis)
-    r, r_error = measured.r[0], (measured.high[0] - measured.low[0]) / (2 * Z_95)
+    r, r_error = _correlation(score, people)
     if not (np.isfinite(r) and learnt["sd"] > 0):
         return np.nan, np.nan
     explained = kind.explained(score, people, prevalence)
@@ -78,6 +81,36 @@ def _in_held_out_people(
     left = max(left_per_r, 0) * r if np.isfinite(left_per_r) else np.nan
     slope_in_r = left_per_r + 2 * explained / max(abs(r), r_error)
     return explained + left, float(np.hypot(slope_in_r * r_error, POSTERIOR_ERROR * left))
+
+
+def _by_reliability(
+    score: np.ndarray,
+    learnt: pd.Series,
+    people: Tuning,
+    trained: Tuning,
+    kind: TraitKind,
+    prevalence: float | None,
+) -> tuple[float, float]:
+    """The same for a score that was `trained` on expected liabilities.
+
+    Their scale depends on how well people know their relatives. So they only say what share of the
+    heritability the score has found, and the size of that share is measured in people's own status.
+    """
+    score = score.astype(np.float64)
+    r, r_error = _correlation(score[people.people], people)
+    r_trained, _ = _correlation(score[trained.people], trained)
+    if not (r > 0 and r_trained > 0 and learnt["sd"] > 0):
+        return np.nan, np.nan
+    explained = kind.explained(score[people.people], people, prevalence)
+    left = explained * np.maximum(learnt["unexplained"], 0) / learnt["sd"] / r_trained
+    h2 = explained + left
+    return h2, float(np.hypot(2 * h2 * r_error / r, POSTERIOR_ERROR * left))
+
+
+def _correlation(score: np.ndarray, people: Tuning) -> tuple[float, float]:
+    """A cross-predicted score's correlation with the trait, and its standard error."""
+    measured = accuracy(score[None], people.trait, people.basis)
+    return measured.r[0], (measured.high[0] - measured.low[0]) / (2 * Z_95)
 
 
 def _objection(h2: float, error: float, ld_trust: float) -> str | None:

@@ -113,7 +113,10 @@ def check_sumstats(
             declared = study_key(number, study.number) in no_overlap
             comparison = Comparison(trait, study, declared, direction)
             comparisons.append(comparison.among(prepared, prepared.trainers))
-            cohort_z.append(z[windows.variants])
+            if trait in prepared.liabilities:  # an overlap shows best in people's own status
+                cohort_z.append(_gwas_among(prepared.trainers, [trait], windows)[0])
+            else:
+                cohort_z.append(z[windows.variants])
 
     overlaps = _scan(comparisons, np.array(cohort_z), windows, prepared.trainers)
     results = list(zip(comparisons, overlaps, strict=True))

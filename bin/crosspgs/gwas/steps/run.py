@@ -79,14 +79,14 @@ def run_gwas(
 
     by_regression: dict[str, list[int]] = {}
     for trait in traits:
-        suited = prepared.kind(names[trait]).regression
+        suited = prepared.training_kind(names[trait]).regression
         regression = suited if settings.regression == "auto" else settings.regression
         by_regression.setdefault(regression, []).append(trait)
 
     results: dict[int, Gwas] = {}
     for regression, its_traits in by_regression.items():
         regress = REGRESSIONS[regression]
-        values = prepared.phenotypes([names[trait] for trait in its_traits])
+        values = prepared.training_values([names[trait] for trait in its_traits])
         parts = []
         for variants, covariates, included in analyses:
             seen = np.where(included[:, None], values, np.nan)

@@ -61,7 +61,7 @@ class FoldScores:
 
     def values(self, trait: str) -> np.ndarray:
         """The trait's values in the fold's people."""
-        return self.cohort.phenotypes([trait])[self.people, 0]
+        return self.cohort.training_values([trait])[self.people, 0]
 
     def tunings(self, trait: str) -> list[Tuning]:
         """For each half, the people who tune it."""
@@ -109,7 +109,7 @@ class FoldScores:
 
     def _adjusted(self, trait: str) -> np.ndarray:
         """A trait in SD among the people of the training folds, and 0 for everybody else."""
-        values = self.cohort.phenotypes([trait])[:, 0]
+        values = self.cohort.training_values([trait])[:, 0]
         group = Tuning.on(self.training, values, self.cohort.covariates)
         adjusted = np.zeros(len(values), np.float32)
         adjusted[group.people] = standardise(group.trait - group.trait.mean(), group.basis)[0]

@@ -118,7 +118,7 @@ class _FoldValidator:
         """Return the fold's scores, with each trait's recommended model."""
         models: dict[str, Recommended] = {}
         for trait in dict.fromkeys(name.trait for name in self.candidates):
-            values = self.cohort.phenotypes([trait])[self.people, 0]
+            values = self.cohort.training_values([trait])[self.people, 0]
             tunings = other_halves(self.half, values, self.covariates)
             members, expected = self._choose(trait, tunings)
             if self.settings.validation == "stack":

@@ -1,0 +1,1 @@
+"""Family history: from what people report of their relatives to their expected liability."""
