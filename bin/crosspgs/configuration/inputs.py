@@ -76,22 +76,27 @@ def indexes_of(searches: Sequence[Search]) -> list[Seen]:
     ]
 
 
-def filesets_of(rule: Rule, searches: Sequence[Search]) -> list[Fileset]:
-    """The filesets of --genotypes, whose `rule` has the suffixes of each format's files."""
+def filesets_of(
+    rule: Rule, searches: Sequence[Search], parameter: str = "genotypes"
+) -> list[Fileset]:
+    """The filesets of a `parameter`, whose `rule` has the suffixes of each format's files."""
     filesets = []
     for search in searches:
         # As in PLINK, a fileset may go by its prefix.
         added = [""] if search.place.endswith(tuple(rule["formats"])) else [*rule["formats"], ""]
         spellings = [[file for file in search.matches[end] if not file.is_folder] for end in added]
         if not any(spellings):
-            raise InputError(f"--genotypes: no file matches {search.place}")
+            raise InputError(f"--{parameter}: no file matches {search.place}")
         beside = {file.path: file for file in search.beside}
-        files = (_holding_genotypes(file, rule, beside) for file in next(filter(None, spellings)))
-        filesets += [_fileset(file, rule, beside) for file in dict.fromkeys(files)]
+        files = (
+            _holding_genotypes(parameter, file, rule, beside)
+            for file in next(filter(None, spellings))
+        )
+        filesets += [_fileset(parameter, file, rule, beside) for file in dict.fromkeys(files)]
     return filesets
 
 
-def _holding_genotypes(file: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Seen:
+def _holding_genotypes(parameter: str, file: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Seen:
     """The file itself or, for a list such as a .bim, the genotypes that go with it."""
     if file.path.endswith(tuple(rule["formats"])):
         return file
@@ -101,12 +106,12 @@ def _holding_genotypes(file: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Se
             if file.path.endswith(ending) and genotypes in beside:
                 return beside[genotypes]
     raise InputError(
-        f"--genotypes: {file.name} is none of {', '.join(rule['formats'])}, and lists the people "
+        f"--{parameter}: {file.name} is none of {', '.join(rule['formats'])}, and lists the people "
         "or variants of no such file. Convert it with plink2 --make-pgen."
     )
 
 
-def _fileset(genotypes: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Fileset:
+def _fileset(parameter: str, genotypes: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Fileset:
     suffix = next(suffix for suffix in rule["formats"] if genotypes.path.endswith(suffix))
     stem, lists = genotypes.path.removesuffix(suffix), {}
     for content, endings in rule["formats"][suffix].items():
@@ -116,7 +121,7 @@ def _fileset(genotypes: Seen, rule: Rule, beside: Mapping[str, Seen]) -> Fileset
         # A .bgen may hold its people's IDs, or have --sample.
         elif suffix != ".bgen" and content != "index":
             raise InputError(
-                f"--genotypes needs a {endings[0]} beside {genotypes.name}: there is no file "
+                f"--{parameter} needs a {endings[0]} beside {genotypes.name}: there is no file "
                 f"{stem}{endings[0]}"
             )
     return Fileset(genotypes, suffix, lists)
