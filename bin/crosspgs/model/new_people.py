@@ -11,7 +11,7 @@ import pandas as pd
 
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.kernels.layout import NO_A1, TWO_A1
-from crosspgs.model.ancestry import Position, panel_terms, pc_columns, project_onto_pcs
+from crosspgs.model.ancestry import Position, panel_terms, project_onto_pcs
 from crosspgs.model.matching import MatchedVariants
 from crosspgs.model.saved import Model
 from crosspgs.model.spread import ancestry_features
@@ -73,7 +73,7 @@ class NewPeople:
             all_terms = model.terms[number]
             absent = all_terms[~self.matched.rows(all_terms)]
             # What the matched terms add at each person's ancestry, and the part without a call.
-            trend = pcs @ (norms.slopes - self._term_slopes(absent).sum(axis=0))
+            trend = pcs @ (norms.slopes - self.model.term_slopes(absent).sum(axis=0))
             missing_trend = missing[number] * trend
             if number in exact_trends:
                 missing_trend = np.where(many_missing[number], exact_trends[number], missing_trend)
@@ -94,7 +94,9 @@ class NewPeople:
         numbers = np.flatnonzero(wanted.any(axis=1)).tolist()
         people = np.flatnonzero(wanted.any(axis=0))
         slope_terms = (
-            missing_terms(terms[number]["variant"].to_numpy(), self._term_slopes(terms[number]))
+            missing_terms(
+                terms[number]["variant"].to_numpy(), self.model.term_slopes(terms[number])
+            )
             for number in numbers
         )
         trends = {}
@@ -107,10 +109,6 @@ class NewPeople:
     def _mean(self) -> np.ndarray:
         return self.model.variants["mean"].to_numpy()
 
-    @cached_property
-    def _dosage_slopes(self) -> np.ndarray:
-        return pc_columns(self.model.variants)
-
     def _score_terms(self, terms: pd.DataFrame) -> Terms:
         """Turn rows of `Model.terms` into the two columns of `score_terms`."""
         variant = terms["variant"].to_numpy()
@@ -120,12 +118,6 @@ class NewPeople:
         values = np.column_stack([np.zeros_like(weight), weight + dominance, 2 * weight])
         expected = weight * self._mean[variant] + dominance * heterozygosity
         return score_terms(variant, values, expected, terms["variance"].to_numpy())
-
-    def _term_slopes(self, terms: pd.DataFrame) -> np.ndarray:
-        """Return terms x PCs: how what each term adds on average changes with each PC."""
-        variant = terms["variant"].to_numpy()
-        additive = terms["weight"] + terms["dominance"] * (1 - self._mean[variant])
-        return additive.to_numpy()[:, None] * self._dosage_slopes[variant]
 
     def _sum_terms(self, parts: Iterable[Terms], people: np.ndarray) -> list[np.ndarray]:
         """Return columns x `people` for each part, which has the model's variants and alleles."""
