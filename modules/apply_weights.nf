@@ -44,7 +44,7 @@ process SCORE_WEIGHTS {
 // Adds the genotype files' parts up to one column for each published score.
 // Code: bin/crosspgs/weights/steps/total.py
 // Takes: roster, matching_summary, partial_sums
-// Makes: published, summary, scores
+// Makes: published, summary, measured, scores
 // Publishes: scores.tsv
 process SUM_WEIGHTS {
     tag "${title}"

@@ -478,6 +478,7 @@ STEPS = {
                 makes={
                     "published": "weights_scores.parquet",
                     "summary": "sums.json",
+                    "measured": "measured.parquet",
                     "scores": "scores.tsv",
                 },
                 publishes=["scores.tsv"],

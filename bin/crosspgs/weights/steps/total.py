@@ -35,7 +35,12 @@ class SumSettings:
     workflow="APPLY_WEIGHTS",
     when=lambda run: run.weights,
     takes={"summary": "matching_summary", "parts": folder_of("partial_sums")},
-    makes={"published": "weights_scores.parquet", "summary": "sums.json", "scores": "scores.tsv"},
+    makes={
+        "published": "weights_scores.parquet",
+        "summary": "sums.json",
+        "measured": "measured.parquet",
+        "scores": "scores.tsv",
+    },
     publishes=["scores.tsv"],
     personal=["scores.tsv"],
     shares="weights",
@@ -46,7 +51,8 @@ def sum_weights(
 ) -> None:
     """Write weights_scores.parquet, scores.tsv, the notes and the report's section.
 
-    sums.json is the `summary`, brought up to date with what the calls show.
+    sums.json is the `summary`, brought up to date with what the calls show. measured.parquet has
+    the share of each score's variance that each person has calls for.
     """
     ids = Cohort(roster).people[["FID", "IID"]]
     notes = Notes()
@@ -66,16 +72,19 @@ def sum_weights(
         refuse_variant_sites(CallSample(by_person, by_site), lacks_variants)
 
     sums = {}
+    measured = {}
     shown = {}  # the same, but NaN for people with too few calls
     for score, total in zip(summaries, totals, strict=True):
         # So far `filled` has only the absent variants. The parts have filled in the uncalled ones.
         sums[score.score] = total.sums + score.filled
         _update_summary(score, total, settings, notes)
+        measured[score.score] = (score.variance - total.missing_share).round(6)
         if not settings.trains:  # in a run that trains, quality control judges each person's calls
-            scored = _enough_calls(score, total, settings.min_match, notes)
+            scored = _enough_calls(score, measured[score.score], settings.min_match, notes)
             shown[score.score] = np.where(scored, sums[score.score], np.nan)
 
     ids.join(pd.DataFrame(sums)).to_parquet(out / "weights_scores.parquet", index=False)
+    ids.join(pd.DataFrame(measured)).to_parquet(out / "measured.parquet", index=False)
     if not settings.trains:
         write_tsv(ids.join(pd.DataFrame(shown)), out / "scores.tsv")
     save_summaries(summaries, out / "sums.json")
@@ -139,9 +148,8 @@ def _update_summary(
     notes.count(score.score, "variants", "whose missing calls take the cohort's mean", by_cohort)
 
 
-def _enough_calls(score: ScoreSummary, total: _Total, min_match: float, notes: Notes) -> np.ndarray:
-    """Mask the people whose own calls carry `min_match` of the score's variance."""
-    called = (score.variance - total.missing_share).round(6)
+def _enough_calls(score: ScoreSummary, called: np.ndarray, min_match: float, notes: Notes) -> np.ndarray:
+    """Mask the people whose `called` share of the score's variance reaches `min_match`."""
     scored = called >= min_match
     if not scored.any():
         raise InputError(
