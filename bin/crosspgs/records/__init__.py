@@ -1,0 +1,1 @@
+"""Turns health records into diseases: who has each one, and since when."""

@@ -1,0 +1,182 @@
+"""Who has which endpoint, and since when."""
+
+import difflib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from crosspgs.errors import InputError
+from crosspgs.kernels.records import UNDATED, count_people, list_people
+from crosspgs.notes import Notes
+from crosspgs.records.codes import Code
+from crosspgs.records.days import as_dates
+from crosspgs.records.endpoints import Endpoint
+from crosspgs.tables.header import listing
+from crosspgs.tables.ids import Ids, locate
+
+# A person's state for one endpoint. All after the first two have no status.
+CONTROL, CASE, TOO_FEW_DATES, EXCLUDING_CODE, OTHER_SEX, UNCOVERED = range(6)
+STATUS = np.array([0, 1, np.nan, np.nan, np.nan, np.nan])
+
+
+@dataclass(frozen=True)
+class PeopleLists:
+    """For each list of codes, the people who have one. List k is `starts[k]:starts[k + 1]`."""
+
+    starts: np.ndarray
+    people: np.ndarray
+    first_days: np.ndarray
+    dates: np.ndarray  # how many distinct ones
+
+    @classmethod
+    def of(cls, entries: np.ndarray, code_lists: list[np.ndarray], codes: int) -> "PeopleLists":
+        """From the `entries` of `Records`, and lists of numbers below `codes`."""
+        list_starts = np.cumsum([0, *map(len, code_lists)])
+        members = np.concatenate(code_lists)
+        shape = (len(code_lists), codes)
+        by_code = csr_array((np.ones(len(members), bool), members, list_starts), shape).tocsc()
+        arguments = entries, by_code.indptr.astype(np.int64), by_code.indices.astype(np.int32)
+        sizes = np.zeros(len(code_lists), np.int64)
+        count_people(*arguments, sizes)
+        starts = np.append(0, sizes.cumsum())
+        people = np.empty(starts[-1], np.int32)
+        first_days = np.empty(starts[-1], np.int32)
+        dates = np.empty(starts[-1], np.uint8)
+        list_people(*arguments, starts[:-1].copy(), people, first_days, dates)
+        return cls(starts, people, first_days, dates)
+
+    def span(self, number: int) -> slice:
+        """Where one list stands in the arrays."""
+        return slice(self.starts[number], self.starts[number + 1])
+
+
+@dataclass(frozen=True)
+class Diagnoses:
+    """The endpoints of everybody in the records. `of` gives those of a cohort."""
+
+    file: str  # that defines the endpoints
+    is_map: bool
+    endpoints: dict[str, Endpoint]
+    codes: list[Code]
+    code_lists: list[np.ndarray]  # the numbers of the codes on each list
+    lists: PeopleLists  # one for each of `code_lists`, and then one for each of `codes`
+    columns_read: dict[str, list[str]]  # by file
+    last_day: int  # of any record
+    people: Ids
+    lists_cover: bool  # otherwise everybody is covered, with a record or without
+    # As in `Records`.
+    covered: np.ndarray
+    male: np.ndarray
+    death: np.ndarray
+    cover_end: np.ndarray
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the endpoints."""
+        return list(self.endpoints)
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {name.lower(): name for name in self.endpoints}
+
+    def find(self, name: str) -> str | None:
+        """The endpoint of this name in any letter case, or None."""
+        return self._by_lower_case.get(name.strip().lower())
+
+    def require(self, name: str, option: str) -> str:
+        """Like `find`, but an unknown name is refused; `option` is where the user wrote it."""
+        if found := self.find(name):
+            return found
+        close = difflib.get_close_matches(name.lower(), self._by_lower_case, n=1)
+        raise InputError(
+            f'{option} names "{name}", which is no endpoint of {self.file}'
+            + (" that a record has." if self.is_map else ".")
+            + (f' Did you mean "{self._by_lower_case[close[0]]}"?' if close else "")
+            + f" Its endpoints are {listing(self.endpoints)}."
+        )
+
+    def of(self, ids: Ids, male: np.ndarray | None, notes: Notes) -> "CohortDiagnoses":
+        """The endpoints of these people. `male` is 1, 0 or NaN; the records may fill a NaN.
+
+        The step that publishes the endpoints counts who was not matched.
+        """
+        person = locate(self.people, ids, notes)
+        male = np.full(len(ids), np.nan) if male is None else male
+        return CohortDiagnoses(self, np.where(person < 0, len(ids), person), male)
+
+
+@dataclass(frozen=True)
+class CohortDiagnoses:
+    """The endpoints of a cohort. Each method gives a value for each of its people."""
+
+    diagnoses: Diagnoses
+    # Each recorded person's index in the cohort. Strangers share a spare place after its end.
+    person: np.ndarray
+    stated_male: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.stated_male)
+
+    def status(self, name: str) -> np.ndarray:
+        """1 for a case, 0 for a control, and NaN for anybody else."""
+        return STATUS[self.states(name)]
+
+    def first_dates(self, name: str) -> np.ndarray:
+        """The first date of the endpoint's codes, also of those who are no case; else NaT."""
+        return as_dates(self.first_days(self.diagnoses.endpoints[name].codes))
+
+    def states(self, name: str) -> np.ndarray:
+        """CONTROL, CASE, or why the person is neither. An excluding code leaves a case a case."""
+        endpoint = self.diagnoses.endpoints[name]
+        states = np.zeros(len(self) + 1, np.int8)
+        for number in endpoint.exclusions:
+            states[self._members(number)] = EXCLUDING_CODE
+        dates = self.diagnoses.lists.dates[self.diagnoses.lists.span(endpoint.codes)]
+        by_dates = np.array([TOO_FEW_DATES, CASE], np.int8)
+        states[self._members(endpoint.codes)] = by_dates.take(dates >= endpoint.min_dates)
+        return np.maximum(states[:-1], self._barred[endpoint.sex])
+
+    def first_days(self, *lists: int) -> np.ndarray:
+        """The first day of a code on any of these lists, or UNDATED."""
+        everybody = self.diagnoses.lists
+        days = np.full(len(self) + 1, UNDATED, np.int32)
+        for number in lists:
+            np.minimum.at(days, self._members(number), everybody.first_days[everybody.span(number)])
+        return days[:-1]
+
+    def people_with(self, code: int) -> int:
+        """How many have the code of this number."""
+        members = self._members(len(self.diagnoses.code_lists) + code)
+        return np.count_nonzero(members < len(self))
+
+    def aligned(self, values: np.ndarray, absent: float) -> np.ndarray:
+        """Values of the records' people as those of the cohort's."""
+        ours = np.full(len(self) + 1, absent, values.dtype)
+        ours[self.person] = values
+        return ours[:-1]
+
+    @cached_property
+    def male(self) -> np.ndarray:
+        """1, 0 or NaN: as stated, or else as in the records."""
+        recorded = self.aligned(self.diagnoses.male, np.nan)
+        return np.where(np.isnan(self.stated_male), recorded, self.stated_male)
+
+    @cached_property
+    def covered(self) -> np.ndarray:
+        """Mask those whose diseases the records would show."""
+        return self.aligned(self.diagnoses.covered, False) | (not self.diagnoses.lists_cover)
+
+    @cached_property
+    def _barred(self) -> dict[str | None, np.ndarray]:
+        """For an endpoint of either sex or of one, the state of those who cannot have a status."""
+        other_sex = {None: False, "male": self.male != 1, "female": self.male != 0}
+        return {
+            sex: np.where(self.covered, OTHER_SEX * is_other, UNCOVERED).astype(np.int8)
+            for sex, is_other in other_sex.items()
+        }
+
+    def _members(self, number: int) -> np.ndarray:
+        lists = self.diagnoses.lists
+        return self.person.take(lists.people[lists.span(number)])

@@ -1,0 +1,88 @@
+"""Joins the health records to the definitions of endpoints."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from crosspgs.errors import InputError
+from crosspgs.notes import Notes
+from crosspgs.records.code_lists import CodeLists
+from crosspgs.records.codes import EITHER
+from crosspgs.records.diagnoses import Diagnoses, PeopleLists
+from crosspgs.records.endpoints import Definitions
+from crosspgs.records.layouts import OPTION, Layout, read_layouts
+from crosspgs.records.phecodes import PhecodeMap, is_phecode_map
+from crosspgs.records.reading import Births, Records, read_records
+from crosspgs.tables.header import listing
+
+
+@dataclass(frozen=True)
+class RecordsSettings:
+    """The records, and what defines their endpoints."""
+
+    records: list[Path]
+    records_columns: str | None
+    endpoints: Path
+    min_dates: int | None
+
+
+def diagnose(settings: RecordsSettings, notes: Notes, births: Births | None = None) -> Diagnoses:
+    """Find everybody's endpoints. All that is quick to check comes first."""
+    kind = PhecodeMap if is_phecode_map(settings.endpoints) else CodeLists
+    written = kind.read(settings.endpoints)
+    layouts = read_layouts(settings.records, settings.records_columns or "")
+    records = read_records(layouts, births, notes)
+
+    # A second date can be asked for only where a second visit would have left one.
+    listed_once = any(layout.codes and layout.lists_codes_once for layout in layouts)
+    min_dates = settings.min_dates or (1 if listed_once else written.usual_min_dates)
+    definitions = written.match(records.codes, min_dates, notes)
+    _refuse_doubtful_codes(records, definitions)
+    if isinstance(written, PhecodeMap) and written.is_american and any(map(_is_british, layouts)):
+        notes.warn(
+            f"{written.file} is a map for ICD-10-CM, but UK Biobank has WHO's ICD-10. Some diseases "
+            "are missed or mistaken. Use a map for WHO's codes.",
+            first=True,
+        )
+    each_code = list(np.arange(len(records.codes), dtype=np.int32)[:, None])
+    lists = PeopleLists.of(records.entries, definitions.lists + each_code, len(records.codes))
+    repeats_a_code = lists.dates[lists.starts[len(definitions.lists)] :].max() > 1
+    if not repeats_a_code and any(one.min_dates > 1 for one in definitions.endpoints.values()):
+        notes.warn(
+            "A case needs several dates, but nobody has the same code on two. If the records list "
+            "each code only once, most cases are lost: use --min_dates 1.",
+            first=True,
+        )
+    return Diagnoses(
+        file=written.file,
+        is_map=definitions.is_map,
+        endpoints=definitions.endpoints,
+        codes=records.codes,
+        code_lists=definitions.lists,
+        lists=lists,
+        columns_read={layout.header.name: layout.columns for layout in layouts},
+        last_day=records.last_day,
+        people=records.people,
+        lists_cover=any(layout.lists_cover for layout in layouts),
+        covered=records.covered,
+        male=records.male,
+        death=records.death,
+        cover_end=records.cover_end,
+    )
+
+
+def _is_british(layout: Layout) -> bool:
+    return bool(layout.codes and layout.header.find("eid"))
+
+
+def _refuse_doubtful_codes(records: Records, definitions: Definitions) -> None:
+    """A code that may be of either system stops the run if it could decide an endpoint."""
+    used = (records.codes[number] for number in np.unique(np.concatenate(definitions.lists)))
+    doubtful = [code.text for code in used if code.system == EITHER]
+    if doubtful:
+        raise InputError(
+            f"{listing(records.doubtful_files)}: it has codes of both ICD-9 and ICD-10, and "
+            f"{listing(doubtful, 5)} could be of either. Add a column system with ICD9 or ICD10, "
+            f"or name the one that it has, as in {OPTION} system=<that column>."
+        )
