@@ -51,7 +51,8 @@ def finish(made, platform, code) {
     def warnings = ['first', 'warnings']
         .collectMany { kind -> told.collectMany { notes -> notes[kind] }.sort() }
         .unique()
-    warnings.take(20).each { warning -> log.warn(warning) }
+    // The invisible marks tell the report where counts of people stand: see cells.py.
+    warnings.take(20).each { warning -> log.warn(warning.replace('\u2063', '')) }
     if (warnings.size() > 20) {
         log.warn("report.html has ${warnings.size() - 20} more warnings.")
     }

@@ -16,7 +16,10 @@ from typing import Any
 DEFAULT_MIN_CELL = 5  # the schema's, for code that is called outside a run
 STEPS = (10, 20, 25, 50, 100, 200, 250, 500, 1000)
 MARK = "\N{INVISIBLE SEPARATOR}"
-WAITING = re.compile(f"{MARK}([0-9]+|[0-9]+/[0-9]+/[0-9]){MARK}")
+# "1,237" or "0.6% (7 of 1,237)", which is how the log shows them.
+WAITING = re.compile(
+    rf"{MARK}(?:\d+\.?(?P<digits>\d*)% \()?(?P<count>[\d,]+)(?: of (?P<total>[\d,]+)\))?{MARK}"
+)
 
 _min_cell: ContextVar[int | None] = ContextVar("min_cell", default=DEFAULT_MIN_CELL)
 
@@ -71,7 +74,7 @@ def show_people(count: float) -> str:
     """Format a count of people, and hide it if it is small enough to identify somebody."""
     whole = round(float(count))
     if _min_cell.get() is None:
-        return f"{MARK}{whole}{MARK}"
+        return f"{MARK}{whole:,}{MARK}"
     if is_small(whole):
         return f"<{min_cell()}"
     return f"≈{coarse(whole):,}" if whole and is_strict() else f"{whole:,}"
@@ -82,8 +85,8 @@ def show_share(count: float, total: float, digits: int = 0) -> str:
     count = round(float(count))
     total = round(float(total))
     if _min_cell.get() is None:
-        return f"{MARK}{count}/{total}/{digits}{MARK}"
-    if total < 2 * min_cell():
+        return f"{MARK}{count / (total or 1):.{digits}%} ({count:,} of {total:,}){MARK}"
+    if total <= 2 * (min_cell() - 1):
         return "a part"
     if not (is_small(count) or is_small(total - count)):
         return f"{coarse(count) / coarse(total):.{digits}%}"
@@ -95,7 +98,15 @@ def settle(text: str, less_than: str = "<") -> str:
     """Format the counts and shares that an earlier step left waiting in its `text`."""
 
     def settled(waiting: re.Match[str]) -> str:
-        count, *of_share = map(int, waiting[1].split("/"))
-        return show_share(count, *of_share) if of_share else show_people(count)
+        count = int(waiting["count"].replace(",", ""))
+        if waiting["total"] is None:
+            return show_people(count)
+        return show_share(count, int(waiting["total"].replace(",", "")), len(waiting["digits"]))
 
     return WAITING.sub(lambda waiting: settled(waiting).replace("<", less_than), text)
+
+
+def exactly(text: str) -> str:
+    """Settle a `text` for the analyst, who sees every count: an error, or a Python warning."""
+    with with_min_cell(1):
+        return settle(text)

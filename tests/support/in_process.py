@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from crosspgs.cells import settle
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.notes import Notes
 from crosspgs.report.sections import draw_sections
@@ -51,7 +52,7 @@ def files_of(prefix):
 
 
 def section(folder, name):
-    return draw_sections(folder.glob(f"**/{name}.section"), folder / "plots")[name]
+    return settle(draw_sections(folder.glob(f"**/{name}.section"), folder / "plots")[name], "&lt;")
 
 
 def cross_predict(parent, beds, without=(), **options):

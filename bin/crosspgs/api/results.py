@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from crosspgs.api.run import Run
-from crosspgs.cells import settle, with_min_cell
+from crosspgs.cells import exactly
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.tables.write import read_tsv
@@ -30,9 +30,8 @@ class Results:
         self._files = {path.stem: path for path in of_risk + results if path.suffix == ".tsv"}
         notes = Notes.load(run.paths("notes"))
         self.counts = notes.table()
-        with with_min_cell(1):  # like the tables, these are for the analyst, who sees every count
-            self.warnings = list(map(settle, notes.warnings))
-            self.verdicts = list(map(settle, notes.verdicts))
+        self.warnings = list(map(exactly, notes.warnings))
+        self.verdicts = list(map(exactly, notes.verdicts))
         for message in self.warnings:
             warnings.warn(message, stacklevel=4)
 

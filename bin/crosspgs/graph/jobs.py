@@ -10,7 +10,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from crosspgs.cells import with_min_cell
+from crosspgs.cells import exactly, with_min_cell
+from crosspgs.errors import InputError
 from crosspgs.graph.declaration import Step
 from crosspgs.graph.declared import STEPS
 from crosspgs.graph.plan import Json, Plan
@@ -74,8 +75,12 @@ class Workspace:
         self.jobs_done += 1
         out = self.folder / f"{self.jobs_done:05}.{step.name.lower()}"
         out.mkdir(parents=True)
-        with with_min_cell(job.get("settings", {}).get("min_cell")):
-            plan = function(**self._arguments(job, function, out))
+        try:
+            with with_min_cell(job.get("settings", {}).get("min_cell")):
+                plan = function(**self._arguments(job, function, out))
+        except InputError as error:
+            error.args = (exactly(str(error)),)
+            raise
         if step.publishes:
             _list_results(step, out)
         for kind, glob in step.outputs:

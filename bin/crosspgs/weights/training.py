@@ -7,6 +7,7 @@ differ by at least their sampling error, and each shared person takes a known pa
 import numpy as np
 from scipy.special import chdtr
 
+from crosspgs.cells import show_people
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 
@@ -63,17 +64,18 @@ def check_overlap(
     if too_close(ratios.mean()):
         shared = min((1 - ratios.mean()) / drop_per_person, most_shared)
         finding = (
-            f"{file}: its allele frequencies are so close to those of these {people:,} people that "
-            f"about {shared:,.0f} of them must be in the cohort that trained it, or closely "
-            f"related to it. Their scores overfit. {REMEDY}"
+            f"{file}: its allele frequencies are so close to those of these "
+            f"{show_people(people)} people that about {show_people(shared)} of them must be in the "
+            f"cohort that trained it, or closely related to it. Their scores overfit. {REMEDY}"
         )
         if not declared:
             raise InputError(f"{finding} {OVERRIDE}")
         notes.warn(finding)
     elif not (declared or too_close(1 - drop_per_person * most_shared)):
         doubt = (
-            f"{file}: its variants cannot tell whether these {people:,} people are among the "
-            f"{trained_on:,} who trained it. If they are, their scores overfit. {REMEDY}"
+            f"{file}: its variants cannot tell whether these {show_people(people)} people are "
+            f"among the {show_people(trained_on)} who trained it. If they are, their scores "
+            f"overfit. {REMEDY}"
         )
         if people >= LEAST_COHORT:
             raise InputError(f"{doubt} {OVERRIDE}")

@@ -1,0 +1,102 @@
+"""--min_cell: a cohort with rare groups and small losses, read as All of Us's reviewers would."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs import Design, cross_predict, load_model, score, write_cohort
+from crosspgs.simulation.gera import GeraPopulation, example_rates
+from reviewing import MIN_CELL, STEP, findings, record_figure_texts
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+DESIGN = Design(
+    people=1537, variants=600, causal=30, binary_traits=1, prevalence=0.25, pcs=2, minority=0.3,
+    sibling_pairs=13, folds=2,
+)  # fmt: skip
+
+
+def rare(size, count, rng):
+    return rng.permutation(size) < count
+
+
+def awkward_inputs(folder):
+    """Each table loses a few people, and has a group, a category or an outcome of a few."""
+    cohort, rng = write_cohort(DESIGN, folder / "cohort"), np.random.default_rng(1)
+    size = DESIGN.people
+    pheno, covar = (pd.read_csv(folder / f"cohort.{x}.tsv", sep="\t") for x in ("pheno", "covar"))
+    ancestry = np.where(covar["PC1"] > covar["PC1"].mean(), "one", "other")
+    covar["ancestry"] = ancestry = np.where(rare(size, 17, rng), "rare", ancestry)
+    covar["treated"] = 1 * rare(size, 19, rng)
+    covar["age"] = np.where(rare(size, 7, rng), np.nan, rng.uniform(40, 70, size))
+    pheno["Q1"] = pheno["Q1"].mask(rare(size, 11, rng)).mask(rare(size, 8, rng), -9)
+    pheno["common"] = 1 * rare(size, 311, rng)
+    pheno["uncommon"] = 1 * rare(size, 18, rng)
+    truth = cohort.genetic["Q1"].to_numpy()
+    followup = GeraPopulation(example_rates(40)).cohort(rng, truth / truth.std())
+    followup = followup.drop(columns=["score", "sex"]).assign(IID=pheno["IID"], ancestry=ancestry)
+    followup["carrier"] = np.where(rare(size, 16, rng), "yes", "no")
+    followup["time"] = followup["time"].mask(rare(size, 9, rng))
+    (folder / "remove.txt").write_text("\n".join(pheno["IID"][:6]) + "\n")
+    return {
+        "genotypes": folder / "cohort.bed",
+        "pheno": pheno,
+        "covar": covar,
+        "remove": folder / "remove.txt",
+        "traits": "Q1,B1",
+        "outcomes": "common,uncommon",
+        "ancestry": "ancestry",
+        "followup": followup,
+        "risk_score": "Q1",
+        "risk_models": {"full": {"terms": ["score", "carrier"]}, "plain": {"terms": ["score"]}},
+        "risk_threshold": 0.1,
+        "methods": "ct",
+        "folds": 2,
+    }
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cells")
+    results = cross_predict(**awkward_inputs(folder), min_cell=MIN_CELL, progress=False)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        texts = record_figure_texts(monkeypatch)
+        return results.save(folder / "results"), texts
+
+
+def test_the_report_and_plots_show_no_small_or_exact_count(trained):
+    folder, texts = trained
+    counts = pd.read_csv(folder / "counts.tsv", sep="\t")
+    assert {6, 7, 8} <= set(counts["count"])  # so there was something to hide
+    assert findings(folder, texts) == []
+
+
+def test_the_model_holds_no_small_or_exact_count(trained):
+    folder, _ = trained
+    model = load_model(folder / "model")
+    description = model.description
+    counts = np.r_[description.people, description.reference, description.ancestry.sizes]
+    assert counts.min() >= MIN_CELL and not (counts % STEP).any()
+    mean = model.variants["mean"]
+    assert (np.minimum(mean, 2 - mean) * description.people).min() >= MIN_CELL
+    prediction = description.scores[0].prediction
+    place = prediction.covariates.index("treated") - len(prediction.covariates) - 1
+    assert prediction.mean[place] == 0
+    saved = json.loads(next(folder.glob("model/**/full.json")).read_text())
+    margins = {margin["column"]: margin["values"] for margin in saved["distribution"]["margins"]}
+    assert margins["carrier"] == [0]
+
+
+def test_the_report_on_new_people_shows_none_either(trained, tmp_path, monkeypatch):
+    write_cohort(Design(**vars(DESIGN) | {"people": 263, "seed": 2}), tmp_path / "new")
+    texts = record_figure_texts(monkeypatch)
+    results = score(
+        model=trained[0] / "model",
+        genotypes=tmp_path / "new.bed",
+        weights_overlap="none",
+        min_cell=MIN_CELL,
+    )
+    assert abs(results.scores["Q1"].mean()) < 0.2 and 0.85 < results.scores["Q1"].std() < 1.15
+    assert findings(results.save(tmp_path / "results"), texts) == []
