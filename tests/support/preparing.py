@@ -46,7 +46,7 @@ class OpenRun(Run):
 
     def prepare(self):
         """As far as the cohort with its phenotypes, or the roster of a run that has none."""
-        lists = ["INDEX_BGEN", "DECODE_VCF", "PREPARE"]
+        lists = steps_until("PREPARE")
         thinning = ["CHECK_TRAITS", "CHECK_ONSET", "PLAN_THINNING", "RATE_VARIANTS", "THIN"]
         return self.only(*lists, *thinning, "PREPARE_TRAITS", "PREPARE_ONSET")
 
