@@ -3,12 +3,14 @@
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.api.run import Run
+from crosspgs.cells import exactly
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.graph.declared import STEPS
 from crosspgs.notes import Notes
@@ -91,7 +93,10 @@ def new_run(parent, beds, threads=1, **options):
 
 
 def notes_of(run):
-    return Notes.load(run.paths("notes"))
+    notes = Notes.load(run.paths("notes"))
+    return replace(
+        notes, warnings=list(map(exactly, notes.warnings)), first=list(map(exactly, notes.first))
+    )
 
 
 def run_prepare(parent, beds, **options):
