@@ -7,6 +7,7 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
@@ -35,6 +36,12 @@ def show_interval(estimate: float, low: float, high: float, digits: int) -> str:
     if math.isnan(estimate):
         return "NA"
     return f"{estimate:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
+
+
+def intervals(table: pd.DataFrame, measure: str, digits: int) -> list[str]:
+    """Return each row's `measure` as text, with the interval in its `_low` and `_high` columns."""
+    rows = table[[measure, f"{measure}_low", f"{measure}_high"]].to_numpy(float)
+    return [show_interval(estimate, low, high, digits) for estimate, low, high in rows]
 
 
 class Citations:

@@ -59,7 +59,7 @@ class MeanByQuantile(ScorePlot):
     """
 
     name = "trait_by_quantile"
-    caption = "The trait by quantile of its recommended score, with 95% intervals."
+    caption = "The trait by quantile of its first score in the table above, with 95% intervals."
     x_label = "percentile of the score"
     panel_label = "adjusted mean (SD)"
     scale = 1
@@ -134,7 +134,7 @@ class RocCurve(ScorePlot):
     """The ROC curve of the adjusted score."""
 
     name = "roc"
-    caption = "ROC curves of the recommended scores, with the covariates regressed out."
+    caption = "ROC curves of each disease's first score, with the covariates regressed out."
     x_label = "1 - specificity"
     y_label = "sensitivity"
 
