@@ -4,11 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from crosspgs.cohort.cohort import Cohort
 from crosspgs.model.percentiles import Percentiles
 from crosspgs.model.spread import Spread, ancestry_features
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 
 PEOPLE_A_TERM = 2  # with fewer, most of a score would go into the fit of its mean
+
+
+def adjust_in_cohort(
+    cohort: Cohort, scores: np.ndarray, halves: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the adjusted `scores` (people x scores), and their percentiles.
+
+    Those who failed quality control get NaN, as do those who lack a PC, whose ancestry is unknown.
+    """
+    members = cohort.people["passed"].to_numpy()
+    for column, lacks in cohort.part("lacking", dict).items():
+        if column in cohort.layout.pcs:
+            members = members & ~lacks
+    adjusted = adjust_for_ancestry(scores, cohort.with_sex(cohort.pcs), members, halves)
+    return adjusted, percentiles_of(adjusted, halves)
 
 
 def adjust_for_ancestry(
