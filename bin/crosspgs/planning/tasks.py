@@ -3,7 +3,7 @@
 The steps' declarations see these classes as `plan`. No result depends on the cut.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -82,18 +82,25 @@ class GenotypeFiles:
 
 
 @dataclass(frozen=True)
-class Dimensions(GenotypeFiles):
-    """All that PLAN_RUN knows."""
+class Survey(GenotypeFiles):
+    """What PLAN_RUN knows of a run that trains nothing."""
 
     covariates: int
+    _: KW_ONLY
+    searches: list[list[int]] = field(default_factory=list)  # for relatives, in blocks of people
+    compute_pcs: bool = False
+
+
+@dataclass(frozen=True)
+class Dimensions(Survey):
+    """All that PLAN_RUN knows of a run that trains scores."""
+
     folds: int
     traits: int  # the negative control too
     sources: int
     methods: list[Method]
     supplied: int = 0  # the most scores of --weights that may be borrowed
     share_tasks: bool = True
-    searches: list[list[int]] = field(default_factory=list)  # for relatives, in blocks of people
-    compute_pcs: bool = False
     studies: list[dict[str, Any]] = field(default_factory=list)  # the values of a job for each
     no_overlap: list[str] = field(default_factory=list)  # the studies that are declared so
     labelled: bool = False  # external GWAS may be matched to the groups of --ancestry
