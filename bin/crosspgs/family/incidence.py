@@ -17,6 +17,13 @@ class Incidence:
     share: float  # of those who are affected, whatever their age
     by_age: tuple[float, ...]  # the cumulative risk at BAND_EDGES; empty if ages cannot be used
 
+    def __post_init__(self) -> None:
+        """Refuse the numbers of a damaged risk model."""
+        risks = np.r_[self.by_age, 1]
+        rises = len(self.by_age) in (0, len(BAND_EDGES)) and (np.diff(risks) > 0).all()
+        if not (0 < self.share < 1 and risks[0] >= 0 and rises):
+            raise ValueError("the relatives' risks are not possible")
+
     @classmethod
     def among(cls, affected: np.ndarray, age: np.ndarray) -> "Incidence":
         """Estimate it from a mask of the `affected`, and ages at diagnosis or else the last known.

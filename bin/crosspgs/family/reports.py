@@ -85,12 +85,13 @@ class FamilyHistory:
         spellings_of_trait = [name for name in self.traits if column_key(name) == column_key(trait)]
         of_trait = self.rows["trait"].isin(spellings_of_trait).to_numpy()
         table = self.table.take(of_trait)
-        person = locate(Ids.of(table), people, notes, required=False)
+        person = locate(Ids.of(table), people)
         rows = self.rows[of_trait].drop(columns="trait").assign(person=person)
         _refuse_impossible_families(table.take(person >= 0), rows[person >= 0])
 
         scope = f"family history of {trait}"
-        notes.count(scope, "people", "relatives left out: the IID is unknown", (person < 0).sum())
+        unmatched = f"relatives left out: the IID is not in {people.name}"
+        notes.count(scope, "people", unmatched, (person < 0).sum())
         rows = rows[person >= 0]
         unknown = rows["affected"].isna()
         notes.count(scope, "people", "relatives left out: no status", unknown.sum())
@@ -106,10 +107,7 @@ def require_both_statuses(reports: pd.DataFrame, trait: str, file: str) -> None:
     if 0 < affected < len(reports):
         return
     if reports.empty:
-        raise InputError(
-            f"{file}: no row of {trait} has both a status and the ID of somebody in this run. "
-            "Use the same IDs as in the other files."
-        )
+        raise InputError(f"{file}: no relative of this run's people has a status for {trait}.")
     raise InputError(
         f"{file}: {affected:,} of the {len(reports):,} relatives have {trait}, so the table does "
         "not show how common it is. List the affected relatives with status 1, and the "
