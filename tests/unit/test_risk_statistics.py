@@ -51,7 +51,7 @@ def test_ages_beyond_the_rates_have_no_risk():
 
 def test_scaling_and_averaging_split_the_bands():
     flat = Hazards(np.array([40.0, 60]), np.array([1.0]), np.array([2.0]))
-    scaled = flat.scaled(np.array([45.0, 50, 70]), np.array([3.0, 5, 7]))
+    scaled = flat.scaled(np.array([45.0, 50, 70]), np.array([3.0, 5, 7]), np.zeros(3))
     assert (scaled.edges.tolist(), scaled.disease.tolist()) == ([40, 50, 60], [3, 5])
     mean = average([scaled, Hazards(np.array([45.0, 70]), np.array([1.0]), np.array([4.0]))])
     assert (mean.edges.tolist(), mean.disease.tolist()) == ([45, 50, 60], [2, 3])

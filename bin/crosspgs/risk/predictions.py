@@ -1,26 +1,26 @@
-"""What finished models predict: each person's risks and age for screening, and curves by age."""
+"""What finished models predict: each person's risks, and curves by age."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from numpy.polynomial.polynomial import polyvander
 from scipy.special import ndtri
 
-from crosspgs.errors import InputError
 from crosspgs.model import OUTSIDE
-from crosspgs.risk import ALL, SCORE
+from crosspgs.risk import ALL, MEASURED, SCORE
 from crosspgs.risk.models.development import Applied
-from crosspgs.risk.models.distribution import Margin
 from crosspgs.risk.models.factors import MOST_CODES
-from crosspgs.risk.models.model import AGE, Prospects, RiskModel
+from crosspgs.risk.models.intervals import Intervals
+from crosspgs.risk.models.model import RiskModel
 from crosspgs.risk.sampling import quantiles, sampling_weights
 from crosspgs.risk.settings import RiskPlan
 
 Horizon = float | str  # years, or an age to reach, as in "to 80"
 Risks = dict[str, dict[Horizon, np.ndarray]]  # each person's, by model and then by horizon
 
-HALVINGS = 14  # of a year, which finds an age to within an hour
 # The notes beside a person's result.
 UNCOVERED = "the rates do not cover these ages"
 PAST = "past this age"
@@ -28,8 +28,8 @@ LACKS_FACTOR = "lacks a risk factor whose distribution the model does not have"
 OTHER_ANCESTRY = "outside the ancestries of --model"
 NO_RATES_FOR_SEX = "the model has no rates for this sex"
 NET_RISK = "net risk: without competing death"
-NEVER_REACHED = "not reached within the ages of the rates"
-ALREADY_REACHED = "reached by the first age of the rates"
+PARTLY_MEASURED = "the score was only partly measured"
+PARTIAL_INTERVAL = "the interval leaves out the model's own error, which is unknown"
 
 CURVE_SCORE_PERCENTILES = (1, 10, 50, 90, 99)  # each has a curve of risk by age
 AGE_DEGREE = 3  # of the polynomial by which a typical person's measurements change with age
@@ -38,114 +38,106 @@ LAST_CURVE_AGE = 90
 CURVE_COLUMNS = ["sex", "percentile", "age", "risk"]
 
 
+@dataclass(frozen=True)
+class Assessed:
+    """Those in --people, with their models and their rows of predictions.tsv and screening.tsv.
+
+    Both tables have every person, in the order of `people`, for each model and horizon or rule.
+    """
+
+    people: pd.DataFrame
+    applied: dict[str, Applied]
+    plan: RiskPlan
+    predictions: pd.DataFrame
+    screening: pd.DataFrame | None
+
+
 def plain(horizon: float) -> float:
     """Return a whole number of years as an integer, so that tables show 5 and not 5.0."""
     return int(horizon) if horizon % 1 == 0 else horizon
+
+
+def spans(
+    people: pd.DataFrame, horizons: tuple[float, ...], to_ages: tuple[float, ...]
+) -> dict[Horizon, np.ndarray]:
+    """Return each person's years within each of `horizons`, and up to each of `to_ages`."""
+    age = people["age"].to_numpy() if "age" in people else np.full(len(people), np.nan)
+    years: dict[Horizon, np.ndarray] = {}
+    for horizon in horizons:
+        years[plain(horizon)] = np.full(len(age), horizon)
+    for end in to_ages:
+        years[f"to {end:g}"] = np.where(age <= end, end - age, -1)  # a negative span has no risk
+    return years
 
 
 def project(
     people: pd.DataFrame, applied: Applied, horizons: tuple[float, ...], to_ages: tuple[float, ...]
 ) -> dict[Horizon, np.ndarray]:
     """Return each person's risk within each of `horizons` and up to each of `to_ages`, or NaN."""
-    age = people["age"].to_numpy() if "age" in people else np.full(len(people), np.nan)
-    spans: dict[Horizon, np.ndarray] = {}
-    for horizon in horizons:
-        spans[plain(horizon)] = np.full(len(age), horizon)
-    for end in to_ages:
-        spans[f"to {end:g}"] = np.where(age <= end, end - age, -1)  # a negative span has no risk
-    if not spans:
+    years = spans(people, horizons, to_ages)
+    if not years:
         return {}
-    risks = np.full((len(spans), len(people)), np.nan)
+    risks = np.full((len(years), len(people)), np.nan)
     for model, rows in applied.parts:
-        years = [span[rows] for span in spans.values()]
-        risks[:, rows] = model.project(people.iloc[rows], *years)[:, 0]
-    return dict(zip(spans, risks, strict=True))
+        of_rows = [span[rows] for span in years.values()]
+        risks[:, rows] = model.project(people.iloc[rows], *of_rows)[:, 0]
+    return dict(zip(years, risks, strict=True))
 
 
-def risk_table(people: pd.DataFrame, applied: Mapping[str, Applied], risks: Risks) -> pd.DataFrame:
+def project_limits(
+    people: pd.DataFrame, applied: Applied, horizons: tuple[float, ...], to_ages: tuple[float, ...]
+) -> dict[Horizon, np.ndarray]:
+    """As `project`, but 2 x people: the limits of each risk's 95% interval."""
+    years = spans(people, horizons, to_ages)
+    limits = np.full((len(years), 2, len(people)), np.nan)
+    for model, rows in applied.parts:
+        of_rows = [span[rows] for span in years.values()]
+        limits[:, :, rows] = Intervals.of(model, people.iloc[rows]).risks(*of_rows)
+    return dict(zip(years, limits, strict=True))
+
+
+def risk_table(
+    people: pd.DataFrame, applied: Mapping[str, Applied], risks: Risks, limits: Risks | None = None
+) -> pd.DataFrame:
     """Return a row for each person, model and horizon, with a note wherever a risk needs one."""
     horizons = [horizon for by_horizon in risks.values() for horizon in by_horizon]
     as_text = any(isinstance(horizon, str) for horizon in horizons)
     reasons = ["", UNCOVERED, PAST]
     parts = []
     for name, by_horizon in risks.items():
-        remarks = _Remarks(people, applied[name].model if name in applied else None)
+        remarks = Remarks(people, applied[name].model if name in applied else None, bool(limits))
         for horizon, risk in by_horizon.items():
             reason = np.where(np.isnan(risk), reasons.index(UNCOVERED), 0)
             if isinstance(horizon, str) and "age" in people:
                 reason[people["age"] > float(horizon.removeprefix("to "))] = reasons.index(PAST)
             columns = {"model": name, "horizon": str(horizon) if as_text else horizon, "risk": risk}
+            if limits:
+                low, high = np.where(np.isnan(risk), np.nan, limits[name][horizon])
+                columns |= {"risk_low": low, "risk_high": high}
             parts.append(remarks.table(columns, reason, reasons))
     return pd.concat(parts, ignore_index=True)
 
 
-def screening_table(
-    people: pd.DataFrame, applied: Mapping[str, Applied], plan: RiskPlan
-) -> pd.DataFrame:
-    """Return the age at which each person reaches each --screening_risk, under each model."""
-    horizon = plan.first_horizon
-    reasons = ["", NEVER_REACHED, ALREADY_REACHED]
-    parts = []
-    for name, fitted in applied.items():
-        if fitted.model.time_scale != AGE:
-            raise InputError(f"--screening_risk needs risks by age, but '{name}' runs from entry.")
-        remarks = _Remarks(people, fitted.model)
-        for threshold in plan.screening_risks:
-            age = np.full(len(people), np.nan)
-            first_age = np.full(len(people), np.nan)
-            for model, rows in fitted.parts:
-                for stratum in model.prospects(people.iloc[rows]):
-                    age[rows[stratum.rows]] = _age_of_reaching(stratum, horizon, threshold)
-                    first_age[rows[stratum.rows]] = stratum.hazards.edges[0]
-            reason = np.where(np.isnan(age), reasons.index(NEVER_REACHED), 0)
-            reason[age == first_age] = reasons.index(ALREADY_REACHED)
-            columns = {"model": name, "horizon": plain(horizon), "risk": threshold, "age": age}
-            parts.append(remarks.table(columns, reason, reasons))
-    return pd.concat(parts, ignore_index=True)
+def is_partly_measured(people: pd.DataFrame) -> np.ndarray:
+    """Mask the people who have a score, but whose genotypes lack some of it."""
+    if MEASURED not in people:
+        return np.zeros(len(people), bool)
+    return ((people[MEASURED] < 1) & people[SCORE].notna()).to_numpy()
 
 
-def _age_of_reaching(people: Prospects, horizon: float, threshold: float) -> np.ndarray:
-    """Return the first age at which each person's risk within `horizon` reaches `threshold`.
+class Remarks:
+    """The IDs, notes and further columns that stand beside every result of one model."""
 
-    Risk may fall again in old age, so the years are tried in order before one is bisected.
-    """
-    first_age = people.hazards.edges[0]
-    last_age = people.hazards.edges[-1] - horizon
-
-    def has_reached(who: Prospects, age: np.ndarray) -> np.ndarray:
-        return who.project(age, np.full(len(age), horizon))[0] >= threshold
-
-    low = np.full(len(people.rows), np.nan)
-    high = np.full(len(people.rows), np.nan)
-    waiting = np.arange(len(low))
-    previous_age = first_age
-    for age in np.append(np.arange(first_age, last_age), last_age):
-        reached = has_reached(people.take(waiting), np.full(len(waiting), age))
-        low[waiting[reached]] = previous_age
-        high[waiting[reached]] = age
-        waiting = waiting[~reached]
-        previous_age = age
-
-    between = np.flatnonzero(high > low)
-    people = people.take(between)
-    for _ in range(HALVINGS):
-        middle = (low[between] + high[between]) / 2
-        reached = has_reached(people, middle)
-        high[between[reached]] = middle[reached]
-        low[between[~reached]] = middle[~reached]
-    return high.round(3)
-
-
-class _Remarks:
-    """The IDs, notes and imputed columns that stand beside every result of one model."""
-
-    def __init__(self, people: pd.DataFrame, model: RiskModel | None) -> None:
+    def __init__(self, people: pd.DataFrame, model: RiskModel | None, intervals: bool) -> None:
         self.ids = people[[column for column in ("FID", "IID") if column in people]]
-        self.is_other_ancestry = (people[OUTSIDE] == 1).to_numpy() if OUTSIDE in people else 0
         self.caveats: list[str] = []
+        self.marks: dict[str, np.ndarray] = {}  # the people whom each further note is for
         self.has_rates = np.ones(len(people), bool)
         self.imputed = pd.Series(np.nan, people.index, str)
         self.cannot_impute = np.zeros(len(people), bool)
+        self.measured: dict[str, pd.Series] = {}
+        if OUTSIDE in people:
+            self.marks[OTHER_ANCESTRY] = (people[OUTSIDE] == 1).to_numpy()
         if model is None:
             return
         self.caveats = [model.warning, NET_RISK if model.ignores_death else ""]
@@ -156,6 +148,13 @@ class _Remarks:
             if lacks.any():
                 self.imputed = self.imputed.mask(lacks, (self.imputed + ",").fillna("") + term)
                 self.cannot_impute |= lacks.to_numpy() & (model.margin(term) is None)
+        if SCORE in model.terms:
+            self.marks[PARTLY_MEASURED] = is_partly_measured(people)
+            if MEASURED in people:
+                self.measured["score_measured"] = people[MEASURED].where(people[SCORE].notna())
+            if intervals and model.correlation is None:
+                lacks_score = people[SCORE].isna().to_numpy() & ~self.cannot_impute
+                self.marks[PARTIAL_INTERVAL] = self.marks[PARTLY_MEASURED] | lacks_score
 
     def table(
         self, columns: Mapping[str, object], reason: np.ndarray, reasons: list[str]
@@ -165,13 +164,14 @@ class _Remarks:
         reason = np.where(self.cannot_impute, reasons.index(LACKS_FACTOR), reason)
         reason = np.where(self.has_rates, reason, reasons.index(NO_RATES_FOR_SEX))
         # Each possible note is joined once, which is much quicker than once for each person.
+        choices = [reasons, *(("", mark) for mark in self.marks)]
         notes = [
-            "; ".join(filter(None, [*self.caveats, text, ancestry])) or None
-            for text in reasons
-            for ancestry in ("", OTHER_ANCESTRY)
+            "; ".join(filter(None, [*self.caveats, *texts])) or None for texts in product(*choices)
         ]
-        note = pd.array(notes, str).take(2 * reason + self.is_other_ancestry)
-        return self.ids.assign(**columns, note=note, imputed=self.imputed.mask(self.cannot_impute))
+        chosen = np.ravel_multi_index((reason, *self.marks.values()), list(map(len, choices)))
+        note = pd.array(notes, str).take(chosen)
+        imputed = self.imputed.mask(self.cannot_impute)
+        return self.ids.assign(**columns, note=note, imputed=imputed, **self.measured)
 
 
 def cohort_curves(model: RiskModel, people: pd.DataFrame, horizon: float) -> pd.DataFrame:
@@ -195,30 +195,30 @@ def cohort_curves(model: RiskModel, people: pd.DataFrame, horizon: float) -> pd.
 
 
 def population_curves(model: RiskModel, horizon: float) -> pd.DataFrame:
-    """Return the table of `cohort_curves` from the model alone, averaged over its other factors.
+    """Return the table of `cohort_curves` from the model alone, averaged over its other factors."""
+    grid = at_percentiles(model, np.arange(FIRST_CURVE_AGE, LAST_CURVE_AGE, dtype=float))
+    grid = grid.assign(risk=model.project(grid, horizon)[0, 0], sex=grid["shown_sex"])
+    return grid[CURVE_COLUMNS].dropna()
 
-    The curves are for the rates of all ancestries together, or else of the first by name.
+
+def at_percentiles(model: RiskModel, ages: np.ndarray) -> pd.DataFrame:
+    """Return made-up people of each sex, `percentile` and age, who lack the other risk factors.
+
+    They have the rates of all ancestries together, or else of the first by name. `shown_sex` is
+    that of their rates, which may be ALL.
     """
-    factor = model.factors[model.terms.index(SCORE)]
-    margin = model.margin(SCORE) or Margin.normal(SCORE, factor.mean or 0.0, factor.sd or 1.0)
-    normal_scores = ndtri(np.divide(CURVE_SCORE_PERCENTILES, 100))
-    scores = np.interp(normal_scores, margin.scores, np.array(margin.values))
+    mean, sd = model.score_population
     ancestries = {ancestry for _, ancestry in model.baseline.strata}
     shown = ALL if ALL in ancestries else min(ancestries)
-    curves = []
-    for (sex, ancestry), hazards in model.baseline.strata.items():
-        if ancestry != shown:
-            continue
-        first_age = max(hazards.edges[0], FIRST_CURVE_AGE)
-        ages = np.arange(first_age, min(hazards.edges[-1], LAST_CURVE_AGE))
-        grid = pd.DataFrame({"percentile": np.repeat(CURVE_SCORE_PERCENTILES, len(ages))})
-        grid = grid.assign(**dict.fromkeys(model.terms, np.nan))
-        grid = grid.assign(age=np.tile(ages, len(scores)), score=scores.repeat(len(ages)))
-        if model.baseline.ancestry:
-            grid[model.baseline.ancestry] = ancestry
-        grid = grid.assign(sex=np.nan if sex == ALL else sex)
-        curves.append(grid.assign(risk=model.project(grid, horizon)[0, 0], sex=sex))
-    return pd.concat(curves)[CURVE_COLUMNS].dropna()
+    sexes = [sex for sex, ancestry in model.baseline.strata if ancestry == shown]
+    axes = {"shown_sex": sexes, "percentile": CURVE_SCORE_PERCENTILES, "age": ages}
+    grid = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
+    grid = grid.assign(**dict.fromkeys(model.terms, np.nan))
+    grid[SCORE] = mean + (sd or 1.0) * ndtri(grid["percentile"] / 100)
+    grid["sex"] = grid["shown_sex"].mask(grid["shown_sex"] == ALL)
+    if model.baseline.ancestry:
+        grid[model.baseline.ancestry] = shown
+    return grid
 
 
 def _typical_persons(model: RiskModel, people: pd.DataFrame, grid: pd.DataFrame) -> pd.DataFrame:

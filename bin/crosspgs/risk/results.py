@@ -14,11 +14,11 @@ from crosspgs.risk.measures import calibration
 from crosspgs.risk.measures.calibration import Row
 from crosspgs.risk.measures.description import describe_cohort
 from crosspgs.risk.measures.groups import equal_groups, groups, labels_of, levels
+from crosspgs.risk.measures.policy import POLICY_COLUMNS
 from crosspgs.risk.measures.validation import Validation
 from crosspgs.risk.models.development import Applied
 from crosspgs.risk.models.model import AGE, ExternalRisk, RiskModel, linear_predictor
 from crosspgs.risk.predictions import (
-    NEVER_REACHED,
     Risks,
     cohort_curves,
     plain,
@@ -28,6 +28,7 @@ from crosspgs.risk.predictions import (
 )
 from crosspgs.risk.report.withholding import hidden_rows
 from crosspgs.risk.sampling import mean_and_sd, sampling_weights
+from crosspgs.risk.screening import NEVER_REACHED
 from crosspgs.risk.settings import RiskPlan
 from crosspgs.risk.study import RiskStudy
 
@@ -59,10 +60,16 @@ def tabulate(study: RiskStudy, notes: Notes) -> dict[str, pd.DataFrame]:
         rows["classification"] += validation.classification()
         rows["reclassification"] += validation.reclassification()
         rows["decision_curves"] += validation.decision_curves()
+        rows["roc"] += validation.roc_curves()
+        rows["screening_policy"] += validation.screening_policies()
+        if horizon == max(study.plan.horizons) and _has_numeric_score(study):
+            note = {"note": study.plan.score_warning or None}
+            rows["incidence"] += [row | note for row in validation.incidence_by_score()]
         rows["flow"] += _flow(validation)
         _note_uncovered(validation, notes)
         _note_weights(validation, notes)
     _note_miscalibration(study, rows["calibration"], notes)
+    _note_policies(study, rows["screening_policy"], notes)
     rows["cohort"] += describe_cohort(study.people, _described_columns(study))
     rows["score_effects"] += _score_effects(study)
     for name, applied in study.applied.items():
@@ -86,6 +93,11 @@ def _described_columns(study: RiskStudy) -> list[str]:
         if not isinstance(model, ExternalRisk):
             columns += model.terms
     return [column for column in columns if column in study.people]
+
+
+def _has_numeric_score(study: RiskStudy) -> bool:
+    is_used = any(SCORE in fitted.model.terms for fitted in study.applied.values())
+    return is_used and pd.api.types.is_numeric_dtype(study.people[SCORE])
 
 
 def _score_interacts(model: RiskModel) -> bool:
@@ -129,11 +141,14 @@ def summarise(risks: Risks, screening: pd.DataFrame | None) -> dict[str, pd.Data
         ]
     }
     if screening is not None:
-        keys = ["model", "horizon", "risk"]
+        keys = [key for key in ("model", "horizon", "screening_age", "risk") if key in screening]
+        if "screening_age" in keys:  # whose risk differs between the sexes
+            screening = screening.assign(risk=screening["risk"].where(screening[keys[2]].isna()))
+        by_rule = [screening[key] for key in keys]
         ages = screening["age"].mask(screening["note"].str.contains(NEVER_REACHED), np.inf)
         tables["screening_distribution"] = [
             dict(zip(keys, place, strict=True)) | _percentiles(group.to_numpy())
-            for place, group in ages.groupby([screening[key] for key in keys], sort=False)
+            for place, group in ages.groupby(by_rule, sort=False, dropna=False)
         ]
     return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
@@ -164,6 +179,8 @@ def _labelled(study: RiskStudy, rows: list[Row]) -> pd.DataFrame:
         return "; ".join(dict.fromkeys(filter(None, parts))) or None
 
     table["note"] = list(map(note, rows))
+    if "policy" in table:  # its rows stand beside the policy by age that they are compared with
+        return table.reindex(columns=POLICY_COLUMNS)
     order = {name: place for place, name in enumerate(study.specifications)}
     return table.sort_values(
         "model", key=lambda names: names.map(order), kind="stable", ignore_index=True
@@ -180,6 +197,15 @@ def _note_uncovered(validation: Validation, notes: Notes) -> None:
             f"{uncovered / everybody:.0%} of people have no estimate of their {scope}, and are not "
             "validated, since the rates do not cover all their ages until then. Give rates for "
             "more ages to include them."
+        )
+
+
+def _note_policies(study: RiskStudy, rows: list[Row], notes: Notes) -> None:
+    age = study.plan.screening_age
+    if age and not any(row["from_age"] == age for row in rows):
+        notes.warn(
+            f"The follow-up does not have people on both sides of --screening_age {age:g} at "
+            "entry, so screening from that age cannot be compared with screening by risk."
         )
 
 
@@ -305,7 +331,7 @@ def _relative_risks(study: RiskStudy, name: str) -> tuple[list[Row], list[Row]]:
     for model, rows in study.applied[name].parts:
         score = tuple(factor for factor in model.factors if factor.column == SCORE)
         members = people.iloc[rows]
-        if score[0].ages:
+        if score[0].ages or score[0].groups:
             members = members.assign(age=members["age"] + members["time"].mean() / 2)
         log_rr[rows] = linear_predictor(score, model.log_rr, members)
     labels = people[labels_of(ancestry)] if ancestry else pd.Series(ALL, people.index)

@@ -30,6 +30,12 @@ class RiskPlan:
     recalibrate: str | None = None
     censoring: str = "cox"
     first_horizon: float = 5  # the one that the user listed first, which --screening_risk uses
+    screening_age: float | None = None
+
+    @property
+    def screens(self) -> bool:
+        """Whether people get an age at which to start screening."""
+        return bool(self.screening_risks or self.screening_age)
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,9 @@ class RiskSettings(CodingSettings):
     rates_columns: str | None
     to_age: str | None
     screening_risk: str | None
+    screening_age: float | None
+    person_reports: bool
+    disease: str | None
     selected_on: list[str]
     recalibrate: str | None
     censoring: str
@@ -92,6 +101,7 @@ class RiskSettings(CodingSettings):
             recalibrate=self.recalibrate,
             censoring=self.censoring,
             first_horizon=float(split_list(self.horizon)[0]),
+            screening_age=self.screening_age,
         )
 
 
@@ -111,6 +121,7 @@ class Staged:
     remove: Path | None
     scores: Path | None
     summary: Path | None  # of --weights
+    measured: Path | None  # each person's share of each of those scores
     trained: Path | None  # the cohort whose phenotypes trained the scores
     roster: Path | None  # the genotyped people
 

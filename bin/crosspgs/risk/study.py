@@ -85,6 +85,8 @@ def followup_columns(
             columns += model.baseline_columns
         elif isinstance(model, Published) or (isinstance(model, ToFit) and model.time_scale == AGE):
             columns += ["age"]
+        if isinstance(model, Published) and model.sexes:
+            columns += ["sex"]
         columns += model.terms
         if rates is not None and isinstance(model, ToFit | Published):
             columns += (rates if model.rates_by_sex else rates.without_sex()).columns

@@ -17,11 +17,16 @@ STRATUM_YEARS = 256
 
 @dataclass(frozen=True)
 class RegressionFit:
-    """A regression's coefficients and their standard errors, one for each column."""
+    """A regression's coefficients, one for each column, and the covariance of their errors."""
 
     coefficients: np.ndarray
-    se: np.ndarray
+    covariance: np.ndarray
     converged: bool  # False if some coefficient runs off to infinity
+
+    @property
+    def se(self) -> np.ndarray:
+        """The coefficients' standard errors."""
+        return np.sqrt(np.diag(self.covariance))
 
 
 class RiskSets:
@@ -129,14 +134,14 @@ def fit_cox(
         step = covariance @ (gradient - ridge * beta)
         beta = beta + step
         if (np.abs(step) < SETTLED_STEP).all():
-            variance = np.diag(covariance)
             if sets.sampled:
                 scores = _score_residuals(x, sets, beta)
                 if person is not None:
                     scores = np.array([np.bincount(person, by_row) for by_row in scores])
-                variance = np.square(covariance @ scores).sum(axis=1)
-            return RegressionFit(beta / scale, np.sqrt(variance) / scale, True)
-    return RegressionFit(beta / scale, np.sqrt(np.diag(covariance)) / scale, False)
+                influence = covariance @ scores
+                covariance = influence @ influence.T
+            return RegressionFit(beta / scale, covariance / np.outer(scale, scale), True)
+    return RegressionFit(beta / scale, covariance / np.outer(scale, scale), False)
 
 
 def _derivatives(

@@ -91,5 +91,5 @@ def _events_a_year_after_censoring(people: pd.DataFrame, cause: int) -> float:
     status = people["status"].to_numpy()
     edges = np.arange(leaving.max(initial=0) + 2)
     ones = np.ones(len(people))
-    rates = spline_rates(entry, leaving, status == cause, ones, edges, ones)
+    rates, _ = spline_rates(entry, leaving, status == cause, ones, edges, ones)
     return rates[leaving[status == CENSORED].astype(int)].sum()

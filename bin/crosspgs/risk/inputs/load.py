@@ -13,7 +13,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.model.saved import load_model
 from crosspgs.notes import Notes
-from crosspgs.risk import DISEASE, SCORE, WEIGHT
+from crosspgs.risk import DISEASE, MOST_PAGES, OWN_ANCESTRY, SCORE, WEIGHT
 from crosspgs.risk.followup import OTHER_SEX, Flow
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import (
@@ -198,8 +198,14 @@ class RiskInputs:
         if self.plan.to_ages:
             needed.append("age")
         columns = [*AGE_COLUMNS, *SEX_NAMES, "prevalent", *needed, *self.scale.columns]
-        table = coding.read(self.staged.people, columns, self._needs_ids)
+        ancestries = self._ancestry_columns(models)
+        table = coding.read(self.staged.people, [*columns, *ancestries], self._needs_ids)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
+        if self.settings.person_reports and len(table) > MOST_PAGES:
+            raise InputError(
+                f"--person_reports writes up to {MOST_PAGES:,} pages, and {table.name} has "
+                f"{len(table):,} people. Choose some with --keep, or leave out the option."
+            )
         require_score(table, needed)
         categorical = [column for model in models.values() for column in model.categorical]
         factors = replace(self._factors, categorical=[*self._factors.categorical, *categorical])
@@ -217,6 +223,8 @@ class RiskInputs:
         for column in needed:
             if column not in people:
                 people[column] = factors.read_alone(table, column, _seen(column, models, sources))
+        if ancestry := table.find(*ancestries):
+            people[OWN_ANCESTRY] = factors.without_codes(table).labels(ancestry)
         people[OTHER_SEX] = self._has_other_sex(table, people)
         if self.score:
             people = people.assign(**self.score.of(table, self.notes))
@@ -229,6 +237,12 @@ class RiskInputs:
         flow.drop_marked(OTHER_SEX)
         flow.require(indispensable(needed, self._rates, models))
         return flow.people
+
+    def _ancestry_columns(self, models: Mapping[str, Specification]) -> list[str]:
+        """The columns that may say in which group of a model's validation a person belongs."""
+        saved = [model for model in models.values() if isinstance(model, RiskModel)]
+        columns = [model.validated.ancestry_column for model in saved if model.validated]
+        return [column for column in (self.plan.ancestry, *columns) if column]
 
     def _needed(self, models: Mapping[str, Specification], has_development: bool) -> list[str]:
         """Return the columns that a table must have. This run's score is not among them."""

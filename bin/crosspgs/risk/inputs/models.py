@@ -10,15 +10,16 @@ import yaml
 
 from crosspgs.errors import InputError
 from crosspgs.risk import SCORE
+from crosspgs.risk.inputs.ratios import read_ratios
 from crosspgs.risk.inputs.saved_model import load_risk_model
+from crosspgs.risk.models.factors import RatioGroup
 from crosspgs.risk.models.model import AGE, ENTRY, ExternalRisk, Published, Specification, ToFit
 from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.text import composed, open_text
 
 MAX_MODELS = 50  # every pair is compared, so the work grows with the square
 MAX_NAME = 80  # characters, since a model's name becomes that of a file
-MOST_PER_SD = 10  # a ratio beyond this, either way, is a percentage or a logarithm
-BESIDE_RATIO = ("one_minus_par", "score_mean", "score_sd", "rates_by_sex")
+BESIDE_RATIO = ("se", "one_minus_par", "score_mean", "score_sd", "rates_by_sex")
 # The key that marks each kind of model, and all keys that this kind may have.
 MODEL_KEYS = {
     "terms": (
@@ -32,7 +33,7 @@ MODEL_KEYS = {
         "by_age",
         "time_scale",
     ),
-    "log_rr": ("log_rr", "one_minus_par", "score_mean", "score_sd", "rates_by_sex", "frequencies"),
+    "log_rr": ("log_rr", *BESIDE_RATIO, "frequencies"),
     "hr_per_sd": ("hr_per_sd", *BESIDE_RATIO),
     "or_per_sd": ("or_per_sd", *BESIDE_RATIO),
     "risk_column": ("risk_column",),
@@ -131,12 +132,10 @@ class _Entry:
             case "terms":
                 return self._to_fit()
             case "log_rr":
-                return self._published(self._by_term("log_rr"))
+                return self._published(self._by_term("log_rr"), self._by_term("se"))
             case "hr_per_sd" | "or_per_sd" as key:
-                ratio = self._number(key, self.values[key])
-                if not 1 / MOST_PER_SD < ratio < MOST_PER_SD:
-                    self.refuse(f"{key} is a ratio such as 1.6, not a percentage or a logarithm.")
-                return self._published({SCORE: math.log(ratio)})
+                ratios = read_ratios(key, self.values[key], self.values.get("se"), self.refuse)
+                return self._published(*ratios)
             case "risk_column":
                 return self._external_risk(horizons)
         written = str(self.values["file"])
@@ -250,25 +249,35 @@ class _Entry:
     def _optional_number(self, key: str) -> float | None:
         return self._number(key, self.values[key]) if key in self.values else None
 
-    def _published(self, log_rr: dict[str, float]) -> Published:
+    def _published(
+        self, log_rr: dict[str, float], se: dict[str, float], groups: tuple[RatioGroup, ...] = ()
+    ) -> Published:
         one_minus_par = self._optional_number("one_minus_par")
         mean = self._optional_number("score_mean")
         sd = self._optional_number("score_sd")
         if self.standardised and mean is None and sd is None:
             mean, sd = 0.0, 1.0
-        if SCORE in log_rr and (mean is None or sd is None or sd <= 0):
+        if (SCORE in log_rr or groups) and (mean is None or sd is None or sd <= 0):
             self.refuse(
                 "the score's effect is per SD, so give score_mean and a positive score_sd: 0 and "
                 "1 for a z-score. Scores from --model need neither."
             )
         if one_minus_par is not None and not 0 < one_minus_par < 20:
             self.refuse("one_minus_par is a positive ratio such as 0.8, not a percentage.")
+        if one_minus_par is not None and groups:
+            self.refuse("one one_minus_par cannot serve several ratios. Leave it out.")
         references = self._references(log_rr)
         reference_terms = [f"{column}={category}" for column, category in references.items()]
         log_rr = {term: effect for term, effect in log_rr.items() if term not in reference_terms}
         frequencies = self._frequencies(log_rr, references)
+        se = {term: error for term, error in se.items() if term not in reference_terms}
+        if se and (se.keys() != log_rr.keys() or min(se.values()) < 0):
+            self.refuse(
+                f"se must give the standard error of each of {listing(log_rr)}, and of nothing "
+                "else. Write 0 for one that you take as exact."
+            )
         published = Published(
-            log_rr, one_minus_par, mean, sd, self._by_sex(), frequencies, references
+            log_rr, one_minus_par, mean, sd, self._by_sex(), frequencies, references, se, groups
         )
         self._check_terms(published.terms)
         return published

@@ -13,11 +13,18 @@ from crosspgs.errors import InputError
 from crosspgs.risk.models.distribution import Distribution, Margin
 from crosspgs.risk.models.factors import Factor, design
 from crosspgs.risk.models.hazards import Hazards, Rates
-from crosspgs.risk.models.model import ParBand, Rescaling, RiskModel, ScoreIdentity
+from crosspgs.risk.models.model import (
+    Correlation,
+    ParBand,
+    Rescaling,
+    RiskModel,
+    ScoreIdentity,
+    Validated,
+)
 from crosspgs.tables.text import composed, open_text
 
 FORMAT = "crosspgs risk model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class _Stratum(msgspec.Struct):
@@ -26,6 +33,7 @@ class _Stratum(msgspec.Struct):
     age_edges: list[float]
     disease: list[float]
     mortality: list[float]
+    errors: list[list[float]] | None = None  # since version 4
 
 
 class _Margin(msgspec.Struct):
@@ -59,6 +67,10 @@ class _File(msgspec.Struct):
     distribution: _Distribution | None = None
     # Version 3, with the score's `signature`:
     rescaling: Rescaling | None = None
+    # Version 4, with the errors of the hazards and of 1 - PAR, and the score's `groups`:
+    correlation: Correlation | None = None
+    validated: Validated | None = None
+    disease: str | None = None
 
 
 def save_risk_model(model: RiskModel, path: Path) -> None:
@@ -70,6 +82,7 @@ def save_risk_model(model: RiskModel, path: Path) -> None:
             "age_edges": hazards.edges.tolist(),
             "disease": hazards.disease.tolist(),
             "mortality": hazards.mortality.tolist(),
+            "errors": hazards.errors,
         }
         for (sex, ancestry), hazards in model.baseline.strata.items()
     ]
@@ -89,6 +102,9 @@ def save_risk_model(model: RiskModel, path: Path) -> None:
         "time_scale": model.time_scale,
         "death_log_rr": model.death_log_rr,
         "distribution": model.distribution and asdict(model.distribution),
+        "correlation": model.correlation,
+        "validated": model.validated and asdict(model.validated),
+        "disease": model.disease,
     }
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(saved, indent=1, allow_nan=False, default=np.ndarray.tolist) + "\n")
@@ -115,12 +131,17 @@ def load_risk_model(path: Path) -> RiskModel:
 
 
 def _model(saved: _File) -> RiskModel:
-    columns = list({"age", *(factor.column for factor in saved.factors)})
+    columns = list({"age", "sex", *(factor.column for factor in saved.factors)})
     terms = set(design(saved.factors, pd.DataFrame(columns=columns, dtype=float)))
     if set(saved.log_rr) != terms or not np.isfinite(list(saved.log_rr.values())).all():
         raise ValueError("log_rr does not fit the factors")
     if set(saved.death_log_rr) not in (set(), terms):
         raise ValueError("death_log_rr does not fit the factors")
+    if saved.correlation is not None:
+        is_square = [len(row) for row in saved.correlation] == [len(terms)] * len(terms)
+        numbers = [*saved.se.values(), *np.ravel(saved.correlation)]
+        if set(saved.se) != terms or not (is_square and np.isfinite(numbers).all()):
+            raise ValueError("the errors do not fit the factors")
     strata = {(item.sex, item.ancestry): _hazards(item) for item in saved.baseline_hazards}
     return RiskModel(
         factors=saved.factors,
@@ -135,6 +156,9 @@ def _model(saved: _File) -> RiskModel:
         death_log_rr=saved.death_log_rr,
         score=saved.score,
         rescaling=saved.rescaling,
+        correlation=saved.correlation,
+        validated=saved.validated,
+        disease=saved.disease,
     )
 
 
@@ -153,4 +177,7 @@ def _hazards(saved: _Stratum) -> Hazards:
     rates = np.array([saved.disease, saved.mortality])
     if rates.shape != (2, len(edges) - 1) or not ((np.diff(edges) > 0) & (rates >= 0)).all():
         raise ValueError("the hazards do not fit the age bands")
-    return Hazards(edges, *rates)
+    errors = None if saved.errors is None else np.array(saved.errors).reshape(len(edges) - 1, -1)
+    if errors is not None and not np.isfinite(errors).all():
+        raise ValueError("the hazards' errors are not finite")
+    return Hazards(edges, rates[0], rates[1], errors)

@@ -307,18 +307,10 @@ def _shifts(rescaling: Rescaling, groups: pd.Series, table: Table) -> pd.Series:
 
 
 def _stated_by(model: Published | RiskModel) -> tuple[float, float]:
-    """Return the population's mean and SD of the score.
-
-    The distribution is preferred to the factor, which may describe cases and controls together.
-    """
+    """Return the population's mean and SD of the score."""
     if isinstance(model, Published):
         return model.score_mean or 0.0, model.score_sd or 0.0
-    for margin in model.distribution.margins if model.distribution else ():
-        if margin.column == SCORE and margin.scores:
-            sd, mean = np.polyfit(margin.scores, np.array(margin.values, float), 1)
-            return float(mean), float(sd)
-    factor = model.factors[model.terms.index(SCORE)]
-    return factor.mean or 0.0, factor.sd or 0.0
+    return model.score_population
 
 
 def _usual_people(people: pd.DataFrame) -> pd.DataFrame:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
+import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.model import FIDELITY, OUTSIDE
 from crosspgs.notes import Notes
-from crosspgs.risk import SCORE, UNSEEN_SD
+from crosspgs.risk import MEASURED, PERCENTILE, SCORE, UNSEEN_SD
 from crosspgs.risk.models.model import RiskModel, ScoreIdentity, Specification
 from crosspgs.risk.settings import RiskSettings, Staged
 from crosspgs.tables.header import column_key, find_header
@@ -81,10 +82,13 @@ def read_score(
             "--genotypes with --pheno, --weights or --model, or put a column 'score' in the tables."
         )
     column = find_header(staged.scores).require(name, option="--risk_score")
-    table = _read_columns(staged.scores, [column, column + FIDELITY, "fold", OUTSIDE])
+    percentile = f"{column}.percentile"
+    table = _read_columns(staged.scores, [column, column + FIDELITY, percentile, "fold", OUTSIDE])
     summaries = load_summaries(staged.summary) if staged.summary else []
     summary = next((summary for summary in summaries if summary.score == column), None)
     columns = {SCORE: table.numbers(column)}
+    if summary and staged.measured:
+        columns[MEASURED] = _measured(staged.measured, column, Ids.of(table))
     if summary and summary.trained_on:
         columns[SCORE] -= summary.trained_mean
         notes.warn(
@@ -97,6 +101,7 @@ def read_score(
         # whole score is normal with the first of these as its mean and the second as its SD.
         fidelity = table.numbers(column + FIDELITY)
         columns = {SCORE: fidelity * columns[SCORE], UNSEEN_SD: np.sqrt(1 - fidelity**2)}
+        columns |= {MEASURED: (fidelity**2).round(2), PERCENTILE: table.numbers(percentile)}
         if table.find(OUTSIDE):
             columns[OUTSIDE] = table.flags(OUTSIDE)
     if table.find("fold") and column.partition(".")[0] not in settings.weights_names:
@@ -143,6 +148,13 @@ def _trained_on(cohort: Cohort, column: str, ids: Ids) -> dict[str, np.ndarray]:
         return {}
     values = cohort.phenotypes(traits[:1])[:, 0]
     return {TRAINED_ON: np.append(values, np.nan)[rows_of(ids, cohort.ids)]}
+
+
+def _measured(path: Path, column: str, ids: Ids) -> np.ndarray:
+    """Return the share of a sum of --weights that each of `ids` has calls for, to two digits."""
+    table = pd.read_parquet(path, columns=["FID", "IID", column])
+    shares = table[column].to_numpy().clip(0, 1).round(2)
+    return np.append(shares, np.nan)[rows_of(ids, Ids(path.name, table["FID"], table["IID"]))]
 
 
 def _read_columns(path: Path, columns: list[str]) -> Table:

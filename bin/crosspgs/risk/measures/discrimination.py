@@ -1,17 +1,66 @@
-"""Time-dependent AUC and Brier score, weighted for censoring, and the C-index."""
+"""Time-dependent AUC, ROC curve and Brier score, weighted for censoring, and the C-index."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import ndtr
 
 from crosspgs.risk.measures.calibration import Row, with_interval
 from crosspgs.risk.measures.censoring import Outcomes
+from crosspgs.risk.sampling import quantiles
 from crosspgs.stats.auc import Auc, weighted_auc
 from crosspgs.stats.inference import Z_95
+
+ROC_PERCENTILES = np.arange(99, 0, -1)  # of the risk, each of which is a threshold
 
 
 def auc(risk: np.ndarray, outcomes: Outcomes, variance_factor: float = 1.0) -> Auc:
     """Return the chance that a case by the horizon has a higher `risk` than a non-case."""
     return weighted_auc(risk, outcomes.case_weight, outcomes.control_weight, variance_factor)
+
+
+def auc_within(
+    risk: np.ndarray, outcomes: Outcomes, strata: np.ndarray, variance_factor: float
+) -> Auc:
+    """Return the chance that a case has a higher `risk` than a non-case of the same stratum.
+
+    Each stratum counts by its cases. One that lacks cases or non-cases does not count.
+    """
+    cases, controls = outcomes.case_weight, outcomes.control_weight
+    share = np.zeros(len(risk))  # each case's, of all that count
+    area = np.zeros(len(risk))  # the AUC of each person's stratum
+    influence = np.zeros(len(risk))
+    order = np.argsort(strata, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+        if cases[rows].any() and controls[rows].any():
+            within = weighted_auc(risk[rows], cases[rows], controls[rows])
+            share[rows] = cases[rows]
+            area[rows] = within.estimate
+            influence[rows] = cases[rows].sum() * within.influence
+    total = share.sum()
+    if not total:
+        return Auc(np.nan, influence, variance_factor)
+    estimate = float(share @ area / total)
+    return Auc(estimate, (influence + share * (area - estimate)) / total, variance_factor)
+
+
+def roc_curve(risk: np.ndarray, outcomes: Outcomes, weight: np.ndarray) -> Iterator[Row]:
+    """Yield the sensitivity and specificity at each percentile of the risk, from the highest."""
+    thresholds = np.unique(quantiles(risk, ROC_PERCENTILES / 100, weight))
+    reached = np.searchsorted(thresholds, risk, side="right")
+
+    def flagged(weights: np.ndarray) -> np.ndarray:
+        return np.bincount(reached, weights, len(thresholds) + 1)[:0:-1].cumsum()
+
+    columns = {
+        "threshold": thresholds[::-1],
+        "n": flagged(np.ones(len(risk))).astype(int),
+        "cases": flagged(outcomes.case).astype(int),
+        "sensitivity": flagged(outcomes.case_weight) / outcomes.case_weight.sum(),
+        "specificity": 1 - flagged(outcomes.control_weight) / outcomes.control_weight.sum(),
+    }
+    for values in zip(*columns.values(), strict=True):
+        yield dict(zip(columns, values, strict=True))
 
 
 def auc_difference(a: Auc, b: Auc) -> tuple[float, float, float, float]:

@@ -7,15 +7,22 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import DEATH, DISEASE, FEWEST_CASES
+from crosspgs.risk import ALL, DEATH, DISEASE, FEWEST_CASES, SCORE
 from crosspgs.risk.followup import reach
-from crosspgs.risk.measures import calibration, decisions
+from crosspgs.risk.measures import calibration, decisions, incidence, policy
 from crosspgs.risk.measures.calibration import Row, slope_and_intercept, smooth_curve
 from crosspgs.risk.measures.censoring import Censoring, Incidence, Outcomes, followed_to
-from crosspgs.risk.measures.discrimination import auc, auc_difference, brier, concordance
-from crosspgs.risk.measures.groups import Subgroup, equal_groups, groups, pooled
+from crosspgs.risk.measures.discrimination import (
+    auc,
+    auc_difference,
+    auc_within,
+    brier,
+    concordance,
+    roc_curve,
+)
+from crosspgs.risk.measures.groups import Subgroup, equal_groups, groups, labels_of, pooled
 from crosspgs.risk.models.factors import Factor, design, independent_columns
-from crosspgs.risk.models.model import ExternalRisk
+from crosspgs.risk.models.model import AGE, ENTRY, ExternalRisk
 from crosspgs.risk.sampling import sampling_weights, weights_or_ones
 from crosspgs.risk.study import RiskStudy
 from crosspgs.stats.auc import Auc
@@ -26,7 +33,7 @@ DECILE_LOST = "in one decile of risk, nobody was followed to the horizon"
 FEW_CASES = f"under {FEWEST_CASES} cases"
 DISCRIMINATION_COLUMNS = [
     name + end
-    for name in ("auc", "brier", "scaled_brier", "c_index")
+    for name in ("auc", "brier", "scaled_brier", "c_index", "auc_within")
     for end in ("", "_low", "_high")
 ]
 RISK_GROUPS = 50  # the finest strata of the censoring weights; five make a decile
@@ -165,7 +172,11 @@ class Validation:
                         risk[rows], years_well[rows], self.case[rows], self.weight[rows], factor
                     )
                     measures |= brier(risk[rows], outcomes, factor)
-                    for what, area in (("auc", aucs[name]), ("c_index", c_index)):
+                    areas = {"auc": aucs[name], "c_index": c_index}
+                    if self.has_ages:
+                        peers = self.age_and_sex[rows]
+                        areas["auc_within"] = auc_within(risk[rows], outcomes, peers, factor)
+                    for what, area in areas.items():
                         low, high = area.interval()
                         measures |= {what: area.estimate, f"{what}_low": low, f"{what}_high": high}
                 by_model.append(self._place(group, model=name) | measures | {"note": note})
@@ -176,6 +187,61 @@ class Validation:
                 place = self._place(group, model=later, against=earlier)
                 by_pair.append(place | measures | {"note": note})
         return by_model, by_pair
+
+    def roc_curves(self) -> Iterator[Row]:
+        """Yield the points of each model's ROC curve."""
+        if self.outcomes is None:
+            return
+        for name, risk in self.risks.items():
+            for point in roc_curve(risk, self.outcomes, self.weight):
+                yield self._place(None, model=name) | point
+
+    def screening_policies(self) -> Iterator[Row]:
+        """Yield screening by age and by each model, with equal numbers screened in each group."""
+        if not self.has_ages:
+            return
+        age = self.people["age"].to_numpy()
+        starts = policy.starting_ages(age, self.weight, self.study.plan.screening_age)
+        factors = {name: self.study.variance_factor(name) for name in self.risks}
+        for group in self.groups:
+            rows = group.rows
+            if group.group == "age_group" or self._why_no_comparison(rows):
+                continue
+            risks = {name: risk[rows] for name, risk in self.risks.items()}
+            outcomes = self._outcomes(rows)
+            weight = self.weight[rows]
+            for row in policy.compare_policies(age[rows], risks, outcomes, weight, starts, factors):
+                yield self._place(group) | row
+
+    def incidence_by_score(self) -> Iterator[Row]:
+        """Yield each score group's cumulative incidence, up to the horizon and by age."""
+        people = self.people
+        ancestry = self.study.plan.ancestry
+        labels = people[labels_of(ancestry)] if ancestry else pd.Series(ALL, people.index)
+        entry = people["age"].to_numpy() if self.has_ages else np.empty(0)
+        ages = incidence.curve_ages(entry, self.time, self.weight) if self.has_ages else entry
+        for name, rows in incidence.score_groups(people[SCORE].to_numpy(), labels, self.weight):
+            curves = {}
+            if followed_to(self.time[rows], self.status[rows], self.horizon):
+                outcomes = self._outcomes(rows)
+                curves[ENTRY] = incidence.since_entry(self.time[rows], outcomes, self.horizon)
+            if len(ages) > 1:
+                followup = (values[rows] for values in (entry, self.time, self.status, self.weight))
+                curves[AGE] = incidence.by_age(*followup, ages=ages)
+            for scale, points in curves.items():
+                place = {"scale": scale, "score_percentiles": name, "n": len(rows)}
+                yield from (place | point for point in points)
+
+    @cached_property
+    def has_ages(self) -> bool:
+        """Whether everybody's age at entry is known."""
+        return "age" in self.people and bool(self.people["age"].notna().all())
+
+    @cached_property
+    def age_and_sex(self) -> np.ndarray:
+        """A number that people share if they have the same year of age and the same sex."""
+        table = self.people.filter(items=["age", "sex"]).assign(age=self.people["age"] // 1)
+        return table.groupby(list(table), dropna=False).ngroup().to_numpy()
 
     def classification(self) -> Iterator[Row]:
         """Yield each model's sensitivity, specificity and predictive values by threshold."""

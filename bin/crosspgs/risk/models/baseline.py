@@ -20,6 +20,7 @@ NEWTON_STEPS = 8  # for one year's 1 - PAR, whose first guess is already close
 
 EVENTS_PER_KNOT = 20  # a smooth rate may have one knot for every so many events
 POISSON_RIDGE = 0.01  # keeps a smooth rate finite where all events lie at one end
+MOST_PERIODS = 10  # of time since entry, each of which has its own error
 
 
 def bruzzi(
@@ -83,24 +84,32 @@ def bruzzi(
                 f"Model '{name}': some groups of the rates have under {CASES_PER_PAR} cases and "
                 "non-cases to fit on, so their 1 - PAR is that of the other groups."
             )
-        for age_from, mean in _means_by_age(age[used], inverse_risk[used], weight[used]):
-            bands.append(ParBand(sex, ancestry, age_from, mean))
+        for band in _means_by_age(age[used], inverse_risk[used], weight[used]):
+            bands.append(ParBand(sex, ancestry, *band))
     return tuple(bands)
 
 
 def _means_by_age(
     age: np.ndarray, values: np.ndarray, weight: np.ndarray
-) -> list[tuple[float, float]]:
-    """Return the first age and the mean of `values` for bands that each hold enough cases."""
+) -> list[tuple[float, float, float]]:
+    """Return the first age and the `mean_with_error` of bands that each hold enough cases."""
     starts = merge_sparse_bands(age, CASES_PER_PAR, BAND_YEARS)
     band = np.searchsorted(starts[1:], age, side="right")
-    means = np.bincount(band, weight * values) / np.bincount(band, weight)
-    return list(zip(starts.tolist(), means.tolist(), strict=True))
+    return [
+        (start, *mean_with_error(values[band == number], weight[band == number]))
+        for number, start in enumerate(starts.tolist())
+    ]
 
 
-def one_value(rates: Rates, one_minus_par: float) -> tuple[ParBand, ...]:
+def mean_with_error(values: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+    """Return the weighted mean of positive `values`, and the standard error of its logarithm."""
+    mean = np.average(values, weights=weight)
+    return float(mean), float(np.linalg.norm(weight * (values / mean - 1)) / weight.sum())
+
+
+def one_value(rates: Rates, one_minus_par: float, log_se: float = 0.0) -> tuple[ParBand, ...]:
     """Return bands that give every stratum of `rates` the same 1 - PAR at all ages."""
-    return tuple(ParBand(sex, ancestry, 0.0, one_minus_par) for sex, ancestry in rates.strata)
+    return tuple(ParBand(*stratum, 0.0, one_minus_par, log_se) for stratum in rates.strata)
 
 
 def apply_par(rates: Rates, bands: tuple[ParBand, ...]) -> Rates:
@@ -110,8 +119,28 @@ def apply_par(rates: Rates, bands: tuple[ParBand, ...]) -> Rates:
         of_stratum = [band for band in bands if (band.sex, band.ancestry) == stratum]
         starts = np.array([band.age_from for band in of_stratum])
         factors = np.array([band.one_minus_par for band in of_stratum])
-        strata[stratum] = hazards.scaled(starts, factors)
+        log_se = np.array([band.log_se for band in of_stratum])
+        strata[stratum] = hazards.scaled(starts, factors, log_se)
     return Rates(strata, rates.ancestry)
+
+
+def population_rates(model: RiskModel) -> Rates | None:
+    """Undo `apply_par`: return the population's rates, if a model's baseline came from any."""
+    if not model.one_minus_par:
+        return None
+    strata = {}
+    for (sex, ancestry), hazards in model.baseline.strata.items():
+        # A model of one sex may have had its 1 - PAR for the rates of everybody.
+        of_ancestry = [band for band in model.one_minus_par if band.ancestry == ancestry]
+        bands = [band for band in of_ancestry if band.sex == sex]
+        bands = bands or [band for band in of_ancestry if band.sex == ALL]
+        if not bands:
+            return None
+        starts = np.array([band.age_from for band in bands])
+        factors = np.array([1 / band.one_minus_par for band in bands])
+        exact = replace(hazards, errors=None)
+        strata[sex, ancestry] = exact.scaled(starts, factors, np.zeros(len(bands)))
+    return Rates(strata, model.baseline.ancestry)
 
 
 def cohort_rates(
@@ -130,12 +159,26 @@ def cohort_rates(
         status = people["status"].to_numpy()[rows]
         leaving = entry + people["time"].to_numpy()[rows]
         weight = weights_or_ones(people)[rows]
-        disease = spline_rates(
-            entry, leaving, status == DISEASE, np.exp(linear[rows]), edges, weight
+        relative_risk = np.exp(linear[rows])
+        disease, errors = spline_rates(
+            entry, leaving, status == DISEASE, relative_risk, edges, weight
         )
-        death = spline_rates(entry, leaving, status == DEATH, np.ones(len(rows)), edges, weight)
-        strata[sex, ALL] = Hazards(edges, disease, death)
+        death, _ = spline_rates(entry, leaving, status == DEATH, np.ones(len(rows)), edges, weight)
+        hazards = Hazards(edges, disease, death, errors)
+        strata[sex, ALL] = _with_sampling_error(hazards, people.iloc[rows], relative_risk)
     return Rates(strata)
+
+
+def _with_sampling_error(
+    hazards: Hazards, people: pd.DataFrame, relative_risk: np.ndarray
+) -> Hazards:
+    """In a sample of a cohort, the time at risk is an estimate too."""
+    weight = sampling_weights(people)
+    if weight is None:
+        return hazards
+    exposure = relative_risk * people["time"].to_numpy()
+    variance = (weight * (weight - 1)).clip(0) @ exposure**2
+    return hazards.with_errors(float(np.sqrt(variance) / (weight @ exposure)))
 
 
 def spline_rates(
@@ -145,7 +188,7 @@ def spline_rates(
     relative_risk: np.ndarray,
     edges: np.ndarray,
     weight: np.ndarray,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Fit a cohort's rates by age, by Poisson regression on a spline whose knots BIC chooses.
 
     Parameters
@@ -158,7 +201,7 @@ def spline_rates(
 
     Returns
     -------
-    (bands,) the rate per person-year at a relative risk of 1.
+    (bands,) the rate per person-year at a relative risk of 1, and its `Hazards.errors`.
     """
     # An event on an edge belongs to the band that the person has just lived through.
     event_ages = np.maximum(entry, np.nextafter(leaving, 0))[event]
@@ -171,13 +214,14 @@ def spline_rates(
     lived = years > 0
     mid_ages = (edges[:-1] + edges[1:]) / 2
     if not events[lived].any():
-        return np.zeros(len(mid_ages))
+        return np.zeros(len(mid_ages)), None
     crude_rate = events.sum() / years.sum()
     most_knots = 1
     if len(event_ages) >= FEWEST_CASES:
         most_knots = np.clip(len(event_ages) // EVENTS_PER_KNOT, 2, max(KNOTS))
     best_bic = np.inf
     rate_ratios = np.ones(len(mid_ages))
+    best_basis = np.ones((len(mid_ages), 1))
     for count in range(2, most_knots + 1):
         knots = np.unique(np.quantile(event_ages, np.linspace(0.05, 0.95, count)).round())
         if len(knots) < count:
@@ -188,7 +232,11 @@ def spline_rates(
         if bic < best_bic:
             best_bic = bic
             rate_ratios = np.exp(basis @ coefficients)
-    return crude_rate * rate_ratios
+            best_basis = basis
+    rates = crude_rate * rate_ratios
+    information = (best_basis.T * rates * years) @ best_basis
+    information += POISSON_RIDGE * np.eye(len(information))
+    return rates, best_basis @ np.linalg.cholesky(np.linalg.inv(information))
 
 
 def _poisson(
@@ -226,7 +274,23 @@ def rates_since_entry(people: pd.DataFrame, linear: np.ndarray, death_linear: np
         cumulative = risk_sets.cumulative_hazard(risk_sets.totals(np.exp(predictor)))
         reached = cumulative[np.searchsorted(risk_sets.times, edges[1:], side="right")]
         rates.append(np.diff(reached, prepend=0) / np.diff(edges))
-    return Rates({(ALL, ALL): Hazards(edges, *rates)})
+    disease, death = rates
+    hazards = Hazards(edges, disease, death, _errors_since_entry(people, edges))
+    return Rates({(ALL, ALL): _with_sampling_error(hazards, people, np.exp(linear))})
+
+
+def _errors_since_entry(people: pd.DataFrame, edges: np.ndarray) -> np.ndarray:
+    """Return the `Hazards.errors` of periods that each hold an equal share of the cases.
+
+    Each has the error of a Poisson count. Equal shares show no count but the total.
+    """
+    case = people["status"].to_numpy() == DISEASE
+    weight = weights_or_ones(people)[case]
+    effective_cases = weight.sum() ** 2 / (weight @ weight)
+    periods = int(np.clip(case.sum() // FEWEST_CASES, 1, MOST_PERIODS))
+    cuts = np.quantile(people["time"].to_numpy()[case], np.arange(1, periods) / periods)
+    period = np.searchsorted(cuts, (edges[:-1] + edges[1:]) / 2)
+    return np.eye(periods)[period] * np.sqrt(periods / effective_cases)
 
 
 def to_population(model: RiskModel, rates: Rates) -> RiskModel:

@@ -57,12 +57,15 @@ def check_each_person(
 
 def _check_relative_risks(start: str, model: RiskModel, people: pd.DataFrame) -> None:
     """Refuse an absurd relative risk, which would make up all of the expected cases."""
-    typical = {"age": REFERENCE_AGE} | {factor.column: factor.typical for factor in model.factors}
+    typical: dict[str, object] = {"age": REFERENCE_AGE, "sex": None}
+    typical |= {factor.column: factor.typical for factor in model.factors}
     typical_terms = design(model.factors, pd.DataFrame([typical])).iloc[0]
     differences = design(model.factors, people) - typical_terms
     effects = differences * pd.Series(model.log_rr, dtype=float)
     linear = effects.sum(axis=1)
-    if not model.se and model.one_minus_par:  # published effects run from 0, which nobody may have
+    # A published effect of a measurement has no mean. It runs from 0, which nobody may have.
+    from_zero = any(not (f.levels or f.codes) and f.mean is None for f in model.factors)
+    if from_zero and model.one_minus_par:
         linear += min(np.log(model.one_minus_par[0].one_minus_par), 0)
     if linear.max() > np.log(MOST_RELATIVE_RISK):
         row = linear.idxmax()

@@ -14,6 +14,7 @@ from crosspgs.risk.models.baseline import (
     apply_par,
     bruzzi,
     cohort_rates,
+    mean_with_error,
     one_value,
     rates_since_entry,
     to_population,
@@ -142,6 +143,15 @@ class Developer:
         frequencies.
         """
         rates = self._rates(name, published)
+        if published.sexes:
+            rates = rates.for_sexes(published.sexes)
+            if not rates.strata:
+                raise InputError(
+                    f"Model '{name}' is for {published.sexes[0]}s, and --rates is not."
+                )
+        # Papers give no correlations, and ratios in different people have none.
+        independent = tuple(map(tuple, np.eye(len(published.se)).tolist()))
+        effects = Effects(published.log_rr, published.se, independent)
         selected = self.sources.selected_on
         factors = tuple(
             _published_factor(name, published, self.people[column], column in selected)
@@ -153,7 +163,7 @@ class Developer:
             check_centred(name, published.log_rr, published.one_minus_par, unselected)
             bands = one_value(rates, published.one_minus_par)
             baseline = apply_par(rates, bands)
-            return RiskModel(factors, published.log_rr, baseline, {}, bands, distribution=stated)
+            return replace(_model(factors, effects, baseline, stated), one_minus_par=bands)
         if self.sources.development is None:
             known = stated.columns if stated else []
             if unknown := [term for term in published.terms if term not in known]:
@@ -161,8 +171,7 @@ class Developer:
                     f"Model '{name}': give its one_minus_par, the frequencies of "
                     f"{', '.join(unknown)}, or cases to estimate it from with --development."
                 )
-            model = RiskModel(factors, published.log_rr, rates, distribution=stated)
-            return to_population(model, rates)
+            return to_population(_model(factors, effects, rates, stated), rates)
         people = self._complete_cases(name, rates, published.terms)
         check_each_person(name, RiskModel(factors, published.log_rr, rates), people, "development")
         # 1 - PAR holds only for the coding of the people whom it comes from.
@@ -172,7 +181,7 @@ class Developer:
             else Factor.describe(people[factor.column])
             for factor in factors
         )
-        return self._from_development(name, factors, Effects(published.log_rr, {}), rates, people)
+        return self._from_development(name, factors, effects, rates, people)
 
     def _from_development(
         self,
@@ -252,8 +261,8 @@ class Developer:
             effects = fit_followup(name, to_fit, factors, complete, strata, notes)
             deaths = fit_deaths(factors, complete)
             baseline = rates_since_entry(people, linear(effects.log_rr), linear(deaths))
-            model = RiskModel(factors, effects.log_rr, baseline, effects.se, time_scale=ENTRY)
-            return replace(model, distribution=distribution, death_log_rr=deaths)
+            model = _model(factors, effects, baseline, distribution)
+            return replace(model, time_scale=ENTRY, death_log_rr=deaths)
         if self.sources.rates is not None:
             rates = self._rates(name, to_fit)
             effects = fit_followup(name, to_fit, factors, complete, rates.numbers(complete), notes)
@@ -266,7 +275,7 @@ class Developer:
         everybody = self.people if self.sources.development is None else cohort
         ages = everybody["age"].min(), (everybody["age"] + everybody["time"]).max()
         baseline = cohort_rates(people, linear(effects.log_rr), by_sex, ages)
-        return RiskModel(factors, effects.log_rr, baseline, effects.se, distribution=distribution)
+        return _model(factors, effects, baseline, distribution)
 
     def _with_par(
         self,
@@ -285,14 +294,14 @@ class Developer:
         linear = log_mean_relative_risk(factors, effects.log_rr, people, distribution)
         if self.sources.pooled_par:
             weights = weights_or_ones(people)[case]
-            bands = one_value(rates, float(np.average(np.exp(-linear[case]), weights=weights)))
+            bands = one_value(rates, *mean_with_error(np.exp(-linear[case]), weights))
         else:
             inflation = np.zeros(len(people))
             if effects.inflation:
                 inflation = linear_predictor(factors, effects.inflation, people)
             bands = bruzzi(name, rates, people, linear, inflation, notes)
-        model = RiskModel(factors, effects.log_rr, apply_par(rates, bands), effects.se, bands)
-        return replace(model, distribution=distribution)
+        model = _model(factors, effects, apply_par(rates, bands), distribution)
+        return replace(model, one_minus_par=bands)
 
     def _rates(self, name: str, specification: ToFit | Published) -> Rates:
         if self.sources.rates is None:
@@ -313,6 +322,23 @@ class Developer:
         flow.require(["case", "age", "cohort_study", *sex, *columns])
         self.notes.count(flow.scope, "people", "used", len(flow.people))
         return flow.people
+
+
+def _model(
+    factors: tuple[Factor, ...],
+    effects: Effects,
+    baseline: Rates,
+    distribution: Distribution | None,
+) -> RiskModel:
+    has_errors = effects.se.keys() == effects.log_rr.keys()
+    return RiskModel(
+        factors,
+        effects.log_rr,
+        baseline,
+        effects.se,
+        distribution=distribution,
+        correlation=effects.correlation if has_errors else None,
+    )
 
 
 def _as_cases(cohort: pd.DataFrame) -> pd.DataFrame:
@@ -345,7 +371,9 @@ def _published_factor(name: str, published: Published, values: pd.Series, select
     """
     column = str(values.name)
     if column == SCORE:
-        return Factor(column, mean=published.score_mean, sd=published.score_sd)
+        return Factor(
+            column, mean=published.score_mean, sd=published.score_sd, groups=published.groups
+        )
     named = [term.partition("=")[2] for term in published.log_rr if term.startswith(f"{column}=")]
     distinct = set(values.dropna().unique())
     if not named:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.risk import BAND_YEARS, SCORE
+from crosspgs.risk import ALL, BAND_YEARS, SCORE
 from crosspgs.risk.sampling import mean_and_sd
 from crosspgs.stats.adjust import independent_rows
 
@@ -25,6 +25,32 @@ KNOTS = {3: [0.1, 0.5, 0.9], 4: [0.05, 0.35, 0.65, 0.95]}
 
 
 @dataclass(frozen=True)
+class RatioGroup:
+    """The people to whom one of several published ratios applies: a sex, a span of age, or both."""
+
+    sex: str = ALL
+    age_from: float = 0
+    age_below: float | None = None  # None in the oldest group
+
+    @property
+    def term(self) -> str:
+        """The name of the group's log ratio, such as `score in males aged 50 to under 60`."""
+        words = [SCORE] if self.sex == ALL else [SCORE, f"in {self.sex}s"]
+        if self.age_from and self.age_below:
+            words.append(f"aged {self.age_from:g} to under {self.age_below:g}")
+        elif self.age_below:
+            words.append(f"under {self.age_below:g}")
+        elif self.age_from:
+            words.append(f"from age {self.age_from:g}")
+        return " ".join(words)
+
+    def holds(self, people: pd.DataFrame) -> np.ndarray:
+        """Mask the `people` who are in the group at their present age."""
+        inside = people["age"].between(self.age_from, self.age_below or np.inf, inclusive="left")
+        return (inside if self.sex == ALL else inside & (people["sex"] == self.sex)).to_numpy()
+
+
+@dataclass(frozen=True)
 class Factor:
     """A risk factor: a column, what its values are like, and which terms it makes."""
 
@@ -37,6 +63,7 @@ class Factor:
     times: tuple["Factor", ...] = ()  # the factors that it interacts with
     ages: tuple[float, ...] = ()  # between these two its effect changes; beyond them it stays
     centres: tuple[float, ...] = ()  # the means of its plain terms, if it has `ages`
+    groups: tuple[RatioGroup, ...] = ()  # of a score that has a published ratio for each
 
     @classmethod
     def describe(cls, values: pd.Series, weights: np.ndarray | None = None) -> Self:
@@ -63,6 +90,8 @@ class Factor:
     def terms(self, people: pd.DataFrame) -> dict[str, np.ndarray]:
         """Return each person's value of every term, with splines, interactions and trends."""
         plain = self.plain(people)
+        if self.groups:
+            return {group.term: plain[SCORE] * group.holds(people) for group in self.groups}
         terms = dict(plain)
         if self.knots:
             basis = natural_spline(people[self.column].to_numpy(float), np.array(self.knots))

@@ -1,8 +1,9 @@
 """Piecewise-constant hazards of the disease and of other-cause death, and the risks they imply."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -21,18 +22,47 @@ class Hazards:
     edges: np.ndarray  # band k covers the ages from edges[k] up to edges[k + 1]
     disease: np.ndarray  # per person-year
     mortality: np.ndarray
+    # If the disease hazards were estimated, bands x independent sources of error: by how much one
+    # standard error of each source moves their logarithm.
+    errors: np.ndarray | None = None
 
     def on(self, edges: np.ndarray) -> Self:
         """The same hazards on finer bands."""
         band = np.searchsorted(self.edges, edges[:-1], side="right") - 1
-        return type(self)(edges, self.disease[band], self.mortality[band])
+        errors = None if self.errors is None else self.errors[band]
+        return type(self)(edges, self.disease[band], self.mortality[band], errors)
 
-    def scaled(self, starts: np.ndarray, factors: np.ndarray) -> Self:
-        """Multiply the disease hazard by `factors[k]` from age `starts[k]`; the ends extend."""
+    def scaled(self, starts: np.ndarray, factors: np.ndarray, log_se: np.ndarray) -> Self:
+        """Multiply the disease hazard by `factors[k]` from age `starts[k]`; the ends extend.
+
+        `log_se` has the standard errors of the factors' logarithms, which are independent.
+        """
         cuts = starts[1:]
         fine = self.on(np.union1d(self.edges, cuts.clip(self.edges[0], self.edges[-1])))
         step = np.searchsorted(cuts, fine.edges[:-1], side="right")
-        return type(self)(fine.edges, fine.disease * factors[step], fine.mortality)
+        scaled = replace(fine, disease=fine.disease * factors[step])
+        return scaled.with_errors(np.diag(log_se)[step]) if log_se.any() else scaled
+
+    def with_errors(self, errors: np.ndarray | float) -> Self:
+        """Add sources of error: bands x sources, or one number that moves every band alike."""
+        if np.ndim(errors) == 0:
+            errors = np.full((len(self.disease), 1), errors)
+        earlier = [] if self.errors is None else [self.errors]
+        return replace(self, errors=np.hstack([*earlier, errors]))
+
+    def log_variance(self, age: np.ndarray, years: np.ndarray) -> np.ndarray:
+        """Return the variance of the log of the disease's hazard over the `years` from each age."""
+
+        def integral(rate: np.ndarray) -> np.ndarray:
+            cumulative = np.append(0, (rate * np.diff(self.edges)).cumsum())
+            at_start, at_end = np.interp([age, age + years], self.edges, cumulative)
+            return at_end - at_start
+
+        variance = np.zeros(len(age))
+        for error in () if self.errors is None else self.errors.T:
+            variance += integral(self.disease * error) ** 2
+        squared_hazard = integral(self.disease) ** 2
+        return variance / np.where(squared_hazard > 0, squared_hazard, np.inf)
 
     def project(
         self,
@@ -145,6 +175,14 @@ class Rates:
         unserved = {ALL, *shared_by} - {sex}
         stated = {key: hazards for key, hazards in self.strata.items() if key[0] not in unserved}
         return replace(self, strata=shared | stated)
+
+    def for_sexes(self, sexes: Iterable[str]) -> Self:
+        """Return the rates with strata for each of these `sexes`, and for no other."""
+        strata = {}
+        for sex, ancestry in product(sexes, dict.fromkeys(group for _, group in self.strata)):
+            if key := self.nearest(sex, ancestry):
+                strata[sex, ancestry] = self.strata[key]
+        return replace(self, strata=strata)
 
     def serves_sex(self, people: pd.DataFrame) -> np.ndarray:
         """Whether there are rates for each person's sex."""

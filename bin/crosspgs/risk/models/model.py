@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from crosspgs.risk import BAND_YEARS, UNSEEN_SD
+from crosspgs.risk import ALL, BAND_YEARS, SCORE, UNSEEN_SD
 from crosspgs.risk.models.distribution import Completed, Distribution, Margin, completions
-from crosspgs.risk.models.factors import Factor, decades
+from crosspgs.risk.models.factors import Factor, RatioGroup, decades
 from crosspgs.risk.models.hazards import Hazards, Rates
 
 AGE, ENTRY = "age", "entry"  # the time scales of a baseline hazard
+
+Correlation = tuple[tuple[float, ...], ...]  # a matrix, by rows
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,19 @@ class Published:
     rates_by_sex: bool = True
     frequencies: dict[str, float] = field(default_factory=dict)  # by the names in `log_rr`
     references: dict[str, str] = field(default_factory=dict)  # by column; none is in `log_rr`
+    se: dict[str, float] = field(default_factory=dict)  # of every entry of `log_rr`, or of none
+    groups: tuple[RatioGroup, ...] = ()  # if the score has several ratios; `log_rr` has their terms
+
+    @property
+    def sexes(self) -> list[str]:
+        """The sexes that have ratios of their own."""
+        return sorted({group.sex for group in self.groups} - {ALL})
 
     @property
     def terms(self) -> tuple[str, ...]:
         """The columns that the model reads."""
+        if self.groups:
+            return (SCORE,)
         return tuple(dict.fromkeys(name.partition("=")[0] for name in self.log_rr))
 
     @property
@@ -77,6 +88,31 @@ class ParBand:
     ancestry: str
     age_from: float
     one_minus_par: float
+    log_se: float = 0.0  # the standard error of its logarithm, if it was estimated from cases
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How a model did at one horizon, in everybody or in one ancestry of a follow-up.
+
+    The numbers are None where the cases were too few to show them, or to estimate them.
+    """
+
+    horizon: float
+    ancestry: str
+    people: int | None
+    cases: int | None
+    eo: tuple[float, float, float] | None  # expected over observed cases, and its 95% interval
+    auc_within: tuple[float, float, float] | None  # among people of the same age and sex
+
+
+@dataclass(frozen=True)
+class Validated:
+    """The last follow-up in which a model was validated. It holds no individual."""
+
+    internal: bool  # the model was fitted or recalibrated on the other folds of the same cohort
+    ancestry_column: str | None
+    evidence: tuple[Evidence, ...]
 
 
 @dataclass(frozen=True)
@@ -111,6 +147,7 @@ class Prospects:
     relative_risk: np.ndarray  # of the disease
     trend: np.ndarray | None  # the change in the log relative risk for each decade of age
     steps: np.ndarray | None  # for each band of the hazards, the decades from the reference age
+    # With published ratios by age, `trend` is instead the score in SD, and `steps` the log ratios.
     death: np.ndarray | None  # the relative risk of other-cause death
 
     def take(self, who: np.ndarray) -> Self:
@@ -163,6 +200,10 @@ class RiskModel:
     death_log_rr: dict[str, float] = field(default_factory=dict)  # on the scale ENTRY
     score: ScoreIdentity | None = None
     rescaling: Rescaling | None = None
+    # Of the errors in `se`, in its order. It is None if the model's errors are not all known.
+    correlation: Correlation | None = None
+    validated: Validated | None = None
+    disease: str | None = None  # in the words of --disease
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -185,10 +226,34 @@ class RiskModel:
         """Whether its risks are net risks: those of people who can die of nothing else."""
         return not any(hazards.mortality.any() for hazards in self.baseline.strata.values())
 
+    @property
+    def covariance(self) -> np.ndarray:
+        """That of the log relative risks, in the order of `se`. It needs a `correlation`."""
+        se = np.array(list(self.se.values()))
+        return np.reshape(self.correlation or (), (len(se), len(se))) * np.outer(se, se)
+
+    @property
+    def ratio_groups(self) -> tuple[RatioGroup, ...]:
+        """The groups that each have a published ratio of the score, if it has several."""
+        return next((factor.groups for factor in self.factors if factor.groups), ())
+
     def margin(self, column: str) -> Margin | None:
         """The distribution of a risk factor in the model's population, if it is known."""
         margins = self.distribution.margins if self.distribution else ()
         return next((margin for margin in margins if margin.column == column), None)
+
+    @property
+    def score_population(self) -> tuple[float, float]:
+        """The mean and SD of the score in the model's population.
+
+        The distribution is preferred to the factor, which may describe cases and controls together.
+        """
+        margin = self.margin(SCORE)
+        if margin and margin.scores:
+            sd, mean = np.polyfit(margin.scores, np.array(margin.values, float), 1)
+            return float(mean), float(sd)
+        factor = self.factors[self.terms.index(SCORE)]
+        return factor.mean or 0.0, factor.sd or 0.0
 
     def start(self, people: pd.DataFrame) -> np.ndarray:
         """Where each person stands on the time scale."""
@@ -219,6 +284,9 @@ class RiskModel:
             if ages:
                 cuts = np.arange(0, hazards.edges[-1], BAND_YEARS)
                 hazards = hazards.on(np.union1d(hazards.edges, cuts[cuts > hazards.edges[0]]))
+            if self.ratio_groups:
+                cuts = np.array([group.age_from for group in self.ratio_groups])
+                hazards = hazards.on(np.union1d(hazards.edges, cuts.clip(*hazards.edges[[0, -1]])))
             for part in completions(people.iloc[rows], self.terms, self.distribution):
                 group = self._prospects_of(part, rows[part.rows], hazards, ages)
                 if at_birth and part.weight.shape[1] > 1:
@@ -237,6 +305,13 @@ class RiskModel:
             steps = decades(hazards.edges[:-1], ages)
             # Go back to the reference age, from which each band of the hazards adds its own trend.
             linear -= trend * decades(part.people["age"].to_numpy(), ages).reshape(shape)
+        if self.ratio_groups:
+            # The score is such a model's only factor, and a stratum of its baseline has one sex.
+            trend = self.factors[0].plain(part.people)[SCORE].reshape(shape)
+            one_each = part.people.iloc[[0] * len(hazards.disease)].assign(age=hazards.edges[:-1])
+            by_group = {group.term: group.holds(one_each) for group in self.ratio_groups}
+            steps = np.asarray(_sum_of_effects([by_group], self.log_rr))
+            linear = np.zeros(shape)
         if self.death_log_rr:
             death_linear = linear_predictor(self.factors, self.death_log_rr, part.people)
             death = np.exp(death_linear).reshape(shape)

@@ -32,6 +32,7 @@ def recalibrate(
     The level comes from any `rates`. Otherwise it comes, like the slope, from the first `years` of
     the developer's follow-up, and each fold's model is fitted on the other folds.
     """
+    model = replace(model, validated=None)  # it was the old hazards that were validated
     people = developer.people
     everybody = np.arange(len(people))
     if rates:
@@ -64,11 +65,14 @@ def recalibrate(
         if slope and model.log_rr:
             linear = np.log(hazard[rows] / baseline_hazard[rows])
             exposure = weight[rows] * baseline_hazard[rows]
-            rescaled = _scaled(model, _slope(name, linear, exposure, cases))
+            rescaled = _scaled(model, *_slope(name, linear, exposure, cases))
             expected = rescaled.project(people[rows], time[rows])[0, 1]
         if rates:
             return to_population(rescaled, rates)
-        return _raised(rescaled, cases.sum() / (weight[rows] @ expected))
+        # The error is that of a Poisson count of the cases, and of any sampling.
+        influence = case[rows] / cases.sum() - expected / (weight[rows] @ expected)
+        variance = 1 / cases.sum() + (weight * (weight - 1)).clip(0)[rows] @ influence**2
+        return _raised(rescaled, cases.sum() / (weight[rows] @ expected), variance**0.5)
 
     folds = assign_folds(people, developer.sources)
     parts = [(fitted(folds != fold), everybody[folds == fold]) for fold in np.unique(folds)]
@@ -86,8 +90,13 @@ def _check_movable(name: str, model: RiskModel) -> None:
         )
 
 
-def _slope(name: str, linear: np.ndarray, exposure: np.ndarray, cases: np.ndarray) -> float:
-    """By Poisson regression on the linear predictor, with the baseline hazard as the offset."""
+def _slope(
+    name: str, linear: np.ndarray, exposure: np.ndarray, cases: np.ndarray
+) -> tuple[float, float]:
+    """Return the slope and its standard error.
+
+    It is from a Poisson regression on the linear predictor, with the baseline hazard as the offset.
+    """
     from scipy.optimize import brentq
 
     linear = linear - np.average(linear, weights=cases)
@@ -100,19 +109,33 @@ def _slope(name: str, linear: np.ndarray, exposure: np.ndarray, cases: np.ndarra
             f"Model '{name}': its relative risks do not predict this cohort's cases, so it has no "
             "slope to recalibrate. Check the sign of its terms, or use --recalibrate level."
         )
-    return float(brentq(excess, *SLOPE_LIMITS))
+    slope = float(brentq(excess, *SLOPE_LIMITS))
+    spread = np.average(linear**2, weights=exposure * np.exp(slope * linear))
+    effective_cases = cases.sum() ** 2 / (cases @ cases)
+    return slope, float((effective_cases * spread) ** -0.5)
 
 
-def _scaled(model: RiskModel, slope: float) -> RiskModel:
-    """Multiply every log relative risk by `slope`."""
+def _scaled(model: RiskModel, slope: float, slope_se: float = 0.0) -> RiskModel:
+    """Multiply every log relative risk by `slope`, whose error adds to theirs."""
     log_rr = {term: slope * value for term, value in model.log_rr.items()}
-    return replace(model, log_rr=log_rr, se={})
+    if model.correlation is None or not slope:
+        return replace(model, log_rr=log_rr, se={}, correlation=None)
+    effects = np.array([model.log_rr[term] for term in model.se])
+    covariance = slope**2 * model.covariance + slope_se**2 * np.outer(effects, effects)
+    se = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(se, se).clip(np.finfo(float).tiny)
+    return replace(
+        model,
+        log_rr=log_rr,
+        se=dict(zip(model.se, se.tolist(), strict=True)),
+        correlation=tuple(map(tuple, correlation.tolist())),
+    )
 
 
-def _raised(model: RiskModel, factor: float) -> RiskModel:
-    """Multiply the baseline hazard of the disease by `factor`."""
+def _raised(model: RiskModel, factor: float, log_se: float) -> RiskModel:
+    """Multiply the baseline hazard of the disease by `factor`, whose logarithm has this error."""
     strata = {
-        key: replace(hazards, disease=hazards.disease * factor)
+        key: replace(hazards, disease=hazards.disease * factor).with_errors(log_se)
         for key, hazards in model.baseline.strata.items()
     }
     return replace(model, baseline=replace(model.baseline, strata=strata), one_minus_par=())

@@ -10,7 +10,7 @@ from crosspgs.notes import Notes
 from crosspgs.risk import BAND_YEARS, CENSORED, DEATH, DISEASE, FEWEST_CASES
 from crosspgs.risk.models.factors import KNOTS, Factor, design, independent_columns
 from crosspgs.risk.models.hazards import Rates
-from crosspgs.risk.models.model import AGE, ToFit
+from crosspgs.risk.models.model import AGE, Correlation, ToFit
 from crosspgs.risk.sampling import mean_and_sd, quantiles, sampling_weights
 from crosspgs.stats.cox import STRATUM_YEARS, RegressionFit, RiskSets, fit_cox
 from crosspgs.stats.logistic import fit_logistic, risk_and_weight
@@ -29,9 +29,9 @@ class Effects:
 
     log_rr: dict[str, float]
     se: dict[str, float]
-    inflation: dict[str, float] = field(
-        default_factory=dict
-    )  # their excess in case-control studies
+    correlation: Correlation = ()  # of their errors, in the order of `se`
+    # The excess of the log relative risks in case-control studies.
+    inflation: dict[str, float] = field(default_factory=dict)
 
 
 def describe_factors(name: str, to_fit: ToFit, people: pd.DataFrame) -> tuple[Factor, ...]:
@@ -127,12 +127,10 @@ def fit_case_control(
         if not case_control.all():
             nuisance.insert(0, "study type", case_control)
     table = _estimable(name, nuisance, terms, notes)
-    log_rr, se = _finite(name, _logistic(table.to_numpy(float), case), table)
-    return Effects(
-        {term: log_rr[term] for term in terms},
-        {term: se[term] for term in terms},
-        {term: log_rr.get(term + IN_CASE_CONTROL, 0.0) for term in terms},
-    )
+    fit = _logistic(table.to_numpy(float), case)
+    log_rr = dict(zip(table, fit.coefficients.tolist(), strict=True))
+    inflation = {term: log_rr.get(term + IN_CASE_CONTROL, 0.0) for term in terms}
+    return replace(_effects(name, fit, table, terms.columns), inflation=inflation)
 
 
 def fit_followup(
@@ -160,8 +158,8 @@ def fit_followup(
     table = _estimable(name, nuisance, terms, notes).drop(columns=stratum_indicators.columns)
     risk_sets = RiskSets(leaving, case, entry, sampling_weights(people))
     person = people[PERSON].to_numpy() if PERSON in people else None
-    log_rr, se = _finite(name, fit_cox(table.to_numpy(float), risk_sets, person=person), table)
-    return Effects({term: log_rr[term] for term in terms}, {term: se[term] for term in terms})
+    fit = fit_cox(table.to_numpy(float), risk_sets, person=person)
+    return _effects(name, fit, table, terms.columns)
 
 
 def fit_deaths(factors: tuple[Factor, ...], people: pd.DataFrame) -> dict[str, float]:
@@ -211,21 +209,23 @@ def _logistic(x: np.ndarray, case: np.ndarray) -> RegressionFit:
     # The covariance leaves out a direction in which separation has left no information.
     estimable = np.trace(fit.covariance @ fit.information) > x.shape[1] - 0.5
     converged = bool(fit.converged and estimable and np.abs(x @ step).max() < SETTLED_LOG_ODDS)
-    se = np.sqrt(np.diag(fit.covariance))
-    return RegressionFit((fit.coefficients + step)[1:] / scale, se[1:] / scale, converged)
+    covariance = fit.covariance[1:, 1:] / np.outer(scale, scale)
+    return RegressionFit((fit.coefficients + step)[1:] / scale, covariance, converged)
 
 
-def _finite(
-    name: str, fit: RegressionFit, table: pd.DataFrame
-) -> tuple[dict[str, float], dict[str, float]]:
-    """Return the coefficients and standard errors by column, or refuse a fit that diverged."""
+def _effects(name: str, fit: RegressionFit, table: pd.DataFrame, terms: pd.Index) -> Effects:
+    """Return the effects of the `terms` among the columns of `table`, unless the fit diverged."""
     if not fit.converged:
         worst = table.columns[np.argmax(np.abs(fit.coefficients) * (table.max() - table.min()))]
         raise InputError(
             f"Model '{name}': '{worst}' separates cases from non-cases perfectly, so its relative "
             "risk has no finite estimate. Remove it, or merge its rare categories."
         )
-    return (
-        dict(zip(table, fit.coefficients.tolist(), strict=True)),
-        dict(zip(table, fit.se.tolist(), strict=True)),
+    places = table.columns.get_indexer(terms)
+    se = fit.se[places]
+    correlation = fit.covariance[np.ix_(places, places)] / np.outer(se, se)
+    return Effects(
+        dict(zip(terms, fit.coefficients[places].tolist(), strict=True)),
+        dict(zip(terms, se.tolist(), strict=True)),
+        tuple(map(tuple, correlation.tolist())),
     )

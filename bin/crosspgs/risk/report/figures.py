@@ -13,6 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from crosspgs.report.figures import COLOURS, GREY, new_figure
+from crosspgs.risk import ALL
+from crosspgs.risk.measures.policy import BY_AGE
+from crosspgs.risk.models.model import AGE
 
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--", "zorder": 0}
 POINTS: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "linewidth": 1}
@@ -149,6 +152,65 @@ def decision_curves(table: pd.DataFrame) -> Figure:
     return _with_legend(figure)
 
 
+def roc_curves(table: pd.DataFrame) -> Figure:
+    """Draw each model's ROC curve, with a panel for each horizon."""
+    figure, panels = _panels(table, "horizon", 3.9, sharey=True)
+    for axes, horizon, rows in panels:
+        for (model, curve), line in zip(rows.groupby("model", sort=False), cycle(LINES)):
+            x = np.r_[0, 1 - curve["specificity"], 1]
+            axes.plot(x, np.r_[0, curve["sensitivity"], 1], linestyle=line, label=f" {model}")
+        axes.axline((0, 0), slope=1, **GUIDE)
+        axes.set(title=f"{horizon:g} years", xlim=(0, 1), ylim=(0, 1), aspect=1)
+        axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
+        _percent(axes.xaxis, axes.yaxis)
+    return _with_legend(figure)
+
+
+def incidence(table: pd.DataFrame) -> Figure:
+    """Draw the cumulative incidence in each group of the score, with a panel for each scale."""
+    figure, panels = _panels(table, "scale", 3.3)
+    groups = sorted(table["score_percentiles"].unique(), key=lambda name: int(name.split("-")[0]))
+    for axes, scale, rows in panels:
+        for k, name in enumerate(groups):
+            curve = rows[rows["score_percentiles"] == name]
+            low, high = curve[["observed_low", "observed_high"]].fillna(0).to_numpy().T
+            axes.fill_between(curve["time"], low, high, color=COLOURS[k], alpha=0.15, lw=0)
+            style: dict[str, Any] = {"color": COLOURS[k], "linestyle": LINES[k]}
+            axes.plot(curve["time"], curve["observed"], label=f"percentiles {name}", **style)
+        axes.set(xlabel="Age" if scale == AGE else "Years since entry", ylim=(0, None))
+        axes.set(ylabel="Cumulative incidence")
+        _percent(axes.yaxis)
+    return _with_legend(figure)
+
+
+def screening_policies(table: pd.DataFrame) -> Figure:
+    """Draw the cases covered against the people screened, with a panel for each horizon."""
+    table = table[table["group"] == ALL]
+    figure, panels = _panels(table, "horizon", 3.7, sharey=True)
+    for axes, horizon, rows in panels:
+        policies = ("by " + rows["model"].astype(str)).mask(
+            rows["policy"] == BY_AGE, "by age alone"
+        )
+        for k, (policy, points) in enumerate(rows.groupby(policies, sort=False)):
+            colour = COLOURS[(k - 1) % len(COLOURS)] if k else GREY
+            style: dict[str, Any] = POINTS | {
+                "fmt": MARKERS[k % len(MARKERS)] + "-",
+                "color": colour,
+            }
+            arms = np.nan_to_num(_arms(points, "covered"))
+            axes.errorbar(points["screened"], points["covered"], arms, label=policy, **style)
+        for point in rows[rows["policy"] == BY_AGE].to_dict("records"):
+            place = (point["screened"], point["covered"])
+            axes.annotate(
+                f"{point['from_age']:g}+", place, (4, -11), textcoords="offset points", fontsize=7
+            )
+        axes.axline((0, 0), slope=1, **GUIDE)
+        axes.set(title=f"{horizon:g} years", xlim=(0, 1), ylim=(0, 1.02))
+        axes.set(xlabel="People screened", ylabel="Cases covered")
+        _percent(axes.xaxis, axes.yaxis)
+    return _with_legend(figure)
+
+
 def flow(table: pd.DataFrame) -> Figure:
     """Draw who was left out and how follow-up ended. The column `people` is text."""
     height = 2.6 + 0.17 * (table["stage"] == "left out").sum() / table["horizon"].nunique()
@@ -221,7 +283,7 @@ def _percent(*axes: Axis) -> None:
 def _with_legend(figure: Figure) -> Figure:
     """Names need a leading space: Matplotlib skips a label that starts with an underscore."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    columns = 5 if figure.get_figwidth() > 5 and max(map(len, labels), default=0) < 16 else 3
+    columns = 5 if figure.get_figwidth() > 5 and max(map(len, labels), default=0) < 20 else 3
     figure.legend(handles, list(map(_short, labels)), loc="outside lower center", ncols=columns)
     return figure
 

@@ -8,6 +8,7 @@ from crosspgs.report.figures import COLOURS, save_figure
 from crosspgs.report.render import render, show
 from crosspgs.risk import ALL
 from crosspgs.risk.report import figures as draw
+from crosspgs.risk.report.reference import reference_tables
 from crosspgs.risk.report.tables import page_tables
 from crosspgs.risk.report.view import View
 from crosspgs.risk.report.withholding import Tables, withhold
@@ -20,6 +21,7 @@ SECTIONS = (
     "risk_calibration",
     "risk_discrimination",
     "risk_thresholds",
+    "screening_policy",
     "risk_models",
     "risk_cohort",
 )
@@ -33,16 +35,19 @@ FIGURES = {
     "relative_risk": (draw.relative_risks, "model"),
     "risk_by_age": (draw.risk_by_age, "model"),
     "decision_curves": (draw.decision_curves, None),
+    "roc": (draw.roc_curves, None),
+    "incidence": (draw.incidence, None),
+    "screening_policy": (draw.screening_policies, None),
 }
 
 
 def risk_sections(view: View, plots: Path) -> dict[str, str]:
     """Return the HTML of each of the SECTIONS, and save their figures in `plots`."""
-    shown = withhold(view.tables)
+    shown = withhold(view.tables, view.screening_age)
     stamp = view.caveats + ["Internal validation"] * bool(view.internal)
     values = {
         "view": view,
-        "tables": page_tables(shown, view.ancestry),
+        "tables": page_tables(shown, view.ancestry) | reference_tables(view),
         "figures": {name: _save_figures(name, shown, stamp, plots) for name in FIGURES},
         "too_few_cases": _groups_without_relative_risks(view.tables, shown),
     }

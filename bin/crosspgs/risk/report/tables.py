@@ -29,6 +29,7 @@ HEADINGS = {
     "deciles": {"n": "people", "predicted": "predicted risk", "observed": "observed risk"},
     "discrimination": {
         "auc": "AUC",
+        "auc_within": "AUC within age and sex",
         "c_index": "C-index",
         "brier": "Brier score",
         "scaled_brier": "scaled Brier score",
@@ -58,10 +59,27 @@ HEADINGS = {
     },
     "distribution": {"n": "people"} | PERCENTILES,
     "screening_distribution": {"risk": "risk", "n": "people"} | PERCENTILES,
+    "screening_policy": {
+        "screened": "share screened",
+        "threshold": "from a risk of",
+        "covered": "share of cases covered",
+        "gain": "gain over age",
+        "per_case": "people screened for each case",
+    },
 }
-ROW_NAMES = ("model", "against", "term", *GROUP, "decile")
+ROW_NAMES = ("model", "against", "term", *GROUP, "decile", "screening_age", "from_age", "by")
+ROW_HEADINGS = {"horizon": "years", "screening_age": "like age", "from_age": "as from age"}
 # Decimal digits of the estimates that do not take three.
-DIGITS = {"eo": 2, "eo_gera": 2, "slope": 2, "intercept": 2, "observed": 4, "brier": 4}
+DIGITS = {
+    "eo": 2,
+    "eo_gera": 2,
+    "slope": 2,
+    "intercept": 2,
+    "observed": 4,
+    "brier": 4,
+    "per_case": 1,
+}
+MAY_NOT_APPLY = ("threshold", "gain", "risk")  # their cells are empty if they have no value
 
 
 def page_tables(shown: Tables, ancestry: str | None) -> Tables:
@@ -73,10 +91,14 @@ def page_tables(shown: Tables, ancestry: str | None) -> Tables:
     tables = {}
     for name in HEADINGS.keys() & shown.keys():
         table = shown[name]
+        if name == "screening_policy":
+            table = table.assign(by=table["model"].fillna("age alone")).drop(columns="model")
         text = table[[column for column in ROW_NAMES if column in table]].copy()
         for column, heading in HEADINGS[name].items():
             text[heading] = [_cell(row, column) for row in table.to_dict("records")]
-        text = text.rename(columns={"horizon": "years"})
+        if "screening_age" in text:
+            text["screening_age"] = text["screening_age"].map(show).replace("NA", "")
+        text = text.rename(columns=ROW_HEADINGS)
         if "group" in table:
             overall = table["group"] == ALL
             tables[f"{name}_by_group"] = text[~overall]
@@ -125,6 +147,8 @@ def _cell(row: dict, column: str) -> str:
         return value if isinstance(value, str) else ""
     if column == "n" or (column == "observed" and "eo" in row):
         return show_people(round(value))
+    if column in MAY_NOT_APPLY and np.isnan(value):
+        return ""
     if np.isnan(low):
         return show(value)
     return show_interval(value, low, row[f"{column}_high"], DIGITS.get(column, 3))

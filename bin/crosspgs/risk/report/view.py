@@ -9,7 +9,9 @@ import pandas as pd
 
 from crosspgs.risk import DEATH, WEIGHT
 from crosspgs.risk.models.development import INTERNAL, Applied
+from crosspgs.risk.models.model import Validated
 from crosspgs.risk.models.recalibration import OUT_OF_FOLD
+from crosspgs.risk.settings import RiskSettings
 from crosspgs.risk.study import RiskStudy
 
 
@@ -25,6 +27,9 @@ class View:
     deaths: bool  # whether anybody died of another cause
     cross_predicted: bool  # whether the score is
     sampled: bool  # whether the follow-up has sampling weights
+    validated: dict[str, Validated | None]  # each model's record of its last validation
+    screening_age: float | None
+    has_pages: bool  # whether each person gets one
 
     @classmethod
     def of(
@@ -32,6 +37,7 @@ class View:
         study: RiskStudy | None,
         applied: Mapping[str, Applied],
         tables: dict[str, pd.DataFrame],
+        settings: RiskSettings,
     ) -> Self:
         """Describe the models of the `study`, or the `applied` ones if there is no follow-up."""
         applied = study.applied if study else applied
@@ -50,6 +56,9 @@ class View:
             deaths=bool(study and (study.people["status"] == DEATH).any()),
             cross_predicted=bool(study and study.plan.cross_predicted),
             sampled=bool(study and WEIGHT in study.people),
+            validated={name: fitted.model.validated for name, fitted in applied.items()},
+            screening_age=settings.screening_age,
+            has_pages=settings.person_reports,
         )
 
     def draw(self, plots: Path) -> dict[str, str]:

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cells import is_small, min_cell, show_people
+from crosspgs.report.withholding import hidden_parts
 from crosspgs.risk import ALL
+from crosspgs.risk.measures.policy import BY_AGE
 
 Tables = dict[str, pd.DataFrame]
 
@@ -12,11 +14,12 @@ GROUP = ["horizon", "group", "level"]  # the columns that name the people of a r
 CURVE_POINTS = 50  # of a calibration curve; --min_cell people must lie between each two
 
 
-def withhold(tables: Tables) -> Tables:
+def withhold(tables: Tables, screening_age: float | None = None) -> Tables:
     """Return the tables of risk/ with whatever shows a small count blanked or left out.
 
     So is whatever would give such a count away by subtraction. Blanked rows are marked in a column
-    `withheld`, and a table with no rows left is left out.
+    `withheld`, and a table with no rows left is left out. Subgroups' screening policies are shown
+    only for one starting age, which is the `screening_age` if possible.
     """
     shown = dict(tables)
     if "flow" in tables:
@@ -25,6 +28,12 @@ def withhold(tables: Tables) -> Tables:
         shown["deciles"] = _withhold_deciles(tables["deciles_pooled"])
         shown["relative_risk"] = tables.get("relative_risk_pooled", pd.DataFrame())
         shown["cohort"] = _withhold_description(tables["cohort"])
+        if "roc" in tables:
+            shown["roc"] = _thin_roc(tables["roc"], tables["calibration"])
+        if "incidence" in tables:
+            shown["incidence"] = _thin_incidence(tables["incidence"])
+        if "screening_policy" in tables:
+            shown["screening_policy"] = _withhold_policies(tables, screening_age)
     for name in {"distribution", "screening_distribution"} & set(tables):
         shown[name] = _withhold_percentiles(tables[name])
     return {name: table for name, table in shown.items() if len(table)}
@@ -73,6 +82,83 @@ def _withhold_overall(tables: Tables) -> Tables:
         people = curves["horizon"].map(everybody["n"])
         shown["calibration_curve"] = curves[people >= CURVE_POINTS * min_cell()]
     return shown
+
+
+def _clear_points(counts: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Mask the points of curves that can be shown, so that no step between two is a small count.
+
+    `counts` is points x curves, with running totals, and the most wanted points first. `known` is
+    the same for points that are shown anyway.
+    """
+    is_clear = np.zeros(len(counts), bool)
+    for place, point in enumerate(counts):
+        others = np.vstack([np.zeros_like(point), known, counts[is_clear]])
+        is_clear[place] = not is_small(np.abs(point - others)).any()
+    return is_clear
+
+
+def _thin_roc(roc: pd.DataFrame, calibration: pd.DataFrame) -> pd.DataFrame:
+    everybody = calibration[calibration["group"] == ALL].set_index(["model", "horizon"])
+    curves = []
+    for key, points in roc.groupby(["model", "horizon"], sort=False):
+        people, cases = everybody.loc[key, ["n", "cases"]]
+        counts = np.column_stack([points["cases"], points["n"] - points["cases"]])
+        is_clear = _clear_points(counts, np.array([cases, people - cases]))
+        curves.append(points[is_clear & (not is_small(cases))])
+    return pd.concat(curves)
+
+
+def _thin_incidence(incidence: pd.DataFrame) -> pd.DataFrame:
+    """Each curve keeps its end, since the ends add up to the cohort's cases."""
+    curves = [incidence[:0]]
+    for _, of_scale in incidence.groupby("scale", sort=False):
+        by_group = of_scale.groupby("score_percentiles", sort=False)
+        ends = by_group[["n", "cases"]].last()
+        for name in ends.index[~hidden_parts(ends["n"], ends["cases"])]:
+            points = by_group.get_group(name)
+            counts = points[["cases"]].to_numpy()
+            curves.append(points[_clear_points(counts, counts[-1])])
+    return pd.concat(curves)
+
+
+def _withhold_policies(tables: Tables, screening_age: float | None) -> pd.DataFrame:
+    """Everybody's policies for the ages that can be shown, and the subgroups' for the main one."""
+    policies = _without_lone_levels(tables["screening_policy"])
+    policies = policies[
+        ~pd.MultiIndex.from_frame(policies[GROUP]).isin(_hidden_groups(tables["calibration"]))
+    ]
+    shown = [policies[:0]]
+    for horizon, rows in policies.groupby("horizon", sort=False):
+        calibration = tables["calibration"].query("horizon == @horizon").drop_duplicates(GROUP)
+        ages = _clear_ages(rows[rows["group"] == ALL], calibration, screening_age)
+        shown.append(rows[(rows["group"] == ALL) & rows["from_age"].isin(ages)])
+        of_subgroups = rows[(rows["group"] != ALL) & rows["from_age"].isin(ages[:1])]
+        for _, group in of_subgroups.groupby("group", sort=False):
+            level, _ = pd.factorize(group["level"])
+            counts = group[["n_screened", "cases_screened"]].to_numpy()
+            counts = np.hstack([counts, group[["n", "cases"]].to_numpy() - counts])
+            hidden = hidden_parts(*counts.reshape(level.max() + 1, -1).T)
+            shown.append(group[~hidden[level]])
+    return pd.concat(shown)
+
+
+def _clear_ages(
+    everybody: pd.DataFrame, calibration: pd.DataFrame, screening_age: float | None
+) -> np.ndarray:
+    """Return the starting ages that can be shown, with the main one first."""
+    if everybody.empty:
+        return np.empty(0)
+    by_age = everybody[everybody["policy"] == BY_AGE]
+    # Without --screening_age, the main age is the one that screens about half of the people.
+    distance = (by_age["screened"] - 0.5).abs().mask(by_age["from_age"] == screening_age, -1)
+    order = np.argsort(distance.to_numpy(), kind="stable")
+    columns = ["n_screened", "cases_screened"]
+    counts = everybody[columns].to_numpy().reshape(len(by_age), -1)[order]
+    # The table of calibration has the totals, and the counts from each age group upwards.
+    age_groups = calibration.loc[calibration["group"] == "age_group", ["n", "cases"]]
+    known = np.tile(age_groups.sum(), (len(age_groups), counts.shape[1] // 2))
+    known[:, :2] = age_groups[::-1].cumsum()
+    return by_age["from_age"].to_numpy()[order][_clear_points(counts, known)]
 
 
 def _withhold_moves(reclassification: pd.DataFrame, everybody: pd.DataFrame) -> pd.DataFrame:

@@ -28,6 +28,7 @@ from crosspgs.tables.names import DERIVED
         "saved_models": "saved",
         "scores": (),
         "summary": (),
+        "measured": (),
         "trained": (),
     },
     labels=["tables"],
@@ -72,8 +73,9 @@ def _without_score(model: Specification) -> Specification:
             interactions=tuple(pair for pair in model.interactions if SCORE not in pair),
         )
     if isinstance(model, Published):
-        log_rr = {term: value for term, value in model.log_rr.items() if term != SCORE}
-        return replace(model, log_rr=log_rr)
+        of_score = {SCORE, *(group.term for group in model.groups)}
+        log_rr = {term: value for term, value in model.log_rr.items() if term not in of_score}
+        return replace(model, log_rr=log_rr, se={}, groups=())
     return replace(model, factors=_other_factors(model.factors))
 
 

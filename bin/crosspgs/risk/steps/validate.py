@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
+from crosspgs.cells import show_people
 from crosspgs.graph import Step
-from crosspgs.notes import Notes
+from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.report.sections import save_section
 from crosspgs.risk import DEATH, SCORE
+from crosspgs.risk.evidence import with_evidence
 from crosspgs.risk.inputs.load import (
     PEOPLE_SCOPE,
     RiskInputs,
@@ -26,9 +29,18 @@ from crosspgs.risk.models.model import (
     Specification,
     ToFit,
 )
-from crosspgs.risk.predictions import Risks, plain, project, risk_table, screening_table
+from crosspgs.risk.predictions import (
+    Assessed,
+    Risks,
+    is_partly_measured,
+    plain,
+    project,
+    project_limits,
+    risk_table,
+)
 from crosspgs.risk.report.view import View
 from crosspgs.risk.results import POOLED, describe_models, predictions, summarise, tabulate
+from crosspgs.risk.screening import screening_by_score, screening_table
 from crosspgs.risk.settings import RiskSettings, Staged
 from crosspgs.risk.study import RECALIBRATED, RiskStudy, note_lacking, refuse_uncovered
 from crosspgs.tables.names import DERIVED, file_stem
@@ -41,6 +53,7 @@ from crosspgs.tables.write import write_tsv
     workflow="USE_SCORES",
     when=lambda run: run.assesses_risk,
     takes={"trained": "final_cohort", "saved_models": "saved"},
+    makes={"assessed": "assessed.people"},
     publishes=["risk", "model"],
     personal=["risk/predictions.tsv", "risk/screening.tsv"],
     shares="ending",
@@ -67,15 +80,30 @@ def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) ->
         applied = study.applied
         tables = tabulate(study, notes)
         predicted["followup"] = predictions(study)
-        if plan.screening_risks:
+        _note_partial(study.people, FOLLOWUP, notes)
+        if plan.screens:
             screening["followup"] = screening_table(study.people, applied, plan)
     if staged.people:
         people, applied = inputs.people(study)
         risks = _predict(people, applied, inputs)
-        predicted["people"] = risk_table(people, applied, risks)
-        if plan.screening_risks:
-            screening["people"] = screening_table(people, applied, plan)
+        limits = {
+            name: project_limits(people, fitted, plan.horizons, plan.to_ages)
+            for name, fitted in applied.items()
+        }
+        predicted["people"] = risk_table(people, applied, risks, limits)
+        _note_partial(people, PEOPLE_SCOPE, notes)
+        if plan.screens:
+            screening["people"] = screening_table(people, applied, plan, intervals=True)
         tables = describe_models(applied, plan) | tables | summarise(risks, screening.get("people"))
+    if plan.screens and len(by_score := screening_by_score(applied, plan)):
+        tables["screening_by_score"] = by_score
+    applied = {
+        name: replace(fitted, model=_described(name, fitted, study, tables, settings.disease))
+        for name, fitted in applied.items()
+    }
+    if staged.people and settings.person_reports:
+        assessed = Assessed(people, applied, plan, predicted["people"], screening.get("people"))
+        store.save(out / "assessed.people", assessed)
 
     for name, table in tables.items():
         if not name.endswith(POOLED):
@@ -85,7 +113,7 @@ def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) ->
         write_tsv(_joined(screening), out / "risk" / "screening.tsv")
     _save_models(applied, inputs, out)
     notes.facts["risk"] = _facts(inputs, study, applied)
-    save_section(out, "risk", View.draw, View.of(study, applied, tables))
+    save_section(out, "risk", View.draw, View.of(study, applied, tables, settings))
     notes.save(out / "risk.notes.json")
 
 
@@ -101,7 +129,9 @@ def _predict(people: pd.DataFrame, applied: dict[str, Applied], inputs: RiskInpu
     for name, by_horizon in risks.items():
         model = applied[name].model
         complete = people[list(model.terms)].notna().all(axis=1) & model.baseline.serves_sex(people)
-        if complete.any() and np.isnan(list(by_horizon.values())).all():
+        # Somebody who is too young for the rates still has an age for screening, and a page.
+        looks_ahead = plan.screens or inputs.settings.person_reports
+        if complete.any() and np.isnan(list(by_horizon.values())).all() and not looks_ahead:
             refuse_uncovered(name, model, people, min(plan.horizons))
         for horizon, risk in by_horizon.items():
             notes.count(
@@ -113,6 +143,29 @@ def _predict(people: pd.DataFrame, applied: dict[str, Applied], inputs: RiskInpu
                 "of predictions.tsv says why."
             )
     return risks
+
+
+def _note_partial(people: pd.DataFrame, scope: str, notes: Notes) -> None:
+    partial = is_partly_measured(people).sum()
+    notes.count(scope, "people", "have a score that was only partly measured", partial)
+    if partial:
+        notes.warn(
+            f"In {scope}, the genotypes of some people ({show_people(partial)}) lack part of the "
+            "score, so their risks are less sure. The column `score_measured` of "
+            "risk/predictions.tsv says how much each has."
+        )
+
+
+def _described(
+    name: str,
+    fitted: Applied,
+    study: RiskStudy | None,
+    tables: dict[str, pd.DataFrame],
+    disease: str | None,
+) -> RiskModel:
+    """Return a model with what a person's page says of it: its disease, and its validation."""
+    model = with_evidence(name, study, tables) if study else fitted.model
+    return replace(model, disease=disease or model.disease)
 
 
 def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -1,0 +1,118 @@
+"""The 95% interval of a person's risk: what the model's errors and an unmeasured score leave open.
+
+The errors add on the scale of the log cumulative hazard. Each limit is then the risk of the same
+person with their hazard multiplied accordingly, so it allows for competing death as the risk does.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.risk import MEASURED, SCORE, UNSEEN_SD
+from crosspgs.risk.models.average import project_average
+from crosspgs.risk.models.model import Prospects, RiskModel
+from crosspgs.stats.inference import Z_95
+
+STEP = 1e-3  # in standard errors: small enough that a difference is a derivative
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """What is needed for the intervals of some people's risks under one model."""
+
+    model: RiskModel
+    people: pd.DataFrame  # each with the median of the whole scores that they may have
+    unmeasured_sd: np.ndarray  # of each person's whole score around that median
+
+    @classmethod
+    def of(cls, model: RiskModel, people: pd.DataFrame) -> Self:
+        """A person without a score may have any of the population's."""
+        if SCORE not in model.terms or model.factors[model.terms.index(SCORE)].levels:
+            return cls(model, people, np.zeros(len(people)))
+        mean, sd = model.score_population
+        measured = people[MEASURED] if MEASURED in people else pd.Series(1.0, people.index)
+        measured = measured.mask(people[SCORE].isna(), 0)
+        people = people.drop(columns=UNSEEN_SD, errors="ignore").fillna({SCORE: mean})
+        return cls(model, people, sd * np.sqrt(1 - measured.to_numpy(float)))
+
+    def risks(self, *spans: float | np.ndarray) -> np.ndarray:
+        """Return spans x 2 x people: the low and the high limit of the risk over each span."""
+        years = np.array([np.broadcast_to(span, len(self.people)) for span in spans], float)
+        start = self.model.start(self.people)
+        se = self.log_se(self.people, years)
+        limits = np.full((len(spans), 2, len(self.people)), np.nan)
+        for stratum in self.model.prospects(self.people):
+            rows = stratum.rows
+            for span in range(len(spans)):
+                for side, extreme in enumerate(extremes(stratum, se[span, rows])):
+                    limits[span, side, rows] = extreme.project(start[rows], years[span, rows])[0]
+        return np.where(np.isnan(se)[:, None], np.nan, limits)
+
+    def log_se(self, people: pd.DataFrame, years: np.ndarray, relative: bool = False) -> np.ndarray:
+        """Return spans x people: the standard error of the log hazard over the `years`.
+
+        `people` are these people, at any ages. The error is NaN where none of it is known. If it is
+        `relative` to the average person's, the error of the baseline cancels.
+        """
+        variance = self._of_score(people, years)
+        if self.model.correlation is None:
+            return np.where(self.unmeasured_sd > 0, np.sqrt(variance), np.nan)
+        variance += self._of_effects(people, years)
+        if not relative:
+            start = self.model.start(people)
+            for hazards, rows in self.model.baseline.split(people):
+                for span, of_span in zip(years, variance, strict=True):
+                    of_span[rows] += hazards.log_variance(start[rows], span[rows])
+        return np.sqrt(variance)
+
+    def _of_score(self, people: pd.DataFrame, years: np.ndarray) -> np.ndarray:
+        if not self.unmeasured_sd.any():
+            return np.zeros(years.shape)
+        lower, higher = (
+            self.model.project(people.assign(score=people[SCORE] + shift), *years)
+            for shift in (-self.unmeasured_sd, self.unmeasured_sd)
+        )
+        return (_log_ratio(higher, lower) / 2) ** 2
+
+    def _of_effects(self, people: pd.DataFrame, years: np.ndarray) -> np.ndarray:
+        """The variance from the log relative risks, by the delta method.
+
+        The baseline was fitted to keep the average person's hazard. So an error in an effect moves
+        a person only by as much as it moves them against that average.
+        """
+        # Whole years make few kinds of average person, and serve as well.
+        rounded = people.assign(age=np.floor(people["age"])) if "age" in people else people
+        rounded_years = np.where(years >= 1, np.floor(years), years)
+        own = self.model.project(people, *years)
+        average = project_average(self.model, rounded, *rounded_years)
+        variance = np.zeros(years.shape)
+        for moved in _moved_models(self.model):
+            change = _log_ratio(moved.project(people, *years), own)
+            change -= _log_ratio(project_average(moved, rounded, *rounded_years), average)
+            variance += (change / STEP) ** 2
+        return variance
+
+
+def extremes(people: Prospects, log_se: np.ndarray) -> Iterator[Prospects]:
+    """Yield the `people` at the low limit of their hazards, and then at the high one."""
+    for deviate in (-Z_95, Z_95):
+        factor = np.exp(deviate * log_se)[:, None]
+        yield replace(people, relative_risk=people.relative_risk * factor)
+
+
+def _moved_models(model: RiskModel) -> Iterator[RiskModel]:
+    """Yield the model after one STEP along each independent direction of its effects' errors."""
+    variances, directions = np.linalg.eigh(model.covariance)
+    for variance, direction in zip(variances, directions.T, strict=True):
+        if variance > 0:
+            steps = zip(model.se, STEP * np.sqrt(variance) * direction, strict=True)
+            yield replace(model, log_rr={term: model.log_rr[term] + step for term, step in steps})
+
+
+def _log_ratio(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Compare the hazards of two projections. Where there is no hazard, there is no error."""
+    ratio = np.divide(one[:, 1], other[:, 1], out=np.ones(one[:, 1].shape), where=other[:, 1] > 0)
+    return np.log(ratio)
