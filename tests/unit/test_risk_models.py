@@ -77,7 +77,7 @@ def test_a_model_of_format_version_1_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 4}, "Update crosspgs"),
+        ({"format_version": 99}, "Update crosspgs"),
         ({"log_rr": {"score": 1}}, "damaged"),
         ({"baseline_hazards": [{}]}, "damaged"),
     ],

@@ -74,8 +74,8 @@ def test_the_section_escapes_names_and_shows_no_person(out):
     assert "overfitted" in page
     assert "Internal validation" in page
     assert re.search(r"<td>small</td>(<td>withheld</td>){5}", page)
-    assert page.count("<img") == len(list(out.glob("plots/*.png"))) == 7
-    assert len(list(out.glob("plots/*.pdf"))) == 7
+    assert page.count("<img") == len(list(out.glob("plots/*.png"))) == 10
+    assert len(list(out.glob("plots/*.pdf"))) == 10
     saved = [path.read_text() for path in out.glob("risk/models/*.json")]
     assert sorted("overfitted" in text for text in saved) == [False, True]
 

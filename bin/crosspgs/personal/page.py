@@ -41,6 +41,7 @@ def render_page(person: Person) -> str:
         has_groups=len(evidence) > 1,
         error=_error(own_group if own_group and own_group.eo else evidence.get(ALL)),
         already_reached=ALREADY_REACHED,
+        youngest=max(hazards.edges[0] for hazards in model.baseline.strata.values()),
         known=lambda number: not math.isnan(number),
         say=wording,
         draw=pictures,

@@ -2,6 +2,7 @@
 
 import math
 
+from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.predictions import Horizon
 
 FEWEST_IN_A_CROWD = 2  # a crowd of 100 shows a risk only if at least so many of it fall ill
@@ -48,6 +49,8 @@ def period(horizon: Horizon) -> str:
     return "in the next year" if horizon == 1 else f"in the next {horizon:g} years"
 
 
-def value(factor: object) -> str:
-    """The value of a risk factor."""
-    return f"{factor:g}" if isinstance(factor, float) else str(factor)
+def value(own: object, factor: Factor) -> str:
+    """A person's `own` value of a risk factor."""
+    if factor.codes == (0, 1):
+        return "yes" if own else "no"
+    return f"{own:g}" if isinstance(own, float) else str(own)

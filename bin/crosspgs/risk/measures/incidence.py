@@ -39,13 +39,14 @@ def since_entry(time: np.ndarray, outcomes: Outcomes, horizon: float) -> Iterato
         case = outcomes.case & (time <= years)
         estimate = outcomes.weight @ case / total
         se = np.linalg.norm(outcomes.weight * (case - estimate)) / total
-        yield _point(years, np.count_nonzero(case), Incidence(estimate, float(se)))
+        yield _point(years, int(case.sum()), Incidence(estimate, float(se)))
 
 
 def curve_ages(entry: np.ndarray, time: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Return the whole ages at which enough of a cohort is at risk."""
     first = np.ceil(quantiles(entry, np.array(SPARSE_AGES), weight))
-    return np.arange(first, quantiles(entry + time, np.array(1 - SPARSE_AGES), weight))
+    last = quantiles(entry + time, np.array(1 - SPARSE_AGES), weight)
+    return np.arange(float(first), float(last))
 
 
 def by_age(
@@ -82,7 +83,7 @@ def by_age(
         influence[case] += adds[stop[case] - 1]
         influence[event] -= takes[stop[event] - 1]
         observed = Incidence(estimate, float(np.linalg.norm(weight * influence)))
-        yield _point(age, np.count_nonzero(case & (leaving <= age)), observed)
+        yield _point(age, int(np.sum(case & (leaving <= age))), observed)
 
 
 def _point(time: float, cases: int, observed: Incidence) -> Row:

@@ -226,8 +226,9 @@ class Validation:
                 outcomes = self._outcomes(rows)
                 curves[ENTRY] = incidence.since_entry(self.time[rows], outcomes, self.horizon)
             if len(ages) > 1:
-                followup = (values[rows] for values in (entry, self.time, self.status, self.weight))
-                curves[AGE] = incidence.by_age(*followup, ages=ages)
+                curves[AGE] = incidence.by_age(
+                    entry[rows], self.time[rows], self.status[rows], self.weight[rows], ages
+                )
             for scale, points in curves.items():
                 place = {"scale": scale, "score_percentiles": name, "n": len(rows)}
                 yield from (place | point for point in points)

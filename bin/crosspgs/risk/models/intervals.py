@@ -10,13 +10,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial.hermite_e import hermegauss
 
 from crosspgs.risk import MEASURED, SCORE, UNSEEN_SD
 from crosspgs.risk.models.average import project_average
-from crosspgs.risk.models.model import Prospects, RiskModel
+from crosspgs.risk.models.model import AGE, Prospects, RiskModel
 from crosspgs.stats.inference import Z_95
 
 STEP = 1e-3  # in standard errors: small enough that a difference is a derivative
+AGE_NODES, AGE_WEIGHTS = hermegauss(3)
 
 
 @dataclass(frozen=True)
@@ -83,17 +85,30 @@ class Intervals:
         The baseline was fitted to keep the average person's hazard. So an error in an effect moves
         a person only by as much as it moves them against that average.
         """
-        # Whole years make few kinds of average person, and serve as well.
-        rounded = people.assign(age=np.floor(people["age"])) if "age" in people else people
-        rounded_years = np.where(years >= 1, np.floor(years), years)
         own = self.model.project(people, *years)
-        average = project_average(self.model, rounded, *rounded_years)
+        anchor = _anchor(self.model, people, years)
         variance = np.zeros(years.shape)
         for moved in _moved_models(self.model):
             change = _log_ratio(moved.project(people, *years), own)
-            change -= _log_ratio(project_average(moved, rounded, *rounded_years), average)
+            change -= _log_ratio(_anchor(moved, people, years), anchor)
             variance += (change / STEP) ** 2
         return variance
+
+
+def _anchor(model: RiskModel, people: pd.DataFrame, years: np.ndarray) -> np.ndarray:
+    """As `RiskModel.project`, for the average of all who share each person's baseline hazards."""
+    # Whole years make few kinds of average person, and serve as well.
+    years = np.where(years >= 1, np.floor(years), years)
+    peers = people[model.baseline_columns]
+    if model.time_scale == AGE:
+        return project_average(model, peers.assign(age=np.floor(peers["age"])), *years)
+    if "age" not in model.terms:
+        return project_average(model, peers, *years)
+    # People of all ages share a baseline by time since entry. Their ages are taken to be normal.
+    age = model.factors[model.terms.index("age")]
+    nodes = float(age.typical) + (age.sd or 0) * AGE_NODES
+    by_age = [project_average(model, peers.assign(age=node), *years) for node in nodes]
+    return np.average(by_age, axis=0, weights=AGE_WEIGHTS)
 
 
 def extremes(people: Prospects, log_se: np.ndarray) -> Iterator[Prospects]:

@@ -154,13 +154,13 @@ def decision_curves(table: pd.DataFrame) -> Figure:
 
 def roc_curves(table: pd.DataFrame) -> Figure:
     """Draw each model's ROC curve, with a panel for each horizon."""
-    figure, panels = _panels(table, "horizon", 3.9, sharey=True)
+    figure, panels = _panels(table, "horizon", 4.1, sharey=True)
     for axes, horizon, rows in panels:
         for (model, curve), line in zip(rows.groupby("model", sort=False), cycle(LINES)):
             x = np.r_[0, 1 - curve["specificity"], 1]
             axes.plot(x, np.r_[0, curve["sensitivity"], 1], linestyle=line, label=f" {model}")
         axes.axline((0, 0), slope=1, **GUIDE)
-        axes.set(title=f"{horizon:g} years", xlim=(0, 1), ylim=(0, 1), aspect=1)
+        axes.set(title=f"{horizon:g} years", xlim=(0, 1), ylim=(0, 1))
         axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
         _percent(axes.xaxis, axes.yaxis)
     return _with_legend(figure)

@@ -11,6 +11,7 @@ from crosspgs.risk.report.withholding import Tables
 from crosspgs.risk.screening import ALREADY_REACHED
 
 YEARS_APART = 10  # of the ages whose risks are listed
+UNKNOWN = (np.nan, np.nan, np.nan)  # an estimate with its interval
 
 
 def reference_tables(view: View) -> Tables:
@@ -55,8 +56,8 @@ def _validations(view: View) -> pd.DataFrame:
             "ancestry": row.ancestry,
             "people": WITHHELD if row.people is None else show_people(row.people),
             "cases": WITHHELD if row.cases is None else show_people(row.cases),
-            "E/O": show_interval(*(row.eo or [np.nan] * 3), digits=2),
-            "AUC within age and sex": show_interval(*(row.auc_within or [np.nan] * 3), digits=3),
+            "E/O": show_interval(*(row.eo or UNKNOWN), 2),
+            "AUC within age and sex": show_interval(*(row.auc_within or UNKNOWN), 3),
         }
         for name, validated in view.validated.items()
         if validated

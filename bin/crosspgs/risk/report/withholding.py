@@ -127,9 +127,10 @@ def _withhold_policies(tables: Tables, screening_age: float | None) -> pd.DataFr
     policies = policies[
         ~pd.MultiIndex.from_frame(policies[GROUP]).isin(_hidden_groups(tables["calibration"]))
     ]
+    by_group = tables["calibration"].drop_duplicates(GROUP)
     shown = [policies[:0]]
     for horizon, rows in policies.groupby("horizon", sort=False):
-        calibration = tables["calibration"].query("horizon == @horizon").drop_duplicates(GROUP)
+        calibration = by_group[by_group["horizon"] == horizon]
         ages = _clear_ages(rows[rows["group"] == ALL], calibration, screening_age)
         shown.append(rows[(rows["group"] == ALL) & rows["from_age"].isin(ages)])
         of_subgroups = rows[(rows["group"] != ALL) & rows["from_age"].isin(ages[:1])]

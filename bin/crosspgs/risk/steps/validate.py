@@ -171,7 +171,9 @@ def _described(
 def _joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     if len(tables) > 1:
         tables = {name: table.assign(table=name) for name, table in tables.items()}
-    return pd.concat(tables.values(), ignore_index=True)
+    joined = pd.concat(tables.values(), ignore_index=True)
+    # --people come last, and have every column of the follow-up's rows, with intervals besides.
+    return joined[list([*tables.values()][-1])]
 
 
 def _save_models(applied: dict[str, Applied], inputs: RiskInputs, out: Path) -> None:
