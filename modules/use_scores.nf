@@ -3,7 +3,8 @@
 // Builds the risk models, validates them against any follow-up, and applies them to any people.
 // Code: bin/crosspgs/risk/steps/validate.py
 // Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, scores, summary,
-// roster, final_cohort
+// measured, roster, final_cohort
+// Makes: assessed
 // Publishes: risk, model
 process ASSESS_RISK {
     tag "${title}"
@@ -38,6 +39,26 @@ process SAVE_MODEL {
     script:
     """
     echo ${jobs} | crosspgs_step.py SAVE_MODEL --threads ${task.cpus}
+    """
+}
+
+// Writes a page for each person, with their percentile and absolute risk.
+// Code: bin/crosspgs/personal/steps.py
+// Takes: assessed
+// Publishes: people
+process WRITE_PAGES {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py WRITE_PAGES --threads ${task.cpus}
     """
 }
 

@@ -4,6 +4,7 @@ include { tasksOf } from '../functions/tasks'
 include {
     ASSESS_RISK
     SAVE_MODEL
+    WRITE_PAGES
     REPORT
 } from '../modules/use_scores'
 
@@ -21,10 +22,14 @@ workflow USE_SCORES {
     SAVE_MODEL(tasksOf('SAVE_MODEL', earlier))
     save_model = filesOf(SAVE_MODEL.out)
 
+    // Writes a page for each person, with their percentile and absolute risk.
+    WRITE_PAGES(tasksOf('WRITE_PAGES', earlier.mix(assess_risk)))
+    write_pages = filesOf(WRITE_PAGES.out)
+
     // Draws the sections, and joins them and the notes into one page.
-    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, save_model)))
+    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, save_model, write_pages)))
     report = filesOf(REPORT.out)
 
     emit:
-    earlier.mix(assess_risk, save_model, report)
+    earlier.mix(assess_risk, save_model, write_pages, report)
 }

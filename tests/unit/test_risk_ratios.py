@@ -93,7 +93,7 @@ def test_the_error_of_one_groups_ratio_acts_as_a_change_in_that_ratio_would():
     [
         '{Women: "1.4 (1.30, 1.50)", MEN: {"<50": 2.2 (2-2.4), "50+": 1.8 (1.7 to 1.9)}}',
         '{"<50": {f: 1.4 (1.3-1.5), m: 2.2 (2-2.4)}, ">=50": {f: 1.4 (1.3-1.5), m: 1.8 (1.7-1.9)}}',
-        '{f: "1.4 [95% CI: 1.3\N{EN DASH}1.5]", m: {50-69 years: 1.8 (1.7-1.9), 40-49: 2.2 (2-2.4)}}',
+        '{f: "1.4 [95% CI: 1.3\N{EN DASH}1.5]", m: {50-69y: 1.8 (1.7-1.9), 40-49: 2.2 (2-2.4)}}',
     ],
 )
 def test_ratios_may_be_typed_as_papers_print_them(ratios):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import coarse
 from crosspgs.risk import ALL, FEWEST_CASES
 from crosspgs.risk.models.development import APPARENT
 from crosspgs.risk.models.model import Evidence, RiskModel, Validated
@@ -32,8 +33,8 @@ def with_evidence(name: str, study: RiskStudy, tables: Mapping[str, pd.DataFrame
             Evidence(
                 float(row["horizon"]),
                 row["level"],
-                None if row["withheld"] else int(row["n"]),
-                None if row["withheld"] else int(row["cases"]),
+                None if row["withheld"] else coarse(int(row["n"])),
+                None if row["withheld"] else coarse(int(row["cases"])),
                 _with_interval(row, "eo") if enough else None,
                 _with_interval(row, "auc_within") if enough else None,
             )

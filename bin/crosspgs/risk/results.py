@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import min_cell
+from crosspgs.cells import min_cell, show_share
 from crosspgs.notes import Notes
 from crosspgs.risk import ALL, DEATH, DISEASE, SCORE, WEIGHT
 from crosspgs.risk.measures import calibration
@@ -194,9 +194,9 @@ def _note_uncovered(validation: Validation, notes: Notes) -> None:
     notes.count(scope, "people", f"left out: {BEYOND_RATES}", uncovered)
     if uncovered > 0.05 * everybody:
         notes.warn(
-            f"{uncovered / everybody:.0%} of people have no estimate of their {scope}, and are not "
-            "validated, since the rates do not cover all their ages until then. Give rates for "
-            "more ages to include them."
+            f"{show_share(uncovered, everybody)} of people have no estimate of their {scope}, and "
+            "are not validated, since the rates do not cover all their ages until then. Give rates "
+            "for more ages to include them."
         )
 
 

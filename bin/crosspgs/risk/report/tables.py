@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import show_people
+from crosspgs.cells import show_people, show_share
 from crosspgs.report.render import show, show_interval
 from crosspgs.risk import ALL
 from crosspgs.risk.measures.description import FOLLOW_UP
@@ -156,17 +156,17 @@ def _cell(row: dict, column: str) -> str:
 
 def _description(cohort: pd.DataFrame) -> pd.DataFrame:
     levels = (": " + cohort["level"].astype(str)).where(cohort["level"].notna(), "")
-    cells = [_description_cell(row) for row in cohort.to_dict("records")]
+    cells = [_description_cell(row, cohort["n"].max()) for row in cohort.to_dict("records")]
     return pd.DataFrame(
         {"": cohort["what"] + levels, "people (share), or median (quartiles)": cells}
     )
 
 
-def _description_cell(row: dict) -> str:
+def _description_cell(row: dict, people: int) -> str:
     if row["withheld"]:
         return WITHHELD
     if row["what"] == "people":
-        return f"{int(row['n']):,}, with {row['person_years']:,.0f} person-years"
+        return f"{show_people(row['n'])}, with {row['person_years']:,.0f} person-years"
     if row["what"] == FOLLOW_UP or np.isfinite(row["median"]):
         return f"{show(row['median'])} ({show(row['q1'])} to {show(row['q3'])})"
-    return f"{int(row['n']):,} ({row['share']:.1%})"
+    return f"{show_people(row['n'])} ({show_share(row['share'] * people, people, digits=1)})"

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import is_small, min_cell, show_people
-from crosspgs.report.withholding import hidden_parts
+from crosspgs.cells import is_small, is_strict, min_cell, show_people
+from crosspgs.report.withholding import has_few, hidden_parts
 from crosspgs.risk import ALL
 from crosspgs.risk.measures.policy import BY_AGE
 
@@ -75,6 +75,8 @@ def _withhold_overall(tables: Tables) -> Tables:
     shown = {}
     for name in {"classification", "reclassification", "decision_curves"} & set(tables):
         shown[name] = tables[name][~tables[name]["horizon"].isin(too_few)]
+    if "classification" in shown:
+        shown["classification"] = _withhold_classes(shown["classification"], everybody)
     if "reclassification" in shown:
         shown["reclassification"] = _withhold_moves(shown["reclassification"], everybody)
     if "calibration_curve" in tables:
@@ -162,6 +164,16 @@ def _clear_ages(
     return by_age["from_age"].to_numpy()[order][_clear_points(counts, known)]
 
 
+def _withhold_classes(classification: pd.DataFrame, everybody: pd.DataFrame) -> pd.DataFrame:
+    """Blank the rows in which few cases or non-cases lie on one side of the threshold."""
+    totals = {"sensitivity": everybody["cases"], "specificity": everybody["n"] - everybody["cases"]}
+    few = np.zeros(len(classification), bool)
+    for share, total in totals.items():
+        people = classification["horizon"].map(total)
+        few |= has_few(people, (classification[share] * people).round()).to_numpy()
+    return _blank(classification, few, ["horizon", "threshold"])
+
+
 def _withhold_moves(reclassification: pd.DataFrame, everybody: pd.DataFrame) -> pd.DataFrame:
     """Blank the rows in which few people cross the threshold in either direction."""
     totals = {"cases": everybody["cases"], "noncases": everybody["n"] - everybody["cases"]}
@@ -200,6 +212,8 @@ def _withhold_percentiles(distribution: pd.DataFrame) -> pd.DataFrame:
 def _flow_text(flow: pd.DataFrame) -> pd.DataFrame:
     """The counts as text. Where a stage has a small one, a count that reveals it is rounded."""
     text = flow["people"].map(show_people)
+    if is_strict():  # all are rounded already
+        return flow.assign(people=text)
     for _, rows in flow.groupby("horizon"):
         # The cases are shown elsewhere, so rounding them would hide nothing.
         other_ends = rows[(rows["stage"] == "end") & (rows["what"] != "diagnosed")]
@@ -212,16 +226,13 @@ def _flow_text(flow: pd.DataFrame) -> pd.DataFrame:
 
 
 def _to_hide(table: pd.DataFrame, by: list[str]) -> pd.Series:
-    """Mask the rows with few people or cases.
+    """Mask the rows with few people, cases or non-cases, and those that would give them away.
 
-    The rows that agree in the columns `by` add up to a known total. If only one of them is small,
-    it would follow by subtraction, so the next smallest is masked too.
+    The rows that agree in the columns `by` add up to a known total.
     """
-    hide = is_small(table["n"]) | is_small(table["cases"])
+    hide = pd.Series(False, table.index)
     for _, rows in table.groupby(by):
-        others = rows.loc[~hide[rows.index] & (rows["cases"] > 0), "cases"]
-        if hide[rows.index].sum() == 1 and len(others):
-            hide[others.idxmin()] = True
+        hide[rows.index] = hidden_parts(rows["cases"], rows["n"], rows["n"] - rows["cases"])
     return hide
 
 
