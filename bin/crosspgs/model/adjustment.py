@@ -15,14 +15,8 @@ PEOPLE_A_TERM = 2  # with fewer, most of a score would go into the fit of its me
 def adjust_in_cohort(
     cohort: Cohort, scores: np.ndarray, halves: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the adjusted `scores` (people x scores), and their percentiles.
-
-    Those who failed quality control get NaN, as do those who lack a PC, whose ancestry is unknown.
-    """
+    """Return the adjusted `scores` (people x scores) and their percentiles, in those who passed."""
     members = cohort.people["passed"].to_numpy()
-    for column, lacks in cohort.part("lacking", dict).items():
-        if column in cohort.layout.pcs:
-            members = members & ~lacks
     adjusted = adjust_for_ancestry(scores, cohort.with_sex(cohort.pcs), members, halves)
     return adjusted, percentiles_of(adjusted, halves)
 
