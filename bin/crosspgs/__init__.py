@@ -8,6 +8,7 @@ _API = {
     "InputError": "crosspgs.errors",
     "cross_predict": "crosspgs.api",
     "score": "crosspgs.api",
+    "evaluate": "crosspgs.api",
     "predict_risk": "crosspgs.api",
     "load_model": "crosspgs.model.saved",
     "Design": "crosspgs.simulation.design",

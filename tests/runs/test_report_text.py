@@ -10,7 +10,7 @@ import pytest
 from crosspgs import cross_predict
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.simulation.sumstats import write_gwas
-from crosspgs.validation.report.plots import side_by_side
+from crosspgs.evaluation.report.plots import side_by_side
 
 SHARED = {"variants": 300, "causal": 30, "missing": 0, "pcs": 0}
 

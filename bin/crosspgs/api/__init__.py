@@ -21,7 +21,7 @@ def cross_predict(*, threads: int = 1, progress: bool = True, **parameters: Any)
     needed. A table is a path or a DataFrame, a list is a list or text with commas, and `genotypes`
     is a path, a glob, a list of paths or a pysnptools `SnpReader`. Bad input raises `InputError`.
     """
-    needed = ["genotypes", "pheno" if parameters.get("followup") is None else "followup"]
+    needed = ["genotypes", _phenotypes(parameters, "followup", "records")]
     return _run(needed, parameters, threads, progress)
 
 
@@ -35,6 +35,16 @@ def score(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Resu
     return _run(needed, parameters, threads, progress)
 
 
+def evaluate(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
+    """Test scores against `pheno`, and train nothing. See `cross_predict`.
+
+    The scores are a table in `scores`, or those that `weights` or a `model` give the `genotypes`.
+    """
+    given = [name for name in ("weights", "model") if parameters.get(name) is not None]
+    needed = ["genotypes" if given else "scores", _phenotypes(parameters, "records")]
+    return _run(needed, {"methods": "none"} | parameters, threads, progress)
+
+
 def predict_risk(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
     """Give `people` absolute risks, or validate them in a `followup`. See `cross_predict`.
 
@@ -43,6 +53,11 @@ def predict_risk(*, threads: int = 1, progress: bool = True, **parameters: Any) 
     """
     needed = ["people" if parameters.get("followup") is None else "followup"]
     return _run(needed, parameters, threads, progress)
+
+
+def _phenotypes(parameters: dict[str, Any], *others: str) -> str:
+    """The keyword that holds the phenotypes: any of the `others` that is given, else `pheno`."""
+    return next((name for name in others if parameters.get(name) is not None), "pheno")
 
 
 def _run(needed: list[str], parameters: dict[str, Any], threads: int, progress: bool) -> Results:

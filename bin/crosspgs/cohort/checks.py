@@ -68,7 +68,9 @@ def check_variation_kept(
 
     `lacking` masks, for each column, those who have no value, and `complete` those who have all.
     """
-    for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
+    if complete.all():
+        return
+    for name, values in phenotypes.items():
         known = ~np.isnan(values)
         kept = values[known & complete]
         if len(kept) == 0 or np.ptp(kept) > 0:
@@ -107,8 +109,8 @@ def check_phenotypes(
     covariate_keys = set(map(column_key, covariates.columns))
     least_people = max(LEAST_PEOPLE_PER_HALF, len(covariates.names) + SPARE_PEOPLE)
     explanatory = with_reference_levels(covariates.names, covariates.values)
-    for name, values in zip(phenotypes.names, phenotypes.values, strict=True):
-        place = f"{phenotypes.file}, column {name}"
+    for name, values in phenotypes.items():
+        place = phenotypes.place(name)
         known = ~np.isnan(values)
         kind = KINDS[phenotypes.kinds[name]]
         remedy = "Leave it out of --traits and --outcomes."
@@ -119,7 +121,7 @@ def check_phenotypes(
             raise InputError(f"{place}: it is constant in the cohort. {remedy}")
         if kind.measured:
             check_scale(place, values, explanatory, options.transform)
-        if name in phenotypes.traits:
+        if options.trains and name in phenotypes.traits:
             among = "" if trains.all() else " in --train_keep"
             for what, counted, least in _needs(values, kind, least_people):
                 if shortfall := _shortfall(counted & trains, least, options.folds, halves):

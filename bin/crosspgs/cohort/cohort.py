@@ -61,6 +61,12 @@ class Split:
         return Split(self.half, np.zeros_like(self.half))
 
 
+def compact(values: np.ndarray) -> np.ndarray:
+    """A phenotype in two bytes a person if that changes no value, as for a PheWAS's diseases."""
+    is_status = ((values == 0) | (values == 1) | np.isnan(values)).all()
+    return values.astype(np.float16) if is_status else values
+
+
 class Cohort:
     """Reads each part on first use. Every per-person part has the row order of `people`.
 
@@ -179,10 +185,15 @@ class Cohort:
         In the cohort that comes with the folds, --transform has been applied.
         """
         stored = [*self.layout.traits, *self.layout.outcomes]
-        by_name = self.part("phenotypes", np.ndarray)
-        values = by_name[[stored.index(name) for name in names]].T
-        values[~self.people["passed"].to_numpy()] = np.nan
-        return values
+        values = np.empty((len(names), len(self.people)))
+        for row, name in zip(values, names, strict=True):
+            row[:] = self._phenotype_rows[stored.index(name)]
+        values[:, ~self.people["passed"].to_numpy()] = np.nan
+        return values.T
+
+    @cached_property
+    def _phenotype_rows(self) -> list[np.ndarray]:
+        return self.part("phenotypes", list)
 
     def phenotypes(self, names: Sequence[str]) -> np.ndarray:
         """As `measured`, but only of those who may train and validate."""

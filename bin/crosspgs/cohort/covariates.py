@@ -39,6 +39,7 @@ class Covariates:
     values: np.ndarray  # covariates x people
     lacking: dict[str, np.ndarray] = field(default_factory=dict)  # who has no value, by column
     scales: dict[str, tuple[float, float]] = field(default_factory=dict)  # mean and SD, by name
+    commonest: dict[str, str] = field(default_factory=dict)  # the level without a row, by column
 
     @property
     def has_pcs(self) -> np.ndarray:
@@ -63,6 +64,7 @@ def read_covariates(
     records = read_records("--covar", header, columns, ids, options, notes)
     table = records.table
     values: dict[str, np.ndarray] = {}
+    commonest = {}
     first_rows = {}  # of `values`, for each column
     for column in columns:
         if table.text(column).isna().all():
@@ -75,6 +77,8 @@ def read_covariates(
             _check_count(f"{header.name}, column {column}", len(values) + labels.nunique() - 1)
             _note_rare_levels(column, labels, notes)
             rows = _indicators(records, column, labels)
+            levels = map(_level, labels.dropna().unique())
+            commonest[column] = next((one for one in levels if f"{column}={one}" not in rows), "")
         else:
             rows = {column: records.by_person(_numbers(records, column, options, notes))}
         if is_sex(column):
@@ -96,7 +100,7 @@ def read_covariates(
         lacking[column] = np.isnan(matrix[row])
         lacking_despite_a_row = set(records.person[lacking[column][records.person]])
         notes.count("--covar", "people", f"lack {column}", len(lacking_despite_a_row))
-    return Covariates(columns, list(values), pcs, matrix, lacking)
+    return Covariates(columns, list(values), pcs, matrix, lacking, commonest=commonest)
 
 
 def _choose_columns(
@@ -256,4 +260,4 @@ def standardise_covariates(covariates: Covariates, people: np.ndarray, notes: No
         scales[name] = mean, sd
     pcs = [name for name in names if name in covariates.pcs]
     lacking = {column: who[people] for column, who in covariates.lacking.items()}
-    return Covariates(covariates.columns, names, pcs, values, lacking, scales)
+    return Covariates(covariates.columns, names, pcs, values, lacking, scales, covariates.commonest)

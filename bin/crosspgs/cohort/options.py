@@ -1,6 +1,9 @@
 """The parameters that say which columns to use and how to read them."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, bare_key
 
@@ -36,6 +39,8 @@ class TraitOptions(Options):
     quantitative: list[str]
     ancestry: list[str]
     folds: int
+    min_cases: int
+    trains: bool
 
 
 def data_columns(header: Header) -> list[str]:
@@ -46,17 +51,26 @@ def data_columns(header: Header) -> list[str]:
 
 
 def named_columns(header: Header, names: list[str], option: str) -> list[str]:
-    """The columns that an option names; `PC1-PC10` is those two and all that stand between."""
+    """The columns that an option names, singly, by a wildcard, or by a range such as `PC1-PC10`."""
     columns: list[str] = []
     for name in names:
-        columns += _range_of_columns(header, name) or [header.require(name, option=option)]
+        several = [] if header.find(name) else column_range(header, name)
+        if not header.find(name) and not several:
+            several = fitting(name, data_columns(header))
+        columns += several or [header.require(name, option=option)]
     return list(dict.fromkeys(columns))
 
 
-def _range_of_columns(header: Header, name: str) -> list[str]:
-    """The columns from FIRST to LAST if `name` is FIRST-LAST and no column's name; else none."""
-    if header.find(name):
+def fitting(pattern: str, names: Iterable[str]) -> list[str]:
+    """The `names` that a pattern with `*` or `?` fits, in any letter case."""
+    if not re.search(r"[*?]", pattern):
         return []
+    plain_brackets = pattern.lower().replace("[", "[[]")
+    return [name for name in names if fnmatchcase(name.lower(), plain_brackets)]
+
+
+def column_range(header: Header, name: str) -> list[str]:
+    """The columns from FIRST to LAST if `name` is FIRST-LAST; else none."""
     ends = [header.find(end) for end in name.split("-")]
     places = [header.columns.index(end) for end in ends if end]
     if len(ends) == len(places) == 2 and places[0] < places[1]:

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.cohort.score_table import ScoreTable
 from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.filesets import read_people
 from crosspgs.notes import Notes
 from crosspgs.tables.ids import Ids, rows_of
+from crosspgs.tables.table import read_table
 
 MAX_PEOPLE = 5_000_000
 
@@ -43,6 +45,24 @@ class Roster:
         ids = self.ids.take(self.kept)
         sex = self.sex[self.kept]
         return pd.DataFrame({"FID": ids.fid, "IID": ids.iid, "male": sex == 1, "female": sex == 2})
+
+
+def roster_of_scores(scores: ScoreTable, notes: Notes) -> Roster:
+    """Start from the people of --scores, in a run that has no genotypes."""
+    ids = Ids.of(read_table(scores.header, []))
+    if scores.named_in:
+        ids = ids.take(~ids.full.duplicated().to_numpy())
+    ids.refuse_repeats()
+    if ids.fid is None or ids.iid is None:
+        ids = Ids(ids.name, ids.short, ids.short)
+    size = len(ids)
+    notes.count("cohort", "people", "in --scores", size)
+    no_parent = pd.Series(["0"] * size)
+    no_files = np.empty((0, size), np.int32)
+    everybody = np.ones(size, bool)
+    roster = Roster(ids, np.zeros(size, int), no_parent, no_parent, no_files, [], everybody, notes)
+    roster.leave_out(ids.withdrawn, "withdrawn (a negative ID)")
+    return roster
 
 
 def read_roster(fams: list[Path], optional: np.ndarray, notes: Notes) -> Roster:

@@ -1,29 +1,41 @@
-"""Chooses the traits and outcomes, and has each read by its kind of trait."""
+"""Chooses the traits and outcomes among all that the run's sources of phenotypes offer."""
 
-import re
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NoReturn, Protocol
 
 import numpy as np
 
-from crosspgs.cohort.options import TraitOptions, data_columns, named_columns
-from crosspgs.cohort.records import read_records
+from crosspgs.cohort.cohort import compact
+from crosspgs.cohort.options import TraitOptions, fitting
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
-from crosspgs.tables.header import Header, find_header, listing
-from crosspgs.tables.ids import Ids
+from crosspgs.tables.header import column_key, listing
 from crosspgs.tables.names import check_names
-from crosspgs.traits import BINARY, KINDS, QUANTITATIVE, TraitKind
-from crosspgs.traits.kind import RawPhenotype
+from crosspgs.traits import KINDS, TraitKind
 
-# UK Biobank's visits to one field: f.50.1.0, 50-1.0, p50_i1, p4080_i1_a0 or "Height | Instance 1".
-VISIT = re.compile(
-    r"(f\.\d+)\.\d\.\d+|(\d+)-\d\.\d+|((?:participant\.)?p\d+)_i\d(?:_a\d+)?"
-    r"|(.+?) \| Instance \d(?: \| Array \d+)?"
-)
+# In a run that trains nothing, a table with more columns than this is taken for a PheWAS.
+MOST_UNNAMED_TRAITS = 50
 
-ColumnsByName = dict[str, list[str]]  # for each phenotype, the columns that it comes from
+
+class PhenotypeSource(Protocol):
+    """--pheno, or the endpoints of health records."""
+
+    @property
+    def names(self) -> list[str]:
+        """All the phenotypes that it offers."""
+
+    def named(self, item: str) -> list[str]:
+        """Those that an item of --traits or --outcomes names without a wildcard, if any."""
+
+    def refuse(self, item: str, option: str) -> NoReturn:
+        """Stop, because an `item` of this `option` names nothing."""
+
+    def place(self, name: str) -> str:
+        """How a message about one of its phenotypes starts."""
+
+    def read(self, names: list[str]) -> Iterator[tuple[TraitKind, np.ndarray]]:
+        """Yield each phenotype's kind, and each person's value or NaN."""
 
 
 @dataclass(frozen=True)
@@ -34,101 +46,150 @@ class Phenotypes:
     traits: list[str]
     outcomes: list[str]
     kinds: dict[str, str]  # keys of traits.KINDS
-    values: np.ndarray  # traits then outcomes x people
+    values: Sequence[np.ndarray] | np.ndarray  # a row for each of `names`, perhaps `compact`
+    places: dict[str, str] = field(default_factory=dict)  # for those that are no column of `file`
+    swept_in: frozenset[str] = frozenset()  # the outcomes that only a wildcard has named
 
     @property
     def names(self) -> list[str]:
         """The name of each row of `values`. One that is both a trait and an outcome comes twice."""
         return [*self.traits, *self.outcomes]
 
+    def items(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each phenotype once, with its values in double precision."""
+        for name, row in dict(zip(self.names, self.values, strict=True)).items():
+            yield name, row.astype(np.float64)
 
-def read_phenotypes(path: Path, people: Ids, options: TraitOptions, notes: Notes) -> Phenotypes:
-    """Read the traits and outcomes of `people` from --pheno, with NaN for what is missing."""
-    header = find_header(path, [*options.traits, *options.outcomes])
-    Ids.columns(header)  # refuses a table without IDs
-    fields = repeated_fields(header) if options.average else {}
-    outcomes = _named(header, fields, options.outcomes, "--outcomes")
-    traits = _named(header, fields, options.traits, "--traits")
+    def place(self, name: str) -> str:
+        """How a message about a phenotype starts."""
+        return self.places.get(name, f"{self.file}, column {name}")
+
+    def without_outcomes(self, unwanted: set[str]) -> "Phenotypes":
+        """A copy that lacks these outcomes, none of which is a trait."""
+        return replace(
+            self,
+            outcomes=[name for name in self.outcomes if name not in unwanted],
+            kinds={name: kind for name, kind in self.kinds.items() if name not in unwanted},
+            values=[
+                row
+                for name, row in zip(self.names, self.values, strict=True)
+                if name not in unwanted
+            ],
+        )
+
+
+def read_phenotypes(
+    sources: list[PhenotypeSource],
+    options: TraitOptions,
+    covariates: Sequence[str],
+    scored_traits: Sequence[str] = (),
+) -> Phenotypes:
+    """Read the traits and outcomes. No wildcard takes one of the `covariates`.
+
+    `scored_traits` are those for which --scores were trained. In a run that trains nothing and has
+    --outcomes, they are the only traits by default.
+    """
+    not_swept = set(map(column_key, [*covariates, *options.ancestry]))
+    outcomes, swept_in = _chosen(sources, options.outcomes, "--outcomes", not_swept)
+    traits, _ = _chosen(sources, options.traits, "--traits", not_swept)
+    if not traits and (options.trains or not outcomes):
+        traits = _all_but(sources[0], outcomes, options.ancestry)
+        if not options.trains and len(traits) > MOST_UNNAMED_TRAITS:
+            outcomes, swept_in = _chosen(sources[:1], ["*"], "--outcomes", not_swept)
+            traits = {}
     if not traits:
-        groups = {column: [column] for column in map(header.find, options.ancestry) if column}
-        traits = _all_but(header, fields, outcomes | groups)
-    check_names(list(traits), header.name)
-    columns_of = traits | outcomes
-    declared = _declared_kinds(header, fields, options)
-    unused = [name for name in declared if name not in columns_of]
-    if unused:
-        notes.warn(
-            f"--binary or --quantitative names {listing(unused)}, which this run has as neither "
-            "a trait nor an outcome."
-        )
+        traits = {
+            name: source
+            for source in sources
+            for trait in scored_traits
+            for name in source.named(trait)
+        }
 
-    options = replace(options, missing_codes=_for_each_visit(options.missing_codes, fields))
-    columns = [column for visits in columns_of.values() for column in visits]
-    records = read_records("--pheno", header, columns, people, options, notes)
-    names = [*traits, *outcomes]
-    values = np.empty((len(names), records.people))
-    kinds: dict[str, str] = {}
-    for row, name in enumerate(names):
-        if name in kinds:  # both a trait and an outcome
-            values[row] = values[names.index(name)]
+    source_of = traits | outcomes
+    places = {name: source.place(name) for name, source in source_of.items()}
+    file = next(iter(places.values())).partition(",")[0]
+    check_names(list(traits), file)
+    kinds = {}
+    rows = {}
+    for source in sources:
+        names = [name for name in source_of if source_of[name] is source]
+        for name, (kind, values) in zip(names, source.read(names), strict=True):
+            kinds[name] = kind.name
+            rows[name] = values if name in traits else compact(values)
+    return Phenotypes(
+        file,
+        list(traits),
+        list(outcomes),
+        {name: kinds[name] for name in source_of},
+        [rows[name] for name in [*traits, *outcomes]],
+        places,
+        frozenset(swept_in - set(traits)),
+    )
+
+
+def _chosen(
+    sources: list[PhenotypeSource], items: list[str], option: str, not_swept: set[str]
+) -> tuple[dict[str, PhenotypeSource], set[str]]:
+    """The phenotypes that an option names, with their sources, and those named only by wildcard."""
+    source_of: dict[str, PhenotypeSource] = {}
+    spelt_out = set()
+    for item in items:
+        found = [(name, source) for source in sources for name in source.named(item)]
+        spelt_out |= {name for name, _ in found}
+        found = found or [
+            (name, source)
+            for source in sources
+            for name in fitting(item, source.names)
+            if column_key(name) not in not_swept
+        ]
+        if not found:
+            sources[0].refuse(item, option)
+        for name, source in found:
+            if source_of.setdefault(name, source) is not source:
+                raise InputError(
+                    f'{option}: "{name}" is both a column of --pheno and an endpoint. Rename one.'
+                )
+    return source_of, set(source_of) - spelt_out
+
+
+def _all_but(
+    source: PhenotypeSource, outcomes: dict[str, PhenotypeSource], ancestry: list[str]
+) -> dict[str, PhenotypeSource]:
+    """Every phenotype of a source that is neither an outcome nor the column of --ancestry."""
+    taken = {*outcomes, *(name for item in ancestry for name in source.named(item))}
+    traits = {name: source for name in source.names if name not in taken}
+    if not traits:
+        file = source.place("").partition(",")[0]
+        raise InputError(
+            f"{file}: it has no column besides the IDs and --outcomes. Name a trait to build a "
+            "score for in --traits or, to test only given scores, add --methods none."
+        )
+    return traits
+
+
+def without_rare_outcomes(phenotypes: Phenotypes, min_cases: int, notes: Notes) -> Phenotypes:
+    """Leave out the outcomes with under --min_cases cases or controls, and count them.
+
+    One that has a single value is kept, to be refused, unless only a wildcard named it.
+    """
+    rare = set()
+    for name, values in phenotypes.items():
+        if name in phenotypes.traits:
             continue
-        phenotype = RawPhenotype(
-            name, records.table, columns_of[name], options.missing_codes, records.by_person, notes
+        known = values[~np.isnan(values)]
+        is_constant = len(known) == 0 or np.ptp(known) == 0
+        groups = KINDS[phenotypes.kinds[name]].groups(known).values()
+        is_rare = any(members.sum() < min_cases for members in groups)
+        if name in phenotypes.swept_in if is_constant else is_rare:
+            rare.add(name)
+    if not rare:
+        return phenotypes
+    left_out = [name for name in phenotypes.outcomes if name in rare]
+    reason = f"under --min_cases {min_cases} cases or controls"
+    if len(left_out) == len(phenotypes.names):
+        raise InputError(
+            f"--outcomes: nothing is left to test, since each has {reason}: {listing(left_out)}."
         )
-        recognising = (kind for kind in KINDS.values() if kind.recognises(phenotype))
-        kind = declared.get(name) or next(recognising)
-        values[row] = kind.read(phenotype, declared=name in declared)
-        kinds[name] = kind.name
-    return Phenotypes(header.name, list(traits), list(outcomes), kinds, values)
-
-
-def repeated_fields(header: Header) -> ColumnsByName:
-    """Return the UK Biobank fields of a table, each with the columns of its visits."""
-    fields = defaultdict(list)
-    for column in header.columns:
-        if match := VISIT.fullmatch(column):
-            fields[match[match.lastindex or 0]].append(column)
-    return {field: columns for field, columns in fields.items() if not header.find(field)}
-
-
-def _for_each_visit(missing_codes: list[str], fields: ColumnsByName) -> list[str]:
-    """A field's code, such as p50=0, holds in each of its columns."""
-    items = []
-    for item in missing_codes:
-        field, _, code = item.rpartition("=")
-        items += [f"{column}={code}" for column in fields[field]] if field in fields else [item]
-    return items
-
-
-def _declared_kinds(
-    header: Header, fields: ColumnsByName, options: TraitOptions
-) -> dict[str, TraitKind]:
-    binary = _named(header, fields, options.binary, "--binary")
-    quantitative = _named(header, fields, options.quantitative, "--quantitative")
-    if both := [name for name in binary if name in quantitative]:
-        raise InputError(f'--binary and --quantitative both name "{both[0]}". Choose one.')
-    return {name: BINARY if name in binary else QUANTITATIVE for name in binary | quantitative}
-
-
-def _named(header: Header, fields: ColumnsByName, names: list[str], option: str) -> ColumnsByName:
-    """The phenotypes that an option names. Each is a column, or one of the repeated `fields`."""
-    columns_of = {}
-    for name in names:
-        if name in fields:
-            columns_of[name] = fields[name]
-        else:
-            columns_of |= {column: [column] for column in named_columns(header, [name], option)}
-    return columns_of
-
-
-def _all_but(header: Header, fields: ColumnsByName, excluded: ColumnsByName) -> ColumnsByName:
-    """The phenotypes of every column that `excluded` does not use."""
-    taken = {column for columns in excluded.values() for column in columns}
-    field_of = {column: field for field, columns in fields.items() for column in columns}
-    columns_of = defaultdict(list)
-    for column in data_columns(header):
-        if column not in taken:
-            columns_of[field_of.get(column, column)].append(column)
-    if not columns_of:
-        raise InputError(f"{header.name}: it has no column besides the IDs and --outcomes.")
-    return dict(columns_of)
+    notes.count("--outcomes", "outcomes", f"not tested: {reason}", len(left_out))
+    notes.warn(f"These outcomes were not tested, since they have {reason}: {listing(left_out)}.")
+    return phenotypes.without_outcomes(rare)

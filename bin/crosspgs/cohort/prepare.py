@@ -12,7 +12,8 @@ from crosspgs.cohort.cohort import Cohort, Layout
 from crosspgs.cohort.covariates import Covariates, read_covariates, standardise_covariates
 from crosspgs.cohort.kin.relatives import known_relatives
 from crosspgs.cohort.options import CovariateOptions
-from crosspgs.cohort.people import Roster, read_roster
+from crosspgs.cohort.people import Roster, read_roster, roster_of_scores
+from crosspgs.cohort.score_table import ScoreTable
 from crosspgs.cohort.variant_order import file_rows
 from crosspgs.cohort.variants import Catalogue, read_variants, select_variants
 from crosspgs.errors import InputError
@@ -41,16 +42,23 @@ class RosterSettings(CovariateOptions):
     train_keep: Path | None
     relatives: list[Path]
     kinship: str  # estimate, ignore or table
-    trains: bool
+    surveys: bool
+    given_scores: Path | None  # whose people are the cohort, if there are no genotypes
+    score_cols: list[str]
+    earlier_relatives: list[Path]  # of the run that made those scores
 
 
 def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Cohort:
     """Write the roster to `folder`, and return it. It has no phenotypes yet."""
-    catalogue = read_variants(settings.variant_lists, settings.extract)
-    roster = read_roster(settings.people_lists, catalogue.on_sex_chromosomes(), notes)
-    for people_list in settings.people_lists:
-        notes.counts += read_decoding_counts(people_list)
-    _check_bed_sizes(settings.genotype_files, roster, catalogue)
+    catalogue = None
+    if settings.given_scores:
+        roster = roster_of_scores(ScoreTable.at(settings.given_scores, settings.score_cols), notes)
+    else:
+        catalogue = read_variants(settings.variant_lists, settings.extract)
+        roster = read_roster(settings.people_lists, catalogue.on_sex_chromosomes(), notes)
+        for people_list in settings.people_lists:
+            notes.counts += read_decoding_counts(people_list)
+        _check_bed_sizes(settings.genotype_files, roster, catalogue)
 
     folds = _apply_lists(settings, roster, notes)
     covariates = _covariates(settings.covar, roster, settings, notes)
@@ -58,26 +66,16 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
     if settings.fold_file:
         people = people.join(folds[roster.kept].reset_index(drop=True))
         half_folds(people, settings.fold_file.name)  # refuses an empty half
-    ignore_pedigree = not settings.trains or settings.kinship == "ignore"
-    relatives, doubtful = known_relatives(settings.relatives, roster, ignore_pedigree, notes)
+    ignore_pedigree = not settings.surveys or settings.kinship == "ignore"
+    tables = settings.earlier_relatives if settings.kinship == "estimate" else settings.relatives
+    relatives, doubtful = known_relatives(tables, roster, ignore_pedigree, notes)
 
-    names = [file["name"] for file in settings.genotype_files]
-    variants = select_variants(catalogue, names, settings.extract, settings.exclude, notes)
-    if (variants.chrom == "X").any():
-        unknown = (roster.sex[roster.kept] == 0).sum()
-        notes.count("cohort", "people", "of unknown sex, which matters on X", unknown)
-    places = roster.places[:, roster.kept].astype(np.int32, order="C")
-    files = []
-    for number, rows in enumerate(file_rows(variants, len(names))):
-        name = names[number]
-        absent = (places[number] < 0).sum()
-        notes.count(name, "people", "not in this file: their calls are missing", absent)
-        sites = catalogue.sites[number]
-        files.append(GenotypeFile(name, roster.sizes[number], sites, rows.start, rows.stop))
-
-    layout = Layout(
-        files, roster.ids.name, covariates.names, covariates.pcs, catalogue.human, doubtful
-    )
+    variants = pd.DataFrame(columns=["chrom", "pos", "id", "a1", "a2", "row"])
+    files: list[GenotypeFile] = []
+    if catalogue:
+        variants, files = _variants_and_files(settings, catalogue, roster, notes)
+    human = catalogue.human if catalogue else True
+    layout = Layout(files, roster.ids.name, covariates.names, covariates.pcs, human, doubtful)
     covar_columns = (
         find_header(settings.covar, covariates.columns).columns if settings.covar else []
     )
@@ -87,12 +85,32 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         people=people.reset_index(drop=True),
         covariates=np.ascontiguousarray(covariates.values.T),
         covariate_scales=covariates.scales,
+        covariate_levels=covariates.commonest,
         lacking=covariates.lacking,
         covar_columns=covar_columns,
-        variants=variants.drop(columns="file").reset_index(drop=True),
-        places=places,
+        variants=variants,
+        places=roster.places[:, roster.kept].astype(np.int32, order="C"),
         relatives=relatives.reset_index(drop=True),
     )
+
+
+def _variants_and_files(
+    settings: RosterSettings, catalogue: Catalogue, roster: Roster, notes: Notes
+) -> tuple[pd.DataFrame, list[GenotypeFile]]:
+    """The variants in use, and which of them each genotype file holds."""
+    names = [file["name"] for file in settings.genotype_files]
+    variants = select_variants(catalogue, names, settings.extract, settings.exclude, notes)
+    if (variants.chrom == "X").any():
+        unknown = (roster.sex[roster.kept] == 0).sum()
+        notes.count("cohort", "people", "of unknown sex, which matters on X", unknown)
+    files = []
+    for number, rows in enumerate(file_rows(variants, len(names))):
+        name = names[number]
+        absent = (roster.places[number, roster.kept] < 0).sum()
+        notes.count(name, "people", "not in this file: their calls are missing", absent)
+        sites = catalogue.sites[number]
+        files.append(GenotypeFile(name, roster.sizes[number], sites, rows.start, rows.stop))
+    return variants.drop(columns="file").reset_index(drop=True), files
 
 
 def _check_bed_sizes(files: list[dict[str, Any]], roster: Roster, catalogue: Catalogue) -> None:

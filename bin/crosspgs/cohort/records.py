@@ -12,7 +12,7 @@ from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.missing_codes import without_codes_among_words, without_listed
 from crosspgs.tables.table import Table, read_table
 
-MAX_CELLS = 500_000_000  # people x columns; as numbers, they take 4 GB
+MAX_CELLS = 1_000_000_000  # people x columns; as text, they take 5 GB or more
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,21 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
 from crosspgs.cohort.groups import read_groups
 from crosspgs.cohort.options import TraitOptions
-from crosspgs.cohort.phenotypes import Phenotypes, read_phenotypes, repeated_fields
+from crosspgs.cohort.pheno_table import PhenoTable, repeated_fields
+from crosspgs.cohort.phenotypes import (
+    Phenotypes,
+    PhenotypeSource,
+    read_phenotypes,
+    without_rare_outcomes,
+)
+from crosspgs.cohort.score_table import ScoreTable
 from crosspgs.errors import InputError
 from crosspgs.graph import Step, first_of
 from crosspgs.notes import Notes
-from crosspgs.tables.header import find_header
 from crosspgs.tables.ids import Ids
+from crosspgs.tables.missing_codes import check_columns
 from crosspgs.traits import KINDS
+from crosspgs.traits.prevalence import read_prevalence
 
 
 @dataclass(frozen=True)
@@ -26,21 +34,24 @@ class CohortSettings(TraitOptions):
 
     covar: Path | None
     negative_control: bool
+    prevalence: str | None
+    assesses_risk: bool
 
 
 @dataclass(frozen=True)
 class TraitSettings(CohortSettings):
     """What is needed to add those of --pheno."""
 
-    pheno: Path
+    pheno: Path | None
     has_followup: bool
+    given_scores: Path | None
 
 
 @Step(
     "PREPARE_TRAITS",
     "Adds the traits of --pheno to the roster.",
     workflow="PREPARE_INPUTS",
-    when=lambda run: run.pheno,
+    when=lambda run: run.lists_phenotypes,
     takes={"roster": first_of("thinned", "roster")},
     makes={"cohort": "cohort"},
     labels=["tables"],
@@ -49,7 +60,7 @@ class TraitSettings(CohortSettings):
     "CHECK_TRAITS",
     "Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.",
     workflow="PREPARE_INPUTS",
-    when=lambda run: run.pheno,
+    when=lambda run: run.lists_phenotypes,
     needs=lambda plan: "too_many_variants",
     reports=False,
     labels=["tables"],
@@ -59,9 +70,17 @@ def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) ->
     cohort = Cohort(roster)
     notes = Notes()
     groups = _groups(settings, cohort.ids) if settings.ancestry else None
-    phenotypes = read_phenotypes(settings.pheno, cohort.ids, settings, notes)
-    header = find_header(settings.pheno, [*settings.traits, *settings.outcomes])
-    columns = [*header.columns, *repeated_fields(header)]
+    sources: list[PhenotypeSource] = []
+    columns = []
+    if settings.pheno:
+        table = PhenoTable(settings.pheno, cohort.ids, settings, notes)
+        sources.append(table)
+        columns = [*table.header.columns, *repeated_fields(table.header)]
+    scored_traits = []
+    if settings.given_scores:
+        scored_traits = ScoreTable.at(settings.given_scores, []).trained_traits
+    covariates = list(cohort.part("lacking", dict))
+    phenotypes = read_phenotypes(sources, settings, covariates, scored_traits)
     add_phenotypes(settings, cohort, phenotypes, groups, notes, out, pheno_columns=columns)
 
 
@@ -92,22 +111,29 @@ def add_phenotypes(
     if settings.covar:
         check_variation_kept(settings.covar.name, lacking, complete, phenotypes)
     _keep_complete(phenotypes, complete, notes)
+    phenotypes = without_rare_outcomes(phenotypes, settings.min_cases, notes)
+    kinds = {name: KINDS[kind] for name, kind in phenotypes.kinds.items()}
+    read_prevalence(settings.prevalence, kinds)  # refuses one that names no disease
     covariates = Covariates(list(lacking), layout.covariates, layout.pcs, roster.covariates.T)
     halves = half_folds(people, "--fold_file") if "fold" in people else None
     check_phenotypes(phenotypes, covariates, trains, settings, halves)
 
     # The negative control is the first quantitative trait, or else the first.
-    kinds = {name: KINDS[phenotypes.kinds[name]] for name in phenotypes.traits}
-    shuffled = next((name for name in kinds if kinds[name].measured), phenotypes.traits[0])
+    shuffled = None
+    if settings.trains and settings.negative_control:
+        shuffled = min(phenotypes.traits, key=lambda name: not kinds[name].measured)
     changes = {
         "traits": phenotypes.traits,
         "outcomes": phenotypes.outcomes,
         "kinds": phenotypes.kinds,
-        "shuffled": shuffled if settings.negative_control else None,
+        "shuffled": shuffled,
     }
-    sentences = (kind.sentence(settings.transform) for kind in kinds.values())
+    sentences = (kinds[name].sentence(settings.transform) for name in phenotypes.traits)
     notes.facts["trait_sentences"] = list(dict.fromkeys(sentences))
-    roster.amended(out / "cohort", changes, people=people, phenotypes=phenotypes.values, **parts)
+    rows = list(phenotypes.values)
+    cohort = roster.amended(out / "cohort", changes, people=people, phenotypes=rows, **parts)
+    if not settings.assesses_risk:  # else a column may be in a risk table
+        check_columns(settings.missing_codes, cohort.table_columns)
     notes.save(out / "prepare_traits.notes.json")
 
 
@@ -125,7 +151,9 @@ def _groups(settings: TraitSettings, ids: Ids) -> pd.Series | None:
 
 def _keep_complete(phenotypes: Phenotypes, complete: np.ndarray, notes: Notes) -> None:
     notes.count("cohort", "people", "only scored: lacks a covariate", (~complete).sum())
-    phenotypes.values[:, ~complete] = np.nan
+    incomplete = np.flatnonzero(~complete)
     for name, values in dict(zip(phenotypes.names, phenotypes.values, strict=True)).items():
-        notes.count(name, "people", "with a value and all covariates", (~np.isnan(values)).sum())
-        notes.count(name, "people", "without a value or a covariate", np.isnan(values).sum())
+        values[incomplete] = np.nan
+        lacking = np.isnan(values).sum()
+        notes.count(name, "people", "with a value and all covariates", len(values) - lacking)
+        notes.count(name, "people", "without a value or a covariate", lacking)

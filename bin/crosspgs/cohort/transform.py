@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.cohort import Cohort, compact
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.stats.outliers import (
@@ -162,8 +162,8 @@ def _has_far_values(values: np.ndarray) -> bool:
 
 def transform_phenotypes(
     cohort: Cohort, halves: np.ndarray, transform: str, notes: Notes
-) -> np.ndarray:
-    """Return the cleaned phenotypes: the traits and then the outcomes x people.
+) -> list[np.ndarray]:
+    """Return the cleaned phenotypes: the traits and then the outcomes.
 
     `halves` has each person's half-fold, numbered from 0.
     """
@@ -177,11 +177,14 @@ def transform_phenotypes(
     covariates = with_reference_levels(layout.covariates, cohort.covariates.T)
 
     names = [*layout.traits, *layout.outcomes]
-    cleaned = np.empty((len(names), len(halves)))
+    rows = []
     for row, name in enumerate(names):
         original = cohort.measured([name])[:, 0]
-        cleaned[row] = original
         kind = cohort.kind(name)
+        if kind.case_control and name not in layout.traits:
+            rows.append(compact(original))
+            continue
+        cleaned = original.copy()
         # An outcome shapes no score, so its rule may see everybody.
         for members in half_folds if name in layout.traits else everybody:
             known = members[~np.isnan(original[members])]
@@ -190,10 +193,11 @@ def transform_phenotypes(
             values = kind.derive(original[known], cohort.histories.iloc[known])
             if kind.measured:
                 values = TRANSFORMS[transform](values, _of_people(covariates, known))
-            cleaned[row, known] = values
+            cleaned[known] = values
         if kind.measured and name not in names[:row]:
-            _count(name, transform, original, cleaned[row], notes)
-    return cleaned
+            _count(name, transform, original, cleaned, notes)
+        rows.append(cleaned)
+    return rows
 
 
 def _count(

@@ -44,8 +44,7 @@ def read_parameters(typed: Mapping[str, str], rules: Mapping[str, Rule]) -> dict
         values[name] = rule.get("default") if unset else _converted(name, typed[name], rule)
 
     # The follow-up and the endpoints of health records can both take the place of --pheno.
-    has_phenotypes = values["pheno"] or values["endpoints"] or trains_onset(values)
-    present = values | {"pheno": has_phenotypes}
+    present = values | {"pheno": lists_phenotypes(values) or trains_onset(values)}
     for name, rule in rules.items():
         if not values[name]:
             continue
@@ -54,29 +53,68 @@ def read_parameters(typed: Mapping[str, str], rules: Mapping[str, Rule]) -> dict
         for other in rule.get("excludes", []):
             if values[other]:
                 raise InputError(f"--{name} cannot be used with --{other}.")
-    if not (values["genotypes"] or values["followup"] or values["people"]):
-        raise InputError(
-            "Nothing to do. Give --genotypes with --pheno, --weights or --model, or --followup or "
-            "--people. See --help, or try -profile test."
-        )
+        if rule.get("for_training") and not trains(values):
+            raise InputError(f"--{name} is for a run that trains scores, and this one trains none.")
+    _check_purpose(values)
     return values
+
+
+def _check_purpose(values: Mapping[str, Any]) -> None:
+    """Refuse a run that would do nothing, or would ignore what it was given."""
+    if not any(values[name] for name in ("genotypes", "scores", "followup", "people", "records")):
+        raise InputError(
+            "Nothing to do. Give --genotypes with --pheno, --weights or --model; --scores with "
+            "--pheno; or --followup or --people. See --help, or try -profile test."
+        )
+    has_scores = any(values[name] for name in ("weights", "model", "scores"))
+    if _has_no_method(values) and not has_scores:
+        raise InputError("--methods none trains no score, so give some to test with --weights.")
+    if values["model"] and not lists_phenotypes(values):
+        for name in ("covar_cols", "categorical", "pcs"):
+            if values[name]:
+                raise InputError(f"--model cannot be used with --{name}, unless there is --pheno.")
+
+
+def _has_no_method(values: Mapping[str, Any]) -> bool:
+    return str(values["methods"]).strip().lower() == "none"
+
+
+def lists_phenotypes(values: Mapping[str, Any]) -> bool:
+    """Whether the traits and outcomes are columns of --pheno, or endpoints of health records."""
+    if values["pheno"] or not values["endpoints"]:
+        return bool(values["pheno"])
+    if values["endpoint"]:  # the endpoints may then serve the follow-up alone
+        return bool(values["traits"] or (values["outcomes"] and not trains_onset(values)))
+    return bool(values["genotypes"] or values["scores"])
+
+
+def trains(values: Mapping[str, Any]) -> bool:
+    """Whether the run builds scores by cross-prediction."""
+    if not values["genotypes"] or values["model"] or _has_no_method(values):
+        return False
+    return lists_phenotypes(values) or trains_onset(values)
 
 
 def trains_onset(values: Mapping[str, Any]) -> bool:
     """With no other source of a score, the follow-up takes the place of --pheno."""
     # Weights that are borrowed join the score that is trained.
     scores_by_weights = values["weights"] and "weights" not in split_list(values["borrow"])
-    has_other_source = values["pheno"] or values["model"] or scores_by_weights
+    trains_endpoints = values["endpoints"] and (values["traits"] or not values["endpoint"])
+    has_other_source = values["pheno"] or trains_endpoints or values["model"] or scores_by_weights
     return bool(values["genotypes"] and values["followup"] and not has_other_source)
 
 
 def derive(values: Mapping[str, Any]) -> dict[str, Any]:
     """What the steps' settings and conditions may name besides the parameters."""
     onset = trains_onset(values)
-    trains = onset or bool(values["pheno"])
-    wants_model = trains if values["save_model"] is None else values["save_model"]
+    tests = onset or lists_phenotypes(values)
+    wants_model = trains(values) if values["save_model"] is None else values["save_model"]
     return {
-        "trains": trains,
+        "lists_phenotypes": lists_phenotypes(values),
+        "tests": tests,
+        # Testing needs the PCs and the relatives as much as training does.
+        "surveys": tests and bool(values["genotypes"]),
+        "trains": trains(values),
         "trains_onset": onset,
         "saves_model": wants_model and values["validation"] != "stack",
         "borrows_weights": bool(values["weights"]) and "weights" in split_list(values["borrow"]),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crosspgs.configuration.inputs import Fileset, Search, Seen, files_of, filesets_of
+from crosspgs.configuration.inputs import Fileset, Search, Seen, files_of, filesets_of, indexes_of
 from crosspgs.configuration.parameters import derive, names_files, read_parameters, read_rules
 from crosspgs.graph import Step
 from crosspgs.graph.plan import Named, Plan, pack_files, plan_tasks
@@ -18,9 +18,11 @@ BYTES_A_TASK = 20e6  # of input files; even as a compressed VCF, they take secon
 FILESET_KINDS = {
     ".bed": {"genotypes": ["genotypes"], "variants": ["variant_lists"], "people": ["people_lists"]},
     ".bgen": {"genotypes": ["genotypes", "bgen"], "people": ["bgen_sample"]},
-    ".vcf": {"genotypes": ["vcf"]},
+    ".vcf": {"genotypes": ["vcf"], "index": ["vcf_index"]},
 }
 FILESET_KINDS[".pgen"] = FILESET_KINDS[".bed"]
+# A parameter's files are the kind of its name, unless a step makes a kind of that name.
+OTHER_KINDS = {"scores": "given_scores"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ class Inputs:
     "Checks the parameters, chooses the input files, and decides which steps will run.",
     workflow=None,
     makes={"configuration": "configuration.json"},
-    names=["variant_lists", "people_lists", "bgen", "bgen_sample", "vcf"],
+    names=[
+        *("variant_lists", "people_lists", "bgen", "bgen_sample", "vcf", "vcf_index", "fai"),
+        *("given_scores", "earlier_pcs", "earlier_cohort_pcs", "earlier_relatives"),
+    ],
 )
 def configure(
     schema: Path,
@@ -88,6 +93,7 @@ def configure(
         for name, rule in rules.items()
         if names_files(rule) and name != "genotypes"
     }
+    tables["fai"] = indexes_of(searches_of("reference"))
     inputs = Inputs(filesets, tables)
     settings = all_settings(parameters, inputs) | {"versions": versions, "code": code}
     configuration = {"parameters": parameters, "settings": settings}
@@ -108,6 +114,7 @@ def all_settings(parameters: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         "genotype_files": [
             {"name": Path(file.path).name, "bytes": file.bytes} for file in genotypes
         ],
+        "only_vcfs": inputs.files_of_kind("vcf") == inputs.files,  # or consumer tests' text
         "weights_names": [short_score_name(Path(file.name)) for file in weights],
     }
     return parameters | derive(parameters) | about_files | {"parameters": list(parameters)}
@@ -119,10 +126,14 @@ def _kinds(fileset: Fileset) -> Mapping[str, list[str]]:
 
 def _named(inputs: Inputs) -> list[Named]:
     named = [
-        Named(kind, {"place": [place]}, file.path)
-        for kind, files in inputs.tables.items()
+        Named(OTHER_KINDS.get(name, name), {"place": [place]}, file.path)
+        for name, files in inputs.tables.items()
         for place, file in enumerate(files)
     ]
+    for scores in inputs.tables["scores"]:
+        if scores.name == "scores.tsv":  # an earlier run's, so its survey may stand beside it
+            for table in ("pcs", "cohort_pcs", "relatives"):
+                named.append(Named(f"earlier_{table}", {}, f"{table}.tsv", scores.parent))
     for number, fileset in enumerate(inputs.filesets):
         files = {"genotypes": fileset.genotypes} | fileset.lists
         if fileset.suffix == ".bgen" and inputs.tables["sample"]:

@@ -13,7 +13,7 @@ WORKFLOWS = {
     "APPLY_WEIGHTS": "Scores the cohort with published weights or a saved model.",
     "SURVEY_COHORT": "Quality control, relatives and PCs, from one pass that sees no phenotype.",
     "CROSS_PREDICT": "Gives everybody a score that their own phenotype has not touched.",
-    "USE_SCORES": "Saves the model, turns scores into absolute risks, and writes the report.",
+    "USE_SCORES": "Tests the scores, saves the model, gives absolute risks and writes the report.",
 }
 
 
@@ -119,6 +119,10 @@ class Step:
 
     def __call__(self, function: Function) -> Function:
         return function
+
+    def runs(self, run: Any) -> bool:
+        """Whether the parameters and derived values call for it, and for its workflow."""
+        return bool((run.trains or self.workflow != "CROSS_PREDICT") and self.when(run))
 
     @property
     def inputs(self) -> dict[str, Input]:

@@ -51,7 +51,7 @@ def plan_tasks(planner: str, settings: Mapping[str, Any], facts: Facts) -> dict[
     run = SimpleNamespace(**settings)
     packed: dict[str, list[tuple[Step, Json]]] = {}
     for step in STEPS.values():
-        if step.workflow and step.planned_by == planner and step.when(run):
+        if step.workflow and step.planned_by == planner and step.runs(run):
             for number, values in enumerate(step.jobs(facts)):
                 place = _shared_place(step, values, facts) if run.share_tasks else None
                 packed.setdefault(place or f"{step.name} {number}", []).append((step, values))

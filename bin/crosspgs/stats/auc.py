@@ -58,3 +58,21 @@ def weighted_auc(
     estimate = float(cases @ controls_below)
     influence = cases * (controls_below - estimate) + controls * (cases_above - estimate)
     return Auc(estimate, influence, variance_factor)
+
+
+def status_auc(risk: np.ndarray, case: np.ndarray, variance_factor: float) -> Auc:
+    """As `weighted_auc` for a mask of cases, but far quicker if they are few.
+
+    The controls between two successive cases all count the same, so they are taken together. The
+    `influence` is that of such cells: it has the right sum of squares, but is not one a person.
+    """
+    values, cases_at = np.unique(risk[case], return_counts=True)
+    controls = np.sort(risk[~case])
+    edges = np.column_stack([controls.searchsorted(values, side) for side in ("left", "right")])
+    controls_in = np.diff(edges.ravel(), prepend=0, append=len(controls))
+    # Cells of controls alternate: below a value of the cases, and tied with it.
+    cell = np.r_[np.arange(len(controls_in)), 2 * np.arange(len(values)) + 1]
+    people = np.r_[controls_in, cases_at]
+    holds_cases = np.arange(len(cell)) >= len(controls_in)
+    auc = weighted_auc(cell, people * holds_cases, people * ~holds_cases)
+    return Auc(auc.estimate, auc.influence / np.sqrt(people.clip(1)), variance_factor)

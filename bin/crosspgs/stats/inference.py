@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from crosspgs.stats.adjust import partial_correlations, residuals
+from crosspgs.stats.adjust import partial_correlations, residuals, sums_of_squares
 from crosspgs.stats.tuning import Tuning
 
 # Folds and halves train on each other, so under the null a stacked score's z has a variance of
@@ -52,6 +52,46 @@ def variance_factor(shared: float, external: bool) -> float:
     """
     if_all_shared = CHOICE_VARIANCE_FACTOR if external else VARIANCE_FACTOR
     return 1 + (if_all_shared - 1) * shared
+
+
+def threshold_variance_factor(folds: int) -> float:
+    """Return what takes the place of VARIANCE_FACTOR for a score with a fixed p-value threshold.
+
+    The more folds, the more nearly the same variants pass by chance in each. At the worst
+    threshold that adds about a quarter for each fold.
+    """
+    return max(VARIANCE_FACTOR, (folds + 5) / 4)
+
+
+def unequal_variances(scores: np.ndarray, group: Tuning) -> np.ndarray:
+    """Return a factor for the variance of each score's test: the robust variance over the usual.
+
+    It is above 1 where the trait varies most in those whose scores do, as in a mix of ancestries.
+    `scores` x people are adjusted for the covariates, and have SD 1.
+    """
+    _, errors, unexplained = robust_slopes(scores, group.trait, group.basis)
+    usual = unexplained / len(group.people) / (len(group.people) - group.basis.shape[1] - 1)
+    return np.fmax(errors**2 / np.where(usual > 0, usual, np.nan), 1)
+
+
+def robust_slopes(
+    scores: np.ndarray, trait: np.ndarray, basis: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each score's slope, its robust (HC1) SE, and the sum of squares that it leaves.
+
+    `scores` x people are adjusted for the `basis`, and have SD 1. An empty one gets NaN.
+    """
+    people, covariates = basis.shape
+    adjusted = residuals(trait - trait.mean(), basis)
+    slopes = np.where(scores.any(axis=1), scores @ adjusted / people, np.nan)
+    spread = np.array(
+        [
+            sums_of_squares(score * (adjusted - slope * score))
+            for score, slope in zip(scores, slopes, strict=True)
+        ]
+    )
+    errors = np.sqrt(spread / people / (people - covariates - 1))
+    return slopes, errors, adjusted @ adjusted - people * slopes**2
 
 
 def accuracy(

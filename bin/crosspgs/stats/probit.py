@@ -7,6 +7,8 @@ from scipy.special import log_ndtr
 
 from crosspgs.stats.logistic import CONVERGED, MOST_LOGISTIC_STEPS, cross_products, pseudo_inverse
 
+CELLS_AN_SD = 512  # of the score; so fine a grid changes the result by under a millionth
+
 
 def liability_r2(
     score: np.ndarray, case: np.ndarray, prevalence: float, covariates: np.ndarray | None = None
@@ -18,6 +20,8 @@ def liability_r2(
     five times too high where one variant carries much of the risk.
     """
     weights = np.where(case > 0, prevalence / case.mean(), (1 - prevalence) / (1 - case.mean()))
+    if covariates is None:
+        score, case, weights = _in_cells(score, case, weights)
     columns = [np.ones(len(case)), *([] if covariates is None else [covariates]), score]
     design = np.column_stack(columns)
     sign = 2 * case - 1
@@ -34,6 +38,17 @@ def liability_r2(
             break
     explained = coefficients[-1] ** 2 * np.cov(score, aweights=weights, ddof=0)
     return float(explained / (1 + explained))
+
+
+def _in_cells(
+    score: np.ndarray, case: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take the cases, or the controls, with nearly the same score together, at their mean."""
+    step = ((score - score.min()) * (CELLS_AN_SD / score.std())).astype(np.intp)
+    cell = 2 * step + (case > 0)
+    totals = np.bincount(cell, weights)
+    filled = np.flatnonzero(totals)
+    return np.bincount(cell, weights * score)[filled] / totals[filled], filled % 2, totals[filled]
 
 
 def observed_to_liability(case_share: float, prevalence: float) -> float:

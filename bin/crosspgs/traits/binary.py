@@ -7,11 +7,20 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.stats.adjust import standardise
+from crosspgs.stats.auc import Auc, proportion_interval, weighted_auc
+from crosspgs.stats.inference import Z_95
+from crosspgs.stats.logistic import fit_logistic
 from crosspgs.stats.probit import liability_r2, observed_to_liability
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.header import column_key, listing
-from crosspgs.traits.binary_metrics import binary_metrics, has_enough_cases, model_auc, odds_ratio_z
-from crosspgs.traits.kind import RawPhenotype, TraitKind
+from crosspgs.traits.binary_metrics import (
+    binary_metrics,
+    has_enough_cases,
+    logistic_design,
+    model_auc,
+    with_ties,
+)
+from crosspgs.traits.kind import Estimates, RawPhenotype, TraitKind
 from crosspgs.traits.plots import CasesByQuantile, RocCurve, ScorePlot
 
 FOLLOWUP_TIME = re.compile(r"(.*_)?(fu|p|surv|survival)?time(_.*)?|.*(follow_?up|exit|censor).*")
@@ -81,15 +90,34 @@ class Binary(TraitKind):
         return liability_r2(adjusted, group.trait, prevalence or group.trait.mean(), covariates)
 
     def metrics(
-        self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray
+        self,
+        scores: np.ndarray,
+        group: Tuning,
+        units: np.ndarray,
+        prevalence: float | None,
+        factors: np.ndarray,
     ) -> pd.DataFrame:
-        """The number of cases and the `binary_metrics`, with the odds ratio's test."""
-        table = pd.DataFrame(
-            binary_metrics(score, group.trait, group.basis, prevalence, factor)
-            for score, factor in zip(scores, factors, strict=True)
-        )
-        table.insert(0, "cases", pd.array([int(group.trait.sum())] * len(table), "Int64"))
-        return table.assign(z=odds_ratio_z(table["or_per_sd"], table["or_per_sd_high"]))
+        """The `binary_metrics`. The effect is a log odds ratio."""
+        return binary_metrics(scores, group.trait, group.basis, prevalence, factors)
+
+    def regress(
+        self, terms: np.ndarray, group: Tuning, units: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """By logistic regression."""
+        fit = fit_logistic(np.column_stack([logistic_design(group.basis), terms.T]), group.trait)
+        of_terms = slice(-len(terms), None)
+        # Where cases and controls are separated, no information is left and nothing is estimated.
+        estimable = (fit.covariance @ fit.information).diagonal()[of_terms] > 0.999
+        errors = np.sqrt(fit.covariance.diagonal()[of_terms])
+        return np.where(estimable, fit.coefficients[of_terms], np.nan), errors
+
+    def comparable(self, scores: np.ndarray, group: Tuning) -> dict[str, Estimates]:
+        """The AUC too."""
+        if not has_enough_cases(group.trait):
+            return {}
+        aucs = [weighted_auc(with_ties(score), group.trait, 1 - group.trait) for score in scores]
+        of_aucs = np.array([auc.estimate for auc in aucs]), [auc.influence for auc in aucs]
+        return super().comparable(scores, group) | {"auc": of_aucs}
 
     def added_value(
         self, scores: np.ndarray, group: Tuning, units: np.ndarray, factors: np.ndarray
@@ -97,13 +125,19 @@ class Binary(TraitKind):
         """The AUC of a logistic regression on the covariates, without and with each score."""
         if not has_enough_cases(group.trait):
             return {}
-        people, covariates = group.basis.shape
-        design = np.column_stack([np.ones(people), group.basis * np.sqrt(people)])
-        with_each = [model_auc(np.column_stack([design, score]), group.trait) for score in scores]
-        return {
-            "auc_without": model_auc(design, group.trait) if covariates > 1 else 0.5,
-            "auc_with": np.array(with_each),
-        }
+        design = logistic_design(group.basis)
+        without = Auc(0.5, np.zeros(len(design)), 1)
+        if design.shape[1] > 1:
+            without = model_auc(design, group.trait)
+        rows = []
+        for score, factor in zip(scores, factors, strict=True):
+            auc = model_auc(np.column_stack([design, score]), group.trait)
+            low, high = proportion_interval(auc.estimate, auc.influence, factor)
+            gain = auc.estimate - without.estimate
+            margin = Z_95 * np.sqrt(factor) * np.linalg.norm(auc.influence - without.influence)
+            rows.append([auc.estimate, low, high, gain, gain - margin, gain + margin])
+        names = [f"auc_{name}{end}" for name in ("with", "gain") for end in ("", "_low", "_high")]
+        return {"auc_without": without.estimate} | dict(zip(names, np.array(rows).T, strict=True))
 
     def plots(self, group: Tuning) -> list[type[ScorePlot]]:
         """The share of cases by quantile and, if there are enough of them, the ROC curve."""

@@ -5,22 +5,22 @@ discrimination, and a useless score has an AUC of 0.5 whatever the covariates pr
 """
 
 import numpy as np
+import pandas as pd
 
+from crosspgs.kernels.saddlepoint import binary_score_z
+from crosspgs.stats.added_terms import added_effects
 from crosspgs.stats.adjust import orthonormal_basis, standardise
-from crosspgs.stats.auc import weighted_auc
+from crosspgs.stats.auc import Auc, status_auc, weighted_auc
 from crosspgs.stats.inference import Z_95
-from crosspgs.stats.logistic import fit_logistic, last_effect, leverage, risk_and_weight
+from crosspgs.stats.logistic import LogisticFit, fit_logistic, leverage, risk_and_weight
 from crosspgs.stats.probit import liability_r2
 
 METRICS = (
-    "auc",
-    "auc_low",
-    "auc_high",
-    "or_per_sd",
-    "or_per_sd_low",
-    "or_per_sd_high",
-    "r2_liability",
+    *("auc", "auc_low", "auc_high"),
+    *("or_per_sd", "or_per_sd_low", "or_per_sd_high"),
+    *("r2_liability", "beta", "se", "z"),
 )
+NORMAL_WITHIN = 2.0  # SDs; so near its mean, a score test needs no saddlepoint, as in SAIGE
 LEAST_CASES = 5  # and as many controls, for any measure, and for each segment of a ROC curve
 
 
@@ -29,43 +29,69 @@ def has_enough_cases(case: np.ndarray) -> bool:
     return bool(min(case.sum(), len(case) - case.sum()) >= LEAST_CASES)
 
 
+def logistic_design(basis: np.ndarray) -> np.ndarray:
+    """Return people x covariates as `fit_logistic` needs them, from an `orthonormal_basis`."""
+    people, rank = basis.shape
+    # The basis spans a constant. It is turned so that its first column is that constant.
+    turn = np.linalg.qr(np.column_stack([basis.sum(axis=0), np.eye(rank)]))[0]
+    design = basis @ (turn * np.sqrt(people))
+    design[:, 0] = 1
+    return design
+
+
 def binary_metrics(
-    score: np.ndarray,
+    scores: np.ndarray,
     case: np.ndarray,
-    covariates: np.ndarray,
+    basis: np.ndarray,
     prevalence: float | None,
-    variance_factor: float,
-) -> dict[str, float]:
-    """Return METRICS, with 95% intervals; all NaN for an empty score or too few cases.
+    factors: np.ndarray,
+) -> pd.DataFrame:
+    """Return METRICS for each of `scores` x people; all NaN for an empty one or too few cases.
 
-    `case` is 0 or 1, never missing. `prevalence` is the population's, by default the sample's.
+    The scores are adjusted for the `basis`, and have SD 1. Their variances are multiplied by
+    `factors`. `case` is 0 or 1, and `prevalence` is the population's, by default the sample's.
     """
-    case = case.astype(np.float64)
-    nothing = dict.fromkeys(METRICS, np.nan)
-    if not has_enough_cases(case):
-        return nothing
-    basis = orthonormal_basis(covariates)
-    adjusted = _adjusted(score, basis)
-    if not adjusted.any():
-        return nothing
-    auc = weighted_auc(adjusted, case, 1 - case, variance_factor)
-    design = np.column_stack([np.ones(len(case)), basis * np.sqrt(len(case)), adjusted])
-    log_or, se, _ = last_effect(design, case)
-    odds_ratios = np.exp(log_or + np.array([0, -1, 1]) * Z_95 * se * np.sqrt(variance_factor))
-    liability = liability_r2(adjusted, case, prevalence or case.mean())
-    values = auc.estimate, *auc.interval(), *odds_ratios, liability
-    return {name: float(value) for name, value in zip(METRICS, values, strict=True)}
+    table = pd.DataFrame(np.nan, range(len(scores)), METRICS)
+    varies = scores.any(axis=1)
+    if not (has_enough_cases(case) and varies.any()):
+        return table
+    if not varies.all():
+        scores = scores[varies]
+        factors = factors[varies]
+    design = logistic_design(basis)
+    null = fit_logistic(design, case)
+    log_ratios, errors = added_effects(design, case, null, scores)
+    errors *= np.sqrt(factors)
+    deviates = _score_tests(design, case, null, scores, factors)
+
+    rows = []
+    for place, score in enumerate(scores):
+        auc = status_auc(with_ties(score), case > 0, factors[place])
+        odds_ratios = np.exp(log_ratios[place] + np.array([0, -1, 1]) * Z_95 * errors[place])
+        liability = liability_r2(score, case, prevalence or case.mean())
+        test = log_ratios[place], errors[place], deviates[place]
+        rows.append([auc.estimate, *auc.interval(), *odds_ratios, liability, *test])
+    table.loc[varies] = rows
+    return table
 
 
-def odds_ratio_z(or_per_sd: np.ndarray, or_per_sd_high: np.ndarray) -> np.ndarray:
-    """The test that goes with the odds ratio's interval.
+def _score_tests(
+    design: np.ndarray, case: np.ndarray, null: LogisticFit, scores: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
+    """Return the deviate of each score's test in the logistic model, by a saddlepoint.
 
-    A partial correlation's test errs where one group has both more cases and more varied scores.
+    With few cases, or a skewed score, both the normal tail and Wald's test are far too thin.
     """
-    return Z_95 * np.log(or_per_sd) / np.log(or_per_sd_high / or_per_sd)
+    risk, weight = risk_and_weight(null.log_odds)
+    terms = scores - (scores * weight) @ design @ null.covariance @ design.T
+    sums = terms @ (case - risk) / np.sqrt(factors)
+    deviates = sums / np.sqrt(terms**2 @ weight)
+    for row in np.flatnonzero(np.abs(deviates) > NORMAL_WITHIN):
+        deviates[row] = binary_score_z(sums[row], terms[row], risk)
+    return deviates
 
 
-def model_auc(design: np.ndarray, case: np.ndarray) -> float:
+def model_auc(design: np.ndarray, case: np.ndarray) -> Auc:
     """The AUC of a logistic regression on `design` (people x columns), corrected for fitting it.
 
     Each person's log odds lose what their own status did to the slopes. Otherwise twenty useless
@@ -77,7 +103,7 @@ def model_auc(design: np.ndarray, case: np.ndarray) -> float:
     self_influence = (
         (variance - 1 / weight.sum()) * (case - risk) / (1 - weight * variance).clip(0.01)
     )
-    return weighted_auc((fit.log_odds - self_influence).round(9), case, 1 - case).estimate
+    return weighted_auc((fit.log_odds - self_influence).round(9), case, 1 - case)
 
 
 def roc_curve(
@@ -88,7 +114,7 @@ def roc_curve(
     Every segment pools LEAST_CASES cases and as many controls or more, so none shows a person.
     """
     if covariates is not None:
-        score = _adjusted(score, orthonormal_basis(covariates))
+        score = with_ties(standardise(score, orthonormal_basis(covariates))[0])
     _, rank = np.unique(-score, return_inverse=True)
     # 2 x distinct scores: the controls and the cases at or above each.
     above = np.cumsum([np.bincount(rank, 1 - case), np.bincount(rank, case)], axis=1)
@@ -104,6 +130,6 @@ def roc_curve(
     return false_positives, true_positives
 
 
-def _adjusted(score: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """At unit variance, and rounded so that people who were tied still are."""
-    return standardise(score.astype(np.float64), basis)[0].round(9)
+def with_ties(adjusted: np.ndarray) -> np.ndarray:
+    """Round an adjusted score, so that people who were tied still are."""
+    return adjusted.round(9)

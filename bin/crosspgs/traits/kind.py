@@ -9,8 +9,14 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
-from crosspgs.stats.adjust import partial_correlations, standardise
-from crosspgs.stats.inference import accuracy
+from crosspgs.stats.adjust import (
+    NEGLIGIBLE,
+    partial_correlations,
+    residuals,
+    standardise,
+    sums_of_squares,
+)
+from crosspgs.stats.inference import robust_slopes
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.missing_codes import read_measurements
 from crosspgs.tables.spellings import ANSWERS
@@ -20,6 +26,17 @@ from crosspgs.traits.plots import MeanByQuantile, ScorePlot
 # effects.tsv has these columns in every run, so that programs can rely on them.
 EFFECT_COLUMNS = ["effect_per_sd", "effect_per_sd_low", "effect_per_sd_high"]
 ADDED_VALUE_COLUMNS = [*EFFECT_COLUMNS, "r2_without", "r2_with", "auc_without", "auc_with"]
+ADDED_VALUE_COLUMNS += ["r2_gain", "r2_gain_low", "r2_gain_high"]
+ADDED_VALUE_COLUMNS += [
+    "auc_gain",
+    "auc_gain_low",
+    "auc_gain_high",
+    "auc_with_low",
+    "auc_with_high",
+]
+
+# An estimate for each score, and each person's share of that estimate's error.
+Estimates = tuple[np.ndarray, list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -70,6 +87,7 @@ class TraitKind(ABC):
     # Its values are 1 for a case and 0 for a control. So --prevalence may name it, and an
     # external GWAS of it is taken to compare cases with controls.
     case_control = False
+    has_effects = True  # a regression of its values gives effects that a paper can quote
     or_leave_out = ", or leave it out of --traits"  # ends the advice where too few have it
 
     @abstractmethod
@@ -102,23 +120,54 @@ class TraitKind(ABC):
         return float(r**2 * self.h2_factor(group.trait, prevalence))
 
     def metrics(
-        self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray
+        self,
+        scores: np.ndarray,
+        group: Tuning,
+        units: np.ndarray,
+        prevalence: float | None,
+        factors: np.ndarray,
     ) -> pd.DataFrame:
-        """Return a row for each of `scores` x people: its test's `z`, and any further measures.
+        """Return a row for each score, which joins its correlation in metrics.tsv.
 
-        Those join the correlation in metrics.tsv. Each score's variance is multiplied by its one
-        of `factors`, since folds train on each other.
+        It has the effect `beta` and its `se`, any further measures, and a `z` if the correlation's
+        test will not do. `scores` x people are adjusted for the covariates, and have SD 1. `units`
+        are the group's values before --transform. Each score's variance is multiplied by its one
+        of `factors`, for relatives and since folds train on each other.
         """
-        return pd.DataFrame({"z": accuracy(scores, group.trait, group.basis, factors).z})
+        slopes, errors, _ = robust_slopes(scores, units, group.basis)
+        return pd.DataFrame({"beta": slopes, "se": errors * np.sqrt(factors)})
+
+    def regress(
+        self, terms: np.ndarray, group: Tuning, units: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the effects of `terms` x people in one model with the covariates, and their SEs.
+
+        The SEs are robust (HC2), since a term may mark a small group that varies in its own way.
+        """
+        adjusted = residuals(terms, group.basis)
+        weights = np.linalg.pinv(adjusted @ adjusted.T, hermitian=True) @ adjusted
+        estimates = weights @ units
+        left = residuals(units - units.mean(), group.basis) - estimates @ adjusted
+        leverage = sums_of_squares(group.basis) + (weights * adjusted).sum(axis=0)
+        return estimates, np.sqrt(weights**2 @ (left**2 / (1 - leverage).clip(NEGLIGIBLE)))
+
+    def comparable(self, scores: np.ndarray, group: Tuning) -> dict[str, Estimates]:
+        """Return the measures by which two of the adjusted `scores` are compared, by name."""
+        trait = standardise(group.trait - group.trait.mean(), group.basis)[0]
+        correlations = scores @ trait / len(trait)
+        influences = [
+            (score * trait - r / 2 * (score**2 + trait**2)) / len(trait)
+            for score, r in zip(scores, correlations, strict=True)
+        ]
+        return {"r": (correlations, influences)}
 
     def added_value(
         self, scores: np.ndarray, group: Tuning, units: np.ndarray, factors: np.ndarray
     ) -> dict[str, np.ndarray | float]:
         """Return what each score adds to the covariates, as columns of effects.tsv.
 
-        `scores` x people are adjusted for the covariates, and have SD 1. `units` are the group's
-        values before --transform, and `factors` are as for `metrics`. The report shows the
-        EFFECT_COLUMNS, and each pair such as `auc_without` and `auc_with`.
+        The arguments are as for `metrics`. The report shows the EFFECT_COLUMNS, each pair such as
+        `auc_without` and `auc_with`, and any `auc_gain` with its interval.
         """
         return {}
 
@@ -132,16 +181,14 @@ class TraitKind(ABC):
 
 
 def added_value_table(
-    kind: TraitKind, scores: pd.DataFrame, group: Tuning, units: np.ndarray, factor: float
+    kind: TraitKind, scores: np.ndarray, group: Tuning, units: np.ndarray, factors: np.ndarray
 ) -> pd.DataFrame:
-    """Return a row of effects.tsv for each column of `scores`, with NaN for what does not apply.
+    """Return a row of effects.tsv for each score, with NaN for what does not apply.
 
-    The first is cross-predicted, and has the variance `factor`. See `TraitKind.added_value`.
+    See `TraitKind.added_value`.
     """
-    table = pd.DataFrame(np.nan, pd.Index(scores.columns, name="score"), ADDED_VALUE_COLUMNS)
+    table = pd.DataFrame(np.nan, range(len(scores)), ADDED_VALUE_COLUMNS)
     people, covariates = group.basis.shape
     if people > covariates + 2:
-        adjusted = standardise(scores.to_numpy(np.float64).T, group.basis)[0]
-        factors = np.r_[factor, np.ones(len(adjusted) - 1)]
-        table = table.assign(**kind.added_value(adjusted, group, units, factors))
-    return table.reset_index()
+        table = table.assign(**kind.added_value(scores, group, units, factors))
+    return table

@@ -22,6 +22,7 @@ class Onset(TraitKind):
 
     name = "onset"
     h2_scale = "liability"
+    has_effects = False  # the risk models give its hazard ratios
     or_leave_out = ", or a published score with --weights"
 
     def recognises(self, phenotype: RawPhenotype) -> bool:
@@ -60,10 +61,15 @@ class Onset(TraitKind):
         return during_followup + before_entry + at_unknown_age
 
     def metrics(
-        self, scores: np.ndarray, group: Tuning, prevalence: float | None, factors: np.ndarray
+        self,
+        scores: np.ndarray,
+        group: Tuning,
+        units: np.ndarray,
+        prevalence: float | None,
+        factors: np.ndarray,
     ) -> pd.DataFrame:
         """A robust test, since residuals vary more where more people fall ill."""
-        products = residuals(scores, group.basis) * residuals(group.trait, group.basis)
+        products = scores * residuals(group.trait, group.basis)
         spread = np.sqrt(np.square(products).sum(axis=1) * factors)
         return pd.DataFrame({"z": products.sum(axis=1) / np.where(spread > 0, spread, np.nan)})
 

@@ -19,15 +19,13 @@ from crosspgs.graph.plan import Named, Plan, plan_tasks
 from crosspgs.ld import MOST_ANCESTRIES, MOST_BAND_VARIANTS
 from crosspgs.methods import Method, chosen_methods
 from crosspgs.notes import Notes
-from crosspgs.planning.tasks import Dimensions, GenotypeFiles
+from crosspgs.planning.tasks import Dimensions, GenotypeFiles, Survey
 from crosspgs.population.folds import draw_sample, lots
 from crosspgs.population.panel import PCA_PEOPLE, PILOT_PEOPLE, people_blocks
 from crosspgs.population.panel_files import PCA, PILOT, block_name
 from crosspgs.tables.header import listing
-from crosspgs.tables.missing_codes import check_columns
 from crosspgs.tables.names import check_names
 from crosspgs.tables.spellings import is_none
-from crosspgs.traits.prevalence import read_prevalence
 from crosspgs.weights.scoring_file import MAX_SCORES
 
 MOST_CHROMOSOMES = 100
@@ -53,23 +51,20 @@ class PlanSettings:
     annotations: list[Path]
     borrow: list[str]
     validation: str
-    prevalence: str | None
     traits: list[str]
     weights_names: list[str]
     sumstats: Path | None
-    missing_codes: list[str]
-    has_followup: bool
-    people: Path | None
     share_tasks: bool
+    trains: bool
 
 
 @Step(
     "PREPARE",
     "Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.",
     workflow="PREPARE_INPUTS",
-    when=lambda run: run.genotypes,
+    when=lambda run: run.genotypes or run.scores,
     # New people's covariates are judged by the model, and not by each other's.
-    takes={"covar": only_if(lambda run: not run.model, "covar")},
+    takes={"covar": only_if(lambda run: run.tests or not run.model, "covar")},
     makes={"roster": "roster", "survey_plan": "plan.json", "too_many_variants": "too_many"},
     labels=["tables"],
 )
@@ -77,9 +72,9 @@ def prepare(settings: PrepareSettings, out: Path = Path()) -> None:
     """Write roster/, with the samples of people that the survey copies, and the survey's plan."""
     notes = Notes()
     roster = prepare_roster(settings, out / "roster", notes)
-    plan = _plan_survey(settings, roster) if settings.trains else {}
+    plan = _plan_survey(settings, roster) if settings.surveys else {}
     (out / "plan.json").write_text(json.dumps(plan))
-    if settings.trains and GenotypeFiles.of(roster).variants > settings.max_variants:
+    if settings.surveys and GenotypeFiles.of(roster).variants > settings.max_variants:
         (out / "too_many").touch()
     notes.save(out / "prepare.notes.json")
 
@@ -118,7 +113,7 @@ def _most_computed_pcs(settings: PrepareSettings | PlanSettings) -> int:
     "PLAN_RUN",
     "Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.",
     workflow="PREPARE_INPUTS",
-    when=lambda run: run.trains,
+    when=lambda run: run.surveys,
     jobs=lambda plan: [{"sheet_folder": plan.folder_of("sumstats")}],
     names=["study_files"],
 )
@@ -130,16 +125,26 @@ def plan_run(
     sheet_folder: str | None,
     out: Path,
 ) -> Plan:
-    """Return the tasks that train the scores, and refuse what only those would otherwise."""
+    """Return the tasks that survey the cohort and train the scores.
+
+    It refuses what only those tasks would otherwise.
+    """
     survey = json.loads(survey_plan.read_text())
-    prepared, methods, notes = Cohort(cohort), chosen_methods(settings.methods), Notes()
-    people, layout = prepared.people, prepared.layout
+    prepared = Cohort(cohort)
+    if not settings.trains:
+        files = GenotypeFiles.of(prepared)
+        covariates = len(prepared.layout.covariates) + _most_computed_pcs(settings)
+        surveyed = Survey(**asdict(files), covariates=covariates, **survey)
+        return Plan(plan_tasks("PLAN_RUN", read_settings(configuration), surveyed))
+
+    methods = chosen_methods(settings.methods)
+    notes = Notes()
+    people = prepared.people
+    layout = prepared.layout
     # Files that agree up to their first dot are told apart, or joined, where they are read.
     weights_names = dict.fromkeys(settings.weights_names)
-    check_names([*layout.traits, *weights_names], "--weights (a score is named after its file)")
-    read_prevalence(settings.prevalence, prepared.kinds)
-    if not (settings.has_followup or settings.people):  # else a column may be in a risk table
-        check_columns(settings.missing_codes, prepared.table_columns)
+    named_after = "a score is named after its file; to test it and train none, add --methods none"
+    check_names([*layout.traits, *weights_names], f"--weights ({named_after})")
     studies, declared = _studies(settings, prepared, notes)
     run = Dimensions(
         len(people),

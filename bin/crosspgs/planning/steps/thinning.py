@@ -38,7 +38,7 @@ class ThinSettings(SurveySettings):
     "PLAN_THINNING",
     "Lists the tasks that thin a cohort with over --max_variants.",
     workflow="PREPARE_INPUTS",
-    when=lambda run: run.trains,
+    when=lambda run: run.surveys,
     needs=lambda plan: "too_many_variants",
     after=["CHECK_TRAITS", "CHECK_ONSET"],
     labels=["medium"],

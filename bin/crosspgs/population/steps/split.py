@@ -9,13 +9,12 @@ import pandas as pd
 
 from crosspgs.cohort.checks import check_split
 from crosspgs.cohort.cohort import Cohort, Split
-from crosspgs.cohort.covariates import Covariates, standardise_covariates
 from crosspgs.cohort.kin.families import find_families
 from crosspgs.cohort.transform import transform_phenotypes
 from crosspgs.graph import Size, Step, folder_of
 from crosspgs.notes import Notes
+from crosspgs.population.findings import Findings
 from crosspgs.population.folds import deal_halves, lots
-from crosspgs.population.kinship_search import gather_pairs
 from crosspgs.population.section import Kin, cohort_section, note_pcs, note_relatives
 from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
@@ -59,13 +58,12 @@ def split_cohort(
     `survey` is a folder with the searches' pairs and the computed PCs, if there are any.
     """
     notes = Notes()
-    rates = pd.read_parquet(call_rates)
-    passed = rates["passed"].to_numpy()
-    pcs = next(map(_computed_pcs, survey.glob("pcs.parquet")), None)
-    prepared = _complete(Cohort(cohort), passed, pcs, out / "final_cohort", notes)
+    findings = Findings(Cohort(cohort), call_rates, survey)
+    prepared = findings.completed(out / "final_cohort", notes)
     people = prepared.people
-    searched = [pd.read_parquet(path) for path in survey.glob("pairs_*.parquet")]
-    pairs = gather_pairs(searched, prepared.relatives, passed)
+    passed = findings.passed
+    pcs = findings.pcs
+    pairs = findings.pairs
 
     if "fold" in people:
         split = Split(people["fold"].to_numpy() - 1, people["half"].to_numpy() - 1)
@@ -82,8 +80,10 @@ def split_cohort(
     check_split(prepared, halves)
 
     pairs["apart"] = halves[pairs["one"]] != halves[pairs["other"]]
-    kin = Kin(pairs, searched[0].attrs if searched else None, "fold" in people)
-    _write_tables(people[["FID", "IID"]], split, kin, rates, pcs, out)
+    kin = Kin(pairs, findings.search, "fold" in people)
+    folds = people[["FID", "IID"]].assign(fold=split.fold + 1, half=split.half + 1)
+    write_tsv(folds, out / "folds.tsv")
+    findings.write(out, "pcs.tsv", same_half=np.where(pairs["apart"], "no", "yes"))
     if pcs is not None:
         note_pcs(pcs, notes)
     note_relatives(kin, notes)
@@ -106,45 +106,6 @@ def split_cohort(
         save_section(out, "traits", distributions_section, values, settings.transform)
 
 
-def _write_tables(
-    ids: pd.DataFrame,
-    split: Split,
-    kin: Kin,
-    rates: pd.DataFrame,
-    pcs: pd.DataFrame | None,
-    out: Path,
-) -> None:
-    """Write folds.tsv and, where they apply, relatives.tsv, low_call_rate.tsv and pcs.tsv."""
-    write_tsv(ids.assign(fold=split.fold + 1, half=split.half + 1), out / "folds.tsv")
-    if kin.search is not None or len(kin.pairs):
-        write_tsv(_pair_rows(ids, kin.pairs), out / "relatives.tsv")
-    failed = ~rates["passed"].to_numpy()
-    if failed.any():
-        write_tsv(ids.join(rates["missing"].astype(np.float32))[failed], out / "low_call_rate.tsv")
-    if pcs is not None and (pcs.shape[1] or not pcs.attrs["given"]):
-        write_tsv(ids.join(pcs), out / "pcs.tsv")
-
-
-def _computed_pcs(path: Path) -> pd.DataFrame:
-    pcs = pd.read_parquet(path)
-    return pcs.iloc[:, pcs.attrs["given"] :]
-
-
-def _complete(
-    prepared: Cohort, passed: np.ndarray, pcs: pd.DataFrame | None, folder: Path, notes: Notes
-) -> Cohort:
-    """Save the cohort in `folder`, with who `passed`, and the computed `pcs` as covariates."""
-    people = prepared.people.assign(passed=passed)
-    if pcs is None or pcs.empty:
-        return prepared.amended(folder, {}, people=people)
-    names = [*prepared.layout.covariates, *pcs.columns]
-    values = np.hstack([prepared.covariates, pcs.to_numpy()]).T
-    covariates = Covariates([], names, [*prepared.layout.pcs, *pcs.columns], values)
-    both = standardise_covariates(covariates, np.ones(len(passed), bool), notes)
-    changes = {"covariates": both.names, "pcs": both.pcs}
-    return prepared.amended(folder, changes, people=people, covariates=both.values.T.copy())
-
-
 def _draw_split(settings: SplitSettings, prepared: Cohort, pairs: pd.DataFrame) -> Split:
     """Deal families to the half-folds, balancing the people who train and each trait's cases."""
     people = prepared.people
@@ -160,13 +121,3 @@ def _draw_split(settings: SplitSettings, prepared: Cohort, pairs: pd.DataFrame) 
     family = find_families(pairs, lot, math.ceil(len(people) / halves))
     dealt = deal_halves(lot, family, kinds, halves)
     return Split(dealt % settings.folds, dealt // settings.folds)
-
-
-def _pair_rows(ids: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """In plink2's columns, so that the table serves as --relatives."""
-    one, other = (ids.iloc[pairs[side]].reset_index(drop=True) for side in ("one", "other"))
-    return pd.concat([one.add_suffix("1"), other.add_suffix("2")], axis=1).assign(
-        KINSHIP=pairs["kinship"].to_numpy(),
-        source=pairs["source"].to_numpy(),
-        same_half=np.where(pairs["apart"], "no", "yes"),
-    )

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.methods import BY_ANCESTRY
-from crosspgs.report.render import render
-from crosspgs.validation.report.parts import intervals
+from crosspgs.report.render import intervals, render
 
 NOTABLE = 1.5  # the report lists the annotations that change heritability by this factor
 

@@ -8,18 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from crosspgs.evaluation.report.parts import large_enough, readable, save_figures, short_p
+from crosspgs.evaluation.scores import Score, unborrowed
 from crosspgs.report.figures import COLOURS, GREY, new_figure
 from crosspgs.report.panels import MOST_PANELS, label
 from crosspgs.report.render import render
 from crosspgs.stats.p_values import log10_p
-from crosspgs.validation.report.parts import (
-    large_enough,
-    ranked_scores,
-    readable,
-    save_figures,
-    short_p,
-    unborrowed_column,
-)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,17 +30,17 @@ LINE_HEIGHT = 0.09  # likewise, of its height
 
 
 def outcomes_section(
-    metrics: pd.DataFrame, tried: pd.DataFrame, outcomes: list[str], overfit: bool, plots: Path
+    metrics: pd.DataFrame, scores: list[Score], outcomes: list[str], overfit: bool, plots: Path
 ) -> str:
     """Return the HTML on the scores' associations with the `outcomes`, and save its figure."""
-    unborrowed = [unborrowed_column(ranked) for ranked in ranked_scores(tried).values()]
-    tests = metrics[large_enough(metrics) & metrics["fdr"].notna()]
-    tests = tests[tests["score"].isin(unborrowed) | tests["of"].isna()]
+    main = [score for score in scores if score.recommended or not score.trained] or scores
+    order = pd.Index([unborrowed(scores, score).column for score in main]).unique()
+    tested = metrics[metrics["fdr"].notna() & metrics["score"].isin(order)]
+    tests = tested[large_enough(tested)]
     tests = tests.assign(
         height=-log10_p(tests["z"].to_numpy()),
         significant=tests["fdr"].astype(float) < SIGNIFICANCE,
     )
-    order = pd.Index(dict.fromkeys([*unborrowed, *tests["score"]]))
     everybody = tests[tests["group"] == "all"]
     everybody = everybody.sort_values("score", key=order.get_indexer, kind="stable")
     figures = {"phewas": _phewas(everybody, pd.Index(outcomes))} if len(everybody) else {}
@@ -56,7 +50,8 @@ def outcomes_section(
         groups=_strongest(tests[tests["group"] != "all"]),
         tests=len(everybody),
         significant=everybody["significant"].sum(),
-        borrowed=not set(unborrowed) <= set(tried["trait"]),
+        borrowed=any(score.column not in order for score in main),
+        withheld=len(tests) < len(tested),
         panels=MOST_PANELS if everybody["score"].nunique() > MOST_PANELS else None,
         pictures=save_figures(figures, overfit, plots),
     )

@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from crosspgs.evaluation.report import plots as draw
+from crosspgs.evaluation.report.parts import large_enough, readable, save_figures
+from crosspgs.evaluation.scores import INSTRUMENT, Score, unborrowed
 from crosspgs.methods import BY_ANCESTRY, ENSEMBLE
-from crosspgs.methods.candidates import ScoreName
 from crosspgs.report.panels import MOST_PANELS, label
-from crosspgs.report.render import render, show
+from crosspgs.report.render import intervals, render, show
 from crosspgs.traits.kind import EFFECT_COLUMNS
 from crosspgs.traits.plots import ScorePlot, draw_figure
-from crosspgs.validation.report import plots as draw
-from crosspgs.validation.report.parts import (
-    intervals,
-    large_enough,
-    ranked_scores,
-    readable,
-    save_figures,
-    unborrowed_column,
-)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_GIVEN = 3  # given scores that stand beside each trait in the first table
 MOST_ROWS = 2000  # in the table of every score
 MOST_COMPARED = 150  # rows of the figure of methods and sources
 MOST_ANCESTRIES = 6  # in the opening table; more columns would not fit a narrow window
@@ -37,8 +31,9 @@ MEASURE_TITLES = {"r2": "R²", "auc": "AUC"}
 
 @dataclass
 class Details:
-    """Summaries of the recommended scores, by trait, that only the figures use."""
+    """Each trait's first score, and summaries of it that only the figures use."""
 
+    first: dict[str, str] = field(default_factory=dict)  # its column
     by_fold: dict[str, np.ndarray] = field(default_factory=dict)  # r within each fold
     plots: dict[str, dict[str, ScorePlot]] = field(default_factory=dict)  # by figure, then trait
 
@@ -46,67 +41,77 @@ class Details:
 def answer_section(
     metrics: pd.DataFrame,
     added: pd.DataFrame,
-    tried: pd.DataFrame,
+    scores: list[Score],
     details: Details,
     overfit: bool,
     plots: Path,
 ) -> dict[str, str]:
     """Return the HTML of the opening section, and of what the scores add to the covariates.
 
-    `added` has the rows of effects.tsv: each trait's recommended score, and its best given scores.
-    `overfit` says that the run had --validation stack.
+    `added` has the rows of effects.tsv: each trait's recommended score, and its best other scores.
+    `overfit` says that the scores come from --validation stack.
     """
     shown = metrics[large_enough(metrics)]
     everybody = shown[shown["group"] == "all"]
-    headline = added.merge(everybody, on=["score", "trait"])
-    is_recommended = headline["score"] == headline["trait"]
-    recommended = headline[is_recommended]
-    supplied = headline[~is_recommended]
-    ranked = ranked_scores(tried)
+    headline = added.drop(columns="group").merge(everybody, on=["score", "trait"])
+    is_recommended = headline["of"] == headline["trait"]
+    given_before = (~is_recommended).groupby(headline["trait"]).cumsum()
+    headline = headline[given_before <= MOST_GIVEN].reset_index(drop=True)
+    if headline.empty:
+        return {}
+    is_recommended = headline["of"] == headline["trait"]
+    is_first = _is_first(headline, details)
+    by_column = {score.column: score for score in scores}
+    its_score = headline["score"].map(by_column)
 
     table = readable(headline)
-    table["score"] = (headline["score"].map(label) + " (given)").mask(is_recommended, "recommended")
-    names = table[["trait", "score"] if len(supplied) else ["trait"]]
-    answer = names.join(table.drop(columns=["trait", "score", "group", "p"]))
-    unborrowed = headline["trait"].map(lambda trait: unborrowed_column(ranked[trait]))
-    if (unborrowed != headline["trait"]).any():
+    if is_recommended.any():
+        given = headline["score"].map(label) + " (given)"
+        table["score"] = given.mask(is_recommended, "recommended")
+    answer = table[["trait"] if is_recommended.all() else ["trait", "score"]]
+    answer = answer.join(table.drop(columns=["trait", "score", "group", "p"]))
+    before = its_score.map(lambda score: unborrowed(scores, score).column)
+    if (before != headline["score"])[is_recommended].any():
         r2 = everybody.set_index(["score", "trait"])["r2"]
-        before = r2[zip(unborrowed, headline["trait"], strict=True)]
-        cells = np.where(is_recommended, before.map("{:.3f}".format).replace("nan", "NA"), "")
+        r2 = r2.reindex(zip(before, headline["trait"], strict=True))
+        cells = np.where(is_recommended, r2.map("{:.3f}".format).replace("nan", "NA"), "")
         answer.insert(answer.columns.get_loc("r²") + 1, "r² before borrowing", cells)
 
-    groups = shown[(shown["score"] == shown["trait"]) & (shown["group"] != "all")]
+    groups = shown[_is_first(shown, details) & (shown["group"] != "all")]
+    supplied = sum(not score.trained for score in scores)
+    is_chosen = ~is_recommended & (headline["score"] != headline["trait"])
+    most_supplied = max((~is_recommended).groupby(headline["trait"]).sum())
     opening = render(
         "answer.html",
-        overview=_overview(recommended),
+        overview=_overview(headline[is_first]),
         tables=_by_kind_of_trait(answer, headline),
         by_ancestry=_by_ancestry(groups),
         smaller_groups=groups["group"].nunique() > MOST_ANCESTRIES,
-        supplied=metrics.loc[metrics["of"].isna(), "score"].nunique(),
-        most_supplied=supplied.groupby("trait").size().max(),
+        trained=headline["of"].notna().any(),
+        supplied=supplied,
+        chosen=is_chosen.any() and supplied > most_supplied,
+        most_supplied=most_supplied,
         overfit=overfit,
     )
 
-    full_names = headline["trait"].map(lambda trait: str(ranked[trait][0]))
+    full_names = its_score.map(lambda score: str(score.trained))
     effects = table[["trait"]].assign(score=full_names.where(is_recommended, table["score"]))
     effects = effects.join(table["p"]).join(_added_value(headline))
-    figure = draw.overview(recommended, supplied, details.by_fold)
+    figure = draw.overview(headline[is_first], headline[~is_first], details.by_fold)
     picture = save_figures({"accuracy": figure}, overfit, plots)["accuracy"]
     added_value = render("added_value.html", added=effects, picture=picture)
     return {"answer": opening, "added_value": added_value}
 
 
+def _is_first(rows: pd.DataFrame, details: Details) -> pd.Series:
+    """Mask the rows of each trait's first score."""
+    return rows["score"] == rows["trait"].map(details.first)
+
+
 def _by_kind_of_trait(answer: pd.DataFrame, headline: pd.DataFrame) -> list[pd.DataFrame]:
     """The rows of `answer` in two tables, since binary traits have further measures."""
     is_binary = headline.reindex(columns=["cases"])["cases"].notna()
-    tables = []
-    for binary, rows in answer.groupby(is_binary):
-        table = rows.loc[:, rows.ne("").any()]
-        if binary:
-            cases = headline["cases"][is_binary].astype(int)
-            table.insert(table.columns.get_loc("people") + 1, "cases", cases)
-        tables.append(table)
-    return tables
+    return [rows.loc[:, rows.ne("").any()] for _, rows in answer.groupby(is_binary)]
 
 
 def _overview(recommended: pd.DataFrame) -> dict[str, object] | None:
@@ -143,22 +148,38 @@ def _added_value(headline: pd.DataFrame) -> pd.DataFrame:
         for model in ("without", "with"):
             values = headline[f"{measure}_{model}"].dropna()
             columns[f"{name} {model} the score"] = values.map("{:z.3f}".format)
+        if f"{measure}_gain" in headline:
+            gains = headline.dropna(subset=f"{measure}_gain")
+            texts = intervals(gains, f"{measure}_gain", 3)
+            columns[f"gain in {name}"] = pd.Series(texts, gains.index)
     filled = {heading: column for heading, column in columns.items() if len(column)}
     return pd.DataFrame(filled, headline.index).fillna("")
 
 
 def accuracy_section(
-    metrics: pd.DataFrame, tried: pd.DataFrame, details: Details, overfit: bool, plots: Path
+    metrics: pd.DataFrame,
+    scores: list[Score],
+    tried: pd.DataFrame | None,
+    details: Details,
+    overfit: bool,
+    plots: Path,
 ) -> str:
-    """Return the HTML on accuracy by quantile, ancestry, method and source; save its figures."""
-    names = tried[["trait", "source", "method"]].drop_duplicates()
-    names["score"] = [str(ScoreName(*name)) for name in names.to_numpy()]
+    """Return the HTML on accuracy by quantile, ancestry, method and source; save its figures.
+
+    `tried` has a row for each candidate score of each half-fold, if this run trained the scores.
+    """
+    trained = [
+        (score.column, *astuple(score.trained))
+        for score in scores
+        if score.trained and not score.recommended and score.trained.method != INSTRUMENT
+    ]
+    names = pd.DataFrame(trained, columns=["score", "trait", "source", "method"], dtype=str)
     shown = metrics[large_enough(metrics)]
     of_methods = names.merge(shown, on=["score", "trait"])
     in_everybody = of_methods[of_methods["group"] == "all"]
     traits = in_everybody["trait"].nunique()
-    is_recommended = shown["score"] == shown["trait"]
-    groups = shown[is_recommended & (shown["group"] != "all")]
+    is_first = _is_first(shown, details)
+    groups = shown[is_first & (shown["group"] != "all")]
 
     figures: dict[str, Figure] = {}
     captions = {}
@@ -172,20 +193,22 @@ def accuracy_section(
     compared = _first_traits(in_everybody)
     if len(in_everybody) > traits:
         figures["methods_and_sources"] = draw.side_by_side(compared)
-    if (names["method"] == "ct").any():
+    if tried is not None and (tried["method"] == "ct").any():
         figures["accuracy_by_threshold"] = draw.thresholds(tried[tried["method"] == "ct"])
 
-    others = shown[~is_recommended & ((shown["of"] == shown["trait"]) | shown["of"].isna())]
+    is_of_trait = (shown["of"] == shown["trait"]) | shown["of"].isna()
+    others = shown[~is_first & is_of_trait & shown["trait"].isin(details.first)]
     return render(
         "accuracy.html",
         pictures=save_figures(figures, overfit, plots),
         captions=captions,
+        trained=len(names) > 0,
         groups=readable(groups).drop(columns="score"),
         compared=compared["trait"].nunique() if len(compared) < len(in_everybody) else None,
         others=readable(others[:MOST_ROWS]),
         more=len(others[MOST_ROWS:]),
         withheld=len(shown) < len(metrics),
-        panels=MOST_PANELS if traits > MOST_PANELS else None,
+        panels=MOST_PANELS if len(details.first) > MOST_PANELS else None,
     )
 
 

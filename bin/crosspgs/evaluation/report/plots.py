@@ -37,14 +37,17 @@ def overview(
     rows = np.arange(len(traits))
     figure, panel = row_each(traits, CORRELATION, 0.32 if len(traits) < 25 else 0.17)
     panel.axvline(0, color="black", linewidth=0.7)
-    folds = [by_fold[trait] for trait in traits]
-    heights = np.repeat(rows, list(map(len, folds)))
-    panel.plot(np.concatenate(folds), heights, "|", color=GREY, markersize=9, label="single folds")
+    if by_fold:
+        folds = [by_fold.get(trait, np.empty(0)) for trait in traits]
+        heights = np.repeat(rows, list(map(len, folds)))
+        r = np.concatenate(folds)
+        panel.plot(r, heights, "|", color=GREY, markersize=9, label="single folds")
     panel.hlines(rows, recommended["r_low"], recommended["r_high"], color=COLOURS[0], linewidth=2)
     panel.plot(recommended["r"], rows, "o", color=COLOURS[0], label="everyone, with 95% interval")
+    supplied = supplied[supplied["trait"].isin(traits)]
     if len(supplied):
         heights = supplied["trait"].map(traits.index)
-        panel.plot(supplied["r"], heights, "x", color=COLOURS[1], label="given scores")
+        panel.plot(supplied["r"], heights, "x", color=COLOURS[1], label="other scores")
     figure.legend(loc="outside upper right", ncols=3)
     return figure
 
@@ -61,7 +64,7 @@ def by_ancestry(groups: pd.DataFrame, ensembles: pd.DataFrame) -> Figure:
         rows = np.arange(len(shown))
         panel.axvline(0, color="black", linewidth=0.7)
         panel.hlines(rows, shown["r_low"], shown["r_high"], color=COLOURS[0], linewidth=2)
-        keys = panel.plot(shown["r"], rows, "o", color=COLOURS[0], label="recommended")
+        keys = panel.plot(shown["r"], rows, "o", color=COLOURS[0], label="first score")
         r = ensembles[ensembles["trait"] == trait].set_index("group")["r"].reindex(shown["group"])
         keys += panel.plot(r, rows + 0.2, "d", color=GREY, mfc="none", label="one blend for all")
         names = [f"{label(group, 16)} ({n:,})" for group, n in shown[["group", "n"]].to_numpy()]

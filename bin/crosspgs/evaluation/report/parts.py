@@ -1,7 +1,7 @@
 """What the sections on accuracy share.
 
 In these sections, `metrics` has the rows of metrics.tsv, with each test's `z` and the trait that
-its score is `of`. `tried` has a row for each candidate score of each half-fold.
+its score is `of`.
 """
 
 from __future__ import annotations
@@ -14,28 +14,11 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.cells import min_cell
-from crosspgs.methods import BORROWED, preference
-from crosspgs.methods.candidates import ScoreName
 from crosspgs.report.figures import save_figure
-from crosspgs.report.render import show_interval
+from crosspgs.report.render import intervals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def ranked_scores(tried: pd.DataFrame) -> dict[str, list[ScoreName]]:
-    """Return the names of each trait's scores, with the recommended one first."""
-    names = tried[["trait", "source", "method"]].drop_duplicates()
-    return {
-        trait: sorted((ScoreName(*name) for name in rows.to_numpy()), key=preference)
-        for trait, rows in names.groupby("trait", sort=False)
-    }
-
-
-def unborrowed_column(ranked: list[ScoreName]) -> str:
-    """Return the column in scores.tsv of the first of a trait's scores that borrowed nothing."""
-    methods = [name.method for name in ranked]
-    return str(ranked[methods.index(BORROWED) + 1]) if BORROWED in methods else ranked[0].trait
 
 
 def short_p(texts: pd.Series) -> pd.Series:
@@ -62,15 +45,11 @@ def large_enough(metrics: pd.DataFrame) -> pd.Series:
     return smallest >= min_cell()
 
 
-def intervals(table: pd.DataFrame, measure: str, digits: int) -> list[str]:
-    """Return each row's `measure` as text, with the interval in its `_low` and `_high` columns."""
-    rows = table[[measure, f"{measure}_low", f"{measure}_high"]].to_numpy(float)
-    return [show_interval(estimate, low, high, digits) for estimate, low, high in rows]
-
-
 def readable(metrics: pd.DataFrame) -> pd.DataFrame:
     """Return rows of `metrics` for the page: rounded, with intervals, under plain headings."""
     table = metrics[["score", "trait", "group"]].assign(people=metrics["n"])
+    if "cases" in metrics and metrics["cases"].notna().any():
+        table["cases"] = [f"{n:,}" if pd.notna(n) else "" for n in metrics["cases"].astype(object)]
     table["r²"] = metrics["r2"].map("{:.3f}".format, na_action="ignore")
     table["r (95% interval)"] = intervals(metrics, "r", 3)
     table["p"] = short_p(metrics["p"])

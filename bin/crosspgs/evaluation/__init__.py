@@ -1,0 +1,1 @@
+"""Tests scores of any origin against traits and outcomes."""
