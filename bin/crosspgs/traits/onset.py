@@ -42,12 +42,16 @@ class Onset(TraitKind):
         ill = float(np.mean(values > 0))
         return observed_to_liability(ill, ill)
 
-    def derive(self, values: np.ndarray, histories: pd.DataFrame) -> np.ndarray:
+    def derive(
+        self, values: np.ndarray, histories: pd.DataFrame, relative: np.ndarray | None = None
+    ) -> np.ndarray:
         """`histories` has `sex` as a number, and the ages at `entry` and at the `end`.
 
         A prevalent case ends before entry, or at NaN if the diagnosis has no date. The years
         before entry have hazards of their own, since cohorts lack some or all of those cases.
+        `relative` has each person's relative hazard, if they differ.
         """
+        relative = np.ones(len(values)) if relative is None else relative
         sex, entry, end = histories[["sex", "entry", "end"]].to_numpy(float).T
         ill = values == 1
         undated = np.isnan(end)
@@ -55,9 +59,9 @@ class Onset(TraitKind):
         birth = np.zeros(len(end))
         age_and_sex = 3 * (entry // ENTRY_BAND_YEARS) + sex  # sex is 0, 1 or 2
 
-        during_followup = _martingale(~undated & ~earlier, ill, entry, end, sex)
-        before_entry = _martingale(~undated, earlier, birth, np.fmin(entry, end), sex)
-        at_unknown_age = _martingale(~earlier, undated, birth, birth, age_and_sex)
+        during_followup = _martingale(~undated & ~earlier, ill, entry, end, sex, relative)
+        before_entry = _martingale(~undated, earlier, birth, np.fmin(entry, end), sex, relative)
+        at_unknown_age = _martingale(~earlier, undated, birth, birth, age_and_sex, relative)
         return during_followup + before_entry + at_unknown_age
 
     def metrics(
@@ -83,7 +87,12 @@ class Onset(TraitKind):
 
 
 def _martingale(
-    at_risk: np.ndarray, event: np.ndarray, start: np.ndarray, stop: np.ndarray, strata: np.ndarray
+    at_risk: np.ndarray,
+    event: np.ndarray,
+    start: np.ndarray,
+    stop: np.ndarray,
+    strata: np.ndarray,
+    relative: np.ndarray,
 ) -> np.ndarray:
     """Events less the cumulative hazard, in one stretch of life; 0 for those not `at_risk`."""
     residual = np.zeros(len(event))
@@ -95,5 +104,6 @@ def _martingale(
     start = start[at_risk]
     # Rounded, so that ages that were tied still are after the sums that made them.
     sets = RiskSets((stop + shift).round(6), event[at_risk], (start + shift).round(6))
-    residual[at_risk] = event[at_risk] - sets.exposure(sets.totals(np.ones(len(start))))
+    relative = relative[at_risk]
+    residual[at_risk] = event[at_risk] - relative * sets.exposure(sets.totals(relative))
     return residual
