@@ -11,6 +11,7 @@ from crosspgs.cohort.checks import check_split
 from crosspgs.cohort.cohort import Cohort, Split
 from crosspgs.cohort.kin.families import find_families
 from crosspgs.cohort.transform import transform_phenotypes
+from crosspgs.family.half_folds import add_liabilities
 from crosspgs.graph import Size, Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.population.findings import Findings
@@ -41,7 +42,7 @@ class SplitSettings:
     takes={"survey": folder_of("pairs", "computed_pcs")},
     makes={"final_cohort": "final_cohort"},
     publishes=["*.tsv"],
-    personal=["folds.tsv", "relatives.tsv", "low_call_rate.tsv", "pcs.tsv"],
+    personal=["folds.tsv", "relatives.tsv", "low_call_rate.tsv", "pcs.tsv", "liabilities.tsv"],
     number=1,
     script="crosspgs_split.py",
 )
@@ -51,6 +52,7 @@ def split_cohort(
     statistics: Path,
     call_rates: Path,
     survey: Path,
+    family_reports: Path | None,
     out: Path = Path(),
 ) -> None:
     """Write final_cohort/, and what is published about it.
@@ -80,10 +82,17 @@ def split_cohort(
     check_split(prepared, halves)
 
     pairs["apart"] = halves[pairs["one"]] != halves[pairs["other"]]
+<<<<<<< ours
     kin = Kin(pairs, findings.search, "fold" in people)
     folds = people[["FID", "IID"]].assign(fold=split.fold + 1, half=split.half + 1)
     write_tsv(folds, out / "folds.tsv")
     findings.write(out, "pcs.tsv", same_half=np.where(pairs["apart"], "no", "yes"))
+=======
+    if family_reports:
+        add_liabilities(prepared, Cohort(cohort), family_reports, pairs, out)
+    kin = Kin(pairs, searched[0].attrs if searched else None, "fold" in people)
+    _write_tables(people[["FID", "IID"]], split, kin, rates, pcs, out)
+>>>>>>> theirs
     if pcs is not None:
         note_pcs(pcs, notes)
     note_relatives(kin, notes)
