@@ -93,7 +93,7 @@ def read_covariates(
         # A PC has no typos, and people of a rare ancestry do lie far out on it.
         may_have_typos = column in values and column not in pcs
         if may_have_typos and options.transform != "none":
-            typos = _typos(matrix[row], matrix)
+            typos = lone_typos(matrix[row], matrix)
             reason = "taken as missing: alone and far from the rest"
             notes.count(column, "values", reason, typos.sum())
             matrix[row, typos] = np.nan
@@ -161,7 +161,7 @@ def _doubtful_sex(records: Records, column: str, people: pd.DataFrame, notes: No
     return in_doubt
 
 
-def _typos(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+def lone_typos(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
     """Mask the lone wild `values` of one of covariates x people. All may have NaN.
 
     One such value would set the covariate's slope, and so undo the adjustment. Only a category

@@ -47,6 +47,7 @@ class PlanSettings:
     pcs: list[str]
     pc_count: int
     correlate: bool
+    instrument_p: float | None
     loco: bool
     annotations: list[Path]
     borrow: list[str]
@@ -173,6 +174,7 @@ def plan_run(
             study_key(layout.traits.index(study.trait), study.number) for study in declared
         ],
         labelled=bool(studies) and "group" in people,
+        instruments=bool(settings.instrument_p),
     )
     if run.dense and run.variants > MOST_BAND_VARIANTS:
         raise InputError(
