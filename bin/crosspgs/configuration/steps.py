@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,12 @@ class Inputs:
 
     filesets: list[Fileset]
     tables: dict[str, list[Seen]]  # the files of the other parameters
+    test_filesets: list[Fileset] = field(default_factory=list)  # those of --test_genotypes
+
+    @property
+    def tested(self) -> "Inputs":
+        """The files of --test_genotypes, as if they were those of --genotypes."""
+        return Inputs(self.test_filesets, {"sample": self.tables.get("sample", [])})
 
     @property
     def files(self) -> list[int]:
@@ -63,8 +69,21 @@ class Inputs:
     workflow=None,
     makes={"configuration": "configuration.json"},
     names=[
+<<<<<<< ours
         *("variant_lists", "people_lists", "bgen", "bgen_sample", "vcf", "vcf_index", "fai"),
         *("given_scores", "earlier_pcs", "earlier_cohort_pcs", "earlier_relatives"),
+=======
+        "variant_lists",
+        "people_lists",
+        "bgen",
+        "bgen_sample",
+        "vcf",
+        "test_variant_lists",
+        "test_people_lists",
+        "test_bgen",
+        "test_bgen_sample",
+        "test_vcf",
+>>>>>>> theirs
     ],
 )
 def configure(
@@ -91,14 +110,19 @@ def configure(
     tables = {
         name: files_of(name, rule, searches_of(name))
         for name, rule in rules.items()
-        if names_files(rule) and name != "genotypes"
+        if names_files(rule) and name not in ("genotypes", "test_genotypes")
     }
+<<<<<<< ours
     tables["fai"] = indexes_of(searches_of("reference"))
     inputs = Inputs(filesets, tables)
+=======
+    tested = filesets_of(rules["test_genotypes"], searches_of("test_genotypes"), "test_genotypes")
+    inputs = Inputs(filesets, tables, tested)
+>>>>>>> theirs
     settings = all_settings(parameters, inputs) | {"versions": versions, "code": code}
     configuration = {"parameters": parameters, "settings": settings}
     (out / "configuration.json").write_text(json.dumps(configuration))
-    return Plan(plan_tasks("CONFIGURE", settings, inputs), _named(inputs))
+    return Plan(plan_tasks("CONFIGURE", settings, inputs), _named(inputs) + _named_tested(inputs))
 
 
 def read_settings(configuration: Path) -> dict[str, Any]:
@@ -114,7 +138,14 @@ def all_settings(parameters: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         "genotype_files": [
             {"name": Path(file.path).name, "bytes": file.bytes} for file in genotypes
         ],
+<<<<<<< ours
         "only_vcfs": inputs.files_of_kind("vcf") == inputs.files,  # or consumer tests' text
+=======
+        "test_files": [
+            {"name": Path(fileset.genotypes.path).name, "bytes": fileset.genotypes.bytes}
+            for fileset in inputs.test_filesets
+        ],
+>>>>>>> theirs
         "weights_names": [short_score_name(Path(file.name)) for file in weights],
     }
     return parameters | derive(parameters) | about_files | {"parameters": list(parameters)}
@@ -143,3 +174,12 @@ def _named(inputs: Inputs) -> list[Named]:
                 Named(kind, {"file": [number]}, file.path) for kind in _kinds(fileset)[content]
             ]
     return named
+
+
+def _named_tested(inputs: Inputs) -> list[Named]:
+    """The files of --test_genotypes have the same kinds and key as the others, after `test_`."""
+    return [
+        replace(file, kind=f"test_{file.kind}", keys={"test_file": file.keys["file"]})
+        for file in _named(inputs.tested)
+        if "file" in file.keys
+    ]

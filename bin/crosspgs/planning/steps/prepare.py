@@ -38,6 +38,7 @@ class PrepareSettings(RosterSettings):
     ld_people: int
     max_variants: int
     pc_count: int
+    association: bool
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
     lot = lots(people[["FID", "IID"]], settings.seed, "LD")
     ld_people = trainers[draw_sample(lot[trainers], settings.ld_people)]
 
-    search = (settings.kinship == "estimate" or layout.doubtful_relatives) and "fold" not in people
+    needs_relatives = "fold" not in people or settings.association
+    search = (settings.kinship == "estimate" or layout.doubtful_relatives) and needs_relatives
     only_x = bool((roster.variants(["chrom"])["chrom"] == "X").all())
     pcs = _most_computed_pcs(settings) > 0 and not (only_x and layout.pcs)
     groups, blocks = {}, range(0)
