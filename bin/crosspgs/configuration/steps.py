@@ -139,12 +139,19 @@ def all_settings(parameters: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
             {"name": Path(file.path).name, "bytes": file.bytes} for file in genotypes
         ],
 <<<<<<< ours
+<<<<<<< ours
         "only_vcfs": inputs.files_of_kind("vcf") == inputs.files,  # or consumer tests' text
 =======
         "test_files": [
             {"name": Path(fileset.genotypes.path).name, "bytes": fileset.genotypes.bytes}
             for fileset in inputs.test_filesets
         ],
+>>>>>>> theirs
+=======
+        # Only a run that knows its variants beforehand can read people's own files.
+        "reads_genomes": inputs.files_of_kind("vcf") == inputs.files
+        and bool(parameters["model"] or parameters["weights"])
+        and not derive(parameters)["trains"],
 >>>>>>> theirs
         "weights_names": [short_score_name(Path(file.name)) for file in weights],
     }
