@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import show_people
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
 from crosspgs.cohort.options import TraitOptions
@@ -50,8 +51,8 @@ def check_losses(
     if lost <= MANY_WITHOUT_COVARIATES * people.sum():
         return
     losses = (
-        f"{file}: {lost:,} of the {people.sum():,} people {who} lack a covariate, and so cannot "
-        f"train. Missing most: {_most_lacked(lacking, people)}."
+        f"{file}: {show_people(lost)} of the {show_people(people.sum())} people {who} lack a "
+        f"covariate, and so cannot train. Missing most: {_most_lacked(lacking, people)}."
     )
     if lost > MOST_WITHOUT_COVARIATES * people.sum():
         raise InputError(
@@ -91,7 +92,7 @@ def _most_lacked(lacking: dict[str, np.ndarray], people: np.ndarray) -> str:
     worst = sorted(
         (column for column in counts if counts[column]), key=lambda column: -counts[column]
     )
-    return listing((f"{column} ({counts[column]:,})" for column in worst), 5)
+    return listing((f"{column} ({show_people(counts[column])})" for column in worst), 5)
 
 
 def check_phenotypes(

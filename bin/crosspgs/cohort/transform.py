@@ -10,7 +10,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+<<<<<<< ours
 from crosspgs.cohort.cohort import Cohort, compact
+=======
+from crosspgs.cells import show_share
+from crosspgs.cohort.cohort import Cohort
+>>>>>>> theirs
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.stats.outliers import (
@@ -210,6 +215,6 @@ def _count(
     notes.count(name, "values", f"changed by --transform {transform}", changed)
     if transform == "robust" and changed > TYPO_SHARE * kept.sum():
         notes.warn(
-            f"{name} has a long tail: {changed / kept.sum():.0%} of its values were drawn in. "
-            "--transform log or rank may suit it better."
+            f"{name} has a long tail: {show_share(changed, kept.sum())} of its values were drawn "
+            "in. --transform log or rank may suit it better."
         )

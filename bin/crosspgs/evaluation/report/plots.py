@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import show_people
 from crosspgs.methods import BLENDS, METHODS
 from crosspgs.report.figures import COLOURS, GREY
 from crosspgs.report.panels import MOST_PANELS, label, panel_each, row_each
@@ -67,7 +68,8 @@ def by_ancestry(groups: pd.DataFrame, ensembles: pd.DataFrame) -> Figure:
         keys = panel.plot(shown["r"], rows, "o", color=COLOURS[0], label="first score")
         r = ensembles[ensembles["trait"] == trait].set_index("group")["r"].reindex(shown["group"])
         keys += panel.plot(r, rows + 0.2, "d", color=GREY, mfc="none", label="one blend for all")
-        names = [f"{label(group, 16)} ({n:,})" for group, n in shown[["group", "n"]].to_numpy()]
+        sizes = shown[["group", "n"]].to_numpy()
+        names = [f"{label(group, 16)} ({show_people(n)})" for group, n in sizes]
         panel.set_yticks(rows, names, fontsize=8 if len(shown) < 13 else 6)
         panel.set_ylim(len(shown) - 0.4, -0.6)
     if len(ensembles):
