@@ -42,22 +42,22 @@ class RosterSettings(CovariateOptions):
     train_keep: Path | None
     relatives: list[Path]
     kinship: str  # estimate, ignore or table
-<<<<<<< ours
     surveys: bool
     given_scores: Path | None  # whose people are the cohort, if there are no genotypes
     score_cols: list[str]
     earlier_relatives: list[Path]  # of the run that made those scores
-=======
-    trains: bool
     reads_genomes: bool
     absent: str | None
     reference: str | None  # only whether there is one matters here
->>>>>>> theirs
+
+    @property
+    def files_read(self) -> list[dict[str, Any]]:
+        """People's own genomes have been joined into one file, which goes by the first's name."""
+        return self.genotype_files[: len(self.variant_lists)]
 
 
 def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Cohort:
     """Write the roster to `folder`, and return it. It has no phenotypes yet."""
-<<<<<<< ours
     catalogue = None
     if settings.given_scores:
         roster = roster_of_scores(ScoreTable.at(settings.given_scores, settings.score_cols), notes)
@@ -66,21 +66,12 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         roster = read_roster(settings.people_lists, catalogue.on_sex_chromosomes(), notes)
         for people_list in settings.people_lists:
             notes.counts += read_decoding_counts(people_list)
-        _check_bed_sizes(settings.genotype_files, roster, catalogue)
-=======
-    catalogue = read_variants(settings.variant_lists, settings.extract)
-    roster = read_roster(settings.people_lists, catalogue.on_sex_chromosomes(), notes)
-    for people_list in settings.people_lists:
-        notes.counts += read_decoding_counts(people_list)
-    # People's own genomes have been joined into one file, which goes by the name of the first.
-    genotype_files = settings.genotype_files[: len(settings.variant_lists)]
-    _check_bed_sizes(genotype_files, roster, catalogue)
+        _check_bed_sizes(settings.files_read, roster, catalogue)
     if (settings.absent or settings.reference) and not settings.reads_genomes:
         notes.warn(
             "--absent applies only to VCFs. --reference, and the sites that a VCF lacks, are used "
-            "only where VCFs alone are scored with --model or --weights, and nothing is trained."
+            "only where VCFs alone are scored with --model or --weights, and there is no --pheno."
         )
->>>>>>> theirs
 
     folds = _apply_lists(settings, roster, notes)
     covariates = _covariates(settings.covar, roster, settings, notes)
@@ -88,7 +79,6 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
     if settings.fold_file:
         people = people.join(folds[roster.kept].reset_index(drop=True))
         half_folds(people, settings.fold_file.name)  # refuses an empty half
-<<<<<<< ours
     ignore_pedigree = not settings.surveys or settings.kinship == "ignore"
     tables = settings.earlier_relatives if settings.kinship == "estimate" else settings.relatives
     relatives, doubtful = known_relatives(tables, roster, ignore_pedigree, notes)
@@ -99,28 +89,6 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         variants, files = _variants_and_files(settings, catalogue, roster, notes)
     human = catalogue.human if catalogue else True
     layout = Layout(files, roster.ids.name, covariates.names, covariates.pcs, human, doubtful)
-=======
-    ignore_pedigree = not settings.trains or settings.kinship == "ignore"
-    relatives, doubtful = known_relatives(settings.relatives, roster, ignore_pedigree, notes)
-
-    names = [file["name"] for file in genotype_files]
-    variants = select_variants(catalogue, names, settings.extract, settings.exclude, notes)
-    if (variants.chrom == "X").any():
-        unknown = (roster.sex[roster.kept] == 0).sum()
-        notes.count("cohort", "people", "of unknown sex, which matters on X", unknown)
-    places = roster.places[:, roster.kept].astype(np.int32, order="C")
-    files = []
-    for number, rows in enumerate(file_rows(variants, len(names))):
-        name = names[number]
-        absent = (places[number] < 0).sum()
-        notes.count(name, "people", "not in this file: their calls are missing", absent)
-        sites = catalogue.sites[number]
-        files.append(GenotypeFile(name, roster.sizes[number], sites, rows.start, rows.stop))
-
-    layout = Layout(
-        files, roster.ids.name, covariates.names, covariates.pcs, catalogue.human, doubtful
-    )
->>>>>>> theirs
     covar_columns = (
         find_header(settings.covar, covariates.columns).columns if settings.covar else []
     )
@@ -143,7 +111,7 @@ def _variants_and_files(
     settings: RosterSettings, catalogue: Catalogue, roster: Roster, notes: Notes
 ) -> tuple[pd.DataFrame, list[GenotypeFile]]:
     """The variants in use, and which of them each genotype file holds."""
-    names = [file["name"] for file in settings.genotype_files]
+    names = [file["name"] for file in settings.files_read]
     variants = select_variants(catalogue, names, settings.extract, settings.exclude, notes)
     if (variants.chrom == "X").any():
         unknown = (roster.sex[roster.kept] == 0).sum()

@@ -10,12 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-<<<<<<< ours
-from crosspgs.cohort.cohort import Cohort, compact
-=======
 from crosspgs.cells import show_share
-from crosspgs.cohort.cohort import Cohort
->>>>>>> theirs
+from crosspgs.cohort.cohort import Cohort, compact
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.stats.outliers import (

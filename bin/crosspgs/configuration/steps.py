@@ -69,21 +69,9 @@ class Inputs:
     workflow=None,
     makes={"configuration": "configuration.json"},
     names=[
-<<<<<<< ours
         *("variant_lists", "people_lists", "bgen", "bgen_sample", "vcf", "vcf_index", "fai"),
+        *("test_variant_lists", "test_people_lists", "test_bgen", "test_bgen_sample", "test_vcf"),
         *("given_scores", "earlier_pcs", "earlier_cohort_pcs", "earlier_relatives"),
-=======
-        "variant_lists",
-        "people_lists",
-        "bgen",
-        "bgen_sample",
-        "vcf",
-        "test_variant_lists",
-        "test_people_lists",
-        "test_bgen",
-        "test_bgen_sample",
-        "test_vcf",
->>>>>>> theirs
     ],
 )
 def configure(
@@ -112,13 +100,9 @@ def configure(
         for name, rule in rules.items()
         if names_files(rule) and name not in ("genotypes", "test_genotypes")
     }
-<<<<<<< ours
     tables["fai"] = indexes_of(searches_of("reference"))
-    inputs = Inputs(filesets, tables)
-=======
     tested = filesets_of(rules["test_genotypes"], searches_of("test_genotypes"), "test_genotypes")
     inputs = Inputs(filesets, tables, tested)
->>>>>>> theirs
     settings = all_settings(parameters, inputs) | {"versions": versions, "code": code}
     configuration = {"parameters": parameters, "settings": settings}
     (out / "configuration.json").write_text(json.dumps(configuration))
@@ -138,21 +122,14 @@ def all_settings(parameters: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         "genotype_files": [
             {"name": Path(file.path).name, "bytes": file.bytes} for file in genotypes
         ],
-<<<<<<< ours
-<<<<<<< ours
-        "only_vcfs": inputs.files_of_kind("vcf") == inputs.files,  # or consumer tests' text
-=======
         "test_files": [
             {"name": Path(fileset.genotypes.path).name, "bytes": fileset.genotypes.bytes}
             for fileset in inputs.test_filesets
         ],
->>>>>>> theirs
-=======
         # Only a run that knows its variants beforehand can read people's own files.
         "reads_genomes": inputs.files_of_kind("vcf") == inputs.files
         and bool(parameters["model"] or parameters["weights"])
-        and not derive(parameters)["trains"],
->>>>>>> theirs
+        and not derive(parameters)["surveys"],
         "weights_names": [short_score_name(Path(file.name)) for file in weights],
     }
     return parameters | derive(parameters) | about_files | {"parameters": list(parameters)}
@@ -168,7 +145,7 @@ def _named(inputs: Inputs) -> list[Named]:
         for name, files in inputs.tables.items()
         for place, file in enumerate(files)
     ]
-    for scores in inputs.tables["scores"]:
+    for scores in inputs.tables.get("scores", []):
         if scores.name == "scores.tsv":  # an earlier run's, so its survey may stand beside it
             for table in ("pcs", "cohort_pcs", "relatives"):
                 named.append(Named(f"earlier_{table}", {}, f"{table}.tsv", scores.parent))

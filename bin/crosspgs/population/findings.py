@@ -34,7 +34,7 @@ class Findings:
         """Write relatives.tsv, low_call_rate.tsv and the PCs, where they apply."""
         ids = self.cohort.people[["FID", "IID"]]
         if self.search is not None or len(self.pairs):
-            write_tsv(_pair_rows(ids, self.pairs).assign(**about_pairs), out / "relatives.tsv")
+            write_tsv(_pair_rows(ids, self.pairs, about_pairs), out / "relatives.tsv")
         if not self.passed.all():
             missing = self.rates["missing"].astype(np.float32)
             write_tsv(ids.join(missing)[~self.passed], out / "low_call_rate.tsv")
@@ -61,9 +61,12 @@ def _computed_pcs(path: Path) -> pd.DataFrame:
     return pcs.iloc[:, pcs.attrs["given"] :]
 
 
-def _pair_rows(ids: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+def _pair_rows(ids: pd.DataFrame, pairs: pd.DataFrame, about_pairs: dict[str, np.ndarray]) -> pd.DataFrame:
     """In plink2's columns, so that the table serves as --relatives."""
     one, other = (ids.iloc[pairs[side]].reset_index(drop=True) for side in ("one", "other"))
     return pd.concat([one.add_suffix("1"), other.add_suffix("2")], axis=1).assign(
-        KINSHIP=pairs["kinship"].to_numpy(), source=pairs["source"].to_numpy()
+        KINSHIP=pairs["kinship"].to_numpy(),
+        source=pairs["source"].to_numpy(),
+        **about_pairs,
+        full_siblings=pairs["siblings"].map({1: "yes", 0: "no"}).astype("str").array,
     )

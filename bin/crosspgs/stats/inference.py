@@ -63,7 +63,6 @@ def threshold_variance_factor(folds: int) -> float:
     return max(VARIANCE_FACTOR, (folds + 5) / 4)
 
 
-<<<<<<< ours
 def unequal_variances(scores: np.ndarray, group: Tuning) -> np.ndarray:
     """Return a factor for the variance of each score's test: the robust variance over the usual.
 
@@ -95,8 +94,6 @@ def robust_slopes(
     return slopes, errors, adjusted @ adjusted - people * slopes**2
 
 
-=======
->>>>>>> theirs
 def accuracy(
     scores: np.ndarray,
     trait: np.ndarray,

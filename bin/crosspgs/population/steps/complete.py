@@ -26,9 +26,11 @@ def complete_cohort(cohort: Path, call_rates: Path, survey: Path, out: Path = Pa
     """Write surveyed_cohort/, and what is published about it."""
     notes = Notes()
     findings = Findings(Cohort(cohort), call_rates, survey)
+    # Pairs that may be alike by chance matter only for drawing folds.
+    findings.pairs = findings.pairs[findings.pairs["source"] != POSSIBLE]
     findings.completed(out / "surveyed_cohort", notes)
     findings.write(out, "cohort_pcs.tsv")  # with --model, pcs.tsv has the model's PCs
     if findings.pcs is not None:
         note_pcs(findings.pcs, notes)
-    notes.count("cohort", "pairs", "related", (findings.pairs["source"] != POSSIBLE).sum())
+    notes.count("cohort", "pairs", "related", len(findings.pairs))
     notes.save(out / "complete.notes.json")

@@ -76,24 +76,18 @@ def split_cohort(
         prepared.folder,
         phenotypes=transform_phenotypes(prepared, halves, settings.transform, notes),
         split=Split(split.fold.astype(np.int16), split.half.astype(np.int16)),
-        relatives=pairs,
         pc_search={} if pcs is None else pcs.attrs,
         statistics=pd.read_parquet(statistics, columns=["mean", "sd", "usable"]),
     )
     check_split(prepared, halves)
 
     pairs["apart"] = halves[pairs["one"]] != halves[pairs["other"]]
-<<<<<<< ours
     kin = Kin(pairs, findings.search, "fold" in people)
     folds = people[["FID", "IID"]].assign(fold=split.fold + 1, half=split.half + 1)
     write_tsv(folds, out / "folds.tsv")
     findings.write(out, "pcs.tsv", same_half=np.where(pairs["apart"], "no", "yes"))
-=======
     if family_reports:
         add_liabilities(prepared, Cohort(cohort), family_reports, pairs, out)
-    kin = Kin(pairs, searched[0].attrs if searched else None, "fold" in people)
-    _write_tables(people[["FID", "IID"]], split, kin, rates, pcs, out)
->>>>>>> theirs
     if pcs is not None:
         note_pcs(pcs, notes)
     note_relatives(kin, notes)
@@ -131,17 +125,3 @@ def _draw_split(settings: SplitSettings, prepared: Cohort, pairs: pd.DataFrame) 
     family = find_families(pairs, lot, math.ceil(len(people) / halves))
     dealt = deal_halves(lot, family, kinds, halves)
     return Split(dealt % settings.folds, dealt // settings.folds)
-<<<<<<< ours
-=======
-
-
-def _pair_rows(ids: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """In plink2's columns, so that the table serves as --relatives."""
-    one, other = (ids.iloc[pairs[side]].reset_index(drop=True) for side in ("one", "other"))
-    return pd.concat([one.add_suffix("1"), other.add_suffix("2")], axis=1).assign(
-        KINSHIP=pairs["kinship"].to_numpy(),
-        source=pairs["source"].to_numpy(),
-        same_half=np.where(pairs["apart"], "no", "yes"),
-        full_siblings=pairs["siblings"].map({1: "yes", 0: "no"}).astype("str").array,
-    )
->>>>>>> theirs
