@@ -45,7 +45,7 @@ def difference_rows(
 def _rows(target: Target, pairs: list[tuple[int, int]]) -> pd.DataFrame:
     """`pairs` are of places in the `target`."""
     adjusted = target.adjusted
-    varies = adjusted.any(axis=1)
+    varies = [score.any() for score in adjusted]
     rows = []
     for measure, (estimates, influences) in target.kind.comparable(adjusted, target.group).items():
         for first, second in pairs:

@@ -1,6 +1,7 @@
 """The rows of table1.tsv: who is in the cohort, overall, by ancestry and by each disease."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,9 +34,7 @@ def table_one(tested: Tested) -> pd.DataFrame:
         for among, in_stratum in strata.items()
     }
 
-    rows = {
-        key: [{"characteristic": PEOPLE, "n": len(who)}] for key, who in people_of.items()
-    }
+    rows = {key: [{"characteristic": PEOPLE, "n": len(who)}] for key, who in people_of.items()}
     for name, level, values in (*_covariates(tested), *_traits(tested)):
         for key, people in people_of.items():
             summary = _summary(values[people], is_level=level is not None)
@@ -48,9 +47,9 @@ def table_one(tested: Tested) -> pd.DataFrame:
     return table.reindex(columns=COLUMNS).astype({"missing": "Int64", "count": "Int64"})
 
 
-def _summary(values: np.ndarray, is_level: bool) -> dict[str, float]:
+def _summary(values: np.ndarray, is_level: bool) -> dict[str, Any]:
     known = values[~np.isnan(values)]
-    counts = {"n": len(known), "missing": len(values) - len(known)}
+    counts: dict[str, Any] = {"n": len(known), "missing": len(values) - len(known)}
     if not len(known):
         return counts
     if is_level:

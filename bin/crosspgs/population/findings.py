@@ -61,7 +61,9 @@ def _computed_pcs(path: Path) -> pd.DataFrame:
     return pcs.iloc[:, pcs.attrs["given"] :]
 
 
-def _pair_rows(ids: pd.DataFrame, pairs: pd.DataFrame, about_pairs: dict[str, np.ndarray]) -> pd.DataFrame:
+def _pair_rows(
+    ids: pd.DataFrame, pairs: pd.DataFrame, about_pairs: dict[str, np.ndarray]
+) -> pd.DataFrame:
     """In plink2's columns, so that the table serves as --relatives."""
     one, other = (ids.iloc[pairs[side]].reset_index(drop=True) for side in ("one", "other"))
     return pd.concat([one.add_suffix("1"), other.add_suffix("2")], axis=1).assign(

@@ -47,12 +47,13 @@ def simulate_cohort(design: Design) -> tuple[SimulatedCohort, np.ndarray]:
     return cohort, dosages
 
 
-def write_cohort(design: Design, prefix: Path) -> SimulatedCohort:
+def write_cohort(design: Design, prefix: str | Path) -> SimulatedCohort:
     """Write the same cohort as files, without ever holding its genotypes in memory.
 
     They are PREFIX.bed/.bim/.fam (or PREFIX.chr1.bed, ...), .pheno.tsv, .covar.tsv, .folds.tsv,
     .truth.tsv and, if there are relatives, .kin0.
     """
+    prefix = Path(prefix)
     prefix.parent.mkdir(parents=True, exist_ok=True)
     variants = draw_variants(design)
     with BedWriter(prefix, variants, design.split_by_chromosome) as bed:

@@ -9,7 +9,7 @@ from crosspgs.cells import is_small, show_people
 from crosspgs.evaluation.quantiles import MIDDLE
 from crosspgs.evaluation.report.parts import large_enough, short_p
 from crosspgs.evaluation.table_one import EVERYBODY, PEOPLE
-from crosspgs.report.render import intervals, render, show, show_interval
+from crosspgs.report.render import intervals, render, show
 from crosspgs.report.withholding import has_few, hidden_parts
 
 MOST_ROWS = 300  # of a table; the files have them all
@@ -50,10 +50,8 @@ def _top_against_rest(quantiles: pd.DataFrame) -> pd.DataFrame:
     withheld |= has_few(tops["reference_n"], cases["reference_cases"])
     is_ratio = cases["cases"].notna()
     estimates = tops[["effect", "effect_low", "effect_high"]].to_numpy()
-    cells = [
-        show_interval(*row, 2) if ratio else "{} ({} to {})".format(*map(show, row))
-        for row, ratio in zip(estimates, is_ratio, strict=True)
-    ]
+    differences = ["{} ({} to {})".format(*map(show, row)) for row in estimates]
+    cells = np.where(is_ratio, intervals(tops, "effect", 2), differences)
     tops = tops.assign(
         measure=np.where(is_ratio, "odds ratio", "difference"),
         top=[f"top {100 - low}%" for low in tops["from_percentile"]],

@@ -41,6 +41,7 @@ class StudySettings:
     "Matches one external GWAS, in one file or several, to the cohort's variants.",
     workflow="PREPARE_INPUTS",
     planned_by="PLAN_RUN",
+    when=lambda run: run.sumstats,
     jobs=lambda plan: plan.studies,
     takes={"files": "study_files"},
     makes={"matched": "matched_*"},

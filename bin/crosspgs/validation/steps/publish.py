@@ -70,7 +70,9 @@ def _facts_of_training(cohort: Cohort, methods: list[str]) -> dict[str, object]:
         "measured": [int(np.isfinite(cohort.measured([name])).sum()) for name in layout.traits],
         "covariates": list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs)),
         "pcs": len(layout.pcs),
-        "regressions": {kind.name: kind.regression for kind in map(cohort.training_kind, layout.traits)},
+        "regressions": {
+            kind.name: kind.regression for kind in map(cohort.training_kind, layout.traits)
+        },
         "methods": methods,
         "described": [asdict(METHODS[name]) for name in reversed(METHODS) if name in methods],
     }
