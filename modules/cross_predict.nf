@@ -2,7 +2,7 @@
 
 // Draws folds that keep families together, and completes the cohort with the survey's findings.
 // Code: bin/crosspgs/population/steps/split.py
-// Takes: cohort, statistics, call_rates, pairs, computed_pcs
+// Takes: cohort, statistics, call_rates, family_reports, pairs, computed_pcs
 // Makes: final_cohort
 // Publishes: *.tsv
 process SPLIT_FOLDS {
@@ -297,12 +297,12 @@ process STACK {
     """
 }
 
-// Writes the scores, and measures each against its trait and the outcomes.
-// Code: bin/crosspgs/validation/steps/evaluate.py
-// Takes: candidates, published, final_cohort, cohort, cross_predicted, gwas_summaries
+// Writes the cross-predicted scores, beside any of --weights.
+// Code: bin/crosspgs/validation/steps/publish.py
+// Takes: candidates, final_cohort, cross_predicted, published, gwas_summaries
 // Makes: scores
-// Publishes: *.tsv
-process EVALUATE {
+// Publishes: scores.tsv
+process WRITE_SCORES {
     tag "${title}"
 
     input:
@@ -313,7 +313,7 @@ process EVALUATE {
 
     script:
     """
-    echo ${jobs} | crosspgs_step.py EVALUATE --threads ${task.cpus}
+    echo ${jobs} | crosspgs_step.py WRITE_SCORES --threads ${task.cpus}
     """
 }
 

@@ -42,7 +42,8 @@ process INDEX_BGEN {
 
 // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
 // Code: bin/crosspgs/planning/steps/prepare.py
-// Takes: variant_lists, people_lists, keep, remove, extract, exclude, fold_file, train_keep, relatives, covar
+// Takes: variant_lists, people_lists, keep, remove, extract, exclude, fold_file, train_keep, relatives, given_scores,
+// earlier_relatives, covar
 // Makes: roster, survey_plan, too_many_variants
 process PREPARE {
     tag "${title}"
@@ -62,7 +63,7 @@ process PREPARE {
 
 // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
 // Code: bin/crosspgs/cohort/steps.py
-// Takes: covar, pheno, roster
+// Takes: covar, pheno, given_scores, roster
 process CHECK_TRAITS {
     tag "${title}"
     label 'tables'
@@ -178,7 +179,7 @@ process THIN {
 
 // Adds the traits of --pheno to the roster.
 // Code: bin/crosspgs/cohort/steps.py
-// Takes: covar, pheno, thinned, roster
+// Takes: covar, pheno, given_scores, thinned, roster
 // Makes: cohort
 process PREPARE_TRAITS {
     tag "${title}"
@@ -218,7 +219,7 @@ process PREPARE_ONSET {
 
 // Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
 // Code: bin/crosspgs/planning/steps/prepare.py
-// Takes: annotations, sumstats, people, configuration, survey_plan, cohort
+// Takes: annotations, sumstats, configuration, survey_plan, cohort
 // Makes: study_files
 process PLAN_RUN {
     tag "${title}"

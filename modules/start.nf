@@ -3,7 +3,9 @@
 // Checks the parameters, chooses the input files, and decides which steps will run.
 // Code: bin/crosspgs/configuration/steps.py
 // Takes: schema
-// Makes: configuration, variant_lists, people_lists, bgen, bgen_sample, vcf
+// Makes: configuration, variant_lists, people_lists, bgen, bgen_sample, vcf, vcf_index, fai, test_variant_lists,
+// test_people_lists, test_bgen, test_bgen_sample, test_vcf, given_scores, earlier_pcs, earlier_cohort_pcs,
+// earlier_relatives
 process CONFIGURE {
     tag "${title}"
 

@@ -77,3 +77,24 @@ process FIND_RELATIVES {
     echo ${jobs} | crosspgs_step.py FIND_RELATIVES --threads ${task.cpus}
     """
 }
+
+// Adds the survey's findings to a cohort that needs no folds.
+// Code: bin/crosspgs/population/steps/complete.py
+// Takes: cohort, call_rates, pairs, computed_pcs
+// Makes: surveyed_cohort
+// Publishes: *.tsv
+process COMPLETE_COHORT {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py COMPLETE_COHORT --threads ${task.cpus}
+    """
+}

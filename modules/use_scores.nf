@@ -22,6 +22,47 @@ process ASSESS_RISK {
     """
 }
 
+// Joins the scores to the cohort, for all the steps that test them.
+// Code: bin/crosspgs/evaluation/steps/gather.py
+// Takes: final_cohort, surveyed_cohort, cohort, scores, given_scores, earlier_cohort_pcs, earlier_pcs
+// Makes: tested
+process GATHER_SCORES {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py GATHER_SCORES --threads ${task.cpus}
+    """
+}
+
+// Measures each score against its trait and the outcomes.
+// Code: bin/crosspgs/evaluation/steps/evaluate.py
+// Takes: tested, candidates
+// Makes: metrics, effects, table1
+// Publishes: *.tsv
+process EVALUATE {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py EVALUATE --threads ${task.cpus}
+    """
+}
+
 // Saves the run's scores as a model for other people.
 // Code: bin/crosspgs/model/steps/save.py
 // Takes: samples, published, terms, final_cohort, roster, cohort, averaged, genotypes

@@ -17,7 +17,7 @@ include {
     OFFER_WEIGHTS
     BORROW
     STACK
-    EVALUATE
+    WRITE_SCORES
     HALF_GWAS
     FIT_HALVES
     CORRELATE
@@ -100,9 +100,9 @@ workflow CROSS_PREDICT {
     STACK(tasksOf('STACK', earlier.mix(split_folds, gwas, describe_gwas, ld, split_validate, borrow)))
     stack = filesOf(STACK.out)
 
-    // Writes the scores, and measures each against its trait and the outcomes.
-    EVALUATE(tasksOf('EVALUATE', earlier.mix(split_folds, gwas, describe_gwas, stack)))
-    evaluate = filesOf(EVALUATE.out)
+    // Writes the cross-predicted scores, beside any of --weights.
+    WRITE_SCORES(tasksOf('WRITE_SCORES', earlier.mix(split_folds, gwas, describe_gwas, stack)))
+    write_scores = filesOf(WRITE_SCORES.out)
 
     // Runs the GWAS of each half of the cohort, for --correlate.
     // A task for each genotype file and batch of traits.
@@ -126,6 +126,6 @@ workflow CROSS_PREDICT {
     emit:
     earlier.mix(
         split_folds, gwas, describe_gwas, ld, ancestries, align_sumstats, check_sumstats, clump, fit, fit_genotypes,
-        score, split_validate, offer_weights, borrow, stack, evaluate, half_gwas, fit_halves, correlate, loco
+        score, split_validate, offer_weights, borrow, stack, write_scores, half_gwas, fit_halves, correlate, loco
     )
 }

@@ -6,6 +6,7 @@ include {
     QUALITY_CONTROL
     COMPUTE_PCS
     FIND_RELATIVES
+    COMPLETE_COHORT
 } from '../modules/survey_cohort'
 
 // Quality control, relatives and PCs, from one pass that sees no phenotype.
@@ -32,6 +33,10 @@ workflow SURVEY_COHORT {
     FIND_RELATIVES(tasksOf('FIND_RELATIVES', earlier.mix(survey, quality_control)))
     find_relatives = filesOf(FIND_RELATIVES.out)
 
+    // Adds the survey's findings to a cohort that needs no folds.
+    COMPLETE_COHORT(tasksOf('COMPLETE_COHORT', earlier.mix(survey, quality_control, compute_pcs, find_relatives)))
+    complete_cohort = filesOf(COMPLETE_COHORT.out)
+
     emit:
-    earlier.mix(survey, quality_control, compute_pcs, find_relatives)
+    earlier.mix(survey, quality_control, compute_pcs, find_relatives, complete_cohort)
 }

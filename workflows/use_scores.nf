@@ -3,12 +3,14 @@ include { filesOf } from '../functions/files'
 include { tasksOf } from '../functions/tasks'
 include {
     ASSESS_RISK
+    GATHER_SCORES
+    EVALUATE
     SAVE_MODEL
     WRITE_PAGES
     REPORT
 } from '../modules/use_scores'
 
-// Saves the model, turns scores into absolute risks, and writes the report.
+// Tests the scores, saves the model, gives absolute risks and writes the report.
 workflow USE_SCORES {
     take:
     earlier // the files and planned tasks of the workflows before this one
@@ -17,6 +19,14 @@ workflow USE_SCORES {
     // STEP 6. Builds the risk models, validates them against any follow-up, and applies them to any people.
     ASSESS_RISK(tasksOf('ASSESS_RISK', earlier))
     assess_risk = filesOf(ASSESS_RISK.out)
+
+    // Joins the scores to the cohort, for all the steps that test them.
+    GATHER_SCORES(tasksOf('GATHER_SCORES', earlier))
+    gather_scores = filesOf(GATHER_SCORES.out)
+
+    // Measures each score against its trait and the outcomes.
+    EVALUATE(tasksOf('EVALUATE', earlier.mix(assess_risk, gather_scores)))
+    evaluate = filesOf(EVALUATE.out)
 
     // Saves the run's scores as a model for other people.
     SAVE_MODEL(tasksOf('SAVE_MODEL', earlier))
@@ -27,9 +37,9 @@ workflow USE_SCORES {
     write_pages = filesOf(WRITE_PAGES.out)
 
     // Draws the sections, and joins them and the notes into one page.
-    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, save_model, write_pages)))
+    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, gather_scores, evaluate, save_model, write_pages)))
     report = filesOf(REPORT.out)
 
     emit:
-    earlier.mix(assess_risk, save_model, write_pages, report)
+    earlier.mix(assess_risk, gather_scores, evaluate, save_model, write_pages, report)
 }

@@ -3,7 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from crosspgs.traits.binary_metrics import binary_metrics
+from binary_scores import one_scores_metrics
 
 SCRIPT = """
 d <- setNames(read.table("people.txt"), c("case", "score", "age", "centre"))
@@ -15,7 +15,8 @@ ends <- plogis(qlogis(auc$concordance) + c(-1, 1) * qnorm(0.975) * sqrt(auc$var)
 odds_ratios <- exp(c(coef(fit)["adjusted"], confint.default(fit)["adjusted", ]))
 probit <- glm(case ~ adjusted, binomial("probit"), d, control = list(epsilon = 1e-12))
 explained <- coef(probit)["adjusted"]^2
-cat(auc$concordance, ends, odds_ratios, explained / (1 + explained))
+cat(auc$concordance, ends, odds_ratios, explained / (1 + explained),
+    summary(fit)$coefficients["adjusted", 1:2])
 """
 
 
@@ -28,5 +29,6 @@ def test_the_metrics_match_r_even_with_a_centre_without_cases(oracle, tmp_path):
     np.savetxt(tmp_path / "people.txt", np.column_stack([case, score, age, centre]))
     command = [oracle("Rscript"), "-e", SCRIPT]
     expected = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
-    metrics = binary_metrics(score, case, np.column_stack([age, centre]), None, 1)
+    metrics = one_scores_metrics(score, case, np.column_stack([age, centre]), None, 1)
+    del metrics["z"]
     assert list(metrics.values()) == pytest.approx(list(map(float, expected.split())), rel=1e-5)

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 import naive
+from crosspgs import evaluate
 from crosspgs.errors import InputError
 from crosspgs.planning import tasks
 from crosspgs.simulation.cohort import Design, write_cohort
-from crosspgs.validation.steps.evaluate import EvaluateSettings, evaluate
 from in_process import AS_PLINK, cross_predict, files_of
 from reference_cohorts import mice
 
@@ -153,13 +153,10 @@ def test_the_negative_control_is_reported_and_changes_no_score(small, tmp_path):
 
 
 def test_scores_from_weights_get_the_usual_test(small, tmp_path):
-    _, truth, run = small
+    folder, truth, run = small
     outside = run.scores[["FID", "IID"]].assign(pgs=1000 + truth.genetic["Q1"].to_numpy())
-    outside.to_parquet(tmp_path / "weights.parquet")
-    made = run.folder / "cross_predicted.parquet", run.folder / "candidates.parquet"
-    settings, published = EvaluateSettings("split", None, []), [tmp_path / "weights.parquet"]
-    evaluate(settings, run.cohort.folder, run.folder / "cohort", *made, published, [], tmp_path)
-    rows = pd.read_csv(tmp_path / "metrics.tsv", sep="\t").query("score == 'pgs'")
+    files = files_of(folder / "cohort")
+    rows = evaluate(scores=outside, pheno=files["pheno"], covar=files["covar"]).metrics
     assert rows["trait"].tolist() == ["Q1", "Q2"]
     width = np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])
     np.testing.assert_allclose(width, 1.96 / np.sqrt(rows["n"] - 6), rtol=1e-3)

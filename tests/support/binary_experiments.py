@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from binary_scores import one_scores_metrics
 from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.simulation.traits import COVARIATE_VARIANCE
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.auc import weighted_auc
 from crosspgs.stats.inference import VARIANCE_FACTOR, accuracy
 from crosspgs.stats.logistic import fit_logistic
-from crosspgs.traits.binary_metrics import binary_metrics
 from in_process import cross_predict, files_of
 
 
@@ -35,7 +35,7 @@ def replicate(folder, diseases, prevalence, **design):
     threshold = NormalDist(0, np.sqrt(1 + COVARIATE_VARIANCE)).inv_cdf(1 - prevalence)
     for name in cases:
         score, case = scores[name].to_numpy(float), cases[name].to_numpy(float)
-        row = binary_metrics(score, case, covariates, None, VARIANCE_FACTOR)
+        row = one_scores_metrics(score, case, covariates, None, VARIANCE_FACTOR)
         row["z"] = accuracy(score[None], case, basis).z[0]
         row["true_auc"], row["true_or_per_sd"] = 0.5, 1.0
         if design.h2:  # what the same scores achieve against everybody's true risk

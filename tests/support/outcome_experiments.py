@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from binary_scores import one_scores_metrics
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.stats.adjust import standardise
 from crosspgs.stats.inference import accuracy, shared_variance, variance_factor
 from crosspgs.stats.tuning import Tuning
-from crosspgs.traits.binary_metrics import binary_metrics, odds_ratio_z
 from in_process import cross_predict, files_of
 from preparing import write_table
 
@@ -45,8 +45,8 @@ def z_values(nulls, source, rho, binary, outcomes):
             outcome = replace(trained, trait=1.0 * (values > CUT) if binary else values)
             factor = variance_factor(shared_variance(outcome, trained), source == "external")
             if binary:
-                found = binary_metrics(score, outcome.trait, basis, None, factor)
-                z.append(odds_ratio_z(found["or_per_sd"], found["or_per_sd_high"]))
+                found = one_scores_metrics(score, outcome.trait, basis, None, factor)
+                z.append(found["z"])
             else:
                 z.append(accuracy(score[None], values, basis, factor).z[0])
     return np.array(z)

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 from scipy.stats import false_discovery_control, linregress, norm
 
 from crosspgs.stats import shrinkage
+from crosspgs.stats.adjust import standardise
 from crosspgs.stats.p_values import fdr_as_z, p_text
 from crosspgs.stats.shares import ancestry_axes, mixing_shares
 from crosspgs.stats.tuning import Tuning
@@ -118,8 +119,9 @@ def test_effects_are_in_the_traits_units_and_r2_is_adjusted():
     rng = np.random.default_rng(5)
     score, age = rng.standard_normal((2, 4000))
     height = 170 + 3 * score + 2 * age + rng.normal(0, 6, 4000)
-    group, scores = everybody(height / 100, age[:, None]), pd.DataFrame({"s": 10 * score + 7 * age})
-    row = added_value_table(QUANTITATIVE, scores, group, height, 2.5).iloc[0]
+    group = everybody(height / 100, age[:, None])
+    scores = standardise((10 * score + 7 * age)[None], group.basis)[0]
+    row = added_value_table(QUANTITATIVE, scores, group, height, np.array([2.5])).iloc[0]
     line = linregress(age, score)
     adjusted = score - line.intercept - line.slope * age
     slope = linregress(adjusted / adjusted.std(), height).slope
@@ -138,7 +140,8 @@ def test_useless_covariates_have_no_auc_and_a_score_has_its_own():
             case + rng.standard_normal(1000),
             everybody(case, rng.normal(size=(1000, 10))),
         )
-        tables.append(added_value_table(BINARY, pd.DataFrame({"s": score}), group, case, 1))
+        adjusted = standardise(score[None], group.basis)[0]
+        tables.append(added_value_table(BINARY, adjusted, group, case, np.ones(1)))
     mean = pd.concat(tables).mean(numeric_only=True)
     assert mean["auc_without"] == pytest.approx(0.5, abs=0.03)
     assert mean["auc_with"] == pytest.approx(ndtr(0.5**0.5), abs=0.035)

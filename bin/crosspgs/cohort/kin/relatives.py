@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import show_share
 from crosspgs.cohort.kin.families import pedigree_pairs
 from crosspgs.cohort.kin.pairs import (
     POSSIBLE,
@@ -54,7 +55,7 @@ def known_relatives(
     inside = sum(map(len, listed_pairs))
     if outside > inside:
         notes.warn(
-            f"--relatives: {outside / (outside + inside):.0%} of its related pairs are not in "
+            f"--relatives: {show_share(outside, outside + inside)} of its related pairs are not in "
             "the genotypes, so its IDs may be another project's. Unless there is a --fold_file, "
             "the genotypes are searched for relatives too."
         )
