@@ -179,12 +179,6 @@ def test_a_merge_with_its_reference_calls_is_scored(tmp_path):
     assert_allclose(scores["weights"], WEIGHT @ calls, atol=1e-4)
 
 
-def test_a_gvcf_is_refused_by_name(tmp_path, source):
-    records = ["chr1 1 rs0 G A,<NON_REF> . . . GT 0/1", "chr1 2 . G <NON_REF> . . . GT 0/0"]
-    with pytest.raises(InputError, match="is a gVCF"):
-        score(write_vcf(tmp_path / "g.vcf", ["p"], records), min_match=0, **source)
-
-
 def test_men_with_0_or_1_copies_on_x_are_refused(tmp_path, source):
     calls = draw(10, 0)
     calls[360:] = np.random.default_rng(0).binomial(1, FREQUENCY[360:, None], (40, 10))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from crosspgs.api.keywords import RULES
 from crosspgs.configuration.parameters import derive, read_parameters
-from crosspgs.genotypes.formats import READERS
+from crosspgs.genotypes.formats import CONSUMER, READERS
 from crosspgs.graph.declared import STEPS
 from crosspgs.graph.jobs import File, select
 from crosspgs.graph.plan import plan_tasks
@@ -94,7 +94,8 @@ def test_traits_and_methods_change_no_task_of_the_survey(people):
 
 
 def test_the_schema_lists_the_formats_that_have_readers():
-    assert list(RULES["genotypes"]["formats"]) == list(READERS)
+    formats = [name for name in RULES["genotypes"]["formats"] if "cf" not in name]  # VCF and BCF
+    assert formats == [*READERS, *CONSUMER]
 
 
 def test_the_first_step_imports_nothing_heavy():

@@ -72,7 +72,7 @@ PERSON = st.fixed_dictionaries(
         "GT": st.sampled_from(["0/0", "0|1", "1/1", "./.", "./1"]),
         "DS": st.sampled_from(["0.25", "1.5", "."]),
         "GP": st.sampled_from(["0.5,0.25,0.25", "0,0.25,0.75", PHRED]),
-        "GQ": st.just("30"),
+        "GQ": st.sampled_from(["30", "0", "."]),
         "FT": st.sampled_from(["PASS", ".", "low"]),
     }
 )
@@ -89,7 +89,8 @@ def naive_record(fields, people, neglected):
         source = "DS"
     elif "GP" in fields and all(person["GP"] != PHRED for person in people):
         source = "GP"
-    for field in set(fields) - {source, "FT"}:
+    read = {source, "FT", "GQ"} if source == "GT" else {source, "FT"}
+    for field in set(fields) - read:
         neglected[f"with {field} not read, but {source}"] += 1
 
     dosages = []
@@ -103,6 +104,9 @@ def naive_record(fields, people, neglected):
             neglected["taken as missing: only one allele is called"] += 1
         if not np.isnan(dosage) and "FT" in fields and person["FT"] == "low":
             neglected["taken as missing: FT is not PASS"] += 1
+            dosage = np.nan
+        if not np.isnan(dosage) and "GQ" in read & set(fields) and person["GQ"] == "0":
+            neglected["taken as missing: DP, MIN_DP or GQ is 0"] += 1
             dosage = np.nan
         dosages.append(dosage)
     return dosages

@@ -50,8 +50,8 @@ def without_shared_bases(
         if not set(one + other) <= set("ACGT"):
             continue
         removable = min(len(one), len(other)) - 1  # each allele keeps a base
-        at_end = _shared_start(one[::-1], other[::-1], removable)
-        at_start = _shared_start(one, other, removable - at_end)
+        at_end = shared_start(one[::-1], other[::-1], removable)
+        at_start = shared_start(one, other, removable - at_end)
         if at_start or at_end:
             changed[row] = True
             shift[row] = at_start
@@ -65,6 +65,6 @@ def without_shared_bases(
     return first, second, changed, shift
 
 
-def _shared_start(first: str, second: str, most: int) -> int:
+def shared_start(first: str, second: str, most: int) -> int:
     """How many letters two texts have in common at their start, up to `most`."""
     return next((place for place in range(most) if first[place] != second[place]), most)

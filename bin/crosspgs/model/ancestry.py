@@ -48,7 +48,7 @@ class ReferenceAncestry:
         """Return new people's PCs (people x PCs) on the scale of the reference's."""
         return position.pcs / self.shrinkage
 
-    def outside(self, position: Position, matched_share: float) -> np.ndarray:
+    def outside(self, position: Position, matched_share: float | np.ndarray) -> np.ndarray:
         """Mask the people who are unlike anybody in the reference.
 
         `matched_share` is the share of the panel's variants that their genotypes have.

@@ -1,7 +1,7 @@
 """Finds a model's variants in other genotypes, and says whether there are enough."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,15 @@ class MatchedVariants:
         """Mask the rows of one of the model's tables whose `variant` was matched."""
         return self.variant[table["variant"].to_numpy()] >= 0
 
+    def within(self, listed: np.ndarray, model: Model) -> Self:
+        """Only the matches among the genotypes' variants that the mask `listed` marks.
+
+        If that leaves nothing of a score or of the PCs, all stay, and count as missing calls.
+        """
+        fewer = replace(self, variant=np.where(listed[self.variant], self.variant, -1))
+        tables = [table for table in (*model.terms, model.panel) if len(table)]
+        return fewer if all(fewer.rows(table).any() for table in tables) else self
+
 
 def match_variants(
     model: Model,
@@ -45,14 +54,14 @@ def match_variants(
     the genotypes' build is used if more variants then match by position.
     """
     rows = model.variants
-    matches = _match(rows, variants)
+    matches = match_exact_first(rows, variants)
     lifting: dict[str, int] = {}
     if chain:
         moved, fates = chain.lift(rows[VARIANT_IDENTITY].rename(columns=ALLELE_ROLES))
         moved = (
             moved.set_axis(VARIANT_IDENTITY, axis=1).fillna({"pos": 0}).astype({"pos": np.int64})
         )
-        lifted = _match(moved, variants)
+        lifted = match_exact_first(moved, variants)
         if lifted.by_position > matches.by_position:
             matches = lifted
             lifting = fates
@@ -104,14 +113,17 @@ def require_enough(model: Model, matched: MatchedVariants, min_match: float) -> 
     return pd.DataFrame(summary, columns=["score", "variants", "found", "variance_found"])
 
 
-def _match(wanted: pd.DataFrame, genotyped: pd.DataFrame) -> Matches:
+def match_exact_first(
+    wanted: pd.DataFrame, genotyped: pd.DataFrame, site_numbers: np.ndarray | None = None
+) -> Matches:
     """Match as `VariantIndex` does. That takes seconds, so it gets only what is not exact."""
     variant, sign = _exact_matches(wanted, genotyped)
     rest = np.flatnonzero(variant < 0)
     free = np.ones(len(genotyped), bool)
     free[variant[variant >= 0]] = False
     rows = wanted[VARIANT_IDENTITY].iloc[rest].rename(columns=ALLELE_ROLES)
-    inexact = VariantIndex(genotyped[free]).match(rows, keep_ambiguous=True)
+    free_sites = None if site_numbers is None else site_numbers[free]
+    inexact = VariantIndex(genotyped[free], free_sites).match(rows, keep_ambiguous=True)
     variant[rest] = np.r_[np.flatnonzero(free), -1][inexact.variant]  # -1 stays -1
     sign[rest] = inexact.sign
 

@@ -36,11 +36,12 @@ class ScoreInSd(NamedTuple):
 
 @dataclass(frozen=True)
 class NewPeople:
-    """The people whose genotypes are in `sources`, with the model's variants `matched` there."""
+    """Some `people` whose genotypes are in `sources`, with the model's variants `matched` there."""
 
     model: Model
     matched: MatchedVariants
     sources: Sequence[Genotypes]
+    people: np.ndarray  # their numbers in the cohort
     threads: int
 
     def results(self) -> tuple[Position | None, list[ScoreInSd]]:
@@ -51,13 +52,12 @@ class NewPeople:
         """
         model = self.model
         ancestry = model.description.ancestry
-        everyone = np.arange(len(self.sources[0].places))
         terms = [table[self.matched.rows(table)] for table in model.terms]
         panel = model.panel[self.matched.rows(model.panel)]
         of_pcs = [panel_terms(panel, self._mean[panel["variant"]])] if ancestry else []
-        sums = self._sum_terms(chain(map(self._score_terms, terms), of_pcs), everyone)
+        sums = self._sum_terms(chain(map(self._score_terms, terms), of_pcs), self.people)
         position = None
-        pcs = np.empty((len(everyone), 0))
+        pcs = np.empty((len(self.people), 0))
         if ancestry:
             position = project_onto_pcs(panel, sums.pop())
             pcs = ancestry.unshrunk(position)[:, : ancestry.adjusting]
@@ -100,7 +100,8 @@ class NewPeople:
             for number in numbers
         )
         trends = {}
-        for number, slopes in zip(numbers, self._sum_terms(slope_terms, people), strict=True):
+        sums = self._sum_terms(slope_terms, self.people[people])
+        for number, slopes in zip(numbers, sums, strict=True):
             trends[number] = np.zeros(len(pcs))
             trends[number][people] = (slopes.T * pcs[people]).sum(axis=1)
         return trends
@@ -149,6 +150,18 @@ class NewPeople:
         fidelity = (kept_variance + covariance[present].sum() * relative_rate) / sd
         share = called * variance[present].sum() / variance.sum()
         return ScoreInSd(excess / sd, share, fidelity.clip(0, 1))
+
+
+def results_of(groups: Sequence[NewPeople]) -> tuple[Position | None, list[ScoreInSd]]:
+    """The `results` of groups that together are the cohort, in the cohort's order."""
+    order = np.argsort(np.concatenate([group.people for group in groups]))
+    positions, scores = zip(*(group.results() for group in groups), strict=True)
+
+    def joined(parts: Iterable[Iterable[np.ndarray]]) -> list[np.ndarray]:
+        return [np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)]
+
+    position = Position(*joined(vars(one).values() for one in positions)) if positions[0] else None
+    return position, [ScoreInSd(*joined(parts)) for parts in zip(*scores, strict=True)]
 
 
 def _neighbours_present(present: np.ndarray, variance: np.ndarray) -> np.ndarray:

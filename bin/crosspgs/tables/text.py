@@ -1,6 +1,7 @@
 """Opens users' text files, plain or compressed."""
 
 import gzip
+import io
 import lzma
 import os
 import unicodedata
@@ -8,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from crosspgs.errors import InputError
 
@@ -19,6 +20,13 @@ MAX_LINE_CHARACTERS = 1 << 24  # a file without line breaks must not fill the me
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a UTF-8 file, turning whatever goes wrong while it is read into an `InputError`."""
+    with open_bytes(path) as stream:
+        yield io.TextIOWrapper(stream, encoding="utf-8-sig")
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """As `open_text`, for a reader that needs no decoding."""
     # These are loaded here, since most tasks read no text.
     from isal import isal_zlib
     from xopen import xopen, zstd
@@ -35,7 +43,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         # Opened without its name, a file's compression is told from its first bytes.
         with (
             open(os.open(path, os.O_RDONLY), "rb") as file,
-            xopen(file, "rt", threads=0, encoding="utf-8-sig") as stream,
+            xopen(file, "rb", threads=0) as stream,
         ):
             yield stream
     except UnicodeError:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
@@ -23,10 +22,10 @@ from crosspgs.weights.sums import CALL_OF_COPIES, Observed, sum_terms
 SAMPLED_VARIANTS = 1000  # enough to show a missing genotype in one person, and quick to count
 SHORTFALL = 10  # a genotype is lacking if 10 are expected, and under a tenth of those are seen
 FEW_PEOPLE = 20  # fewer show no allele frequency, and leave common variants without a carrier
-UNCALLED_ALLELES = ["<NON_REF>", "<*>"]
-ALL_SITES = (
-    "Call the score's sites in everybody, reference calls included, as GATK's GenotypeGVCFs "
-    "--include-non-variant-sites or bcftools call without -v does; or use imputed genotypes."
+SAY_WHAT_IS_ABSENT = (
+    "Its gaps are not random, so filling them in would bias the scores. For VCFs of whole "
+    "sequenced genomes, add --absent reference. Better still, give the gVCFs, which show what "
+    "was covered."
 )
 
 
@@ -71,14 +70,13 @@ def refuse_variant_sites(sample: CallSample, lacks_variants: bool) -> None:
     `lacks_variants` says whether any variant of a score is not in the genotypes at all.
     """
     reference, heterozygous, alternative, missing = sample.by_person
-    expected = _fewest_expected(heterozygous, alternative)
-    hidden = _lacking(reference, expected) & (missing >= expected)
+    hidden = lack_reference_calls(reference, heterozygous, alternative)
+    hidden &= missing >= _fewest_expected(heterozygous, alternative)
     if hidden.any():
         raise InputError(
             f"--genotypes: {hidden.sum():,} of the {len(hidden):,} people have missing calls (./.) "
             "in place of homozygous reference calls (0/0), as in a merge of VCFs that list variant "
-            "sites only. Such gaps are not random, so the scores would be biased. Merge with "
-            f"`bcftools merge --missing-to-ref` if every site was covered. {ALL_SITES}"
+            f"sites only. {SAY_WHAT_IS_ABSENT}"
         )
     # The same bound holds for the copies of a1 in a few people together (Chao 1984).
     without_a1, singletons, doubletons = sample.by_site
@@ -86,18 +84,15 @@ def refuse_variant_sites(sample: CallSample, lacks_variants: bool) -> None:
     if only_carried and lacks_variants and len(hidden) < FEW_PEOPLE:
         raise InputError(
             "--genotypes lists variant sites only: those where somebody differs from the "
-            "reference genome. The variants that it lacks are mostly homozygous reference, "
-            f"not missing at random, so the scores would be biased. {ALL_SITES}"
+            f"reference genome. {SAY_WHAT_IS_ABSENT}"
         )
 
 
-def refuse_gvcf(variants: pd.DataFrame) -> None:
-    """Stop if the genotypes' `variants` come from a gVCF, whose reference blocks are not read."""
-    if variants["a1"].isin(UNCALLED_ALLELES).any():
-        raise InputError(
-            f"--genotypes is a gVCF: it has the allele {' or '.join(UNCALLED_ALLELES)}. Its "
-            f"reference calls would be taken as missing, which biases scores. {ALL_SITES}"
-        )
+def lack_reference_calls(
+    reference: np.ndarray, heterozygous: np.ndarray, alternative: np.ndarray
+) -> np.ndarray:
+    """Mask the people with too few homozygous `reference` calls for their calls of other kinds."""
+    return _lacking(reference, _fewest_expected(heterozygous, alternative))
 
 
 def refuse_single_copies(cohort: Cohort, sources: Sequence[Genotypes]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from crosspgs.genotypes.builds import Liftover, build_name
+from crosspgs.genotypes.builds import Liftover
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Matches, Reason, VariantIndex
 from crosspgs.weights.proxies import choose_proxies
 from crosspgs.weights.scoring_file import VALUES, ScoringFile
@@ -50,15 +50,7 @@ def place_terms(
     chain
         To the genotypes' build. It is used if more terms then match by position.
     """
-    same_build = [
-        name
-        for name in file.sites
-        if build and build_name(name.split(", ")[-1]) == build_name(build)
-    ]
-    by_build = {
-        name: file.terms.join(file.sites[name].reindex(columns=["chrom", "pos"]))
-        for name in same_build or file.sites
-    }
+    by_build = file.on_builds(build)
     attempts = [_match(terms, name, index, ambiguous) for name, terms in by_build.items()]
     placed = max(attempts, key=lambda one: (one.matches.matched.sum(), not one.matches.other_build))
     if chain:

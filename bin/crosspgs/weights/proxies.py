@@ -108,20 +108,25 @@ def _comparable(names: pd.Series) -> pd.Series:
     return names.str.lower().str.removeprefix("chr")
 
 
+def proxy_rows(proxies: pd.DataFrame) -> pd.DataFrame:
+    """The proxies themselves, as rows for `VariantIndex`."""
+    site = proxies.proxy.str.extract(r"^(\w+):(\d+)$")
+    return pd.DataFrame(
+        {
+            "id": proxies.proxy.str.lower(),
+            "chrom": normalise_chromosomes(site[0]),
+            "pos": site[1].astype(float),
+            "effect_allele": proxies.proxy_allele,
+            "other_allele": proxies.proxy_other,
+        }
+    )
+
+
 def _match_proxies(
     options: pd.DataFrame, index: VariantIndex, keep_ambiguous: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each proxy's variant, and 1 if its `proxy_allele` is a1, else -1."""
-    site = options.proxy.str.extract(r"^(\w+):(\d+)$")
-    rows = pd.DataFrame(
-        {
-            "id": options.proxy.str.lower(),
-            "chrom": normalise_chromosomes(site[0]),
-            "pos": site[1].astype(float),
-            "effect_allele": options.proxy_allele,
-            "other_allele": options.proxy_other,
-        }
-    )
+    rows = proxy_rows(options)
     # `match` gives a variant to one row only, so each spelling of a proxy has its own round.
     distinct = rows.drop_duplicates().assign(variant=-1, sign=0)
     for _, batch in distinct.groupby(distinct.groupby("id").cumcount()):

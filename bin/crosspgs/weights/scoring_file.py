@@ -10,6 +10,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.alleles import read_alleles
+from crosspgs.genotypes.builds import build_name
 from crosspgs.genotypes.chromosomes import normalise_chromosomes
 from crosspgs.genotypes.spellings import other_alleles_in_ids, places_in_ids
 from crosspgs.notes import Notes
@@ -47,6 +48,19 @@ class ScoringFile:
     sites: dict[str, pd.DataFrame]  # the terms' `chrom pos` on each build that the file has
     trained_on: int  # if crosspgs exported it, the size of the cohort whose frequencies it has
     rows: int  # in the file, which may hold other scores too
+
+    def on_builds(self, build: str | None) -> dict[str, pd.DataFrame]:
+        """The terms with `chrom pos` on `build` or, if the file lacks it, on each of its builds."""
+        same = [name for name in self.sites if build and stated_build(name) == build_name(build)]
+        return {
+            name: self.terms.join(self.sites[name].reindex(columns=["chrom", "pos"]))
+            for name in same or self.sites
+        }
+
+
+def stated_build(name: str) -> str | None:
+    """GRCh37 or GRCh38, if a key of `ScoringFile.sites` says so."""
+    return build_name(name.split(", ")[-1])
 
 
 def read_parts(

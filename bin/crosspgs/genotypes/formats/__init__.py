@@ -7,12 +7,10 @@ from crosspgs.genotypes.formats.source import Contents, GenotypeReader
 
 # By name, so that a format's library is loaded only where it is needed.
 READERS = {".bed": "source:Bed", ".pgen": "pgen:open_pgen", ".bgen": "bgen:Bgen"}
-DECODED = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")  # read from the .pgen that `decode_vcf` makes
-READERS |= dict.fromkeys(DECODED, READERS[".pgen"])
+CONSUMER = (".txt", ".txt.gz", ".csv", ".csv.gz", ".tsv", ".tsv.gz", ".zip")  # tests' raw data
 
 
 def open_genotypes(path: Path, contents: Contents) -> GenotypeReader:
-    """Open a file with its format's reader, which goes by the name that the user gave it."""
-    suffix = next(suffix for suffix in READERS if contents.file.name.endswith(suffix))
-    reader = resolve_name(f"{__name__}.{READERS[suffix]}")
+    """Open a file with its format's reader. An earlier step has turned other formats into these."""
+    reader = resolve_name(f"{__name__}.{READERS[path.suffix]}")
     return reader(path, contents)

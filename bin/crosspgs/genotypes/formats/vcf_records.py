@@ -5,10 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 DOSAGE_FIELDS = ("DS", "HDS", "GP")  # best first
 PGEN_MISSING = -9  # pgenlib's code for a missing call or dosage
 DOSAGE_TOLERANCE = 0.02  # allows for values that are rounded to two decimals
+OTHER_ALLELES = ("<NON_REF>", "<*>", "<X>")  # "any other", in GATK, the VCF standard and samtools
+# Where no read was seen, GATK still writes 0/0 with GQ 0, and DeepVariant 0/0 with MIN_DP 0.
+EVIDENCE_FIELDS = ("DP", "MIN_DP", "GQ")
+PASSING_FT = ("PASS", ".", "")
+GAP_FILLED = "taken as reference: ./. after a merge"
+HALF_CALLED = "taken as missing: only one allele is called"
+FAILED_FT = "taken as missing: FT is not PASS"
+NO_EVIDENCE = "taken as missing: DP, MIN_DP or GQ is 0"
 X_CHROMOSOME = re.compile(r"(?i)(chr)?(X|23)")
 
 
@@ -49,10 +58,10 @@ class Calls:
         return people[(self.first[people] > 0) | (self.last[people] > 0)]
 
 
-def decode_record(record: Any) -> DecodedRecord:
+def decode_record(record: Any, gaps_are_reference: bool = False) -> DecodedRecord:
     """Read a cyvcf2 record from its best field. Raises ValueError if it cannot be right.
 
-    Every field is either read, or counted as not read.
+    Every field is either read, or counted as not read. A gap is the `./.` of a merge.
     """
     fields = record.FORMAT
     on_x = bool(X_CHROMOSOME.fullmatch(record.CHROM))
@@ -65,23 +74,44 @@ def decode_record(record: Any) -> DecodedRecord:
         dosages = _dosages(record, source, calls, on_x)
         copies = [_filled(dosages[:, allele - 1], calls, allele) for allele in alleles]
 
-    unread = [field for field in fields if field not in (source, "GT", "FT")]
+    # An imputed dosage needs no read of its own.
+    evidence = [field for field in fields if field in EVIDENCE_FIELDS and source == "GT"]
+    unread = [field for field in fields if field not in (source, "GT", "FT", *evidence)]
     neglected = {("records", f"with {field} not read, but {source}"): 1 for field in unread}
+    if gaps_are_reference and calls and source == "GT":
+        # A merge leaves every field empty. A caller that looked and failed has left its evidence.
+        gaps = (calls.first <= 0) & (calls.last <= 0)
+        for field in evidence:
+            gaps &= ~(_numbers(record, field) >= 0)
+        neglected["calls", GAP_FILLED] = int(gaps.sum())
+        for values in copies:
+            values[gaps] = 0
     halves = np.count_nonzero(copies[0][calls.halves()] == PGEN_MISSING) if calls else 0
     if halves:
-        neglected["calls", "taken as missing: only one allele is called"] = int(halves)
+        neglected["calls", HALF_CALLED] = int(halves)
     one_x = calls.single & ~calls.missing if calls and on_x else None
 
+    failures = {}
     if "FT" in fields:
-        failed = ~np.isin(record.format("FT"), ["PASS", ".", ""])
+        failures[FAILED_FT] = ~np.isin(record.format("FT"), PASSING_FT)
+    if evidence:
+        failures[NO_EVIDENCE] = np.any([_numbers(record, field) == 0 for field in evidence], axis=0)
+    for reason, failed in failures.items():
         lost = np.count_nonzero(copies[0][failed] != PGEN_MISSING)
         if lost:
-            neglected["calls", "taken as missing: FT is not PASS"] = int(lost)
+            neglected["calls", reason] = int(lost)
         for values in copies:
             values[failed] = PGEN_MISSING
         if one_x is not None:
             one_x &= ~failed
     return DecodedRecord(copies, one_x, neglected)
+
+
+def _numbers(record: Any, field: str) -> np.ndarray:
+    """Each person's value, which is NaN or negative if missing."""
+    values = record.format(field)
+    # It is text if the header does not describe the field.
+    return pd.to_numeric(values, errors="coerce") if values.ndim == 1 else values[:, 0]
 
 
 def _best_field(record: Any, fields: list[str]) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,9 +19,15 @@ from isal import igzip
 from pgenlib import PgenWriter
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.formats import CONSUMER
 from crosspgs.genotypes.formats.filesets import SAVED_SITES, save_people
 from crosspgs.genotypes.formats.plink import MAX_POSITION, People
-from crosspgs.genotypes.formats.vcf_records import DOSAGE_FIELDS, decode_record
+from crosspgs.genotypes.formats.vcf_records import (
+    DOSAGE_FIELDS,
+    OTHER_ALLELES,
+    DecodedRecord,
+    decode_record,
+)
 from crosspgs.graph import Step, each
 from crosspgs.notes import Count
 from crosspgs.tables.text import open_text
@@ -31,6 +38,7 @@ SITES = pa.schema(
     | {"allele": "uint16", "alleles": "uint16"}
 )
 SITES_AT_ONCE = 20_000
+HEAD_RECORDS = 1000  # enough to show what kind of file it is
 R2_KEYS = ("R2", "DR2", "INFO")  # of Minimac; Beagle; IMPUTE, PBWT and GLIMPSE
 # Minimac3 marks typed sites in FILTER, and DeepVariant the sites that it calls 0/0.
 PASSING = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "RefCall"}
@@ -40,19 +48,56 @@ BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b00030000000000000000
 ERRORS_ONLY = 1  # a level of htslib's log
 
 
+@dataclass(frozen=True)
+class DecodeSettings:
+    """The parameters that `decode_vcf` depends on."""
+
+    absent: str | None
+    reference: str | None  # only whether there is one matters here
+    reads_genomes: bool
+
+
 @Step(
     "DECODE_VCF",
-    "Turns a VCF or BCF into a .pgen and its lists.",
+    "Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.",
     workflow="PREPARE_INPUTS",
     jobs=lambda plan: each(file=plan.files_of_kind("vcf")),
     makes={
         "genotypes": "*.pgen",
         "variant_lists": "*.variants.parquet",
         "people_lists": "*.people.parquet",
+        "genome_marks": "is_genome",
     },
     labels=["vcf_decoding"],
 )
-def decode_vcf(vcf: Path, out: Path) -> None:
+def decode_vcf(settings: DecodeSettings, vcf: Path, out: Path) -> None:
+    """A cohort is decoded whole, so that -resume finds it again for any score.
+
+    A genome is left to READ_GENOME, which reads only what the scores need.
+    """
+    if vcf.name.endswith(CONSUMER):
+        kind = "a consumer test's raw data"
+    else:
+        set_htslib_log_level(ERRORS_ONLY)
+        _require_end(vcf)
+        people = len(open_vcf(vcf).samples)
+        if not people:
+            raise InputError(f"{vcf.name}: it lists sites, but has the genotypes of nobody.")
+        kind = "a gVCF" if any(map(is_block, head_of(vcf))) else ""
+        is_genome = people == 1 or settings.absent or settings.reference
+        if not (kind or (is_genome and settings.reads_genomes)):
+            write_pgen(vcf, out, settings.absent)
+            return
+    if not settings.reads_genomes:
+        raise InputError(
+            f"--genotypes: {vcf.name} is {kind}, which can be scored with --model or --weights, "
+            "but neither train a score nor be mixed with .bed, .pgen or .bgen files. To train, "
+            "call everybody jointly, as GLnexus or GATK's GenotypeGVCFs does."
+        )
+    (out / "is_genome").touch()
+
+
+def write_pgen(vcf: Path, out: Path, absent: str | None = None) -> None:
     """Write a .pgen, and its lists of variants and people. Each ALT allele becomes a variant."""
     set_htslib_log_level(ERRORS_ONLY)
     _require_end(vcf)
@@ -60,11 +105,37 @@ def decode_vcf(vcf: Path, out: Path) -> None:
         readable = _without_leading_phases(vcf, Path(scratch))
         # pgenlib needs the number of variants, so the sites come first.
         variants = _list_sites(readable, out / (vcf.name + SAVED_SITES))
-        _write_genotypes(readable, variants, out)
+        _write_genotypes(readable, variants, absent, out)
 
 
-def _write_genotypes(vcf: Path, variants: int, out: Path) -> None:
-    reader = _open(vcf)
+def head_of(vcf: Path) -> list[Any]:
+    """The file's first records, without their calls."""
+    return list(islice(_records(open_vcf(vcf, samples=[], lazy=True), vcf.name), HEAD_RECORDS))
+
+
+def is_block(record: Any) -> bool:
+    """Whether the record is a gVCF's way to say that there is no variant.
+
+    The header does not tell, since a joint call keeps that of the gVCFs from which it was made.
+    """
+    if record.ALT:
+        return all(alt in OTHER_ALLELES for alt in record.ALT)
+    return record.INFO.get("END") is not None and record.end - record.start > len(record.REF)
+
+
+def decoded_records(
+    vcf: Path, name: str, absent: str | None = None
+) -> Iterator[tuple[Any, DecodedRecord]]:
+    """Yield each record with its genotypes. Messages call the file `name`."""
+    for record in _records(open_vcf(vcf), name):
+        try:
+            yield record, decode_record(record, gaps_are_reference=absent == "reference")
+        except ValueError as error:
+            raise InputError(f"{name}, at {record.CHROM}:{record.POS}: {error}") from None
+
+
+def _write_genotypes(vcf: Path, variants: int, absent: str | None, out: Path) -> None:
+    reader = open_vcf(vcf)
     names = pd.Series(reader.samples, dtype="str")
     if names.empty:
         raise InputError(f"{vcf.name}: it lists sites, but has the genotypes of nobody.")
@@ -74,11 +145,7 @@ def _write_genotypes(vcf: Path, variants: int, out: Path) -> None:
 
     # Closing a writer that is not full would hide the error that stopped it.
     pgen = PgenWriter(bytes(out / f"{vcf.name}.pgen"), len(names), variants, dosage_present=imputed)
-    for record in _records(reader, vcf.name):
-        try:
-            decoded = decode_record(record)
-        except ValueError as error:
-            raise InputError(f"{vcf.name}, at {record.CHROM}:{record.POS}: {error}") from None
+    for _, decoded in decoded_records(vcf, vcf.name, absent):
         for copies in decoded.copies:
             if copies.dtype == np.int8:
                 pgen.append_biallelic(copies)
@@ -101,7 +168,7 @@ def _without_leading_phases(vcf: Path, scratch: Path) -> Path:
 
     htslib reads those only from version 1.22, which cyvcf2 does not have. Phase is never used.
     """
-    reader = _open(vcf, samples=[], lazy=True)
+    reader = open_vcf(vcf, samples=[], lazy=True)
     if vcf.suffix == ".bcf" or not FROM_VERSION_4_4.match(reader.raw_header):
         return vcf
     with (
@@ -128,13 +195,14 @@ def _require_end(path: Path) -> None:
         raise InputError(f"{path.name} is truncated: it does not end with {mark}. Copy it again.")
 
 
-def _open(path: Path, **options: Any) -> VCF:
+def open_vcf(path: Path, **options: Any) -> VCF:
+    """Open the file with cyvcf2, or say that it is none of its formats."""
     try:
         return VCF(str(path.absolute()), **options)
     except Exception:  # cyvcf2 raises nothing narrower
         raise InputError(
             f"{path.name} does not start like a VCF or BCF: a line ##fileformat, and later a line "
-            "#CHROM with tabs between its columns and no person twice."
+            "#CHROM with tabs between its columns and no person twice. It may be truncated."
         ) from None
 
 
@@ -152,7 +220,7 @@ def _records(reader: VCF, name: str) -> Iterator[Any]:
 
 def _list_sites(path: Path, saved: Path) -> int:
     """Save the variants as `read_sites` gives them, and return their number."""
-    reader = _open(path, samples=[], lazy=True)
+    reader = open_vcf(path, samples=[], lazy=True)
     count = 0
     key = next((key for key in R2_KEYS if f"##INFO=<ID={key}," in reader.raw_header), None)
     records = enumerate(_records(reader, path.name))

@@ -7,19 +7,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs import store
 from crosspgs.cells import show_people
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.builds import Liftover
+from crosspgs.genotypes.listings import Listings
 from crosspgs.graph import Step
 from crosspgs.model import FIDELITY, OUTSIDE
 from crosspgs.model.ancestry import Position, pc_titles
 from crosspgs.model.covariates import genotyped_male, read_new_covariates
 from crosspgs.model.frequencies import batch_frequencies, refuse_constant_variants
 from crosspgs.model.matching import LEAST_PC_SHARE, MatchedVariants, match_variants, require_enough
-from crosspgs.model.new_people import NewPeople, ScoreInSd
+from crosspgs.model.new_people import NewPeople, ScoreInSd, results_of
 from crosspgs.model.saved import Description, Model
 from crosspgs.model.section import model_section
 from crosspgs.notes import Notes
@@ -36,6 +38,7 @@ class ApplySettings(Options):
     model: Path
     covar: Path | None
     chain: Path | None
+    absent: str | None
     ambiguous: str
     min_match: float
     weights_overlap: str
@@ -65,6 +68,7 @@ def apply_model(
     settings: ApplySettings,
     roster: Path,
     genotypes: list[Path],
+    listings: Path | None = None,
     threads: int = 1,
     out: Path = Path(),
     loaded_model: Model | None = None,
@@ -81,7 +85,7 @@ def apply_model(
     sources = cohort.open_all(genotypes)
     chain = Liftover(settings.chain, cohort.layout.human) if settings.chain else None
     matched = match_variants(model, cohort.variants(), settings.ambiguous, notes, chain)
-    _check_calls(cohort, sources, matched)
+    _check_calls(cohort, sources, matched, settings.absent)
     summary = require_enough(model, matched, settings.min_match)
     covariates, unpredictable = read_new_covariates(
         settings.covar, cohort, description.covariates, settings, notes
@@ -91,8 +95,15 @@ def apply_model(
     if batch is not None and any(norms.trained for norms in description.scores):
         _check_overlap(model, batch, len(ids), settings, notes)
 
-    position, results = NewPeople(model, matched, sources, threads).results()
-    placement = _place(model, matched, position, len(ids), settings.min_match, notes)
+    groups = [NewPeople(model, matched, sources, np.arange(len(ids)), threads)]
+    if listings:
+        rows = cohort.variants()["row"].to_numpy()
+        groups = [
+            NewPeople(model, matched.within(listed, model), sources, people, threads)
+            for people, listed in store.load(listings, Listings).groups(cohort.places(0), rows)
+        ]
+    position, results = results_of(groups)
+    placement = _place(model, groups, position, len(ids), settings.min_match, notes)
     # The model cannot say what should vary in an ancestry that it lacks.
     inside = placement.placed & ~placement.outside
     if batch is not None and inside.sum() >= calls.FEW_PEOPLE:
@@ -125,7 +136,7 @@ def _check_overlap(
 
 def _place(
     model: Model,
-    matched: MatchedVariants,
+    groups: list[NewPeople],
     position: Position | None,
     people: int,
     min_match: float,
@@ -140,7 +151,9 @@ def _place(
         no_pcs = np.empty((people, 0))
         return _Placement(no_pcs, no_pcs, np.ones(people, bool), np.zeros(people, bool))
     pcs = ancestry.unshrunk(position)
-    matched_share = matched.rows(model.panel).mean()
+    matched_share = np.empty(people)
+    for group in groups:
+        matched_share[group.people] = group.matched.rows(model.panel).mean()
     placed = matched_share * position.called >= min(min_match, LEAST_PC_SHARE) - 1e-6
     outside = ancestry.outside(position, matched_share) & placed
     _note_outside(int(outside.sum()), notes)
@@ -207,13 +220,14 @@ def _write_people(
     return pcs
 
 
-def _check_calls(cohort: Cohort, sources: Sequence[Genotypes], matched: MatchedVariants) -> None:
+def _check_calls(
+    cohort: Cohort, sources: Sequence[Genotypes], matched: MatchedVariants, absent: str | None
+) -> None:
     """Stop if the genotypes' gaps are not random, or if men's X is not counted as 0 or 2."""
     variants = cohort.variants()
-    lacks_variants = bool((matched.variant < 0).any())
-    if lacks_variants:
-        calls.refuse_gvcf(variants)
-    calls.refuse_variant_sites(calls.CallSample.of(cohort, sources), lacks_variants)
+    if not absent:
+        lacks_variants = bool((matched.variant < 0).any())
+        calls.refuse_variant_sites(calls.CallSample.of(cohort, sources), lacks_variants)
     if (variants["chrom"].iloc[matched.variant[matched.variant >= 0]] == "X").any():
         calls.refuse_single_copies(cohort, sources)
 

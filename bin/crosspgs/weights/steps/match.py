@@ -16,7 +16,7 @@ from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
 from crosspgs.tables.names import check_names, file_stem, files_by_score
 from crosspgs.tables.write import write_tsv
-from crosspgs.weights.calls import FEW_PEOPLE, refuse_gvcf
+from crosspgs.weights.calls import FEW_PEOPLE
 from crosspgs.weights.multiallelic import other_alt_terms, site_numbers
 from crosspgs.weights.placing import (
     TERM_KEYS,
@@ -86,8 +86,6 @@ def match_weights(settings: MatchSettings, roster: Path, out: Path = Path()) -> 
         placed = place_terms(file, index, proxies, settings.ambiguous, settings.build, chain)
         summary = _summarise(name, file, placed, variants, notes)
         summaries.append(summary)
-        if summary.used < summary.variants:
-            refuse_gvcf(variants)
         # For a few people, the calls may show a better reason why so many variants are absent.
         if len(prepared.people) >= FEW_PEOPLE or summary.used == 0:
             summary.require(settings.min_match)

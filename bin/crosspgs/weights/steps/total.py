@@ -24,6 +24,7 @@ from crosspgs.weights.training import check_overlap
 class SumSettings:
     """The parameters that `sum_weights` depends on."""
 
+    absent: str | None
     min_match: float
     weights_overlap: str
     trains: bool  # then scores.tsv waits for the trained scores
@@ -65,7 +66,7 @@ def sum_weights(
             samples.append(file.calls)
         for number, part in file.scores.items():
             totals[number].add(part)
-    if samples:
+    if samples and not settings.absent:
         by_person = np.sum([sample.by_person for sample in samples], axis=0)
         by_site = np.sum([sample.by_site for sample in samples], axis=0)
         lacks_variants = any(score.used < score.variants for score in summaries)
@@ -148,7 +149,9 @@ def _update_summary(
     notes.count(score.score, "variants", "whose missing calls take the cohort's mean", by_cohort)
 
 
-def _enough_calls(score: ScoreSummary, called: np.ndarray, min_match: float, notes: Notes) -> np.ndarray:
+def _enough_calls(
+    score: ScoreSummary, called: np.ndarray, min_match: float, notes: Notes
+) -> np.ndarray:
     """Mask the people whose `called` share of the score's variance reaches `min_match`."""
     scored = called >= min_match
     if not scored.any():

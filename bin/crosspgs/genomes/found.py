@@ -1,0 +1,19 @@
+"""The calls that a genome gives at the variants of one score."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Found:
+    """The arrays have a row for each wanted variant."""
+
+    # Masks those that the genome speaks of. The others are absent, as on an array that lacks them.
+    listed: np.ndarray
+    copies: np.ndarray  # variants x people: of the effect allele, or MISSING
+    # `chrom pos other_allele` as the genome has them, for the variants whose score gives none.
+    described: pd.DataFrame
+    counts: Counter[tuple[str, str]]  # by unit, and what
