@@ -2,7 +2,7 @@
 
 // Gives new people their scores, percentiles, PCs and predictions.
 // Code: bin/crosspgs/model/steps/apply.py
-// Takes: model, covar, chain, roster, genotypes
+// Takes: model, covar, chain, roster, genotypes, listings
 // Makes: scores
 // Publishes: *.tsv
 process APPLY_MODEL {

@@ -1,9 +1,9 @@
 // Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
 
-// Turns a VCF or BCF into a .pgen and its lists.
+// Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.
 // Code: bin/crosspgs/genotypes/steps/decode_vcf.py
 // Takes: vcf
-// Makes: genotypes, variant_lists, people_lists
+// Makes: genotypes, variant_lists, people_lists, genome_marks
 process DECODE_VCF {
     tag "${title}"
     label 'vcf_decoding'
@@ -17,6 +17,66 @@ process DECODE_VCF {
     script:
     """
     echo ${jobs} | crosspgs_step.py DECODE_VCF --threads ${task.cpus}
+    """
+}
+
+// Lists the variants of --model or --weights, which are all that is read of a genome.
+// Code: bin/crosspgs/genomes/steps.py
+// Takes: model, weights, proxies, chain
+// Makes: wanted, targets
+process LIST_WANTED {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LIST_WANTED --threads ${task.cpus}
+    """
+}
+
+// Copies the records of a gVCF, VCF or consumer file that lie near the wanted variants.
+// Code: bin/crosspgs/genomes/steps.py
+// Takes: vcf, vcf_index, targets
+// Makes: genomes
+process READ_GENOME {
+    tag "${title}"
+    label 'vcf_decoding'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py READ_GENOME --threads ${task.cpus}
+    """
+}
+
+// Calls the wanted variants in each genome, and joins everybody in one set of genotypes.
+// Code: bin/crosspgs/genomes/steps.py
+// Takes: reference, wanted, targets, genomes, fai
+// Makes: genotypes, variant_lists, people_lists, listings
+process CALL_GENOMES {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CALL_GENOMES --threads ${task.cpus}
     """
 }
 

@@ -3,6 +3,9 @@ include { filesOf } from '../functions/files'
 include { tasksOf } from '../functions/tasks'
 include {
     DECODE_VCF
+    LIST_WANTED
+    READ_GENOME
+    CALL_GENOMES
     INDEX_BGEN
     PREPARE
     CHECK_TRAITS
@@ -27,10 +30,23 @@ workflow PREPARE_INPUTS {
     earlier // the files and planned tasks of the workflows before this one
 
     main:
-    // Turns a VCF or BCF into a .pgen and its lists.
+    // Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.
     // A task for each genotype file.
     DECODE_VCF(tasksOf('DECODE_VCF', earlier))
     decode_vcf = filesOf(DECODE_VCF.out)
+
+    // Lists the variants of --model or --weights, which are all that is read of a genome.
+    LIST_WANTED(tasksOf('LIST_WANTED', earlier.mix(decode_vcf)))
+    list_wanted = filesOf(LIST_WANTED.out)
+
+    // Copies the records of a gVCF, VCF or consumer file that lie near the wanted variants.
+    // A task for each genotype file.
+    READ_GENOME(tasksOf('READ_GENOME', earlier.mix(decode_vcf, list_wanted)))
+    read_genome = filesOf(READ_GENOME.out)
+
+    // Calls the wanted variants in each genome, and joins everybody in one set of genotypes.
+    CALL_GENOMES(tasksOf('CALL_GENOMES', earlier.mix(decode_vcf, list_wanted, read_genome)))
+    call_genomes = filesOf(CALL_GENOMES.out)
 
     // Lists a .bgen's variants and people, so that PREPARE need not stage it.
     // A task for each genotype file.
@@ -38,7 +54,7 @@ workflow PREPARE_INPUTS {
     index_bgen = filesOf(INDEX_BGEN.out)
 
     // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
-    PREPARE(tasksOf('PREPARE', earlier.mix(decode_vcf, index_bgen)))
+    PREPARE(tasksOf('PREPARE', earlier.mix(decode_vcf, call_genomes, index_bgen)))
     prepare = filesOf(PREPARE.out)
 
     // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
@@ -59,7 +75,9 @@ workflow PREPARE_INPUTS {
 
     // Finds which variants pass the filters, and which are redundant.
     // A task for each genotype file.
-    RATE_VARIANTS(tasksOf('RATE_VARIANTS', earlier.mix(decode_vcf, prepare, plan_thinning, match_weights)))
+    RATE_VARIANTS(tasksOf('RATE_VARIANTS', earlier.mix(
+        decode_vcf, call_genomes, prepare, plan_thinning, match_weights
+    )))
     rate_variants = filesOf(RATE_VARIANTS.out)
 
     // Makes a roster with the best of those variants.
@@ -100,8 +118,8 @@ workflow PREPARE_INPUTS {
 
     emit:
     earlier.mix(
-        decode_vcf, index_bgen, prepare, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
-        prepare_traits, prepare_onset, plan_run, match_sumstats, read_family_history, annotate, list_saved_models,
-        check_risk
+        decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare, check_traits, check_onset,
+        plan_thinning, match_weights, rate_variants, thin, prepare_traits, prepare_onset, plan_run, match_sumstats,
+        read_family_history, annotate, list_saved_models, check_risk
     )
 }

@@ -57,8 +57,11 @@ class OpenRun(Run):
         return self.only(*steps_until("SPLIT_FOLDS"))
 
     def everything(self, without=()):
-        """All but the report."""
-        return self.only(*set(STEPS) - {"REPORT", *(step.upper() for step in without)})
+        """All but the report. Without `evaluate`, no step tests the scores."""
+        left_out = {"REPORT", *(step.upper() for step in without)}
+        if "EVALUATE" in left_out:
+            left_out |= {"GATHER_SCORES", *(name for name in STEPS if _takes_tested(name))}
+        return self.only(*set(STEPS) - left_out)
 
     def again(self, earlier, *steps):
         """Run only these steps, on what an `earlier` run has made with the others."""
@@ -78,6 +81,10 @@ class OpenRun(Run):
             shutil.copytree(file.path, target, copy_function=_link, dirs_exist_ok=True)
         else:
             _link(file.path, target)
+
+
+def _takes_tested(step):
+    return any("tested" in taken.kinds for taken in STEPS[step].inputs.values())
 
 
 def _link(source, target):

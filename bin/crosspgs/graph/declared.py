@@ -62,19 +62,68 @@ STEPS = {
         _with_function(
             Step(
                 "DECODE_VCF",
-                "Turns a VCF or BCF into a .pgen and its lists.",
+                "Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.",
                 workflow="PREPARE_INPUTS",
                 jobs=lambda plan: each(file=plan.files_of_kind("vcf")),
                 makes={
                     "genotypes": "*.pgen",
                     "variant_lists": "*.variants.parquet",
                     "people_lists": "*.people.parquet",
+                    "genome_marks": "is_genome",
                 },
                 labels=["vcf_decoding"],
             ),
             function="crosspgs.genotypes.steps.decode_vcf:decode_vcf",
             files=["vcf"],
-            parameters=[],
+            parameters=["absent", "reference", "reads_genomes"],
+        ),
+        _with_function(
+            Step(
+                "LIST_WANTED",
+                "Lists the variants of --model or --weights, which are all that is read of a genome.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.reads_genomes,
+                needs=lambda plan: "genome_marks",
+                makes={"wanted": "wanted", "targets": "targets"},
+                labels=["tables"],
+            ),
+            function="crosspgs.genomes.steps:list_wanted",
+            files=["model", "weights", "proxies", "chain"],
+            parameters=["weights_columns", "build"],
+        ),
+        _with_function(
+            Step(
+                "READ_GENOME",
+                "Copies the records of a gVCF, VCF or consumer file that lie near the wanted variants.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.reads_genomes,
+                jobs=lambda plan: each(file=plan.files),
+                needs=lambda plan: "genome_marks",
+                makes={"genomes": "*.genome"},
+                labels=["vcf_decoding"],
+            ),
+            function="crosspgs.genomes.steps:read_genome",
+            files=["vcf", "vcf_index", "targets"],
+            parameters=["absent"],
+        ),
+        _with_function(
+            Step(
+                "CALL_GENOMES",
+                "Calls the wanted variants in each genome, and joins everybody in one set of genotypes.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.reads_genomes,
+                needs=lambda plan: "genome_marks",
+                makes={
+                    "genotypes": "calls{file}/*",
+                    "variant_lists": "lists{file}/*.variants.parquet",
+                    "people_lists": "lists{file}/*.people.parquet",
+                    "listings": "listings",
+                },
+                labels=["tables"],
+            ),
+            function="crosspgs.genomes.steps:call_genomes",
+            files=["reference", "wanted", "targets", "genomes", "fai"],
+            parameters=["genotype_files", "absent", "ambiguous"],
         ),
         _with_function(
             Step(
@@ -487,11 +536,12 @@ STEPS = {
                 labels=["heavy"],
             ),
             function="crosspgs.model.steps.apply:apply_model",
-            files=["model", "covar", "chain", "roster", "genotypes"],
+            files=["model", "covar", "chain", "roster", "genotypes", "listings"],
             parameters=[
                 "missing_codes",
                 "average",
                 "transform",
+                "absent",
                 "ambiguous",
                 "min_match",
                 "weights_overlap",
@@ -533,7 +583,7 @@ STEPS = {
             ),
             function="crosspgs.weights.steps.total:sum_weights",
             files=["roster"],
-            parameters=["min_match", "weights_overlap", "trains"],
+            parameters=["absent", "min_match", "weights_overlap", "trains"],
         ),
         _with_function(
             Step(
