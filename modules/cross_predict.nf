@@ -317,6 +317,105 @@ process WRITE_SCORES {
     """
 }
 
+// One more pass gives the recommended scores without each chromosome in turn.
+// Code: bin/crosspgs/validation/steps/loco.py
+// Takes: genotypes, final_cohort, borrowed, validated
+// Makes: score_parts
+// Publishes: loco
+process LOCO {
+    tag "${title}"
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LOCO --threads ${task.cpus}
+    """
+}
+
+// Writes the scores without each chromosome for regenie, on the scale of its offsets.
+// Code: bin/crosspgs/association/steps/regenie.py
+// Takes: score_parts, final_cohort, cohort
+// Publishes: loco
+process EXPORT_LOCO {
+    tag "${title}"
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py EXPORT_LOCO --threads ${task.cpus}
+    """
+}
+
+// Tests a genotype file's variants in everybody, given the score of the other chromosomes.
+// Code: bin/crosspgs/association/steps/run.py
+// Takes: roster, genotypes, score_parts, final_cohort, cohort
+// Makes: associated
+process ASSOCIATE {
+    tag "${title}"
+    label 'array'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py ASSOCIATE --threads ${task.cpus}
+    """
+}
+
+// Does the same for a file of --test_genotypes.
+// Code: bin/crosspgs/association/steps/run.py
+// Takes: score_parts, final_cohort, cohort, test_roster, test_genotypes
+// Makes: associated
+process ASSOCIATE_TEST_FILE {
+    tag "${title}"
+    label 'array'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py ASSOCIATE_TEST_FILE --threads ${task.cpus}
+    """
+}
+
+// Writes each trait's association as GWAS-SSF, with its metadata and index.
+// Code: bin/crosspgs/association/steps/write.py
+// Takes: associated, final_cohort
+// Makes: association_summaries
+// Publishes: association
+process WRITE_ASSOCIATION {
+    tag "${title}"
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py WRITE_ASSOCIATION --threads ${task.cpus}
+    """
+}
+
 // Runs the GWAS of each half of the cohort, for --correlate.
 // Code: bin/crosspgs/gwas/steps/run.py
 // Takes: genotypes, final_cohort
@@ -371,24 +470,5 @@ process CORRELATE {
     script:
     """
     echo ${jobs} | crosspgs_step.py CORRELATE --threads ${task.cpus}
-    """
-}
-
-// One more pass gives the recommended scores without each chromosome in turn.
-// Code: bin/crosspgs/validation/steps/loco.py
-// Takes: genotypes, final_cohort, borrowed, validated
-// Publishes: loco
-process LOCO {
-    tag "${title}"
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py LOCO --threads ${task.cpus}
     """
 }

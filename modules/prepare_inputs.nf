@@ -1,5 +1,45 @@
 // Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
 
+// Lists the variants and people of a .bgen of --test_genotypes.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: test_bgen, test_bgen_sample
+// Makes: test_variant_lists, test_people_lists
+process INDEX_TEST_BGEN {
+    tag "${title}"
+    label 'bgen_index'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INDEX_TEST_BGEN --threads ${task.cpus}
+    """
+}
+
+// Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: test_vcf
+// Makes: test_genotypes, test_variant_lists, test_people_lists
+process DECODE_TEST_VCF {
+    tag "${title}"
+    label 'vcf_decoding'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py DECODE_TEST_VCF --threads ${task.cpus}
+    """
+}
+
 // Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.
 // Code: bin/crosspgs/genotypes/steps/decode_vcf.py
 // Takes: vcf
@@ -118,6 +158,26 @@ process PREPARE {
     script:
     """
     echo ${jobs} | crosspgs_step.py PREPARE --threads ${task.cpus}
+    """
+}
+
+// Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: exclude, roster, test_variant_lists, test_people_lists
+// Makes: test_roster
+process LIST_TEST_VARIANTS {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LIST_TEST_VARIANTS --threads ${task.cpus}
     """
 }
 
@@ -274,6 +334,25 @@ process PREPARE_ONSET {
     script:
     """
     echo ${jobs} | crosspgs_step.py PREPARE_ONSET --threads ${task.cpus}
+    """
+}
+
+// Cuts the association into tasks, and refuses what only those would otherwise.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: configuration, cohort, roster, test_roster
+process PLAN_ASSOCIATION {
+    tag "${title}"
+    label 'medium'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py PLAN_ASSOCIATION --threads ${task.cpus}
     """
 }
 

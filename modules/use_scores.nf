@@ -22,6 +22,26 @@ process ASSESS_RISK {
     """
 }
 
+// Lists the loci of all traits, and leaves the association's section for the report.
+// Code: bin/crosspgs/association/steps/write.py
+// Takes: association_summaries
+// Publishes: association
+process LIST_LOCI {
+    tag "${title}"
+    label 'medium'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LIST_LOCI --threads ${task.cpus}
+    """
+}
+
 // Joins the scores to the cohort, for all the steps that test them.
 // Code: bin/crosspgs/evaluation/steps/gather.py
 // Takes: final_cohort, surveyed_cohort, cohort, scores, given_scores, earlier_cohort_pcs, earlier_pcs

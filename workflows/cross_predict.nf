@@ -18,10 +18,14 @@ include {
     BORROW
     STACK
     WRITE_SCORES
+    LOCO
+    EXPORT_LOCO
+    ASSOCIATE
+    ASSOCIATE_TEST_FILE
+    WRITE_ASSOCIATION
     HALF_GWAS
     FIT_HALVES
     CORRELATE
-    LOCO
 } from '../modules/cross_predict'
 
 // Gives everybody a score that their own phenotype has not touched.
@@ -104,6 +108,29 @@ workflow CROSS_PREDICT {
     WRITE_SCORES(tasksOf('WRITE_SCORES', earlier.mix(split_folds, gwas, describe_gwas, stack)))
     write_scores = filesOf(WRITE_SCORES.out)
 
+    // One more pass gives the recommended scores without each chromosome in turn.
+    // A task for each batch of traits.
+    LOCO(tasksOf('LOCO', earlier.mix(split_folds, split_validate, borrow)))
+    loco = filesOf(LOCO.out)
+
+    // Writes the scores without each chromosome for regenie, on the scale of its offsets.
+    // A task for each batch of traits.
+    EXPORT_LOCO(tasksOf('EXPORT_LOCO', earlier.mix(split_folds, loco)))
+    export_loco = filesOf(EXPORT_LOCO.out)
+
+    // Tests a genotype file's variants in everybody, given the score of the other chromosomes.
+    ASSOCIATE(tasksOf('ASSOCIATE', earlier.mix(split_folds, loco)))
+    associate = filesOf(ASSOCIATE.out)
+
+    // Does the same for a file of --test_genotypes.
+    ASSOCIATE_TEST_FILE(tasksOf('ASSOCIATE_TEST_FILE', earlier.mix(split_folds, loco)))
+    associate_test_file = filesOf(ASSOCIATE_TEST_FILE.out)
+
+    // Writes each trait's association as GWAS-SSF, with its metadata and index.
+    // A task for each batch of traits.
+    WRITE_ASSOCIATION(tasksOf('WRITE_ASSOCIATION', earlier.mix(split_folds, associate, associate_test_file)))
+    write_association = filesOf(WRITE_ASSOCIATION.out)
+
     // Runs the GWAS of each half of the cohort, for --correlate.
     // A task for each genotype file and batch of traits.
     HALF_GWAS(tasksOf('HALF_GWAS', earlier.mix(split_folds, ld)))
@@ -118,14 +145,10 @@ workflow CROSS_PREDICT {
     CORRELATE(tasksOf('CORRELATE', earlier.mix(split_folds, ld, half_gwas, fit_halves)))
     correlate = filesOf(CORRELATE.out)
 
-    // One more pass gives the recommended scores without each chromosome in turn.
-    // A task for each batch of traits.
-    LOCO(tasksOf('LOCO', earlier.mix(split_folds, split_validate, borrow)))
-    loco = filesOf(LOCO.out)
-
     emit:
     earlier.mix(
         split_folds, gwas, describe_gwas, ld, ancestries, align_sumstats, check_sumstats, clump, fit, fit_genotypes,
-        score, split_validate, offer_weights, borrow, stack, write_scores, half_gwas, fit_halves, correlate, loco
+        score, split_validate, offer_weights, borrow, stack, write_scores, loco, export_loco, associate,
+        associate_test_file, write_association, half_gwas, fit_halves, correlate
     )
 }

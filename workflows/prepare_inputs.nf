@@ -2,12 +2,15 @@
 include { filesOf } from '../functions/files'
 include { tasksOf } from '../functions/tasks'
 include {
+    INDEX_TEST_BGEN
+    DECODE_TEST_VCF
     DECODE_VCF
     LIST_WANTED
     READ_GENOME
     CALL_GENOMES
     INDEX_BGEN
     PREPARE
+    LIST_TEST_VARIANTS
     CHECK_TRAITS
     CHECK_ONSET
     PLAN_THINNING
@@ -16,6 +19,7 @@ include {
     THIN
     PREPARE_TRAITS
     PREPARE_ONSET
+    PLAN_ASSOCIATION
     PLAN_RUN
     MATCH_SUMSTATS
     READ_FAMILY_HISTORY
@@ -30,6 +34,14 @@ workflow PREPARE_INPUTS {
     earlier // the files and planned tasks of the workflows before this one
 
     main:
+    // Lists the variants and people of a .bgen of --test_genotypes.
+    INDEX_TEST_BGEN(tasksOf('INDEX_TEST_BGEN', earlier))
+    index_test_bgen = filesOf(INDEX_TEST_BGEN.out)
+
+    // Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.
+    DECODE_TEST_VCF(tasksOf('DECODE_TEST_VCF', earlier))
+    decode_test_vcf = filesOf(DECODE_TEST_VCF.out)
+
     // Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.
     // A task for each genotype file.
     DECODE_VCF(tasksOf('DECODE_VCF', earlier))
@@ -56,6 +68,10 @@ workflow PREPARE_INPUTS {
     // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
     PREPARE(tasksOf('PREPARE', earlier.mix(decode_vcf, call_genomes, index_bgen)))
     prepare = filesOf(PREPARE.out)
+
+    // Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.
+    LIST_TEST_VARIANTS(tasksOf('LIST_TEST_VARIANTS', earlier.mix(index_test_bgen, decode_test_vcf, prepare)))
+    list_test_variants = filesOf(LIST_TEST_VARIANTS.out)
 
     // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
     CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(prepare)))
@@ -92,6 +108,12 @@ workflow PREPARE_INPUTS {
     PREPARE_ONSET(tasksOf('PREPARE_ONSET', earlier.mix(prepare, rate_variants, thin)))
     prepare_onset = filesOf(PREPARE_ONSET.out)
 
+    // Cuts the association into tasks, and refuses what only those would otherwise.
+    PLAN_ASSOCIATION(tasksOf('PLAN_ASSOCIATION', earlier.mix(
+        prepare, list_test_variants, prepare_traits, prepare_onset
+    )))
+    plan_association = filesOf(PLAN_ASSOCIATION.out)
+
     // Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
     PLAN_RUN(tasksOf('PLAN_RUN', earlier.mix(prepare, prepare_traits, prepare_onset)))
     plan_run = filesOf(PLAN_RUN.out)
@@ -118,8 +140,9 @@ workflow PREPARE_INPUTS {
 
     emit:
     earlier.mix(
-        decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare, check_traits, check_onset,
-        plan_thinning, match_weights, rate_variants, thin, prepare_traits, prepare_onset, plan_run, match_sumstats,
-        read_family_history, annotate, list_saved_models, check_risk
+        index_test_bgen, decode_test_vcf, decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare,
+        list_test_variants, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
+        prepare_traits, prepare_onset, plan_association, plan_run, match_sumstats, read_family_history, annotate,
+        list_saved_models, check_risk
     )
 }

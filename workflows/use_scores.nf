@@ -3,6 +3,7 @@ include { filesOf } from '../functions/files'
 include { tasksOf } from '../functions/tasks'
 include {
     ASSESS_RISK
+    LIST_LOCI
     GATHER_SCORES
     EVALUATE
     SAVE_MODEL
@@ -20,12 +21,16 @@ workflow USE_SCORES {
     ASSESS_RISK(tasksOf('ASSESS_RISK', earlier))
     assess_risk = filesOf(ASSESS_RISK.out)
 
+    // Lists the loci of all traits, and leaves the association's section for the report.
+    LIST_LOCI(tasksOf('LIST_LOCI', earlier))
+    list_loci = filesOf(LIST_LOCI.out)
+
     // Joins the scores to the cohort, for all the steps that test them.
     GATHER_SCORES(tasksOf('GATHER_SCORES', earlier))
     gather_scores = filesOf(GATHER_SCORES.out)
 
     // Measures each score against its trait and the outcomes.
-    EVALUATE(tasksOf('EVALUATE', earlier.mix(assess_risk, gather_scores)))
+    EVALUATE(tasksOf('EVALUATE', earlier.mix(assess_risk, list_loci, gather_scores)))
     evaluate = filesOf(EVALUATE.out)
 
     // Saves the run's scores as a model for other people.
@@ -37,9 +42,9 @@ workflow USE_SCORES {
     write_pages = filesOf(WRITE_PAGES.out)
 
     // Draws the sections, and joins them and the notes into one page.
-    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, gather_scores, evaluate, save_model, write_pages)))
+    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, list_loci, gather_scores, evaluate, save_model, write_pages)))
     report = filesOf(REPORT.out)
 
     emit:
-    earlier.mix(assess_risk, gather_scores, evaluate, save_model, write_pages, report)
+    earlier.mix(assess_risk, list_loci, gather_scores, evaluate, save_model, write_pages, report)
 }

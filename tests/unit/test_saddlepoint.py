@@ -7,8 +7,8 @@ from scipy import stats
 from crosspgs.kernels.saddlepoint import binary_score_z, case_residuals, tail_z
 
 
-def two_sided(z):
-    return 2 * stats.norm.sf(abs(z))
+def tail(z):
+    return stats.norm.sf(abs(z))
 
 
 def exact_distribution(steps, risks):
@@ -21,15 +21,15 @@ def exact_distribution(steps, risks):
     return chances
 
 
-@pytest.mark.parametrize("z", [2.5, 5, 8])
+@pytest.mark.parametrize("z", [-1.5, 2.5, 5, 8])
 def test_tails_of_a_rare_outcome_are_those_of_the_exact_distribution(z):
     rng = np.random.default_rng(0)
     steps, risks = rng.integers(1, 100, 400), rng.uniform(0.002, 0.03, 400)
     chances = exact_distribution(steps, risks)
     score = z * np.sqrt(steps**2 @ (risks * (1 - risks)))
-    exact = chances[np.abs(np.arange(len(chances)) - steps @ risks) >= score].sum()
-    assert two_sided(binary_score_z(score, steps, risks)) == pytest.approx(exact, rel=0.06)
-    assert binary_score_z(-score, steps, risks) == -binary_score_z(score, steps, risks)
+    exact = chances[(np.arange(len(chances)) - steps @ risks) / score >= 1].sum()
+    assert tail(binary_score_z(score, steps, risks)) == pytest.approx(exact, rel=0.06)
+    assert binary_score_z(-score, -steps, risks) == -binary_score_z(score, steps, risks)
 
 
 def test_a_score_near_the_mean_keeps_its_normal_deviate():
@@ -43,9 +43,9 @@ def test_a_score_near_the_mean_keeps_its_normal_deviate():
 )
 def test_a_blur_gives_the_mid_p_value_even_at_the_end_of_the_range(carriers, risk, cases):
     score = cases - carriers * risk
-    distance = np.abs(np.arange(carriers + 1) - carriers * risk) - abs(score)
+    distance = (np.arange(carriers + 1) - cases) * np.sign(score)
     chances = stats.binom.pmf(np.arange(carriers + 1), carriers, risk)
-    mid_p = chances[distance > 1e-9].sum() + chances[abs(distance) < 1e-9].sum() / 2
+    mid_p = chances[distance > 0].sum() + chances[cases] / 2
     cell = np.ones((1, 1)), np.full((1, 1), carriers), np.zeros(1)
     z = tail_z(np.array([score]), *cell, *case_residuals(np.array([risk])), blur=1 / 12)
-    assert 0.5 < two_sided(z[0]) / mid_p < 2
+    assert 0.5 < tail(z[0]) / mid_p < 2

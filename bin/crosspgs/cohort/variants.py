@@ -30,10 +30,11 @@ class Catalogue:
         return ~autosomal.groupby(self.variants.file).any().to_numpy()
 
 
-def read_variants(lists: list[Path], extract: Path | None) -> Catalogue:
+def read_variants(lists: list[Path], extract: Path | None, human: bool | None = None) -> Catalogue:
     """Read each genotype file's list of variants, and name those that have no ID.
 
     Imputed files list a hundred million variants, so --extract is applied as each list is read.
+    Unless `human` says so, the chromosomes' names show whether 23 is X.
     """
     wanted = read_variant_list(extract) if extract else None
     tables = []
@@ -50,7 +51,7 @@ def read_variants(lists: list[Path], extract: Path | None) -> Catalogue:
             table = table[listed | (table.id == ".") | ~table.chrom.duplicated()]
         tables.append(table.assign(file=file))
     variants = pd.concat(tables, ignore_index=True)
-    human = looks_human(variants.chrom)
+    human = looks_human(variants.chrom) if human is None else human
     variants["chrom"] = normalise_chromosomes(variants.chrom, human)
     unnamed = variants[variants.id == "."]
     variants.loc[unnamed.index, "id"] = (

@@ -73,6 +73,9 @@ class Dosages(Genotypes, Protocol):
     def dosage_rows(self, variants: np.ndarray) -> Iterator[np.ndarray]:
         """Yield each variant's 16-bit dosages, then at least one zero, in a reused buffer."""
 
+    def rows_with_means(self, variants: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+        """As `dosage_rows`, with each variant's mean. `sums` then need not decode them again."""
+
     def sums(self, variants: np.ndarray) -> DosageSums:
         """Return the sums over the cohort of each of `variants`."""
 

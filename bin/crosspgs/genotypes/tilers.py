@@ -7,9 +7,20 @@ import numpy as np
 from crosspgs.genotypes.block_kinds import CallBlock, DosageBlock, GenotypeBlock
 from crosspgs.genotypes.blocks import Dosages, Genotypes, strips
 from crosspgs.kernels.dosages import count_other_allele, fill_tiles
-from crosspgs.kernels.layout import NOBODY, TILE, TILE_WORDS, WORD, aligned_zeros, round_up
+from crosspgs.kernels.layout import (
+    NO_A1,
+    NOBODY,
+    TILE,
+    TILE_WORDS,
+    TWO_A1,
+    WORD,
+    aligned_zeros,
+    people_mask,
+    round_up,
+    row_words,
+)
 from crosspgs.kernels.scores import lane_order
-from crosspgs.kernels.tiles import gather_plan, regroup, swap_alleles
+from crosspgs.kernels.tiles import count_calls, gather_plan, regroup, swap_alleles
 from crosspgs.parallel import in_threads, shares
 
 
@@ -41,6 +52,10 @@ class BlockFiller:
         swapped: np.ndarray | None = None,
     ) -> None:
         """Fill `block[:, first:]`. The variants that `swapped` marks count the other allele."""
+        raise NotImplementedError
+
+    def fill_minor(self, variants: np.ndarray, block: GenotypeBlock) -> np.ndarray:
+        """Fill `block` with counts of the cohort's rarer alleles. Mask where that is not a1."""
         raise NotImplementedError
 
     def fill_in_threads(
@@ -82,6 +97,19 @@ class Tiler(BlockFiller):
                 swap_alleles(rows, swapped[part])
             regroup(rows, self.plan, by_person, block.words, first + part.start)
 
+    def fill_minor(self, variants: np.ndarray, block: GenotypeBlock) -> np.ndarray:
+        """See `BlockFiller.fill_minor`."""
+        in_cohort = people_mask(self.genotypes.places, row_words(self.genotypes.width))
+        counts = np.zeros((len(variants), 4), np.int32)
+        swapped = np.zeros(len(variants), bool)
+
+        def choose_alleles(part: slice, rows: np.ndarray) -> None:
+            count_calls(rows, in_cohort, counts[part])
+            swapped[part] = counts[part, TWO_A1] > counts[part, NO_A1]
+
+        self.fill(variants, block, swapped=swapped, visit=choose_alleles)
+        return swapped
+
 
 class DosageTiler(BlockFiller):
     """Fills blocks of dosages. `people` has the person in each slot, or NOBODY."""
@@ -107,6 +135,17 @@ class DosageTiler(BlockFiller):
             if swapped is not None and swapped[place]:
                 count_other_allele(row[: self.genotypes.width])
             fill_tiles(row, self.places, tiles, first + place)
+
+    def fill_minor(self, variants: np.ndarray, block: GenotypeBlock) -> np.ndarray:
+        """See `BlockFiller.fill_minor`."""
+        tiles = block.words.view(np.uint16)
+        swapped = np.zeros(len(variants), bool)
+        for place, (row, mean) in enumerate(self.genotypes.rows_with_means(variants)):
+            swapped[place] = mean > 1
+            if swapped[place]:
+                count_other_allele(row[: self.genotypes.width])
+            fill_tiles(row, self.places, tiles, place)
+        return swapped
 
 
 def tiler_for(genotypes: Genotypes, people: np.ndarray, scoring: bool = False) -> BlockFiller:

@@ -61,6 +61,39 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "INDEX_TEST_BGEN",
+                "Lists the variants and people of a .bgen of --test_genotypes.",
+                workflow="PREPARE_INPUTS",
+                jobs=lambda plan: each(test_file=plan.tested.files_of_kind("bgen")),
+                makes={
+                    "test_variant_lists": "*.variants.parquet",
+                    "test_people_lists": "*.people.parquet",
+                },
+                labels=["bgen_index"],
+            ),
+            function="crosspgs.association.steps.files:index_test_bgen",
+            files=["test_bgen", "test_bgen_sample"],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
+                "DECODE_TEST_VCF",
+                "Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.",
+                workflow="PREPARE_INPUTS",
+                jobs=lambda plan: each(test_file=plan.tested.files_of_kind("vcf")),
+                makes={
+                    "test_genotypes": "*.pgen",
+                    "test_variant_lists": "*.variants.parquet",
+                    "test_people_lists": "*.people.parquet",
+                },
+                labels=["vcf_decoding"],
+            ),
+            function="crosspgs.association.steps.files:decode_test_vcf",
+            files=["test_vcf"],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
                 "DECODE_VCF",
                 "Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.",
                 workflow="PREPARE_INPUTS",
@@ -188,6 +221,19 @@ STEPS = {
                 "pc_count",
                 "association",
             ],
+        ),
+        _with_function(
+            Step(
+                "LIST_TEST_VARIANTS",
+                "Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.",
+                workflow="PREPARE_INPUTS",
+                jobs=lambda plan: each(test_file=plan.tested.files),
+                makes={"test_roster": "*.roster"},
+                labels=["tables"],
+            ),
+            function="crosspgs.association.steps.files:list_test_variants",
+            files=["exclude", "roster", "test_variant_lists", "test_people_lists"],
+            parameters=["test_files"],
         ),
         _with_function(
             Step(
@@ -374,6 +420,18 @@ STEPS = {
                 "prevalence",
                 "assesses_risk",
             ],
+        ),
+        _with_function(
+            Step(
+                "PLAN_ASSOCIATION",
+                "Cuts the association into tasks, and refuses what only those would otherwise.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.association,
+                labels=["medium"],
+            ),
+            function="crosspgs.association.steps.files:plan_association",
+            files=["configuration", "cohort", "roster", "test_roster"],
+            parameters=["validation", "trains", "kinship", "pc_count"],
         ),
         _with_function(
             Step(
@@ -1040,6 +1098,112 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "LOCO",
+                "One more pass gives the recommended scores without each chromosome in turn.",
+                workflow="CROSS_PREDICT",
+                planned_by="PLAN_RUN",
+                when=lambda run: run.loco or run.association,
+                jobs=lambda plan: each(traits=plan.batches()),
+                size=lambda plan: Size(
+                    plan.block_gigabytes
+                    + plan.batch * (250e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
+                    plan.genotypes,
+                ),
+                takes={
+                    "cohort": "final_cohort",
+                    "validated": first_of("borrowed", "validated", as_folder=True),
+                },
+                makes={"score_parts": "trait{trait}.parts"},
+                publishes=["loco"],
+                personal=["loco/*"],
+            ),
+            function="crosspgs.validation.steps.loco:leave_out_chromosomes",
+            files=["genotypes"],
+            parameters=["loco"],
+        ),
+        _with_function(
+            Step(
+                "EXPORT_LOCO",
+                "Writes the scores without each chromosome for regenie, on the scale of its offsets.",
+                workflow="CROSS_PREDICT",
+                planned_by="PLAN_RUN",
+                when=lambda run: run.loco,
+                jobs=lambda plan: each(traits=plan.batches()),
+                size=lambda plan: Size(0.3 + 1500e-9 * plan.people),
+                takes={"cohort": "final_cohort", "as_given": "cohort"},
+                publishes=["loco"],
+                personal=["loco/*.loco"],
+            ),
+            function="crosspgs.association.steps.regenie:export_loco",
+            files=["score_parts"],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
+                "ASSOCIATE",
+                "Tests a genotype file's variants in everybody, given the score of the other chromosomes.",
+                workflow="CROSS_PREDICT",
+                planned_by="PLAN_ASSOCIATION",
+                jobs=lambda plan: plan.passes("file"),
+                size=lambda plan: Size(
+                    plan.pass_gigabytes, plan.pass_genotypes, thread_gigabytes=0.4
+                ),
+                takes={"cohort": "final_cohort", "as_given": "cohort"},
+                makes={"associated": "*.pieces"},
+                shares="association",
+                labels=["array"],
+            ),
+            function="crosspgs.association.steps.run:associate",
+            files=["roster", "genotypes", "score_parts"],
+            parameters=["min_mac"],
+        ),
+        _with_function(
+            Step(
+                "ASSOCIATE_TEST_FILE",
+                "Does the same for a file of --test_genotypes.",
+                workflow="CROSS_PREDICT",
+                planned_by="PLAN_ASSOCIATION",
+                jobs=lambda plan: plan.passes("test_file"),
+                size=lambda plan: Size(
+                    plan.pass_gigabytes, plan.pass_genotypes, thread_gigabytes=0.4
+                ),
+                takes={
+                    "cohort": "final_cohort",
+                    "as_given": "cohort",
+                    "roster": "test_roster",
+                    "genotypes": "test_genotypes",
+                },
+                makes={"associated": "*.pieces"},
+                shares="association",
+                labels=["array"],
+            ),
+            function="crosspgs.association.steps.run:associate",
+            files=["score_parts"],
+            parameters=["min_mac"],
+        ),
+        _with_function(
+            Step(
+                "WRITE_ASSOCIATION",
+                "Writes each trait's association as GWAS-SSF, with its metadata and index.",
+                workflow="CROSS_PREDICT",
+                planned_by="PLAN_ASSOCIATION",
+                jobs=lambda plan: each(traits=plan.batches(), version=[plan.version]),
+                size=lambda plan: Size(
+                    0.3 + 200e-9 * max(plan.by_file),
+                    3000 * plan.variants * len(plan.batches()[0]),
+                    thread_gigabytes=0.1 + 80e-9 * max(plan.by_file),
+                ),
+                takes={"cohort": "final_cohort"},
+                makes={"association_summaries": "*.summary"},
+                publishes=["association"],
+                shares="association",
+            ),
+            function="crosspgs.association.steps.write:write_association",
+            files=["associated"],
+            parameters=["build", "transform", "maf", "max_missing"],
+        ),
+        _with_function(
+            Step(
                 "HALF_GWAS",
                 "Runs the GWAS of each half of the cohort, for --correlate.",
                 workflow="CROSS_PREDICT",
@@ -1100,30 +1264,6 @@ STEPS = {
             ),
             function="crosspgs.validation.steps.correlate:correlate",
             files=[],
-            parameters=[],
-        ),
-        _with_function(
-            Step(
-                "LOCO",
-                "One more pass gives the recommended scores without each chromosome in turn.",
-                workflow="CROSS_PREDICT",
-                planned_by="PLAN_RUN",
-                when=lambda run: run.loco,
-                jobs=lambda plan: each(traits=plan.batches()),
-                size=lambda plan: Size(
-                    plan.block_gigabytes
-                    + plan.batch * (250e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
-                    plan.genotypes,
-                ),
-                takes={
-                    "cohort": "final_cohort",
-                    "validated": first_of("borrowed", "validated", as_folder=True),
-                },
-                publishes=["loco"],
-                personal=["loco/*"],
-            ),
-            function="crosspgs.validation.steps.loco:leave_out_chromosomes",
-            files=["genotypes"],
             parameters=[],
         ),
         _with_function(
@@ -1193,6 +1333,20 @@ STEPS = {
                 "validation",
                 "weights_names",
             ],
+        ),
+        _with_function(
+            Step(
+                "LIST_LOCI",
+                "Lists the loci of all traits, and leaves the association's section for the report.",
+                workflow="USE_SCORES",
+                when=lambda run: run.association,
+                publishes=["association"],
+                shares="ending",
+                labels=["medium"],
+            ),
+            function="crosspgs.association.steps.write:list_loci",
+            files=["association_summaries"],
+            parameters=["min_mac"],
         ),
         _with_function(
             Step(

@@ -80,13 +80,13 @@ def gwas_section(summaries: Sequence[GwasSummary], variants: pd.DataFrame, plots
         tested = ~np.isnan(height)
         for parity, colour in enumerate((COLOURS[0], COLOURS[5])):
             in_colour = tested & (chromosome % 2 == parity)
-            _points(manhattan, place[in_colour], height[in_colour], colour)
+            draw_points(manhattan, place[in_colour], height[in_colour], colour)
         manhattan.axhline(GENOME_WIDE, color=GREY, linestyle="--", linewidth=0.7)
         manhattan.set_xticks((start + length / 2)[labelled], names[labelled], fontsize=7)
         manhattan.set(ylabel="-log10 p", ylim=(0, None), xmargin=0.01)
         manhattan.set_title(label(trait), loc="left")
         expected = -np.log10((np.arange(tested.sum()) + 0.5) / max(1, tested.sum()))
-        _points(qq, expected, np.sort(height[tested])[::-1], COLOURS[0])
+        draw_points(qq, expected, np.sort(height[tested])[::-1], COLOURS[0])
         qq.axline((0, 0), slope=1, color=GREY, linewidth=0.7)
         qq.set_title(f"λ = {summary.set_index('trait').loc[trait, 'inflation']:.2f}")
     axes[-1, 0].set_xlabel("chromosome")
@@ -95,7 +95,8 @@ def gwas_section(summaries: Sequence[GwasSummary], variants: pd.DataFrame, plots
     return render("gwas.html", summary=summary, picture=picture, drawn=len(heights))
 
 
-def _points(panel: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
+def draw_points(panel: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
+    """Draw the points, but for those that others would hide."""
     if len(x):
         column = np.round(x / (x.max() or 1) * GRID_COLUMNS)
         row = np.round(y / (y.max() or 1) * GRID_ROWS)

@@ -9,7 +9,6 @@ of 0, and the same row of `chances` how often.
 """
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
 
 from crosspgs.kernels.jit import Double1, Double2, Long1, kernel, part
 
@@ -19,7 +18,7 @@ NEARLY_NORMAL = 0.1  # within so many SDs of the mean, the formula loses precisi
 
 
 def binary_score_z(score: float, weights: np.ndarray, risks: np.ndarray) -> float:
-    """Return the normal deviate with the two-sided p-value of `score` = sum weights (y - risks).
+    """Return the normal deviate that is as far in its tail as `score` = sum weights (y - risks).
 
     Each person's y is 1 with their probability in `risks`, and else 0. To allow for covariates,
     take them out of `weights` first, by least squares weighted with risks x (1 - risks).
@@ -44,18 +43,18 @@ def tail_z(
     chances: np.ndarray,
     blur: float = 0.0,
 ) -> np.ndarray:
-    """Return the normal deviates that have the two-sided p-values of `scores`, and their signs.
+    """Return the normal deviates that are as far in their tails as the `scores` are in theirs.
 
+    A deviate's two-sided p-value is thus twice the score's own tail, as in a likelihood-ratio test.
     `weights` and `counts` are scores x cells. `blur` is the variance of a normal term in each sum.
     """
-    sizes, weights, counts, values, chances = (
+    scores, weights, counts, values, chances = (
         np.array(array, np.float64, order="C")
-        for array in (np.abs(scores), weights, counts, values, chances)
+        for array in (scores, weights, counts, values, chances)
     )
-    deviates = np.empty((len(scores), 2))
-    _both_tails(sizes, weights, counts, kinds.astype(np.int64), values, chances, blur, deviates)
-    log_p = np.logaddexp(*log_ndtr(-deviates.T)).clip(max=0)
-    return np.copysign(ndtri_exp(log_p - np.log(2)), scores)
+    deviates = np.empty(len(scores))
+    _own_tails(scores, weights, counts, kinds.astype(np.int64), values, chances, blur, deviates)
+    return deviates
 
 
 @part
@@ -108,7 +107,7 @@ def _upper_tail(
             break
         if (score - k1) ** 2 < SETTLED * k2:
             w = np.sqrt(2 * (t * score - k0))
-            return max(w + np.log(t * np.sqrt(k2) / w) / w, 0.0)
+            return w + np.log(t * np.sqrt(k2) / w) / w
         low, high = (t, high) if k1 < score else (low, t)
         t = min(t + (score - k1) / k2, 2 * t + first_step)
         if not low < t < high:
@@ -117,22 +116,21 @@ def _upper_tail(
 
 
 @kernel
-def _both_tails(
-    sizes: Double1,
+def _own_tails(
+    scores: Double1,
     weights: Double2,
     counts: Double2,
     kinds: Long1,
     values: Double2,
     chances: Double2,
     blur: float,
-    deviates: Double2,
+    deviates: Double1,
 ) -> None:
-    for row in range(len(sizes)):
+    for row, score in enumerate(scores):
         variance = blur + _cumulants(0.0, weights[row], counts[row], kinds, values, chances)[2]
-        deviates[row] = sizes[row] / np.sqrt(variance)
-        if deviates[row, 0] > NEARLY_NORMAL:
-            for side in range(2):
-                signed = weights[row] * (1 - 2 * side)
-                deviates[row, side] = _upper_tail(
-                    sizes[row], signed, counts[row], kinds, values, chances, blur, variance
-                )
+        deviates[row] = score / np.sqrt(variance)
+        if abs(deviates[row]) > NEARLY_NORMAL:
+            sign = np.sign(score)
+            deviates[row] = sign * _upper_tail(
+                abs(score), sign * weights[row], counts[row], kinds, values, chances, blur, variance
+            )

@@ -31,6 +31,13 @@ class DosageSource(GenotypeReader):
             to_steps(values, row)
             yield row
 
+    def rows_with_means(self, variants: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+        """As `dosage_rows`, with each variant's mean. `sums` then need not decode them again."""
+        local = variants - self.variants.start
+        for variant, row in zip(local, self._summed_rows(local), strict=True):
+            people, total = self._sums[variant, :2]
+            yield row, total / max(people, 1)
+
     def sums(self, variants: np.ndarray) -> DosageSums:
         """Return the sums over the cohort of each of `variants`.
 

@@ -1,6 +1,7 @@
 """Scores that leave out one chromosome at a time, to serve as covariates in a GWAS."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,15 @@ from crosspgs.scoring.sparse import score_groups, step_terms
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 from crosspgs.tables.names import file_stem
 from crosspgs.tables.write import write_gzipped
+from crosspgs.validation.score_parts import ScoreParts
 from crosspgs.validation.validated import Halves, Validated
+
+
+@dataclass(frozen=True)
+class LocoSettings:
+    """Whether the scores are published, or only serve --association."""
+
+    loco: bool
 
 
 @Step(
@@ -24,7 +33,7 @@ from crosspgs.validation.validated import Halves, Validated
     "One more pass gives the recommended scores without each chromosome in turn.",
     workflow="CROSS_PREDICT",
     planned_by="PLAN_RUN",
-    when=lambda run: run.loco,
+    when=lambda run: run.loco or run.association,
     jobs=lambda plan: each(traits=plan.batches()),
     size=lambda plan: Size(
         plan.block_gigabytes
@@ -35,17 +44,19 @@ from crosspgs.validation.validated import Halves, Validated
         "cohort": "final_cohort",
         "validated": first_of("borrowed", "validated", as_folder=True),
     },
+    makes={"score_parts": "trait{trait}.parts"},
     publishes=["loco"],
     personal=["loco/*"],
 )
 def leave_out_chromosomes(
+    settings: LocoSettings,
     cohort: Path,
     validated: Path,
     genotypes: list[Path],
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write loco/<trait>.tsv.gz for the traits of a batch, in one more pass over the genotypes."""
+    """Write trait<number>.parts and loco/<trait>.tsv.gz for the traits of a batch."""
     prepared = Cohort(cohort)
     folds = [
         store.load(next(validated.glob(f"fold{fold}.*")), Validated, fold=fold)
@@ -65,11 +76,16 @@ def leave_out_chromosomes(
         ]
     )
     for number, trait in enumerate(traits):
-        by_chromosome = parts[:, number].T
-        whole = by_chromosome.sum(axis=1, keepdims=True, dtype=float)
-        without_each = pd.DataFrame((whole - by_chromosome).astype(np.float32), columns=chromosomes)
-        table = prepared.people[["FID", "IID"]].join(without_each.add_prefix("chr"))
-        write_gzipped(table[prepared.people["passed"]], out / "loco" / f"{file_stem(trait)}.tsv.gz")
+        score = ScoreParts(trait, chromosomes, np.ascontiguousarray(parts[:, number]))
+        store.save(out / f"trait{prepared.layout.traits.index(trait)}.parts", score)
+        if settings.loco:
+            _publish(score, prepared.people, out / "loco" / f"{file_stem(trait)}.tsv.gz")
+
+
+def _publish(score: ScoreParts, people: pd.DataFrame, path: Path) -> None:
+    without_each = {f"chr{chrom}": score.without([chrom]) for chrom in score.chromosomes}
+    table = people[["FID", "IID"]].join(pd.DataFrame(without_each, dtype=np.float32))
+    write_gzipped(table[people["passed"]], path)
 
 
 def _blends(fold: Validated, trait: str) -> Sequence[Halves]:

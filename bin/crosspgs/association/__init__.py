@@ -1,0 +1,1 @@
+"""Tests every variant in the whole cohort, given the score of the other chromosomes."""

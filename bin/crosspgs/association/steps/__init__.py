@@ -1,0 +1,1 @@
+"""The steps of --association, in the order files, plan, test, write and regenie."""
