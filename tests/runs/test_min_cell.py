@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from crosspgs import Design, cross_predict, load_model, score, write_cohort
+from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.gera import GeraPopulation, example_rates
+from preparing import new_run, steps_until
 from reviewing import MIN_CELL, STEP, findings, record_figure_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -100,3 +102,14 @@ def test_the_report_on_new_people_shows_none_either(trained, tmp_path, monkeypat
     )
     assert abs(results.scores["Q1"].mean()) < 0.2 and 0.85 < results.scores["Q1"].std() < 1.15
     assert findings(results.save(tmp_path / "results"), texts) == []
+
+
+def test_only_the_last_steps_depend_on_it(tmp_path):
+    """So -resume keeps every GWAS and fit when --min_cell changes."""
+    inputs = awkward_inputs(tmp_path)
+    run = new_run(tmp_path, [inputs.pop("genotypes")], **inputs, min_cell=MIN_CELL)
+    jobs = list(run.waiting)
+    jobs += run.only(*steps_until("PLAN_RUN")).waiting
+    assert {"GWAS", "CLUMP", "PREPARE", "REPORT"} <= {job["step"] for job in jobs}
+    dependent = {job["step"] for job in jobs if "min_cell" in job["settings"]}
+    assert {step for step in dependent if STEPS[step].workflow != "USE_SCORES"} == {"CHECK_RISK"}
