@@ -83,6 +83,46 @@ process EVALUATE {
     """
 }
 
+// Writes the rows of a submission to the PGS Catalog.
+// Code: bin/crosspgs/evaluation/steps/catalog.py
+// Takes: tested, metrics, effects
+// Publishes: pgs_catalog
+process FILL_CATALOG {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py FILL_CATALOG --threads ${task.cpus}
+    """
+}
+
+// Adjusts each main score for ancestry, in mean and variance. It reads no phenotype.
+// Code: bin/crosspgs/evaluation/steps/percentiles.py
+// Takes: tested, roster, scores
+// Publishes: percentiles.tsv
+process WRITE_PERCENTILES {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py WRITE_PERCENTILES --threads ${task.cpus}
+    """
+}
+
 // Saves the run's scores as a model for other people.
 // Code: bin/crosspgs/model/steps/save.py
 // Takes: samples, published, terms, final_cohort, roster, cohort, averaged, genotypes

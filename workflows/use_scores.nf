@@ -6,6 +6,8 @@ include {
     LIST_LOCI
     GATHER_SCORES
     EVALUATE
+    FILL_CATALOG
+    WRITE_PERCENTILES
     SAVE_MODEL
     WRITE_PAGES
     REPORT
@@ -33,6 +35,14 @@ workflow USE_SCORES {
     EVALUATE(tasksOf('EVALUATE', earlier.mix(assess_risk, list_loci, gather_scores)))
     evaluate = filesOf(EVALUATE.out)
 
+    // Writes the rows of a submission to the PGS Catalog.
+    FILL_CATALOG(tasksOf('FILL_CATALOG', earlier.mix(assess_risk, list_loci, gather_scores, evaluate)))
+    fill_catalog = filesOf(FILL_CATALOG.out)
+
+    // Adjusts each main score for ancestry, in mean and variance. It reads no phenotype.
+    WRITE_PERCENTILES(tasksOf('WRITE_PERCENTILES', earlier.mix(assess_risk, list_loci, gather_scores)))
+    write_percentiles = filesOf(WRITE_PERCENTILES.out)
+
     // Saves the run's scores as a model for other people.
     SAVE_MODEL(tasksOf('SAVE_MODEL', earlier))
     save_model = filesOf(SAVE_MODEL.out)
@@ -42,9 +52,14 @@ workflow USE_SCORES {
     write_pages = filesOf(WRITE_PAGES.out)
 
     // Draws the sections, and joins them and the notes into one page.
-    REPORT(tasksOf('REPORT', earlier.mix(assess_risk, list_loci, gather_scores, evaluate, save_model, write_pages)))
+    REPORT(tasksOf('REPORT', earlier.mix(
+        assess_risk, list_loci, gather_scores, evaluate, fill_catalog, write_percentiles, save_model, write_pages
+    )))
     report = filesOf(REPORT.out)
 
     emit:
-    earlier.mix(assess_risk, list_loci, gather_scores, evaluate, save_model, write_pages, report)
+    earlier.mix(
+        assess_risk, list_loci, gather_scores, evaluate, fill_catalog, write_percentiles, save_model, write_pages,
+        report
+    )
 }

@@ -1385,6 +1385,39 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "FILL_CATALOG",
+                "Writes the rows of a submission to the PGS Catalog.",
+                workflow="USE_SCORES",
+                when=lambda run: run.tests,
+                publishes=["pgs_catalog"],
+                shares="ending",
+                labels=["tables"],
+            ),
+            function="crosspgs.evaluation.steps.catalog:fill_catalog",
+            files=["tested", "metrics", "effects"],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
+                "WRITE_PERCENTILES",
+                "Adjusts each main score for ancestry, in mean and variance. It reads no phenotype.",
+                workflow="USE_SCORES",
+                when=lambda run: run.tests or (run.weights and run.covar),
+                takes={
+                    "cohort": first_of("tested", "roster"),
+                    "untested": only_if(lambda run: not run.tests, "scores"),
+                },
+                publishes=["percentiles.tsv"],
+                personal=["percentiles.tsv"],
+                shares="ending",
+                labels=["tables"],
+            ),
+            function="crosspgs.evaluation.steps.percentiles:write_percentiles",
+            files=[],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
                 "SAVE_MODEL",
                 "Saves the run's scores as a model for other people.",
                 workflow="USE_SCORES",
