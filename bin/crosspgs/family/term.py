@@ -12,6 +12,7 @@ from crosspgs.family.liability import Relatives, expected_liability
 from crosspgs.family.reports import RELATIVES
 from crosspgs.tables.header import listing
 
+FAMILY = "family_liability"  # the term's name
 # The model's coefficient sets the term's size, so its heritability need not be the disease's. An
 # estimate would use the outcomes against which the model is validated.
 H2 = 0.5
@@ -52,4 +53,5 @@ class FamilyScale:
         expected = expected_liability(
             people, None, Relatives(person, kind, Intervals(low, high)), H2
         )
-        return np.where(np.isin(np.arange(people), person), expected, np.nan)
+        # Rounded, so that the same reports give the same number on any machine.
+        return np.where(np.isin(np.arange(people), person), expected.round(6), np.nan)

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.family.term import FAMILY
 from crosspgs.risk import SCORE, UNSEEN_SD, WEIGHT
 from crosspgs.risk.followup import Flow, eligible
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import AGE_COLUMNS, SEX_NAMES, FactorReader, ages, identities
+from crosspgs.risk.inputs.family import FamilyTerm
 from crosspgs.risk.inputs.followup import OUTCOME_COLUMNS, outcomes, read_sampling_weights
 from crosspgs.risk.inputs.identity import admit
 from crosspgs.risk.inputs.late_events import with_late_deaths
@@ -34,6 +36,7 @@ def read_development(
     score: RunScore | None,
     factors: FactorReader,
     coding: Coding,
+    family: FamilyTerm | None = None,
 ) -> pd.DataFrame | None:
     """Return the usable people of --development, or None if the run has no such table.
 
@@ -48,7 +51,7 @@ def read_development(
     table = coding.read(
         staged.development,
         [*DEVELOPMENT_COLUMNS, *needed, *optional],
-        needs_ids=bool(staged.remove),
+        needs_ids=bool(staged.remove or (family and FAMILY in needed)),
         outcomes=("case", *OUTCOME_COLUMNS),
     )
     table, left_out = admit(table, staged.keep, staged.remove, notes, own_cohort=False)
@@ -72,6 +75,8 @@ def read_development(
         people = people.assign(
             **{name: scored[name] for name in scored.keys() & {SCORE, UNSEEN_SD}}
         )
+    if family and FAMILY in needed:
+        people = people.assign(**family.of(table, notes))
     others = dict.fromkeys([*needed, *filter(table.find, optional)])
     people = people.assign(
         **factors.read(table, [column for column in others if column not in people])
