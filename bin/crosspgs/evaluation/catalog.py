@@ -6,7 +6,7 @@ parser reads. They are meant to be published, so --min_cell holds for them.
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -187,10 +187,10 @@ class Sheets:
 
 def _estimate(result: Row, measure: str) -> str:
     """`1.52 [1.40 - 1.65]`. The Catalog reads no exponent, so small numbers get more decimals."""
-    value, low, high = (result.get(measure + end) for end in ("", "_low", "_high"))
-    if pd.isna(value):
+    value, low, high = np.array([result.get(measure + end) for end in ("", "_low", "_high")], float)
+    if np.isnan(value):
         return ""
-    has_interval = pd.notna(low) and pd.notna(high) and np.isfinite([low, high]).all()
+    has_interval = np.isfinite([low, high]).all()
     margin = (high - low) / 2 if has_interval else 0
     digits = max(3, 1 - math.floor(math.log10(margin))) if margin > 0 else 3
     if not has_interval:
@@ -221,7 +221,7 @@ def _sex_and_age(tested: Tested) -> tuple[pd.Series, pd.Series | None]:
     return male, age
 
 
-def _sheet(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+def _sheet(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
     """All cells are text, and those that the run cannot fill are empty."""
     return pd.DataFrame(
         [[str(row.get(name, "")) for name in columns] for row in rows], columns=columns

@@ -70,7 +70,7 @@ def _sums(path: Path) -> Iterator[Batch]:
 
 
 def _side_by_side(by_name: dict[str, np.ndarray]) -> pd.DataFrame:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, (adjusted, percentiles) in by_name.items():
         title = f"{name}.percentile"
         while title in by_name:  # another score has that name
