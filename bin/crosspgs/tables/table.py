@@ -94,7 +94,8 @@ class Table:
 
     def labels(self, column: str) -> pd.Series:
         """Text in which `Asian` and `asian` are one label, as are `1` and `1.0`. -9 is missing."""
-        text = self.text(column).str.replace("[\\s\xa0]+", " ", regex=True)
+        cells = pc.replace_substring_regex(self._present(column), r"[\s\pZ]+", " ")
+        text = cells.to_pandas()
         counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         written = counts.index.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
         commonest = pd.Series(written).groupby(written.str.lower()).transform("first")

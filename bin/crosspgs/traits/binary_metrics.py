@@ -7,7 +7,7 @@ discrimination, and a useless score has an AUC of 0.5 whatever the covariates pr
 import numpy as np
 import pandas as pd
 
-from crosspgs.kernels.saddlepoint import binary_score_z
+from crosspgs.kernels.saddlepoint import case_residuals, tail_z
 from crosspgs.stats.added_terms import added_effects
 from crosspgs.stats.adjust import orthonormal_basis, standardise
 from crosspgs.stats.auc import Auc, status_auc, weighted_auc
@@ -20,6 +20,7 @@ METRICS = (
     *("or_per_sd", "or_per_sd_low", "or_per_sd_high"),
     *("r2_liability", "beta", "se", "z"),
 )
+CELLS_A_UNIT = 32  # of the score's SD and of the log odds, in the saddlepoint's grid
 NORMAL_WITHIN = 2.0  # SDs; so near its mean, a score test needs no saddlepoint, as in SAIGE
 LEAST_CASES = 5  # and as many controls, for any measure, and for each segment of a ROC curve
 
@@ -83,12 +84,30 @@ def _score_tests(
     With few cases, or a skewed score, both the normal tail and Wald's test are far too thin.
     """
     risk, weight = risk_and_weight(null.log_odds)
-    terms = scores - (scores * weight) @ design @ null.covariance @ design.T
+    terms = (scores * weight) @ design @ null.covariance @ design.T
+    np.subtract(scores, terms, out=terms)
     sums = terms @ (case - risk) / np.sqrt(factors)
-    deviates = sums / np.sqrt(terms**2 @ weight)
+    deviates = sums / np.sqrt([term**2 @ weight for term in terms])
     for row in np.flatnonzero(np.abs(deviates) > NORMAL_WITHIN):
-        deviates[row] = binary_score_z(sums[row], terms[row], risk)
+        deviates[row] = _saddlepoint_z(sums[row], terms[row], null.log_odds, risk)
     return deviates
+
+
+def _saddlepoint_z(total: float, term: np.ndarray, log_odds: np.ndarray, risk: np.ndarray) -> float:
+    """The deviate of `total` = sum term x (status - risk), with alike people taken together."""
+    bands = (log_odds.clip(-20, 20) * CELLS_A_UNIT).round().astype(np.intp)
+    bands -= bands.min()
+    steps = ((term - term.min()) * CELLS_A_UNIT).astype(np.intp)
+    cell = steps * (bands.max() + 1) + bands
+    counts = np.bincount(cell)
+    filled = np.flatnonzero(counts)
+    counts = counts[filled]
+    terms = np.bincount(cell, term)[filled] / counts
+    risks = np.bincount(cell, risk)[filled] / counts
+    # What the cells lose of the variance comes back as a normal term.
+    lost = max(term**2 @ (risk * (1 - risk)) - terms**2 @ (counts * risks * (1 - risks)), 0)
+    cells = terms[None], counts[None], np.arange(len(filled)), *case_residuals(risks)
+    return float(tail_z(np.array([total]), *cells, blur=lost)[0])
 
 
 def model_auc(design: np.ndarray, case: np.ndarray) -> Auc:
