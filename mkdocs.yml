@@ -24,6 +24,7 @@ nav:
       - guide/biobank.md
       - guide/published-gwas.md
       - guide/ancestries.md
+      - guide/sharing.md
       - guide/own-analysis.md
       - guide/risk.md
       - guide/new-people.md
@@ -37,6 +38,7 @@ nav:
       - reference/weights.md
       - reference/risk-inputs.md
       - reference/outputs.md
+      - reference/outputs-sharing.md
       - reference/platforms.md
       - reference/python.md
       - glossary.md

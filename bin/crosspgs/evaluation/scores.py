@@ -92,7 +92,9 @@ def read_scores(table: ScoreTable, people: Ids) -> dict[str, np.ndarray]:
         for column in table.columns:
             values = block.numbers(column)
             if column not in centres and not np.isnan(values).all():
-                centres[column] = np.nanmedian(values)
+                # One that spans 0 stays, or others' scores would reach a person's own in rounding.
+                spans_zero = np.nanmin(values) <= 0 <= np.nanmax(values)
+                centres[column] = 0 if spans_zero else np.nanmedian(values)
             blocks[column].append((values - centres.get(column, 0)).astype(np.float32))
     rows = rows_of(people, Ids.of(read_table(header, [])))
     nobody = np.full(1, np.nan, np.float32)  # at the row -1

@@ -10,7 +10,7 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.evaluation.scores import Score
 from crosspgs.evaluation.variance_factors import VarianceFactors
-from crosspgs.model.adjustment import adjust_for_ancestry, percentiles_of
+from crosspgs.model.adjustment import adjust_in_cohort
 from crosspgs.validation.validated import overfit_mark
 
 
@@ -74,12 +74,9 @@ class Tested:
 
     def percentiles(self, score: Score) -> np.ndarray:
         """Everybody's percentile, adjusted for ancestry, as percentiles.tsv has it."""
-        cohort = self.cohort
         halves = self.halves if score.trained else None
-        passed = cohort.people["passed"].to_numpy()
-        pcs = cohort.with_sex(cohort.pcs)
-        adjusted = adjust_for_ancestry(self.values([score]).T, pcs, passed, halves)
-        return percentiles_of(adjusted, halves)[:, 0]
+        _, percentiles = adjust_in_cohort(self.cohort, self.values([score]).T, halves)
+        return percentiles[:, 0]
 
     def units(self, name: str) -> np.ndarray:
         """Return a phenotype as it was before --transform."""
