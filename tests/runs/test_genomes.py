@@ -16,6 +16,7 @@ from pysam import bcftools
 import crosspgs
 from crosspgs import InputError
 from crosspgs.genomes import vcf, vcf_text
+from crosspgs.genotypes.steps.decode_vcf import decoded_records
 from genome_files import Species
 from preparing import run_prepare
 
@@ -174,6 +175,28 @@ def test_an_indel_of_unknown_direction_is_left_out_for_carriers_too(tmp_path, fa
     assert counts["left out: no allele is known to be the reference's"] == 30
 
 
+def test_a_base_without_a_variant_does_not_call_an_indel(tmp_path):
+    records = [
+        f"chr{v.chrom} {v.pos} . {f'{v.ref} {v.alt}' if call else f'{v.ref[0]} .'} . . . GT "
+        + ["0/0", "0/1", "1/1"][call]
+        for v, call in zip(SPECIES.variants.itertuples(), CALLS, strict=True)
+    ]
+    filled = np.where(SPECIES.is_snp, CALLS, 2 * SPECIES.frequency)
+    found = sums(SPECIES.vcf(tmp_path / "a.vcf", ["a"], records))
+    assert found == pytest.approx(SPECIES.weight @ filled, abs=1e-6)
+
+
+def test_a_merge_fills_only_its_own_gaps_whether_it_is_scored_or_trains(tmp_path):
+    records = ["chr1 9 . G A . . . GT:DP 0/1:20 ./.:. ./.:7 0/0:0 .:."]
+    path = SPECIES.vcf(tmp_path / "a.vcf", list("abcde"), records)
+    weights = pd.DataFrame({"chr_name": [1], "chr_position": 9, "effect_allele": "A"}).assign(
+        other_allele="G", effect_weight=1, allelefrequency_effect=0.25
+    )
+    assert_allclose(sums(path, weights=weights, absent="reference"), [1, 0, np.nan, np.nan, 0])
+    ((_, decoded),) = decoded_records(path, path.name, "reference")
+    assert decoded.copies[0].tolist() == [1, 0, -9, -9, 0]
+
+
 def test_a_score_on_both_strands_loses_only_its_ambiguous_variants(tmp_path, fasta):
     weights = WEIGHTS[SPECIES.is_snp].copy()
     alleles = ["effect_allele", "other_allele"]
@@ -184,14 +207,16 @@ def test_a_score_on_both_strands_loses_only_its_ambiguous_variants(tmp_path, fas
     assert sums(gvcf, reference=fasta, **options) == pytest.approx(expected, abs=1e-6)
     text = SPECIES.consumer(tmp_path / "a.txt", CALLS)
     assert sums(text, **options) == pytest.approx(expected, abs=1e-6)
+    beside_another = numbers(text, weights=[weights, WEIGHTS], min_match=0.3)
+    assert beside_another[0, 0] == pytest.approx(expected[0], abs=1e-6)
 
 
-@pytest.mark.parametrize("on_ref", [False, np.arange(300) % 2 == 0])
+@pytest.mark.parametrize("on_ref", [False, True, np.arange(300) % 2 == 0])
 def test_a_score_without_other_alleles(tmp_path, fasta, on_ref):
     weights = SPECIES.weights(on_ref)[SPECIES.is_snp].drop(columns="other_allele")
     expected = (SPECIES.weight * np.where(on_ref, 2 - CALLS, CALLS))[SPECIES.is_snp].sum()
     gvcf = SPECIES.gvcf(tmp_path / "a.vcf", "a", CALLS)
-    reference = None if on_ref is False else fasta
+    reference = None if isinstance(on_ref, bool) else fasta
     assert sums(gvcf, weights=weights, reference=reference) == pytest.approx(expected, abs=1e-6)
     text = SPECIES.consumer(tmp_path / "a.txt", CALLS)
     assert sums(text, weights=weights) == pytest.approx(expected, abs=1e-6)
@@ -332,12 +357,10 @@ def test_a_chromosome_without_any_record_is_not_taken_as_reference(tmp_path):
     assert sums(tmp_path / "a?.vcf", absent="reference") == pytest.approx(TRUTH, abs=1e-6)
 
 
-def test_an_exome_is_not_taken_for_a_whole_genome(tmp_path):
-    species = Species(variants=1000)
-    calls = species.draw(1, 0)[:, 0] * (np.arange(1000) % 10 == 0)
-    path = species.variant_sites(tmp_path / "a.vcf", "a", calls)
+def test_an_exome_is_not_taken_for_a_whole_genome(tmp_path, fasta):
+    path = SPECIES.variant_sites(tmp_path / "a.vcf", "a", CALLS * (np.arange(300) % 20 == 0))
     with pytest.raises(InputError, match="not of a whole genome"):
-        score(path, weights=species.weights(), absent="reference")
+        score(path, absent="reference", reference=fasta)
 
 
 def test_two_people_with_one_name_are_not_joined(tmp_path):

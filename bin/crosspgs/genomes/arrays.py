@@ -8,7 +8,7 @@ from scipy import sparse
 
 from crosspgs.genomes.edits import edit_table
 from crosspgs.genomes.fasta import Fasta
-from crosspgs.genomes.found import Found
+from crosspgs.genomes.found import UNKNOWN_REFERENCE, Found
 from crosspgs.genomes.genome import MISSING, NO_ALLELE, Genome
 from crosspgs.genomes.wanted import Wanted, variant_loci
 from crosspgs.genotypes.matching import Matches, Reason
@@ -27,7 +27,7 @@ def find_in_array(genome: Genome, wanted: Wanted, ambiguous: str, fasta: Fasta |
     if not len(genome.rows):
         nothing = np.zeros(len(wanted.variants), bool)
         copies = np.full((len(nothing), len(genome.people)), MISSING, np.int8)
-        return Found(nothing, copies, wanted.variants, counts)
+        return Found(nothing, nothing, copies, wanted.variants, counts)
     attempts = [(_match(genome, table, fasta), table) for table in wanted.builds.values()]
     matches, table = max(attempts, key=lambda one: (one[0].matched.sum(), one[0].by_position))
 
@@ -41,7 +41,9 @@ def find_in_array(genome: Genome, wanted: Wanted, ambiguous: str, fasta: Fasta |
         unknown |= listed & is_ambiguous(rows["ref"], rows["alt"])
         counts["variants", f"left out: {Reason.AMBIGUOUS.value}"] = unknown.sum()
         listed &= ~unknown
-    counts["variants", "found on the other strand"] = (listed & matches.flipped).sum()
+    unclear = listed & _unclear_indels(genome, rows, table, listed)
+    counts["variants", UNKNOWN_REFERENCE] = unclear.sum()
+    listed &= ~unclear
     counts["variants", "found by ID alone"] = (listed & matches.by_id).sum()
 
     copies = genome.copies[matches.variant]
@@ -50,7 +52,23 @@ def find_in_array(genome: Genome, wanted: Wanted, ambiguous: str, fasta: Fasta |
     copies[on_ref] = np.where(copies[on_ref] < 0, MISSING, (2 - other_than_ref).clip(0))
     copies[~listed] = MISSING
     other = rows["alt"].where(on_ref, rows["ref"]).mask(matches.flipped).replace(NO_ALLELE, None)
-    return Found(listed, copies, rows[["chrom", "pos"]].assign(other_allele=other), counts)
+    described = rows[["chrom", "pos"]].assign(other_allele=other)
+    return Found(listed, matches.flipped, copies, described, counts)
+
+
+def _unclear_indels(
+    genome: Genome, rows: pd.DataFrame, variants: pd.DataFrame, listed: np.ndarray
+) -> np.ndarray:
+    """Mask the indels that cannot be called, given the row that each has matched.
+
+    One base without a variant is the anchor of either allele. A VCF that has such records has
+    proper ones only for carriers, so all its indels go.
+    """
+    is_indel = (variants["effect_allele"].str.len() - variants["other_allele"].str.len()).abs() > 0
+    is_anchor = (rows["alt"] == NO_ALLELE) & rows["ref"].isin(list("ACGT")) & is_indel
+    if not genome.has_reference:
+        return is_anchor.to_numpy()
+    return is_indel.to_numpy() & (listed & is_anchor & (rows["id"] == ".")).any()
 
 
 def _match(genome: Genome, variants: pd.DataFrame, fasta: Fasta | None) -> Matches:

@@ -8,15 +8,15 @@ import pandas as pd
 from pgenlib import PgenWriter
 
 from crosspgs.genomes.found import Found
-from crosspgs.genomes.genome import MISSING
+from crosspgs.genomes.genome import MISSING, UNKNOWN_ALLELE
 from crosspgs.genomes.wanted import Wanted, variant_loci
+from crosspgs.genotypes.builds import ALLELE_COLUMNS, COMPLEMENTS
 from crosspgs.genotypes.formats.source import BED_MAGIC
 from crosspgs.genotypes.listings import Listings
 from crosspgs.kernels.dosages import pack_counts
 from crosspgs.kernels.layout import round_up
 from crosspgs.parallel import chunks
 
-UNKNOWN_ALLELE = "N"
 CALLS_AT_ONCE = 20_000_000
 
 
@@ -32,6 +32,13 @@ class Batch:
 
     def add(self, found: Found, people: np.ndarray) -> None:
         """Take the calls of some `people`, by their numbers, where they have none yet."""
+        # Later steps must see the flips, or they would trust the score's A/T and C/G variants.
+        flipped = found.flipped & found.listed & ~self.listed
+        flipped &= self.variants["other_allele"].notna().to_numpy()
+        if flipped.any():
+            alleles = self.variants[ALLELE_COLUMNS]
+            opposite = alleles[flipped].replace(COMPLEMENTS)
+            self.variants = self.variants.assign(**opposite.combine_first(alleles))
         self.listed |= found.listed
         packed = np.packbits(found.listed)
         for person in people:

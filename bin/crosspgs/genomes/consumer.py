@@ -61,12 +61,16 @@ def read_consumer_file(path: Path) -> Genome:
     rows = pd.DataFrame({"chrom": chrom, "pos": pos.astype(np.int64), "id": table.raw(names)})
     rows = rows.assign(first=locus, last=locus, record=np.arange(len(rows)), candidate=False)
     rows = rows.assign(ref=one.where(usable, NO_ALLELE), alt=other.where(differ, NO_ALLELE))
+    copies = np.where(usable, differ, MISSING).astype(np.int8)[:, None]
+    # An array may have several probes at one site. Those with a call and an rsID come first.
+    order = np.lexsort((~rows["id"].str.startswith("rs").to_numpy(), ~usable))
+    order = order[usable[order] | ~np.isin(locus[order], locus[usable])]
     build = BUILD.search("\n".join(header.preamble))
     return Genome(
         path.name,
         [path.name.removesuffix(suffix)],
-        rows.assign(failed=False),
-        np.where(usable, differ, MISSING).astype(np.int8)[:, None],
+        rows.iloc[order].reset_index(drop=True).assign(failed=False),
+        copies[order],
         male=np.array([(is_haploid & is_called & (chrom == "X")).any()]),
         chromosomes=set(chrom.unique()),
         has_reference=False,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+UNKNOWN_REFERENCE = "left out: no allele is known to be the reference's"
+
 
 @dataclass(frozen=True)
 class Found:
@@ -13,6 +15,7 @@ class Found:
 
     # Masks those that the genome speaks of. The others are absent, as on an array that lacks them.
     listed: np.ndarray
+    flipped: np.ndarray  # masks those that the score gives on the other strand
     copies: np.ndarray  # variants x people: of the effect allele, or MISSING
     # `chrom pos other_allele` as the genome has them, for the variants whose score gives none.
     described: pd.DataFrame

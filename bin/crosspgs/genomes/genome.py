@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.genomes.loci import Regions
 from crosspgs.tables.header import listing
 
 MISSING = -9  # in `Genome.copies`, as `decode_record` has it
 NO_ALLELE = "."
+UNKNOWN_ALLELE = "N"  # in place of an other allele that a score does not give
 HUMAN_CHROMOSOME_1 = {247_249_719: "NCBI36", 249_250_621: "GRCh37", 248_956_422: "GRCh38"}
 # Two files of one person may meet at their ends. Two people share half of their variants.
 MOST_SHARED = 0.1
@@ -66,6 +69,11 @@ class Genome:
             counts=sum((part.counts for part in parts), Counter()),
         ).without_repeats()
 
+    @property
+    def spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last locus of each row."""
+        return self.rows["first"].to_numpy(), self.rows["last"].to_numpy()
+
     def take(self, kept: np.ndarray) -> Self:
         """Only the rows of the mask `kept`."""
         if kept.all():
@@ -83,15 +91,14 @@ class Genome:
 
 def _refuse_namesakes(parts: Sequence[Genome]) -> None:
     """Laboratories often give everybody the same name, such as SAMPLE."""
-    seen = np.empty(0, np.int64)
-    for number, part in enumerate(parts):
-        loci = part.rows["first"].unique()
-        shared = np.isin(loci, seen)
-        if shared.sum() > MOST_SHARED * min(len(loci), len(seen)):
-            earlier = next(one for one in parts[:number] if one.rows["first"].isin(loci).any())
+    for earlier, part in combinations(parts, 2):
+        if not earlier.chromosomes & part.chromosomes:
+            continue
+        spoken_for = Regions.covering(*earlier.spans)
+        shared = spoken_for.touch(*part.spans).sum()
+        if shared > MOST_SHARED * min(len(earlier.rows), len(part.rows)):
             raise InputError(
                 f"{earlier.name} and {part.name} both have calls of {part.people[0]} at the same "
                 "sites. If they are one person's, give only one. If not, give each person a name "
                 "of their own: in a VCF with `bcftools reheader -s`, and else by the file's name."
             )
-        seen = np.r_[seen, loci]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from crosspgs.genomes.fasta import UNKNOWN, Fasta, first_letters
-from crosspgs.genomes.genome import Genome
+from crosspgs.genomes.genome import UNKNOWN_ALLELE, Genome
 from crosspgs.genomes.loci import NOWHERE
 from crosspgs.genomes.wanted import variant_loci
 from crosspgs.genotypes.matching import LEAST_ALLELE_AGREEMENT, LEAST_EVIDENCE
@@ -127,8 +127,7 @@ class Sites:
         by_habit = first_fits & second_fits
         on_ref[rest] = np.where(by_habit, on_ref.any(), first_fits)
         told = np.where(by_habit, has_habit, first_fits | second_fits)
-        # A SNP whose score gives no other allele gets N for it.
-        second = second.mask(second.isna() & (self.effect[rest] != UNKNOWN), "N")
+        second = second.mask(second.isna() & (self.effect[rest] != UNKNOWN), UNKNOWN_ALLELE)
         told &= second.notna().to_numpy()
         ref = _replaced(ref, rest, first.where(on_ref[rest], second).where(told))
         alt = _replaced(alt, rest, second.where(on_ref[rest], first))

@@ -11,8 +11,8 @@ from scipy import sparse
 from crosspgs.errors import InputError
 from crosspgs.genomes.edits import edit_table
 from crosspgs.genomes.fasta import UNKNOWN, Fasta
-from crosspgs.genomes.found import Found
-from crosspgs.genomes.genome import MISSING, Genome
+from crosspgs.genomes.found import UNKNOWN_REFERENCE, Found
+from crosspgs.genomes.genome import MISSING, UNKNOWN_ALLELE, Genome
 from crosspgs.genomes.loci import NOWHERE, POSITION_MASK, Regions, chromosome_start, overlapping
 from crosspgs.genomes.orientation import Sites
 from crosspgs.genomes.wanted import INDEL_REACH, Wanted
@@ -24,10 +24,10 @@ from crosspgs.weights.scoring_file import stated_build
 
 CALLS_AT_ONCE = 20_000_000
 DELETED = "*"  # the allele of a site that a deletion further up has removed
-# No ancestry has under half of another's alleles that differ from the reference. Among so many
-# expected ones, chance and LD leave that share far behind.
+# No ancestry has under half of another's alleles that differ from the reference. Chance may take
+# away some standard deviations more.
 LEAST_CARRIED = 0.5
-LEAST_EXPECTED_ALLELES = 200
+CHANCE_SDS = 4
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,7 @@ class Sequenced:
         self.genome = replace(genome, copies=np.where(failed, np.int8(MISSING), genome.copies))
         self.fasta = fasta
         rows = genome.rows
-        self.first = rows["first"].to_numpy()
-        self.last = rows["last"].to_numpy()
+        self.first, self.last = genome.spans
         self.edits = edit_table(self.first, rows["ref"], rows["alt"], fasta, split=True)
 
     @cached_property
@@ -109,14 +108,12 @@ class Sequenced:
                 "name it, so that was taken to hold for its other variants. --reference checks it."
             )
         called = copies >= 0
-        counts["variants", "left out: no allele is known to be the reference's"] = (
-            on_chromosome & ~told
-        ).sum()
-        counts["variants", "found on the other strand"] = (listed & sites.flipped).sum()
+        counts["variants", UNKNOWN_REFERENCE] = (on_chromosome & ~told).sum()
         counts["calls", "made without a record of the variant"] = called[~has_own].sum()
         counts["calls", "missing: not covered, or failed"] = (~called[listed]).sum()
-        other = alleles["alt"].where(alleles["on_ref"], alleles["ref"]).mask(sites.flipped)
-        return Found(listed, copies, table[["chrom", "pos"]].assign(other_allele=other), counts)
+        other = alleles["alt"].where(alleles["on_ref"], alleles["ref"])
+        described = table[["chrom", "pos"]].assign(other_allele=other)
+        return Found(listed, sites.flipped, copies, described, counts)
 
     def _on_right_build(self, wanted: Wanted) -> Sites:
         genome = self.genome
@@ -172,7 +169,8 @@ class Sequenced:
         row = np.flatnonzero(listed)
         ref = alleles["ref"].iloc[row]
         # A lone effect allele that is the reference's makes every other allele a rival.
-        alt = alleles["alt"].iloc[row].fillna(ref)
+        alt = alleles["alt"].iloc[row]
+        alt = alt.where(alt.notna() & (alt != UNKNOWN_ALLELE), ref)
         edits = edit_table(loci[row], ref, alt, self.fasta, split=False)
         return edits.assign(row=row[edits["row"]])
 
@@ -233,20 +231,22 @@ class Sequenced:
     def _require_whole(
         self, wanted: Wanted, table: pd.DataFrame, on_ref: np.ndarray, copies: np.ndarray
     ) -> None:
-        """Stop if a chromosome has far fewer variants than the score's frequencies promise."""
+        """Stop if people have far fewer variants than the score's frequencies promise."""
         frequency = np.where(on_ref, 1 - wanted.frequency, wanted.frequency)
-        usable = (frequency >= 0) & (frequency <= 1)
-        for chrom, variants in table[usable].groupby("chrom").indices.items():
-            variants = np.flatnonzero(usable)[variants]
+        usable = np.flatnonzero((frequency >= 0) & (frequency <= 1))
+        parts = {"in all": usable}
+        for chrom, places in table.iloc[usable].groupby("chrom").indices.items():
+            parts[f"on chromosome {chrom}"] = usable[places]
+        for where, variants in parts.items():
             called = copies[variants] >= 0
             carried = np.where(on_ref[variants, None], 2 - copies[variants], copies[variants])
             seen = carried.sum(axis=0, where=called)
             expected = np.einsum("v,vp->p", 2 * frequency[variants], called)
-            few = (expected >= LEAST_EXPECTED_ALLELES) & (seen < LEAST_CARRIED * expected)
+            few = seen < LEAST_CARRIED * expected - CHANCE_SDS * np.sqrt(expected)
             if few.any():
                 person = few.argmax()
                 raise InputError(
-                    f"{self.genome.name}: on chromosome {chrom}, {self.genome.people[person]} has "
+                    f"{self.genome.name}: {where}, {self.genome.people[person]} has "
                     f"{seen[person]:,} alleles that differ from the reference, where the "
                     f"frequencies of {wanted.name} promise {expected[person]:,.0f}. The file is "
                     "truncated or is not of a whole genome, so --absent reference is wrong for it. "

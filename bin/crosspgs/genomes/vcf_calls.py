@@ -15,7 +15,7 @@ from crosspgs.errors import InputError
 from crosspgs.genomes.genome import MISSING, NO_ALLELE
 from crosspgs.genotypes.formats import vcf_records
 from crosspgs.genotypes.formats.vcf_records import EVIDENCE_FIELDS, OTHER_ALLELES
-from crosspgs.genotypes.steps.decode_vcf import PASSING, decoded_records
+from crosspgs.genotypes.steps.decode_vcf import PASSING, decoded_records, without_leading_phases
 
 ID, REF, ALT, FILTER, INFO, FORMAT, CELLS = 2, 3, 4, 6, 7, 8, 9
 GENOTYPE = re.compile(r"[/|]?(\d{1,4}|\.)(?:[/|](\d{1,4}|\.))?")  # VCF 4.4 allows the first mark
@@ -115,6 +115,9 @@ def parse_lines(
         for allele in (first, last)
     ]
     missing, counts = _missing(cells, first, last, np.any(unnamed, axis=0))
+    for keys, count in zip(cells.formats, np.bincount(cells.format[::people]), strict=True):
+        for key in sorted(set(keys) - {"GT", "FT", *EVIDENCE_FIELDS}):
+            counts["records", f"with {key} not read, but GT"] += int(count)
     counts["calls", vcf_records.GAP_FILLED] = int(gaps.sum())
 
     rows, line = _rows(columns, alts, is_named, places)
@@ -196,7 +199,8 @@ def read_dosages(name: str, header: str, lines: pa.Array, parsed: Parsed) -> Non
     parsed.counts.clear()
     with TemporaryDirectory() as scratch:
         excerpt = Path(scratch, Path(name).with_suffix(".vcf").name)
-        excerpt.write_text(header + "\n".join(lines.to_pylist()) + "\n", encoding="utf-8")
+        records = without_leading_phases("\n".join(lines.to_pylist()))
+        excerpt.write_text(f"{header}{records}\n", encoding="utf-8")
         for record, decoded in decoded_records(excerpt, name):
             named = [number for number, alt in enumerate(record.ALT) if alt not in OTHER_ALLELES]
             copies += [decoded.copies[number] for number in named or [0]]

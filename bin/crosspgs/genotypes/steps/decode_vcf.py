@@ -102,7 +102,7 @@ def write_pgen(vcf: Path, out: Path, absent: str | None = None) -> None:
     set_htslib_log_level(ERRORS_ONLY)
     _require_end(vcf)
     with TemporaryDirectory(dir=out) as scratch:
-        readable = _without_leading_phases(vcf, Path(scratch))
+        readable = _readable(vcf, Path(scratch))
         # pgenlib needs the number of variants, so the sites come first.
         variants = _list_sites(readable, out / (vcf.name + SAVED_SITES))
         _write_genotypes(readable, variants, absent, out)
@@ -163,7 +163,7 @@ def _write_genotypes(vcf: Path, variants: int, absent: str | None, out: Path) ->
     save_people(out, people, counts)
 
 
-def _without_leading_phases(vcf: Path, scratch: Path) -> Path:
+def _readable(vcf: Path, scratch: Path) -> Path:
     """The file itself or, from VCF 4.4 on, a copy in which calls such as |0|1 are 0|1.
 
     htslib reads those only from version 1.22, which cyvcf2 does not have. Phase is never used.
@@ -178,8 +178,13 @@ def _without_leading_phases(vcf: Path, scratch: Path) -> Path:
         for line in original:
             # In the header, a person's name may well start with a slash.
             is_header = line.startswith("#")
-            copy.write(line if is_header else line.replace("\t|", "\t").replace("\t/", "\t"))
+            copy.write(line if is_header else without_leading_phases(line))
     return scratch / vcf.name
+
+
+def without_leading_phases(records: str) -> str:
+    """Lines of a VCF with their calls as htslib could read them before version 1.22."""
+    return records.replace("\t|", "\t").replace("\t/", "\t")
 
 
 def _require_end(path: Path) -> None:
