@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pysam
 
 from preparing import write_genotypes
 
@@ -165,3 +166,16 @@ class Species:
 
     def _each(self, rows=slice(None)):
         return self.variants[rows].itertuples()
+
+
+def write_own_genomes(folder):
+    """In own/, an indexed FASTA and three people's files of three kinds; and own.weights.tsv."""
+    species = Species()
+    calls = species.draw(3, 0, missing=0.05)
+    own = folder / "own"
+    own.mkdir()
+    pysam.faidx(str(species.fasta(own / "genome.fa")))
+    pysam.tabix_index(str(species.gvcf(own / "a.g.vcf", "a", calls[:, 0])), preset="vcf")
+    species.variant_sites(own / "b.vcf", "b", calls[:, 1], shifted=True)
+    species.consumer(own / "c.txt", calls[:, 2])
+    species.weights().to_csv(folder / "own.weights.tsv", sep="\t", index=False)
