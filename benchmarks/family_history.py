@@ -17,9 +17,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import crosspgs
 from crosspgs.family.term import FamilyScale
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.family import NUCLEAR, relatives_liabilities
 from crosspgs.simulation.sumstats import write_gwas
 from family_experiments import (
-    NUCLEAR,
     by_age,
     disease_in_families,
     errors_against_monte_carlo,
@@ -28,7 +28,6 @@ from family_experiments import (
     minnesota,
     monte_carlo_liability,
     people_of,
-    relatives_liabilities,
     reports_of,
     table_of,
 )

@@ -6,7 +6,8 @@ import pytest
 
 from crosspgs.family import half_folds
 from crosspgs.simulation.cohort import Design, write_cohort
-from family_experiments import by_age, relatives_liabilities, reports_of, table_of
+from crosspgs.simulation.family import relatives_liabilities
+from family_experiments import by_age, reports_of, table_of
 from in_process import cross_predict, files_of
 from preparing import counts
 

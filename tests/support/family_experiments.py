@@ -10,29 +10,7 @@ from crosspgs.family.intervals import Intervals
 from crosspgs.family.liability import Relatives, expected_liability
 from crosspgs.family.reports import RELATIVES
 from crosspgs.family.training import People, training_liabilities
-
-NUCLEAR = ("mother", "father", "sibling")
-
-
-def relatives_liabilities(genetic, h2, rng, relatives=NUCLEAR):
-    """People x relatives, bred around people whose `genetic` values have the variance `h2`."""
-
-    def noise(variance):
-        return rng.normal(0, np.sqrt(variance), len(genetic))
-
-    midparent = genetic / 2 + noise(h2 / 4)
-    half_gap = noise(h2 / 2)
-    partner = noise(h2)
-    columns = []
-    for relative in relatives:
-        if relative in ("mother", "father"):
-            value = midparent + (half_gap if relative == "mother" else -half_gap)
-        elif relative in ("sibling", "sister", "brother"):
-            value = midparent + noise(h2 / 2)
-        else:
-            value = (genetic + partner) / 2 + noise(h2 / 2)
-        columns.append(value + noise(1 - h2))
-    return np.column_stack(columns)
+from crosspgs.simulation.family import NUCLEAR, relatives_liabilities
 
 
 def by_age(liability, last_age, lifetime_risk):

@@ -11,6 +11,7 @@ from crosspgs.family.intervals import FAR, Intervals, explained_by
 from crosspgs.family.liability import Relatives, expected_liability
 from crosspgs.family.term import FamilyScale
 from crosspgs.family.training import training_liabilities
+from crosspgs.simulation.family import relatives_liabilities
 from family_experiments import (
     by_age,
     disease_in_families,
@@ -20,7 +21,6 @@ from family_experiments import (
     minnesota,
     monte_carlo_liability,
     people_of,
-    relatives_liabilities,
     reports_of,
     risk_by,
 )

@@ -77,6 +77,14 @@ class FamilyHistory:
         is_single = len(set(map(column_key, self.traits))) == 1
         return self.traits[0] if is_single else self.find(names)
 
+    def count_others(self, used: Iterable[str], notes: Notes) -> list[str]:
+        """Count the rows of the traits that are not among the `used`, and return those traits."""
+        keys = set(map(column_key, used))
+        others = [trait for trait in self.traits if column_key(trait) not in keys]
+        rows = self.rows["trait"].isin(others).sum()
+        notes.count(self.table.name, "people", "relatives left out: of another trait", rows)
+        return others
+
     def reports(self, trait: str, people: Ids, notes: Notes) -> pd.DataFrame:
         """Return `person relative affected age` for the relatives whose status is known.
 

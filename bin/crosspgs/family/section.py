@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import show_people
+from crosspgs.cells import show_people, show_share
 from crosspgs.family.reports import RELATIVES
 from crosspgs.family.training import Liabilities
 from crosspgs.report.render import render
@@ -96,7 +96,9 @@ def family_section(summaries: Sequence[Summary], _plots: Path) -> str:
 def _shares(trait: str, counts: pd.DataFrame, group: str, people: str, cases: str) -> pd.DataFrame:
     """A table of `counts` under these titles, without the rows that would show a few people."""
     size, affected = counts["size"], counts["sum"]
-    shown = ~hidden_parts(size, affected, size - affected)
-    share = (affected / size).map("{:.1%}".format)
-    columns = {"trait": trait, group: counts.index, people: size, cases: affected, "share": share}
-    return pd.DataFrame(columns)[shown]
+    shown = counts[~hidden_parts(size, affected, size - affected)]
+    rows = [
+        (trait, label, show_people(size), show_people(affected), show_share(affected, size, 1))
+        for label, size, affected in shown.itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["trait", group, people, cases, "share"])

@@ -10,7 +10,7 @@ from crosspgs.family.half_folds import FamilyReports
 from crosspgs.family.reports import FamilyHistory, require_both_statuses
 from crosspgs.graph import Step
 from crosspgs.notes import Notes
-from crosspgs.tables.header import column_key, listing
+from crosspgs.tables.header import listing
 from crosspgs.traits import ONSET
 from crosspgs.traits.prevalence import read_prevalence
 
@@ -42,8 +42,7 @@ def read_family_history(settings: FamilySettings, cohort: Path, out: Path = Path
     file = settings.family_history.name
     history = FamilyHistory.read(settings.family_history, settings.missing_codes)
     named = _named_traits(history, prepared, settings.endpoint)
-    used = set(map(column_key, named.values()))
-    unused = [name for name in history.traits if column_key(name) not in used]
+    unused = history.count_others(named.values(), notes)
     traits = listing(prepared.layout.traits)
     if not named and not settings.assesses_risk:  # else a risk model may use the table
         raise InputError(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crosspgs.graph import Step
 from crosspgs.simulation.cohort import Design, SimulatedCohort, simulate_cohort, write_cohort
+from crosspgs.simulation.family import family_history
 from crosspgs.simulation.gera import GeraPopulation, example_rates, lose, write_gera_example
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.tables.write import write_tsv
@@ -38,6 +39,8 @@ def simulate(out: Path) -> None:
     folder.mkdir()
     cohort = write_cohort(TOY, folder / "cohort")
     write_tsv(follow(cohort, cohort.genetic["Q1"]), folder / "cohort.followup.tsv")
+    reports = family_history(cohort.people["IID"], cohort.genetic["B1"], TOY.h2, TOY.prevalence)
+    write_tsv(reports, folder / "cohort.family.tsv")
     other, dosages = simulate_cohort(replace(TOY, seed=2))
     write_gwas(folder / "external.tsv", other.variants, dosages, other.phenotypes["Q1"].to_numpy())
     (folder / "sumstats.tsv").write_text("trait\tfile\nQ1\texternal.tsv\n")

@@ -34,6 +34,7 @@ class FamilyTerm:
                 "Rename the column, or leave out the option."
             )
         reports = self.history.reports(self.scale.trait, Ids.of(table), notes)
+        self.history.count_others([self.scale.trait], notes)
         return {FAMILY: self.scale.liabilities(reports, len(table))}
 
 
