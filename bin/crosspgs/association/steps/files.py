@@ -15,7 +15,7 @@ from crosspgs.errors import InputError
 from crosspgs.genotypes.formats.filesets import read_decoding_counts, read_people
 from crosspgs.genotypes.formats.plink import check_bed_size
 from crosspgs.genotypes.formats.source import GenotypeFile
-from crosspgs.genotypes.steps.decode_vcf import decode_vcf as write_pgen
+from crosspgs.genotypes.steps.decode_vcf import write_pgen
 from crosspgs.genotypes.steps.index_bgen import index_bgen
 from crosspgs.graph import Step, each
 from crosspgs.graph.plan import Plan, plan_tasks
