@@ -200,9 +200,29 @@ process CHECK_TRAITS {
     """
 }
 
+// Finds who has each endpoint in the health records, and since when.
+// Code: bin/crosspgs/incident/steps/read.py
+// Takes: followup, keep, remove, records, endpoints
+// Makes: diagnoses
+process READ_RECORDS {
+    tag "${title}"
+    label 'records'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py READ_RECORDS --threads ${task.cpus}
+    """
+}
+
 // Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
 // Code: bin/crosspgs/risk/steps/onset.py
-// Takes: covar, followup, roster
+// Takes: covar, followup, diagnoses, roster
 process CHECK_ONSET {
     tag "${title}"
     label 'tables'
@@ -319,7 +339,7 @@ process PREPARE_TRAITS {
 
 // Adds the age at onset in --followup to the roster.
 // Code: bin/crosspgs/risk/steps/onset.py
-// Takes: covar, followup, thinned, roster
+// Takes: covar, followup, diagnoses, thinned, roster
 // Makes: cohort
 process PREPARE_ONSET {
     tag "${title}"
@@ -412,6 +432,26 @@ process READ_FAMILY_HISTORY {
     script:
     """
     echo ${jobs} | crosspgs_step.py READ_FAMILY_HISTORY --threads ${task.cpus}
+    """
+}
+
+// Lists each endpoint's cases and excluded people, and the people with each code.
+// Code: bin/crosspgs/incident/steps/describe.py
+// Takes: followup, keep, remove, diagnoses, cohort, roster
+// Publishes: endpoints.tsv.gz, endpoint_counts.tsv, endpoint_codes.tsv
+process LIST_ENDPOINTS {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LIST_ENDPOINTS --threads ${task.cpus}
     """
 }
 

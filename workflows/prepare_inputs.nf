@@ -12,6 +12,7 @@ include {
     PREPARE
     LIST_TEST_VARIANTS
     CHECK_TRAITS
+    READ_RECORDS
     CHECK_ONSET
     PLAN_THINNING
     MATCH_WEIGHTS
@@ -23,6 +24,7 @@ include {
     PLAN_RUN
     MATCH_SUMSTATS
     READ_FAMILY_HISTORY
+    LIST_ENDPOINTS
     ANNOTATE
     LIST_SAVED_MODELS
     CHECK_RISK
@@ -77,8 +79,12 @@ workflow PREPARE_INPUTS {
     CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(prepare)))
     check_traits = filesOf(CHECK_TRAITS.out)
 
+    // Finds who has each endpoint in the health records, and since when.
+    READ_RECORDS(tasksOf('READ_RECORDS', earlier))
+    read_records = filesOf(READ_RECORDS.out)
+
     // Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
-    CHECK_ONSET(tasksOf('CHECK_ONSET', earlier.mix(prepare)))
+    CHECK_ONSET(tasksOf('CHECK_ONSET', earlier.mix(prepare, read_records)))
     check_onset = filesOf(CHECK_ONSET.out)
 
     // Lists the tasks that thin a cohort with over --max_variants.
@@ -105,7 +111,7 @@ workflow PREPARE_INPUTS {
     prepare_traits = filesOf(PREPARE_TRAITS.out)
 
     // Adds the age at onset in --followup to the roster.
-    PREPARE_ONSET(tasksOf('PREPARE_ONSET', earlier.mix(prepare, rate_variants, thin)))
+    PREPARE_ONSET(tasksOf('PREPARE_ONSET', earlier.mix(prepare, read_records, rate_variants, thin)))
     prepare_onset = filesOf(PREPARE_ONSET.out)
 
     // Cuts the association into tasks, and refuses what only those would otherwise.
@@ -126,6 +132,10 @@ workflow PREPARE_INPUTS {
     READ_FAMILY_HISTORY(tasksOf('READ_FAMILY_HISTORY', earlier.mix(prepare_traits, prepare_onset)))
     read_family_history = filesOf(READ_FAMILY_HISTORY.out)
 
+    // Lists each endpoint's cases and excluded people, and the people with each code.
+    LIST_ENDPOINTS(tasksOf('LIST_ENDPOINTS', earlier.mix(prepare, read_records, prepare_traits, prepare_onset)))
+    list_endpoints = filesOf(LIST_ENDPOINTS.out)
+
     // Reads --annotations for the variants in use.
     ANNOTATE(tasksOf('ANNOTATE', earlier.mix(prepare, rate_variants, thin)))
     annotate = filesOf(ANNOTATE.out)
@@ -141,8 +151,8 @@ workflow PREPARE_INPUTS {
     emit:
     earlier.mix(
         index_test_bgen, decode_test_vcf, decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare,
-        list_test_variants, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
-        prepare_traits, prepare_onset, plan_association, plan_run, match_sumstats, read_family_history, annotate,
-        list_saved_models, check_risk
+        list_test_variants, check_traits, read_records, check_onset, plan_thinning, match_weights, rate_variants, thin,
+        prepare_traits, prepare_onset, plan_association, plan_run, match_sumstats, read_family_history, list_endpoints,
+        annotate, list_saved_models, check_risk
     )
 }

@@ -267,6 +267,28 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "READ_RECORDS",
+                "Finds who has each endpoint in the health records, and since when.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.records,
+                makes={"diagnoses": "diagnoses"},
+                labels=["records"],
+            ),
+            function="crosspgs.incident.steps.read:find_endpoints",
+            files=["followup", "keep", "remove", "records", "endpoints"],
+            parameters=[
+                "followup_columns",
+                "time_unit",
+                "age_unit",
+                "status_codes",
+                "sampling_weights",
+                "records_columns",
+                "min_dates",
+                "missing_codes",
+            ],
+        ),
+        _with_function(
+            Step(
                 "CHECK_ONSET",
                 "Refuses a faulty --followup before thinning, which takes a pass over the genotypes.",
                 workflow="PREPARE_INPUTS",
@@ -276,7 +298,7 @@ STEPS = {
                 labels=["tables"],
             ),
             function="crosspgs.risk.steps.onset:prepare_onset",
-            files=["covar", "followup", "roster"],
+            files=["covar", "followup", "diagnoses", "roster"],
             parameters=[
                 "followup_columns",
                 "time_unit",
@@ -297,6 +319,8 @@ STEPS = {
                 "negative_control",
                 "prevalence",
                 "assesses_risk",
+                "endpoint",
+                "cover_end",
             ],
         ),
         _with_function(
@@ -398,7 +422,7 @@ STEPS = {
                 labels=["tables"],
             ),
             function="crosspgs.risk.steps.onset:prepare_onset",
-            files=["covar", "followup"],
+            files=["covar", "followup", "diagnoses"],
             parameters=[
                 "followup_columns",
                 "time_unit",
@@ -419,6 +443,8 @@ STEPS = {
                 "negative_control",
                 "prevalence",
                 "assesses_risk",
+                "endpoint",
+                "cover_end",
             ],
         ),
         _with_function(
@@ -488,6 +514,31 @@ STEPS = {
             function="crosspgs.family.steps:read_family_history",
             files=["family_history", "cohort"],
             parameters=["missing_codes", "prevalence", "endpoint", "kinship", "assesses_risk"],
+        ),
+        _with_function(
+            Step(
+                "LIST_ENDPOINTS",
+                "Lists each endpoint's cases and excluded people, and the people with each code.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.records,
+                takes={"cohort": first_of("cohort", "roster")},
+                publishes=["endpoints.tsv.gz", "endpoint_counts.tsv", "endpoint_codes.tsv"],
+                personal=["endpoints.tsv.gz"],
+                labels=["tables"],
+            ),
+            function="crosspgs.incident.steps.describe:list_endpoints",
+            files=["followup", "keep", "remove", "diagnoses"],
+            parameters=[
+                "followup_columns",
+                "time_unit",
+                "age_unit",
+                "status_codes",
+                "sampling_weights",
+                "cover_end",
+                "washout",
+                "assesses_risk",
+                "endpoint",
+            ],
         ),
         _with_function(
             Step(

@@ -74,3 +74,18 @@ def list_people(
                 dates[place - 1] += 1
             last_person[number] = person
             last_day[number] = day
+
+
+@kernel
+def join_texts(text: Byte1, starts: Long1, order: Long1) -> Byte1:
+    """Join pieces of `text` in this `order`. Piece k is `text[starts[k]:starts[k + 1]]`."""
+    size = 0
+    for piece in order:
+        size += starts[piece + 1] - starts[piece]
+    joined = np.empty(size, np.uint8)
+    end = 0
+    for piece in order:
+        for place in range(starts[piece], starts[piece + 1]):
+            joined[end] = text[place]
+            end += 1
+    return joined

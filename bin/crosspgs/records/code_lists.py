@@ -101,7 +101,7 @@ def _code_list(path: Path, name: str, entry: Any) -> CodeList:
 
     def ranges(key: str) -> list[CodeRange]:
         given = values.get(key, [])
-        items = []
+        items: list[str] = []
         for item in given if isinstance(given, list) else [given]:
             if not isinstance(item, str):
                 refuse(f"{key} takes a list such as [C18-C20, ICD9:153], with no space after ':'.")

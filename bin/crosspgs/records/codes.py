@@ -103,7 +103,7 @@ class CodeRange:
 
 
 def parse_ranges(items: Sequence[str]) -> list[CodeRange]:
-    """Read items such as `C18`, `C18-C20`, `I2*` and `ICD9:V10.0`. A ValueError says what is wrong."""
+    """Read items such as `C18-C20`, `I2*` and `ICD9:V10.0`. A ValueError says what is wrong."""
     labels = [item.rpartition(":")[0] for item in items]
     bodies = [
         re.sub(r"\s*[-\u2010-\u2015]\s*", "-", item.rpartition(":")[2].strip()) for item in items

@@ -13,6 +13,7 @@ from crosspgs.notes import Notes
 from crosspgs.records.codes import Code
 from crosspgs.records.days import as_dates
 from crosspgs.records.endpoints import Endpoint
+from crosspgs.records.reading import Register
 from crosspgs.tables.header import listing
 from crosspgs.tables.ids import Ids, locate
 
@@ -63,7 +64,8 @@ class Diagnoses:
     code_lists: list[np.ndarray]  # the numbers of the codes on each list
     lists: PeopleLists  # one for each of `code_lists`, and then one for each of `codes`
     columns_read: dict[str, list[str]]  # by file
-    last_day: int  # of any record
+    days: np.ndarray  # those on which there is any record, in order
+    register: Register | None
     people: Ids
     lists_cover: bool  # otherwise everybody is covered, with a record or without
     # As in `Records`.
@@ -87,10 +89,15 @@ class Diagnoses:
 
     def require(self, name: str, option: str) -> str:
         """Like `find`, but an unknown name is refused; `option` is where the user wrote it."""
-        if found := self.find(name):
-            return found
+        found = self.find(name)
+        if not found:
+            raise self.unknown(name, option)
+        return found
+
+    def unknown(self, name: str, option: str) -> InputError:
+        """The refusal of a name that is no endpoint."""
         close = difflib.get_close_matches(name.lower(), self._by_lower_case, n=1)
-        raise InputError(
+        return InputError(
             f'{option} names "{name}", which is no endpoint of {self.file}'
             + (" that a record has." if self.is_map else ".")
             + (f' Did you mean "{self._by_lower_case[close[0]]}"?' if close else "")
@@ -98,18 +105,21 @@ class Diagnoses:
         )
 
     def of(self, ids: Ids, male: np.ndarray | None, notes: Notes) -> "CohortDiagnoses":
-        """The endpoints of these people. `male` is 1, 0 or NaN; the records may fill a NaN.
+        """The endpoints of these people. `male` is 1, 0 or NaN; other tables may fill a NaN.
 
         The step that publishes the endpoints counts who was not matched.
         """
         person = locate(self.people, ids, notes)
         male = np.full(len(ids), np.nan) if male is None else male
+        if self.register:
+            row = locate(ids, self.register.people, required=False)
+            male = np.where(np.isnan(male), np.append(self.register.male, np.nan)[row], male)
         return CohortDiagnoses(self, np.where(person < 0, len(ids), person), male)
 
 
 @dataclass(frozen=True)
 class CohortDiagnoses:
-    """The endpoints of a cohort. Each method gives a value for each of its people."""
+    """The endpoints of a cohort. Arrays have a value for each of its people."""
 
     diagnoses: Diagnoses
     # Each recorded person's index in the cohort. Strangers share a spare place after its end.
@@ -130,13 +140,19 @@ class CohortDiagnoses:
     def states(self, name: str) -> np.ndarray:
         """CONTROL, CASE, or why the person is neither. An excluding code leaves a case a case."""
         endpoint = self.diagnoses.endpoints[name]
+        without_codes = self._without_codes[endpoint.sex]
         states = np.zeros(len(self) + 1, np.int8)
         for number in endpoint.exclusions:
             states[self._members(number)] = EXCLUDING_CODE
+        members = self._members(endpoint.codes)
         dates = self.diagnoses.lists.dates[self.diagnoses.lists.span(endpoint.codes)]
-        by_dates = np.array([TOO_FEW_DATES, CASE], np.int8)
-        states[self._members(endpoint.codes)] = by_dates.take(dates >= endpoint.min_dates)
-        return np.maximum(states[:-1], self._barred[endpoint.sex])
+        states[members] = np.where(dates >= endpoint.min_dates, CASE, TOO_FEW_DATES)
+        states = states[:-1]
+        if endpoint.sex:  # somebody of unknown sex can be a case, but no control
+            cases = np.flatnonzero(states == CASE)
+            without_codes = without_codes.copy()
+            without_codes[cases[np.isnan(self.male[cases])]] = CONTROL
+        return np.maximum(states, without_codes)
 
     def first_days(self, *lists: int) -> np.ndarray:
         """The first day of a code on any of these lists, or UNDATED."""
@@ -146,10 +162,12 @@ class CohortDiagnoses:
             np.minimum.at(days, self._members(number), everybody.first_days[everybody.span(number)])
         return days[:-1]
 
-    def people_with(self, code: int) -> int:
-        """How many have the code of this number."""
-        members = self._members(len(self.diagnoses.code_lists) + code)
-        return np.count_nonzero(members < len(self))
+    def people_by_code(self) -> np.ndarray:
+        """How many have each of the records' codes."""
+        lists = self.diagnoses.lists
+        starts = lists.starts[len(self.diagnoses.code_lists) :]
+        is_ours = (self.person < len(self))[lists.people[starts[0] :]]
+        return np.add.reduceat(is_ours, starts[:-1] - starts[0], dtype=np.int32)
 
     def aligned(self, values: np.ndarray, absent: float) -> np.ndarray:
         """Values of the records' people as those of the cohort's."""
@@ -168,9 +186,13 @@ class CohortDiagnoses:
         """Mask those whose diseases the records would show."""
         return self.aligned(self.diagnoses.covered, False) | (not self.diagnoses.lists_cover)
 
+    def lacks_sex_of(self, name: str) -> np.ndarray:
+        """Mask those who are not known to have the sex that an endpoint is for."""
+        return self._without_codes[self.diagnoses.endpoints[name].sex] == OTHER_SEX
+
     @cached_property
-    def _barred(self) -> dict[str | None, np.ndarray]:
-        """For an endpoint of either sex or of one, the state of those who cannot have a status."""
+    def _without_codes(self) -> dict[str | None, np.ndarray]:
+        """For an endpoint of either sex or of one, the state of each who has none of its codes."""
         other_sex = {None: False, "male": self.male != 1, "female": self.male != 0}
         return {
             sex: np.where(self.covered, OTHER_SEX * is_other, UNCOVERED).astype(np.int8)

@@ -13,7 +13,7 @@ from crosspgs.records.diagnoses import Diagnoses, PeopleLists
 from crosspgs.records.endpoints import Definitions
 from crosspgs.records.layouts import OPTION, Layout, read_layouts
 from crosspgs.records.phecodes import PhecodeMap, is_phecode_map
-from crosspgs.records.reading import Births, Records, read_records
+from crosspgs.records.reading import Records, Register, read_records
 from crosspgs.tables.header import listing
 
 
@@ -27,12 +27,14 @@ class RecordsSettings:
     min_dates: int | None
 
 
-def diagnose(settings: RecordsSettings, notes: Notes, births: Births | None = None) -> Diagnoses:
+def diagnose(
+    settings: RecordsSettings, notes: Notes, register: Register | None = None
+) -> Diagnoses:
     """Find everybody's endpoints. All that is quick to check comes first."""
     kind = PhecodeMap if is_phecode_map(settings.endpoints) else CodeLists
     written = kind.read(settings.endpoints)
     layouts = read_layouts(settings.records, settings.records_columns or "")
-    records = read_records(layouts, births, notes)
+    records = read_records(layouts, register, notes)
 
     # A second date can be asked for only where a second visit would have left one.
     listed_once = any(layout.codes and layout.lists_codes_once for layout in layouts)
@@ -41,8 +43,8 @@ def diagnose(settings: RecordsSettings, notes: Notes, births: Births | None = No
     _refuse_doubtful_codes(records, definitions)
     if isinstance(written, PhecodeMap) and written.is_american and any(map(_is_british, layouts)):
         notes.warn(
-            f"{written.file} is a map for ICD-10-CM, but UK Biobank has WHO's ICD-10. Some diseases "
-            "are missed or mistaken. Use a map for WHO's codes.",
+            f"{written.file} is a map for ICD-10-CM, but UK Biobank has WHO's ICD-10. Some "
+            "diseases are missed or mistaken. Use a map for WHO's codes.",
             first=True,
         )
     each_code = list(np.arange(len(records.codes), dtype=np.int32)[:, None])
@@ -62,7 +64,8 @@ def diagnose(settings: RecordsSettings, notes: Notes, births: Births | None = No
         code_lists=definitions.lists,
         lists=lists,
         columns_read={layout.header.name: layout.columns for layout in layouts},
-        last_day=records.last_day,
+        days=records.days,
+        register=register,
         people=records.people,
         lists_cover=any(layout.lists_cover for layout in layouts),
         covered=records.covered,

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crosspgs.errors import InputError
+from crosspgs.records.codes import ICD10, systems_by_shape
 from crosspgs.records.columns import header_of
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, bare_key, listing
 from crosspgs.tables.layouts import Layouts
+from crosspgs.tables.table import SAMPLE_ROWS, Table
 
 OPTION = "--records_columns"
 LAYOUTS = Layouts(Path(__file__).with_name("layouts.toml"), OPTION)
 NAMES: dict[str, list[str]] = LAYOUTS.known["common"]
 FACTS = ("birth_date", "birth_year", "death_date", "cover_end", "sex")
-FIELD_FACTS = {31: "male", 34: "birth_year", 40000: "death_date"}
+FIELD_FACTS = {31: "sex", 34: "birth_year", 40000: "death_date"}
 EPISODE = "ins_index"  # with the person, it names a row of hesin
 # A UK Biobank field, its instance and its place in an array: 41270-0.3, f.41270.0.3 or p41270_a3.
 FIELD_SPELLINGS = (r"(?:f\.|X)?(\d+)[-.](\d+)\.(\d+)", r"p(\d+)(?:_i(\d+))?(?:_a(\d+))?")
@@ -49,7 +51,7 @@ class Layout:
 
     header: Header
     codes: list[CodeColumn]
-    facts: dict[str, list[str]]  # the columns of each of FACTS, and of `male`
+    facts: dict[str, list[str]]  # the columns of each of FACTS
     episode_dates: tuple[str, ...] = ()  # those of UK Biobank's hesin
     is_participant_table: bool = False
 
@@ -107,10 +109,15 @@ def no_codes(header: Header) -> InputError:
     return _lacks(header, "code", "or give the table that has UK Biobank's codes with their dates")
 
 
-def looks_like_records(header: Header) -> bool:
-    """Whether a table has a column of codes, by the names that --records knows."""
+def looks_like_records(table: Table) -> bool:
+    """Whether a table has a column of codes, by its name or by its first cells."""
     names = set(map(bare_key, [*NAMES["code"], *LAYOUTS.known["systems"]]))
-    return any(bare_key(re.sub(ENTITY, "", column)) in names for column in header.columns)
+    if any(bare_key(re.sub(ENTITY, "", column)) in names for column in table.header.columns):
+        return True
+    ids = (table.find(*IID_NAMES), table.find(*FID_NAMES))
+    samples = (table.cells[name][:SAMPLE_ROWS] for name in table.columns if name not in ids)
+    shapes = (systems_by_shape(sample.to_pylist()) for sample in samples)
+    return any(2 * systems.count(ICD10) > len(systems) for systems in shapes)
 
 
 def _lacks(header: Header, role: str, other_remedy: str) -> InputError:

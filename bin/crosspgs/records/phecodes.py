@@ -61,7 +61,7 @@ class PhecodeMap:
 
     @property
     def is_american(self) -> bool:
-        """Whether it is for ICD-10-CM, which lacks some of WHO's codes and gives others new uses."""
+        """Whether it is for ICD-10-CM, which lacks some of WHO's codes and changes others."""
         return bool((self.pairs["text"].str.len() > LONGEST_WHO_CODE + 1).any())
 
     def match(self, codes: list[Code], min_dates: int, notes: Notes) -> Definitions:

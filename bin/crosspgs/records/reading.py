@@ -1,5 +1,6 @@
 """Reads the files of --records into one sorted list of who had which code on which day."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from crosspgs.records.columns import Columns, read_columns
 from crosspgs.records.days import as_days
 from crosspgs.records.layouts import EPISODE, LAYOUTS, CodeColumn, Layout, no_codes
 from crosspgs.tables import spellings
-from crosspgs.tables.header import EmptyTable
+from crosspgs.tables.header import EmptyTable, column_key
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import Table
 
@@ -28,6 +29,7 @@ PLACEHOLDERS = as_days(
     np.array(["1901-01-01", "1902-02-02", "1903-03-03", "1909-09-09"], "datetime64[D]")
 )
 OMOP_MALE = {"8507": 1.0, "8532": 0.0}
+ONE_IS_MALE = r"(is_)?male|(participant_)?p31|(f_|x|sex_f)?31_0_0"  # UK Biobank's field 31 too
 NO_CONCEPT = Code("OMOP", "0")
 DAY_FIRST = [*LAYOUTS.known["hospital_dates"], "event_dt", "date_of_death"]
 
@@ -39,7 +41,7 @@ class Records:
     people: Ids
     codes: list[Code]
     doubtful_files: list[str]  # those with codes that may be of ICD-9 or of ICD-10
-    last_day: int  # of any record
+    days: np.ndarray  # those on which there is any record, in order
     entries: np.ndarray  # sorted, distinct, and packed as in kernels/records.py
     covered: np.ndarray  # has a code, or a row in a table of those who are covered
     male: np.ndarray  # 1, 0 or NaN
@@ -48,11 +50,12 @@ class Records:
 
 
 @dataclass(frozen=True)
-class Births:
-    """The first day on which each of some people can have been born, from another table."""
+class Register:
+    """What a table other than the records, such as the follow-up, knows of its people."""
 
     people: Ids
-    dates: np.ndarray
+    births: np.ndarray  # the first date on which each can have been born
+    male: np.ndarray  # 1, 0 or NaN
 
 
 @dataclass
@@ -78,7 +81,7 @@ class _File:
     is_doubtful: bool = False
 
 
-def read_records(layouts: Sequence[Layout], births: Births | None, notes: Notes) -> Records:
+def read_records(layouts: Sequence[Layout], register: Register | None, notes: Notes) -> Records:
     """Read and join all files. A record whose date cannot be true is kept, without a date."""
     numbers: dict[Code, int] = {}
     files = []
@@ -103,9 +106,9 @@ def read_records(layouts: Sequence[Layout], births: Births | None, notes: Notes)
 
     today = int(as_days(np.array(date.today(), "datetime64[D]")))
     birth = np.nan_to_num(fact("birth", np.fmin)).astype(np.int32)
-    if births:
-        row = locate(people, births.people, required=False)
-        stated = np.append(as_days(births.dates), UNDATED)[row]
+    if register:
+        row = locate(people, register.people, required=False)
+        stated = np.append(as_days(register.births), UNDATED)[row]
         birth = np.where(stated == UNDATED, birth, stated)
     death = fact("death", np.fmin)
     impossible = (death <= 0) | (death < birth) | (death > today)
@@ -115,7 +118,7 @@ def read_records(layouts: Sequence[Layout], births: Births | None, notes: Notes)
 
     covered = np.zeros(len(people), bool)
     entries = []
-    last_day = 0
+    has_record = np.zeros(UNDATED + 1, bool)
     undated: Counter[str] = Counter()
     for file, place in zip(files, places, strict=True):
         covered[place] |= file.lists_cover
@@ -125,7 +128,7 @@ def read_records(layouts: Sequence[Layout], births: Births | None, notes: Notes)
             covered[person] = True
             day = _dated_elsewhere(coded, person, death, episodes)
             undated.update(_undate_impossible(day, birth[person], today))
-            last_day = day.max(initial=last_day, where=day != UNDATED)
+            has_record[day] = True
             entries.append(packed(person, day, coded.code))
     for reason, count in undated.items():
         notes.count(SCOPE, "records", f"kept without a date: {reason}", count)
@@ -135,7 +138,7 @@ def read_records(layouts: Sequence[Layout], births: Births | None, notes: Notes)
         people,
         list(numbers),
         [file.people.name for file in files if file.is_doubtful],
-        int(last_day),
+        np.flatnonzero(has_record[:UNDATED]),
         _sorted_once(entries, notes),
         covered,
         male,
@@ -193,7 +196,7 @@ def _dated_elsewhere(
 
 def _undate_impossible(day: np.ndarray, birth: np.ndarray, today: int) -> dict[str, int]:
     """Make the days UNDATED that cannot be true, and count all undated records by their reason."""
-    counts = {"none was given": np.count_nonzero(day == UNDATED)}
+    counts = {"none was given": int((day == UNDATED).sum())}
     is_placeholder = np.zeros(UNDATED + 1, bool)
     is_placeholder[[0, *PLACEHOLDERS]] = True
     checks = {
@@ -203,7 +206,7 @@ def _undate_impossible(day: np.ndarray, birth: np.ndarray, today: int) -> dict[s
     }
     for reason, check in checks.items():
         impossible = check()
-        counts[reason] = np.count_nonzero(impossible)
+        counts[reason] = int(impossible.sum())
         day[impossible] = UNDATED
     return counts
 
@@ -213,7 +216,7 @@ def _sorted_once(parts: list[np.ndarray], notes: Notes) -> np.ndarray:
     parts.clear()
     entries.sort()
     is_new = np.append(True, entries[1:] != entries[:-1])
-    repeats = len(entries) - np.count_nonzero(is_new)
+    repeats = len(entries) - int(is_new.sum())
     notes.count(SCOPE, "records", "read", len(entries))
     notes.count(SCOPE, "records", "ignored: repeats a person, code and date", repeats)
     return entries[is_new]
@@ -244,7 +247,7 @@ def _read_file(layout: Layout, numbers: dict[Code, int], notes: Notes) -> _File:
         day = days.first_of(layout.episode_dates, np.arange(len(table)))
         file.episodes = person, _episode_numbers(table), day
     if layout.codes:
-        notes.count(layout.header.name, "rows", "without a code", np.count_nonzero(~has_code))
+        notes.count(layout.header.name, "rows", "without a code", (~has_code).sum())
     return file
 
 
@@ -306,9 +309,9 @@ def _facts(
 def _facts_by_row(layout: Layout, days: _DayReader) -> Iterator[tuple[str, np.ndarray]]:
     for fact, columns in layout.facts.items():
         for column in columns:
-            if fact in ("sex", "male"):
+            if fact == "sex":
                 distinct, numbers = days.table.distinct(column)
-                yield "male", _male(distinct, column, fact == "male")[numbers]
+                yield "male", read_sex(distinct, column)[numbers]
                 continue
             if fact == "birth_year":  # the first day on which they can have been born
                 distinct, numbers = days.table.distinct(column)
@@ -323,12 +326,15 @@ def _facts_by_row(layout: Layout, days: _DayReader) -> Iterator[tuple[str, np.nd
             yield name, np.where(day == UNDATED, np.nan, day)
 
 
-def _male(distinct: Table, column: str, one_is_male: bool) -> np.ndarray:
-    """1, 0 or NaN. A column `sex` of 0 and 1 says nothing, since it is used both ways round."""
-    labels = distinct.labels(column).str.lower()
+def read_sex(table: Table, column: str) -> np.ndarray:
+    """1 for male, 0 for female, or NaN. A `sex` of 0 and 1 is NaN, since either may be male."""
+    labels = table.labels(column).str.lower()
+    flags = {"1": 1.0, "0": 0.0} | spellings.ANSWERS
     codes = spellings.MALE | OMOP_MALE
-    if one_is_male:
-        codes |= {"1": 1.0, "0": 0.0}
+    if re.fullmatch(ONE_IS_MALE, column_key(column)):
+        codes = flags | codes
+    elif column_key(column) in ("female", "is_female"):
+        codes = {label: 1 - flag for label, flag in flags.items()} | codes
     elif (labels == "2").any():
         codes |= spellings.PLINK_MALE
     return labels.map(codes).to_numpy(float)

@@ -11,7 +11,8 @@ from pyarrow import csv
 
 from crosspgs.tables.formulas import defused, restored
 
-TEXT_COLUMNS = ("FID", "IID", "FID1", "IID1", "FID2", "IID2", "trait", "score", "group")
+TEXT_COLUMNS = ["FID", "IID", "FID1", "IID1", "FID2", "IID2", "trait", "score", "group"]
+TEXT_COLUMNS += ["endpoint", "code"]
 
 
 def write_tsv(table: pd.DataFrame | pa.Table, path: Path) -> None:

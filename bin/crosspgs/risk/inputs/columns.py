@@ -90,6 +90,17 @@ def ages(table: Table, coding: Coding, today: date | None = None) -> np.ndarray:
     return np.where(np.isnan(stated) | (is_exact & np.isfinite(age)), age, stated)
 
 
+def earliest_births(table: Table, coding: Coding) -> np.ndarray:
+    """The first day on which each row's person can have been born; NaT if it is not known."""
+    if column := table.find(*BIRTH_NAMES):
+        birth, is_exact = _births(table, column)
+        return np.where(is_exact, birth, birth.astype("datetime64[Y]"))
+    if not (table.find("age") and table.find("entry_date")):
+        return np.full(len(table), np.datetime64("NaT"), "datetime64[D]")
+    most_days = np.ceil((_stated_ages(table, coding) + 1) * DAYS_A_YEAR)  # ages are rounded down
+    return table.dates("entry_date") - most_days.astype("timedelta64[D]")
+
+
 def _stated_ages(table: Table, coding: Coding) -> np.ndarray:
     age = table.numbers(coding.require(table, "age"))
     age[age == PLINK_CODE] = np.nan

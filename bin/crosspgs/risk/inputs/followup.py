@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.notes import FOLLOWUP
+from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.risk import CENSORED, DEATH, DISEASE, SCORE, WEIGHT
 from crosspgs.risk.inputs.coding import DEATHS, STATUS, Coding
 from crosspgs.risk.inputs.columns import (
@@ -43,6 +43,7 @@ def parse_followup(
     plan: RiskPlan,
     factors: FactorReader,
     coding: Coding,
+    washout: float = 0,
 ) -> tuple[pd.DataFrame, RiskPlan]:
     """Return a row for each person with the `needed` columns, and the completed `plan`.
 
@@ -51,6 +52,8 @@ def parse_followup(
     require_score(table, needed)
     people = outcomes(table, needed, factors, coding)
     people = with_late_deaths(people, table.name, FOLLOWUP, factors.notes)
+    if washout:
+        people = _after_washout(people, washout, factors.notes)
     if coding.weights and table.find(coding.weights):
         people[WEIGHT] = read_sampling_weights(table, coding.weights)
     external = [model for model in models.values() if isinstance(model, ExternalRisk)]
@@ -71,6 +74,22 @@ def parse_followup(
         people["fold"] = table.numbers("fold")
         plan = replace(plan, cross_predicted=True)
     return people, plan
+
+
+def _after_washout(people: pd.DataFrame, years: float, notes: Notes) -> pd.DataFrame:
+    """Move everybody's entry on by some years.
+
+    To drop only the early cases would leave the others years in which they could not fall ill.
+    """
+    case = people["status"] == DISEASE
+    time = people["time"]
+    for what, rows in {
+        "diagnosed in the washout: prevalent": case & (time > 0) & (time <= years),
+        "died or left in the washout": ~case & (time >= 0) & (time < years),
+    }.items():
+        notes.count(FOLLOWUP, "people", what, (rows & ~people["prevalent"]).sum())
+    later = people.assign(time=time - years, screen_time=people["screen_time"] - years)
+    return later.assign(age=people["age"] + years) if "age" in people else later
 
 
 def require_score(table: Table, needed: list[str]) -> None:

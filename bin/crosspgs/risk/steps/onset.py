@@ -1,14 +1,14 @@
 """Makes the trait `onset` from the follow-up, in a run that has no other source of a score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.endpoint_source import EndpointSource
 from crosspgs.cohort.groups import read_groups
-from crosspgs.cohort.phenotypes import Phenotypes
+from crosspgs.cohort.phenotypes import Phenotypes, read_phenotypes
 from crosspgs.cohort.steps import CohortSettings, add_phenotypes
 from crosspgs.errors import InputError
 from crosspgs.graph import Step, first_of
@@ -18,10 +18,11 @@ from crosspgs.risk.followup import is_prevalent
 from crosspgs.risk.inputs.coding import Coding
 from crosspgs.risk.inputs.columns import FactorReader
 from crosspgs.risk.inputs.followup import FOLLOWUP_COLUMNS, group_labels, outcomes
+from crosspgs.risk.inputs.linked import Linker
 from crosspgs.risk.settings import CodingSettings
 from crosspgs.settings import split_list
 from crosspgs.tables.header import column_key
-from crosspgs.tables.ids import Ids, rows_of
+from crosspgs.tables.ids import Ids, locate, rows_of
 from crosspgs.traits import ONSET
 
 OUTCOME_ROLES = {"time", "status", "prevalent", "death", "death_time"}  # no covariate may be one
@@ -33,6 +34,9 @@ class OnsetSettings(CohortSettings, CodingSettings):
     """The parameters of the cohort, and of the follow-up that stands in for --pheno."""
 
     followup: Path
+    diagnoses: Path | None
+    endpoint: str | None
+    cover_end: str | None
 
 
 @Step(
@@ -56,7 +60,7 @@ class OnsetSettings(CohortSettings, CodingSettings):
 def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> None:
     """Write cohort/, as prepare_traits does from --pheno."""
     for option in ("traits", "outcomes", "binary", "quantitative"):
-        if getattr(settings, option):
+        if getattr(settings, option) and not (option == "outcomes" and settings.diagnoses):
             raise InputError(f"--{option} needs --pheno.")
     cohort = Cohort(roster)
     notes = Notes()
@@ -64,10 +68,16 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
     table = coding.read(settings.followup, [*FOLLOWUP_COLUMNS, *settings.ancestry], needs_ids=True)
     _refuse_outcomes(cohort.layout.covariates, coding)
     rows = rows_of(cohort.ids, Ids.of(table), notes)
-    followed = np.flatnonzero(rows >= 0)
-    table = table.take(rows[followed])
+    table = table.take(rows[rows >= 0])
     # The risk step reads the table too, and reports what is odd in it.
     factors = FactorReader((), settings.missing_codes, Notes())
+    if settings.diagnoses and settings.endpoint:
+        # There is no washout here, since an early case says as much about the genes.
+        linker = Linker(settings.diagnoses, roster, settings.cover_end, 0, coding, factors.notes)
+        table, left_out = linker.completed(table, settings.endpoint)
+        for reason, count in left_out.items():
+            notes.count(ONSET.name, "people", f"only scored: {reason}", count)
+    followed = locate(Ids.of(table), cohort.ids)
     histories = _histories(outcomes(table, [], factors, coding), notes)
     histories = histories.set_axis(followed).reindex(range(len(rows)))
 
@@ -86,7 +96,28 @@ def prepare_onset(settings: OnsetSettings, roster: Path, out: Path = Path()) -> 
             "follow-up, and a case has status 1. Name other codes with --status_codes."
         )
     phenotypes = Phenotypes(table.name, [ONSET.name], [], {ONSET.name: ONSET.name}, ill[None])
-    add_phenotypes(settings, cohort, phenotypes, groups, notes, out, histories=histories)
+    parts: dict[str, object] = {"histories": histories}
+    if settings.diagnoses and settings.outcomes:
+        source = EndpointSource(settings.diagnoses, cohort, settings.covar, notes)
+        phenotypes = _with_outcomes(phenotypes, source, settings)
+        parts |= source.parts
+    add_phenotypes(settings, cohort, phenotypes, groups, notes, out, **parts)
+
+
+def _with_outcomes(
+    onset: Phenotypes, source: EndpointSource, settings: OnsetSettings
+) -> Phenotypes:
+    """Add the endpoints that --outcomes names."""
+    tested = read_phenotypes([source], replace(settings, trains=False), [])
+    if ONSET.name in tested.outcomes:
+        raise InputError(f"{source.place(ONSET.name)}: this run's trait has that name. Rename it.")
+    return replace(
+        tested,
+        file=onset.file,
+        traits=onset.traits,
+        kinds=onset.kinds | tested.kinds,
+        values=[*onset.values, *tested.values],
+    )
 
 
 def _refuse_outcomes(covariates: list[str], coding: Coding) -> None:

@@ -1,0 +1,1 @@
+"""The endpoints of a run's own people: their list, and the scores' tests against new diagnoses."""

@@ -1,0 +1,1 @@
+"""The steps that read, list and test the endpoints of health records."""

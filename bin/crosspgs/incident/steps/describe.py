@@ -1,0 +1,133 @@
+"""Publishes the endpoints of the run's people."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs import store
+from crosspgs.cells import show_people
+from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.endpoint_source import known_sex
+from crosspgs.errors import InputError
+from crosspgs.graph import Step, first_of
+from crosspgs.incident.endpoints_section import endpoints_section
+from crosspgs.incident.followup import LinkSettings
+from crosspgs.incident.listing import write_endpoints
+from crosspgs.notes import Notes
+from crosspgs.records.diagnoses import CohortDiagnoses, Diagnoses
+from crosspgs.records.reading import SCOPE
+from crosspgs.report.sections import save_section
+from crosspgs.tables.ids import Ids
+from crosspgs.tables.lists import listed_people
+from crosspgs.tables.write import write_tsv
+
+
+@dataclass(frozen=True)
+class DescribeSettings(LinkSettings):
+    """Also the endpoint of the risk models."""
+
+    endpoint: str | None
+
+
+@Step(
+    "LIST_ENDPOINTS",
+    "Lists each endpoint's cases and excluded people, and the people with each code.",
+    workflow="PREPARE_INPUTS",
+    when=lambda run: run.records,
+    takes={"cohort": first_of("cohort", "roster")},
+    publishes=["endpoints.tsv.gz", "endpoint_counts.tsv", "endpoint_codes.tsv"],
+    personal=["endpoints.tsv.gz"],
+    labels=["tables"],
+)
+def list_endpoints(
+    settings: DescribeSettings, diagnoses: Path, cohort: Path | None, out: Path = Path()
+) -> None:
+    """The people are those of the genotypes or scores, else of --followup, else of the records."""
+    if not settings.followup and (settings.endpoint or settings.cover_end):
+        raise InputError("--endpoint and --cover_end need --followup, with each entry_date.")
+    notes = Notes()
+    recorded = store.load(diagnoses, Diagnoses)
+    used = [recorded.require(settings.endpoint, "--endpoint")] if settings.endpoint else []
+    linker = settings.linker(diagnoses, cohort, Notes())
+    table = settings.admitted() if settings.followup else None
+    if table and settings.links(table):
+        linker.link(table)  # refuses a follow-up that lacks its dates, before any training
+    if cohort:
+        people = Cohort(cohort)
+        ids = people.ids
+        ours = recorded.of(ids, known_sex(people), notes)
+        used += [name for name in people.layout.traits if name in recorded.endpoints]
+    elif table:
+        ids = Ids.of(table)
+        ours = linker.endpoints_of(table)
+    else:
+        ids = _admitted(recorded.people, settings, notes)
+        ours = recorded.of(ids, None, Notes())
+    _count_people(ours, notes)
+
+    about = pd.DataFrame(list(recorded.endpoints.values())).rename(columns={"name": "endpoint"})
+    states = write_endpoints(ours, ids, out / "endpoints.tsv.gz")
+    counts = about[["endpoint", "description", "category", "sex", "min_dates"]].replace("", None)
+    counts = counts.join(states, on="endpoint")
+    codes = _codes(ours)
+    write_tsv(counts, out / "endpoint_counts.tsv")
+    write_tsv(codes.dropna(subset="endpoint"), out / "endpoint_codes.tsv")
+    arguments = counts, codes, list(dict.fromkeys(used)), recorded.columns_read, recorded.is_map
+    save_section(out, "endpoints", endpoints_section, *arguments)
+    notes.facts["records"] = {
+        "file": recorded.file,
+        "is_map": recorded.is_map,
+        "lists_cover": recorded.lists_cover,
+        "min_dates": sorted(set(counts["min_dates"].tolist())),
+    }
+    notes.save(out / "list_endpoints.notes.json")
+
+
+def _admitted(ids: Ids, settings: LinkSettings, notes: Notes) -> Ids:
+    """The people of the records, less those who withdrew or whom the lists leave out."""
+    admitted = ~ids.withdrawn
+    if settings.keep:
+        admitted &= listed_people(settings.keep, ids, notes)
+    if settings.remove:
+        admitted &= ~listed_people(settings.remove, ids, notes, required=False)
+    return ids.take(admitted)
+
+
+def _count_people(ours: CohortDiagnoses, notes: Notes) -> None:
+    recorded = ours.diagnoses
+    strangers = (ours.person == len(ours)).sum()
+    absent = (~ours.aligned(recorded.covered, False)).sum()
+    notes.count(SCOPE, "people", "ignored: not in the cohort", strangers)
+    fate = "not covered, so without a status" if recorded.lists_cover else "controls"
+    notes.count(SCOPE, "people", f"without any record: {fate}", absent)
+    if 2 * absent > len(ours) and not recorded.lists_cover:
+        notes.warn(
+            f"Most people ({show_people(absent)}) have no record, and were taken as controls. If "
+            "the records do not cover them all, add a table of those covered to --records."
+        )
+    unknown_sex = np.isnan(ours.male).sum()
+    if unknown_sex and any(endpoint.sex for endpoint in recorded.endpoints.values()):
+        notes.count(
+            SCOPE, "people", "of unknown sex: no control for a disease of one sex", unknown_sex
+        )
+        if 2 * unknown_sex > len(ours):
+            notes.warn(
+                "Most people's sex is unknown, so they are no controls for a disease of one sex. "
+                "Give it in --covar, or in a table with the columns IID and sex among --records."
+            )
+
+
+def _codes(ours: CohortDiagnoses) -> pd.DataFrame:
+    """`endpoint system code people`, with no endpoint for a code that belongs to none."""
+    recorded = ours.diagnoses
+    codes = pd.DataFrame(recorded.codes, columns=["system", "code"])
+    codes["people"] = ours.people_by_code()
+    lists = [recorded.code_lists[endpoint.codes] for endpoint in recorded.endpoints.values()]
+    place = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    members = pd.DataFrame({"place": place}, np.concatenate(lists))
+    members["endpoint"] = np.array(recorded.names)[place]
+    table = members.join(codes[codes["people"] > 0], how="right")
+    order = {"place": True, "people": False, "system": True, "code": True}
+    return table.sort_values(list(order), ascending=list(order.values())).drop(columns="place")
