@@ -236,6 +236,11 @@ class RiskInputs:
             flow.drop(table.flags("prevalent") == 1, "a diagnosis already")
         flow.drop_marked(OTHER_SEX)
         flow.require(indispensable(needed, self._rates, models))
+        if self.settings.person_reports and len(flow.people) < len(table):
+            self.notes.warn(
+                "Some of --people were left out, and get no page. counts.tsv gives the reasons, "
+                "and people/index.tsv lists those who have one."
+            )
         return flow.people
 
     def _ancestry_columns(self, models: Mapping[str, Specification]) -> list[str]:

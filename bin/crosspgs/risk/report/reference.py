@@ -22,7 +22,7 @@ def reference_tables(view: View) -> Tables:
         risks = risks[
             (risks["age"] % YEARS_APART == 0) & (risks["horizon"] == risks["horizon"].min())
         ]
-        cells = (100 * risks["risk"]).map("{:.2g}%".format)
+        cells = (100 * risks["risk"]).map(show) + "%"
         tables["risks_by_score"] = _by_percentile(
             risks[["model", "horizon", "sex", "age"]], risks, cells
         )
@@ -30,7 +30,7 @@ def reference_tables(view: View) -> Tables:
         ages = view.tables["screening_by_score"]
         cells = ages["age"].map("{:.0f}".format).replace("nan", "never")
         cells = cells.mask(ages["note"].astype(str).str.contains(ALREADY_REACHED), "by " + cells)
-        rule = (100 * ages["risk"]).map("{:.2g}%".format)
+        rule = (100 * ages["risk"]).map(show) + "%"
         if "screening_age" in ages:
             like_age = ", as at age " + ages["screening_age"].map(show)
             rule += like_age.where(ages["screening_age"].notna(), "")
