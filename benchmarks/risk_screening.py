@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +28,10 @@ def policies(rng, runs):
 
 
 def intervals(rng, runs):
+    # If endoscopy rose with age, the cohort would have less of it than the population of the rates.
+    population = replace(POPULATION, endoscopy_rises=False)
     table = pd.concat(
-        experiments.persons_intervals(rng, POPULATION, 20_000, 2_000) for _ in range(runs)
+        experiments.persons_intervals(rng, population, 20_000, 2_000) for _ in range(runs)
     )
     print(table.groupby(["fit", "person"])[["inside", "width"]].mean().round(3).to_string())
     print(table.groupby("fit")["inside"].mean().round(3).to_string())

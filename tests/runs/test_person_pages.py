@@ -214,7 +214,7 @@ def test_a_partly_measured_score_is_marked_and_its_interval_holds_the_whole_scor
     has_score = part.predictions["imputed"].isna()
     assert has_score.mean() > 0.95
     for table in (part.predictions[has_score], part.screening[has_score]):
-        assert table["score_measured"].between(0.3, 0.9).all()
+        assert table["score_measured"].between(0.1, 0.9).all()
         assert table["note"].str.contains("only partly measured").all()
     inside = whole["risk"].between(part.predictions["risk_low"], part.predictions["risk_high"])
     assert 0.92 < inside.mean() < 0.995

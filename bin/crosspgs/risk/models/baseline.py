@@ -221,7 +221,7 @@ def spline_rates(
         most_knots = np.clip(len(event_ages) // EVENTS_PER_KNOT, 2, max(KNOTS))
     best_bic = np.inf
     rate_ratios = np.ones(len(mid_ages))
-    best_basis = np.ones((len(mid_ages), 1))
+    basis = np.ones((len(mid_ages), 1))
     for count in range(2, most_knots + 1):
         knots = np.unique(np.quantile(event_ages, np.linspace(0.05, 0.95, count)).round())
         if len(knots) < count:
@@ -232,11 +232,12 @@ def spline_rates(
         if bic < best_bic:
             best_bic = bic
             rate_ratios = np.exp(basis @ coefficients)
-            best_basis = basis
     rates = crude_rate * rate_ratios
-    information = (best_basis.T * rates * years) @ best_basis
+    # The errors are those of the most knots tried. Those of the chosen ones would be too small,
+    # since they leave out that the choice may be wrong.
+    information = (basis.T * rates * years) @ basis
     information += POISSON_RIDGE * np.eye(len(information))
-    return rates, best_basis @ np.linalg.cholesky(np.linalg.inv(information))
+    return rates, basis @ np.linalg.cholesky(np.linalg.inv(information))
 
 
 def _poisson(
