@@ -496,7 +496,8 @@ process LIST_SAVED_MODELS {
 
 // Refuses faulty risk inputs at the start of a run whose scores are still hours away.
 // Code: bin/crosspgs/risk/steps/check.py
-// Takes: followup, people, saved, development, rates, mortality, model, risk_models, keep, remove, roster, cohort
+// Takes: followup, people, saved, development, family_history, rates, mortality, model, risk_models, keep, remove,
+// roster, cohort
 process CHECK_RISK {
     tag "${title}"
     label 'tables'

@@ -67,6 +67,7 @@ class RiskSettings(CodingSettings):
     trains: bool
     rate_per: float
     risk_score: str | None
+    endpoint: str | None
     score_mean: list[str]
     score_sd: float | None
     horizon: str
@@ -113,6 +114,7 @@ class Staged:
     people: Path | None
     saved: list[Path]  # the saved models that --risk_models names
     development: Path | None
+    family_history: Path | None
     rates: Path | None
     mortality: Path | None
     model: Path | None

@@ -11,6 +11,7 @@ import pandas as pd
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.family.term import FAMILY
 from crosspgs.model.saved import load_model
 from crosspgs.notes import Notes
 from crosspgs.risk import DISEASE, MOST_PAGES, OWN_ANCESTRY, SCORE, WEIGHT
@@ -25,6 +26,7 @@ from crosspgs.risk.inputs.columns import (
     identities,
 )
 from crosspgs.risk.inputs.development import read_development
+from crosspgs.risk.inputs.family import FamilyTerm, read_family_term
 from crosspgs.risk.inputs.followup import (
     FOLLOWUP_COLUMNS,
     OUTCOME_COLUMNS,
@@ -104,6 +106,8 @@ class RiskInputs:
             followup = followup.assign(**score.of(table, self.notes))
             plan = replace(plan, cross_predicted=score.cross_predicted)
             plan = replace(plan, variance_factor=_variance_factor(followup))
+        if self.family:
+            followup = followup.assign(**self.family.of(table, self.notes))
         followup[OTHER_SEX] = self._has_other_sex(table, followup)
         sources = self._sources(table)
         followup = self.scale.onto_models(followup, table, sources.development, followed=True)
@@ -191,6 +195,12 @@ class RiskInputs:
         """What puts the score of every table on the models' scale."""
         return ScoreScale(self.settings, self.models, self.score, self._rates)
 
+    @cached_property
+    def family(self) -> FamilyTerm | None:
+        """What gives every table the term FAMILY, if that comes from --family_history."""
+        coding = Coding.of(self.settings) if self.staged.followup else self.development_coding
+        return read_family_term(self.settings, self.staged, self.models, coding)
+
     def _read_people(self, models: Mapping[str, Specification], sources: Sources) -> pd.DataFrame:
         assert self.staged.people
         coding = replace(Coding.of(self.settings), borrowed=bool(self.staged.followup))
@@ -225,6 +235,8 @@ class RiskInputs:
                 people[column] = factors.read_alone(table, column, _seen(column, models, sources))
         if ancestry := table.find(*ancestries):
             people[OWN_ANCESTRY] = factors.without_codes(table).labels(ancestry)
+        if self.family:
+            people = people.assign(**self.family.of(table, self.notes))
         people[OTHER_SEX] = self._has_other_sex(table, people)
         if self.score:
             people = people.assign(**self.score.of(table, self.notes))
@@ -250,11 +262,12 @@ class RiskInputs:
         return [column for column in (self.plan.ancestry, *columns) if column]
 
     def _needed(self, models: Mapping[str, Specification], has_development: bool) -> list[str]:
-        """Return the columns that a table must have. This run's score is not among them."""
+        """Return the columns that a table must have. Those that this run makes are left out."""
         needed = followup_columns(models, self._rates, has_development)
         if self._rates and self.plan.recalibrate:
             needed += [column for column in self._rates.columns if column not in needed]
-        return [column for column in needed if not (self.score and column == SCORE)]
+        made = {SCORE: self.score, FAMILY: self.family}
+        return [column for column in needed if not made.get(column)]
 
     @property
     def development_coding(self) -> Coding:
@@ -267,7 +280,14 @@ class RiskInputs:
         settings = self.settings
         coding = self.development_coding
         development = read_development(
-            self.staged, followup, self.models, self._rates, self.score, self._factors, coding
+            self.staged,
+            followup,
+            self.models,
+            self._rates,
+            self.score,
+            self._factors,
+            coding,
+            self.family,
         )
         weighted = development is not None and WEIGHT in development
         if coding.weights and not (weighted or (followup and followup.find(coding.weights))):
@@ -297,9 +317,8 @@ class RiskInputs:
 
     @property
     def _needs_ids(self) -> bool:
-        return bool(
-            self.score or self.settings.risk_score or self.staged.keep or self.staged.remove
-        )
+        joined = [self.score, self.settings.risk_score, self.family]
+        return any([*joined, self.staged.keep, self.staged.remove])
 
     @cached_property
     def _rates(self) -> Rates | None:

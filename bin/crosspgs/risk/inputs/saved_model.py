@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
+from crosspgs.family.term import FamilyScale
 from crosspgs.risk.models.distribution import Distribution, Margin
 from crosspgs.risk.models.factors import Factor, design
 from crosspgs.risk.models.hazards import Hazards, Rates
@@ -71,6 +72,7 @@ class _File(msgspec.Struct):
     correlation: Correlation | None = None
     validated: Validated | None = None
     disease: str | None = None
+    family: FamilyScale | None = None
 
 
 def save_risk_model(model: RiskModel, path: Path) -> None:
@@ -105,6 +107,7 @@ def save_risk_model(model: RiskModel, path: Path) -> None:
         "correlation": model.correlation,
         "validated": model.validated and asdict(model.validated),
         "disease": model.disease,
+        "family": model.family and asdict(model.family),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(saved, indent=1, allow_nan=False, default=np.ndarray.tolist) + "\n")
@@ -159,6 +162,7 @@ def _model(saved: _File) -> RiskModel:
         correlation=saved.correlation,
         validated=saved.validated,
         disease=saved.disease,
+        family=saved.family,
     )
 
 

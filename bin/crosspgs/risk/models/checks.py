@@ -5,6 +5,7 @@ import pandas as pd
 
 from crosspgs.cells import min_cell
 from crosspgs.errors import InputError
+from crosspgs.family.term import FAMILY
 from crosspgs.notes import Notes
 from crosspgs.risk import SCORE
 from crosspgs.risk.models.factors import REFERENCE_AGE, Factor, design
@@ -41,7 +42,7 @@ def check_each_person(
                 )
         elif len(values) and not pd.api.types.is_numeric_dtype(values):
             raise InputError(f"{start} '{factor.column}' holds text, but the model takes a number.")
-        elif by_range and factor.column not in ("age", SCORE):
+        elif by_range and factor.column not in ("age", SCORE, FAMILY):
             margin = model.margin(factor.column)
             low, high = margin.limits if margin else (-np.inf, np.inf)
             outside = values[~values.between(low, high)]
@@ -86,7 +87,7 @@ def check_unit(name: str, factor: Factor, people: pd.DataFrame, table: str, note
     A cohort must be like the model's population. --people may be anybody, so are never refused.
     """
     values = people[factor.column].dropna()
-    if len(values) < min_cell() or factor.column == SCORE or not factor.sd:
+    if len(values) < min_cell() or factor.column in (SCORE, FAMILY) or not factor.sd:
         return
     is_shifted = abs(values.mean() - factor.mean) > MOST_MEAN_SHIFT * factor.sd
     stretch = values.std() / factor.sd

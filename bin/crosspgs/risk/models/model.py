@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from crosspgs.family.term import FamilyScale
 from crosspgs.risk import ALL, BAND_YEARS, SCORE, UNSEEN_SD
 from crosspgs.risk.models.distribution import Completed, Distribution, Margin, completions
 from crosspgs.risk.models.factors import Factor, RatioGroup, decades
@@ -204,6 +205,7 @@ class RiskModel:
     correlation: Correlation | None = None
     validated: Validated | None = None
     disease: str | None = None  # in the words of --disease
+    family: FamilyScale | None = None  # of the term FAMILY
 
     @property
     def terms(self) -> tuple[str, ...]:

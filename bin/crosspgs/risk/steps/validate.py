@@ -8,6 +8,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.cells import show_people
+from crosspgs.family.term import FAMILY
 from crosspgs.graph import Step
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.report.sections import save_section
@@ -187,6 +188,8 @@ def _save_models(applied: dict[str, Applied], inputs: RiskInputs, out: Path) -> 
             model = replace(model, score=score.name)
         if SCORE in model.terms:
             model = replace(model, rescaling=inputs.scale.rescaling)
+        if inputs.family and FAMILY in model.terms:
+            model = replace(model, family=inputs.family.scale)
         save_risk_model(model, out / "risk" / "models" / file)
         if model.warning:
             notes.warn(f"Risk model '{name}' is {model.warning}.", first=True)
@@ -230,6 +233,7 @@ def _facts(
         "models": models,
         "deaths": died and not (net and len(net) == len(applied)),
         "net": net,
+        "family": bool(inputs.family),
     }
 
 
