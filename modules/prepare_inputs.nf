@@ -497,7 +497,7 @@ process LIST_SAVED_MODELS {
 // Refuses faulty risk inputs at the start of a run whose scores are still hours away.
 // Code: bin/crosspgs/risk/steps/check.py
 // Takes: followup, people, saved, development, family_history, rates, mortality, model, risk_models, keep, remove,
-// roster, cohort
+// roster, diagnoses, cohort
 process CHECK_RISK {
     tag "${title}"
     label 'tables'

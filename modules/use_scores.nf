@@ -3,7 +3,7 @@
 // Builds the risk models, validates them against any follow-up, and applies them to any people.
 // Code: bin/crosspgs/risk/steps/validate.py
 // Takes: followup, people, saved, development, family_history, rates, mortality, model, risk_models, keep, remove,
-// scores, summary, measured, roster, final_cohort
+// scores, summary, measured, roster, diagnoses, final_cohort
 // Makes: assessed
 // Publishes: risk, model
 process ASSESS_RISK {

@@ -145,7 +145,9 @@ workflow PREPARE_INPUTS {
     list_saved_models = filesOf(LIST_SAVED_MODELS.out)
 
     // Refuses faulty risk inputs at the start of a run whose scores are still hours away.
-    CHECK_RISK(tasksOf('CHECK_RISK', earlier.mix(prepare, prepare_traits, prepare_onset, list_saved_models)))
+    CHECK_RISK(tasksOf('CHECK_RISK', earlier.mix(
+        prepare, read_records, prepare_traits, prepare_onset, list_saved_models
+    )))
     check_risk = filesOf(CHECK_RISK.out)
 
     emit:

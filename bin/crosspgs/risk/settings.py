@@ -53,6 +53,9 @@ class CodingSettings:
 class RiskSettings(CodingSettings):
     """The parameters of the steps that build, check and apply risk models."""
 
+    endpoint: str | None
+    cover_end: str | None
+    washout: float | None
     development_columns: str | None
     rates_columns: str | None
     to_age: str | None
@@ -126,6 +129,7 @@ class Staged:
     measured: Path | None  # each person's share of each of those scores
     trained: Path | None  # the cohort whose phenotypes trained the scores
     roster: Path | None  # the genotyped people
+    diagnoses: Path | None  # of --records
 
 
 def _numbers(name: str, text: str | None, low: float, high: float, what: str) -> tuple[float, ...]:

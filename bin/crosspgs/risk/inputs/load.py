@@ -34,6 +34,7 @@ from crosspgs.risk.inputs.followup import (
     require_score,
 )
 from crosspgs.risk.inputs.identity import admit, has_other_sex
+from crosspgs.risk.inputs.linked import Linker
 from crosspgs.risk.inputs.models import read_models
 from crosspgs.risk.inputs.rates import check_use, read_rates
 from crosspgs.risk.inputs.saved_model import load_risk_model
@@ -101,7 +102,16 @@ class RiskInputs:
         columns = [*FOLLOWUP_COLUMNS, *needed, *plan.subgroups, *self.scale.columns]
         table = coding.read(self.staged.followup, columns, self._needs_ids, OUTCOME_COLUMNS)
         table, left_out = admit(table, self.staged.keep, self.staged.remove, self.notes)
-        followup, plan = parse_followup(table, self.models, needed, plan, self._factors, coding)
+        washout = self.settings.washout or 0
+        if self.staged.diagnoses and self.settings.endpoint:
+            cover_end = self.settings.cover_end
+            roster = self.staged.trained or self.staged.roster
+            linker = Linker(self.staged.diagnoses, roster, cover_end, washout, coding, self.notes)
+            table, not_at_risk = linker.completed(table, self.settings.endpoint)
+            left_out |= not_at_risk
+        followup, plan = parse_followup(
+            table, self.models, needed, plan, self._factors, coding, washout
+        )
         if score:
             followup = followup.assign(**score.of(table, self.notes))
             plan = replace(plan, cross_predicted=score.cross_predicted)

@@ -1,12 +1,10 @@
 """Reads the YAML file that names the risk models."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
-
-import yaml
 
 from crosspgs.errors import InputError
 from crosspgs.risk import SCORE
@@ -15,7 +13,8 @@ from crosspgs.risk.inputs.saved_model import load_risk_model
 from crosspgs.risk.models.factors import RatioGroup
 from crosspgs.risk.models.model import AGE, ENTRY, ExternalRisk, Published, Specification, ToFit
 from crosspgs.tables.header import column_key, listing
-from crosspgs.tables.text import composed, open_text
+from crosspgs.tables.text import open_text
+from crosspgs.tables.yaml_file import read_yaml
 
 MAX_MODELS = 50  # every pair is compared, so the work grows with the square
 MAX_NAME = 80  # characters, since a model's name becomes that of a file
@@ -67,15 +66,11 @@ def saved_files(path: Path) -> list[str]:
 
 def _text(path: Path) -> str:
     with open_text(path) as stream:
-        return composed(stream.read())  # as the cells of tables are
+        return stream.read()
 
 
 def _entries(path: Path) -> dict[object, Any]:
-    try:
-        entries = yaml.load(_text(path), _NoRepeats)
-    except yaml.YAMLError as error:
-        problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-        raise InputError(f"{path.name}: it is not valid YAML: {problem:.300}") from None
+    entries = read_yaml(path)
     if not isinstance(entries, dict) or not 0 < len(entries) <= MAX_MODELS:
         raise InputError(
             f"{path.name}: it must name 1 to {MAX_MODELS} models, each as in "
@@ -92,16 +87,6 @@ def _implied_reference(categories: set[str]) -> str | None:
         return "never"
     opposites = {"yes": "no", "true": "false", "1": "0", "male": "female", "female": "male"}
     return opposites.get(min(categories)) if len(categories) == 1 else None
-
-
-class _NoRepeats(yaml.SafeLoader):
-    """YAML readers keep the last of two equal keys, which would lose a model silently."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        keys = [str(key.value) for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        if len(set(keys)) < len(keys):
-            raise yaml.YAMLError(f"'{max(keys, key=keys.count)}' is given twice")
-        return super().construct_mapping(node, deep)
 
 
 @dataclass(frozen=True)
