@@ -1,0 +1,1 @@
+"""What people do with a score: interactions, comparisons of siblings, and instruments."""

@@ -1,0 +1,1 @@
+"""The steps that use the tested scores, and the one that builds instruments."""
