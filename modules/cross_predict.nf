@@ -416,6 +416,26 @@ process WRITE_ASSOCIATION {
     """
 }
 
+// Scores each fold with the other folds' index variants under --instrument_p.
+// Code: bin/crosspgs/downstream/steps/instrument.py
+// Takes: ancestries, genotypes, final_cohort, training_gwas, external_gwas, ld_graph
+// Makes: further_scores
+// Publishes: instrument_variants.tsv
+process INSTRUMENT {
+    tag "${title}"
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INSTRUMENT --threads ${task.cpus}
+    """
+}
+
 // Runs the GWAS of each half of the cohort, for --correlate.
 // Code: bin/crosspgs/gwas/steps/run.py
 // Takes: genotypes, final_cohort

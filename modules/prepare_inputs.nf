@@ -376,6 +376,26 @@ process PLAN_ASSOCIATION {
     """
 }
 
+// Reads the columns of --interactions.
+// Code: bin/crosspgs/downstream/steps/modifiers.py
+// Takes: covar, pheno, cohort
+// Makes: modifiers
+process READ_MODIFIERS {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py READ_MODIFIERS --threads ${task.cpus}
+    """
+}
+
 // Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
 // Code: bin/crosspgs/planning/steps/prepare.py
 // Takes: annotations, sumstats, configuration, survey_plan, cohort

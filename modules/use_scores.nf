@@ -62,6 +62,66 @@ process GATHER_SCORES {
     """
 }
 
+// Tests whether each score's effect differs with each column of --interactions.
+// Code: bin/crosspgs/downstream/steps/interactions.py
+// Takes: tested, modifiers
+// Publishes: interactions.tsv
+process INTERACTIONS {
+    tag "${title}"
+    label 'regressions'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INTERACTIONS --threads ${task.cpus}
+    """
+}
+
+// Estimates each trait's causal effect on each outcome, from its instrument.
+// Code: bin/crosspgs/downstream/steps/mendelian.py
+// Takes: tested
+// Publishes: mendelian.tsv
+process MENDELIAN {
+    tag "${title}"
+    label 'regressions'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py MENDELIAN --threads ${task.cpus}
+    """
+}
+
+// Estimates each score's effect within and between families, if there are enough siblings.
+// Code: bin/crosspgs/downstream/steps/siblings.py
+// Takes: tested
+// Publishes: siblings.tsv
+process COMPARE_SIBLINGS {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py COMPARE_SIBLINGS --threads ${task.cpus}
+    """
+}
+
 // Measures each score against its trait and the outcomes.
 // Code: bin/crosspgs/evaluation/steps/evaluate.py
 // Takes: tested, candidates

@@ -23,6 +23,7 @@ include {
     ASSOCIATE
     ASSOCIATE_TEST_FILE
     WRITE_ASSOCIATION
+    INSTRUMENT
     HALF_GWAS
     FIT_HALVES
     CORRELATE
@@ -131,6 +132,10 @@ workflow CROSS_PREDICT {
     WRITE_ASSOCIATION(tasksOf('WRITE_ASSOCIATION', earlier.mix(split_folds, associate, associate_test_file)))
     write_association = filesOf(WRITE_ASSOCIATION.out)
 
+    // Scores each fold with the other folds' index variants under --instrument_p.
+    INSTRUMENT(tasksOf('INSTRUMENT', earlier.mix(split_folds, gwas, ld, ancestries, align_sumstats, check_sumstats)))
+    instrument = filesOf(INSTRUMENT.out)
+
     // Runs the GWAS of each half of the cohort, for --correlate.
     // A task for each genotype file and batch of traits.
     HALF_GWAS(tasksOf('HALF_GWAS', earlier.mix(split_folds, ld)))
@@ -149,6 +154,6 @@ workflow CROSS_PREDICT {
     earlier.mix(
         split_folds, gwas, describe_gwas, ld, ancestries, align_sumstats, check_sumstats, clump, fit, fit_genotypes,
         score, split_validate, offer_weights, borrow, stack, write_scores, loco, export_loco, associate,
-        associate_test_file, write_association, half_gwas, fit_halves, correlate
+        associate_test_file, write_association, instrument, half_gwas, fit_halves, correlate
     )
 }

@@ -21,6 +21,7 @@ include {
     PREPARE_TRAITS
     PREPARE_ONSET
     PLAN_ASSOCIATION
+    READ_MODIFIERS
     PLAN_RUN
     MATCH_SUMSTATS
     READ_FAMILY_HISTORY
@@ -120,6 +121,10 @@ workflow PREPARE_INPUTS {
     )))
     plan_association = filesOf(PLAN_ASSOCIATION.out)
 
+    // Reads the columns of --interactions.
+    READ_MODIFIERS(tasksOf('READ_MODIFIERS', earlier.mix(prepare_traits, prepare_onset)))
+    read_modifiers = filesOf(READ_MODIFIERS.out)
+
     // Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.
     PLAN_RUN(tasksOf('PLAN_RUN', earlier.mix(prepare, prepare_traits, prepare_onset)))
     plan_run = filesOf(PLAN_RUN.out)
@@ -154,7 +159,7 @@ workflow PREPARE_INPUTS {
     earlier.mix(
         index_test_bgen, decode_test_vcf, decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare,
         list_test_variants, check_traits, read_records, check_onset, plan_thinning, match_weights, rate_variants, thin,
-        prepare_traits, prepare_onset, plan_association, plan_run, match_sumstats, read_family_history, list_endpoints,
-        annotate, list_saved_models, check_risk
+        prepare_traits, prepare_onset, plan_association, read_modifiers, plan_run, match_sumstats, read_family_history,
+        list_endpoints, annotate, list_saved_models, check_risk
     )
 }

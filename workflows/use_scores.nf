@@ -5,6 +5,9 @@ include {
     ASSESS_RISK
     LIST_LOCI
     GATHER_SCORES
+    INTERACTIONS
+    MENDELIAN
+    COMPARE_SIBLINGS
     EVALUATE
     FILL_CATALOG
     WRITE_PERCENTILES
@@ -31,12 +34,26 @@ workflow USE_SCORES {
     GATHER_SCORES(tasksOf('GATHER_SCORES', earlier))
     gather_scores = filesOf(GATHER_SCORES.out)
 
+    // Tests whether each score's effect differs with each column of --interactions.
+    INTERACTIONS(tasksOf('INTERACTIONS', earlier.mix(assess_risk, list_loci, gather_scores)))
+    interactions = filesOf(INTERACTIONS.out)
+
+    // Estimates each trait's causal effect on each outcome, from its instrument.
+    MENDELIAN(tasksOf('MENDELIAN', earlier.mix(assess_risk, list_loci, gather_scores)))
+    mendelian = filesOf(MENDELIAN.out)
+
+    // Estimates each score's effect within and between families, if there are enough siblings.
+    COMPARE_SIBLINGS(tasksOf('COMPARE_SIBLINGS', earlier.mix(assess_risk, list_loci, gather_scores)))
+    compare_siblings = filesOf(COMPARE_SIBLINGS.out)
+
     // Measures each score against its trait and the outcomes.
     EVALUATE(tasksOf('EVALUATE', earlier.mix(assess_risk, list_loci, gather_scores)))
     evaluate = filesOf(EVALUATE.out)
 
     // Writes the rows of a submission to the PGS Catalog.
-    FILL_CATALOG(tasksOf('FILL_CATALOG', earlier.mix(assess_risk, list_loci, gather_scores, evaluate)))
+    FILL_CATALOG(tasksOf('FILL_CATALOG', earlier.mix(
+        assess_risk, list_loci, gather_scores, interactions, mendelian, compare_siblings, evaluate
+    )))
     fill_catalog = filesOf(FILL_CATALOG.out)
 
     // Adjusts each main score for ancestry, in mean and variance. It reads no phenotype.
@@ -53,13 +70,14 @@ workflow USE_SCORES {
 
     // Draws the sections, and joins them and the notes into one page.
     REPORT(tasksOf('REPORT', earlier.mix(
-        assess_risk, list_loci, gather_scores, evaluate, fill_catalog, write_percentiles, save_model, write_pages
+        assess_risk, list_loci, gather_scores, interactions, mendelian, compare_siblings, evaluate, fill_catalog,
+        write_percentiles, save_model, write_pages
     )))
     report = filesOf(REPORT.out)
 
     emit:
     earlier.mix(
-        assess_risk, list_loci, gather_scores, evaluate, fill_catalog, write_percentiles, save_model, write_pages,
-        report
+        assess_risk, list_loci, gather_scores, interactions, mendelian, compare_siblings, evaluate, fill_catalog,
+        write_percentiles, save_model, write_pages, report
     )
 }

@@ -57,14 +57,15 @@ class Analysis(Tested):
         factor = variance_factor(1, external=name.kind in ("external", "related"))
         if name.method == INSTRUMENT:
             factor = threshold_variance_factor(self.factors.folds)
-        traits = self.factors.trained_traits if name.method == BORROWED else [name.trait]
-        is_given = set(traits) <= set(self.cohort.layout.kinds)
-        trained = self._trainers(traits, ~np.isnan(values)) if is_given else None
+        trait = None if name.method == BORROWED else name.trait
+        is_unknown = trait in self.factors.unknown if trait else self.factors.unknown
+        trained = None if is_unknown else self._trainers(trait, ~np.isnan(values))
         return Uncertainty(self.family, values, factor, trained)
 
-    def _trainers(self, traits: list[str], scored: np.ndarray) -> Iterable[Tuning]:
+    def _trainers(self, only: str | None, scored: np.ndarray) -> Iterable[Tuning]:
+        """Yield the `scored` people who trained each trait, or `only` that one."""
         for trait, read in self.factors.rows:
-            if trait not in traits:
+            if only not in (None, trait):
                 continue
             values = read([trait])[:, 0]
             if np.isfinite(values[scored]).any():

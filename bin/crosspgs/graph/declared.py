@@ -461,6 +461,19 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "READ_MODIFIERS",
+                "Reads the columns of --interactions.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.interactions,
+                makes={"modifiers": "modifiers"},
+                labels=["tables"],
+            ),
+            function="crosspgs.downstream.steps.modifiers:read_modifiers",
+            files=["covar", "pheno", "cohort"],
+            parameters=["missing_codes", "average", "transform", "interactions", "categorical"],
+        ),
+        _with_function(
+            Step(
                 "PLAN_RUN",
                 "Reads the --sumstats sheet, and cuts the survey and the cross-prediction into tasks.",
                 workflow="PREPARE_INPUTS",
@@ -1260,6 +1273,32 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "INSTRUMENT",
+                "Scores each fold with the other folds' index variants under --instrument_p.",
+                workflow="CROSS_PREDICT",
+                when=lambda run: run.instrument_p,
+                planned_by="PLAN_RUN",
+                size=lambda plan: Size(
+                    plan.block_gigabytes
+                    + 400e-9 * plan.variants
+                    + 24e-9 * plan.people * plan.traits
+                ),
+                takes={
+                    "cohort": "final_cohort",
+                    "gwas": folder_of("training_gwas"),
+                    "external": folder_of("external_gwas"),
+                    "ld": "ld_graph",
+                },
+                after=["CHECK_SUMSTATS"],
+                makes={"further_scores": "instruments.parquet"},
+                publishes=["instrument_variants.tsv"],
+            ),
+            function="crosspgs.downstream.steps.instrument:build_instruments",
+            files=["ancestries", "genotypes"],
+            parameters=["instrument_p", "shared_only"],
+        ),
+        _with_function(
+            Step(
                 "HALF_GWAS",
                 "Runs the GWAS of each half of the cohort, for --correlate.",
                 workflow="CROSS_PREDICT",
@@ -1428,6 +1467,48 @@ STEPS = {
             function="crosspgs.evaluation.steps.gather:gather_scores",
             files=[],
             parameters=["score_cols", "pcs", "transform", "trains", "surveys"],
+        ),
+        _with_function(
+            Step(
+                "INTERACTIONS",
+                "Tests whether each score's effect differs with each column of --interactions.",
+                workflow="USE_SCORES",
+                when=lambda run: run.interactions and run.tests,
+                publishes=["interactions.tsv"],
+                shares="ending",
+                labels=["regressions"],
+            ),
+            function="crosspgs.downstream.steps.interactions:find_interactions",
+            files=["tested", "modifiers"],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
+                "MENDELIAN",
+                "Estimates each trait's causal effect on each outcome, from its instrument.",
+                workflow="USE_SCORES",
+                when=lambda run: run.instrument_p or run.scores,
+                publishes=["mendelian.tsv"],
+                shares="ending",
+                labels=["regressions"],
+            ),
+            function="crosspgs.downstream.steps.mendelian:estimate_causal_effects",
+            files=["tested"],
+            parameters=[],
+        ),
+        _with_function(
+            Step(
+                "COMPARE_SIBLINGS",
+                "Estimates each score's effect within and between families, if there are enough siblings.",
+                workflow="USE_SCORES",
+                when=lambda run: run.tests,
+                publishes=["siblings.tsv"],
+                shares="ending",
+                labels=["tables"],
+            ),
+            function="crosspgs.downstream.steps.siblings:compare_all_siblings",
+            files=["tested"],
+            parameters=[],
         ),
         _with_function(
             Step(
