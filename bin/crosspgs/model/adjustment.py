@@ -61,7 +61,8 @@ def percentiles_of(adjusted: np.ndarray, halves: np.ndarray | None = None) -> np
     for people, columns in _comparable(adjusted, np.ones(len(adjusted), bool), halves):
         for column in columns:
             values = adjusted[people, column]
-            percentiles[people, column] = Percentiles.fit(values, fewest_beyond=1).of(values)
+            # Not the normal's, since a variance fitted to a few people shortens their own tails.
+            percentiles[people, column] = Percentiles.observed(values).of(values)
     return percentiles
 
 

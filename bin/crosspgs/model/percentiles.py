@@ -21,25 +21,30 @@ class Percentiles:
     shifts: np.ndarray  # from each of those to the normal deviate of its rank
 
     @classmethod
-    def fit(cls, scores: np.ndarray, fewest_beyond: int | None = None) -> Self:
-        """Learn the distribution of the reference people's `scores`.
+    def normal(cls) -> Self:
+        """Return the percentiles of a standard normal score."""
+        return cls(np.zeros(1), np.zeros(1))
 
-        The far tails would show single people, so it ends where `fewest_beyond` lie further out. By
-        default that is --min_cell.
-        """
+    @classmethod
+    def fit(cls, scores: np.ndarray) -> Self:
+        """Learn the distribution of the reference people's `scores`."""
         z = (scores - scores.mean()) / scores.std()
         skewness = (z**3).mean()
         excess_kurtosis = (z**4).mean() - 3
         jarque_bera = len(z) * (skewness**2 / 6 + excess_kurtosis**2 / 24)
-        normal = cls(np.zeros(1), np.zeros(1))
         if jarque_bera < NOT_NORMAL:
-            return normal
+            return cls.normal()
+        return cls.observed(z, min_cell())  # the far tails would show single people
+
+    @classmethod
+    def observed(cls, z: np.ndarray, fewest_beyond: int = 1) -> Self:
+        """Follow the ranks of the scores `z`, in SD, while `fewest_beyond` lie further out."""
         values, counts = np.unique(z.round(3), return_counts=True)  # far fewer than the people
         below = ndtr((SCORE_GRID[:, None] - values) / SMOOTHING) @ counts / len(z)
-        shown = np.minimum(below, 1 - below) * len(z) >= (fewest_beyond or min_cell())
-        if not shown.any():
-            return normal
-        return cls(SCORE_GRID[shown], ndtri(below[shown]) - SCORE_GRID[shown])
+        kept = np.minimum(below, 1 - below) * len(z) >= fewest_beyond
+        if not kept.any():
+            return cls.normal()
+        return cls(SCORE_GRID[kept], ndtri(below[kept]) - SCORE_GRID[kept])
 
     def of(self, scores: np.ndarray) -> np.ndarray:
         """Return the percentile, from 0 to 100, of each of the `scores` in SD."""
