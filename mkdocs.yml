@@ -24,6 +24,7 @@ nav:
       - guide/biobank.md
       - guide/published-gwas.md
       - guide/ancestries.md
+      - guide/validation.md
       - guide/sharing.md
       - guide/own-analysis.md
       - guide/risk.md
@@ -49,6 +50,7 @@ nav:
       - methods/prediction.md
       - methods/external-gwas.md
       - methods/blending.md
+      - methods/evaluation.md
       - methods/new-people.md
       - methods/risk.md
       - methods/risk-reporting.md
