@@ -74,7 +74,8 @@ def both(oracle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("evaluation")
     people["percentile"] = results.percentiles["a"]
     people.to_csv(folder / "people.tsv", sep="\t", index=False)
-    command = [oracle("Rscript"), "-e", SCRIPT]
+    (folder / "oracle.R").write_text(SCRIPT)
+    command = [oracle("Rscript"), "oracle.R"]
     printed = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
     lines = map(str.split, io.StringIO(printed))
     return results, {name: list(map(float, values)) for name, *values in lines}, people

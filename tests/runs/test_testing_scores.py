@@ -86,6 +86,7 @@ def test_new_people_are_tested_with_their_own_pcs(trained, tmp_path, origin):
     table = results.scores.merge(results.cohort_pcs)
     table = table.merge(pd.read_csv(folder / "new.covar.tsv", sep="\t"))
     table["y"] = pd.read_csv(folder / "new.pheno.tsv", sep="\t")["Q1"]
+    table = table.dropna(subset="Q1")
     x = table.filter(regex=r"^(PC\d+|sex)$").assign(one=1)
     left = table[["Q1", "y"]] - x.to_numpy() @ np.linalg.lstsq(x, table[["Q1", "y"]])[0]
     r = results.metrics.set_index(["score", "trait"])["r"]["Q1", "Q1"]

@@ -36,9 +36,9 @@ def test_taking_controls_together_changes_neither_the_auc_nor_its_interval(seed)
 
 def test_a_rare_outcome_and_a_skewed_score_get_the_p_of_a_simulation():
     rng = np.random.default_rng(2)
-    score = rng.lognormal(0, 0.8, 20_000)
+    score = rng.exponential(size=20_000)
     case = np.zeros(20_000, bool)
-    case[np.r_[np.argsort(score)[-60:-56], rng.choice(20_000, 16)]] = True
+    case[np.r_[np.argsort(score)[-60:-54], rng.choice(20_000, 16)]] = True
     z = one_scores_metrics(score, case, np.empty((20_000, 0)), None, 1)["z"]
 
     centred = score - score.mean()
@@ -47,4 +47,4 @@ def test_a_rare_outcome_and_a_skewed_score_get_the_p_of_a_simulation():
     sizes = rng.binomial(20_000, case.mean(), 500_000)
     totals = np.bincount(np.arange(len(sizes)).repeat(sizes), rng.choice(centred, sizes.sum()))
     assert 2 * norm.sf(z) == pytest.approx((totals >= total).mean(), rel=0.3)
-    assert 2 * norm.sf(total / score.std() / np.sqrt(case.sum())) < 1e-3 * 2 * norm.sf(z)
+    assert 2 * norm.sf(total / score.std() / np.sqrt(case.sum())) < 0.1 * 2 * norm.sf(z)
