@@ -28,6 +28,7 @@ nav:
       - guide/sharing.md
       - guide/own-analysis.md
       - guide/risk.md
+      - guide/genomes.md
       - guide/new-people.md
       - guide/cluster.md
       - guide/uk-biobank.md
@@ -35,6 +36,7 @@ nav:
       - reference/parameters.md
       - reference/inputs.md
       - reference/genotypes.md
+      - reference/genomes.md
       - reference/gwas.md
       - reference/weights.md
       - reference/risk-inputs.md

@@ -18,6 +18,7 @@ from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
 from documented import omissions
+from genome_files import write_own_genomes
 from genotype_files import lists_of_bed, write_bgen, write_pgen
 from preparing import write_table
 from running import ROOT, run_pipeline, shared_folder
@@ -41,7 +42,8 @@ CONFIGURATIONS = {
     "thinning and borrowing": COHORT
     | QUICK
     | {"genotypes": "f.chr*.{pgen,bgen,vcf}", "max_variants": 600, "loco": True, "build": "hg19"}
-    | {"weights": "published.txt", "borrow": "traits,weights", "ambiguous": "keep"},
+    | {"weights": "published.txt", "borrow": "traits,weights", "ambiguous": "keep"}
+    | {"absent": "missing"},
     "onset": COHORT
     | QUICK
     | {"pheno": None, "followup": "months.tsv", "time_unit": "months", "age_unit": "months"}
@@ -59,6 +61,10 @@ CONFIGURATIONS = {
     "published weights": {
         **{"genotypes": "c.chr*.bed", "weights": "published.txt", "save_model": True},
         **{"ambiguous": "drop", "min_match": 0.5, "weights_overlap": "none"},
+    },
+    "people's own genomes": {
+        **{"genotypes": "own/*.{vcf,vcf.gz,txt}", "weights": "own.weights.tsv"},
+        **{"absent": "reference", "reference": "own/genome.fa"},
     },
     "a saved model": {
         **{"genotypes": "new.chr*.bed", "covar": "new.covar.tsv", "model": "earlier/model"},
@@ -108,6 +114,7 @@ def write_inputs(folder):
     (folder / "sheets").mkdir()
     cohort = write_cohort(DESIGN, folder / "c")
     write_cohort(MIXED, folder / "m")
+    write_own_genomes(folder)
     write_formats(folder, simulate_cohort(DESIGN)[1])
     write_followups(folder, cohort, write_cohort(replace(DESIGN, seed=3), folder / "new"))
     positive = np.exp(cohort.phenotypes[["Q1", "Q2"]] / cohort.phenotypes[["Q1", "Q2"]].std())
