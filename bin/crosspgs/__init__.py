@@ -9,6 +9,7 @@ _API = {
     "cross_predict": "crosspgs.api",
     "score": "crosspgs.api",
     "evaluate": "crosspgs.api",
+    "find_endpoints": "crosspgs.api",
     "predict_risk": "crosspgs.api",
     "load_model": "crosspgs.model.saved",
     "Design": "crosspgs.simulation.design",

@@ -45,6 +45,11 @@ def evaluate(*, threads: int = 1, progress: bool = True, **parameters: Any) -> R
     return _run(needed, {"methods": "none"} | parameters, threads, progress)
 
 
+def find_endpoints(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
+    """List the cases of `endpoints` in the health `records`. See `cross_predict`."""
+    return _run(["records", "endpoints"], parameters, threads, progress)
+
+
 def predict_risk(*, threads: int = 1, progress: bool = True, **parameters: Any) -> Results:
     """Give `people` absolute risks, or validate them in a `followup`. See `cross_predict`.
 

@@ -7,6 +7,7 @@ import numpy as np
 from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
+from crosspgs.records.layouts import looks_like_records
 from crosspgs.tables.header import Header
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.missing_codes import without_codes_among_words, without_listed
@@ -57,7 +58,10 @@ def read_records(
     in_cohort = person >= 0
     rows_per_person = np.bincount(person[in_cohort], minlength=size)
     if rows_per_person.max() > 1 and not options.average:
-        ids.take(in_cohort).refuse_repeats("If they are repeated measurements, add --average.")
+        remedy = "If they are repeated measurements, add --average."
+        if option == "--pheno" and looks_like_records(table):
+            remedy = "Give a table of diagnoses as --records, and define diseases with --endpoints."
+        ids.take(in_cohort).refuse_repeats(remedy)
     notes.count(option, "rows", "ignored: not in the cohort", (~in_cohort).sum())
     untitled = header.titles[: max(header.places.values())].count("")
     notes.count(option, "columns", "ignored: no name in the header", untitled)

@@ -9,6 +9,7 @@ import pandas as pd
 from crosspgs.cohort.checks import check_losses, check_phenotypes, check_variation_kept, half_folds
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.covariates import Covariates
+from crosspgs.cohort.endpoint_source import EndpointSource
 from crosspgs.cohort.groups import read_groups
 from crosspgs.cohort.options import TraitOptions
 from crosspgs.cohort.pheno_table import PhenoTable, repeated_fields
@@ -45,6 +46,7 @@ class TraitSettings(CohortSettings):
     pheno: Path | None
     has_followup: bool
     given_scores: Path | None
+    diagnoses: Path | None
 
 
 @Step(
@@ -71,17 +73,23 @@ def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) ->
     notes = Notes()
     groups = _groups(settings, cohort.ids) if settings.ancestry else None
     sources: list[PhenotypeSource] = []
-    columns = []
+    parts: dict[str, object] = {}
     if settings.pheno:
         table = PhenoTable(settings.pheno, cohort.ids, settings, notes)
         sources.append(table)
-        columns = [*table.header.columns, *repeated_fields(table.header)]
+        parts["pheno_columns"] = [*table.header.columns, *repeated_fields(table.header)]
+    if settings.diagnoses:
+        endpoints = EndpointSource(settings.diagnoses, cohort, settings.covar, notes)
+        if settings.trains and not (settings.traits or settings.pheno):
+            endpoints.refuse_training_all()
+        sources.append(endpoints)
+        parts |= endpoints.parts
     scored_traits = []
     if settings.given_scores:
         scored_traits = ScoreTable.at(settings.given_scores, []).trained_traits
     covariates = list(cohort.part("lacking", dict))
     phenotypes = read_phenotypes(sources, settings, covariates, scored_traits)
-    add_phenotypes(settings, cohort, phenotypes, groups, notes, out, pheno_columns=columns)
+    add_phenotypes(settings, cohort, phenotypes, groups, notes, out, **parts)
 
 
 def add_phenotypes(

@@ -104,6 +104,19 @@ def trains_onset(values: Mapping[str, Any]) -> bool:
     return bool(values["genotypes"] and values["followup"] and not has_other_source)
 
 
+def assesses_risk(values: Mapping[str, Any]) -> bool:
+    """Whether there are risk models. With records, a follow-up may only date their endpoints."""
+    asks_for_risks = any(values[name] for name in ("endpoint", "risk_score", "risk_models"))
+    only_dates = values["records"] and not asks_for_risks
+    return bool(values["people"] or (values["followup"] and not only_dates))
+
+
+def _trained_endpoint(values: Mapping[str, Any]) -> str | None:
+    """The trait that is also --endpoint, whose score then serves the risk models."""
+    traits = split_list(values["traits"]) if trains(values) else []
+    return next((name for name in traits if name.lower() == str(values["endpoint"]).lower()), None)
+
+
 def derive(values: Mapping[str, Any]) -> dict[str, Any]:
     """What the steps' settings and conditions may name besides the parameters."""
     onset = trains_onset(values)
@@ -118,8 +131,8 @@ def derive(values: Mapping[str, Any]) -> dict[str, Any]:
         "trains_onset": onset,
         "saves_model": wants_model and values["validation"] != "stack",
         "borrows_weights": bool(values["weights"]) and "weights" in split_list(values["borrow"]),
-        "assesses_risk": bool(values["followup"] or values["people"]),
-        "risk_score": values["risk_score"] or ("onset" if onset else None),
+        "assesses_risk": assesses_risk(values),
+        "risk_score": values["risk_score"] or ("onset" if onset else _trained_endpoint(values)),
         "has_followup": bool(values["followup"]),
         "kinship": values["relatives"]
         if values["relatives"] in ("estimate", "ignore")

@@ -36,14 +36,10 @@ def outcomes_section(
     main = [score for score in scores if score.recommended or not score.trained] or scores
     order = pd.Index([unborrowed(scores, score).column for score in main]).unique()
     tested = metrics[metrics["fdr"].notna() & metrics["score"].isin(order)]
-    tests = tested[large_enough(tested)]
-    tests = tests.assign(
-        height=-log10_p(tests["z"].to_numpy()),
-        significant=tests["fdr"].astype(float) < SIGNIFICANCE,
-    )
+    tests = rated(tested[large_enough(tested)])
     everybody = tests[tests["group"] == "all"]
     everybody = everybody.sort_values("score", key=order.get_indexer, kind="stable")
-    figures = {"phewas": _phewas(everybody, pd.Index(outcomes))} if len(everybody) else {}
+    figures = {"phewas": phewas_figure(everybody, pd.Index(outcomes))} if len(everybody) else {}
     return render(
         "outcomes.html",
         strongest=_strongest(everybody).drop(columns="group"),
@@ -57,14 +53,27 @@ def outcomes_section(
     )
 
 
+def rated(tests: pd.DataFrame) -> pd.DataFrame:
+    """The tests with their `height` in the plot, and whether they are `significant`."""
+    return tests.assign(
+        height=-log10_p(tests["z"].to_numpy()),
+        significant=tests["fdr"].astype(float) < SIGNIFICANCE,
+    )
+
+
+def strongest_tests(tests: pd.DataFrame) -> pd.DataFrame:
+    """Those of the `rated` tests that a table shows."""
+    return tests.nlargest(np.clip(tests["significant"].sum(), FEWEST_ROWS, MOST_ROWS), "height")
+
+
 def _strongest(tests: pd.DataFrame) -> pd.DataFrame:
-    rows = tests.nlargest(np.clip(tests["significant"].sum(), FEWEST_ROWS, MOST_ROWS), "height")
+    rows = strongest_tests(tests)
     shown = readable(rows).rename(columns={"trait": "outcome"}).drop(columns="r²")
     shown.insert(shown.columns.get_loc("p") + 1, "FDR", short_p(rows["fdr"]))
     return shown
 
 
-def _phewas(tests: pd.DataFrame, outcomes: pd.Index) -> Figure:
+def phewas_figure(tests: pd.DataFrame, outcomes: pd.Index) -> Figure:
     """A panel for each score, or for those with the strongest associations if there are many."""
     strongest = tests.groupby("score", sort=False)["height"].max()
     scores = strongest.index[strongest.rank(method="first", ascending=False) <= MOST_PANELS]
