@@ -32,7 +32,7 @@ class WriteSettings:
     size=lambda plan: Size(plan.stack_gigabytes),
     takes={
         "cohort": "final_cohort",
-        "parts": ("cross_predicted", "published"),
+        "parts": ("cross_predicted", "further_scores", "published"),
         "gwas": "gwas_summaries",
     },
     makes={"scores": "scores.tsv"},
