@@ -25,6 +25,7 @@ nav:
       - guide/published-gwas.md
       - guide/ancestries.md
       - guide/validation.md
+      - guide/family-history.md
       - guide/sharing.md
       - guide/own-analysis.md
       - guide/risk.md
@@ -40,7 +41,9 @@ nav:
       - reference/gwas.md
       - reference/weights.md
       - reference/risk-inputs.md
+      - reference/family-history.md
       - reference/outputs.md
+      - reference/outputs-family.md
       - reference/outputs-sharing.md
       - reference/platforms.md
       - reference/python.md
@@ -53,6 +56,7 @@ nav:
       - methods/external-gwas.md
       - methods/blending.md
       - methods/evaluation.md
+      - methods/family-history.md
       - methods/new-people.md
       - methods/risk.md
       - methods/risk-reporting.md

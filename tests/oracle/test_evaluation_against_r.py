@@ -72,7 +72,7 @@ def both(oracle, tmp_path_factory):
         covar=people[["IID", "age", "centre", "PC1"]],
     )
     folder = tmp_path_factory.mktemp("evaluation")
-    people["percentile"] = results.percentiles["a"]
+    people["percentile"] = results.percentiles["a.percentile"]
     people.to_csv(folder / "people.tsv", sep="\t", index=False)
     (folder / "oracle.R").write_text(SCRIPT)
     command = [oracle("Rscript"), "oracle.R"]

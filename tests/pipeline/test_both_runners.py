@@ -14,6 +14,7 @@ import crosspgs
 from crosspgs.api.keywords import RULES
 from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.family import family_history
 from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
@@ -48,7 +49,7 @@ CONFIGURATIONS = {
     | QUICK
     | {"pheno": None, "followup": "months.tsv", "time_unit": "months", "age_unit": "months"}
     | {"max_variants": 600, "censoring": "km", "recalibrate": "level"}
-    | {"risk_models": "given.yaml", "rates": "rates.tsv"},
+    | {"risk_models": "given.yaml", "rates": "rates.tsv", "family_history": "family.tsv"},
     "correlations": COHORT
     | QUICK
     | {"pheno": "positive.tsv", "transform": "log", "methods": "bayes", "correlate": True}
@@ -104,7 +105,11 @@ def write_followups(folder, cohort, new):
     write_table(folder / "development.tsv", **development.assign(age=development["age"] * 365.25))
     write_table(folder / "rates.tsv", **population.rates)
     shutil.copy(ROOT / "tests/data/risk_model_v1.json", folder / "saved.json")
-    (folder / "given.yaml").write_text("given: {hr_per_sd: 1.6, score_mean: 0, score_sd: 1}")
+    write_table(folder / "family.tsv", **family_history(cohort.people["IID"], genetic, 0.5, 0.2))
+    (folder / "given.yaml").write_text(
+        "given: {hr_per_sd: 1.6, score_mean: 0, score_sd: 1}\n"
+        "family: {terms: [score, family_liability]}\n"
+    )
     (folder / "sheets/models.yaml").write_text(
         "fitted: {terms: [score, family_history]}\nsaved: {file: ../saved.json}\n"
     )

@@ -38,7 +38,7 @@ def test_a_rare_outcome_and_a_skewed_score_get_the_p_of_a_simulation():
     rng = np.random.default_rng(2)
     score = rng.exponential(size=20_000)
     case = np.zeros(20_000, bool)
-    case[np.r_[np.argsort(score)[-60:-54], rng.choice(20_000, 16)]] = True
+    case[np.r_[np.argsort(score)[-60:-56], rng.choice(20_000, 16)]] = True
     z = one_scores_metrics(score, case, np.empty((20_000, 0)), None, 1)["z"]
 
     centred = score - score.mean()

@@ -69,6 +69,8 @@ def _check_purpose(values: Mapping[str, Any]) -> None:
     has_scores = any(values[name] for name in ("weights", "model", "scores"))
     if _has_no_method(values) and not has_scores:
         raise InputError("--methods none trains no score, so give some to test with --weights.")
+    if values["family_history"] and not (trains(values) or values["followup"] or values["people"]):
+        raise InputError("--family_history is for a run that trains scores or gives risks.")
     if values["model"] and not lists_phenotypes(values):
         for name in ("covar_cols", "categorical", "pcs"):
             if values[name]:
@@ -133,6 +135,7 @@ def derive(values: Mapping[str, Any]) -> dict[str, Any]:
         "borrows_weights": bool(values["weights"]) and "weights" in split_list(values["borrow"]),
         "assesses_risk": assesses_risk(values),
         "risk_score": values["risk_score"] or ("onset" if onset else _trained_endpoint(values)),
+        "has_family_history": bool(values["family_history"]),
         "has_followup": bool(values["followup"]),
         "kinship": values["relatives"]
         if values["relatives"] in ("estimate", "ignore")

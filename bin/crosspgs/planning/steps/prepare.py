@@ -39,6 +39,7 @@ class PrepareSettings(RosterSettings):
     max_variants: int
     pc_count: int
     association: bool
+    has_family_history: bool
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _plan_survey(settings: PrepareSettings, roster: Cohort) -> dict[str, Any]:
     lot = lots(people[["FID", "IID"]], settings.seed, "LD")
     ld_people = trainers[draw_sample(lot[trainers], settings.ld_people)]
 
-    needs_relatives = "fold" not in people or settings.association
+    needs_relatives = "fold" not in people or settings.association or settings.has_family_history
     search = (settings.kinship == "estimate" or layout.doubtful_relatives) and needs_relatives
     only_x = bool((roster.variants(["chrom"])["chrom"] == "X").all())
     pcs = _most_computed_pcs(settings) > 0 and not (only_x and layout.pcs)
