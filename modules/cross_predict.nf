@@ -277,6 +277,26 @@ process BORROW {
     """
 }
 
+// Scores each fold with the other folds' index variants under --instrument_p.
+// Code: bin/crosspgs/downstream/steps/instrument.py
+// Takes: ancestries, genotypes, final_cohort, training_gwas, external_gwas, ld_graph
+// Makes: further_scores
+// Publishes: instrument_variants.tsv
+process INSTRUMENT {
+    tag "${title}"
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INSTRUMENT --threads ${task.cpus}
+    """
+}
+
 // Stacks the folds into one score per person, and averages their weights for new people.
 // Code: bin/crosspgs/validation/steps/stack.py
 // Takes: few_calls, samples, final_cohort, borrowed, validated
@@ -299,7 +319,7 @@ process STACK {
 
 // Writes the cross-predicted scores, beside any of --weights.
 // Code: bin/crosspgs/validation/steps/publish.py
-// Takes: candidates, final_cohort, cross_predicted, published, gwas_summaries
+// Takes: candidates, final_cohort, cross_predicted, further_scores, published, gwas_summaries
 // Makes: scores
 // Publishes: scores.tsv
 process WRITE_SCORES {
@@ -413,26 +433,6 @@ process WRITE_ASSOCIATION {
     script:
     """
     echo ${jobs} | crosspgs_step.py WRITE_ASSOCIATION --threads ${task.cpus}
-    """
-}
-
-// Scores each fold with the other folds' index variants under --instrument_p.
-// Code: bin/crosspgs/downstream/steps/instrument.py
-// Takes: ancestries, genotypes, final_cohort, training_gwas, external_gwas, ld_graph
-// Makes: further_scores
-// Publishes: instrument_variants.tsv
-process INSTRUMENT {
-    tag "${title}"
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py INSTRUMENT --threads ${task.cpus}
     """
 }
 

@@ -181,25 +181,6 @@ process LIST_TEST_VARIANTS {
     """
 }
 
-// Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
-// Code: bin/crosspgs/cohort/steps.py
-// Takes: covar, pheno, given_scores, roster
-process CHECK_TRAITS {
-    tag "${title}"
-    label 'tables'
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py CHECK_TRAITS --threads ${task.cpus}
-    """
-}
-
 // Finds who has each endpoint in the health records, and since when.
 // Code: bin/crosspgs/incident/steps/read.py
 // Takes: followup, keep, remove, records, endpoints
@@ -217,6 +198,25 @@ process READ_RECORDS {
     script:
     """
     echo ${jobs} | crosspgs_step.py READ_RECORDS --threads ${task.cpus}
+    """
+}
+
+// Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
+// Code: bin/crosspgs/cohort/steps.py
+// Takes: covar, pheno, given_scores, diagnoses, roster
+process CHECK_TRAITS {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CHECK_TRAITS --threads ${task.cpus}
     """
 }
 
@@ -319,7 +319,7 @@ process THIN {
 
 // Adds the traits of --pheno to the roster.
 // Code: bin/crosspgs/cohort/steps.py
-// Takes: covar, pheno, given_scores, thinned, roster
+// Takes: covar, pheno, given_scores, diagnoses, thinned, roster
 // Makes: cohort
 process PREPARE_TRAITS {
     tag "${title}"

@@ -16,6 +16,7 @@ include {
     SPLIT_VALIDATE
     OFFER_WEIGHTS
     BORROW
+    INSTRUMENT
     STACK
     WRITE_SCORES
     LOCO
@@ -23,7 +24,6 @@ include {
     ASSOCIATE
     ASSOCIATE_TEST_FILE
     WRITE_ASSOCIATION
-    INSTRUMENT
     HALF_GWAS
     FIT_HALVES
     CORRELATE
@@ -101,12 +101,16 @@ workflow CROSS_PREDICT {
     BORROW(tasksOf('BORROW', earlier.mix(split_folds, split_validate, offer_weights)))
     borrow = filesOf(BORROW.out)
 
+    // Scores each fold with the other folds' index variants under --instrument_p.
+    INSTRUMENT(tasksOf('INSTRUMENT', earlier.mix(split_folds, gwas, ld, ancestries, align_sumstats, check_sumstats)))
+    instrument = filesOf(INSTRUMENT.out)
+
     // STEP 5. Stacks the folds into one score per person, and averages their weights for new people.
-    STACK(tasksOf('STACK', earlier.mix(split_folds, gwas, describe_gwas, ld, split_validate, borrow)))
+    STACK(tasksOf('STACK', earlier.mix(split_folds, gwas, describe_gwas, ld, split_validate, borrow, instrument)))
     stack = filesOf(STACK.out)
 
     // Writes the cross-predicted scores, beside any of --weights.
-    WRITE_SCORES(tasksOf('WRITE_SCORES', earlier.mix(split_folds, gwas, describe_gwas, stack)))
+    WRITE_SCORES(tasksOf('WRITE_SCORES', earlier.mix(split_folds, gwas, describe_gwas, instrument, stack)))
     write_scores = filesOf(WRITE_SCORES.out)
 
     // One more pass gives the recommended scores without each chromosome in turn.
@@ -132,10 +136,6 @@ workflow CROSS_PREDICT {
     WRITE_ASSOCIATION(tasksOf('WRITE_ASSOCIATION', earlier.mix(split_folds, associate, associate_test_file)))
     write_association = filesOf(WRITE_ASSOCIATION.out)
 
-    // Scores each fold with the other folds' index variants under --instrument_p.
-    INSTRUMENT(tasksOf('INSTRUMENT', earlier.mix(split_folds, gwas, ld, ancestries, align_sumstats, check_sumstats)))
-    instrument = filesOf(INSTRUMENT.out)
-
     // Runs the GWAS of each half of the cohort, for --correlate.
     // A task for each genotype file and batch of traits.
     HALF_GWAS(tasksOf('HALF_GWAS', earlier.mix(split_folds, ld)))
@@ -153,7 +153,7 @@ workflow CROSS_PREDICT {
     emit:
     earlier.mix(
         split_folds, gwas, describe_gwas, ld, ancestries, align_sumstats, check_sumstats, clump, fit, fit_genotypes,
-        score, split_validate, offer_weights, borrow, stack, write_scores, loco, export_loco, associate,
-        associate_test_file, write_association, instrument, half_gwas, fit_halves, correlate
+        score, split_validate, offer_weights, borrow, instrument, stack, write_scores, loco, export_loco, associate,
+        associate_test_file, write_association, half_gwas, fit_halves, correlate
     )
 }

@@ -11,8 +11,8 @@ include {
     INDEX_BGEN
     PREPARE
     LIST_TEST_VARIANTS
-    CHECK_TRAITS
     READ_RECORDS
+    CHECK_TRAITS
     CHECK_ONSET
     PLAN_THINNING
     MATCH_WEIGHTS
@@ -76,13 +76,13 @@ workflow PREPARE_INPUTS {
     LIST_TEST_VARIANTS(tasksOf('LIST_TEST_VARIANTS', earlier.mix(index_test_bgen, decode_test_vcf, prepare)))
     list_test_variants = filesOf(LIST_TEST_VARIANTS.out)
 
-    // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
-    CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(prepare)))
-    check_traits = filesOf(CHECK_TRAITS.out)
-
     // Finds who has each endpoint in the health records, and since when.
     READ_RECORDS(tasksOf('READ_RECORDS', earlier))
     read_records = filesOf(READ_RECORDS.out)
+
+    // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
+    CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(prepare, read_records)))
+    check_traits = filesOf(CHECK_TRAITS.out)
 
     // Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
     CHECK_ONSET(tasksOf('CHECK_ONSET', earlier.mix(prepare, read_records)))
@@ -108,7 +108,7 @@ workflow PREPARE_INPUTS {
     thin = filesOf(THIN.out)
 
     // Adds the traits of --pheno to the roster.
-    PREPARE_TRAITS(tasksOf('PREPARE_TRAITS', earlier.mix(prepare, rate_variants, thin)))
+    PREPARE_TRAITS(tasksOf('PREPARE_TRAITS', earlier.mix(prepare, read_records, rate_variants, thin)))
     prepare_traits = filesOf(PREPARE_TRAITS.out)
 
     // Adds the age at onset in --followup to the roster.
@@ -158,7 +158,7 @@ workflow PREPARE_INPUTS {
     emit:
     earlier.mix(
         index_test_bgen, decode_test_vcf, decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare,
-        list_test_variants, check_traits, read_records, check_onset, plan_thinning, match_weights, rate_variants, thin,
+        list_test_variants, read_records, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
         prepare_traits, prepare_onset, plan_association, read_modifiers, plan_run, match_sumstats, read_family_history,
         list_endpoints, annotate, list_saved_models, check_risk
     )

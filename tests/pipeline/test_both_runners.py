@@ -1,4 +1,4 @@
-"""The command and the API give the same bytes, in eight runs that cover every step and choice."""
+"""The command and the API give the same bytes, in runs that cover every step and choice."""
 
 import gzip
 import re
@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from crosspgs.simulation.family import family_history
 
 import crosspgs
 from crosspgs.api.keywords import RULES
 from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
-from crosspgs.simulation.family import family_history
 from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
@@ -67,6 +67,11 @@ CONFIGURATIONS = {
         **{"genotypes": "own/*.{vcf,vcf.gz,txt}", "weights": "own.weights.tsv"},
         **{"absent": "reference", "reference": "own/genome.fa"},
     },
+    "a model in a second cohort": {
+        **{"genotypes": "new.chr*.bed", "pheno": "new.pheno.tsv", "covar": "new.covar.tsv"},
+        **{"model": "earlier/model", "outcomes": "B*", "traits": "Q1"},
+    },
+    "earlier scores": {"scores": "earlier/scores.tsv", "pheno": "c.pheno.tsv", "outcomes": "B*"},
     "a saved model": {
         **{"genotypes": "new.chr*.bed", "covar": "new.covar.tsv", "model": "earlier/model"},
         **{"people": "new.people.tsv", "screening_risk": 0.02},
@@ -149,6 +154,8 @@ def in_folder(folder, options):
 
 
 def in_python(options):
+    if "scores" in options or {"pheno", "model"} <= set(options):
+        return crosspgs.evaluate(**options, progress=False)
     trains = "pheno" in options or "followup" in options
     with warnings.catch_warnings(action="ignore"):
         return (crosspgs.cross_predict if trains else crosspgs.score)(**options, progress=False)
@@ -180,7 +187,8 @@ def published(folder):
 def test_both_publish_the_same_bytes(both, name):
     command, api = both(name) / "results", both(name) / "api"
     assert published(command) == published(api)
-    assert pd.read_csv(command / "scores.tsv", sep="\t").iloc[:, -2:].notna().any(axis=None)
+    scores = command / ("percentiles.tsv" if name == "earlier scores" else "scores.tsv")
+    assert pd.read_csv(scores, sep="\t").iloc[:, -2:].notna().any(axis=None)
     assert (command / "report.html").exists() and (api / "report.html").exists()
     differing = [
         str(file)

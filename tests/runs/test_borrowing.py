@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import naive
 from borrowing_experiments import Sharing
 from crosspgs.errors import InputError
 from crosspgs.planning import tasks
@@ -113,7 +114,10 @@ def test_a_borrowed_score_is_tested_against_the_other_trait_as_against_its_own_t
     rows = run.table("metrics.tsv").query("trait == 'lone'").set_index("score")
     error = (np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])) / 1.96
     factor = error**2 * (rows["n"] - 6)
-    assert factor[["weak1", "weak1.cohort.bayes"]].tolist() == pytest.approx([2.5, 1], abs=0.01)
+    lone = run.cohort.measured(["lone"])[:, 0]
+    for score, expected in {"weak1": 2.5, "weak1.cohort.bayes": 1}.items():
+        unequal = naive.robust_ratio(run.scores[score], lone, run.cohort.covariates)
+        assert factor[score] / unequal == pytest.approx(expected, abs=0.01)
     assert rows["fdr"].isna().tolist() == rows.index.str.startswith("lone").tolist()
     section = run.section("outcomes")
     assert "weak1.cohort.bayes" in section and "<td>weak1</td>" not in section

@@ -56,7 +56,8 @@ def test_metrics_are_partial_correlations_with_widened_tests(small, tmp_path):
         seen = values.notna()
         left[name] -= design @ np.linalg.lstsq(design[seen], values[seen])[0]
     rho = left.fillna(0).corr().iloc[0, 1]
-    error = np.sqrt((1 + 1.5 * rho**2) / (known.sum() - 3 - 3))
+    unequal = naive.robust_ratio(run.scores["Q1"][known], truth.phenotypes["Q2"][known], covariates)
+    error = np.sqrt(unequal * (1 + 1.5 * rho**2) / (known.sum() - 3 - 3))
     low, high = np.tanh(stats.norm.interval(0.95, np.arctanh(r), error))
     p = 2 * stats.norm.sf(abs(np.arctanh(r)) / error)
     expected = {"n": known.sum(), "r": r, "r_low": low, "r_high": high, "r2": r**2, "p": p}
@@ -159,4 +160,8 @@ def test_scores_from_weights_get_the_usual_test(small, tmp_path):
     rows = evaluate(scores=outside, pheno=files["pheno"], covar=files["covar"]).metrics
     assert rows["trait"].tolist() == ["Q1", "Q2"]
     width = np.arctanh(rows["r_high"]) - np.arctanh(rows["r"])
-    np.testing.assert_allclose(width, 1.96 / np.sqrt(rows["n"] - 6), rtol=1e-3)
+    unequal = [
+        naive.robust_ratio(outside["pgs"], values, truth.covariates)
+        for _, values in truth.phenotypes.items()
+    ]
+    np.testing.assert_allclose(width, 1.96 * np.sqrt(unequal / (rows["n"] - 6)), rtol=1e-3)

@@ -50,12 +50,16 @@ def test_ct_and_lassosum_agree_to_rounding_and_their_ensemble_is_as_good(compare
     for method, tolerance in {".ct": 1e-4, ".lassosum": 3e-3}.items():
         names = [name for name in scores if name.endswith(method)]
         np.testing.assert_allclose(scores[names], released_scores[names], atol=tolerance, rtol=0)
-    # The intervals of `external` scores have since been narrowed: see test_outcome_tests.py.
     estimates = [name for name in metrics if not name.endswith(("_low", "_high")) and name != "p"]
-    own = ~metrics.index.str.contains(".external.", regex=False)
-    for part in (np.s_[:, estimates], np.s_[own, metrics.columns != "p"]):
-        pd.testing.assert_frame_equal(metrics.loc[part], released.loc[part], rtol=1e-3)
-    np.testing.assert_allclose(np.log(metrics["p"][own]), np.log(released["p"][own]), rtol=1e-3)
+    pd.testing.assert_frame_equal(metrics[estimates], released[estimates], rtol=1e-3)
+    # The intervals of `external` scores have since been narrowed: see test_outcome_tests.py. The
+    # others now allow for relatives and unequal variances too: see test_testing_scores.py.
+    trained = ~metrics.index.str.contains(".external.", regex=False)
+    for low in metrics.filter(like="_low"):
+        high = low.replace("_low", "_high")
+        ratios = ((metrics[high] - metrics[low]) / (released[high] - released[low]))[trained]
+        most = 3 if "CD8.cohort.ct" in metrics.index else 1.1  # the mice are all related
+        assert ratios.dropna().between(0.999, most).all()
 
 
 def test_bayes_agrees_within_its_sampling_noise(compare):

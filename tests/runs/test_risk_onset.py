@@ -10,6 +10,7 @@ import pytest
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
 from crosspgs.population.steps import survey
 from crosspgs.simulation.steps import follow
+from crosspgs.stats.adjust import standardise
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits import ONSET
 from onset_experiments import accuracies
@@ -123,9 +124,9 @@ def test_its_test_holds_where_one_group_has_more_cases_and_more_varied_scores():
     trait = rng.binomial(1, np.where(group, 0.3, 0.02)).astype(float)
     scores = rng.normal(size=(1000, 2000)) * np.where(group, 2, 1)
     tuning = Tuning.on(np.ones(2000, bool), trait, group[:, None].astype(float))
-    assert ONSET.metrics(scores, tuning, None, np.ones(1000))["z"].std() == pytest.approx(
-        1, abs=0.07
-    )
+    adjusted = standardise(scores, tuning.basis)[0]
+    z = ONSET.metrics(adjusted, tuning, trait, None, np.ones(1000))["z"]
+    assert z.std() == pytest.approx(1, abs=0.07)
 
 
 @pytest.mark.parametrize(

@@ -61,3 +61,12 @@ def partial_correlation(score, trait, covariates):
     design = np.column_stack([np.ones(len(trait)), covariates])
     both = np.column_stack([score, trait])
     return np.corrcoef((both - design @ np.linalg.lstsq(design, both)[0]).T)[0, 1]
+
+
+def robust_ratio(score, trait, covariates):
+    """The robust variance of a score's slope over its usual one, or 1 if that is more."""
+    import statsmodels.api as sm  # slow to import
+
+    design = np.column_stack([np.ones(len(score)), covariates, score])
+    fit = sm.OLS(np.asarray(trait, float), design, missing="drop").fit()
+    return max(1, (fit.HC1_se[-1] / fit.bse[-1]) ** 2)

@@ -109,11 +109,11 @@ def test_codes_go_by_column(prepare):
         "smokes": np.resize(["yes", "no", "unsure"], SIZE),
         "vote": np.resize(["a", "unsure"], SIZE),
     }
-    codes = "-1,-2,teeth=none,teeth=-1,bmi=0,smokes=unsure"
+    codes = "-1,-2,teeth=none,teeth=-1,bmi=0"
     cohort, notes = prepare(pheno=pheno, missing_codes=codes)
     expected = [np.r_[np.nan, teeth[1:]], np.where(pheno["BMI"] > 0, bmi, np.nan), scale]
     assert_array_equal(cohort.measured(list(pheno)).T, expected)
-    _, notes = prepare(covar=covar, missing_codes=codes)
+    _, notes = prepare(covar=covar, missing_codes="-1,smokes=unsure")
     assert counts(notes, "--covar") == {"lack smokes": SIZE // 3}
 
 

@@ -33,6 +33,11 @@ class ScoreTable:
         """Read the header. `chosen` is --score_cols, and by default every score is taken."""
         header = find_header(path)
         Ids.columns(header)  # refuses a table without IDs
+        if path.name == "percentiles.tsv":
+            raise InputError(
+                "--scores: percentiles.tsv does not say which scores were cross-predicted, so "
+                "their intervals could be too narrow. Give the scores.tsv beside it."
+            )
         columns = named_columns(header, chosen, "--score_cols")
         named_in = header.find("PGS") if header.find("SUM") else None
         if named_in:
@@ -68,7 +73,7 @@ def _all_scores(header: Header) -> list[str]:
     scores = []
     for column, key in keys.items():
         beside = BESIDE_A_SCORE.fullmatch(column)
-        is_of_a_model = beside and header.find(f"{beside[1]}.fidelity")
+        is_of_a_model = beside and header.find(f"{beside[1]}.percentile")
         is_other = is_of_a_model or any(pattern.fullmatch(key) for pattern in no_scores)
         if column in with_data and not is_other:
             scores.append(column)

@@ -220,6 +220,7 @@ STEPS = {
                 "max_variants",
                 "pc_count",
                 "association",
+                "has_family_history",
             ],
         ),
         _with_function(
@@ -234,36 +235,6 @@ STEPS = {
             function="crosspgs.association.steps.files:list_test_variants",
             files=["exclude", "roster", "test_variant_lists", "test_people_lists"],
             parameters=["test_files"],
-        ),
-        _with_function(
-            Step(
-                "CHECK_TRAITS",
-                "Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.",
-                workflow="PREPARE_INPUTS",
-                when=lambda run: run.lists_phenotypes,
-                needs=lambda plan: "too_many_variants",
-                reports=False,
-                labels=["tables"],
-            ),
-            function="crosspgs.cohort.steps:prepare_traits",
-            files=["covar", "pheno", "given_scores", "roster"],
-            parameters=[
-                "missing_codes",
-                "average",
-                "transform",
-                "traits",
-                "outcomes",
-                "binary",
-                "quantitative",
-                "ancestry",
-                "folds",
-                "min_cases",
-                "trains",
-                "negative_control",
-                "prevalence",
-                "assesses_risk",
-                "has_followup",
-            ],
         ),
         _with_function(
             Step(
@@ -285,6 +256,36 @@ STEPS = {
                 "records_columns",
                 "min_dates",
                 "missing_codes",
+            ],
+        ),
+        _with_function(
+            Step(
+                "CHECK_TRAITS",
+                "Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.",
+                workflow="PREPARE_INPUTS",
+                when=lambda run: run.lists_phenotypes,
+                needs=lambda plan: "too_many_variants",
+                reports=False,
+                labels=["tables"],
+            ),
+            function="crosspgs.cohort.steps:prepare_traits",
+            files=["covar", "pheno", "given_scores", "diagnoses", "roster"],
+            parameters=[
+                "missing_codes",
+                "average",
+                "transform",
+                "traits",
+                "outcomes",
+                "binary",
+                "quantitative",
+                "ancestry",
+                "folds",
+                "min_cases",
+                "trains",
+                "negative_control",
+                "prevalence",
+                "assesses_risk",
+                "has_followup",
             ],
         ),
         _with_function(
@@ -392,7 +393,7 @@ STEPS = {
                 labels=["tables"],
             ),
             function="crosspgs.cohort.steps:prepare_traits",
-            files=["covar", "pheno", "given_scores"],
+            files=["covar", "pheno", "given_scores", "diagnoses"],
             parameters=[
                 "missing_codes",
                 "average",
@@ -1120,6 +1121,32 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "INSTRUMENT",
+                "Scores each fold with the other folds' index variants under --instrument_p.",
+                workflow="CROSS_PREDICT",
+                when=lambda run: run.instrument_p,
+                planned_by="PLAN_RUN",
+                size=lambda plan: Size(
+                    plan.block_gigabytes
+                    + 400e-9 * plan.variants
+                    + 24e-9 * plan.people * plan.traits
+                ),
+                takes={
+                    "cohort": "final_cohort",
+                    "gwas": folder_of("training_gwas"),
+                    "external": folder_of("external_gwas"),
+                    "ld": "ld_graph",
+                },
+                after=["CHECK_SUMSTATS"],
+                makes={"further_scores": "instruments.parquet"},
+                publishes=["instrument_variants.tsv"],
+            ),
+            function="crosspgs.downstream.steps.instrument:build_instruments",
+            files=["ancestries", "genotypes"],
+            parameters=["instrument_p", "shared_only"],
+        ),
+        _with_function(
+            Step(
                 "STACK",
                 "Stacks the folds into one score per person, and averages their weights for new people.",
                 workflow="CROSS_PREDICT",
@@ -1153,7 +1180,7 @@ STEPS = {
                 size=lambda plan: Size(plan.stack_gigabytes),
                 takes={
                     "cohort": "final_cohort",
-                    "parts": ("cross_predicted", "published"),
+                    "parts": ("cross_predicted", "further_scores", "published"),
                     "gwas": "gwas_summaries",
                 },
                 makes={"scores": "scores.tsv"},
@@ -1270,32 +1297,6 @@ STEPS = {
             function="crosspgs.association.steps.write:write_association",
             files=["associated"],
             parameters=["build", "transform", "maf", "max_missing"],
-        ),
-        _with_function(
-            Step(
-                "INSTRUMENT",
-                "Scores each fold with the other folds' index variants under --instrument_p.",
-                workflow="CROSS_PREDICT",
-                when=lambda run: run.instrument_p,
-                planned_by="PLAN_RUN",
-                size=lambda plan: Size(
-                    plan.block_gigabytes
-                    + 400e-9 * plan.variants
-                    + 24e-9 * plan.people * plan.traits
-                ),
-                takes={
-                    "cohort": "final_cohort",
-                    "gwas": folder_of("training_gwas"),
-                    "external": folder_of("external_gwas"),
-                    "ld": "ld_graph",
-                },
-                after=["CHECK_SUMSTATS"],
-                makes={"further_scores": "instruments.parquet"},
-                publishes=["instrument_variants.tsv"],
-            ),
-            function="crosspgs.downstream.steps.instrument:build_instruments",
-            files=["ancestries", "genotypes"],
-            parameters=["instrument_p", "shared_only"],
         ),
         _with_function(
             Step(

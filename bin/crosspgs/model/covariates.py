@@ -135,7 +135,8 @@ def read_new_covariates(
     for covariate in covariates:
         if column := header.find(covariate.name):
             by_column[column] = covariate
-    unused = [column for column in data_columns(header) if column not in by_column]
+    in_use = {*by_column, *roster.part("lacking", dict)}  # the second adjust tests of the scores
+    unused = [column for column in data_columns(header) if column not in in_use]
     if unused:
         used = f"only {listing(list(values))}" if covariates else "no covariate"
         notes.warn(
