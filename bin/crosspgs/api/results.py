@@ -27,7 +27,8 @@ class Results:
         self._run = run
         results = run.paths("result")
         of_risk = [path for folder in results if folder.name == "risk" for path in folder.iterdir()]
-        self._files = {path.stem: path for path in of_risk + results if path.suffix == ".tsv"}
+        tables = [path for path in of_risk + results if path.name.endswith((".tsv", ".tsv.gz"))]
+        self._files = {path.name.partition(".")[0]: path for path in tables}
         notes = Notes.load(run.paths("notes"))
         self.counts = notes.table()
         self.warnings = list(map(exactly, notes.warnings))
