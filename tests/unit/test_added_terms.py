@@ -46,5 +46,5 @@ def test_a_rare_outcome_and_a_skewed_score_get_the_p_of_a_simulation():
     assert z == pytest.approx(binary_score_z(total, centred, np.full(20_000, case.mean())), 1e-3)
     sizes = rng.binomial(20_000, case.mean(), 500_000)
     totals = np.bincount(np.arange(len(sizes)).repeat(sizes), rng.choice(centred, sizes.sum()))
-    assert 2 * norm.sf(z) == pytest.approx((totals >= total).mean(), rel=0.3)
-    assert 2 * norm.sf(total / score.std() / np.sqrt(case.sum())) < 0.1 * 2 * norm.sf(z)
+    assert norm.sf(z) == pytest.approx((totals >= total).mean(), rel=0.3)
+    assert norm.sf(total / score.std() / np.sqrt(case.sum())) < 0.1 * norm.sf(z)

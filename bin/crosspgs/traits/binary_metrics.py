@@ -89,7 +89,9 @@ def _score_tests(
     sums = terms @ (case - risk) / np.sqrt(factors)
     deviates = sums / np.sqrt([term**2 @ weight for term in terms])
     for row in np.flatnonzero(np.abs(deviates) > NORMAL_WITHIN):
-        deviates[row] = _saddlepoint_z(sums[row], terms[row], null.log_odds, risk)
+        deviate = _saddlepoint_z(sums[row], terms[row], null.log_odds, risk)
+        if np.isfinite(deviate):  # it has none where the score separates cases from controls
+            deviates[row] = deviate
     return deviates
 
 
