@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosspgs.cells import is_small, show_people
+from crosspgs.cells import is_small, show_people, show_share
 from crosspgs.evaluation.quantiles import MIDDLE
 from crosspgs.evaluation.report.parts import large_enough, short_p
 from crosspgs.evaluation.table_one import EVERYBODY, PEOPLE
@@ -84,7 +84,7 @@ def _table_one(described: pd.DataFrame) -> pd.DataFrame:
             counts = levels["count"].fillna(0).to_numpy(int)
             unlisted = [first["n"] - counts.sum(), first["missing"]]
             hidden = hidden_parts(np.r_[counts, unlisted])
-            for level, is_hidden in zip(levels.itertuples(), hidden, strict=False):
-                share = f"{level.count:,} ({level.percent:.1f}%)"
-                rows.append((f"{name}: {level.level}", "withheld" if is_hidden else share))
+            for level, count, is_hidden in zip(levels["level"], counts, hidden, strict=False):
+                share = f"{show_people(count)} ({show_share(count, first['n'], digits=1)})"
+                rows.append((f"{name}: {level}", "withheld" if is_hidden else share))
     return pd.DataFrame(rows[:MOST_ROWS], columns=["characteristic", "everybody"])
