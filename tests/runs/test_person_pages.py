@@ -82,9 +82,9 @@ def test_a_page_has_the_numbers_of_the_tables(results):
     shown = re.search(r"in the next 5 years (\S+)% (\S+)% to (\S+)% (\S+)%", text).groups()
     expected = [soon.risk, soon.risk_low, soon.risk_high, average]
     np.testing.assert_allclose(np.array(shown, float) / 100, expected, rtol=0.04)
-    assert f"Of 100 men like you, {round(100 * soon.risk)} would be diagnosed" in text
+    assert f"Of 1,000 men like you, {round(1000 * soon.risk)} would be diagnosed" in text
     ill = re.search(r'class="dots ill"[^>]* d="([^"]*)"', page)[1]
-    assert ill.count("M") == round(100 * soon.risk)
+    assert ill.count("M") == round(1000 * soon.risk)
     assert re.search(rf"By age .* 80 {round(100 * by_80.risk)} ", text)
     assert "99th percentile" in text and "It is not a diagnosis" in text
     age = results.screening.set_index("IID")["age"]["low"]

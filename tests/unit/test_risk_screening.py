@@ -7,11 +7,16 @@ from numpy.testing import assert_allclose
 
 from crosspgs import InputError, predict_risk
 from crosspgs.cells import with_min_cell
+from crosspgs.notes import Notes
 from crosspgs.risk.measures.censoring import Outcomes
 from crosspgs.risk.measures.discrimination import auc_within, roc_curve
 from crosspgs.risk.measures.policy import compare_policies
+from crosspgs.risk.models.development import Developer, Sources
+from crosspgs.risk.models.model import ToFit
 from crosspgs.risk.report.withholding import withhold
-from crosspgs.simulation.gera import GeraPopulation, example_rates
+from crosspgs.risk.screening import screening_table
+from crosspgs.risk.settings import RiskPlan
+from crosspgs.simulation.gera import GeraPopulation, example_rates, lose
 from risk_examples import Run, example
 from screening_experiments import estimated_policies, persons_intervals, true_policies
 
@@ -157,3 +162,23 @@ def test_no_step_of_a_drawn_curve_is_a_small_count(tmp_path, people, least):
     assert len(shown["roc"]) < len(tables["roc"])
     by_sex = shown["screening_policy"].query("group == 'sex'")
     assert by_sex["level"].nunique() in (0, 2) and not (by_sex["cases_screened"] < least).any()
+
+
+@pytest.mark.slow
+def test_the_age_for_screening_has_an_interval_of_the_right_width():
+    """Its error is that of the score's effect, and of how fast the baseline rises with age."""
+    rng = np.random.default_rng(1)
+    person = pd.DataFrame({"IID": ["a"], "age": 45.0, "sex": "male", "score": -1.0})
+    plan = RiskPlan((5,), (), (), None, (), screening_age=50)
+    starts = []
+    for _ in range(40):
+        followup = lose(rng, POPULATION.cohort(rng, rng.normal(size=4000)))
+        developer = Developer(person, Sources(followup, None, 5, 1, False), Notes())
+        applied = {"m": developer.build("m", ToFit(("score",)))}
+        starts.append(screening_table(person, applied, plan, intervals=True))
+    starts = pd.concat(starts)
+    inside = (starts["age_low"] <= starts["age"].mean()) & (
+        starts["age"].mean() <= starts["age_high"]
+    )
+    assert inside.mean() >= 0.85
+    assert (starts["age_high"] - starts["age_low"]).median() < 2 * 3.92 * starts["age"].std()

@@ -2,10 +2,11 @@
 
 import math
 
+from crosspgs.family.term import FAMILY
 from crosspgs.risk.models.factors import Factor
 from crosspgs.risk.predictions import Horizon
 
-FEWEST_IN_A_CROWD = 2  # a crowd of 100 shows a risk only if at least so many of it fall ill
+FEWEST_IN_A_CROWD = 5  # a crowd of 100 shows a risk only if at least so many of it fall ill
 
 
 def percent(risk: float) -> str:
@@ -49,8 +50,15 @@ def period(horizon: Horizon) -> str:
     return "in the next year" if horizon == 1 else f"in the next {horizon:g} years"
 
 
-def value(own: object, factor: Factor) -> str:
-    """A person's `own` value of a risk factor."""
+def name(column: str) -> str:
+    """What a risk factor is called."""
+    return "which of your relatives fell ill" if column == FAMILY else column.replace("_", " ")
+
+
+def fact(own: object, factor: Factor) -> str:
+    """A risk factor with a person's `own` value, unless that would mean nothing to them."""
+    if factor.column == FAMILY:
+        return name(FAMILY)
     if factor.codes == (0, 1):
-        return "yes" if own else "no"
-    return f"{own:g}" if isinstance(own, float) else str(own)
+        own = "yes" if own else "no"
+    return f"{name(factor.column)}: {format(own, 'g' if isinstance(own, float) else '')}"

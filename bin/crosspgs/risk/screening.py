@@ -131,7 +131,8 @@ def _starts(
     errors = Intervals.of(model, people)
     # The error is that at the age of reaching the threshold, or else at the last age tried.
     then = errors.people.assign(age=np.fmin(age, last_age))
-    log_se = errors.log_se(then, np.full((1, len(people)), horizon), relative=not risk)[0]
+    against_age = None if risk else plan.screening_age
+    log_se = errors.log_se(then, np.full((1, len(people)), horizon), against_age)[0]
     for stratum in model.prospects(errors.people):
         rows = stratum.rows
         # A low risk reaches the threshold late.

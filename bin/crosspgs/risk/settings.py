@@ -53,7 +53,6 @@ class CodingSettings:
 class RiskSettings(CodingSettings):
     """The parameters of the steps that build, check and apply risk models."""
 
-    endpoint: str | None
     cover_end: str | None
     washout: float | None
     development_columns: str | None

@@ -10,7 +10,7 @@ from crosspgs.risk.models.model import RiskModel
 
 def knows_average(model: RiskModel) -> bool:
     """Whether a model has its population's rates, or the distribution of its risk factors."""
-    return _population(model) is not None or all(map(model.margin, model.terms))
+    return population_model(model) is not None or all(map(model.margin, model.terms))
 
 
 def average_risk(model: RiskModel, people: pd.DataFrame, *spans: float | np.ndarray) -> np.ndarray:
@@ -21,7 +21,7 @@ def average_risk(model: RiskModel, people: pd.DataFrame, *spans: float | np.ndar
     """
     if any(ancestry == ALL for _, ancestry in model.baseline.strata) and model.baseline.ancestry:
         people = people.assign(**{model.baseline.ancestry: ALL})
-    return project_average(_population(model) or model, people, *spans)[:, 0]
+    return project_average(population_model(model) or model, people, *spans)[:, 0]
 
 
 def project_average(
@@ -45,7 +45,7 @@ def project_average(
     return model.project(kinds, *(kinds[name].to_numpy() for name in years))[:, :, kind]
 
 
-def _population(model: RiskModel) -> RiskModel | None:
+def population_model(model: RiskModel) -> RiskModel | None:
     """The population's rates as a model without risk factors, if they can tell the sexes apart."""
     rates = None if "sex" in model.terms else population_rates(model)
     return RiskModel((), {}, rates) if rates else None

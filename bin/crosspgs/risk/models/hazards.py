@@ -50,19 +50,18 @@ class Hazards:
         earlier = [] if self.errors is None else [self.errors]
         return replace(self, errors=np.hstack([*earlier, errors]))
 
-    def log_variance(self, age: np.ndarray, years: np.ndarray) -> np.ndarray:
-        """Return the variance of the log of the disease's hazard over the `years` from each age."""
+    def log_errors(self, age: np.ndarray, years: np.ndarray) -> np.ndarray:
+        """Return sources x people: the `errors` of the hazard over the `years` from each age."""
 
         def integral(rate: np.ndarray) -> np.ndarray:
             cumulative = np.append(0, (rate * np.diff(self.edges)).cumsum())
             at_start, at_end = np.interp([age, age + years], self.edges, cumulative)
             return at_end - at_start
 
-        variance = np.zeros(len(age))
-        for error in () if self.errors is None else self.errors.T:
-            variance += integral(self.disease * error) ** 2
-        squared_hazard = integral(self.disease) ** 2
-        return variance / np.where(squared_hazard > 0, squared_hazard, np.inf)
+        sources = () if self.errors is None else self.errors.T
+        moved = np.reshape([integral(self.disease * error) for error in sources], (-1, len(age)))
+        hazard = integral(self.disease)
+        return moved / np.where(hazard > 0, hazard, np.inf)
 
     def project(
         self,

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
 
 from crosspgs.risk import MEASURED, SCORE, UNSEEN_SD
-from crosspgs.risk.models.average import project_average
+from crosspgs.risk.models.average import population_model, project_average
 from crosspgs.risk.models.model import AGE, Prospects, RiskModel
 from crosspgs.stats.inference import Z_95
 
@@ -53,21 +53,27 @@ class Intervals:
                     limits[span, side, rows] = extreme.project(start[rows], years[span, rows])[0]
         return np.where(np.isnan(se)[:, None], np.nan, limits)
 
-    def log_se(self, people: pd.DataFrame, years: np.ndarray, relative: bool = False) -> np.ndarray:
+    def log_se(
+        self, people: pd.DataFrame, years: np.ndarray, against_age: float | None = None
+    ) -> np.ndarray:
         """Return spans x people: the standard error of the log hazard over the `years`.
 
-        `people` are these people, at any ages. The error is NaN where none of it is known. If it is
-        `relative` to the average person's, the error of the baseline cancels.
+        `people` are these people, at any ages. The error is NaN where none of it is known. With
+        `against_age`, it is that of the ratio to the hazard of the average person of that age.
         """
         variance = self._of_score(people, years)
         if self.model.correlation is None:
             return np.where(self.unmeasured_sd > 0, np.sqrt(variance), np.nan)
         variance += self._of_effects(people, years)
-        if not relative:
-            start = self.model.start(people)
-            for hazards, rows in self.model.baseline.split(people):
-                for span, of_span in zip(years, variance, strict=True):
-                    of_span[rows] += hazards.log_variance(start[rows], span[rows])
+        start = self.model.start(people)
+        # A population's rates are taken as exact. Any other average shares the baseline's errors.
+        shares_errors = against_age and not population_model(self.model)
+        for hazards, rows in self.model.baseline.split(people):
+            for span, of_span in zip(years, variance, strict=True):
+                errors = hazards.log_errors(start[rows], span[rows])
+                if shares_errors:
+                    errors -= hazards.log_errors(np.full(len(rows), against_age), span[rows])
+                of_span[rows] += np.square(errors).sum(axis=0)
         return np.sqrt(variance)
 
     def _of_score(self, people: pd.DataFrame, years: np.ndarray) -> np.ndarray:
