@@ -32,7 +32,7 @@ class PaperTables:
         effects, quantiles, differences = [], [], []
         for trait in tested.cohort.layout.traits:
             its_own, ranked = self._ranked(trait, metrics)
-            featured = self._featured(trait, its_own, ranked)
+            featured = [*its_own[:1], *ranked[:MOST_FEATURED]]
             for target in targets(tested, trait, featured):
                 effects.append(_effect_rows(target))
                 quantiles += self._quantile_rows(target)
@@ -47,21 +47,18 @@ class PaperTables:
         self.compared = self.differences[self.differences["other_score"].isin(main)]
 
     def _ranked(self, trait: str, metrics: pd.DataFrame) -> tuple[list[Score], list[Score]]:
-        """Return the trait's own scores, and the other main ones from the most accurate down."""
+        """Return the trait's own scores, and the others: any namesake, then the most accurate."""
         rows = metrics[(metrics["trait"] == trait) & (metrics["group"] == "all")]
         r2 = rows.set_index("score")["r2"].fillna(0)
         its_own = [score for score in self.tested.scores if score.trait == trait]
         others = [score for score in self.tested.scores_for(trait) if score.column in r2]
         if its_own:
             others = [score for score in others if not score.trained]
-        return its_own, sorted(others, key=lambda score: -r2[score.column])
-
-    def _featured(self, trait: str, its_own: list[Score], ranked: list[Score]) -> list[Score]:
-        """Return the scores that get every table. The first is the one that the report draws."""
-        namesakes = [score for score in ranked if score.column == trait]
-        if namesakes:  # as in a saved model, whose other scores are then of other traits
-            ranked = [s for s in ranked if s.column not in self.tested.cohort.layout.traits]
-        return [*its_own[:1], *namesakes, *ranked[:MOST_FEATURED]]
+        if any(score.column == trait for score in others):
+            # As in a saved model, the scores are named after their traits.
+            other_traits = set(self.tested.cohort.layout.traits) - {trait}
+            others = [score for score in others if score.column not in other_traits]
+        return its_own, sorted(others, key=lambda score: (score.column != trait, -r2[score.column]))
 
     def _quantile_rows(self, target: Target) -> list[pd.DataFrame]:
         if not (target.is_testable and target.kind.has_effects):

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.evaluation.report import plots as draw
-from crosspgs.evaluation.report.parts import large_enough, readable, save_figures
+from crosspgs.evaluation.report.parts import in_units, large_enough, readable, save_figures
 from crosspgs.evaluation.scores import INSTRUMENT, Score, unborrowed
 from crosspgs.methods import BY_ANCESTRY, ENSEMBLE
 from crosspgs.report.panels import MOST_PANELS, label
-from crosspgs.report.render import intervals, render, show
+from crosspgs.report.render import intervals, render
 from crosspgs.traits.kind import EFFECT_COLUMNS
 from crosspgs.traits.plots import ScorePlot, draw_figure
 
@@ -99,7 +99,9 @@ def answer_section(
     effects = effects.join(table["p"]).join(_added_value(headline))
     figure = draw.overview(headline[is_first], headline[~is_first], details.by_fold)
     picture = save_figures({"accuracy": figure}, overfit, plots)["accuracy"]
-    added_value = render("added_value.html", added=effects, picture=picture)
+    added_value = render(
+        "added_value.html", tables=_by_kind_of_trait(effects, headline), picture=picture
+    )
     return {"answer": opening, "added_value": added_value}
 
 
@@ -140,7 +142,7 @@ def _by_ancestry(groups: pd.DataFrame) -> pd.DataFrame:
 def _added_value(headline: pd.DataFrame) -> pd.DataFrame:
     """The columns of effects.tsv that any row has, as text."""
     effects = headline[EFFECT_COLUMNS].dropna()
-    texts = ["{} ({} to {})".format(*map(show, row)) for row in effects.to_numpy()]
+    texts = [in_units(*row) for row in effects.to_numpy()]
     columns = {"effect per SD (95% interval)": pd.Series(texts, effects.index)}
     for column in headline.filter(regex="_without$"):
         measure = column.removesuffix("_without")

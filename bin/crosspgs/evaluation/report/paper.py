@@ -7,7 +7,7 @@ import pandas as pd
 
 from crosspgs.cells import is_small, show_people, show_share
 from crosspgs.evaluation.quantiles import MIDDLE
-from crosspgs.evaluation.report.parts import large_enough, short_p
+from crosspgs.evaluation.report.parts import in_units, large_enough, short_p
 from crosspgs.evaluation.table_one import EVERYBODY, PEOPLE
 from crosspgs.report.render import intervals, render, show
 from crosspgs.report.withholding import has_few, hidden_parts
@@ -50,7 +50,7 @@ def _top_against_rest(quantiles: pd.DataFrame) -> pd.DataFrame:
     withheld |= has_few(tops["reference_n"], cases["reference_cases"])
     is_ratio = cases["cases"].notna()
     estimates = tops[["effect", "effect_low", "effect_high"]].to_numpy()
-    differences = ["{} ({} to {})".format(*map(show, row)) for row in estimates]
+    differences = [in_units(*row) for row in estimates]
     cells = np.where(is_ratio, intervals(tops, "effect", 2), differences)
     tops = tops.assign(
         measure=np.where(is_ratio, "odds ratio", "difference"),

@@ -15,7 +15,7 @@ import pandas as pd
 
 from crosspgs.cells import min_cell
 from crosspgs.report.figures import save_figure
-from crosspgs.report.render import intervals
+from crosspgs.report.render import intervals, show_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,6 +43,13 @@ def large_enough(metrics: pd.DataFrame) -> pd.Series:
     if "cases" in metrics:
         smallest = np.minimum(metrics["cases"], smallest - metrics["cases"]).fillna(smallest)
     return smallest >= min_cell()
+
+
+def in_units(estimate: float, low: float, high: float) -> str:
+    """Format an effect on any scale, with the digits that give its interval's width two figures."""
+    width = high - low
+    digits = 1 - int(np.floor(np.log10(width))) if width > 0 else 2
+    return show_interval(estimate, low, high, max(digits, 0))
 
 
 def readable(metrics: pd.DataFrame) -> pd.DataFrame:
