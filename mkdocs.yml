@@ -31,6 +31,7 @@ nav:
       - guide/risk.md
       - guide/genomes.md
       - guide/new-people.md
+      - guide/person.md
       - guide/cluster.md
       - guide/uk-biobank.md
   - Reference:
@@ -45,6 +46,7 @@ nav:
       - reference/outputs.md
       - reference/outputs-family.md
       - reference/outputs-sharing.md
+      - reference/outputs-person.md
       - reference/platforms.md
       - reference/python.md
       - glossary.md
@@ -59,6 +61,7 @@ nav:
       - methods/family-history.md
       - methods/new-people.md
       - methods/risk.md
+      - methods/screening.md
       - methods/risk-reporting.md
   - Evidence and design:
       - benchmarks.md

@@ -75,6 +75,7 @@ CONFIGURATIONS = {
     "a saved model": {
         **{"genotypes": "new.chr*.bed", "covar": "new.covar.tsv", "model": "earlier/model"},
         **{"people": "new.people.tsv", "screening_risk": 0.02},
+        **{"screening_age": 50, "person_reports": True, "disease": "Crohn's disease"},
     },
 }
 
