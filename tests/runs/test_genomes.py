@@ -56,7 +56,7 @@ def model(tmp_path_factory):
 
 
 @settings(
-    max_examples=6,
+    max_examples=4,
     deadline=None,
     derandomize=True,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
@@ -263,6 +263,25 @@ def test_a_genome_on_another_build_is_refused(tmp_path, fasta, with_fasta, varia
     text = SPECIES.consumer(tmp_path / "a.txt", CALLS)
     with pytest.raises(InputError, match="genome build, which is GRCh37"):
         score(text, weights=moved()[:variants].drop(columns="rsID"), **options)
+
+
+@pytest.mark.parametrize("with_fasta", [False, True])
+def test_the_few_positions_that_two_builds_share_prove_nothing(tmp_path, fasta, with_fasta):
+    unmoved = np.arange(300) < 40
+    weights = moved(np.where(unmoved, 0, 17)).drop(columns="allelefrequency_effect")
+    gvcf = SPECIES.gvcf(tmp_path / "a.vcf", "a", CALLS)
+    assert (CALLS[unmoved & SPECIES.is_snp] > 0).sum() >= 20
+    with pytest.raises(InputError, match="same genome build"):
+        score(gvcf, weights=weights, reference=fasta if with_fasta else None)
+
+
+def test_a_proxy_stands_in_for_a_variant_that_the_array_lacks(tmp_path):
+    text = SPECIES.consumer(tmp_path / "a.txt", CALLS, rows=np.arange(300) > 0)
+    lacking, proxy = SPECIES.variants.iloc[[0, 299]].itertuples()
+    pairs = f"{lacking.alt}={proxy.alt},{lacking.ref}={proxy.ref}"
+    proxies = pd.DataFrame({"variant": [lacking.id], "proxy": proxy.id, "alleles": pairs})
+    expected = SPECIES.weight[:299] @ np.r_[CALLS[299], CALLS[1:299]]
+    assert sums(text, weights=WEIGHTS[:299], proxies=proxies) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(

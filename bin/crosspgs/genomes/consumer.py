@@ -71,7 +71,7 @@ def read_consumer_file(path: Path) -> Genome:
         [path.name.removesuffix(suffix)],
         rows.iloc[order].reset_index(drop=True).assign(failed=False),
         copies[order],
-        male=np.array([(is_haploid & is_called & (chrom == "X")).any()]),
+        haploid_excess=np.where(is_haploid, 1, -1)[is_called & (chrom == "X")].sum(keepdims=True),
         chromosomes=set(chrom.unique()),
         has_reference=False,
         build=BUILD_NAMES[build[1]] if build else None,

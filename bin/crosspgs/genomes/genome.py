@@ -37,7 +37,9 @@ class Genome:
     people: list[str]
     rows: pd.DataFrame
     copies: np.ndarray  # rows x people: of `alt`, from 0 to 2, or MISSING
-    male: np.ndarray  # masks the people with a haploid call on X
+    # Each person's haploid calls on X, less their diploid ones. It is positive only in men, though
+    # a woman has haploid calls too, within her deletions.
+    haploid_excess: np.ndarray
     chromosomes: set[str]  # those on which the whole file has any record
     has_reference: bool = True  # else `ref` is merely one of the person's alleles
     has_blocks: bool = False  # it is a gVCF
@@ -61,7 +63,7 @@ class Genome:
             name=listing([part.name for part in parts], 1),
             rows=pd.concat(tables, ignore_index=True),
             copies=np.vstack([part.copies for part in parts]),
-            male=np.any([part.male for part in parts], axis=0),
+            haploid_excess=np.sum([part.haploid_excess for part in parts], axis=0),
             chromosomes=set().union(*(part.chromosomes for part in parts)),
             has_reference=all(part.has_reference for part in parts),
             has_blocks=any(part.has_blocks for part in parts),

@@ -21,8 +21,10 @@ COMPLEMENT = np.zeros(256, np.uint8)
 COMPLEMENT[list(b"ACGT")] = list(b"TGCA")
 LETTERS = pd.array([None, *map(chr, range(1, 128))], dtype="str")  # by byte; UNKNOWN is missing
 CHANCE = 1e-3  # of the wrong build passing for the right one
-# A person has a variant at one random position in 700, and at a third or more of a score's.
-LEAST_CARRIED_SHARE = 0.02
+# A person carries a fifth or more of a score's SNPs. On the wrong build they still seem to carry a
+# few, since about 1% of the genome has the same positions in GRCh37 and GRCh38.
+LEAST_CARRIED_SHARE = 0.1
+UNMOVED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -84,22 +86,23 @@ class Sites:
         has_opposite = (self.effect == opposite) | (self.other == opposite)
         return self.compared & has_opposite & ~self.as_written
 
-    def is_right_build(self, stated_otherwise: bool) -> bool:
-        """Whether the alleles fit better than they could by chance.
+    def is_right_build(self, covered: int, stated_otherwise: bool) -> bool:
+        """Whether the alleles fit better than they could on another build.
 
-        A few variants that all fit will do, unless the files state different builds.
+        The genome speaks for `covered` of the SNPs. The files may have `stated_otherwise`.
         """
         compared = self.compared.sum()
         fitting = self.as_written.sum()
-        if compared and fitting >= LEAST_ALLELE_AGREEMENT * compared:
+        # Without a FASTA, the few bases that are known may be just those that have not moved.
+        if compared and fitting >= LEAST_ALLELE_AGREEMENT * max(compared, covered):
             beyond_chance = bdtrc(fitting - 1, compared, 0.5) < CHANCE
             if beyond_chance or (fitting == compared and not stated_otherwise):
                 return True
-        # The person's own variants can vouch for a score on mixed strands, or with lone alleles.
-        least = max(LEAST_ALLELE_AGREEMENT * self.records, 1)
-        return self.fitting_records >= max(
-            least, LEAST_CARRIED_SHARE * np.count_nonzero(self.effect)
-        )
+        # The person's own variants can vouch for the build too.
+        least = max(LEAST_ALLELE_AGREEMENT * self.records, LEAST_CARRIED_SHARE * covered, 1)
+        if stated_otherwise or self.fitting_records < least:
+            return False
+        return bdtrc(self.fitting_records - 1, covered, UNMOVED_SHARE) < CHANCE
 
     def oriented(self, fasta: Fasta | None) -> pd.DataFrame:
         """Return each variant's `ref` and `alt`, and whether its effect allele is `on_ref`.

@@ -115,6 +115,10 @@ class Sequenced:
         described = table[["chrom", "pos"]].assign(other_allele=other)
         return Found(listed, sites.flipped, copies, described, counts)
 
+    def _covered(self, sites: Sites) -> np.ndarray:
+        """Mask the SNPs that the genome speaks for."""
+        return (sites.effect != UNKNOWN) & self._spoken_for.hold(sites.locus, sites.locus)
+
     def _on_right_build(self, wanted: Wanted) -> Sites:
         genome = self.genome
         attempts = {
@@ -124,13 +128,15 @@ class Sequenced:
         right = [
             sites
             for build, sites in attempts.items()
-            if sites.is_right_build(len({stated_build(build), genome.build} - {None}) > 1)
+            if sites.is_right_build(
+                self._covered(sites).sum(), len({stated_build(build), genome.build} - {None}) > 1
+            )
         ]
         if right:
             return max(right, key=lambda sites: (sites.fitting_records, sites.as_written.sum()))
         sites = max(attempts.values(), key=lambda sites: sites.as_written.sum())
-        if not wanted.required:
-            return sites
+        if not wanted.required:  # a few proxies cannot prove their build, and are then not used
+            return replace(sites, locus=np.full_like(sites.locus, NOWHERE))
         if (sites.locus == NOWHERE).all():
             raise InputError(
                 f"{wanted.name} gives no positions. IDs will not do for {genome.name}, which names "
@@ -139,22 +145,21 @@ class Sequenced:
         stated = {genome.name: genome.build, wanted.name: stated_build(next(iter(attempts)))}
         builds = "".join(f" {name} is on {build}." for name, build in stated.items() if build)
         by_base = (
-            f", and {sites.as_written.sum():,} of {sites.compared.sum():,} fit the reference"
+            f"; {sites.as_written.sum():,} of {sites.compared.sum():,} fit the reference"
             if self.fasta
             else ""
         )
         raise InputError(
-            f"{genome.name} and {wanted.name} do not seem to be on the same genome build. The "
-            f"genome has a variant with the same alleles at {sites.fitting_records:,} of the "
-            f"{np.count_nonzero(sites.effect):,} SNPs{by_base}.{builds} Give --chain a file that "
-            "leads to the genome's build, or use a score on that build."
+            f"Nothing shows that {genome.name} and {wanted.name} are on the same genome build. "
+            f"The genome covers {self._covered(sites).sum():,} of the SNPs, and has a variant with "
+            f"their alleles at {sites.fitting_records:,}{by_base}.{builds} Give --chain a file "
+            "that leads to the genome's build, or use a score on that build."
             + ("" if self.fasta else " If the build is right, --reference can show it.")
         )
 
     def _require_reference(self, wanted: Wanted, sites: Sites, untold: np.ndarray) -> None:
         """Leaving out the SNPs that a person has no record of would keep just those they carry."""
-        unknown = untold & (sites.effect != UNKNOWN) & (sites.reference == UNKNOWN)
-        unknown &= self._spoken_for.hold(sites.locus, sites.locus)
+        unknown = untold & self._covered(sites) & (sites.reference == UNKNOWN)
         if unknown.any() and wanted.required and not self.fasta:
             raise InputError(
                 f"{self.genome.name} is as in the reference genome at {unknown.sum():,} variants "

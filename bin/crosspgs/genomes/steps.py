@@ -161,8 +161,9 @@ def call_genomes(
             ):
                 batch.add(found, people)
                 counts += found.counts
-            if genome.male.any():  # a file that shows some men shows the women too
-                sex[people] = np.where(genome.male, 1, 2)
+            male = genome.haploid_excess > 0
+            if male.any():  # a file that shows some men shows the women too
+                sex[people] = np.where(male, 1, 2)
 
     sites, copies = joined(batches)
     name = settings.genotype_files[0]["name"] if len(genomes) == 1 else "genomes"

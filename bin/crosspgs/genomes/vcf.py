@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from crosspgs.errors import InputError
 from crosspgs.genomes import vcf_text
 from crosspgs.genomes.genome import HUMAN_CHROMOSOME_1, NO_ALLELE, Genome
-from crosspgs.genomes.loci import loci_of, plain_chromosomes
+from crosspgs.genomes.loci import chromosome_start, plain_chromosomes
 from crosspgs.genomes.vcf_calls import Parsed, parse_lines, read_dosages
 from crosspgs.genomes.wanted import Targets
 from crosspgs.genotypes.formats.vcf_records import DOSAGE_FIELDS
@@ -75,7 +75,7 @@ def read_vcf(path: Path, index: Path | None, targets: Targets, absent: str | Non
         people,
         rows.assign(record=starts_record.cumsum()),
         np.vstack([part.copies for part in parts]),
-        np.any([part.male for part in parts], axis=0),
+        np.sum([part.haploid_excess for part in parts], axis=0),
         selection.chromosomes,
         has_blocks=has_blocks or any(part.has_blocks for part in parts),
         lengths=lengths,
@@ -119,34 +119,29 @@ class _Selection:
             starts = np.r_[0, np.flatnonzero(text == LINE_BREAK) + 1]
             pos_at, id_at, ref_at, pos, end = np.empty((5, len(starts) - 1), np.int64)
             place_lines(text, starts, pos_at, id_at, ref_at, pos, end)
-            is_blank = np.diff(starts) == 1
-            if (damaged := np.flatnonzero((pos < 0) & ~is_blank)).size:
+            if (damaged := np.flatnonzero(pos < 0)).size:
                 raise InputError(
                     f"{self.name}: its record {self.passed + damaged[0] + 1:,} cannot be read. It "
                     "is truncated or damaged; copy it again. `bcftools view` names the fault."
                 )
-            line = np.flatnonzero(~is_blank)
 
-            contigs = _cells(text, starts[line], pos_at[line] - 1).dictionary_encode()
-            names = plain_chromosomes(
-                self._text(contigs.dictionary).to_pandas(), self.targets.human
-            )
+            contigs = _cells(text, starts[:-1], pos_at - 1).dictionary_encode()
+            names = self._text(contigs.dictionary).to_pandas()
+            names = plain_chromosomes(names, self.targets.human)
             self.chromosomes.update(names)
             contig = contigs.indices.to_numpy()
-            before = loci_of(names, np.ones(len(names)))[contig] - 1
-            first = before + pos[line]
-            last = before + end[line]
-            chosen = self.targets.regions.touch(first, last)
+            start = np.array([chromosome_start(name) for name in names])[contig]
+            chosen = self.targets.regions.touch(start + pos, start + end)
             chosen[: max(HEAD_RECORDS - self.passed, 0)] = True
             if self.ids is not None:
-                chosen |= self._named(self._text(_cells(text, id_at[line], ref_at[line] - 1)))
-            self.passed += len(line)
-            if chosen.any():
-                line = line[chosen]
-                chrom = names.array.take(contig[chosen])
-                places = {"chrom": chrom, "pos": pos[line], "first": first[chosen]}
-                lines = self._text(_cells(text, starts[line], starts[line + 1] - 1))
-                yield lines, pd.DataFrame(places).assign(last=last[chosen])
+                chosen |= self._named(self._text(_cells(text, id_at, ref_at - 1)))
+            self.passed += len(pos)
+
+            line = np.flatnonzero(chosen)
+            places = pd.DataFrame({"chrom": names.array.take(contig[line]), "pos": pos[line]})
+            places = places.assign(first=(start + pos)[line], last=(start + end)[line])
+            if len(line):
+                yield self._text(_cells(text, starts[line], starts[line + 1] - 1)), places
 
     def _named(self, ids: pa.Array) -> np.ndarray:
         if pc.all(pc.equal(ids, NO_ALLELE)).as_py():

@@ -28,7 +28,7 @@ class Parsed:
 
     rows: pd.DataFrame
     copies: np.ndarray
-    male: np.ndarray
+    haploid_excess: np.ndarray
     has_blocks: bool
     counts: Counter[tuple[str, str]]
 
@@ -109,7 +109,6 @@ def parse_lines(
         # A merge leaves every field empty. A caller that looked and failed has left its evidence.
         gaps = _mask(pc.equal(pc.utf8_trim(by_person.items, "./|:,"), ""))
         first[gaps] = last[gaps] = 0
-        ploidy[gaps] = 2  # a lone dot does not make a man
     unnamed = [
         (allele > 0) & ~is_named[alts.starts[line_of_cell] + (allele - 1).clip(0)]
         for allele in (first, last)
@@ -127,10 +126,12 @@ def parse_lines(
     )
     copies = (first[line] == allele).view(np.int8) + (last[line] == allele).view(np.int8)
     copies[missing[line]] = MISSING
-    on_x = (places["chrom"] == "X").to_numpy()
-    male = ((ploidy[on_x] == 1) & ~missing[on_x]).any(axis=0)
+    on_x = line[((rows["chrom"] == "X") & (rows["alt"] != NO_ALLELE)).to_numpy()]
+    haploid_excess = np.where(ploidy[on_x] == 1, 1, -1).sum(
+        axis=0, where=~missing[on_x] & ~gaps.reshape(-1, people)[on_x]
+    )
     is_block = (rows["alt"] == NO_ALLELE) & (rows["last"] - rows["first"] >= rows["ref"].str.len())
-    return Parsed(rows, copies, male, bool(is_block.any()), counts)
+    return Parsed(rows, copies, haploid_excess, bool(is_block.any()), counts)
 
 
 def _alleles(genotypes: pa.Array) -> np.ndarray:
