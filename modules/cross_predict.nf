@@ -340,7 +340,7 @@ process WRITE_SCORES {
 // One more pass gives the recommended scores without each chromosome in turn.
 // Code: bin/crosspgs/validation/steps/loco.py
 // Takes: genotypes, final_cohort, borrowed, validated
-// Makes: score_parts
+// Makes: score_parts, association_parts
 // Publishes: loco
 process LOCO {
     tag "${title}"
@@ -378,7 +378,7 @@ process EXPORT_LOCO {
 
 // Tests a genotype file's variants in everybody, given the score of the other chromosomes.
 // Code: bin/crosspgs/association/steps/run.py
-// Takes: roster, genotypes, score_parts, final_cohort, cohort
+// Takes: roster, genotypes, association_parts, final_cohort, cohort
 // Makes: associated
 process ASSOCIATE {
     tag "${title}"
@@ -398,7 +398,7 @@ process ASSOCIATE {
 
 // Does the same for a file of --test_genotypes.
 // Code: bin/crosspgs/association/steps/run.py
-// Takes: score_parts, final_cohort, cohort, test_roster, test_genotypes
+// Takes: association_parts, final_cohort, cohort, test_roster, test_genotypes
 // Makes: associated
 process ASSOCIATE_TEST_FILE {
     tag "${title}"

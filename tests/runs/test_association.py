@@ -58,7 +58,7 @@ def retest(prefix, run, tmp_path):
         again.workspace.files += [
             file
             for file in run.steps.workspace.files
-            if file.kind in ("roster", "cohort", "final_cohort", "score_parts")
+            if file.kind in ("roster", "cohort", "final_cohort", "association_parts")
         ]
         return again.only(*TESTING)
 

@@ -4,6 +4,7 @@ Both corrections work on a small table of people, by dosage and by kind of resid
 """
 
 import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
 
 from crosspgs.association.null_models import NullModel
 from crosspgs.genotypes.block_kinds import GenotypeBlock
@@ -68,13 +69,25 @@ class Tails:
         scores, (_, levels, kinds) = score[chosen] / self.noise.unit, tables.shape
         cells = dosages.repeat(kinds, axis=1), tables.reshape(len(chosen), -1)
         noise = np.tile(np.arange(kinds), levels), self.noise.values, self.noise.chances
-        factor = tail_z(scores, *cells, *noise, BLUR) * np.sqrt(variance) / scores
+        z = self._two_sided(tail_z(scores, *cells, *noise, BLUR), tables[:, 1:].sum(axis=1))
+        factor = z * np.sqrt(variance) / scores
         found["z"][chosen] *= factor
         if self.model.freedom is None:
             effects = np.empty(len(chosen))
             firth_effects(scores, dosages, tables, self.noise.chances[:, 1].copy(), effects)
             found["beta"][chosen] = effects * variance / information[chosen]
             found["se"][chosen] = np.abs(found["beta"][chosen] / found["z"][chosen])
+
+    def _two_sided(self, z: np.ndarray, carriers: np.ndarray) -> np.ndarray:
+        """Count a tail only once where the other cannot be as small, as in Blaker's test.
+
+        No result among 20 `carriers` (variants x kinds) could show that they are spared a rare
+        disease, so doubling the tail would halve the rate of errors, and lose power.
+        """
+        of_lowest, of_highest = (carriers @ np.log(self.noise.chances[:, [0, -1]])).T
+        far_end = np.where(z > 0, of_lowest, of_highest) - np.log(2)  # its mid-p value
+        tail = log_ndtr(-np.abs(z))
+        return np.where(tail < far_end, np.copysign(ndtri_exp(tail - np.log(2)), z), z)
 
     def _in_doubt(self, z: np.ndarray, information: np.ndarray) -> np.ndarray:
         if self.model.freedom is None:  # a log ratio is not linear in the score either

@@ -1202,20 +1202,23 @@ STEPS = {
                 jobs=lambda plan: each(traits=plan.batches()),
                 size=lambda plan: Size(
                     plan.block_gigabytes
-                    + plan.batch * (250e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
+                    + plan.batch * (450e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
                     plan.genotypes,
                 ),
                 takes={
                     "cohort": "final_cohort",
                     "validated": first_of("borrowed", "validated", as_folder=True),
                 },
-                makes={"score_parts": "trait{trait}.parts"},
+                makes={
+                    "score_parts": "trait{trait}.parts",
+                    "association_parts": "trait{trait}.best",
+                },
                 publishes=["loco"],
                 personal=["loco/*"],
             ),
             function="crosspgs.validation.steps.loco:leave_out_chromosomes",
             files=["genotypes"],
-            parameters=["loco"],
+            parameters=["loco", "association", "borrow"],
         ),
         _with_function(
             Step(
@@ -1250,7 +1253,7 @@ STEPS = {
                 labels=["array"],
             ),
             function="crosspgs.association.steps.run:associate",
-            files=["roster", "genotypes", "score_parts"],
+            files=["roster", "genotypes", "association_parts"],
             parameters=["min_mac"],
         ),
         _with_function(
@@ -1274,7 +1277,7 @@ STEPS = {
                 labels=["array"],
             ),
             function="crosspgs.association.steps.run:associate",
-            files=["score_parts"],
+            files=["association_parts"],
             parameters=["min_mac"],
         ),
         _with_function(

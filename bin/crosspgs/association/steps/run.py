@@ -62,7 +62,7 @@ def associate(
     as_given: Path,
     roster: Path,
     genotypes: Path,
-    score_parts: list[Path],
+    association_parts: list[Path],
     traits: list[int],
     file: int = 0,
     threads: int = 1,
@@ -77,7 +77,7 @@ def associate(
     names = {number: prepared.layout.traits[number] for number in traits}
     values = {name: own_values(prepared, Cohort(as_given), name) for name in names.values()}
     scores = {
-        parts.trait: parts for parts in (store.load(path, ScoreParts) for path in score_parts)
+        parts.trait: parts for parts in (store.load(path, ScoreParts) for path in association_parts)
     }
     present = (listed.places(file) >= 0) & prepared.people["passed"].to_numpy()
     held = listed.layout.files[file]

@@ -1,7 +1,7 @@
 """Scores that leave out one chromosome at a time, to serve as covariates in a GWAS."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +17,18 @@ from crosspgs.scoring.sparse import score_groups, step_terms
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 from crosspgs.tables.names import file_stem
 from crosspgs.tables.write import write_gzipped
+from crosspgs.validation.all_folds import without_own_values
 from crosspgs.validation.score_parts import ScoreParts
 from crosspgs.validation.validated import Halves, Validated
 
 
 @dataclass(frozen=True)
 class LocoSettings:
-    """Whether the scores are published, or only serve --association."""
+    """What the scores are for, and whether other traits have a part in them."""
 
     loco: bool
+    association: bool
+    borrow: list[str]
 
 
 @Step(
@@ -37,14 +40,14 @@ class LocoSettings:
     jobs=lambda plan: each(traits=plan.batches()),
     size=lambda plan: Size(
         plan.block_gigabytes
-        + plan.batch * (250e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
+        + plan.batch * (450e-9 * plan.people + 10e-9 * plan.variants * plan.folds),
         plan.genotypes,
     ),
     takes={
         "cohort": "final_cohort",
         "validated": first_of("borrowed", "validated", as_folder=True),
     },
-    makes={"score_parts": "trait{trait}.parts"},
+    makes={"score_parts": "trait{trait}.parts", "association_parts": "trait{trait}.best"},
     publishes=["loco"],
     personal=["loco/*"],
 )
@@ -56,7 +59,7 @@ def leave_out_chromosomes(
     threads: int = 1,
     out: Path = Path(),
 ) -> None:
-    """Write trait<number>.parts and loco/<trait>.tsv.gz for the traits of a batch."""
+    """Write the parts of the scores of a batch of traits, and loco/<trait>.tsv.gz."""
     prepared = Cohort(cohort)
     folds = [
         store.load(next(validated.glob(f"fold{fold}.*")), Validated, fold=fold)
@@ -76,10 +79,25 @@ def leave_out_chromosomes(
         ]
     )
     for number, trait in enumerate(traits):
-        score = ScoreParts(trait, chromosomes, np.ascontiguousarray(parts[:, number]))
-        store.save(out / f"trait{prepared.layout.traits.index(trait)}.parts", score)
+        crossed, mean = (np.ascontiguousarray(parts[:, number, which]) for which in range(2))
+        score = ScoreParts(trait, chromosomes, crossed)
+        stem = f"trait{prepared.layout.traits.index(trait)}"
+        if settings.association:
+            store.save(out / f"{stem}.best", _best_for_association(settings, prepared, score, mean))
         if settings.loco:
+            store.save(out / f"{stem}.parts", score)
             _publish(score, prepared.people, out / "loco" / f"{file_stem(trait)}.tsv.gz")
+
+
+def _best_for_association(
+    settings: LocoSettings, cohort: Cohort, score: ScoreParts, mean_parts: np.ndarray
+) -> ScoreParts:
+    """The score of all folds, if the only thing that it knows of a person is their measurement."""
+    if "traits" in settings.borrow or not cohort.kind(score.trait).measured:
+        return score
+    values = cohort.phenotypes([score.trait])[:, 0]
+    parts = without_own_values(mean_parts, score.parts, values, cohort.covariates, cohort.pcs)
+    return replace(score, parts=parts)
 
 
 def _publish(score: ScoreParts, people: pd.DataFrame, path: Path) -> None:
@@ -114,27 +132,33 @@ def _partial_scores(
     variants: np.ndarray,
     threads: int,
 ) -> np.ndarray:
-    """Traits x people: what `variants` add to the recommended scores, once the PCs are out."""
+    """Traits x 2 x people: what `variants` add to the recommended scores, once the PCs are out.
+
+    The first of the two is cross-predicted, and the second has the mean weights of all half-folds.
+    """
     mean = cohort.statistics["mean"].to_numpy()
     groups = [cohort.split.members(fold) for fold in range(len(folds))]
     blends = [_all_blends(fold, traits) for fold in folds]
 
     def weights(fold: int, chosen: np.ndarray) -> np.ndarray:
-        return np.vstack([blend.weights[:, chosen] for blend in blends[fold]])
+        halves = np.array([[blend.weights[:, chosen] for blend in own] for own in blends])
+        return np.vstack([halves[fold, :, 0], halves[fold, :, 1], halves.mean(axis=(0, 2))])
 
-    columns = [2 * len(of_fold) for of_fold in blends]  # each blend has a model for each half
+    columns = [3 * len(of_fold) for of_fold in blends]
     scorer = DenseScorer(groups, weights, columns, variants, mean)
     score_groups(sources, groups, [step_terms([], mean)] * len(groups), threads, scorer)
 
-    partial = np.empty((len(traits), len(cohort.people)), np.float32)
+    partial = np.empty((len(traits), 2, len(cohort.people)), np.float32)
     for fold, people in enumerate(groups):
         pcs = orthonormal_basis(cohort.pcs[people])
-        by_half = residuals(scorer.scores(fold).astype(float), pcs)
-        by_blend = np.where(cohort.split.half[people] == 0, by_half[0::2], by_half[1::2])
+        first, second, of_all = np.split(residuals(scorer.scores(fold).astype(float), pcs), 3)
+        crossed = np.where(cohort.split.half[people] == 0, first, second)
+        by_blend = np.stack([crossed, of_all], axis=1)
         ends = np.cumsum([len(_blends(folds[fold], trait)) for trait in traits])
         for number, by_ancestry in enumerate(np.split(by_blend, ends[:-1])):
             if len(by_ancestry) == 1:
-                partial[number, people] = by_ancestry[0]
+                partial[number][:, people] = by_ancestry[0]
             else:
-                partial[number, people] = (by_ancestry * folds[fold].shares[people].T).sum(axis=0)
+                shares = folds[fold].shares[people].T[:, None]
+                partial[number][:, people] = (by_ancestry * shares).sum(axis=0)
     return partial
