@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 import record_examples as examples
 from crosspgs.errors import InputError
-from crosspgs.records import columns
+from crosspgs.records import columns, one_file
 from crosspgs.tables import text
 from record_examples import counted, found, generate, naive, read
 
@@ -48,9 +48,10 @@ def test_summary_fields_pair_each_code_with_its_date(tmp_path, form):
     assert_frame_equal(found(diagnoses, people), naive(people, records, min_dates=1))
 
 
-@pytest.mark.parametrize("form", ["as_long", "as_parquet"])
+@pytest.mark.parametrize("form", ["as_cells", "as_parquet", "as_hesin"])
 def test_a_table_is_the_same_in_many_batches(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(columns, "BATCH_CELLS", 700)
+    monkeypatch.setattr(columns, "BATCH_ROWS", 200)
+    monkeypatch.setattr(one_file, "BATCH_ROWS", 170)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 3000)
     people, records = generate(8)
     diagnoses, _ = read(tmp_path, getattr(examples, form)(records))

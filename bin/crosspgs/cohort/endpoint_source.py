@@ -12,7 +12,7 @@ from crosspgs.cohort.sex import is_sex, recorded_sex
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.records.diagnoses import Diagnoses
-from crosspgs.records.reading import read_sex
+from crosspgs.records.one_file import read_sex
 from crosspgs.tables.header import find_header
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import read_table

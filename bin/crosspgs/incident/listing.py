@@ -57,18 +57,19 @@ def _rows(
     uncovered = np.flatnonzero(~ours.covered)
     yield uncovered, np.zeros_like(uncovered), np.full_like(uncovered, UNDATED)
     for number, (name, endpoint) in enumerate(ours.diagnoses.endpoints.items()):
-        states = ours.states(name)
-        days = ours.first_days(endpoint.codes)
-        is_listed = (states != CONTROL) & (states < OTHER_SEX)
-        other_sex = states == OTHER_SEX
-        # A map has hundreds of diseases of one sex, and the other sex would fill the file.
-        is_listed |= other_sex & (days != UNDATED) if ours.diagnoses.is_map else other_sex
-        person = np.flatnonzero(is_listed)
-        listed = states[person]
-        counts[name] = np.bincount(listed, minlength=len(STATES))
-        counts[name][[OTHER_SEX, UNCOVERED]] = np.count_nonzero(other_sex), len(uncovered)
+        person, states, days = ours.with_codes(name)
+        counts[name] = np.bincount(states, minlength=len(STATES))
+        if endpoint.sex:
+            is_other_sex = ours.without_codes(name) == OTHER_SEX
+            is_other_sex[person] = False
+            others = np.flatnonzero(is_other_sex)
+            counts[name][OTHER_SEX] += len(others)
+            # A map has hundreds of diseases of one sex, and the other sex would fill the file.
+            if not ours.diagnoses.is_map:
+                yield others, np.full_like(others, 2 * number + 2), np.full_like(others, UNDATED)
+        counts[name][UNCOVERED] = len(uncovered)
         counts[name][CONTROL] = len(ours) - counts[name].sum()
-        yield person, 1 + 2 * number + (listed != CASE), days[person]
+        yield person, 2 * number + 1 + (states != CASE), days
 
 
 def _spelt(table: pd.DataFrame, ending: bytes) -> list[bytes]:

@@ -77,6 +77,23 @@ def list_people(
 
 
 @kernel
+def list_codes(records: Long1, last_person: Int1, codes: Int1, counts: Int1) -> None:
+    """Write each person's distinct `codes` in turn, and add their number to `counts`.
+
+    `last_person` has -1 for each code.
+    """
+    end = 0
+    for record in records:
+        person = record >> PERSON_SHIFT
+        code = record & MOST_CODES
+        is_new = last_person[code] != person
+        codes[end] = code  # the next overwrites it unless it is new
+        end += is_new
+        counts[person] += is_new
+        last_person[code] = person
+
+
+@kernel
 def join_texts(text: Byte1, starts: Long1, order: Long1) -> Byte1:
     """Join pieces of `text` in this `order`. Piece k is `text[starts[k]:starts[k + 1]]`."""
     size = 0
@@ -85,7 +102,9 @@ def join_texts(text: Byte1, starts: Long1, order: Long1) -> Byte1:
     joined = np.empty(size, np.uint8)
     end = 0
     for piece in order:
-        for place in range(starts[piece], starts[piece + 1]):
-            joined[end] = text[place]
-            end += 1
+        letters = text[starts[piece] : starts[piece + 1]]
+        target = joined[end:]
+        for place in range(len(letters)):
+            target[place] = letters[place]
+        end += len(letters)
     return joined

@@ -3,13 +3,12 @@
 People, codes and dates all repeat, so each spelling is checked and converted only once.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -20,46 +19,87 @@ from crosspgs.tables.header import EmptyTable, Header, find_header
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.table import Table, stream_table
 
-BATCH_CELLS = 30_000_000  # held as text at once
+# So many are held as text at once. Larger batches wait longer for fresh memory than they save.
+BATCH_ROWS = 1_000_000
+BATCH_CELLS = 30_000_000
+BETWEEN_IDS = "\0"  # no text file can hold it
 PARQUET = "parquet"  # in place of a header's separator
 
 Part = tuple[dict[str, pa.ChunkedArray], np.ndarray]  # some rows' cells, and their lines
 
 
 @dataclass(frozen=True)
+class Column:
+    """A column as its distinct cells, and each row's number among them."""
+
+    cells: pa.Array
+    lines: np.ndarray  # where each of the cells first stands, for messages
+    numbers: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray, lines: np.ndarray, is_date: bool) -> "Column":
+        """Number the cells of one batch. A date loses its time of day."""
+        coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
+        texts = pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string()).fill_null(""))
+        numbers = coded.indices.to_numpy()
+        if is_date:
+            days = pc.replace_substring_regex(texts, TIME_OF_DAY, "").dictionary_encode()
+            texts = days.dictionary
+            numbers = days.indices.to_numpy().take(numbers)
+        first_lines = lines[_first_rows(numbers, len(texts))]
+        return cls(texts, first_lines, numbers.astype(np.min_scalar_type(len(texts))))
+
+    @classmethod
+    def joined(cls, batches: list["Column"]) -> "Column":
+        """One column of many `batches`, which are used up."""
+        coded = pa.concat_arrays([batch.cells for batch in batches]).dictionary_encode()
+        distinct = len(coded.dictionary)
+        renumbered = coded.indices.to_numpy().astype(np.min_scalar_type(distinct))
+        lines = np.concatenate([batch.lines for batch in batches])
+        first_lines = lines[_first_rows(renumbered, distinct)]
+        numbers = np.empty(sum(len(batch.numbers) for batch in batches), renumbered.dtype)
+        row = cell = 0
+        while batches:
+            batch = batches.pop(0)
+            numbers[row : row + len(batch.numbers)] = renumbered[cell:].take(batch.numbers)
+            row += len(batch.numbers)
+            cell += len(batch.cells)
+        return cls(coded.dictionary, first_lines, numbers)
+
+
+@dataclass(frozen=True)
 class Columns:
-    """Some columns of a long table."""
+    """Some columns of a long table. Its one or two columns of IDs are joined as `person`."""
 
     header: Header
-    cells: dict[str, pa.DictionaryArray]
-    lines: np.ndarray
+    columns: dict[str, Column]
+    person: Column
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.person.numbers)
 
-    def distinct(self, column: str) -> tuple[Table, np.ndarray]:
-        """A table of the column's distinct cells, and each row's number in it."""
-        numbers = self.cells[column].indices.to_numpy()
-        return self._first_rows([column], numbers), numbers
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
 
-    def people(self) -> tuple[Ids, np.ndarray]:
-        """The distinct people, and each row's number among them."""
-        columns = list(filter(None, Ids.columns(self.header)))
-        numbers = self.cells[columns[0]].indices.to_numpy()
-        if len(columns) == 2:
-            pairs = numbers.astype(np.int64) << 32 | self.cells[columns[1]].indices.to_numpy()
-            numbers = pd.factorize(pairs)[0].astype(np.int32)
-        return Ids.of(self._first_rows(columns, numbers)), numbers
+    def distinct(self, name: str) -> Table:
+        """A table of a column's distinct cells."""
+        return Table(self.header, {name: pa.chunked_array([self[name].cells])}, self[name].lines)
 
-    def _first_rows(self, columns: list[str], numbers: np.ndarray) -> Table:
-        """The row at which each number first stands, so that a message can name its line."""
-        rows = np.full(numbers.max() + 1, len(self) - 1, np.int32)
-        np.minimum.at(rows, numbers, np.arange(len(self), dtype=np.int32))
+    @property
+    def people(self) -> Ids:
+        """The distinct people."""
+        names = list(filter(None, Ids.columns(self.header)))
+        ids = pc.split_pattern(self.person.cells, BETWEEN_IDS)
         cells = {
-            column: pa.chunked_array([self.cells[column].take(rows).dictionary_decode()])
-            for column in columns
+            name: pa.chunked_array([pc.utf8_trim_whitespace(pc.list_element(ids, place))])
+            for place, name in enumerate(names)
         }
-        return Table(self.header, cells, self.lines[rows])
+        return Ids.of(Table(self.header, cells, self.person.lines))
+
+
+def _first_rows(numbers: np.ndarray, distinct: int) -> np.ndarray:
+    """Where each number first stands. Arrow numbers cells in the order in which it meets them."""
+    return np.maximum.accumulate(numbers).searchsorted(np.arange(distinct, dtype=numbers.dtype))
 
 
 def header_of(path: Path, expected: Iterable[str]) -> Header:
@@ -74,30 +114,26 @@ def header_of(path: Path, expected: Iterable[str]) -> Header:
         return Header(path, PARQUET, tuple(file.schema_arrow.names))
 
 
-def read_columns(header: Header, names: Iterable[str], dates: Collection[str]) -> Columns:
-    """Read the columns of these `names`. Those among the `dates` lose any time of day."""
-    names = list(dict.fromkeys(names))
-    coded: dict[str, list[pa.DictionaryArray]] = {name: [] for name in names}
-    lines = []
-    parts = _parquet_parts if header.separator == PARQUET else _text_parts
-    for cells, part_lines in parts(header, names):
-        lines.append(part_lines.astype(np.int32))
+def read_columns(header: Header, names: Sequence[str], dates: Collection[str]) -> Columns:
+    """Read the IDs and the columns of these `names`, of which some hold `dates`."""
+    id_names = list(filter(None, Ids.columns(header)))
+    people = []
+    batches: dict[str, list[Column]] = {name: [] for name in names}
+    read = _parquet_parts if header.separator == PARQUET else _text_parts
+    for cells, lines in read(header, list(dict.fromkeys([*id_names, *names]))):
+        ids = cells[id_names[0]]
+        if len(id_names) == 2:
+            both = (cells[name].cast(pa.string()).fill_null("") for name in id_names)
+            ids = pc.binary_join_element_wise(*both, BETWEEN_IDS)
+        people.append(Column.of(ids, lines, is_date=False))
         for name in names:
-            coded[name].append(_numbered(cells.pop(name), name in dates))
-    whole = {name: pa.chunked_array(coded.pop(name)).combine_chunks() for name in names}
-    return Columns(header, whole, np.concatenate(lines))
+            batches[name].append(Column.of(cells[name], lines, name in dates))
+    columns = {name: Column.joined(batches[name]) for name in names}
+    return Columns(header, columns, Column.joined(people))
 
 
-def _numbered(cells: pa.ChunkedArray, is_date: bool) -> pa.DictionaryArray:
-    """The cells as numbers into their distinct texts."""
-    coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
-    texts = pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string()).fill_null(""))
-    if is_date:
-        texts = pc.replace_substring_regex(texts, TIME_OF_DAY, "")
-    distinct = texts.dictionary_encode()
-    if len(distinct.dictionary) == len(texts):
-        return pa.DictionaryArray.from_arrays(coded.indices, texts, safe=False)
-    return distinct.take(coded.indices)
+def _batch_rows(names: list[str]) -> int:
+    return min(BATCH_ROWS, BATCH_CELLS // len(names))
 
 
 def _text_parts(header: Header, names: list[str]) -> Iterator[Part]:
@@ -112,7 +148,7 @@ def _text_parts(header: Header, names: list[str]) -> Iterator[Part]:
 
     held: list[Table] = []
     for table in stream_table(header, names):
-        if sum(map(len, held)) * len(names) > BATCH_CELLS:
+        if sum(map(len, held)) > _batch_rows(names):
             yield joined(held)
         held.append(table)
     yield joined(held)
@@ -123,9 +159,7 @@ def _parquet_parts(header: Header, names: list[str]) -> Iterator[Part]:
     rows = 0
     with _parquet(header.path) as file:
         titles = [file.schema_arrow.names[header.places[name]] for name in names]
-        for batch in file.iter_batches(
-            BATCH_CELLS // len(names), columns=titles, use_threads=False
-        ):
+        for batch in file.iter_batches(_batch_rows(names), columns=titles, use_threads=False):
             cells = dict(zip(names, map(_plain, batch.select(titles).columns), strict=True))
             yield cells, np.arange(rows, rows + len(batch)) + 1
             rows += len(batch)

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from crosspgs.errors import InputError
-from crosspgs.kernels.records import UNDATED, count_people, list_people
+from crosspgs.kernels.records import UNDATED, count_people, list_codes, list_people
 from crosspgs.notes import Notes
 from crosspgs.records.codes import Code
 from crosspgs.records.days import as_dates
 from crosspgs.records.endpoints import Endpoint
-from crosspgs.records.reading import Register
+from crosspgs.records.reading import Records, Register
 from crosspgs.tables.header import listing
 from crosspgs.tables.ids import Ids, locate
 
@@ -54,6 +54,22 @@ class PeopleLists:
 
 
 @dataclass(frozen=True)
+class OwnCodes:
+    """Each person's distinct codes, one person after another."""
+
+    codes: np.ndarray
+    counts: np.ndarray  # by person
+
+    @classmethod
+    def of(cls, records: Records) -> "OwnCodes":
+        """Those of the people in the records."""
+        codes = np.empty(len(records.entries), np.int32)
+        counts = np.zeros(len(records.people), np.int32)
+        list_codes(records.entries, np.full(len(records.codes), -1, np.int32), codes, counts)
+        return cls(codes[: counts.sum()], counts)
+
+
+@dataclass(frozen=True)
 class Diagnoses:
     """The endpoints of everybody in the records. `of` gives those of a cohort."""
 
@@ -62,7 +78,8 @@ class Diagnoses:
     endpoints: dict[str, Endpoint]
     codes: list[Code]
     code_lists: list[np.ndarray]  # the numbers of the codes on each list
-    lists: PeopleLists  # one for each of `code_lists`, and then one for each of `codes`
+    lists: PeopleLists  # one for each of `code_lists`
+    own_codes: OwnCodes
     columns_read: dict[str, list[str]]  # by file
     days: np.ndarray  # those on which there is any record, in order
     register: Register | None
@@ -138,21 +155,42 @@ class CohortDiagnoses:
         return as_dates(self.first_days(self.diagnoses.endpoints[name].codes))
 
     def states(self, name: str) -> np.ndarray:
-        """CONTROL, CASE, or why the person is neither. An excluding code leaves a case a case."""
+        """CONTROL, CASE, or why the person is neither."""
+        states = self.without_codes(name).copy()
+        person, their_states, _ = self.with_codes(name)
+        states[person] = their_states
+        return states
+
+    def without_codes(self, name: str) -> np.ndarray:
+        """The state that each would have without any code: CONTROL, OTHER_SEX or UNCOVERED."""
+        return self._without_codes[self.diagnoses.endpoints[name].sex]
+
+    def with_codes(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Who has one of the endpoint's codes or an excluding one, their states and first days.
+
+        An excluding code leaves a case a case. Somebody of unknown sex can be a case too.
+        """
         endpoint = self.diagnoses.endpoints[name]
-        without_codes = self._without_codes[endpoint.sex]
-        states = np.zeros(len(self) + 1, np.int8)
-        for number in endpoint.exclusions:
-            states[self._members(number)] = EXCLUDING_CODE
-        members = self._members(endpoint.codes)
-        dates = self.diagnoses.lists.dates[self.diagnoses.lists.span(endpoint.codes)]
-        states[members] = np.where(dates >= endpoint.min_dates, CASE, TOO_FEW_DATES)
-        states = states[:-1]
-        if endpoint.sex:  # somebody of unknown sex can be a case, but no control
-            cases = np.flatnonzero(states == CASE)
-            without_codes = without_codes.copy()
-            without_codes[cases[np.isnan(self.male[cases])]] = CONTROL
-        return np.maximum(states, without_codes)
+        lists = self.diagnoses.lists
+        span = lists.span(endpoint.codes)
+        person = self._members(endpoint.codes)
+        states = np.where(lists.dates[span] >= endpoint.min_dates, CASE, TOO_FEW_DATES)
+        days = lists.first_days[span]
+        if endpoint.exclusions:
+            is_excluded = np.zeros(len(self) + 1, bool)
+            for number in endpoint.exclusions:
+                is_excluded[self._members(number)] = True
+            is_excluded[person] = False
+            excluded = np.flatnonzero(is_excluded)
+            person = np.append(person, excluded)
+            states = np.append(states, np.full(len(excluded), EXCLUDING_CODE))
+            days = np.append(days, np.full(len(excluded), UNDATED))
+        ours = person < len(self)
+        person, states, days = person[ours], states[ours], days[ours]
+        if endpoint.sex:
+            is_unsexed_case = (states == CASE) & np.isnan(self.male[person])
+            states[(self.without_codes(name)[person] == OTHER_SEX) & ~is_unsexed_case] = OTHER_SEX
+        return person, states, days
 
     def first_days(self, *lists: int) -> np.ndarray:
         """The first day of a code on any of these lists, or UNDATED."""
@@ -164,10 +202,9 @@ class CohortDiagnoses:
 
     def people_by_code(self) -> np.ndarray:
         """How many have each of the records' codes."""
-        lists = self.diagnoses.lists
-        starts = lists.starts[len(self.diagnoses.code_lists) :]
-        is_ours = (self.person < len(self))[lists.people[starts[0] :]]
-        return np.add.reduceat(is_ours, starts[:-1] - starts[0], dtype=np.int32)
+        own = self.diagnoses.own_codes
+        is_ours = (self.person < len(self)).repeat(own.counts)
+        return np.bincount(own.codes[is_ours], minlength=len(self.diagnoses.codes))
 
     def aligned(self, values: np.ndarray, absent: float) -> np.ndarray:
         """Values of the records' people as those of the cohort's."""
@@ -185,10 +222,6 @@ class CohortDiagnoses:
     def covered(self) -> np.ndarray:
         """Mask those whose diseases the records would show."""
         return self.aligned(self.diagnoses.covered, False) | (not self.diagnoses.lists_cover)
-
-    def lacks_sex_of(self, name: str) -> np.ndarray:
-        """Mask those who are not known to have the sex that an endpoint is for."""
-        return self._without_codes[self.diagnoses.endpoints[name].sex] == OTHER_SEX
 
     @cached_property
     def _without_codes(self) -> dict[str | None, np.ndarray]:

@@ -9,7 +9,7 @@ from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.records.code_lists import CodeLists
 from crosspgs.records.codes import EITHER
-from crosspgs.records.diagnoses import Diagnoses, PeopleLists
+from crosspgs.records.diagnoses import Diagnoses, OwnCodes, PeopleLists
 from crosspgs.records.endpoints import Definitions
 from crosspgs.records.layouts import OPTION, Layout, read_layouts
 from crosspgs.records.phecodes import PhecodeMap, is_phecode_map
@@ -47,9 +47,8 @@ def diagnose(
             "diseases are missed or mistaken. Use a map for WHO's codes.",
             first=True,
         )
-    each_code = list(np.arange(len(records.codes), dtype=np.int32)[:, None])
-    lists = PeopleLists.of(records.entries, definitions.lists + each_code, len(records.codes))
-    repeats_a_code = lists.dates[lists.starts[len(definitions.lists)] :].max() > 1
+    own_codes = OwnCodes.of(records)
+    repeats_a_code = len(own_codes.codes) < len(records.entries) - records.repeats
     if not repeats_a_code and any(one.min_dates > 1 for one in definitions.endpoints.values()):
         notes.warn(
             "A case needs several dates, but nobody has the same code on two. If the records list "
@@ -62,7 +61,8 @@ def diagnose(
         endpoints=definitions.endpoints,
         codes=records.codes,
         code_lists=definitions.lists,
-        lists=lists,
+        lists=PeopleLists.of(records.entries, definitions.lists, len(records.codes)),
+        own_codes=own_codes,
         columns_read={layout.header.name: layout.columns for layout in layouts},
         days=records.days,
         register=register,

@@ -10,6 +10,7 @@ from crosspgs.errors import InputError
 from crosspgs.records.codes import ICD10, systems_by_shape
 from crosspgs.records.columns import header_of
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, bare_key, listing
+from crosspgs.tables.ids import Ids
 from crosspgs.tables.layouts import Layouts
 from crosspgs.tables.table import SAMPLE_ROWS, Table
 
@@ -79,8 +80,8 @@ class Layout:
 
     @property
     def columns(self) -> list[str]:
-        """All that are read."""
-        names = [self.header.find(*FID_NAMES), self.header.find(*IID_NAMES)]
+        """All that are read besides the IDs."""
+        names = []
         for column in self.codes:
             names += [column.name, column.system_column]
         if self.episode_dates or any(column.dated_by == "episode" for column in self.codes):
@@ -178,7 +179,10 @@ def _layout(header: Header, mapped: Mapping[str, str]) -> Layout:
     layout = Layout(header, codes, facts, hospital_dates if is_hesin else ())
     if not (codes or facts or is_hesin):
         raise no_codes(header)
-    may_hide_dates = len(header.columns) > len(layout.columns) and mapped.get("date") != ""
+    may_hide_dates = (
+        bool(set(header.columns) - {*layout.columns, *Ids.columns(header)})
+        and mapped.get("date") != ""
+    )
     if codes and layout.lists_codes_once and may_hide_dates:
         raise _lacks(header, "date", "or say date= if the codes have no dates")
     return layout

@@ -14,7 +14,7 @@ from crosspgs.errors import InputError
 from crosspgs.kernels.records import UNDATED
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.records.days import as_dates, as_days
-from crosspgs.records.diagnoses import CASE, CohortDiagnoses, Diagnoses
+from crosspgs.records.diagnoses import CASE, OTHER_SEX, CohortDiagnoses, Diagnoses
 from crosspgs.risk import FEWEST_CASES, MOST_LOST
 from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.coding import Coding
@@ -58,7 +58,7 @@ class Linked:
         undated = case & (first == UNDATED)
         prevalent = undated | (case & (first <= self.start))
         earliest = np.minimum(first, self.diagnoses.first_days(*endpoint.exclusions))
-        other_sex = self.diagnoses.lacks_sex_of(name)
+        other_sex = self.diagnoses.without_codes(name) == OTHER_SEX
         doubtful = (earliest <= self.start) & (earliest != UNDATED) & ~other_sex
         left_out = {
             "no cover by the records": ~self.diagnoses.covered,
