@@ -182,3 +182,13 @@ def test_the_age_for_screening_has_an_interval_of_the_right_width():
     )
     assert inside.mean() >= 0.85
     assert (starts["age_high"] - starts["age_low"]).median() < 2 * 3.92 * starts["age"].std()
+
+
+def test_risks_from_elsewhere_have_a_policy_but_no_age_for_screening():
+    followup = example(1000)["followup"]
+    followup["risk"] = followup["age"] / 1000
+    models = {"m": {"risk_column": "risk"}}
+    results = predict_risk(followup=followup, risk_models=models, screening_age=52, progress=False)
+    by_risk = results.screening_policy.query("policy == 'risk'")
+    assert 52 in set(by_risk["from_age"]) and (by_risk["gain"] == 0).all()
+    assert "screening" not in results.tables

@@ -82,7 +82,7 @@ def validate_risk(settings: RiskSettings, staged: Staged, out: Path = Path()) ->
         tables = tabulate(study, notes)
         predicted["followup"] = predictions(study)
         _note_partial(study.people, FOLLOWUP, notes)
-        if plan.screens:
+        if plan.screens and applied:  # risks that were computed elsewhere have no other ages
             screening["followup"] = screening_table(study.people, applied, plan)
     if staged.people:
         people, applied = inputs.people(study)
