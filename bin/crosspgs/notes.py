@@ -13,7 +13,7 @@ FOLLOWUP = "the follow-up table"  # the scope of its counts
 NOT_PEOPLE = {
     *("variants", "regions", "annotations", "cells", "percent", "external GWAS rows"),
     *("files", "columns", "covariates", "ancestry labels", "scores", "traits", "outcomes"),
-    *("codes", "phecodes"),
+    *("codes", "phecodes", "tests"),
 }
 
 

@@ -8,15 +8,15 @@ import pytest
 
 from crosspgs import Design, cross_predict, load_model, score, write_cohort
 from crosspgs.graph.declared import STEPS
-from crosspgs.simulation.gera import GeraPopulation, example_rates
 from preparing import new_run, steps_until
+from record_examples import followed
 from reviewing import MIN_CELL, STEP, findings, record_figure_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 DESIGN = Design(
     people=1537, variants=600, causal=30, binary_traits=1, prevalence=0.25, pcs=2, minority=0.3,
-    sibling_pairs=13, folds=2,
+    sibling_pairs=113, folds=2,
 )  # fmt: skip
 
 
@@ -36,24 +36,41 @@ def awkward_inputs(folder):
     pheno["Q1"] = pheno["Q1"].mask(rare(size, 11, rng)).mask(rare(size, 8, rng), -9)
     pheno["common"] = 1 * rare(size, 311, rng)
     pheno["uncommon"] = 1 * rare(size, 18, rng)
-    truth = cohort.genetic["Q1"].to_numpy()
-    followup = GeraPopulation(example_rates(40)).cohort(rng, truth / truth.std())
-    followup = followup.drop(columns=["score", "sex"]).assign(IID=pheno["IID"], ancestry=ancestry)
+    followup, records = followed(cohort, seed=1)
+    followup["ancestry"] = ancestry
     followup["carrier"] = np.where(rare(size, 16, rng), "yes", "no")
-    followup["time"] = followup["time"].mask(rare(size, 9, rng))
+    followup["entry_date"] = followup["entry_date"].mask(rare(size, 9, rng))
+    records.loc[rare(len(records), 14, rng), "code"] = "G35"
+    (folder / "endpoints.yaml").write_text("bowel: [C18]\nheart: [I21]\nsclerosis: [G35]\n")
+    history = pheno[["IID"]].assign(
+        trait="B1", relative=np.where(rare(size, 12, rng), "child", "mother")
+    )
+    history["status"] = 1 * (rng.random(size) < 0.2 * pheno["B1"])
+    one, other = pheno["IID"].to_numpy()[cohort.siblings].T
+    relatives = pd.DataFrame({"ID1": one, "ID2": other, "Kinship": 0.25, "InfType": "FS"})
     (folder / "remove.txt").write_text("\n".join(pheno["IID"][:6]) + "\n")
     return {
         "genotypes": folder / "cohort.bed",
         "pheno": pheno,
         "covar": covar,
         "remove": folder / "remove.txt",
+        "relatives": relatives,
         "traits": "Q1,B1",
-        "outcomes": "common,uncommon",
+        "outcomes": "common,uncommon,heart,sclerosis",
         "ancestry": "ancestry",
         "followup": followup,
         "risk_score": "Q1",
         "risk_models": {"full": {"terms": ["score", "carrier"]}, "plain": {"terms": ["score"]}},
-        "risk_threshold": 0.1,
+        "risk_threshold": "0.1,0.3",
+        "records": records,
+        "endpoints": folder / "endpoints.yaml",
+        "endpoint": "bowel",
+        "screening_age": 55,
+        "family_history": history,
+        "interactions": "ancestry,treated,age",
+        "instrument_p": 1e-3,
+        "association": True,
+        "min_cases": 10,
         "methods": "ct",
         "folds": 2,
     }

@@ -15,7 +15,7 @@ STEP = 25
 PEOPLE = r"(people|cases?|controls|pairs|families|siblings|events|deaths|men|women)\b"
 BARE_NUMBER = r"(?<![\w.,<≈-])[1-9][\d,]*(?![\w%-]|[.,]\d)"
 ROUNDED = r"≈(\d[\d,]*)"
-LEAST_TELLING = 100  # a smaller number may be on the page for many reasons
+LEAST_TELLING = 200  # a smaller number may be on the page for many reasons
 # Sections that repeat the user's own parameters, or cite papers.
 SKIPPED = r'(?s)<details class="section" id="settings".*|<(style|script|ol)\b.*?</\1>|src="[^"]*"'
 
@@ -54,6 +54,7 @@ def findings(folder, figure_texts):
         number = int(match[0].replace(",", ""))
         is_counted = re.match(rf" (\w+ )?{PEOPLE}", text[match.end() :][:40])
         is_limit = number == MIN_CELL or number % STEP == 0
+        is_limit |= text[: match.start()].endswith("at least ")
         return number in telling or (is_counted and not is_limit)
 
     matches = list(filter(is_exact, re.finditer(BARE_NUMBER, text)))

@@ -16,6 +16,7 @@ from crosspgs.cells import is_strict, min_cell, rounding_step, show_people, show
 INTERVAL = re.compile(r"\(\S+ to \S+\)")
 LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
 # Under such a heading, a table's whole numbers count people.
+WHOLE_NUMBER = re.compile(r"(\d[\d,]*)(\.0)?")
 PEOPLE_HEADING = re.compile(r"(?i)(n|(\w+ )?(people|cases|controls|pairs|families|events)\b[^%]*)")
 
 
@@ -64,8 +65,8 @@ def render(template: str, **values: Any) -> str:
 
 def _cell(value: object, heading: object = "") -> Markup:
     """A cell whose line may break before an interval but not in it, and anywhere in a long name."""
-    if isinstance(value, Real) and value % 1 == 0 and PEOPLE_HEADING.fullmatch(str(heading)):
-        value = show_people(float(value))
+    if PEOPLE_HEADING.fullmatch(str(heading)) and (count := WHOLE_NUMBER.fullmatch(str(value))):
+        value = show_people(int(count[1].replace(",", "")))
     html = str(escape(show(value)))
     html = LONG_WORD.sub(r'<span class="long">\g<0></span>', html)
     return Markup(INTERVAL.sub(r'<span class="interval">\g<0></span>', html))
