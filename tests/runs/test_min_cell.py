@@ -1,10 +1,12 @@
 """--min_cell: a cohort with rare groups and small losses, read as All of Us's reviewers would."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import open_bed
 
 from crosspgs import Design, cross_predict, load_model, score, write_cohort
 from crosspgs.graph.declared import STEPS
@@ -109,7 +111,7 @@ def test_the_model_holds_no_small_or_exact_count(trained):
 
 
 def test_the_report_on_new_people_shows_none_either(trained, tmp_path, monkeypatch):
-    write_cohort(Design(**vars(DESIGN) | {"people": 263, "seed": 2}), tmp_path / "new")
+    write_cohort(replace(DESIGN, people=263, seed=2), tmp_path / "new")
     texts = record_figure_texts(monkeypatch)
     results = score(
         model=trained[0] / "model",
@@ -130,3 +132,28 @@ def test_only_the_last_steps_depend_on_it(tmp_path):
     assert {"GWAS", "CLUMP", "PREPARE", "REPORT"} <= {job["step"] for job in jobs}
     dependent = {job["step"] for job in jobs if "min_cell" in job["settings"]}
     assert {step for step in dependent if STEPS[step].workflow != "USE_SCORES"} == {"CHECK_RISK"}
+
+
+def test_a_model_without_its_rare_variants_scores_as_if_people_lacked_them(tmp_path):
+    design = Design(people=500, variants=1500, minority=0.3, pcs=0)
+    variants = write_cohort(design, tmp_path / "old").variants
+    write_cohort(replace(design, seed=2), tmp_path / "new")
+    weights = variants[["id", "a1", "a2"]].set_axis(
+        ["rsID", "effect_allele", "other_allele"], axis=1
+    )
+    weights["effect_weight"] = np.random.default_rng(1).normal(size=len(weights))
+    weights.to_csv(tmp_path / "given.txt", sep="\t", index=False)
+    models = {}
+    for least in (5, MIN_CELL):
+        options = {"weights": tmp_path / "given.txt", "save_model": True, "min_cell": least}
+        run = new_run(tmp_path, [tmp_path / "old.bed"], **options).everything()
+        models[least] = load_model(run.folder / "model")
+
+    kept = models[MIN_CELL].variants
+    assert 0.5 * len(variants) < len(kept) < 0.9 * len(models[5].variants)
+    calls = open_bed(tmp_path / "old.bed").read()[:, variants["id"].isin(kept["id"])]
+    assert np.minimum((calls > 0).sum(axis=0), (calls < 2).sum(axis=0)).min() >= MIN_CELL
+    new = {"genotypes": tmp_path / "new.bed", "progress": False}
+    withheld = score(**new, model=models[MIN_CELL]).scores["given"]
+    lacking = score(**new, model=models[5], extract=kept[["id"]]).scores["given"]
+    assert np.allclose(withheld, lacking, atol=0.02)
