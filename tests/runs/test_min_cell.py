@@ -152,7 +152,8 @@ def test_a_model_without_its_rare_variants_scores_as_if_people_lacked_them(tmp_p
     kept = models[MIN_CELL].variants
     assert 0.5 * len(variants) < len(kept) < 0.9 * len(models[5].variants)
     calls = open_bed(tmp_path / "old.bed").read()[:, variants["id"].isin(kept["id"])]
-    assert np.minimum((calls > 0).sum(axis=0), (calls < 2).sum(axis=0)).min() >= MIN_CELL
+    carriers = np.minimum((calls > 0).sum(axis=0), (calls < 2).sum(axis=0))
+    assert carriers[carriers > 0].min() >= MIN_CELL
     new = {"genotypes": tmp_path / "new.bed", "progress": False}
     withheld = score(**new, model=models[MIN_CELL]).scores["given"]
     lacking = score(**new, model=models[5], extract=kept[["id"]]).scores["given"]

@@ -17,7 +17,9 @@ INTERVAL = re.compile(r"\(\S+ to \S+\)")
 LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
 # Under such a heading, a table's whole numbers count people.
 WHOLE_NUMBER = re.compile(r"(\d[\d,]*)(\.0)?")
-PEOPLE_HEADING = re.compile(r"(?i)(n|(\w+ )?(people|cases|controls|pairs|families|events)\b[^%]*)")
+PEOPLE_HEADING = re.compile(
+    r"(?i)n|(\w+ )?(people|cases|controls|pairs|families|siblings|sibships|events|deaths)\b[^%]*"
+)
 
 
 def show(value: object) -> str:
