@@ -194,3 +194,8 @@ def test_ignoring_relatives_is_the_first_warning(inputs, tmp_path):
     run = new_run(tmp_path, **inputs[0] | {"relatives": "ignore"})
     run.only("PREPARE", "PREPARE_TRAITS", "READ_FAMILY_HISTORY")
     assert "carries that person's status" in notes_of(run).first[0]
+
+
+def test_a_run_that_has_no_use_for_the_table_is_refused(inputs, tmp_path):
+    with pytest.raises(InputError, match="trains scores or gives risks"):
+        new_run(tmp_path, inputs[0]["beds"], family_history=inputs[0]["family_history"])

@@ -1,5 +1,7 @@
 """The leak test with --family_history, where a sibling's row can hold a person's own status."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from crosspgs.simulation.cohort import Design, write_cohort
 from crosspgs.simulation.family import relatives_liabilities
 from family_experiments import by_age, reports_of, table_of
 from in_process import cross_predict, files_of
-from preparing import counts
+from preparing import counts, new_run
 
 DESIGN = Design(
     people=1500,
@@ -114,3 +116,18 @@ def test_that_test_sees_the_leak_if_such_reports_are_kept(simulated, tmp_path, m
     monkeypatch.setattr(half_folds, "_has_relative_apart", lambda _, size: np.zeros(size, bool))
     _, own, _ = changes(simulated, tmp_path, folds_of(simulated[1], siblings_together=False))
     assert (own > 0.01).all()
+
+
+def test_relatives_are_sought_even_if_the_folds_are_given(tmp_path):
+    """Without a table of kinship, no liability outside the victims' half-fold may change."""
+    cohort = write_cohort(replace(DESIGN, variants=6000, spacing=100_000), tmp_path / "cohort")
+    folds = folds_of(cohort, siblings_together=False)
+    victims = ((folds["fold"] == 2) & (folds["half"] == 1)).to_numpy()
+    liabilities = []
+    for seed in (2, 3):
+        tables = world(cohort, victims, seed)
+        inputs = files_of(tmp_path / "cohort") | tables | {"followup": None, "pcs": "none"}
+        run = new_run(tmp_path, fold_file=folds, **inputs).survey()
+        liabilities.append(pd.read_csv(run.folder / "liabilities.tsv", sep="\t")["B1"])
+    changed = liabilities[0] != liabilities[1]
+    assert changed[victims].all() and not changed[~victims].any()
