@@ -110,6 +110,7 @@ def test_a_sibling_in_another_half_fold_does_not_carry_a_status_back(simulated, 
     half_fold = (2 * folds["fold"] + folds["half"]).to_numpy()[cohort.siblings]
     apart = (half_fold[:, 0] != half_fold[:, 1]).sum()
     assert counts(run.notes, "family history of B1")[WITHHELD] == 2 * apart
+    assert any("is not used for B1" in warning for warning in run.notes.warnings)
 
 
 def test_that_test_sees_the_leak_if_such_reports_are_kept(simulated, tmp_path, monkeypatch):
@@ -131,3 +132,17 @@ def test_relatives_are_sought_even_if_the_folds_are_given(tmp_path):
         liabilities.append(pd.read_csv(run.folder / "liabilities.tsv", sep="\t")["B1"])
     changed = liabilities[0] != liabilities[1]
     assert changed[victims].all() and not changed[~victims].any()
+
+
+def test_a_chance_likeness_costs_no_reports_unless_it_is_that_of_siblings():
+    pairs = pd.DataFrame(
+        [
+            (0, 1, 0.12, "possible", True),
+            (2, 3, 0.2, "possible", True),
+            (4, 5, 0.12, "genotypes", True),
+            (6, 7, 0.06, "genotypes", True),
+            (8, 9, 0.25, "genotypes", False),
+        ],
+        columns=["one", "other", "kinship", "source", "apart"],
+    )
+    assert np.flatnonzero(half_folds._has_relative_apart(pairs, 10)).tolist() == [2, 3, 4, 5]

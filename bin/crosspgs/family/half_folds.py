@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from crosspgs import store
+from crosspgs.cells import show_share
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.kin.pairs import DEGREES
+from crosspgs.cohort.kin.pairs import DEGREES, POSSIBLE
 from crosspgs.family.section import Summary, family_section, summary_table
 from crosspgs.family.training import People, training_liabilities
 from crosspgs.notes import Notes
 from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
 from crosspgs.traits import ONSET
+
+NOTABLE_WITHHELD = 0.05  # the run warns if it must do without the reports of more people
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class FamilyReports:
 
     by_trait: dict[str, pd.DataFrame]
     prevalences: dict[str, float]
+
+
+def scope_of(trait: str) -> str:
+    """Where counts.tsv lists the reports that train a `trait`."""
+    return f"family history of {trait}"
 
 
 def add_liabilities(
@@ -46,21 +54,14 @@ def add_liabilities(
     liabilities = {}
     summaries = []
     for trait, reports in given.by_trait.items():
-        scope = f"family history of {trait}"
         reports = reports[trains[reports["person"]]]
-        withheld = may_leak[reports["person"]]
-        notes.count(
-            scope,
-            "people",
-            "their reports are not used: a close relative is in another half-fold",
-            reports["person"][withheld].nunique(),
-        )
-        reports = reports[~withheld]
+        reports = _without(may_leak, reports, trait, notes)
         people = _people(cohort, untransformed, trait)
         prevalence = given.prevalences.get(trait)
         liabilities[trait], summary = _by_half_fold(trait, people, reports, half_fold, prevalence)
         only_reports = np.isnan(people.status) & ~np.isnan(liabilities[trait])
-        notes.count(scope, "people", "train on their reports alone: no status", only_reports.sum())
+        what = "train on their reports alone: no status"
+        notes.count(scope_of(trait), "people", what, only_reports.sum())
         _judge(summary, notes)
         summaries.append(summary)
 
@@ -77,10 +78,27 @@ def _has_relative_apart(pairs: pd.DataFrame, people: int) -> np.ndarray:
     """Mask those whose reports could hold the status of somebody in another half-fold.
 
     The table does not say who a relative is, so all of such a person's reports are in doubt. The
-    second degree counts too, since people call a half-sibling a sibling.
+    second degree counts too, since people call a half-sibling a sibling. Among few variants,
+    most people have a chance likeness of that degree, so such a pair must be as alike as siblings.
     """
-    close = pairs[pairs["apart"] & (pairs["kinship"] > DEGREES["second"])]
+    least = np.where(pairs["source"] == POSSIBLE, DEGREES["first"], DEGREES["second"])
+    close = pairs[pairs["apart"] & (pairs["kinship"] > least)]
     return np.isin(np.arange(people), close[["one", "other"]])
+
+
+def _without(may_leak: np.ndarray, reports: pd.DataFrame, trait: str, notes: Notes) -> pd.DataFrame:
+    """Leave out, and count, the reports of the people whom `may_leak` marks."""
+    reporters = reports["person"].unique()
+    withheld = may_leak[reporters].sum()
+    why = "a close relative is in another half-fold"
+    notes.count(scope_of(trait), "people", f"their reports are not used: {why}", withheld)
+    if withheld > NOTABLE_WITHHELD * len(reporters):
+        notes.warn(
+            f"The family history of {show_share(withheld, len(reporters))} of people is not used "
+            f"for {trait}, since {why} and they may have reported that relative's status. Folds "
+            "that keep families together, or fewer --folds, would lose less."
+        )
+    return reports[~may_leak[reports["person"]]]
 
 
 def _people(cohort: Cohort, untransformed: Cohort, trait: str) -> People:

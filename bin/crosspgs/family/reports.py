@@ -77,18 +77,19 @@ class FamilyHistory:
         is_single = len(set(map(column_key, self.traits))) == 1
         return self.traits[0] if is_single else self.find(names)
 
-    def count_others(self, used: Iterable[str], notes: Notes) -> list[str]:
+    def count_others(self, used: Iterable[str], notes: Notes, scope: str) -> list[str]:
         """Count the rows of the traits that are not among the `used`, and return those traits."""
         keys = set(map(column_key, used))
         others = [trait for trait in self.traits if column_key(trait) not in keys]
         rows = self.rows["trait"].isin(others).sum()
-        notes.count(self.table.name, "people", "relatives left out: of another trait", rows)
+        notes.count(scope, "people", "relatives left out: of another trait", rows)
         return others
 
-    def reports(self, trait: str, people: Ids, notes: Notes) -> pd.DataFrame:
+    def reports(self, trait: str, people: Ids, notes: Notes, scope: str) -> pd.DataFrame:
         """Return `person relative affected age` for the relatives whose status is known.
 
-        `person` is an index of `people`. The order does not depend on that of the file.
+        `person` is an index of `people`. The order does not depend on that of the file. What is
+        left out is counted under `scope`.
         """
         spellings_of_trait = [name for name in self.traits if column_key(name) == column_key(trait)]
         of_trait = self.rows["trait"].isin(spellings_of_trait).to_numpy()
@@ -97,7 +98,6 @@ class FamilyHistory:
         rows = self.rows[of_trait].drop(columns="trait").assign(person=person)
         _refuse_impossible_families(table.take(person >= 0), rows[person >= 0])
 
-        scope = f"family history of {trait}"
         unmatched = f"relatives left out: the IID is not in {people.name}"
         notes.count(scope, "people", unmatched, (person < 0).sum())
         rows = rows[person >= 0]

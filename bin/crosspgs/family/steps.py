@@ -6,7 +6,7 @@ from pathlib import Path
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
-from crosspgs.family.half_folds import FamilyReports
+from crosspgs.family.half_folds import FamilyReports, scope_of
 from crosspgs.family.reports import FamilyHistory, require_both_statuses
 from crosspgs.graph import Step
 from crosspgs.notes import Notes
@@ -42,7 +42,7 @@ def read_family_history(settings: FamilySettings, cohort: Path, out: Path = Path
     file = settings.family_history.name
     history = FamilyHistory.read(settings.family_history, settings.missing_codes)
     named = _named_traits(history, prepared, settings.endpoint)
-    unused = history.count_others(named.values(), notes)
+    unused = history.count_others(named.values(), notes, file)
     traits = listing(prepared.layout.traits)
     if not named and not settings.assesses_risk:  # else a risk model may use the table
         raise InputError(
@@ -59,7 +59,7 @@ def read_family_history(settings: FamilySettings, cohort: Path, out: Path = Path
                 f"{file}: {trait} is a quantitative trait in --pheno, and a family history is for "
                 "a disease. Code it as case and control, or drop its rows."
             )
-        by_trait[trait] = history.reports(name, prepared.ids, notes)
+        by_trait[trait] = history.reports(name, prepared.ids, notes, scope_of(trait))
         require_both_statuses(by_trait[trait], name, file)
     if by_trait and settings.kinship == "ignore":
         notes.warn(

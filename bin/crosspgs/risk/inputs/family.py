@@ -33,8 +33,9 @@ class FamilyTerm:
                 f"{table.name}: it has a column {FAMILY}, which --family_history would replace. "
                 "Rename the column, or leave out the option."
             )
-        reports = self.history.reports(self.scale.trait, Ids.of(table), notes)
-        self.history.count_others([self.scale.trait], notes)
+        scope = f"{FAMILY} in {table.name}"
+        reports = self.history.reports(self.scale.trait, Ids.of(table), notes, scope)
+        self.history.count_others([self.scale.trait], notes, scope)
         return {FAMILY: self.scale.liabilities(reports, len(table))}
 
 
@@ -92,6 +93,6 @@ def read_family_term(
         )
     table = coding.read(cohort, [], needs_ids=True)
     table, _ = admit(table, staged.keep, staged.remove, Notes(), own_cohort=bool(staged.followup))
-    reports = history.reports(trait, Ids.of(table), Notes())
+    reports = history.reports(trait, Ids.of(table), Notes(), FAMILY)
     require_both_statuses(reports, trait, file)
     return FamilyTerm(history, FamilyScale.learn(trait, reports))
