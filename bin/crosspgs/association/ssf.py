@@ -1,4 +1,4 @@
-"""Writes GWAS-SSF, the GWAS Catalog's format (Hayhurst et al. 2022), with metadata and index."""
+"""Writes GWAS-SSF, the GWAS Catalog's format, with its metadata and index."""
 
 import hashlib
 from datetime import date
