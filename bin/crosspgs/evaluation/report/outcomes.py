@@ -68,7 +68,11 @@ def strongest_tests(tests: pd.DataFrame) -> pd.DataFrame:
 
 def _strongest(tests: pd.DataFrame) -> pd.DataFrame:
     rows = strongest_tests(tests)
-    shown = readable(rows).rename(columns={"trait": "outcome"}).drop(columns="r²")
+    shown = (
+        readable(rows)
+        .rename(columns={"trait": "outcome"})
+        .drop(columns=["r²", "liability r²"], errors="ignore")
+    )
     shown.insert(shown.columns.get_loc("p") + 1, "FDR", short_p(rows["fdr"]))
     return shown
 
