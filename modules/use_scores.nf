@@ -183,6 +183,26 @@ process WRITE_PERCENTILES {
     """
 }
 
+// Tests each score against the endpoints that were diagnosed after entry, by Cox regression.
+// Code: bin/crosspgs/incident/steps/relate.py
+// Takes: followup, keep, remove, tested, diagnoses
+// Publishes: incident.tsv
+process TEST_INCIDENT {
+    tag "${title}"
+    label 'regressions'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py TEST_INCIDENT --threads ${task.cpus}
+    """
+}
+
 // Saves the run's scores as a model for other people.
 // Code: bin/crosspgs/model/steps/save.py
 // Takes: samples, published, terms, final_cohort, roster, cohort, averaged, genotypes

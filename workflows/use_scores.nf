@@ -11,6 +11,7 @@ include {
     EVALUATE
     FILL_CATALOG
     WRITE_PERCENTILES
+    TEST_INCIDENT
     SAVE_MODEL
     WRITE_PAGES
     REPORT
@@ -60,6 +61,10 @@ workflow USE_SCORES {
     WRITE_PERCENTILES(tasksOf('WRITE_PERCENTILES', earlier.mix(assess_risk, list_loci, gather_scores)))
     write_percentiles = filesOf(WRITE_PERCENTILES.out)
 
+    // Tests each score against the endpoints that were diagnosed after entry, by Cox regression.
+    TEST_INCIDENT(tasksOf('TEST_INCIDENT', earlier.mix(assess_risk, list_loci, gather_scores)))
+    test_incident = filesOf(TEST_INCIDENT.out)
+
     // Saves the run's scores as a model for other people.
     SAVE_MODEL(tasksOf('SAVE_MODEL', earlier))
     save_model = filesOf(SAVE_MODEL.out)
@@ -71,13 +76,13 @@ workflow USE_SCORES {
     // Draws the sections, and joins them and the notes into one page.
     REPORT(tasksOf('REPORT', earlier.mix(
         assess_risk, list_loci, gather_scores, interactions, mendelian, compare_siblings, evaluate, fill_catalog,
-        write_percentiles, save_model, write_pages
+        write_percentiles, test_incident, save_model, write_pages
     )))
     report = filesOf(REPORT.out)
 
     emit:
     earlier.mix(
         assess_risk, list_loci, gather_scores, interactions, mendelian, compare_siblings, evaluate, fill_catalog,
-        write_percentiles, save_model, write_pages, report
+        write_percentiles, test_incident, save_model, write_pages, report
     )
 }

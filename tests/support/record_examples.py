@@ -181,36 +181,7 @@ def as_fields(people, records, form):
     return {"participant.csv": table.reset_index()}
 
 
-def followed(cohort, seed, log_ratio=0.7):
-    """Return a follow-up and its records, in which the genetic value of Q1 raises C18's hazard.
-
-    I21 is as common, and has nothing to do with the genes. So has C61, which only men get.
-    """
-    rng = np.random.default_rng(seed)
-    size = len(cohort.people)
-    genetic = cohort.genetic["Q1"].to_numpy()
-    entry = np.datetime64("2006-01-01") + rng.integers(1400, size=size)
-    male = cohort.covariates["sex"].to_numpy() == 1
-
-    def after(start, rate):
-        return start + np.ceil(rng.exponential(365.25 / rate, size)).astype(int)
-
-    death = after(entry, 0.01)
-    people = pd.DataFrame({"IID": cohort.people["IID"], "sex": np.where(male, "male", "female")})
-    people["birth_date"] = entry - rng.integers(45 * 365, 70 * 365, size)
-    people["entry_date"] = entry
-    people["last_date"] = np.datetime64("2020-12-31")
-    people["death_date"] = pd.Series(death).where(death <= people["last_date"])
-    hazards = {"C18.7": np.exp(log_ratio * genetic / genetic.std()), "I21.0": 1, "C61": male + 1e-9}
-    tables = []
-    for code, ratio in hazards.items():
-        date = after(entry - 1200, 0.015 * ratio)
-        happened = (date <= death) & (date <= people["last_date"].to_numpy("datetime64[D]"))
-        tables.append(people.loc[happened, ["IID"]].assign(code=code, date=date[happened]))
-    return people, pd.concat(tables, ignore_index=True)
-
-
-def with_diagnosis(people, records, code):
-    """The follow-up as a user would join it by hand."""
-    first = records[records["code"] == code].groupby("IID")["date"].min()
+def with_diagnosis(people, records, codes):
+    """The follow-up as a user would join it by hand. `codes` is a pattern for their start."""
+    first = records[records["code"].str.match(codes)].groupby("IID")["date"].min()
     return people.assign(diagnosis_date=first.reindex(people["IID"]).to_numpy())

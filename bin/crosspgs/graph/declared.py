@@ -1564,6 +1564,30 @@ STEPS = {
         ),
         _with_function(
             Step(
+                "TEST_INCIDENT",
+                "Tests each score against the endpoints that were diagnosed after entry, by Cox regression.",
+                workflow="USE_SCORES",
+                when=lambda run: run.tests and run.records and run.followup,
+                publishes=["incident.tsv"],
+                shares="ending",
+                labels=["regressions"],
+            ),
+            function="crosspgs.incident.steps.relate:relate_to_incidence",
+            files=["followup", "keep", "remove", "tested", "diagnoses"],
+            parameters=[
+                "followup_columns",
+                "time_unit",
+                "age_unit",
+                "status_codes",
+                "sampling_weights",
+                "cover_end",
+                "washout",
+                "assesses_risk",
+                "min_cases",
+            ],
+        ),
+        _with_function(
+            Step(
                 "SAVE_MODEL",
                 "Saves the run's scores as a model for other people.",
                 workflow="USE_SCORES",

@@ -1,0 +1,92 @@
+"""Tests the scores against the diagnoses that were made after entry."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.evaluation.tested import Tested
+from crosspgs.graph import Step
+from crosspgs.incident.followup import LinkSettings
+from crosspgs.incident.hazard_ratios import IncidentTests, is_followed, with_ratios
+from crosspgs.incident.incident_section import incident_section
+from crosspgs.notes import FOLLOWUP, Notes
+from crosspgs.parallel import in_threads
+from crosspgs.report.sections import save_section
+from crosspgs.risk.inputs.coding import Coding
+from crosspgs.risk.inputs.columns import ages, has_ages
+from crosspgs.risk.inputs.followup import read_sampling_weights
+from crosspgs.tables.ids import Ids, rows_of
+from crosspgs.tables.write import write_tsv
+
+SCOPE = "incident disease"  # of the counts
+
+
+@dataclass(frozen=True)
+class IncidentSettings(LinkSettings):
+    """Also the fewest new diagnoses with which an endpoint is tested."""
+
+    min_cases: int
+
+
+@Step(
+    "TEST_INCIDENT",
+    "Tests each score against the endpoints that were diagnosed after entry, by Cox regression.",
+    workflow="USE_SCORES",
+    when=lambda run: run.tests and run.records and run.followup,
+    publishes=["incident.tsv"],
+    shares="ending",
+    labels=["regressions"],
+)
+def relate_to_incidence(
+    settings: IncidentSettings, tested: Path, diagnoses: Path, threads: int = 1, out: Path = Path()
+) -> None:
+    """Write incident.tsv, for those of the traits and outcomes that are endpoints."""
+    data = Tested(tested)
+    cohort = data.cohort
+    notes = Notes()
+    table = settings.admitted()
+    if not settings.links(table):
+        return
+    linked = settings.linker(diagnoses, tested, notes).link(table)
+    endpoints = linked.diagnoses.diagnoses.endpoints
+    names = [name for name in cohort.kinds if name in endpoints]
+    if not names:
+        return
+    notes.counts = [replace(row, scope=SCOPE) for row in notes.counts if row.scope == FOLLOWUP]
+
+    rows = rows_of(cohort.ids, Ids.of(table), notes)
+    male = linked.diagnoses.male
+    age = ages(table, Coding.of(settings)) if has_ages(table) else np.zeros(len(table))
+    complete = cohort.people["passed"].to_numpy(copy=True)
+    for lacks_covariate in cohort.part("lacking", dict).values():
+        complete &= ~lacks_covariate
+    followed = complete & (rows >= 0) & (is_followed(linked) & np.isfinite(age))[rows]
+    notes.count(SCOPE, "people", "left out: no entry, end or age", (complete & ~followed).sum())
+    at_entry = np.column_stack([np.nan_to_num(age), male == 1, male == 0])[rows]
+    covariates = np.column_stack([cohort.covariates, at_entry])
+    weights = None
+    if settings.sampling_weights and table.find(settings.sampling_weights):
+        weights = read_sampling_weights(table, settings.sampling_weights)
+    tests = IncidentTests(data, linked, rows, followed, covariates, weights, settings.min_cases)
+    results = pd.DataFrame(row for found in in_threads(tests.of, names, threads) for row in found)
+
+    too_rare = len(names) - (results["endpoint"].nunique() if len(results) else 0)
+    notes.count(SCOPE, "outcomes", "not tested: under --min_cases new diagnoses", too_rare)
+    if len(results):
+        failed = results["beta"].isna().sum()
+        notes.count(SCOPE, "outcomes", "without an estimate: the fit has no solution", failed)
+        results["description"] = [
+            endpoints[name].description or None for name in results["endpoint"]
+        ]
+        results = with_ratios(results)
+        write_tsv(results.assign(**data.mark), out / "incident.tsv")
+        arguments = results, names, settings.washout, has_ages(table), bool(data.mark)
+        save_section(out, "incident", incident_section, *arguments)
+        notes.facts["incident"] = True
+    else:
+        notes.warn(
+            f"No endpoint has --min_cases {settings.min_cases} diagnoses after entry to test."
+        )
+    notes.save(out / "test_incident.notes.json")
