@@ -28,6 +28,7 @@ nav:
       - guide/family-history.md
       - guide/sharing.md
       - guide/own-analysis.md
+      - guide/association.md
       - guide/risk.md
       - guide/genomes.md
       - guide/new-people.md
@@ -44,6 +45,7 @@ nav:
       - reference/risk-inputs.md
       - reference/family-history.md
       - reference/outputs.md
+      - reference/outputs-association.md
       - reference/outputs-family.md
       - reference/outputs-sharing.md
       - reference/outputs-person.md
@@ -58,6 +60,7 @@ nav:
       - methods/external-gwas.md
       - methods/blending.md
       - methods/evaluation.md
+      - methods/association.md
       - methods/family-history.md
       - methods/new-people.md
       - methods/risk.md

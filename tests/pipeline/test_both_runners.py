@@ -44,11 +44,12 @@ CONFIGURATIONS = {
     | QUICK
     | {"genotypes": "f.chr*.{pgen,bgen,vcf}", "max_variants": 600, "loco": True, "build": "hg19"}
     | {"weights": "published.txt", "borrow": "traits,weights", "ambiguous": "keep"}
+    | {"association": True, "test_genotypes": "f.chr*.{pgen,bgen,vcf}"}
     | {"absent": "missing"},
     "onset": COHORT
     | QUICK
     | {"pheno": None, "followup": "months.tsv", "time_unit": "months", "age_unit": "months"}
-    | {"max_variants": 600, "censoring": "km", "recalibrate": "level"}
+    | {"max_variants": 600, "censoring": "km", "recalibrate": "level", "association": True}
     | {"risk_models": "given.yaml", "rates": "rates.tsv", "family_history": "family.tsv"},
     "correlations": COHORT
     | QUICK
@@ -216,7 +217,7 @@ def test_the_report_marks_just_the_files_that_list_people(both, name):
         if file.parts[0] != "plots":
             opener = gzip.open if file.suffix == ".gz" else open
             with opener(results / file, "rb") as stream:
-                lists_people = bool(re.search(rb"\bIID1?\t", stream.readline()))
+                lists_people = bool(re.search(rb"\bIID1?\t|^FID_IID ", stream.readline()))
             assert file.as_posix().startswith(personal) == lists_people, file
             assert file.as_posix().startswith(summaries) != lists_people, file
 

@@ -41,6 +41,7 @@ def omissions(results):
     missing = []
     for path in sorted(results.rglob("*")):
         is_table = {".tsv", ".glm", ".gz"} & set(path.suffixes)
+        is_table = is_table and path.suffix not in (".tbi", ".yaml")  # which stand beside a table
         if not is_table or path.name.startswith("trace."):  # the trace is Nextflow's own
             continue
         file = path.relative_to(results).as_posix()
