@@ -16,6 +16,7 @@ from crosspgs.api.keywords import RULES
 from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.gera import GeraPopulation, example_rates
+from crosspgs.simulation.records import write_records
 from crosspgs.simulation.steps import follow
 from crosspgs.simulation.sumstats import summary_statistics
 from documented import omissions
@@ -51,6 +52,10 @@ CONFIGURATIONS = {
     | {"pheno": None, "followup": "months.tsv", "time_unit": "months", "age_unit": "months"}
     | {"max_variants": 600, "censoring": "km", "recalibrate": "level", "association": True}
     | {"risk_models": "given.yaml", "rates": "rates.tsv", "family_history": "family.tsv"},
+    "health records": COHORT
+    | QUICK
+    | {"pheno": None, "records": "c.records.tsv", "endpoints": "c.endpoints.yaml", "outcomes": "*"}
+    | {"followup": "c.dates.tsv", "endpoint": "bowel", "cover_end": "2020-12-31", "washout": 1},
     "correlations": COHORT
     | QUICK
     | {"pheno": "positive.tsv", "transform": "log", "methods": "bayes", "correlate": True}
@@ -126,6 +131,7 @@ def write_inputs(folder):
     (folder / "sheets").mkdir()
     cohort = write_cohort(DESIGN, folder / "c")
     write_cohort(MIXED, folder / "m")
+    write_records(cohort, folder / "c")
     write_own_genomes(folder)
     write_formats(folder, simulate_cohort(DESIGN)[1])
     write_followups(folder, cohort, write_cohort(replace(DESIGN, seed=3), folder / "new"))
