@@ -10,6 +10,7 @@ from crosspgs.graph import Step
 from crosspgs.simulation.cohort import Design, SimulatedCohort, simulate_cohort, write_cohort
 from crosspgs.simulation.family import family_history
 from crosspgs.simulation.gera import GeraPopulation, example_rates, lose, write_gera_example
+from crosspgs.simulation.records import write_records
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.tables.write import write_tsv
 
@@ -41,6 +42,7 @@ def simulate(out: Path) -> None:
     write_tsv(follow(cohort, cohort.genetic["Q1"]), folder / "cohort.followup.tsv")
     reports = family_history(cohort.people["IID"], cohort.genetic["B1"], TOY.h2, TOY.prevalence)
     write_tsv(reports, folder / "cohort.family.tsv")
+    write_records(cohort, folder / "cohort")
     other, dosages = simulate_cohort(replace(TOY, seed=2))
     write_gwas(folder / "external.tsv", other.variants, dosages, other.phenotypes["Q1"].to_numpy())
     (folder / "sumstats.tsv").write_text("trait\tfile\nQ1\texternal.tsv\n")
