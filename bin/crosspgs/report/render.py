@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from crosspgs.cells import is_strict, min_cell, rounding_step, show_people, show_share
 
-INTERVAL = re.compile(r"\(\S+ to \S+\)")
+INTERVAL = re.compile(r"\(\S+ to \S+\)|^[\d.]+e-\d+$")  # a small p-value must not break either
 LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
 # Under such a heading, a table's whole numbers count people.
 WHOLE_NUMBER = re.compile(r"(\d[\d,]*)(\.0)?")
