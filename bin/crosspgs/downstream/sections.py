@@ -5,7 +5,6 @@ Each takes the rows of its published table, with the deviates `z` that its p-val
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +39,7 @@ def interactions_section(rows: pd.DataFrame, overfit: bool, plots: Path) -> str:
     # The units differ from row to row, so the figure has each change in its standard errors.
     in_errors = shown[["beta", "low", "high"]].div(shown["se"], axis=0)
     names = _names(shown["score"], " on ", shown["trait"], " by ", _with_level(shown))
-    figure = _forest(names, {"": in_errors}, "Change in the score's effect, in standard errors")
+    figure = _forest(names, in_errors, "Change in the score's effect, in standard errors")
     return render(
         "interactions.html",
         rows=table,
@@ -61,19 +60,15 @@ def siblings_section(rows: pd.DataFrame, overfit: bool, plots: Path) -> str:
         table[f"{effect} (95% interval)"] = _intervals(shown, effect, f"{effect}_")
     table["p of difference"] = _p(shown["difference_z"])
 
-    # Traits differ in their units, so each is drawn as a share of its larger effect.
-    larger = shown[["within", "between"]].abs().max(axis=1)
-    series = {
-        f"{effect} families": shown[[effect, f"{effect}_low", f"{effect}_high"]].div(larger, axis=0)
-        for effect in ("within", "between")
-    }
-    names = _names(shown["score"], " on ", shown["trait"])
-    figure = _forest(names, series, "Effect, as a share of the larger of the two")
+    bounded = shown[shown["ratio"].notna()]
+    names = _names(bounded["score"], " on ", bounded["trait"])
+    ratios = bounded[["ratio", "ratio_low", "ratio_high"]]
+    figure = _forest(names, ratios, "Effect within families, over that between them", null=1)
     return render(
         "siblings.html",
         rows=table,
         tests=len(tested),
-        pictures=save_figures({"siblings": figure} if len(shown) else {}, overfit, plots),
+        pictures=save_figures({"siblings": figure} if len(bounded) else {}, overfit, plots),
     )
 
 
@@ -92,7 +87,7 @@ def mendelian_section(rows: pd.DataFrame, instruments: pd.DataFrame, plots: Path
     bounded = shown[shown["estimate"].notna()]
     in_errors = bounded[["estimate", "low", "high"]].div(bounded["se"], axis=0)
     names = _names(bounded["exposure"], " on ", bounded["outcome"])
-    figure = _forest(names, {"": in_errors}, "Causal effect, in standard errors")
+    figure = _forest(names, in_errors, "Causal effect, in standard errors")
     strength = np.where(instruments["f"] >= WEAK_F, "no", "yes")
     return render(
         "mendelian.html",
@@ -137,16 +132,13 @@ def _names(*parts: pd.Series | str) -> list[str]:
     return ["".join(label(part, 24) for part in row) for row in table.to_numpy()]
 
 
-def _forest(names: list[str], series: Mapping[str, pd.DataFrame], x_label: str) -> Figure:
-    """A row for each name. Each of the `series` has an estimate and its two limits for each."""
-    figure, panel = row_each(names, x_label, row_height=0.12 + 0.12 * len(series))
+def _forest(names: list[str], estimates: pd.DataFrame, x_label: str, null: float = 0) -> Figure:
+    """A row for each name, with the estimate and the two limits in that row of `estimates`."""
+    figure, panel = row_each(names, x_label, row_height=0.22)
+    figure.set_figwidth(9)
     panel.set_yticklabels(names)
-    panel.axvline(0, color=GREY, linewidth=1)
-    for number, (name, table) in enumerate(series.items()):
-        estimate, low, high = table.to_numpy(float).T
-        heights = np.arange(len(names)) + 0.3 * (number - (len(series) - 1) / 2)
-        panel.hlines(heights, low, high, color=COLOURS[number])
-        panel.plot(estimate, heights, "os"[number], color=COLOURS[number], markersize=4, label=name)
-    if len(series) > 1:
-        figure.legend(loc="outside upper right", ncols=len(series))
+    panel.axvline(null, color=GREY, linewidth=1)
+    estimate, low, high = estimates.to_numpy(float).T
+    panel.hlines(range(len(names)), low, high, color=COLOURS[0])
+    panel.plot(estimate, range(len(names)), "o", color=COLOURS[0], markersize=4)
     return figure
