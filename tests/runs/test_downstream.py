@@ -157,8 +157,12 @@ def test_sparse_columns_lose_only_their_own_rows(study):
     pheno = study.tables["pheno"].copy()
     pheno.loc[:5, "diet"] = "raw"
     pheno["gout"] = pheno["gout"].where(study.cohort.covariates["sex"] == 1)
-    table = evaluate(study, pheno=pheno, interactions="diet,sex").interactions
-    is_sparse = (table["level"] == "raw") | (table["trait"] + table["modifier"] == "goutsex")
+    covar = pd.read_csv(study.tables["covar"], sep="\t")
+    covar["age"] = np.where(covar.index % 50, np.linspace(40, 70, len(covar)), np.nan)
+    pheno["male"] = covar["sex"] == 1  # known even where the covariate is not
+    covar.loc[covar.index % 70 == 0, "sex"] = np.nan
+    table = evaluate(study, pheno=pheno, covar=covar, interactions="diet,male,age").interactions
+    is_sparse = (table["level"] == "raw") | (table["trait"] + table["modifier"] == "goutmale")
     assert list(table["p"].isna()) == list(is_sparse)
 
 

@@ -39,9 +39,17 @@ class Analysis(Tested):
         return [name for name in self.cohort.layout.kinds if score in self.scores_for(name)]
 
     def standardised(self, score: Score) -> tuple[np.ndarray, np.ndarray]:
-        """Return a score with and without the covariates taken out, in SDs of the former."""
+        """Return a score with and without the covariates taken out, in SDs of the former.
+
+        It is NaN for those who lack a covariate, since theirs are only stand-ins.
+        """
         values = self.values([score])[0]
         known = ~np.isnan(values) & self.cohort.people["passed"].to_numpy()
+        for lacks_covariate in self.cohort.part("lacking", dict).values():
+            known &= ~lacks_covariate
+        if not known.any():
+            nobody = np.full(len(values), np.nan)
+            return nobody, nobody
         centred = np.where(known, values - values[known].mean(), np.nan)
         adjusted = centred.copy()
         basis = orthonormal_basis(self.cohort.covariates[known])

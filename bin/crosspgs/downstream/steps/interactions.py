@@ -56,6 +56,9 @@ def _rows(
         adjusted = analysis.standardised(score)[0]
         uncertainty = analysis.uncertainty(score)
         for modifier in modifiers:
+            if np.isnan(adjusted + modifier.values).all():
+                notes.warn(f"--interactions: nobody has both {score.column} and {modifier.name}.")
+                continue
             model = InteractionModel(adjusted, modifier, cohort.covariates, uncertainty)
             names = [name for name in analysis.phenotypes_for(score) if name != modifier.name]
             for name, rows in zip(names, _test_all(model, analysis, names, threads), strict=True):
