@@ -233,7 +233,10 @@ def moved(by=17):
     return WEIGHTS.assign(chr_position=WEIGHTS["chr_position"] + by)
 
 
-def test_another_build_is_reached_by_a_chain_by_harmonised_positions_or_by_id(tmp_path):
+def test_another_build_is_reached_by_a_chain_by_harmonised_positions_or_by_id(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(vcf, "HEAD_RECORDS", 10)
     chain = tmp_path / "a.chain"
     chain.write_text(
         "".join(

@@ -110,7 +110,9 @@ class _Selection:
         self.ids = None
         if by_id:
             listed = pc.split_pattern(pa.array(targets.ids, pa.large_string()), ",")
-            self.ids = _without_endings(pc.list_flatten(listed))
+            self.ids = pd.Index(
+                _without_endings(pc.unique(pc.list_flatten(listed))), object
+            ).unique()
 
     def of(self, chunks: Iterable[bytes]) -> Iterator[tuple[pa.Array, pd.DataFrame]]:
         """For each chunk that has any: its chosen lines, and their `chrom pos first last`."""
@@ -144,10 +146,11 @@ class _Selection:
                 yield self._text(_cells(text, starts[line], starts[line + 1] - 1)), places
 
     def _named(self, ids: pa.Array) -> np.ndarray:
-        if pc.all(pc.equal(ids, NO_ALLELE)).as_py():
-            return np.zeros(len(ids), bool)
-        is_wanted = pc.is_in(_without_endings(pc.ascii_lower(ids)), self.ids)
-        return is_wanted.to_numpy(zero_copy_only=False)
+        named = pc.not_equal(ids, NO_ALLELE).to_numpy(zero_copy_only=False)
+        assert self.ids is not None
+        plain = _without_endings(pc.ascii_lower(ids.filter(named)))
+        named[named] = self.ids.get_indexer(pd.Index(plain, object)) >= 0
+        return named
 
     def _text(self, cells: pa.Array) -> pa.Array:
         with suppress(pa.ArrowInvalid):
@@ -163,5 +166,5 @@ def _cells(text: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
     return cells_and_gaps.take(np.arange(0, len(edges) - 1, 2))
 
 
-def _without_endings(ids: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(ids, RSID_ENDING, r"\1")
+def _without_endings(ids: pa.Array) -> np.ndarray:
+    return pc.replace_substring_regex(ids, RSID_ENDING, r"\1").to_numpy(zero_copy_only=False)

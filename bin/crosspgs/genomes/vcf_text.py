@@ -13,7 +13,7 @@ from crosspgs.errors import InputError
 from crosspgs.genomes.loci import POSITION_MASK, Regions, chromosome_start, plain_chromosomes
 from crosspgs.tables.text import MAX_LINE_CHARACTERS, open_bytes
 
-CHUNK_BYTES = 1 << 25
+CHUNK_BYTES = 1 << 23
 RECORDS_A_CHUNK = 10_000
 BYTES_A_LOOK_UP = 1 << 16  # reading so much of a file in order costs as much as one look-up
 
