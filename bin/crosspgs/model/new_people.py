@@ -13,7 +13,7 @@ from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.kernels.layout import NO_A1, TWO_A1
 from crosspgs.model.ancestry import Position, panel_terms, project_onto_pcs
 from crosspgs.model.matching import MatchedVariants
-from crosspgs.model.saved import Model
+from crosspgs.model.saved import Model, Norms
 from crosspgs.model.spread import ancestry_features
 from crosspgs.scoring.sparse import Terms
 from crosspgs.weights.sums import missing_terms, score_terms, sum_terms
@@ -79,9 +79,19 @@ class NewPeople:
                 missing_trend = np.where(many_missing[number], exact_trends[number], missing_trend)
             # The reference's own missing calls flattened its slopes.
             excess = sums[number][0] - (trend - missing_trend) / norms.call_rate
-            excess /= np.sqrt(norms.spread.variance(ancestry_features(pcs)))
-            results.append(self._rescaled(all_terms, excess, 1 - missing[number], norms.call_rate))
+            variance = norms.spread.variance(ancestry_features(pcs))
+            excess /= np.sqrt(variance)
+            lack = (1 - variance / self._pooled_variance(norms)).clip(0)
+            called = 1 - missing[number]
+            results.append(self._rescaled(all_terms, excess, called, norms.call_rate, lack))
         return position, results
+
+    def _pooled_variance(self, norms: Norms) -> float:
+        """A score's variance within ancestries, averaged over the reference."""
+        ancestry = self.model.description.ancestry
+        centres = ancestry.centres[:, : ancestry.adjusting] if ancestry else np.empty((1, 0))
+        variances = norms.spread.variance(ancestry_features(centres))
+        return float(np.average(variances, weights=ancestry.sizes if ancestry else None))
 
     def _trends_of_missing_calls(
         self, terms: list[pd.DataFrame], wanted: np.ndarray, pcs: np.ndarray
@@ -131,12 +141,18 @@ class NewPeople:
         return replace(terms, variant=self.matched.variant[terms.variant])
 
     def _rescaled(
-        self, terms: pd.DataFrame, excess: np.ndarray, called: np.ndarray, call_rate: float
+        self,
+        terms: pd.DataFrame,
+        excess: np.ndarray,
+        called: np.ndarray,
+        call_rate: float,
+        lack: np.ndarray,
     ) -> ScoreInSd:
         """Scale the part of a score that each person has to a variance of 1.
 
         `excess` is that part, in SDs of the whole score. `called` is each person's share of the
-        matched terms' variance, and `call_rate` is the reference's.
+        matched terms' variance, and `call_rate` is the reference's. `lack` is the share by which
+        the score varies less in their ancestry than in the reference's ancestries together.
         """
         present = self.matched.rows(terms)
         relative_rate = called.clip(1e-6) / call_rate
@@ -144,10 +160,18 @@ class NewPeople:
         covariance = terms["covariance"].to_numpy(float)
         # A covariance needs both of its terms, so it is lost twice as fast as a variance.
         kept_variance = variance[present].sum() * relative_rate
-        among_matched = covariance * _neighbours_present(present, variance)
-        kept_covariance = among_matched[present].sum() * relative_rate**2
+        neighbours = _neighbours_present(present, variance)
+        kept_covariance = (covariance * neighbours)[present].sum() * relative_rate**2
         sd = np.sqrt(np.maximum(kept_variance + kept_covariance, LEAST_UNCANCELLED * kept_variance))
-        fidelity = (kept_variance + covariance[present].sum() * relative_rate) / sd
+        with_whole = kept_variance + covariance[present].sum() * relative_rate
+
+        # The covariances are those of all ancestries together, and admixture makes them large. What
+        # an ancestry lacks of the variance is taken from them, so its terms tag each other less.
+        shares = variance / variance.sum()
+        with_whole -= lack * shares[present].sum() * relative_rate
+        own_variance = sd**2 - lack * (shares * neighbours)[present].sum() * relative_rate**2
+        own_variance = np.maximum(own_variance, LEAST_UNCANCELLED * kept_variance)
+        fidelity = with_whole / np.sqrt(own_variance * (1 - lack))
         share = called * variance[present].sum() / variance.sum()
         return ScoreInSd(excess / sd, share, fidelity.clip(0, 1))
 
