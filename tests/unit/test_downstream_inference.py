@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from crosspgs.downstream import regression
 from crosspgs.downstream.interactions import InteractionModel, Modifier
 from crosspgs.downstream.regression import Phenotype
 from crosspgs.downstream.uncertainty import Estimates, Uncertainty
@@ -66,3 +67,21 @@ def test_a_curved_effect_of_a_heritable_modifier_is_no_interaction():
     outcome = modifier**2 + cohort.noise()
     (row,) = cohort.interaction(cohort.score(modifier), modifier, outcome, modifier, 1)
     assert abs(row["beta"]) < 0.1 and abs(row["z"]) < 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_start_from_a_pilot_changes_no_result(seed, monkeypatch):
+    """One clinic has no case, and another is so small that the pilot sees hardly any of it."""
+    rng = np.random.default_rng(seed)
+    score, age = rng.normal(size=(2, 12_000))
+    clinic = rng.choice(3, 12_000, p=[0.98, 0.018, 0.002])
+    case = (0.5 * score + age + 2 * (clinic == 2) + rng.logistic(size=12_000) > 4) & (clinic != 1)
+    clinics = clinic[:, None] == [1, 2]
+    design = np.column_stack([np.ones(12_000), age, clinics, clinics * age[:, None], score])
+    arguments = design, Phenotype("y", 1.0 * case, True), np.arange(12_000), 1
+    plain = regression.regress(*arguments)
+    monkeypatch.setattr(regression, "PILOT", 1000)
+    piloted = regression.regress(*arguments)
+    se = np.linalg.norm(plain.influence)
+    assert piloted.estimates == pytest.approx(plain.estimates, abs=0.01 * se)
+    assert np.linalg.norm(piloted.influence) == pytest.approx(se, rel=0.002)

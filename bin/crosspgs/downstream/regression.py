@@ -1,5 +1,6 @@
 """Linear and logistic regression, with each person's influence on the coefficients of interest."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from crosspgs.parallel import chunks
 from crosspgs.stats.logistic import (
     ROWS_IN_CACHE,
+    SATURATED,
+    LogisticFit,
     cross_products,
     fit_logistic,
     leverage,
@@ -19,6 +22,9 @@ from crosspgs.stats.logistic import (
 FEWEST_A_COLUMN = 5
 ESTIMABLE = 0.999  # a term is, if the data have information along this much of its direction
 MOST_LEVERAGE = 0.999  # a person who is alone in a category has no residual to scale up
+PILOT = 15_000  # a fit to a biobank starts from one to this many cases and as many controls
+PILOT_DOUBT = 0.01  # the pilot mixes this much of the mean into each status, to stay finite
+CLOSE_ENOUGH = 1e-4  # the biobank's fit ends within 0.01 standard errors of the maximum
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ def regress(design: np.ndarray, phenotype: Phenotype, people: np.ndarray, terms:
     """
     values = phenotype.values[people]
     if phenotype.binary:
-        fit = fit_logistic(design, values)
+        fit = _fit_status(design, values)
         fitted, weight = risk_and_weight(fit.log_odds)
         coefficients = np.where(fit.converged, fit.coefficients, np.nan)
         information, inverse = fit.information, fit.covariance
@@ -79,3 +85,19 @@ def regress(design: np.ndarray, phenotype: Phenotype, people: np.ndarray, terms:
         influence[:, rows] = inverse[-terms:] @ design[rows].T * left_out_residual
     estimable = (inverse @ information).diagonal() > ESTIMABLE
     return Fit(np.where(estimable, coefficients, np.nan)[-terms:], influence, people)
+
+
+def _fit_status(design: np.ndarray, case: np.ndarray) -> LogisticFit:
+    """Fit a logistic regression. In a biobank, starting from a pilot's fit halves the work."""
+    if len(case) < 6 * PILOT:
+        return fit_logistic(design, case)
+    cases, controls = np.flatnonzero(case == 1), np.flatnonzero(case == 0)
+    case_gap, control_gap = (math.ceil(len(group) / PILOT) for group in (cases, controls))
+    pilot = np.r_[cases[::case_gap], controls[::control_gap]]
+    softened = (1 - PILOT_DOUBT) * case[pilot] + PILOT_DOUBT * case[pilot].mean()
+    start = fit_logistic(design[pilot], softened, tolerance=1).coefficients
+    start[0] += np.log(case_gap / control_gap)  # sampling by status changes only the intercept
+    # From certainty of the wrong status, as in a category that the pilot hardly saw, Newton's
+    # method has no way back.
+    is_misled = ((1 - 2 * case) * (design @ start)).max() > SATURATED
+    return fit_logistic(design, case, start=None if is_misled else start, tolerance=CLOSE_ENOUGH)

@@ -26,10 +26,17 @@ class LogisticFit:
     converged: bool
 
 
-def fit_logistic(x: np.ndarray, case: np.ndarray, firth: bool = False) -> LogisticFit:
+def fit_logistic(
+    x: np.ndarray,
+    case: np.ndarray,
+    firth: bool = False,
+    start: np.ndarray | None = None,
+    tolerance: float = CONVERGED,
+) -> LogisticFit:
     """Regress `case` (1 or 0) on `x` (people x columns), with Firth's penalty if `firth` is set.
 
-    The first column of `x` must be ones, and the others of a similar scale.
+    The first column of `x` must be ones, and the others of a similar scale. The search begins at
+    the coefficients `start`, if they are given, and `tolerance` is as CONVERGED.
 
     Redundant columns do no harm. Nor does a category without cases: its risk goes to zero, and
     the other coefficients to what they are without its people.
@@ -37,6 +44,8 @@ def fit_logistic(x: np.ndarray, case: np.ndarray, firth: bool = False) -> Logist
     coefficients = np.zeros(x.shape[1])
     coefficients[0] = np.log((case.sum() + 0.5) / (len(case) - case.sum() + 0.5))
     log_odds = np.full(len(case), coefficients[0])
+    if start is not None:
+        coefficients, log_odds = start, x @ start
     for _ in range(MOST_LOGISTIC_STEPS):
         risk, weight = risk_and_weight(log_odds)
         information = cross_products(x, weight)
@@ -52,7 +61,7 @@ def fit_logistic(x: np.ndarray, case: np.ndarray, firth: bool = False) -> Logist
             step_inverse = pseudo_inverse(cross_products(x, weight * trials))
         gradient = (outcome - trials * risk) @ x
         step = step_inverse @ gradient
-        converged = bool(step @ gradient < CONVERGED)
+        converged = bool(step @ gradient < tolerance)
         if converged:
             break
         change = x @ step
