@@ -102,7 +102,9 @@ def coverage(folder, people, traits, seed=1):
     cohort = write_cohort(hard_design(people, seed=seed, traits=traits), folder / "c")
     rng = np.random.default_rng(seed)
     genetic = cohort.genetic.to_numpy() / cohort.genetic.to_numpy().std(axis=0) * 0.7
-    run = cross_predicted(folder, cohort, with_ids(cohort, genetic + noise(cohort, traits, rng), "q"))
+    run = cross_predicted(
+        folder, cohort, with_ids(cohort, genetic + noise(cohort, traits, rng), "q")
+    )
     basis = orthonormal_basis(cohort.covariates[["PC1"]].to_numpy())
     metrics = run.metrics.query("score == trait").set_index("trait")
     effects = run.effects.set_index("trait")
@@ -116,7 +118,7 @@ def coverage(folder, people, traits, seed=1):
         columns = run.scores[[trait, f"{trait}.cohort.ct"]].to_numpy().T
         score, clumped = standardise(columns, basis)[0]
         adjusted = standardise(fresh, basis)[0]
-        top = residuals(1.0 * (run.percentiles[trait].to_numpy() >= 95), basis)
+        top = residuals(1.0 * (run.percentiles[f"{trait}.percentile"].to_numpy() >= 95), basis)
         slopes = fresh @ score / people
         truths = {
             "r": (adjusted @ score / people, metrics),
