@@ -23,7 +23,7 @@ def participants(people, covariates=None, pairs=None, kinship=0.25, histories=No
     """The first of the `covariates` counts as ancestry. `pairs` is pairs x 2 people."""
     covariates = np.empty((people, 0)) if covariates is None else covariates
     pairs = np.empty((0, 2), int) if pairs is None else pairs
-    table = pd.DataFrame(pairs, columns=["one", "other"]).assign(kinship=kinship, source="table")
+    table = pd.DataFrame(pairs, columns=["one", "other"]).assign(kinship=kinship)
     return Participants(
         np.arange(people),
         design_of(covariates),

@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import minimize_scalar
+from scipy.sparse.csgraph import connected_components
 
-from crosspgs.cohort.kin.families import find_families
-
-LARGEST_FAMILY = 200  # larger ones are whitened in pieces, which costs power but not calibration
+# A larger web of relatives is not whitened. Its unlisted, more distant pairs add up, and whitening
+# by the listed ones alone inflated the tests of laboratory mice by a fifth.
+LARGEST_FAMILY = 100
 MOST_SHARED = 0.9  # of the residuals' variance; a person listed twice would take it to 1
 
 
 @dataclass(frozen=True)
 class Relatives:
-    """The related `pairs` (`one other kinship source`) among so many `people`."""
+    """The related `pairs` (`one other kinship`) among so many `people`."""
 
     pairs: pd.DataFrame
     people: int
@@ -43,15 +44,15 @@ class Relatives:
         That is V^-1 r, for the likeliest covariance V = (1 - share) I + share K. Also returns by
         how much this multiplies a variant's effect on the sum of genotype x residual.
         """
-        if self.pairs.empty:
-            return residuals, 1.0
         values, vectors = self._eigen
+        if not len(values):
+            return residuals, 1.0
         along = vectors.T @ residuals
-        of_unrelated = residuals @ residuals - along @ along
+        of_others = residuals @ residuals - along @ along
 
         def deviance(share: float) -> float:
             variances = 1 + share * (values - 1)
-            squares = of_unrelated + along**2 @ (1 / variances)
+            squares = of_others + along**2 @ (1 / variances)
             return np.log(variances).sum() + self.people * np.log(squares)
 
         share = minimize_scalar(deviance, bounds=(0, MOST_SHARED), options={"xatol": 1e-3}).x
@@ -70,11 +71,11 @@ class Relatives:
     @cached_property
     def _eigen(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The eigenvalues and eigenvectors (people x values) of each family's part of K."""
-        family = find_families(self.pairs, np.arange(self.people), LARGEST_FAMILY)
+        family = connected_components(self._links, directed=False)[1]
         by_family = np.argsort(family, kind="stable")
         sizes = np.bincount(family)[family[by_family]]
-        values, vectors = [], []
-        for size in np.unique(sizes[sizes > 1]):
+        values, vectors = [np.empty(0)], [sparse.coo_array((self.people, 0))]
+        for size in np.unique(sizes[(sizes > 1) & (sizes <= LARGEST_FAMILY)]):
             members = by_family[sizes == size].reshape(-1, size)
             rows = np.repeat(members, size, axis=1).ravel()
             columns = np.tile(members, size).ravel()

@@ -21,6 +21,8 @@ from crosspgs.notes import Notes
 from crosspgs.parallel import chunks, in_threads
 from crosspgs.validation.score_parts import ScoreParts
 
+MOST_RELATIVES = 10  # of the average person
+
 
 @dataclass(frozen=True)
 class AssociateSettings:
@@ -116,6 +118,12 @@ def associate(
             piece = Piece(chrom, described, dict(zip(models, found, strict=True)), counts)
             store.save(folder / f"{stretch.start:010}.piece", piece)
         del fitted, models, tests  # or two chromosomes' would be held at once
+    if 2 * len(prepared.relatives) > MOST_RELATIVES * len(prepared.people):
+        notes.warn(
+            f"The average person has over {MOST_RELATIVES} listed relatives, so the more distant "
+            "ones add up, and the association's p-values may be too small. Confirm its findings "
+            "with a mixed model that has the full relationship matrix."
+        )
     notes.save(out / "associate.notes.json")
 
 
