@@ -85,7 +85,7 @@ def test_a_page_has_the_numbers_of_the_tables(results):
     assert f"Of 1,000 men like you, {round(1000 * soon.risk)} would be diagnosed" in text
     ill = re.search(r'class="dots ill"[^>]* d="([^"]*)"', page)[1]
     assert ill.count("M") == round(1000 * soon.risk)
-    assert re.search(rf"By age .* 80 {round(100 * by_80.risk)} ", text)
+    assert re.search(rf"By age .* 80 {round(1000 * by_80.risk)} ", text)
     assert "99th percentile" in text and "It is not a diagnosis" in text
     age = results.screening.set_index("IID")["age"]["low"]
     assert f"You reach that level at about the age of {age:.0f}" in words(pages(results)["low"])

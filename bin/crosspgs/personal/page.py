@@ -22,6 +22,11 @@ def render_page(person: Person) -> str:
     own_group = evidence.get((person.ancestry or "").lower())
     compares_sexes = model.baseline.by_sex or "sex" in model.terms
     one, many = NOUNS[person.sex if compares_sexes else None]
+    milestones = _milestones(person.curve)
+    headline = risks.get(person.first_horizon)
+    drawn = (person.first_horizon, headline) if headline else next(iter(risks.items()), None)
+    # Counts out of 100 beside counts out of 1,000 are misread, so a page has one size of crowd.
+    first = drawn[1] if drawn else next(iter(milestones.values()), None)
     return render(
         "person.html",
         person=person,
@@ -32,10 +37,12 @@ def render_page(person: Person) -> str:
         one=one,
         many=many,
         risks=risks,
-        headline=risks.get(person.first_horizon),
+        headline=headline,
+        drawn=drawn,
+        size=wording.crowd_size(first.risk, first.average) if first else None,
         lacks_rates=NO_RATES_FOR_SEX in person.note,
         lacks_factor=LACKS_FACTOR in person.note,
-        milestones=_milestones(person.curve),
+        milestones=milestones,
         evidence=evidence.values(),
         own_group=own_group,
         has_groups=len(evidence) > 1,
