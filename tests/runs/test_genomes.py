@@ -385,6 +385,12 @@ def test_an_exome_is_not_taken_for_a_whole_genome(tmp_path, fasta):
         score(path, absent="reference", reference=fasta)
 
 
+def test_an_array_that_is_filled_in_as_a_genome_is_pointed_out(tmp_path):
+    path = SPECIES.full_vcf(tmp_path / "a.vcf", ["a"], CALLS[:, None], np.arange(300) % 9 > 0)
+    with pytest.warns(UserWarning, match="Score arrays in a run without it"):
+        score(path, absent="reference")
+
+
 def test_two_people_with_one_name_are_not_joined(tmp_path):
     for number, calls in enumerate(SPECIES.draw(2, 0).T):
         SPECIES.gvcf(tmp_path / f"p{number}.vcf", "SAMPLE", calls)
@@ -434,7 +440,12 @@ def test_a_man_is_known_by_his_one_x(tmp_path):
     )
     files = [tmp_path / "him.txt", tmp_path / "her.txt"]
     assert sums(files, weights=weights).tolist() == [2, 1]
-    assert run_prepare(tmp_path, files, weights=weights)[0].people["male"].tolist() == [True, False]
+    # A woman's call within her deletion may be haploid too.
+    for name, calls in {"he": ["1", "1", "0"], "she": ["0/1", "1", "1/1"]}.items():
+        records = [f"X {9 + n} rs{2 + n} G A . . . GT {call}" for n, call in enumerate(calls)]
+        files += [SPECIES.vcf(tmp_path / f"{name}.vcf", [name], records)]
+    cohort, _ = run_prepare(tmp_path, files, weights=weights, absent="missing")
+    assert cohort.people["male"].tolist() == [True, False, True, False]
 
 
 def test_what_cannot_be_read_as_a_genome_is_refused(tmp_path):

@@ -20,9 +20,8 @@ INDEL_CODES = ["I", "D"]
 
 def find_in_array(genome: Genome, wanted: Wanted, ambiguous: str, fasta: Fasta | None) -> Found:
     """Match by the rules for a cohort, on whichever of the score's builds finds the most."""
-    counts = Counter(
-        {("variants", "left out: its FILTER is not PASS"): genome.rows["failed"].sum()}
-    )
+    counts: Counter[tuple[str, str]] = Counter()
+    counts["variants", "left out: its FILTER is not PASS"] = genome.rows["failed"].sum()
     genome = genome.take(~genome.rows["failed"].to_numpy())
     if not len(genome.rows):
         nothing = np.zeros(len(wanted.variants), bool)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+INFERRED = "made without a record of the variant"
 UNKNOWN_REFERENCE = "left out: no allele is known to be the reference's"
 
 

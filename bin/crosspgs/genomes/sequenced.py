@@ -11,7 +11,7 @@ from scipy import sparse
 from crosspgs.errors import InputError
 from crosspgs.genomes.edits import edit_table
 from crosspgs.genomes.fasta import UNKNOWN, Fasta
-from crosspgs.genomes.found import UNKNOWN_REFERENCE, Found
+from crosspgs.genomes.found import INFERRED, UNKNOWN_REFERENCE, Found
 from crosspgs.genomes.genome import MISSING, UNKNOWN_ALLELE, Genome
 from crosspgs.genomes.loci import NOWHERE, POSITION_MASK, Regions, chromosome_start, overlapping
 from crosspgs.genomes.orientation import Sites
@@ -109,7 +109,7 @@ class Sequenced:
             )
         called = copies >= 0
         counts["variants", UNKNOWN_REFERENCE] = (on_chromosome & ~told).sum()
-        counts["calls", "made without a record of the variant"] = called[~has_own].sum()
+        counts["calls", INFERRED] = called[~has_own].sum()
         counts["calls", "missing: not covered, or failed"] = (~called[listed]).sum()
         other = alleles["alt"].where(alleles["on_ref"], alleles["ref"])
         described = table[["chrom", "pos"]].assign(other_allele=other)

@@ -19,7 +19,7 @@ from crosspgs.genomes.arrays import find_in_array
 from crosspgs.genomes.batch import Batch, joined, write_genotypes
 from crosspgs.genomes.consumer import read_consumer_file
 from crosspgs.genomes.fasta import Fasta
-from crosspgs.genomes.found import Found
+from crosspgs.genomes.found import INFERRED, Found
 from crosspgs.genomes.genome import Genome
 from crosspgs.genomes.sequenced import Sequenced
 from crosspgs.genomes.vcf import read_vcf, require_few_calls
@@ -203,7 +203,18 @@ def _find(
     """The genome's calls for each score, by the rules of its kind."""
     if genome.has_blocks or (genome.has_reference and settings.absent == "reference"):
         sequenced = Sequenced(genome, fasta)
-        return [sequenced.find(score, settings.ambiguous, notes) for score in scores]
+        finds = [sequenced.find(score, settings.ambiguous, notes) for score in scores]
+        was_filled = any(found.counts["calls", INFERRED] for found in finds)
+        is_alone = len(genome.people) == 1
+        if was_filled and is_alone and not (genome.has_blocks or _lists_only_variants(genome)):
+            notes.warn(
+                "Some VCFs list homozygous reference calls too, as those of arrays do. --absent "
+                "reference has filled in the sites that they lack, which is right only if they are "
+                "of whole sequenced genomes. Score arrays in a run without it.",
+                first=True,
+            )
+        return finds
+
     if fasta and genome.has_reference:
         fasta.require_same_genome(genome)
     finds = [find_in_array(genome, score, settings.ambiguous, fasta) for score in scores]

@@ -57,6 +57,15 @@ class _Cells:
         self.formats = [keys.split(":") for keys in encoded.dictionary.to_pylist()]
         self.format = encoded.indices.to_numpy().repeat(people)
         self.values = _Lists(cells, ":")
+        self.lines = np.bincount(encoded.indices.to_numpy())  # that have each of the `formats`
+
+    def unread(self) -> Counter[tuple[str, str]]:
+        """Count the lines that have each field which bears on no call."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for keys, lines in zip(self.formats, self.lines, strict=True):
+            for key in sorted(set(keys) - {"GT", "FT", *EVIDENCE_FIELDS}):
+                counts["records", f"with {key} not read, but GT"] += int(lines)
+        return counts
 
     def field(self, key: str) -> pa.Array:
         """Each cell's value of this field, or null."""
@@ -114,22 +123,20 @@ def parse_lines(
         for allele in (first, last)
     ]
     missing, counts = _missing(cells, first, last, np.any(unnamed, axis=0))
-    for keys, count in zip(cells.formats, np.bincount(cells.format[::people]), strict=True):
-        for key in sorted(set(keys) - {"GT", "FT", *EVIDENCE_FIELDS}):
-            counts["records", f"with {key} not read, but GT"] += int(count)
+    counts.update(cells.unread())
     counts["calls", vcf_records.GAP_FILLED] = int(gaps.sum())
 
     rows, line = _rows(columns, alts, is_named, places)
     allele = rows.pop("number").to_numpy()[:, None]
-    first, last, missing, ploidy = (
-        values.reshape(-1, people) for values in (first, last, missing, ploidy)
+    first, last, missing, ploidy, gaps = (
+        values.reshape(-1, people) for values in (first, last, missing, ploidy, gaps)
     )
     copies = (first[line] == allele).view(np.int8) + (last[line] == allele).view(np.int8)
     copies[missing[line]] = MISSING
+
     on_x = line[((rows["chrom"] == "X") & (rows["alt"] != NO_ALLELE)).to_numpy()]
-    haploid_excess = np.where(ploidy[on_x] == 1, 1, -1).sum(
-        axis=0, where=~missing[on_x] & ~gaps.reshape(-1, people)[on_x]
-    )
+    shows_ploidy = ~missing[on_x] & ~gaps[on_x]
+    haploid_excess = np.where(ploidy[on_x] == 1, 1, -1).sum(axis=0, where=shows_ploidy)
     is_block = (rows["alt"] == NO_ALLELE) & (rows["last"] - rows["first"] >= rows["ref"].str.len())
     return Parsed(rows, copies, haploid_excess, bool(is_block.any()), counts)
 

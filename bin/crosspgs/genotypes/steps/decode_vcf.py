@@ -91,8 +91,9 @@ def decode_vcf(settings: DecodeSettings, vcf: Path, out: Path) -> None:
     if not settings.reads_genomes:
         raise InputError(
             f"--genotypes: {vcf.name} is {kind}, which can be scored with --model or --weights, "
-            "but neither train a score nor be mixed with .bed, .pgen or .bgen files. To train, "
-            "call everybody jointly, as GLnexus or GATK's GenotypeGVCFs does."
+            "but only without phenotypes, and not beside .bed, .pgen or .bgen files. To test the "
+            "scores, give that run's scores.tsv to --scores. To train, call everybody jointly, as "
+            "GLnexus or GATK's GenotypeGVCFs does."
         )
     (out / "is_genome").touch()
 
