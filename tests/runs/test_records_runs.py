@@ -62,9 +62,9 @@ def test_the_published_list_has_each_case_and_each_person_excluded(tmp_path):
     )
     kept = records[~records["IID"].isin(removed["IID"])]
     by_code = results.endpoint_codes.set_index(["endpoint", "system", "code"])["people"]
-    assert by_code["bowel", "ICD9", "V1005"] == kept.query("code == 'V10.05'")["IID"].nunique()
+    assert by_code["bowel", "ICD9", "V10.05"] == kept.query("code == 'V10.05'")["IID"].nunique()
     page = (results.save(tmp_path / "out") / "report.html").read_text()
-    assert f"<td>V1005</td><td>{by_code['bowel', 'ICD9', 'V1005']}</td>" in page
+    assert f"<td>V10.05</td><td>{by_code['bowel', 'ICD9', 'V10.05']}</td>" in page
     assert documented.omissions(tmp_path / "out") == []
 
 
@@ -142,7 +142,7 @@ def test_only_what_is_known_at_entry_takes_a_person_out_of_the_follow_up(study):
     more = pd.DataFrame(odd, columns=files["records"].columns)
     results = risks(people, files | {"records": [files["records"], more]})
     assert set(plain["IID"]) - set(results.predictions["IID"]) == {case, early, unborn, future}
-    assert counts(results, "excluding or unconfirmed code before entry") == 2
+    assert counts(results, "excluding or lone code before entry") == 2
     assert counts(results, "before the birth") == counts(results, "in the future") == 1
     assert counts(results, "a diagnosis without a date") == 2
 

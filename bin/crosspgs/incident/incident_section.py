@@ -11,20 +11,20 @@ from crosspgs.report.render import render, show_interval
 
 def incident_section(
     tests: pd.DataFrame,
-    endpoints: list[str],
+    labels: dict[str, str],
     washout: float | None,
     has_ages: bool,
     overfit: bool,
     plots: Path,
 ) -> str:
-    """Return the HTML on the hazard ratios, and save its figure."""
+    """Return the HTML on the hazard ratios, and save its figure. `labels` are by endpoint."""
     tests = tests[tests["z"].notna()]
     shown = rated(tests[large_enough(tests)])
     everybody = shown[shown["group"] == "all"]
     figures = {}
     if len(everybody):
-        points = everybody.rename(columns={"endpoint": "trait"})
-        figures["phewas_incident"] = phewas_figure(points, pd.Index(endpoints))
+        points = everybody.assign(trait=everybody["endpoint"].map(labels))
+        figures["phewas_incident"] = phewas_figure(points, pd.Index(labels.values()))
     return render(
         "incident.html",
         strongest=_readable(everybody).drop(columns="group"),

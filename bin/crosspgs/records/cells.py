@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
-from crosspgs.records.codes import EITHER, Code, system_named, systems_by_shape
+from crosspgs.records.codes import EITHER, Code, Codebook, system_named, systems_by_shape
 from crosspgs.records.columns import Columns
 from crosspgs.records.layouts import OPTION, CodeColumn
 from crosspgs.tables.spellings import MISSING_WORDS
@@ -16,10 +16,10 @@ NO_CODE, NOT_YET_MET = -1, -2
 
 
 class CodeCells:
-    """A column of codes. `numbers` numbers the codes of all columns, and gains this one's."""
+    """A column of codes. The `codebook` gains those that it lacks."""
 
-    def __init__(self, table: Columns, column: CodeColumn, numbers: dict[Code, int]) -> None:
-        self.numbers = numbers
+    def __init__(self, table: Columns, column: CodeColumn, codebook: Codebook) -> None:
+        self.codebook = codebook
         self.is_doubtful = False  # whether a code may be of ICD-9 or of ICD-10
         self.cell = table[column.name].numbers
         lists = _split(table[column.name].cells)
@@ -77,7 +77,7 @@ class CodeCells:
         if not code.text or code == NO_CONCEPT:
             return NO_CODE
         self.is_doubtful |= code.system == EITHER
-        return self.numbers.setdefault(code, len(self.numbers))
+        return self.codebook.number(code, self.texts[spelling])
 
 
 def _without_missing(texts: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 ICD9 = "ICD9"
@@ -52,6 +52,21 @@ class Code(NamedTuple):
 
     def __str__(self) -> str:
         return self.text if self.system == UNNAMED else f"{self.system}:{self.text}"
+
+
+@dataclass
+class Codebook:
+    """Numbers the codes of all records, and keeps the way in which each was first written."""
+
+    numbers: dict[Code, int] = field(default_factory=dict)
+    spellings: list[str] = field(default_factory=list)
+
+    def number(self, code: Code, written: str) -> int:
+        """The code's number, which is the next one if it is new."""
+        if code not in self.numbers:
+            self.numbers[code] = len(self.numbers)
+            self.spellings.append(_bare(written) if code.system in HIERARCHICAL else written)
+        return self.numbers[code]
 
 
 def system_named(label: str) -> str:

@@ -77,6 +77,7 @@ class Diagnoses:
     is_map: bool
     endpoints: dict[str, Endpoint]
     codes: list[Code]
+    spellings: list[str]  # of the codes, as the records have them
     code_lists: list[np.ndarray]  # the numbers of the codes on each list
     lists: PeopleLists  # one for each of `code_lists`
     own_codes: OwnCodes

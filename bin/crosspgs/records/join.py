@@ -60,6 +60,7 @@ def diagnose(
         is_map=definitions.is_map,
         endpoints=definitions.endpoints,
         codes=records.codes,
+        spellings=records.spellings,
         code_lists=definitions.lists,
         lists=PeopleLists.of(records.entries, definitions.lists, len(records.codes)),
         own_codes=own_codes,

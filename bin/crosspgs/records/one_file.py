@@ -12,7 +12,7 @@ from crosspgs.kernels.records import UNDATED
 from crosspgs.notes import Notes
 from crosspgs.parallel import chunks
 from crosspgs.records.cells import CodeCells
-from crosspgs.records.codes import Code
+from crosspgs.records.codes import Codebook
 from crosspgs.records.columns import BATCH_ROWS, Columns, read_columns
 from crosspgs.records.days import as_days
 from crosspgs.records.layouts import EPISODE, LAYOUTS, Layout, no_codes
@@ -50,8 +50,8 @@ class RecordFile:
     is_doubtful: bool = False  # whether a code may be of ICD-9 or of ICD-10
 
 
-def read_file(layout: Layout, numbers: dict[Code, int], notes: Notes) -> RecordFile:
-    """Read one file. `numbers` numbers the codes of all files, and gains this one's."""
+def read_file(layout: Layout, codebook: Codebook, notes: Notes) -> RecordFile:
+    """Read one file. The `codebook` gains the codes that it lacks."""
     table = read_columns(layout.header, layout.columns, layout.date_columns)
     file = RecordFile(table.people, layout.lists_cover)
     person = table.person.numbers
@@ -70,7 +70,7 @@ def read_file(layout: Layout, numbers: dict[Code, int], notes: Notes) -> RecordF
 
     has_code = np.zeros(len(table), bool)
     for column in layout.codes:
-        cells = CodeCells(table, column, numbers)
+        cells = CodeCells(table, column, codebook)
         for batch in chunks(len(table), cells.rows_at_once(BATCH_ROWS)):
             rows, places, code = cells.codes(batch)
             if column.dates_by_place:

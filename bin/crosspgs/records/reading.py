@@ -11,7 +11,7 @@ import pandas as pd
 from crosspgs.errors import InputError
 from crosspgs.kernels.records import MOST_CODES, MOST_PEOPLE, UNDATED, packed
 from crosspgs.notes import Notes
-from crosspgs.records.codes import Code
+from crosspgs.records.codes import Code, Codebook
 from crosspgs.records.days import as_days
 from crosspgs.records.layouts import Layout
 from crosspgs.records.one_file import Coded, RecordFile, read_file
@@ -31,6 +31,7 @@ class Records:
 
     people: Ids
     codes: list[Code]
+    spellings: list[str]  # of the codes, as the records have them
     doubtful_files: list[str]  # those with codes that may be of ICD-9 or of ICD-10
     days: np.ndarray  # those on which there is any record, in order
     entries: np.ndarray  # sorted, and packed as in kernels/records.py
@@ -52,17 +53,17 @@ class Register:
 
 def read_records(layouts: Sequence[Layout], register: Register | None, notes: Notes) -> Records:
     """Read and join all files. A record whose date cannot be true is kept, without a date."""
-    numbers: dict[Code, int] = {}
+    codebook = Codebook()
     files = []
     for layout in layouts:
         try:
-            files.append(read_file(layout, numbers, notes))
+            files.append(read_file(layout, codebook, notes))
         except EmptyTable:
             notes.warn(f"{layout.header.name}: it has no rows of data.")
-    if not numbers:
+    if not codebook.numbers:
         raise InputError(f"{layouts[0].header.name}: there is no code in --records.")
     people, places = _everybody([file.people for file in files])
-    if len(people) > MOST_PEOPLE or len(numbers) > MOST_CODES:
+    if len(people) > MOST_PEOPLE or len(codebook.numbers) > MOST_CODES:
         raise InputError(f"--records may have {MOST_PEOPLE:,} people, and as many distinct codes.")
 
     def fact(name: str, choose: np.ufunc) -> np.ndarray:
@@ -110,7 +111,8 @@ def read_records(layouts: Sequence[Layout], register: Register | None, notes: No
     male[male != fact("male", np.fmax)] = np.nan
     return Records(
         people,
-        list(numbers),
+        list(codebook.numbers),
+        codebook.spellings,
         [file.people.name for file in files if file.is_doubtful],
         np.flatnonzero(has_record[:UNDATED]),
         entries,

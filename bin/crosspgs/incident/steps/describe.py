@@ -122,7 +122,8 @@ def _count_people(ours: CohortDiagnoses, notes: Notes) -> None:
 def _codes(ours: CohortDiagnoses) -> pd.DataFrame:
     """`endpoint system code people`, with no endpoint for a code that belongs to none."""
     recorded = ours.diagnoses
-    codes = pd.DataFrame(recorded.codes, columns=["system", "code"])
+    codes = pd.DataFrame({"system": [code.system for code in recorded.codes]})
+    codes["code"] = recorded.spellings
     codes["people"] = ours.people_by_code()
     lists = [recorded.code_lists[endpoint.codes] for endpoint in recorded.endpoints.values()]
     place = np.repeat(np.arange(len(lists)), list(map(len, lists)))

@@ -82,7 +82,8 @@ def relate_to_incidence(
         ]
         results = with_ratios(results)
         write_tsv(results.assign(**data.mark), out / "incident.tsv")
-        arguments = results, names, settings.washout, has_ages(table), bool(data.mark)
+        labels = {name: f"{name} {endpoints[name].description}".strip() for name in names}
+        arguments = results, labels, settings.washout, has_ages(table), bool(data.mark)
         save_section(out, "incident", incident_section, *arguments)
         notes.facts["incident"] = True
     else:

@@ -62,8 +62,8 @@ class Linked:
         doubtful = (earliest <= self.start) & (earliest != UNDATED) & ~other_sex
         left_out = {
             "no cover by the records": ~self.diagnoses.covered,
-            "a sex that the endpoint is not for, or none": other_sex,
-            "an excluding or unconfirmed code before entry": doubtful & ~prevalent,
+            "a sex other than the endpoint's": other_sex,
+            "an excluding or lone code before entry": doubtful & ~prevalent,
         }
         return History(np.where(case, first, UNDATED), undated, left_out)
 
