@@ -108,6 +108,22 @@ def test_other_systems_keep_their_own_rules(tmp_path):
         read(tmp_path, files, "x: [C10]")
 
 
+def test_a_system_that_goes_unused_is_named(tmp_path):
+    rows = ["a C18 ICD-10-GM", "b C18 ICD10PCS", "c C18 hospital", "d C18 OPCS-4"]
+    diagnoses, notes = read(tmp_path, long(*rows, header="IID code system"), "x: [C18]")
+    assert statuses(diagnoses) == {"x": "1000"}
+    assert counted(notes, "which no endpoint has") == 3
+    assert "the system ICD10PCS, HOSPITAL." in notes.warnings[0]
+
+
+def test_codes_that_were_saved_as_numbers(tmp_path):
+    table = pd.DataFrame({"eid": list("abc"), "p53_i0": "2008-01-01"})
+    table["p20002_i0_a0"] = [1223, None, 1065]
+    files = {"p.csv": table} | long("b 8.5", "c 250.1", header="IID icd9")
+    diagnoses, _ = read(tmp_path, files, "x: [20002:1223]\ny: [008.5]")
+    assert statuses(diagnoses) == {"x": "100-", "y": "010-"}
+
+
 def test_an_impossible_date_is_counted_and_never_a_first_date(tmp_path):
     files = long(
         "a C18 1949-12-31", "a C18 2005-06-07", "b C18 2999-01-01", "c C18 1900-01-01", "d C18 NA"
@@ -162,7 +178,16 @@ def test_an_item_that_matches_nothing_is_named(tmp_path):
         (long("a C18 2001-02-03", header="who code date"), None, "IID=<that column>"),
         (long("a C18 2001-02-03", " C18 2001-02-03"), None, "line 3.*is no ID"),
         (long("a 0 C18", header="eid ins_index diag_icd10"), None, "in the table hesin"),
-        (long("a C18", header="eid p41270"), None, "Export field 41280"),
+        (long("a C18", header="eid p41270"), None, "Export all of field 41280"),
+        (long("a 85", "b 389", header="IID icd9"), None, "lost its leading zeros"),
+        (long("a C18|C19 2001-01-01", header="eid p41270 p41280_a0"), None, "every column"),
+        (long("1 C18 2001-01-01") | {"b.csv": "IID,code\n1.0,C18\n"}, None, "respelt IDs"),
+        (
+            long("a 1 C18", "a 2 C18", header="eid ins_index diag_icd10")
+            | {"hesin.csv": "eid,ins_index,epistart\na,0,2001-01-01\n"},
+            None,
+            "no episode in hesin",
+        ),
         (long(), None, "there is no code"),
         ({"cut.parquet": "PAR1 and no more"}, None, "cannot be read as a Parquet table"),
     ],

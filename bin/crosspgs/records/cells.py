@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crosspgs.errors import InputError
-from crosspgs.records.codes import EITHER, Code, Codebook, system_named, systems_by_shape
+from crosspgs.records.codes import EITHER, ICD9, Code, Codebook, system_named, systems_by_shape
 from crosspgs.records.columns import Columns
 from crosspgs.records.layouts import OPTION, CodeColumn
 from crosspgs.tables.spellings import MISSING_WORDS
@@ -20,6 +20,7 @@ class CodeCells:
 
     def __init__(self, table: Columns, column: CodeColumn, codebook: Codebook) -> None:
         self.codebook = codebook
+        self.place = f"{table.header.name}, column {column.name}"
         self.is_doubtful = False  # whether a code may be of ICD-9 or of ICD-10
         self.cell = table[column.name].numbers
         lists = _split(table[column.name].cells)
@@ -28,6 +29,7 @@ class CodeCells:
         written = _without_missing(lists.flatten()).dictionary_encode()
         self.spelling = written.indices.to_numpy()
         self.texts = written.dictionary.to_pylist()
+        self.has_points = any("." in text for text in self.texts)
 
         self.systems = [column.system]
         self.system = np.broadcast_to(np.uint8(0), len(table))
@@ -76,6 +78,11 @@ class CodeCells:
         code = Code.of(self.systems[system] or self.shapes[spelling], self.texts[spelling])
         if not code.text or code == NO_CONCEPT:
             return NO_CODE
+        if code.system == ICD9 and len(self.texts[spelling]) < 3 and not self.has_points:
+            raise InputError(
+                f'{self.place}: "{self.texts[spelling]}" has lost its leading zeros, so 389 could '
+                "be 038.9 or 389. Export the codes again, as text."
+            )
         self.is_doubtful |= code.system == EITHER
         return self.codebook.number(code, self.texts[spelling])
 

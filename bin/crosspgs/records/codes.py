@@ -14,8 +14,8 @@ HIERARCHICAL = {ICD9, ICD10, EITHER, "ICD8", "OPCS3", "OPCS4", "ATC"}
 READ = {"READ2", "CTV3"}  # here letter case matters, and points fill a code to five characters
 # Other names of systems. Procedures, such as ICD10PCS, are systems of their own.
 SYSTEM_NAMES = {
-    ICD9: r"(ICD)?0?9(CM|WHO)?|ICD9DX",
-    ICD10: r"(ICD)?10(CM|WHO|GM|AM|CA|SE|CN|FI)?|ICD10DX",
+    ICD9: r"0?9|ICD0?9(?!.*(PROC|PCS|OP|V3|VOL3)).*",
+    ICD10: r"10|ICD10(?!.*(PROC|PCS|OP)).*",
     "SNOMED": r"SNOMEDCT",
     "READ2": r"READ(V2)?",
     "CTV3": r"READV?3",
@@ -26,6 +26,17 @@ SHAPES = {
     r"\d{3}(\.?\d{0,2})|\d\d?\.\d\d?|E\d{3}\.\d": ICD9,
     r"V\d\d\.?\d{0,2}|E(0[0-3]|[89]\d)\d\d?": EITHER,
     r"[A-Z]\d[\dA-Z](\.?[\dA-Z]{0,4})": ICD10,
+}
+KNOWN_SYSTEMS = {
+    *HIERARCHICAL,
+    *READ,
+    UNNAMED,
+    "SNOMED",
+    "OMOP",
+    "20001",
+    "20002",
+    "20003",
+    "20004",
 }
 MARKS = "*+†‡!-"  # after an ICD code: a manifestation, its cause, or an unfilled place
 LAST_CHARACTER = chr(0x10FFFF)
@@ -43,7 +54,7 @@ class Code(NamedTuple):
         if system in READ:
             return cls(system, written.strip().rstrip("."))
         if system not in HIERARCHICAL:
-            return cls(system, written.strip().upper())
+            return cls(system, re.sub(r"^(\d+)\.0$", r"\1", written.strip().upper()))
         text = _bare(written)
         category, _, detail = text.partition(".")
         if system == ICD9 and category.isdecimal():
@@ -92,9 +103,12 @@ def systems_by_shape(texts: Sequence[str]) -> list[str]:
 
 
 def _bare(written: str) -> str:
-    """`E11.9` of `e11.9 Without complications`, and `250.1` of `250,1`."""
+    """`E11.9` of `e11.9 Without complications`, and `250.1` of `250,1`.
+
+    A column of numbers with gaps is saved with decimals, which makes `2501.0` of `2501`.
+    """
     first_word = written.upper().strip().partition(" ")[0]
-    return first_word.rstrip(MARKS).replace(",", ".")
+    return re.sub(r"^(\d{4,})\.0$", r"\1", first_word.rstrip(MARKS).replace(",", "."))
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ class Diagnoses:
     days: np.ndarray  # those on which there is any record, in order
     register: Register | None
     people: Ids
+    people_of_files: dict[str, np.ndarray]
     lists_cover: bool  # otherwise everybody is covered, with a record or without
     # As in `Records`.
     covered: np.ndarray

@@ -1,5 +1,6 @@
 """Joins the health records to the definitions of endpoints."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import numpy as np
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.records.code_lists import CodeLists
-from crosspgs.records.codes import EITHER
+from crosspgs.records.codes import EITHER, KNOWN_SYSTEMS
 from crosspgs.records.diagnoses import Diagnoses, OwnCodes, PeopleLists
 from crosspgs.records.endpoints import Definitions
 from crosspgs.records.layouts import OPTION, Layout, read_layouts
 from crosspgs.records.phecodes import PhecodeMap, is_phecode_map
-from crosspgs.records.reading import Records, Register, read_records
+from crosspgs.records.reading import SCOPE, Records, Register, read_records
 from crosspgs.tables.header import listing
 
 
@@ -40,7 +41,7 @@ def diagnose(
     listed_once = any(layout.codes and layout.lists_codes_once for layout in layouts)
     min_dates = settings.min_dates or (1 if listed_once else written.usual_min_dates)
     definitions = written.match(records.codes, min_dates, notes)
-    _refuse_doubtful_codes(records, definitions)
+    _check_systems(records, definitions, notes)
     if isinstance(written, PhecodeMap) and written.is_american and any(map(_is_british, layouts)):
         notes.warn(
             f"{written.file} is a map for ICD-10-CM, but UK Biobank has WHO's ICD-10. Some "
@@ -68,6 +69,7 @@ def diagnose(
         days=records.days,
         register=register,
         people=records.people,
+        people_of_files=records.people_of_files,
         lists_cover=any(layout.lists_cover for layout in layouts),
         covered=records.covered,
         male=records.male,
@@ -80,9 +82,19 @@ def _is_british(layout: Layout) -> bool:
     return bool(layout.codes and layout.header.find("eid"))
 
 
-def _refuse_doubtful_codes(records: Records, definitions: Definitions) -> None:
-    """A code that may be of either system stops the run if it could decide an endpoint."""
-    used = (records.codes[number] for number in np.unique(np.concatenate(definitions.lists)))
+def _check_systems(records: Records, definitions: Definitions, notes: Notes) -> None:
+    """Name the unused systems, and stop if a code of either ICD could decide an endpoint."""
+    used = [records.codes[number] for number in np.unique(np.concatenate(definitions.lists))]
+    unused = Counter(code.system for code in records.codes)
+    for system in {code.system for code in used}:
+        del unused[system]
+    for system, count in unused.items():
+        notes.count(SCOPE, "codes", f"of the system {system}, which no endpoint has", count)
+    if unknown := [system for system in unused if system not in KNOWN_SYSTEMS]:
+        notes.warn(
+            f"No endpoint has a code of the system {listing(unknown)}. If those records hold "
+            "diagnoses in ICD-9 or ICD-10, call their system so."
+        )
     doubtful = [code.text for code in used if code.system == EITHER]
     if doubtful:
         raise InputError(

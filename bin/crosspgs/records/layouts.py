@@ -214,10 +214,11 @@ def _participant_table(
             for other, name in fields.items()
             if (other.number, other.instance) == (rule["dates"], key.instance)
         }
-        if not any(other.number == rule["dates"] for other in fields):
+        has_dates = key.place in dates or rule["by"] != "array"
+        if not (has_dates and any(other.number == rule["dates"] for other in fields)):
             raise InputError(
                 f"{header.name}: it has the codes of field {key.number} without their dates. "
-                f"Export field {rule['dates']} in the same table."
+                f"Export all of field {rule['dates']} in the same table."
             )
         code_column = CodeColumn(column, rule["system"])
         if rule["by"] == "death":

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from crosspgs.errors import InputError
 from crosspgs.kernels.records import UNDATED
 from crosspgs.notes import Notes
 from crosspgs.parallel import chunks
@@ -128,8 +129,12 @@ class _Days:
         """For each code of a cell, the day in the column of its place within that cell."""
         days = np.full(len(rows), UNDATED, np.int32)
         for place, codes in pd.Series(places).groupby(places).indices.items():
-            if place in columns:
-                days[codes] = self.at(columns[place], rows[codes])
+            if place not in columns:
+                raise InputError(
+                    f"{self.table.header.name}: somebody has more codes than there are columns of "
+                    f"dates up to {columns[max(columns)]}. Export every column of that field."
+                )
+            days[codes] = self.at(columns[place], rows[codes])
         return days
 
 

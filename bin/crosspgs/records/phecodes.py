@@ -118,7 +118,7 @@ class PhecodeMap:
 def _codes(table: Table, column: str) -> list[Code]:
     texts = table.raw(column).tolist()
     if system_column := table.find(*SYSTEM_COLUMNS):
-        labels = table.raw(system_column)
+        labels = table.text(system_column).fillna("")
         systems = labels.map({label: system_named(label) for label in labels.unique()}).tolist()
     elif system := next(CODE_COLUMNS[name] for name in CODE_COLUMNS if table.find(name) == column):
         systems = [system] * len(texts)

@@ -23,6 +23,7 @@ SCOPE = "--records"  # of the counts
 PLACEHOLDERS = as_days(
     np.array(["1901-01-01", "1902-02-02", "1903-03-03", "1909-09-09"], "datetime64[D]")
 )
+MOST_WITHOUT_EPISODE = 0.05  # more are no slips: the two tables do not belong together
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Records:
     """What all files say. The arrays from `covered` on have a value for each of the `people`."""
 
     people: Ids
+    people_of_files: dict[str, np.ndarray]  # their numbers
     codes: list[Code]
     spellings: list[str]  # of the codes, as the records have them
     doubtful_files: list[str]  # those with codes that may be of ICD-9 or of ICD-10
@@ -96,7 +98,7 @@ def read_records(layouts: Sequence[Layout], register: Register | None, notes: No
             coded = file.coded.pop()
             person = place.take(coded.person)
             covered[person] = True
-            day = _dated_elsewhere(coded, person, death, episodes)
+            day = _dated_elsewhere(file.people.name, coded, person, death, episodes)
             undated.update(_undate_impossible(day, birth.take(person), today))
             has_record[day] = True
             entries[filled : filled + len(day)] = packed(person, day, coded.code)
@@ -111,6 +113,7 @@ def read_records(layouts: Sequence[Layout], register: Register | None, notes: No
     male[male != fact("male", np.fmax)] = np.nan
     return Records(
         people,
+        {file.people.name: place for file, place in zip(files, places, strict=True)},
         list(codebook.numbers),
         codebook.spellings,
         [file.people.name for file in files if file.is_doubtful],
@@ -134,6 +137,10 @@ def _everybody(of_files: list[Ids]) -> tuple[Ids, list[np.ndarray]]:
         of_files = [Ids(ids.name, None, ids.short) for ids in of_files]
         for ids in of_files:
             ids.refuse_repeats("It is in several families, so give every file of --records a FID.")
+    largest = max(of_files, key=len)
+    for ids in of_files:
+        if ids is not largest:
+            locate(ids, largest, Notes(), required=False)  # refuses 1001.0 beside 1001
     numbers, _ = pd.factorize(pd.concat([ids.full for ids in of_files]))
     _, first_rows = np.unique(numbers, return_index=True)
     fid = None if of_files[0].fid is None else pd.concat([ids.fid for ids in of_files])
@@ -158,14 +165,21 @@ def _episodes(files: list[RecordFile], places: list[np.ndarray]) -> pd.Series:
 
 
 def _dated_elsewhere(
-    coded: Coded, person: np.ndarray, death: np.ndarray, episodes: pd.Series
+    file: str, coded: Coded, person: np.ndarray, death: np.ndarray, episodes: pd.Series
 ) -> np.ndarray:
     """The codes' days, where those without their own take that of the death or the episode."""
     if coded.dated_by == "death":
         other_day = death[person]
     elif coded.dated_by and coded.episode is not None:
         keys = _episode_keys(person, coded.episode)
-        other_day = episodes.reindex(keys, fill_value=UNDATED).to_numpy(np.int32)
+        row = episodes.index.get_indexer(keys)
+        other_day = np.append(episodes.to_numpy(np.int32), np.int32(UNDATED)).take(row)
+        is_lost = (row < 0) & (coded.day == UNDATED)
+        if len(episodes) and is_lost.sum() > MOST_WITHOUT_EPISODE * len(row) + 1:
+            raise InputError(
+                f"{file}: many of its rows have no episode in hesin with the same eid and "
+                "ins_index, and so no date. Export both tables whole, from one release."
+            )
     else:
         return coded.day
     return np.where(coded.day == UNDATED, other_day, coded.day)

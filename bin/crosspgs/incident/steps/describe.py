@@ -100,6 +100,9 @@ def _count_people(ours: CohortDiagnoses, notes: Notes) -> None:
     strangers = (ours.person == len(ours)).sum()
     absent = (~ours.aligned(recorded.covered, False)).sum()
     notes.count(SCOPE, "people", "ignored: not in the cohort", strangers)
+    for file, people in recorded.people_of_files.items():
+        if (ours.person[people] == len(ours)).all():
+            notes.warn(f"{file}: none of its people is in the cohort. Check its IDs.", first=True)
     fate = "not covered, so without a status" if recorded.lists_cover else "controls"
     notes.count(SCOPE, "people", f"without any record: {fate}", absent)
     if 2 * absent > len(ours) and not recorded.lists_cover:
