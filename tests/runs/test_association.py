@@ -13,6 +13,7 @@ import yaml
 from association_experiments import read_ssf
 from batches import lose_heterozygotes
 from crosspgs import Design, InputError
+from crosspgs.association import tails
 from crosspgs.association.steps import run as run_step
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.simulation.cohort import simulate_cohort, write_cohort
@@ -251,3 +252,16 @@ def test_relatives_are_sought_even_when_the_folds_are_given(tmp_path):
     options = files_of(tmp_path / "c") | QUICK | {"relatives": "estimate", "folds": 5}
     surveyed = new_run(tmp_path, **options, fold_file=tmp_path / "c.folds.tsv").survey()
     assert len(Cohort(surveyed.folder / "final_cohort").relatives.query("kinship > 0.15")) > 90
+
+
+def test_a_sample_of_a_common_alleles_dosages_gives_the_same_correction(
+    genotypes, retest, tmp_path, monkeypatch
+):
+    people, variants, calls = genotypes
+    dosages = blurred(np.random.default_rng(0), calls.clip(0).astype(float), noise=0.1)
+    path = write_pgen(tmp_path / "t.pgen", people, variants, dosages)
+    exact = read_ssf(retest(path).folder, "B1")
+    monkeypatch.setattr(tails, "MANY_COPIES", 400)
+    sampled = read_ssf(retest(path).folder, "B1")
+    assert not exact["beta"].equals(sampled["beta"])
+    assert np.allclose(exact[NUMBERS[:2]], sampled[NUMBERS[:2]], rtol=0.03)

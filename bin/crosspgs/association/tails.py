@@ -55,10 +55,9 @@ class Tails:
         if not len(chosen):
             return
         if block.FRACTIONAL:
-            dosages, tables = self._tables_of_dosages(block, chosen)
+            dosages, tables = self._tables_of_dosages(block, chosen, copies)
         else:
             dosages, tables = self._tables_of_calls(block, chosen, first, second, copies)
-        tables[:, 0] = (self.everybody - tables[:, 1:].sum(axis=1)).clip(0)
         dosages, tables = dosages[:, :-1].copy(), tables[:, :-1].copy()  # the last have no call
         weights = tables @ self.variances
         dosages -= (np.vecdot(dosages, weights) / weights.sum(axis=1))[:, None]
@@ -116,14 +115,20 @@ class Tails:
         looked_up = np.zeros_like(tables[few])
         tabulate_calls(block.words, chosen[few], self.kinds, self.trials, looked_up)
         tables[few] = looked_up
+        tables[:, 0] = (self.everybody - tables[:, 1:].sum(axis=1)).clip(0)
         return np.tile([0.0, 1, 2, np.nan], (len(chosen), 1)), tables
 
     def _tables_of_dosages(
-        self, block: GenotypeBlock, chosen: np.ndarray
+        self, block: GenotypeBlock, chosen: np.ndarray, copies: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The same. For a common allele, an even sample of the tiles stands for everybody."""
         tables = np.zeros((len(chosen), 2 * LEVELS_A_COPY + 2, len(self.everybody)))
         totals = np.zeros(tables.shape[:2])
-        tabulate_dosages(
-            block.words.view(np.uint16), chosen, self.kinds, self.trials, tables, totals
-        )
-        return np.nan_to_num(totals / tables.sum(axis=2)), tables
+        # Where many lack the trait, a sample of the tiles could miss all those who have it.
+        can_sample = self.model.seen.mean() > 0.5
+        strides = 1 + (copies[chosen] // MANY_COPIES * can_sample).astype(np.int64)
+        tiles = block.words.view(np.uint16)
+        tabulate_dosages(tiles, chosen, strides, self.kinds, self.trials, tables, totals)
+        by_level = tables.sum(axis=2)
+        tables *= (self.everybody.sum() / by_level.sum(axis=1))[:, None, None]
+        return np.nan_to_num(totals / by_level), tables

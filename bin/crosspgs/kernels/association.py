@@ -62,19 +62,27 @@ def tabulate_calls(
 
 @kernel
 def tabulate_dosages(
-    tiles: Short3, variants: Long1, kinds: Byte1, trials: Double1, tables: Double3, totals: Double2
+    tiles: Short3,
+    variants: Long1,
+    strides: Long1,
+    kinds: Byte1,
+    trials: Double1,
+    tables: Double3,
+    totals: Double2,
 ) -> None:
-    """As `tabulate_calls`, by level of dosage. `totals` gets each level's dosages x trials."""
+    """As `tabulate_calls`, by level of dosage, for everybody in one of so many `strides` of tiles.
+
+    `totals` gets each level's sum of dosage x trials.
+    """
     width = COPY // LEVELS_A_COPY
     for row, variant in enumerate(variants):
-        for tile in range(len(tiles)):
+        for tile in range(0, len(tiles), strides[row]):
             for place in range(TILE):
-                steps = np.int64(tiles[tile, variant, DOSAGES_START + place])
-                if steps:
-                    slot = tile * TILE + place
-                    level = -1 if steps == NO_DOSAGE else (steps + width - 1) // width
-                    tables[row, level, kinds[slot]] += trials[slot]
-                    totals[row, level] += trials[slot] * steps / COPY
+                steps = np.int64(item(tiles, (tile, variant, DOSAGES_START + place)))
+                slot = tile * TILE + place
+                level = -1 if steps == NO_DOSAGE else (steps + width - 1) // width
+                tables[row, level, kinds[slot]] += trials[slot]
+                totals[row, level] += trials[slot] * steps * (1 / COPY)
 
 
 @kernel
