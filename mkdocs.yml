@@ -30,11 +30,13 @@ nav:
       - guide/own-analysis.md
       - guide/association.md
       - guide/risk.md
+      - guide/records.md
       - guide/genomes.md
       - guide/new-people.md
       - guide/person.md
       - guide/cluster.md
       - guide/uk-biobank.md
+      - guide/all-of-us.md
   - Reference:
       - reference/parameters.md
       - reference/inputs.md
@@ -43,9 +45,11 @@ nav:
       - reference/gwas.md
       - reference/weights.md
       - reference/risk-inputs.md
+      - reference/records.md
       - reference/family-history.md
       - reference/outputs.md
       - reference/outputs-association.md
+      - reference/outputs-records.md
       - reference/outputs-family.md
       - reference/outputs-sharing.md
       - reference/outputs-person.md
@@ -61,6 +65,7 @@ nav:
       - methods/blending.md
       - methods/evaluation.md
       - methods/association.md
+      - methods/records.md
       - methods/family-history.md
       - methods/new-people.md
       - methods/risk.md
