@@ -1,6 +1,7 @@
 """Whole runs with planted causal effects, interactions and indirect genetic effects."""
 
 import warnings
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,7 @@ from crosspgs.errors import InputError
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.stats.adjust import orthonormal_basis, residuals
 from documented import omissions
+from in_process import files_of, surveyed
 
 GENOME = {"variants": 3300, "chromosomes": 22, "spacing": 500_000, "causal": 15, "missing": 0}
 DESIGN = Design(people=3000, sibling_pairs=1000, minority=0.2, fst=0.05, pcs=1, traits=2, **GENOME)
@@ -194,3 +196,11 @@ def test_a_useless_instrument_gives_no_estimate(study, instrument):
     assert rows.loc["bmi", "p"].isna().all() == (instrument == "empty")
     assert rows.loc["school", "estimate"].notna().all()
     assert any("bmi.instrument is weak" in warning for warning in again.warnings)
+
+
+def test_a_few_chromosomes_cannot_tell_siblings(tmp_path):
+    design = replace(DESIGN, people=400, sibling_pairs=100, chromosomes=3, variants=1500)
+    write_cohort(design, tmp_path / "c")
+    folder, _ = surveyed(tmp_path, **files_of(tmp_path / "c"), pc_count=0)
+    pairs = pd.read_csv(folder / "relatives.tsv", sep="\t")
+    assert len(pairs) > 80 and pairs["full_siblings"].isna().all()

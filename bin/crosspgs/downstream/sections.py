@@ -136,6 +136,7 @@ def _forest(names: list[str], estimates: pd.DataFrame, x_label: str, null: float
     """A row for each name, with the estimate and the two limits in that row of `estimates`."""
     figure, panel = row_each(names, x_label, row_height=0.22)
     figure.set_figwidth(9)
+    figure.set_layout_engine("constrained", w_pad=0.15)  # or long names lose their first letter
     panel.set_yticklabels(names)
     panel.axvline(null, color=GREY, linewidth=1)
     estimate, low, high = estimates.to_numpy(float).T

@@ -11,6 +11,9 @@ from crosspgs.population.kinship import KinshipSearch, find_pairs, plan_search
 from crosspgs.population.panel_files import PILOT, Panel
 from crosspgs.population.planes import person_planes
 
+# On fewer chromosomes, half-siblings and cousins often share as much as full siblings do.
+FEWEST_CHROMOSOMES = 10
+
 
 def passed_people(call_rates: Path) -> np.ndarray:
     """Return a mask of the people with enough calls, from the file of `call_rates`."""
@@ -43,6 +46,8 @@ def pairs_among(
     pairs = find_pairs(search, *planes)
     people = np.concatenate([calls.groups[group] for group in groups])
     kinship, siblings = pairs[["kinship", "siblings"]].to_numpy().T
+    if calls.variants["chrom"].nunique() < FEWEST_CHROMOSOMES:
+        siblings = np.full(len(pairs), np.nan)
     return pair_table(people[pairs["one"]], people[pairs["other"]], kinship, siblings)
 
 

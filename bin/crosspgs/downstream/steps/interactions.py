@@ -42,8 +42,9 @@ def find_interactions(tested: Path, modifiers: Path, threads: int = 1, out: Path
     notes.count("--interactions", "tests", "not made: too few people or cases", untested.sum())
     if untested.all():
         notes.warn(
-            "No interaction could be tested. A test needs five people, or five cases, for each "
-            "column of its regression, and each covariate adds at least three columns."
+            "No interaction could be tested. A test needs a phenotype other than the modifier, "
+            "and five people or cases for each column of its regression. Each covariate adds at "
+            "least three columns."
         )
     notes.save(out / "interactions.notes.json")
 

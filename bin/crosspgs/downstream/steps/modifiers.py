@@ -80,7 +80,8 @@ def _read(
     declared = column in map(header.find, settings.categorical)
     is_numeric = table.text(column).dropna().str.fullmatch(r"-?\d+(\.\d*)?").all()
     if not table.has_numbers(column) or (declared and not is_numeric):
-        return column, _label_of_each(records, table.labels(column), column, notes)
+        labels = table.labels(column).str.normalize("NFKC")
+        return column, _label_of_each(records, labels, column, notes)
     numbers = read_measurements(table, column, settings.missing_codes, notes, declared)
     if column_key(column) == "sex" and 2 in numbers:
         numbers[numbers == 0] = np.nan  # PLINK's unknown sex

@@ -63,9 +63,10 @@ def _sibships(analysis: Analysis, notes: Notes) -> np.ndarray:
     """
     pairs = analysis.pairs
     pairs = pairs[pairs["source"] != POSSIBLE]
-    pairs = pairs.groupby(["one", "other"], as_index=False)[["kinship", "siblings"]].first()
-    untold = (is_first_degree(pairs["kinship"]) & pairs["siblings"].isna()).sum()
-    notes.count("siblings", "people", "pairs left out: may be a parent and child", untold)
+    pairs = pairs.groupby(["one", "other"], as_index=False).first()
+    unknown = is_first_degree(pairs["kinship"]) & pairs["siblings"].isna()
+    notes.count("siblings", "people", "pairs left out: may be other relatives", unknown.sum())
+    untold = (unknown & (pairs["source"] == "table")).sum()
     if untold >= FEWEST_SIBSHIPS:
         notes.warn(
             "--relatives does not tell siblings from parents and children in "
