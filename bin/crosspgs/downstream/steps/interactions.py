@@ -39,12 +39,14 @@ def find_interactions(tested: Path, modifiers: Path, threads: int = 1, out: Path
     publish(rows, analysis.mark, out / "interactions.tsv")
     save_section(out, "interactions", interactions_section, rows, bool(analysis.mark))
     untested = rows["z"].isna()
-    notes.count("--interactions", "tests", "not made: too few people or cases", untested.sum())
-    if untested.all():
+    notes.count(
+        "--interactions", "tests", "not made: too few people, cases or values", untested.sum()
+    )
+    for name in sorted(set(notes.facts["interactions"]) - set(rows["modifier"][~untested])):
         notes.warn(
-            "No interaction could be tested. A test needs a phenotype other than the modifier, "
-            "and five people or cases for each column of its regression. Each covariate adds at "
-            "least three columns."
+            f"No interaction with {name} could be tested. A test needs another phenotype, whose "
+            f"people differ in {name}, and five people or cases for each column of its regression. "
+            "Each covariate adds at least three columns."
         )
     notes.save(out / "interactions.notes.json")
 
