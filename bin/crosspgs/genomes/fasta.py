@@ -14,8 +14,8 @@ from crosspgs.genomes.loci import POSITION_MASK, chromosome_start, plain_chromos
 from crosspgs.tables.header import listing
 from crosspgs.tables.text import open_bytes
 
-WINDOW_BITS = 16  # the bases of a window are read at once
-COMPARED_RECORDS = 5000  # another build differs in three of four
+WINDOW_BITS = 18  # the bases of a window are read at once
+COMPARED_RECORDS = 2000  # another build differs in three of four
 UNKNOWN = 0  # in place of a base's letter
 IS_BASE = np.isin(np.arange(256), list(b"ACGT"))
 
@@ -52,11 +52,11 @@ class Fasta:
         start = (first & POSITION_MASK) - 1
         if contig is None or start < 0:
             return ""
-        return self._fetch(contig, start, start + stop - first)
+        return self._fetch(contig, start, start + stop - first).upper()
 
     def _fetch(self, contig: str, start: int, stop: int) -> str:
         try:
-            return self.file.fetch(contig, start, stop).upper()
+            return self.file.fetch(contig, start, stop)
         except (OSError, ValueError):
             raise InputError(
                 f"--reference: {self.name} is truncated, or its .fai is another file's. Copy both "
@@ -74,6 +74,7 @@ class Fasta:
                 size = offsets.max() + 1 - start
                 window = self._fetch(contig, start, start + size).ljust(size).encode()
                 letters[places] = np.frombuffer(window, np.uint8)[offsets - start]
+        letters = np.frombuffer(letters.tobytes().upper(), np.uint8)  # repeats are in lower case
         return np.where(IS_BASE[letters], letters, UNKNOWN)
 
     def require_same_genome(self, genome: Genome) -> None:
