@@ -143,8 +143,9 @@ process INDEX_BGEN {
 // Decides on the people, variants and covariates. It sees no phenotype, and no genotype file.
 // Code: bin/crosspgs/planning/steps/prepare.py
 // Takes: variant_lists, people_lists, keep, remove, extract, exclude, fold_file, train_keep, relatives, given_scores,
-// earlier_relatives, covar
+// earlier_relatives, earlier_sex_check, covar
 // Makes: roster, survey_plan, too_many_variants
+// Publishes: sex_check.tsv
 process PREPARE {
     tag "${title}"
     label 'tables'

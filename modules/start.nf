@@ -5,7 +5,7 @@
 // Takes: schema
 // Makes: configuration, variant_lists, people_lists, bgen, bgen_sample, vcf, vcf_index, fai, test_variant_lists,
 // test_people_lists, test_bgen, test_bgen_sample, test_vcf, given_scores, earlier_pcs, earlier_cohort_pcs,
-// earlier_relatives
+// earlier_relatives, earlier_sex_check
 process CONFIGURE {
     tag "${title}"
 

@@ -39,7 +39,9 @@ def trained(tmp_path_factory):
     pheno = pd.read_csv(folder / "c.pheno.tsv", sep="\t")
     pheno["Q1"] = np.exp(pheno["Q1"])  # so that --transform has work to do in each half-fold
     pheno["origin"] = cohort.people["minority"].map({False: "here", True: "there"})
-    tables = {"pheno": pheno, "covar": folder / "c.covar.tsv", "ancestry": "origin"}
+    covar = pd.read_csv(folder / "c.covar.tsv", sep="\t")
+    covar.loc[:2, "sex"] = 3 - covar["sex"]  # which only the genotypes can show to be wrong
+    tables = {"pheno": pheno, "covar": covar, "ancestry": "origin"}
     tables |= {"outcomes": "Q2", "progress": False}
     run = {"genotypes": folder / "c.bed", "relatives": folder / "c.kin0", "methods": "ct,bayes"}
     crosspgs.cross_predict(**tables, **run).save(folder / "results")
@@ -56,7 +58,9 @@ def test_an_earlier_runs_scores_repeat_its_tables(trained, tmp_path):
     assert pd.read_csv(folder / "results/pcs.tsv", sep="\t").shape[1] > 2
     crosspgs.evaluate(scores=folder / "results/scores.tsv", **tables).save(tmp_path)
     for name in TABLES:
-        assert (tmp_path / f"{name}.tsv").read_text() == (folder / f"results/{name}.tsv").read_text()
+        assert (tmp_path / f"{name}.tsv").read_text() == (
+            folder / f"results/{name}.tsv"
+        ).read_text()
 
 
 def test_cross_predicted_scores_keep_their_wider_intervals(trained):
@@ -91,7 +95,9 @@ def test_new_people_are_tested_with_their_own_pcs(trained, tmp_path, origin):
     left = table[["Q1", "y"]] - x.to_numpy() @ np.linalg.lstsq(x, table[["Q1", "y"]])[0]
     r = results.metrics.set_index(["score", "trait"])["r"]["Q1", "Q1"]
     assert r > 0.3 and r == pytest.approx(left.corr().iloc[0, 1], abs=1e-4)
-    assert "were built by cross-prediction" not in (results.save(tmp_path) / "report.html").read_text()
+    assert (
+        "were built by cross-prediction" not in (results.save(tmp_path) / "report.html").read_text()
+    )
 
     tables = new_people(folder) | {"genotypes": None}
     again = crosspgs.evaluate(scores=tmp_path / "scores.tsv", **tables)
@@ -134,11 +140,21 @@ def test_each_score_is_tested_in_those_who_have_it(small):
 def test_other_programs_tables_give_the_same_result(small):
     expected = crosspgs.evaluate(**small, traits="bmi").metrics
     scores = small["scores"][::-1]
-    of_plink = scores.rename(columns={"IID": "#IID"}).assign(PHENO1=1, ALLELE_CT=280)
+    of_plink = scores.set_index("IID").add_suffix("_AVG").assign(bmi=range(2000), ALLELE_CT=280)
     of_pgsc_calc = scores.melt("IID", var_name="PGS", value_name="SUM").assign(DENOM=9, AVG=0)
     for table in (of_plink, of_pgsc_calc, scores.assign(pgs=scores["pgs"] + 1e6)):
         metrics = crosspgs.evaluate(**small | {"scores": table}, traits="bmi").metrics
+        metrics["score"] = metrics["score"].str.removesuffix("_AVG")
         pd.testing.assert_frame_equal(metrics, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("code", "listed"), [(-999, None), (-9, None), (77, "pgs=77")])
+def test_a_missing_code_is_no_score(small, code, listed):
+    small["scores"].loc[:39, "pgs"] = np.nan
+    expected = crosspgs.evaluate(**small, traits="bmi").metrics
+    small["scores"].loc[:39, "pgs"] = code
+    metrics = crosspgs.evaluate(**small, traits="bmi", missing_codes=listed).metrics
+    pd.testing.assert_frame_equal(metrics, expected)
 
 
 @pytest.mark.parametrize(
@@ -149,8 +165,9 @@ def test_other_programs_tables_give_the_same_result(small):
         (lambda table: table.assign(other=np.nan), {}, "column other: it is empty"),
         (lambda table: table.assign(other="high"), {}, 'line 2, column other.*"high"'),
         (lambda table: pd.concat([table, table[:1]]), {}, "is on more than one row"),
+        (lambda table: table.replace({"p7": ""}), {}, "line 9, column IID"),
         (lambda table: table[["IID"]], {}, "no column of scores"),
-        (lambda table: table[:1], {}, "column bmi: it is constant"),
+        (lambda table: table[:1], {}, "Too few people"),
         (lambda table: table[:3], {}, "Too few people"),
         (None, {"outcomes": "icd_D"}, "column icd_D: it is constant"),
         (None, {"outcomes": "icd_C", "traits": None}, "nothing is left to test"),

@@ -1,5 +1,6 @@
 """What `cross_predict`, `score` and `predict_risk` return."""
 
+import json
 import os
 import shutil
 import warnings
@@ -64,4 +65,8 @@ class Results:
                 shutil.copytree(path, target / path.name, dirs_exist_ok=True)
             else:
                 shutil.copy(path, target)
+        # By this list, a later run of the command knows which files to move aside.
+        files = sorted(path.relative_to(target) for path in target.rglob("*") if path.is_file())
+        listed = {file.as_posix(): True for file in files}
+        (target / "provenance/files.json").write_text(json.dumps(listed, indent=4))
         return target

@@ -107,6 +107,11 @@ def check_phenotypes(
     `trains` masks the people who may train. `halves` comes from `half_folds`; without it, the
     folds are taken to be even.
     """
+    if len(trains) < LEAST_PEOPLE_PER_HALF and not options.trains:
+        raise InputError(
+            f"Too few people to test a score: the cohort has {len(trains)}. To score them without "
+            "testing, leave out --pheno."
+        )
     covariate_keys = set(map(column_key, covariates.columns))
     least_people = max(LEAST_PEOPLE_PER_HALF, len(covariates.names) + SPARE_PEOPLE)
     explanatory = with_reference_levels(covariates.names, covariates.values)

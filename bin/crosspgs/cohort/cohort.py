@@ -118,10 +118,10 @@ class Cohort:
 
     @property
     def table_columns(self) -> list[str]:
-        """The names of all columns of --pheno and --covar."""
-        has_pheno = (self.folder / "pheno_columns").exists()
-        pheno_columns = self.part("pheno_columns", list) if has_pheno else []
-        return [*pheno_columns, *self.part("covar_columns", list)]
+        """The names of all columns of --pheno, --covar and --scores."""
+        parts = ["pheno_columns", "covar_columns", "score_columns"]
+        present = [part for part in parts if (self.folder / part).exists()]
+        return [column for part in present for column in self.part(part, list)]
 
     @cached_property
     def covariates(self) -> np.ndarray:

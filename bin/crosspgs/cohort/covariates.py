@@ -1,7 +1,7 @@
 """Builds the covariate matrix: numbers and indicators, standardised and of full rank."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,7 @@ class Covariates:
     lacking: dict[str, np.ndarray] = field(default_factory=dict)  # who has no value, by column
     scales: dict[str, tuple[float, float]] = field(default_factory=dict)  # mean and SD, by name
     commonest: dict[str, str] = field(default_factory=dict)  # the level without a row, by column
+    doubtful_sex: np.ndarray | None = None  # masks those whose sex is contradicted
 
     @property
     def has_pcs(self) -> np.ndarray:
@@ -57,7 +58,8 @@ def read_covariates(
 ) -> Covariates:
     """Read the covariates as they are, with NaN where a person lacks one.
 
-    `people` has a row for each of `ids`, with the genotypes' `male` and `female`.
+    `people` has a row for each of `ids`, with the genotypes' `male` and `female`, and whose
+    `doubtful_sex` an earlier run has found.
     """
     header = find_header(path, [*options.covar_cols, *options.categorical])
     columns, categorical, pcs = _choose_columns(header, options)
@@ -65,6 +67,7 @@ def read_covariates(
     table = records.table
     values: dict[str, np.ndarray] = {}
     commonest = {}
+    doubtful_sex = people["doubtful_sex"].to_numpy(copy=True)
     first_rows = {}  # of `values`, for each column
     for column in columns:
         if table.text(column).isna().all():
@@ -83,6 +86,7 @@ def read_covariates(
             rows = {column: records.by_person(_numbers(records, column, options, notes))}
         if is_sex(column):
             in_doubt = _doubtful_sex(records, column, people, notes)
+            doubtful_sex |= in_doubt
             rows = {name: np.where(in_doubt, np.nan, row) for name, row in rows.items()}
         first_rows[column] = len(values)
         values |= rows
@@ -100,7 +104,7 @@ def read_covariates(
         lacking[column] = np.isnan(matrix[row])
         lacking_despite_a_row = set(records.person[lacking[column][records.person]])
         notes.count("--covar", "people", f"lack {column}", len(lacking_despite_a_row))
-    return Covariates(columns, list(values), pcs, matrix, lacking, commonest=commonest)
+    return Covariates(columns, list(values), pcs, matrix, lacking, {}, commonest, doubtful_sex)
 
 
 def _choose_columns(
@@ -152,11 +156,13 @@ def _doubtful_sex(records: Records, column: str, people: pd.DataFrame, notes: No
     male = records.by_person(stated_sex(records.table, column, recorded[records.person]))
     place = f"{records.table.name}, column {column}"
     in_doubt = contradicted(male, recorded, people["IID"], place) | (male % 1 > 0)
+    in_doubt |= people["doubtful_sex"].to_numpy()
     notes.count(column, "values", "taken as missing: another sex elsewhere", in_doubt.sum())
     if in_doubt.any():
         notes.warn(
             f"{place}: some people have another sex in the genotypes or in another row. Their "
-            "samples may be swapped, so they are scored, but do not train or validate."
+            "samples may be swapped, so they are scored, but do not train or validate. "
+            "sex_check.tsv lists them."
         )
     return in_doubt
 
@@ -260,4 +266,13 @@ def standardise_covariates(covariates: Covariates, people: np.ndarray, notes: No
         scales[name] = mean, sd
     pcs = [name for name in names if name in covariates.pcs]
     lacking = {column: who[people] for column, who in covariates.lacking.items()}
-    return Covariates(covariates.columns, names, pcs, values, lacking, scales, covariates.commonest)
+    in_doubt = None if covariates.doubtful_sex is None else covariates.doubtful_sex[people]
+    return replace(
+        covariates,
+        names=names,
+        pcs=pcs,
+        values=values,
+        lacking=lacking,
+        scales=scales,
+        doubtful_sex=in_doubt,
+    )

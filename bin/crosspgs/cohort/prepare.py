@@ -24,6 +24,7 @@ from crosspgs.notes import Notes
 from crosspgs.tables.header import find_header
 from crosspgs.tables.lists import listed_people, read_folds
 from crosspgs.tables.spellings import is_none
+from crosspgs.tables.write import write_tsv
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class RosterSettings(CovariateOptions):
     given_scores: Path | None  # whose people are the cohort, if there are no genotypes
     score_cols: list[str]
     earlier_relatives: list[Path]  # of the run that made those scores
+    earlier_sex_check: Path | None
     reads_genomes: bool
     absent: str | None
     reference: str | None  # only whether there is one matters here
@@ -57,7 +59,7 @@ class RosterSettings(CovariateOptions):
 
 
 def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Cohort:
-    """Write the roster to `folder`, and return it. It has no phenotypes yet."""
+    """Write the roster to `folder`, and any sex_check.tsv beside it. It has no phenotypes yet."""
     catalogue = None
     if settings.given_scores:
         roster = roster_of_scores(ScoreTable.at(settings.given_scores, settings.score_cols), notes)
@@ -76,6 +78,9 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
     folds = _apply_lists(settings, roster, notes)
     covariates = _covariates(settings.covar, roster, settings, notes)
     people = _people(settings.train_keep, roster, notes)
+    if covariates.doubtful_sex is not None and covariates.doubtful_sex.any():
+        doubtful_ids = people.loc[covariates.doubtful_sex, ["FID", "IID"]]
+        write_tsv(doubtful_ids, folder.with_name("sex_check.tsv"))
     if settings.fold_file:
         people = people.join(folds[roster.kept].reset_index(drop=True))
         half_folds(people, settings.fold_file.name)  # refuses an empty half
@@ -157,7 +162,7 @@ def _people(train_keep: Path | None, roster: Roster, notes: Notes) -> pd.DataFra
 
 
 def _covariates(
-    path: Path | None, roster: Roster, options: CovariateOptions, notes: Notes
+    path: Path | None, roster: Roster, options: RosterSettings, notes: Notes
 ) -> Covariates:
     """The final covariates. Those who lack a PC leave the roster."""
     if path is None:
@@ -168,7 +173,10 @@ def _covariates(
         size = roster.kept.sum()
         return Covariates([], [], [], np.empty((0, size)))
     ids = roster.ids.take(roster.kept)
-    covariates = read_covariates(path, ids, roster.table(), options, notes)
+    people = roster.table().assign(doubtful_sex=False)
+    if options.earlier_sex_check:
+        people["doubtful_sex"] = listed_people(options.earlier_sex_check, ids, Notes(), False)
+    covariates = read_covariates(path, ids, people, options, notes)
     complete = covariates.complete
     if not complete.any():
         check_losses(path.name, covariates.lacking, ~complete, "in the cohort", notes)

@@ -14,7 +14,8 @@ from crosspgs.tables.names import DERIVED
 # What crosspgs writes beside the scores, and what PLINK does, as `column_key` spells them.
 ABOUT_THE_RUN = re.compile(r"fold|half|validation|outside_reference")
 PLINKS_COUNTS = re.compile(r"cnt2?|(nmiss_)?allele_ct|denom|named_allele_dosage_sum")
-PLINKS_TRAITS = re.compile(r"pheno\d*")
+# PLINK also copies the phenotypes, under any name. Its scores are named like this.
+PLINKS_SCORES = re.compile(r".+_(avg|sum)|score(sum)?")
 # What --model writes beside each score, after that score's name.
 BESIDE_A_SCORE = re.compile(r"(.+)\.(percentile|fidelity|predicted|low|high)_?")
 
@@ -67,14 +68,15 @@ def _all_scores(header: Header) -> list[str]:
     """The columns that hold neither IDs nor what a program writes beside its scores."""
     keys = {column: column_key(column) for column in header.columns}
     with_data = {*data_columns(header), *_trained_traits(header)}
-    no_scores = [ABOUT_THE_RUN]
-    if any(map(PLINKS_COUNTS.fullmatch, keys.values())):
-        no_scores += [PLINKS_COUNTS, PLINKS_TRAITS]
+    is_plinks = header.name.endswith(".sscore") or any(map(PLINKS_COUNTS.fullmatch, keys.values()))
     scores = []
     for column, key in keys.items():
         beside = BESIDE_A_SCORE.fullmatch(column)
         is_of_a_model = beside and header.find(f"{beside[1]}.percentile")
-        is_other = is_of_a_model or any(pattern.fullmatch(key) for pattern in no_scores)
-        if column in with_data and not is_other:
+        if is_plinks:
+            is_score = bool(PLINKS_SCORES.fullmatch(key)) and not PLINKS_COUNTS.fullmatch(key)
+        else:
+            is_score = not (is_of_a_model or ABOUT_THE_RUN.fullmatch(key))
+        if column in with_data and is_score:
             scores.append(column)
     return scores

@@ -86,7 +86,9 @@ def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) ->
         parts |= endpoints.parts
     scored_traits = []
     if settings.given_scores:
-        scored_traits = ScoreTable.at(settings.given_scores, []).trained_traits
+        scores = ScoreTable.at(settings.given_scores, [])
+        scored_traits = scores.trained_traits
+        parts["score_columns"] = scores.header.columns
     covariates = list(cohort.part("lacking", dict))
     phenotypes = read_phenotypes(sources, settings, covariates, scored_traits)
     add_phenotypes(settings, cohort, phenotypes, groups, notes, out, **parts)

@@ -72,6 +72,7 @@ class Inputs:
         *("variant_lists", "people_lists", "bgen", "bgen_sample", "vcf", "vcf_index", "fai"),
         *("test_variant_lists", "test_people_lists", "test_bgen", "test_bgen_sample", "test_vcf"),
         *("given_scores", "earlier_pcs", "earlier_cohort_pcs", "earlier_relatives"),
+        "earlier_sex_check",
     ],
 )
 def configure(
@@ -147,7 +148,7 @@ def _named(inputs: Inputs) -> list[Named]:
     ]
     for scores in inputs.tables.get("scores", []):
         if scores.name == "scores.tsv":  # an earlier run's, so its survey may stand beside it
-            for table in ("pcs", "cohort_pcs", "relatives"):
+            for table in ("pcs", "cohort_pcs", "relatives", "sex_check"):
                 named.append(Named(f"earlier_{table}", {}, f"{table}.tsv", scores.parent))
     for number, fileset in enumerate(inputs.filesets):
         files = {"genotypes": fileset.genotypes} | fileset.lists

@@ -1,20 +1,24 @@
 """Reads a table of scores, and tells from its columns which of them were cross-predicted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from crosspgs.cohort.score_table import ScoreTable
 from crosspgs.errors import InputError
 from crosspgs.methods import BLENDS, BORROWED, ENSEMBLE, METHODS, preference
 from crosspgs.methods.candidates import ScoreName
+from crosspgs.notes import Notes
+from crosspgs.parallel import chunks
 from crosspgs.tables.ids import Ids, rows_of
+from crosspgs.tables.missing_codes import read_measurements, without_listed
 from crosspgs.tables.names import DERIVED
-from crosspgs.tables.table import read_table, stream_table
+from crosspgs.tables.table import Table, read_table
 
 INSTRUMENT = "instrument"  # the method of <trait>.instrument
 MAX_VALUES = 1_000_000_000  # people x scores, which take 4 GB
+CELLS_AT_ONCE = 50_000_000  # as text, they take under 1 GB
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,12 @@ def unborrowed(scores: list[Score], recommended: Score) -> Score:
     return others[min(others, key=preference)] if others else recommended
 
 
-def read_scores(table: ScoreTable, people: Ids) -> dict[str, np.ndarray]:
+def read_scores(
+    table: ScoreTable, people: Ids, missing_codes: list[str] | None, notes: Notes
+) -> dict[str, np.ndarray]:
     """Return each score of the `people` by name, with NaN for those who have none.
 
-    Each is moved to near 0, so that single precision loses nothing of a raw sum.
+    A user's scores have `missing_codes` as phenotypes do. They are None for the run's own scores.
     """
     header = table.header
     if len(table.columns) * len(people) > MAX_VALUES:
@@ -84,34 +90,46 @@ def read_scores(table: ScoreTable, people: Ids) -> dict[str, np.ndarray]:
             f"{header.name}: {len(table.columns):,} scores of {len(people):,} people are over the "
             f"limit of {MAX_VALUES:,} values. Choose some with --score_cols."
         )
-    if table.named_in:
-        return _read_long(table, people)
-    centres: dict[str, float] = {}
-    blocks: dict[str, list[np.ndarray]] = {column: [] for column in table.columns}
-    for block in stream_table(header, table.columns):
-        for column in table.columns:
-            values = block.numbers(column)
-            if column not in centres and not np.isnan(values).all():
-                # One that spans 0 stays, or others' scores would reach a person's own in rounding.
-                spans_zero = np.nanmin(values) <= 0 <= np.nanmax(values)
-                centres[column] = 0 if spans_zero else np.nanmedian(values)
-            blocks[column].append((values - centres.get(column, 0)).astype(np.float32))
-    rows = rows_of(people, Ids.of(read_table(header, [])))
-    nobody = np.full(1, np.nan, np.float32)  # at the row -1
-    return {name: np.concatenate([*blocks.pop(name), nobody])[rows] for name in table.columns}
-
-
-def _read_long(table: ScoreTable, people: Ids) -> dict[str, np.ndarray]:
-    """From a row for each person and score."""
-    assert table.named_in
-    cells = read_table(table.header, [table.named_in, *table.columns])
-    ids = Ids.of(cells)
-    values = pd.Series(cells.numbers(table.columns[0]))
+    trained = {score.column for score in describe_scores(table, table.columns) if score.trained}
     scores = {}
-    for name, of_score in values.groupby(cells.raw(table.named_in), sort=False):
-        rows = rows_of(people, ids.take(of_score.index.to_numpy()))
-        scores[name] = np.append(of_score - of_score.median(), np.nan).astype(np.float32)[rows]
+    for name, cells, column, rows in _each_score(table, people):
+        if missing_codes is None or name in trained:
+            values = cells.numbers(column)
+        else:
+            words = without_listed(_only(cells, column), missing_codes, numbers=False)
+            values = read_measurements(words, column, missing_codes, notes)
+        scores[name] = _single_precision(np.append(values, np.nan)[rows])
     return scores
+
+
+def _each_score(table: ScoreTable, people: Ids) -> Iterator[tuple[str, Table, str, np.ndarray]]:
+    """Yield each score's name, its cells and its column there, and each person's row or -1."""
+    if table.named_in:
+        cells = read_table(table.header, [table.named_in, *table.columns])
+        names = cells.raw(table.named_in)
+        for name in names.unique():
+            of_score = cells.take((names == name).to_numpy())
+            yield name, of_score, table.columns[0], rows_of(people, Ids.of(of_score))
+        return
+    for part in chunks(len(table.columns), max(1, CELLS_AT_ONCE // len(people))):
+        cells = read_table(table.header, table.columns[part])
+        rows = rows_of(people, Ids.of(cells))
+        for column in table.columns[part]:
+            yield column, cells, column, rows
+
+
+def _only(cells: Table, column: str) -> Table:
+    return Table(cells.header, {column: cells.cells[column]}, cells.lines)
+
+
+def _single_precision(values: np.ndarray) -> np.ndarray:
+    """A raw sum is first moved to near 0, so that it loses nothing.
+
+    A score that spans 0 stays, or others' scores would reach a person's own in rounding.
+    """
+    known = values[~np.isnan(values)]
+    spans_zero = len(known) == 0 or known.min() <= 0 <= known.max()
+    return (values if spans_zero else values - np.median(known)).astype(np.float32)
 
 
 def read_half_folds(table: ScoreTable, people: Ids) -> np.ndarray:

@@ -41,6 +41,7 @@ STEPS = {
                         "test_vcf",
                     ),
                     *("given_scores", "earlier_pcs", "earlier_cohort_pcs", "earlier_relatives"),
+                    "earlier_sex_check",
                 ],
             ),
             function="crosspgs.configuration.steps:configure",
@@ -185,6 +186,8 @@ STEPS = {
                     "survey_plan": "plan.json",
                     "too_many_variants": "too_many",
                 },
+                publishes=["sex_check.tsv"],
+                personal=["sex_check.tsv"],
                 labels=["tables"],
             ),
             function="crosspgs.planning.steps.prepare:prepare",
@@ -200,6 +203,7 @@ STEPS = {
                 "relatives",
                 "given_scores",
                 "earlier_relatives",
+                "earlier_sex_check",
             ],
             parameters=[
                 "missing_codes",
@@ -752,7 +756,7 @@ STEPS = {
             ),
             function="crosspgs.population.steps.quality_control:control_quality",
             files=[],
-            parameters=["maf", "max_missing", "min_info", "max_person_missing", "hwe"],
+            parameters=["maf", "max_missing", "min_info", "max_person_missing", "hwe", "trains"],
         ),
         _with_function(
             Step(
@@ -1470,7 +1474,7 @@ STEPS = {
             ),
             function="crosspgs.evaluation.steps.gather:gather_scores",
             files=[],
-            parameters=["score_cols", "pcs", "transform", "trains", "surveys"],
+            parameters=["score_cols", "missing_codes", "pcs", "transform", "trains", "surveys"],
         ),
         _with_function(
             Step(

@@ -19,6 +19,7 @@ from crosspgs.notes import Notes
 from crosspgs.parallel import in_threads
 from crosspgs.report.sections import save_section
 from crosspgs.stats.inference import VARIANCE_FACTOR
+from crosspgs.tables.header import listing
 from crosspgs.tables.write import write_tsv
 from crosspgs.traits.prevalence import read_prevalence
 
@@ -83,7 +84,18 @@ def evaluate(
     if "fdr" in metrics:
         save_section(out, "outcomes", outcomes_section, metrics, scores, layout.outcomes, overfits)
     save_section(out, "tables", paper_sections, metrics, paper.quantiles, paper.compared, described)
-    Notes(facts={"tested": _facts(data, metrics, paper)}).save(out / "evaluate.notes.json")
+    notes = Notes(facts={"tested": _facts(data, metrics, paper)})
+    _warn_of_idle_scores(metrics, notes)
+    notes.save(out / "evaluate.notes.json")
+
+
+def _warn_of_idle_scores(metrics: pd.DataFrame, notes: Notes) -> None:
+    has_result = metrics[metrics["of"].isna()].groupby("score", sort=False)["r"].count() > 0
+    if not has_result.all():
+        notes.warn(
+            f"Nothing could be measured of {listing(has_result.index[~has_result])}. Either the "
+            "covariates explain all of the score, or too few people have both it and a phenotype."
+        )
 
 
 def _metrics(tested: Tested, settings: EvaluateSettings, threads: int) -> pd.DataFrame:

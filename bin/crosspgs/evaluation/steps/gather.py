@@ -27,6 +27,7 @@ class GatherSettings:
     """The parameters that `gather_scores` depends on."""
 
     score_cols: list[str]
+    missing_codes: list[str]
     pcs: list[str]
     transform: str
     trains: bool
@@ -63,7 +64,8 @@ def gather_scores(
     notes = Notes()
     prepared = Cohort(cohort)
     table = ScoreTable.at(scores, settings.score_cols)
-    values = read_scores(table, prepared.ids)
+    missing_codes = None if settings.surveys else settings.missing_codes
+    values = read_scores(table, prepared.ids, missing_codes, notes)
     described = describe_scores(table, list(values))
     halves = read_half_folds(table, prepared.ids)
     overfits = table.header.find("validation") and "validation" not in values

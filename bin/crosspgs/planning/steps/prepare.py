@@ -69,6 +69,8 @@ class PlanSettings:
     # New people's covariates are judged by the model, and not by each other's.
     takes={"covar": only_if(lambda run: run.tests or not run.model, "covar")},
     makes={"roster": "roster", "survey_plan": "plan.json", "too_many_variants": "too_many"},
+    publishes=["sex_check.tsv"],
+    personal=["sex_check.tsv"],
     labels=["tables"],
 )
 def prepare(settings: PrepareSettings, out: Path = Path()) -> None:

@@ -23,6 +23,7 @@ class QualitySettings:
     min_info: float
     max_person_missing: float | None
     hwe: float | None
+    trains: bool
 
 
 @Step(
@@ -73,7 +74,8 @@ def _filter_variants(settings: QualitySettings, statistics: pd.DataFrame, notes:
         notes.count("cohort", "variants", f"left out: {reason}", count)
     notes.facts |= {"variants": int(statistics["usable"].sum()), "hwe": hwe}
     notes.facts["imputed"] = bool(((statistics["info"] < 1) | statistics["poorly_imputed"]).any())
-    notes.count("cohort", "variants", "used for training", statistics["usable"].sum())
+    purpose = "training" if settings.trains else "PCs and kinship"
+    notes.count("cohort", "variants", f"used for {purpose}", statistics["usable"].sum())
 
 
 def _filter_people(settings: QualitySettings, missing: np.ndarray, notes: Notes) -> np.ndarray:
