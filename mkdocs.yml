@@ -27,6 +27,7 @@ nav:
       - guide/validation.md
       - guide/family-history.md
       - guide/sharing.md
+      - guide/downstream.md
       - guide/own-analysis.md
       - guide/association.md
       - guide/risk.md
@@ -48,6 +49,7 @@ nav:
       - reference/records.md
       - reference/family-history.md
       - reference/outputs.md
+      - reference/outputs-downstream.md
       - reference/outputs-association.md
       - reference/outputs-records.md
       - reference/outputs-family.md
@@ -64,6 +66,7 @@ nav:
       - methods/external-gwas.md
       - methods/blending.md
       - methods/evaluation.md
+      - methods/downstream.md
       - methods/association.md
       - methods/records.md
       - methods/family-history.md

@@ -40,6 +40,7 @@ CONFIGURATIONS = {
         **{"traits": "Q1,B1", "sumstats": "sheets/studies.tsv", "annotations": "*.region.txt"},
         **{"methods": "ct,bayes", "transform": "rank", "regression": "linear", "build": "GRCh38"},
         **{"outcomes": "Q2", "share_tasks": False},
+        **{"instrument_p": 0.001, "interactions": "sex,PC2"},
     },
     "thinning and borrowing": COHORT
     | QUICK
