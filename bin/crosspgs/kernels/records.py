@@ -102,9 +102,14 @@ def join_texts(text: Byte1, starts: Long1, order: Long1) -> Byte1:
     joined = np.empty(size, np.uint8)
     end = 0
     for piece in order:
-        letters = text[starts[piece] : starts[piece + 1]]
-        target = joined[end:]
-        for place in range(len(letters)):
-            target[place] = letters[place]
-        end += len(letters)
+        for place in range(starts[piece], starts[piece + 1]):
+            joined[np.uint64(end)] = text[np.uint64(place)]  # unsigned, so none counts from the end
+            end += 1
     return joined
+
+
+@kernel
+def find_first_rows(numbers: Int1, rows: Int1) -> None:
+    """Write where each number first stands."""
+    for row in range(len(numbers) - 1, -1, -1):
+        rows[numbers[row]] = row

@@ -39,6 +39,7 @@ KNOWN_SYSTEMS = {
     "20004",
 }
 MARKS = "*+†‡!-"  # after an ICD code: a manifestation, its cause, or an unfilled place
+WHOLE_NUMBER = re.compile(r"\d{4,}\.0")
 LAST_CHARACTER = chr(0x10FFFF)
 
 
@@ -108,7 +109,8 @@ def _bare(written: str) -> str:
     A column of numbers with gaps is saved with decimals, which makes `2501.0` of `2501`.
     """
     first_word = written.upper().strip().partition(" ")[0]
-    return re.sub(r"^(\d{4,})\.0$", r"\1", first_word.rstrip(MARKS).replace(",", "."))
+    text = first_word.rstrip(MARKS).replace(",", ".")
+    return text[:-2] if WHOLE_NUMBER.fullmatch(text) else text
 
 
 @dataclass(frozen=True)

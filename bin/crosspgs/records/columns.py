@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crosspgs.errors import InputError
+from crosspgs.kernels.records import find_first_rows
 from crosspgs.tables.dates import TIME_OF_DAY
 from crosspgs.tables.header import EmptyTable, Header, find_header
 from crosspgs.tables.ids import Ids
@@ -98,8 +99,10 @@ class Columns:
 
 
 def _first_rows(numbers: np.ndarray, distinct: int) -> np.ndarray:
-    """Where each number first stands. Arrow numbers cells in the order in which it meets them."""
-    return np.maximum.accumulate(numbers).searchsorted(np.arange(distinct, dtype=numbers.dtype))
+    """Where each number first stands."""
+    rows = np.empty(distinct, np.int32)
+    find_first_rows(np.require(numbers, np.int32, "W"), rows)
+    return rows
 
 
 def header_of(path: Path, expected: Iterable[str]) -> Header:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,7 @@ class PhecodeMap:
         A code that is finer than any of the map's has the entry of its parent. So a hip fracture
         that British hospitals write S72.00 is found as WHO's S72.0.
         """
-        listed = set(zip(self.pairs["system"], self.pairs["text"], strict=True))
+        listed = set(zip(self.pairs["system"].tolist(), self.pairs["text"].tolist(), strict=True))
         parents = {(system, text[:end]) for system, text in listed for end in range(3, len(text))}
         finest = listed - parents
         entries = []
@@ -126,7 +127,7 @@ def _codes(table: Table, column: str) -> list[Code]:
         systems = systems_by_shape(texts)
     doubtful = np.isin(systems, [EITHER, ""])
     table.refuse(column, doubtful, "may be of ICD-9 or ICD-10. Say which in a column flag.")
-    return list(map(Code.of, systems, texts))
+    return list(map(cache(Code.of), systems, texts))  # a code has a row for each of its phecodes
 
 
 def _parent(phecode: str) -> str | None:

@@ -131,7 +131,8 @@ def _parse(block: bytes, lines: np.ndarray, header: Header, places: Sequence[int
         others, _ = _read_with_arrow("".join(refitted).encode(), header, places)
         in_order = np.argsort(np.r_[np.setdiff1d(lines, misfit_lines), misfit_lines])
         table = pa.concat_tables([table, others]).take(in_order)
-    return [column.combine_chunks() for column in table.columns], lines
+    # The table's own method spares a copy of each column that is in one piece already.
+    return [column.chunk(0) for column in table.combine_chunks().columns], lines
 
 
 def _read_with_arrow(
