@@ -17,6 +17,7 @@ from crosspgs.association import tails
 from crosspgs.association.steps import run as run_step
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.simulation.cohort import simulate_cohort, write_cohort
+from crosspgs.simulation.family import family_history
 from crosspgs.simulation.steps import follow
 from genotype_files import blurred, lists_of_bed, write_bgen, write_pgen
 from in_process import cross_predict, files_of
@@ -265,3 +266,17 @@ def test_a_sample_of_a_common_alleles_dosages_gives_the_same_correction(
     sampled = read_ssf(retest(path).folder, "B1")
     assert not exact["beta"].equals(sampled["beta"])
     assert np.allclose(exact[NUMBERS[:2]], sampled[NUMBERS[:2]], rtol=0.03)
+
+
+def test_a_score_from_family_history_leaves_the_test_that_of_peoples_own_status(prefix, tmp_path):
+    cohort, calls = simulate_cohort(DESIGN)
+    reports = family_history(cohort.people["IID"], cohort.genetic["B1"], DESIGN.h2, 0.2)
+    options = QUICK | {"traits": "B1", "family_history": reports, "loco": True}
+    trained = cross_predict(tmp_path, **files_of(prefix), **options)
+    lead = read_ssf(trained.folder, "B1").nsmallest(1, "p_value").iloc[0]
+    dosages = calls[cohort.variants["id"] == lead.name][0].astype(float)
+    dosages[dosages < 0] = dosages[dosages >= 0].mean()
+    score = trained.table("loco/B1.tsv.gz")[f"chr{lead['chromosome']}"]
+    design = sm.add_constant(np.column_stack([cohort.covariates, score, dosages]))
+    fit = sm.Logit(cohort.phenotypes["B1"].to_numpy() - 1, design, missing="drop").fit(disp=0)
+    assert lead["beta"] == pytest.approx(fit.params[-1], rel=0.04)

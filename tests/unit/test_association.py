@@ -182,6 +182,7 @@ def test_an_ancestry_with_larger_residuals_keeps_the_error_rate():
     assert np.mean(found["z"] ** 2) == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.parametrize("values", [[1.0] * 50, [np.nan] * 48 + [0, 1]])
+@pytest.mark.parametrize("values", [[1.0] * 50, [np.nan] * 48 + [0, 1], []])
 def test_a_constant_or_nearly_absent_trait_has_no_model(values):
-    assert fit_null_model(KINDS["binary"], np.array(values), np.zeros(50), participants(50)) is None
+    people = participants(len(values), np.arange(len(values), dtype=float)[:, None])
+    assert fit_null_model(KINDS["binary"], np.array(values), np.zeros(len(values)), people) is None

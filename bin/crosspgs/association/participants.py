@@ -15,6 +15,8 @@ from crosspgs.traits.onset import Onset
 
 def design_of(covariates: np.ndarray) -> np.ndarray:
     """An intercept, then uncorrelated columns of variance 1 that span the `covariates`."""
+    if not len(covariates):
+        return np.ones((0, 1))
     distinct = covariates[:, independent_rows(covariates.T, range(covariates.shape[1]))]
     return np.column_stack([np.ones(len(covariates)), uncorrelated(distinct)])
 

@@ -23,6 +23,7 @@ class AssociationDimensions:
     covariates: int
     traits: int
     by_file: list[int]  # the variants to test
+    longest_chromosome: int  # in variants
     other_files: bool  # those of --test_genotypes
     version: str  # of crosspgs, for the metadata
 
@@ -68,5 +69,5 @@ class AssociationDimensions:
         return self.people * max(self.by_file)
 
     def _model_bytes(self) -> int:
-        """For one trait, if it needs a column of its own for each covariate."""
-        return self.people * (110 + 8 * self.covariates)
+        """For one trait, if it needs a column of its own for half of the covariates."""
+        return self.people * (110 + 4 * self.covariates)

@@ -1292,9 +1292,9 @@ STEPS = {
                 planned_by="PLAN_ASSOCIATION",
                 jobs=lambda plan: each(traits=plan.batches(), version=[plan.version]),
                 size=lambda plan: Size(
-                    0.3 + 200e-9 * max(plan.by_file),
+                    0.3 + 200e-9 * plan.longest_chromosome,
                     3000 * plan.variants * len(plan.batches()[0]),
-                    thread_gigabytes=0.1 + 80e-9 * max(plan.by_file),
+                    thread_gigabytes=0.1 + 80e-9 * plan.longest_chromosome,
                 ),
                 takes={"cohort": "final_cohort"},
                 makes={"association_summaries": "*.summary"},

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from crosspgs.association.tasks import AssociationDimensions
 from crosspgs.cells import show_people
@@ -159,13 +160,16 @@ def plan_association(
             "relatives, its p-values are too small."
         )
     notes.save(out / "association_plan.notes.json")
-    files = [file for own in rosters or [Cohort(roster)] for file in own.layout.files]
+    listed = rosters or [Cohort(roster)]
+    files = [file for own in listed for file in own.layout.files]
+    by_chromosome = pd.concat(own.variants(["chrom"])["chrom"].value_counts() for own in listed)
     configured = read_settings(configuration)
     run = AssociationDimensions(
         len(prepared.people),
         len(prepared.layout.covariates) + settings.pc_count,
         len(prepared.layout.traits),
         [file.stop - file.start for file in files],
+        longest_chromosome=int(by_chromosome.groupby(level=0).sum().max()),
         other_files=bool(rosters),
         version=configured["versions"]["crosspgs"],
     )
