@@ -191,6 +191,11 @@ def test_mishaps_are_refused_with_their_remedy(study, tmp_path):
         risks(people.assign(IID="x" + people["IID"]), files)
     with pytest.raises(InputError, match="which --endpoint would replace"):
         risks(with_diagnosis(people, files["records"], "I21.0"), files)
+    with pytest.raises(InputError, match="end on 2001-01-01, before anybody enters"):
+        risks(people, files, cover_end="2001-01-01")
+    with pytest.raises(InputError, match="nobody is left"):
+        find_endpoints(remove=people[["IID"]], **files)
+    assert "name the disease in --endpoint" in find_endpoints(followup=people, **files).warnings[0]
     with pytest.raises(InputError, match="have no possible date"):
         risks(people, files | {"records": files["records"][["IID", "code"]]})
     (tmp_path / "map.csv").write_text("phecode,ICD,flag\n153,C18.7,10\n")

@@ -556,6 +556,7 @@ STEPS = {
                 "washout",
                 "assesses_risk",
                 "endpoint",
+                "tests",
             ],
         ),
         _with_function(

@@ -19,6 +19,7 @@ from crosspgs.notes import Notes
 from crosspgs.records.diagnoses import CohortDiagnoses, Diagnoses
 from crosspgs.records.reading import SCOPE
 from crosspgs.report.sections import save_section
+from crosspgs.risk.inputs.linked import OWN_OUTCOMES
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.lists import listed_people
 from crosspgs.tables.write import write_tsv
@@ -26,9 +27,10 @@ from crosspgs.tables.write import write_tsv
 
 @dataclass(frozen=True)
 class DescribeSettings(LinkSettings):
-    """Also the endpoint of the risk models."""
+    """Also the endpoint of the risk models, and whether any score is tested."""
 
     endpoint: str | None
+    tests: bool
 
 
 @Step(
@@ -52,8 +54,13 @@ def list_endpoints(
     used = [recorded.require(settings.endpoint, "--endpoint")] if settings.endpoint else []
     linker = settings.linker(diagnoses, cohort, Notes())
     table = settings.admitted() if settings.followup else None
-    if table and settings.links(table):
+    if table and settings.tests and settings.links(table):
         linker.link(table)  # refuses a follow-up that lacks its dates, before any training
+    if table and not settings.assesses_risk and (table.find(*OWN_OUTCOMES) or not settings.tests):
+        notes.warn(
+            f"{table.name} served no risk model. For one, name the disease in --endpoint or, if "
+            "the table has its own outcome, the score in --risk_score."
+        )
     if cohort:
         people = Cohort(cohort)
         ids = people.ids
@@ -92,6 +99,8 @@ def _admitted(ids: Ids, settings: LinkSettings, notes: Notes) -> Ids:
         admitted &= listed_people(settings.keep, ids, notes)
     if settings.remove:
         admitted &= ~listed_people(settings.remove, ids, notes, required=False)
+    if not admitted.any():
+        raise InputError(f"{ids.name}: nobody is left after withdrawals, --keep and --remove.")
     return ids.take(admitted)
 
 

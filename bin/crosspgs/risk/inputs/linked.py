@@ -109,6 +109,11 @@ class Linker:
                 "records are complete as --cover_end, or each person's in a column last_date."
             )
         cover_end = self._cover_end(recorded.days, last)
+        if cover_end <= entry.min() < UNDATED:
+            raise InputError(
+                f"{table.name}: the records end on {as_dates(np.array(cover_end))}, before anybody "
+                "enters. Check entry_date, and any --cover_end."
+            )
         is_cut = (np.minimum(last, death) > cover_end) & (entry < cover_end)
         self.notes.count(FOLLOWUP, "people", "followed until cover ends", is_cut.sum())
         if self.cover_end:
