@@ -42,6 +42,7 @@ dependencies:
       - "pyarrow==27.0.0"
       - "pyparsing==3.3.4"
       - "pyreadline3==3.6.0 ; sys_platform == 'win32'"
+      - "pysam==0.24.1"
       - "pysnptools==1.0.0 ; python_full_version >= '3.11.5'"
       - "python-dateutil==4.0.0"
       - "pyyaml==6.0.5"
