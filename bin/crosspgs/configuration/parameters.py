@@ -108,7 +108,8 @@ def trains_onset(values: Mapping[str, Any]) -> bool:
 
 def assesses_risk(values: Mapping[str, Any]) -> bool:
     """Whether there are risk models. With records, a follow-up may only date their endpoints."""
-    asks_for_risks = any(values[name] for name in ("endpoint", "risk_score", "risk_models"))
+    for_risks = ("endpoint", "risk_score", "risk_models", "development", "rates")
+    asks_for_risks = any(values[name] for name in for_risks)
     only_dates = values["records"] and not asks_for_risks
     return bool(values["people"] or (values["followup"] and not only_dates))
 
@@ -136,7 +137,7 @@ def derive(values: Mapping[str, Any]) -> dict[str, Any]:
         "assesses_risk": assesses_risk(values),
         "risk_score": values["risk_score"] or ("onset" if onset else _trained_endpoint(values)),
         "has_family_history": bool(values["family_history"]),
-        "has_followup": bool(values["followup"]),
+        "has_followup": bool(values["followup"]) and assesses_risk(values),
         "kinship": values["relatives"]
         if values["relatives"] in ("estimate", "ignore")
         else "table",
