@@ -207,7 +207,7 @@ process READ_RECORDS {
 // Takes: covar, pheno, given_scores, diagnoses, roster
 process CHECK_TRAITS {
     tag "${title}"
-    label 'tables'
+    label 'phenotypes'
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -324,7 +324,7 @@ process THIN {
 // Makes: cohort
 process PREPARE_TRAITS {
     tag "${title}"
-    label 'tables'
+    label 'phenotypes'
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')

@@ -56,7 +56,7 @@ class TraitSettings(CohortSettings):
     when=lambda run: run.lists_phenotypes,
     takes={"roster": first_of("thinned", "roster")},
     makes={"cohort": "cohort"},
-    labels=["tables"],
+    labels=["phenotypes"],
 )
 @Step(
     "CHECK_TRAITS",
@@ -65,7 +65,7 @@ class TraitSettings(CohortSettings):
     when=lambda run: run.lists_phenotypes,
     needs=lambda plan: "too_many_variants",
     reports=False,
-    labels=["tables"],
+    labels=["phenotypes"],
 )
 def prepare_traits(settings: TraitSettings, roster: Path, out: Path = Path()) -> None:
     """Write cohort/."""
