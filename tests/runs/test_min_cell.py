@@ -10,8 +10,8 @@ from bed_reader import open_bed
 
 from crosspgs import Design, cross_predict, load_model, score, write_cohort
 from crosspgs.graph.declared import STEPS
+from crosspgs.simulation.records import COVER_END, health_records
 from preparing import new_run, steps_until
-from record_examples import followed
 from reviewing import MIN_CELL, STEP, findings, record_figure_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -38,12 +38,12 @@ def awkward_inputs(folder):
     pheno["Q1"] = pheno["Q1"].mask(rare(size, 11, rng)).mask(rare(size, 8, rng), -9)
     pheno["common"] = 1 * rare(size, 311, rng)
     pheno["uncommon"] = 1 * rare(size, 18, rng)
-    followup, records = followed(cohort, seed=1)
+    followup, records = health_records(cohort)
     followup["ancestry"] = ancestry
     followup["carrier"] = np.where(rare(size, 16, rng), "yes", "no")
     followup["entry_date"] = followup["entry_date"].mask(rare(size, 9, rng))
     records.loc[rare(len(records), 14, rng), "code"] = "G35"
-    (folder / "endpoints.yaml").write_text("bowel: [C18]\nheart: [I21]\nsclerosis: [G35]\n")
+    (folder / "endpoints.yaml").write_text("bowel: [C18-C20]\nheart: [I21]\nsclerosis: [G35]\n")
     history = pheno[["IID"]].assign(
         trait="B1", relative=np.where(rare(size, 12, rng), "child", "mother")
     )
@@ -67,6 +67,7 @@ def awkward_inputs(folder):
         "records": records,
         "endpoints": folder / "endpoints.yaml",
         "endpoint": "bowel",
+        "cover_end": str(COVER_END),
         "screening_age": 55,
         "family_history": history,
         "interactions": "ancestry,treated,age",
