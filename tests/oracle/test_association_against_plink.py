@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 from association_experiments import read_ssf
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
@@ -19,9 +20,9 @@ DESIGN = Design(people=4000, variants=300, chromosomes=1, pcs=3, missing=0, **SH
 @pytest.mark.parametrize("chrom", ["1", "X"])
 def test_it_equals_plink2(tmp_path, oracle, chrom):
     cohort, prefix = write_cohort(DESIGN, tmp_path / "c"), tmp_path / "c"
+    calls = simulate_cohort(DESIGN)[1]
     if chrom == "X":
         people, variants = lists_of_bed(tmp_path / "c.bed")
-        calls = simulate_cohort(DESIGN)[1]
         calls = np.where(cohort.covariates["sex"] == 1, 2 * (calls > 0), calls)
         write_genotypes(tmp_path / "c.bed", people, [f"X{v[1:]}" for v in variants], calls)
     options = {"methods": "ct", "relatives": "ignore", "pc_count": 0, "transform": "none"}
@@ -54,6 +55,17 @@ def test_it_equals_plink2(tmp_path, oracle, chrom):
     ours, theirs = both("B1", "logistic.hybrid")  # where plink2 has Wald's test
     common = ours["effect_allele_frequency"].between(0.05, 0.95)
     assert np.allclose(ours["beta"][common], theirs["BETA"][common], rtol=0.02, atol=0.01)
-    modest = common & (theirs["Z_STAT"].abs() < 3)
+    modest = common & (theirs["Z_STAT"].abs() < 2)
     z = ours["beta"] / ours["standard_error"]
     assert np.allclose(z[modest], theirs["Z_STAT"][modest], rtol=0.025, atol=1e-3)
+
+    # Further out, Wald's test falls behind the likelihood ratio, which the saddlepoint follows.
+    status = cohort.phenotypes["B1"].to_numpy() - 1
+    design = sm.add_constant(
+        cohort.covariates.filter(regex="PC|sex" if chrom == "X" else "PC").to_numpy()
+    )
+    without = sm.Logit(status, design, missing="drop").fit(disp=0).llf
+    for name in z.index[common & ~modest]:
+        dosages = calls[cohort.variants["id"] == name][0]
+        fit = sm.Logit(status, np.column_stack([design, dosages]), missing="drop").fit(disp=0)
+        assert abs(z[name]) == pytest.approx(np.sqrt(2 * (fit.llf - without)), rel=0.02)

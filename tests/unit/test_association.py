@@ -186,3 +186,15 @@ def test_an_ancestry_with_larger_residuals_keeps_the_error_rate():
 def test_a_constant_or_nearly_absent_trait_has_no_model(values):
     people = participants(len(values), np.arange(len(values), dtype=float)[:, None])
     assert fit_null_model(KINDS["binary"], np.array(values), np.zeros(len(values)), people) is None
+
+
+def test_a_variant_of_a_small_minority_keeps_a_diseases_error_rate_in_both_tails():
+    rng = np.random.default_rng(10)
+    minority = np.arange(2000) < 200
+    calls = np.zeros((2500, 2000), np.int8)
+    calls[:, minority] = rng.binomial(2, rng.uniform(0.1, 0.6, (2500, 1)), (2500, 200))
+    traits = rng.random((48, 2000)) < 0.05
+    z = associate(calls, traits, "binary", covariates=minority[:, None].astype(float))["z"]
+    assert 0.04 < np.mean(np.abs(z) > 1.96) < 0.055
+    for tail in (z, -z):  # with ten cases in the minority, even an exact saddlepoint is cautious
+        assert np.mean(tail > stats.norm.isf(1e-3)) < 1.3e-3

@@ -19,6 +19,8 @@ from crosspgs.kernels.saddlepoint import tail_z
 LEAST_Z = 2  # nearer to 0, nothing is corrected
 LEAST_ERROR = 0.005  # nor is a linear model's deviate, if it is wrong by less than this share
 MANY_COPIES = 2000  # so many carriers have everybody's mix of risks, and need not be looked up
+NON_CARRIER = 0.25  # a dosage below this
+FEWEST_NON_CARRIERS = 0.1  # for each carrier, so that a table always has some variance
 # A count of cases moves in whole steps. Spreading each over a step gives the mid-p value, and keeps
 # the tail finite where all carriers are cases, or none is.
 BLUR = 1 / 12
@@ -59,12 +61,13 @@ class Tails:
         else:
             dosages, tables = self._tables_of_calls(block, chosen, first, second, copies)
         dosages, tables = dosages[:, :-1].copy(), tables[:, :-1].copy()  # the last have no call
+        self._confine(dosages, tables, first[chosen] ** 2 / (second - information)[chosen])
         weights = tables @ self.variances
         dosages -= (np.vecdot(dosages, weights) / weights.sum(axis=1))[:, None]
         variance = np.vecdot(dosages**2, weights)
 
-        # A table knows nothing of covariates or relatives, so it gives only the factor by which
-        # the plain deviate is wrong.
+        # A table knows little of covariates and nothing of relatives, so it gives only the
+        # factor by which the plain deviate is wrong.
         scores, (_, levels, kinds) = score[chosen] / self.noise.unit, tables.shape
         cells = dosages.repeat(kinds, axis=1), tables.reshape(len(chosen), -1)
         noise = np.tile(np.arange(kinds), levels), self.noise.values, self.noise.chances
@@ -76,6 +79,19 @@ class Tails:
             firth_effects(scores, dosages, tables, self.noise.chances[:, 1].copy(), effects)
             found["beta"][chosen] = effects * variance / information[chosen]
             found["se"][chosen] = np.abs(found["beta"][chosen] / found["z"][chosen])
+
+    def _confine(self, dosages: np.ndarray, tables: np.ndarray, group: np.ndarray) -> None:
+        """Thin the non-carriers, until each table's people have the total weight `group`.
+
+        An allele of one ancestry is compared only within it, where it may be common, and its score
+        is then far less skewed than a rare allele's. `group` is the size of a population that holds
+        all the carriers, and leaves the variant the information that the covariates do.
+        """
+        weights, is_low = tables @ self.variances, dosages < NON_CARRIER
+        low, carriers = (weights * is_low).sum(axis=1), (weights * ~is_low).sum(axis=1)
+        wanted = np.maximum(group - carriers, FEWEST_NON_CARRIERS * carriers)
+        kept = np.where((carriers > 0) & (group > 0) & (wanted < low), wanted / low, 1)
+        tables *= np.where(is_low, kept[:, None], 1)[..., None]
 
     def _two_sided(self, z: np.ndarray, carriers: np.ndarray) -> np.ndarray:
         """Count a tail only once where the other cannot be as small, as in Blaker's test.
