@@ -64,9 +64,7 @@ if __name__ == "__main__":
             seconds = cpu_seconds(run, [step])
             minutes = seconds / len(PREVALENCES) * SCALED_TO / 60
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-            print(
-                f"{step}: {seconds:.1f} s, scaled {minutes:.1f} minutes; peak {peak:.1f} GB"
-            )
+            print(f"{step}: {seconds:.1f} s, scaled {minutes:.1f} minutes; peak {peak:.1f} GB")
     printed = subprocess.run(["Rscript", "-e", IN_R], check=True, capture_output=True, text=True)
     for name, seconds in zip(("MENDELIAN", "INTERACTIONS"), printed.stdout.split(), strict=True):
         print(f"R, as {name}: {float(seconds) * SCALED_TO / 60:.0f} minutes")

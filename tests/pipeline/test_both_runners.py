@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from crosspgs.simulation.family import family_history
 
 import crosspgs
 from crosspgs.api.keywords import RULES
 from crosspgs.graph.declared import STEPS
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
+from crosspgs.simulation.family import family_history
 from crosspgs.simulation.gera import GeraPopulation, example_rates
 from crosspgs.simulation.records import write_records
 from crosspgs.simulation.steps import follow

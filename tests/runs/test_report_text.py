@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from crosspgs import cross_predict
+from crosspgs.evaluation.report.plots import side_by_side
 from crosspgs.simulation.cohort import Design, simulate_cohort
 from crosspgs.simulation.sumstats import write_gwas
-from crosspgs.evaluation.report.plots import side_by_side
 
 SHARED = {"variants": 300, "causal": 30, "missing": 0, "pcs": 0}
 
