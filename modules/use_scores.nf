@@ -129,7 +129,7 @@ process COMPARE_SIBLINGS {
 // Publishes: *.tsv
 process EVALUATE {
     tag "${title}"
-    label 'tables'
+    label 'regressions'
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')

@@ -128,9 +128,8 @@ def parse_lines(
 
     rows, line = _rows(columns, alts, is_named, places)
     allele = rows.pop("number").to_numpy()[:, None]
-    first, last, missing, ploidy, gaps = (
-        values.reshape(-1, people) for values in (first, last, missing, ploidy, gaps)
-    )
+    by_cell: list[np.ndarray] = [first, last, missing, ploidy, gaps]
+    first, last, missing, ploidy, gaps = (values.reshape(-1, people) for values in by_cell)
     copies = (first[line] == allele).view(np.int8) + (last[line] == allele).view(np.int8)
     copies[missing[line]] = MISSING
 

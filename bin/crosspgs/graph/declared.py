@@ -1528,7 +1528,7 @@ STEPS = {
                 makes={"metrics": "metrics.tsv", "effects": "effects*.tsv", "table1": "table1.tsv"},
                 publishes=["*.tsv"],
                 shares="ending",
-                labels=["tables"],
+                labels=["regressions"],
             ),
             function="crosspgs.evaluation.steps.evaluate:evaluate",
             files=["tested", "candidates"],

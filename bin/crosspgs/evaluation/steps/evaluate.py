@@ -42,7 +42,7 @@ class EvaluateSettings:
     makes={"metrics": "metrics.tsv", "effects": "effects*.tsv", "table1": "table1.tsv"},
     publishes=["*.tsv"],
     shares="ending",
-    labels=["tables"],
+    labels=["regressions"],
 )
 def evaluate(
     settings: EvaluateSettings,
