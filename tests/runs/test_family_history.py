@@ -143,7 +143,7 @@ def test_order_spelling_and_useless_rows_change_nothing_and_are_counted(inputs, 
     found, counted = surveyed(inputs, tmp_path, untidy, missing_codes="-1,-3")
     pd.testing.assert_series_equal(found, expected)
     assert counted == {
-        "relatives left out: the IID is not in cohort.fam": 3,
+        "relatives left out: their person is not in cohort.fam, or was left out": 3,
         "relatives left out: no status": 2,
     }
 

@@ -118,3 +118,19 @@ def test_what_would_give_a_wrong_term_is_refused(cohort, saved, tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             predict(**{"family_history": history} | options)
+
+
+def test_a_kind_of_relative_that_is_listed_only_when_affected_is_refused(cohort):
+    followup, _, history = cohort
+    partial = history.query("relative != 'sibling' or status == 1")
+    with pytest.raises(InputError, match="every sibling in it has bowel"):
+        predict(followup=followup, family_history=partial)
+
+
+def test_a_column_of_ages_is_read_or_refused(cohort, saved):
+    followup, _, history = cohort
+    ill = history["status"] == 1
+    both = history.assign(age_at_diagnosis=history["age"].where(ill), age=history["age"] + 15 * ill)
+    assert predict(followup=followup, family_history=both).predictions.equals(saved[0].predictions)
+    with pytest.raises(InputError, match="the column age_when_ill would not be read"):
+        predict(followup=followup, family_history=history.assign(age_when_ill=50))

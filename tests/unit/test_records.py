@@ -80,6 +80,36 @@ def test_only_a_table_of_those_covered_takes_the_status_from_the_others(tmp_path
     assert statuses(read(tmp_path, records | period, "x: [C18]")[0]) == {"x": "100-"}
 
 
+def test_an_empty_date_of_cover_means_not_covered(tmp_path):
+    cover = {"c.csv": "IID,cover_start,cover_end\nb,,\nc,2001-01-01,\nd,,2020-01-01\n"}
+    diagnoses, _ = read(tmp_path, long("a C18 2001-02-03") | cover, "x: [C18]")
+    assert statuses(diagnoses) == {"x": "1-00"}
+
+
+def test_ranges_follow_the_tabular_list_of_icd_10_cm(tmp_path):
+    expected = {
+        "C43-C44": "1001",
+        "C45-C50, C43": "0001",
+        "C76-C80, C43": "0001",
+        "C7A-C7B": "0100",
+        "C00-C96": "1101",
+        "C4*": "1001",
+        "M05-M14": "0010",
+        "M1*": "0010",
+        "M15-M25, C4A.1": "1000",
+    }
+    endpoints = "\n".join(f"e{number}: [{codes}]" for number, codes in enumerate(expected))
+    records = long("a C4A.10", "b C7A.0", "c M1A.0", "d C43.9", header="IID code")
+    assert list(statuses(read(tmp_path, records, endpoints)[0]).values()) == [*expected.values()]
+
+
+@pytest.mark.parametrize("cell", ["I10 E11", "I10/E11", "I10+E11", "H36.0*E11.3†", "I10|K50 E11"])
+def test_every_code_of_a_cell_counts_but_no_word_of_a_label(tmp_path, cell):
+    table = pd.DataFrame({"IID": list("abc"), "code": [cell, "D51.0 Vitamin B12 lack", "B12"]})
+    diagnoses, _ = read(tmp_path, {"r.csv": table}, "x: [E11]\ny: [B12]")
+    assert statuses(diagnoses) == {"x": "1000", "y": "0010"}
+
+
 def test_icd9_is_never_taken_for_icd10(tmp_path):
     rows = ["a E880 ICD9", "b E880 ICD10", "c V10 ICD9", "d V10 ICD10"]
     endpoints = "fall: [E880.9, ICD9:E880]\nprotein: [E88.0]\nhistory: [ICD9:V10]\ncyclist: [V10]"
@@ -119,7 +149,7 @@ def test_a_system_that_goes_unused_is_named(tmp_path):
 def test_codes_that_were_saved_as_numbers(tmp_path):
     table = pd.DataFrame({"eid": list("abc"), "p53_i0": "2008-01-01"})
     table["p20002_i0_a0"] = [1223, None, 1065]
-    files = {"p.csv": table} | long("b 8.5", "c 250.1", header="IID icd9")
+    files = {"p.csv": table} | long("b 008.5", "c 250.1", header="IID icd9")
     diagnoses, _ = read(tmp_path, files, "x: [20002:1223]\ny: [008.5]")
     assert statuses(diagnoses) == {"x": "100-", "y": "010-"}
 
@@ -179,7 +209,16 @@ def test_an_item_that_matches_nothing_is_named(tmp_path):
         (long("a C18 2001-02-03", " C18 2001-02-03"), None, "line 3.*is no ID"),
         (long("a 0 C18", header="eid ins_index diag_icd10"), None, "in the table hesin"),
         (long("a C18", header="eid p41270"), None, "Export all of field 41280"),
-        (long("a 85", "b 389", header="IID icd9"), None, "lost its leading zeros"),
+        (long("a 85", "b 389", header="IID icd9"), None, "stored as numbers"),
+        (long("a 250.1", "b 38.9", header="IID code"), None, '"38.9" shows that ICD-9'),
+        ({"r.parquet": pd.DataFrame({"IID": ["a"], "code": 250.1})}, None, "stored as numbers"),
+        (None, "x: {codes: [C18], exclude: [C18]}", r"exclusions \(C18\) take out every"),
+        (
+            long("a C18 2001-02-03")
+            | {"c.csv": "IID,cover_start,cover_end\na,2009-01-01,2001-01-01"},
+            None,
+            'the cover of "a" ends before it starts',
+        ),
         (long("a C18|C19 2001-01-01", header="eid p41270 p41280_a0"), None, "every column"),
         (long("1 C18 2001-01-01") | {"b.csv": "IID,code\n1.0,C18\n"}, None, "respelt IDs"),
         (

@@ -70,7 +70,10 @@ def matches(name: str, folder: str | None = None, globs: bool = True) -> list[Pa
 
 
 def write_table(table: pd.DataFrame, path: Path) -> Path:
-    """Write a DataFrame as a user would have, with its index if that holds the IDs."""
+    """Write a DataFrame as a user would have, with its index if that holds the IDs.
+
+    The ending of `path` says whether as text or as Parquet.
+    """
     levels = {column_key(str(level)) for level in table.index.names}
     if levels & set(map(column_key, IID_NAMES)):
         table = table.reset_index([name for name in table.index.names if name not in table.columns])
@@ -79,8 +82,22 @@ def write_table(table: pd.DataFrame, path: Path) -> Path:
         raise InputError(
             f"{path.stem}: two columns are called {table.columns[table.columns.duplicated()][0]}."
         )
+    for column in table.columns:
+        # As text, a missing ID would be NA, which can be somebody's name.
+        if column_key(column) in map(column_key, IID_NAMES) and table[column].isna().any():
+            is_blank = table[column].isna() & table.notna().any(axis=1)
+            if is_blank.any():
+                raise InputError(
+                    f"{path.stem}: row {is_blank.argmax() + 1} has no {column}. Fill it or drop "
+                    "the row."
+                )
+            table = table.dropna(how="all")
     mixed = table.select_dtypes(include=["object", "category"], exclude="str").columns
-    write_tsv(table.astype(dict.fromkeys(mixed, "str")), path)
+    table = table.astype(dict.fromkeys(mixed, "str"))
+    if path.suffix == ".parquet":
+        table.to_parquet(path, index=False)
+    else:
+        write_tsv(table, path)
     return path
 
 

@@ -79,7 +79,9 @@ def _paths(name: str, value: Any, folder: Path, number: str = "") -> list[str]:
     if name == "genotypes" and is_reader(value):
         value = as_bed(value, folder / f"{name}{number}.bed")
     elif name != "genotypes" and isinstance(value, pd.DataFrame | pd.Series):
-        value = write_table(pd.DataFrame(value), folder / f"{name}{number}.tsv")
+        # Only Parquet shows the reader of records that codes were held as numbers.
+        ending = "parquet" if name == "records" else "tsv"
+        value = write_table(pd.DataFrame(value), folder / f"{name}{number}.{ending}")
     elif name == "risk_models" and isinstance(value, Mapping):
         from crosspgs.api.risk import write_models  # few runs need YAML
 

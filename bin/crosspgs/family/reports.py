@@ -19,7 +19,7 @@ from crosspgs.tables.table import Table, read_table
 RELATIVES = ("mother", "father", "sibling", "sister", "brother", "child", "daughter", "son")
 PARENTS = [RELATIVES.index("mother"), RELATIVES.index("father")]
 COLUMNS = ("trait", "relative", "status")
-AGE_COLUMNS = ("age", "diagnosis_age")
+DIAGNOSIS_AGE = ("diagnosis_age", "age_at_diagnosis", "onset_age", "age_at_onset")
 UNKNOWN = ("unknown", "do not know", "don't know", "prefer not to answer", "?", f"{PLINK_CODE:g}")
 STATUSES = {"1": 1.0, "0": 0.0} | spellings.ANSWERS | dict.fromkeys(UNKNOWN, np.nan)
 OLDEST = 125  # years
@@ -36,10 +36,17 @@ class FamilyHistory:
     @classmethod
     def read(cls, path: Path, missing_codes: list[str]) -> "FamilyHistory":
         """Read the file, and refuse what cannot be a report of a relative."""
-        header = find_header(path, [*COLUMNS, *AGE_COLUMNS])
+        header = find_header(path, [*COLUMNS, "age", *DIAGNOSIS_AGE])
         Ids.columns(header)  # refuses a table without IDs
         columns = [header.require(name, option="--family_history") for name in COLUMNS]
-        ages = list(filter(None, map(header.find, AGE_COLUMNS)))
+        at_diagnosis = header.find(*DIAGNOSIS_AGE)
+        ages = list(filter(None, [header.find("age"), at_diagnosis]))
+        for column in header.columns:
+            if column not in ages and {"age", "onset"} & {*column_key(column).split("_")}:
+                raise InputError(
+                    f"{header.name}: the column {column} would not be read. Call a relative's age "
+                    "now or at death age, and that at diagnosis diagnosis_age, or drop the column."
+                )
         table = read_table(header, [*columns, *ages])
         answers = Table(
             header, {name: table.cells[name] for name in [columns[-1], *ages]}, table.lines
@@ -53,10 +60,9 @@ class FamilyHistory:
         table.refuse("relative", np.isnan(relative), f"is none of: {listing(RELATIVES)}.")
         remedy = "Write 1 for an affected relative, 0 for an unaffected one, and NA if unknown."
         affected = answers.coded("status", STATUSES, "a relative's status", remedy)
-        diagnosis_age = np.where(affected == 1, _ages(answers, "diagnosis_age"), np.nan)
         age = _ages(answers, "age")
-        if header.find("diagnosis_age"):
-            age = np.where(affected == 1, diagnosis_age, age)
+        if at_diagnosis:
+            age = np.where(affected == 1, _ages(answers, at_diagnosis), age)
         rows = {"trait": trait, "relative": relative.astype(np.int8), "affected": affected}
         return cls(table, pd.DataFrame(rows | {"age": age}).astype({"trait": "category"}))
 
@@ -98,7 +104,7 @@ class FamilyHistory:
         rows = self.rows[of_trait].drop(columns="trait").assign(person=person)
         _refuse_impossible_families(table.take(person >= 0), rows[person >= 0])
 
-        unmatched = f"relatives left out: the IID is not in {people.name}"
+        unmatched = f"relatives left out: their person is not in {people.name}, or was left out"
         notes.count(scope, "people", unmatched, (person < 0).sum())
         rows = rows[person >= 0]
         unknown = rows["affected"].isna()
@@ -111,16 +117,21 @@ class FamilyHistory:
 
 def require_both_statuses(reports: pd.DataFrame, trait: str, file: str) -> None:
     """Refuse reports from which the share of affected relatives cannot be learnt."""
-    affected = int(reports["affected"].sum())
-    if 0 < affected < len(reports):
-        return
     if reports.empty:
         raise InputError(f"{file}: no relative of this run's people has a status for {trait}.")
-    raise InputError(
-        f"{file}: {affected:,} of the {len(reports):,} relatives have {trait}, so the table does "
-        "not show how common it is. List the affected relatives with status 1, and the "
-        "unaffected ones too, with status 0."
-    )
+    if not reports["affected"].any():
+        raise InputError(
+            f"{file}: 0 of the {len(reports):,} relatives have {trait}, so the table does not show "
+            "how common it is. List the affected relatives with status 1."
+        )
+    # Each kind has its own incidence. If that were 1, an affected relative would count for nothing.
+    for place, affected in reports.groupby("relative")["affected"]:
+        if affected.all():
+            raise InputError(
+                f"{file}: every {RELATIVES[place]} in it has {trait}, so the table does not show "
+                "how common it is in such relatives. List the unaffected ones too, with status 0, "
+                f"or drop the rows of each {RELATIVES[place]}."
+            )
 
 
 def _ages(table: Table, column: str) -> np.ndarray:

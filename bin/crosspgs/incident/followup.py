@@ -19,6 +19,7 @@ class FollowupSettings(CodingSettings):
     followup: Path | None
     keep: Path | None
     remove: Path | None
+    missing_codes: list[str]
 
     def admitted(self) -> Table:
         """The rows of the follow-up that may be used."""

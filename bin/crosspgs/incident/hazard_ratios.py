@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crosspgs.errors import InputError
 from crosspgs.evaluation.scores import unborrowed
 from crosspgs.evaluation.tested import Tested
+from crosspgs.incident.at_risk import Followup
 from crosspgs.kernels.records import UNDATED
-from crosspgs.risk.followup import DAYS_A_YEAR
-from crosspgs.risk.inputs.linked import Linked
+from crosspgs.risk import DISEASE
 from crosspgs.stats.adjust import residuals
 from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95
@@ -28,24 +29,32 @@ class IncidentTests:
     """The scores' tests against the endpoints, in the people of a follow-up."""
 
     tested: Tested
-    linked: Linked
+    followup: Followup
     rows: np.ndarray  # for each of the cohort's people, their row of the follow-up
-    followed: np.ndarray  # masks those of the cohort who have a row, with all that a test needs
+    followed: np.ndarray  # masks those of the cohort who have a row, and every covariate
     covariates: np.ndarray
     weights: np.ndarray | None  # of the follow-up's rows, if they are a sample
     min_cases: int
 
-    def of(self, name: str) -> list[dict[str, object]]:
-        """A row for each score and group with --min_cases new diagnoses of this endpoint."""
-        linked = self.linked
-        history = linked.history(name)
-        prevalent = history.undated | (history.diagnosis <= linked.start)
-        end = np.minimum(linked.last, linked.death)
-        event = history.diagnosis <= end
-        years = (np.minimum(history.diagnosis, end) - linked.start) / DAYS_A_YEAR
-        eligible = ~np.any(list(history.left_out.values()), axis=0)
-        at_risk = (eligible & ~prevalent & (years > 0))[self.rows] & self.followed
-        was_ill = (eligible & prevalent)[self.rows] & self.followed
+    def of(self, name: str) -> list[dict[str, object]] | InputError:
+        """A row for each score and group with --min_cases new diagnoses of this endpoint.
+
+        What would stop a run with this --endpoint is returned, so that the others are tested.
+        """
+        linked = self.followup.linked
+        try:
+            history = linked.history(name)
+            if (history.diagnosis != UNDATED).sum() < self.min_cases:
+                return []
+            people = self.followup.of(history)
+        except InputError as refusal:
+            return refusal
+        years = np.zeros(len(linked.table))
+        event = np.zeros(len(linked.table), bool)
+        years[people["row"]] = people["time"]
+        event[people["row"]] = people["status"] == DISEASE
+        at_risk = (years > 0)[self.rows] & self.followed
+        was_ill = history.prevalent[self.rows] & self.followed
 
         tests = []
         for group, members in self.tested.groups():
@@ -98,11 +107,6 @@ def log_hazard_ratio(
         return np.nan, np.nan
     fit = fit_cox(np.column_stack([adjusted / adjusted.std(), covariates]), sets, RIDGE)
     return (fit.coefficients[0], fit.se[0]) if fit.converged else (np.nan, np.nan)
-
-
-def is_followed(linked: Linked) -> np.ndarray:
-    """Mask the rows that have both a start and an end."""
-    return (linked.entry != UNDATED) & (np.minimum(linked.last, linked.death) != UNDATED)
 
 
 def with_ratios(tests: pd.DataFrame) -> pd.DataFrame:

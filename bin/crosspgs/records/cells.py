@@ -1,5 +1,7 @@
 """Finds the codes in cells such as `A10`, `A10|B20` or `["A10","B20"]`."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +15,9 @@ from crosspgs.tables.spellings import MISSING_WORDS
 MOST_SYSTEMS = 200  # a column with more names something else
 NO_CONCEPT = Code("OMOP", "0")
 NO_CODE, NOT_YET_MET = -1, -2
+ICD_CODE = r"(?:[A-Za-z]\d[\dA-Za-z]\.?[\dA-Za-z]{0,4}|\d{3}\.?\d{0,2})"
+BETWEEN_CODES = r"[\s/+*†‡!&,;]*\|\s*|[\s/+*†‡!&,;]+"
+ONLY_CODES = rf"^{ICD_CODE}(?:(?:{BETWEEN_CODES}){ICD_CODE})+[*+†‡!]?$"
 
 
 class CodeCells:
@@ -29,7 +34,7 @@ class CodeCells:
         written = _without_missing(lists.flatten()).dictionary_encode()
         self.spelling = written.indices.to_numpy()
         self.texts = written.dictionary.to_pylist()
-        self.has_points = any("." in text for text in self.texts)
+        self.was_numeric = table[column.name].was_numeric
 
         self.systems = [column.system]
         self.system = np.broadcast_to(np.uint8(0), len(table))
@@ -78,10 +83,12 @@ class CodeCells:
         code = Code.of(self.systems[system] or self.shapes[spelling], self.texts[spelling])
         if not code.text or code == NO_CONCEPT:
             return NO_CODE
-        if code.system == ICD9 and len(self.texts[spelling]) < 3 and not self.has_points:
+        written = self.texts[spelling]
+        if code.system == ICD9 and (self.was_numeric or re.match(r"\d\d?(\D|$)", written)):
             raise InputError(
-                f'{self.place}: "{self.texts[spelling]}" has lost its leading zeros, so 389 could '
-                "be 038.9 or 389. Export the codes again, as text."
+                f'{self.place}: "{written}" shows that ICD-9 codes were stored as numbers, which '
+                "lose their zeros: 389 could be 038.9, and 250.1 could be 250.10. Export or read "
+                "the codes again as text, in pandas with dtype=str."
             )
         self.is_doubtful |= code.system == EITHER
         return self.codebook.number(code, self.texts[spelling])
@@ -93,7 +100,13 @@ def _without_missing(texts: pa.Array) -> pa.Array:
 
 
 def _split(cells: pa.Array) -> pa.ListArray:
-    """The codes of each cell. A comma parts two only in brackets, or before a letter and digits."""
+    """The codes of each cell.
+
+    A comma parts two in brackets, or before a letter and digits. Spaces and marks do so in a cell
+    of nothing but codes, since a label such as "Vitamin B12" may follow a code.
+    """
     unwrapped = pc.replace_substring(pc.replace_substring_regex(cells, r"[][\"']", ""), ",", "|")
     cells = pc.if_else(pc.starts_with(cells, "["), unwrapped, cells)
+    parted = pc.replace_substring_regex(cells, BETWEEN_CODES, "|")
+    cells = pc.if_else(pc.match_substring_regex(cells, ONLY_CODES), parted, cells)
     return pc.split_pattern(pc.replace_substring_regex(cells, r";|, ?([A-Za-z]\d\d)", r"|\1"), "|")

@@ -67,6 +67,12 @@ class CodeLists:
                 if any(wide.holds(narrow) for wide in entry.codes)
             ]
             own = np.setdiff1d(index.within(*entry.codes), index.within(*exceptions))
+            if not len(own) and len(index.within(*entry.codes)):
+                raise InputError(
+                    f"{self.file}, endpoint '{entry.name}': its exclusions "
+                    f"({listing(item.written for item in exceptions)}) take out every one of its "
+                    "codes that a record has. Exclude only a part of the codes, or other codes."
+                )
             if not len(own):
                 raise InputError(
                     f"{self.file}, endpoint '{entry.name}': no record has any of its codes "

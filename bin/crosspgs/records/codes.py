@@ -41,6 +41,19 @@ KNOWN_SYSTEMS = {
 MARKS = "*+†‡!-"  # after an ICD code: a manifestation, its cause, or an unfilled place
 WHOLE_NUMBER = re.compile(r"\d{4,}\.0")
 LAST_CHARACTER = chr(0x10FFFF)
+# ICD-10-CM's lettered categories, and the one that each follows in its tabular list. M1A comes
+# before M10, and "M1/" sorts there. O9A follows O99 by itself.
+FOLLOWS = {
+    "C4A": "C43",
+    "C7A": "C75",
+    "C7B": "C75",
+    "D3A": "D36",
+    "I1A": "I16",
+    "I5A": "I52",
+    "J4A": "J44",
+    "M1A": "M1/",
+    "Z3A": "Z36",
+}
 
 
 class Code(NamedTuple):
@@ -61,6 +74,12 @@ class Code(NamedTuple):
         if system == ICD9 and category.isdecimal():
             category = category.zfill(3)  # a spreadsheet makes 8.5 of 008.5
         return cls(system, category + detail)
+
+    @property
+    def place(self) -> str:
+        """Text that sorts as the system lists its codes, with C4A after all that is under C43."""
+        before = FOLLOWS.get(self.text[:3]) if self.system == ICD10 else None
+        return before + 2 * LAST_CHARACTER + self.text if before else self.text
 
     def __str__(self) -> str:
         return self.text if self.system == UNNAMED else f"{self.system}:{self.text}"
@@ -115,7 +134,7 @@ def _bare(written: str) -> str:
 
 @dataclass(frozen=True)
 class CodeRange:
-    """The codes of a system from `low` to `high`, as one item of a user's list."""
+    """The codes of a system whose `place` is from `low` to `high`: one item of a user's list."""
 
     written: str
     system: str
@@ -167,8 +186,9 @@ def _parse_range(written: str, system: str, body: str) -> CodeRange:
     first, _, last = body.rstrip("-").partition("-")
     if first[:1].isalpha() and re.match(r"\d\d", last):  # as in C18-20
         last = first[0] + last
-    low, high = (Code.of(system, _without_wildcard(end)).text for end in (first, last or first))
-    is_whole = all(end.isalnum() for end in (low, high)) and " " not in body
+    ends = [Code.of(system, _without_wildcard(end)) for end in (first, last or first)]
+    is_whole = all(end.text.isalnum() for end in ends) and " " not in body
+    low, high = (end.place for end in ends)
     if not is_whole or low[0].isalpha() != high[0].isalpha() or low > high + LAST_CHARACTER:
         raise ValueError(f"{written} is neither a code nor a rising range such as C18-C20.")
     return CodeRange(written, system, low, high + LAST_CHARACTER)

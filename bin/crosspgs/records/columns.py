@@ -36,6 +36,7 @@ class Column:
     cells: pa.Array
     lines: np.ndarray  # where each of the cells first stands, for messages
     numbers: np.ndarray
+    was_numeric: bool  # the file stores the cells as numbers, not as text
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray, lines: np.ndarray, is_date: bool) -> "Column":
@@ -48,7 +49,9 @@ class Column:
             texts = days.dictionary
             numbers = days.indices.to_numpy().take(numbers)
         first_lines = lines[_first_rows(numbers, len(texts))]
-        return cls(texts, first_lines, numbers.astype(np.min_scalar_type(len(texts))))
+        numbers = numbers.astype(np.min_scalar_type(len(texts)))
+        is_numeric = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+        return cls(texts, first_lines, numbers, is_numeric)
 
     @classmethod
     def joined(cls, batches: list["Column"]) -> "Column":
@@ -59,13 +62,14 @@ class Column:
         lines = np.concatenate([batch.lines for batch in batches])
         first_lines = lines[_first_rows(renumbered, distinct)]
         numbers = np.empty(sum(len(batch.numbers) for batch in batches), renumbered.dtype)
+        was_numeric = batches[0].was_numeric
         row = cell = 0
         while batches:
             batch = batches.pop(0)
             numbers[row : row + len(batch.numbers)] = renumbered[cell:].take(batch.numbers)
             row += len(batch.numbers)
             cell += len(batch.cells)
-        return cls(coded.dictionary, first_lines, numbers)
+        return cls(coded.dictionary, first_lines, numbers, was_numeric)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from crosspgs.errors import InputError
 from crosspgs.kernels.records import UNDATED, count_people, list_codes, list_people
 from crosspgs.notes import Notes
 from crosspgs.records.codes import Code
+from crosspgs.records.cover import Spans
 from crosspgs.records.days import as_dates
 from crosspgs.records.endpoints import Endpoint
 from crosspgs.records.reading import Records, Register
@@ -88,10 +89,11 @@ class Diagnoses:
     people_of_files: dict[str, np.ndarray]
     lists_cover: bool  # otherwise everybody is covered, with a record or without
     # As in `Records`.
-    covered: np.ndarray
+    spans: Spans
+    has_code: np.ndarray
+    listed: np.ndarray
     male: np.ndarray
     death: np.ndarray
-    cover_end: np.ndarray
 
     @property
     def names(self) -> list[str]:
@@ -130,10 +132,12 @@ class Diagnoses:
         """
         person = locate(self.people, ids, notes)
         male = np.full(len(ids), np.nan) if male is None else male
+        lacks_cover = np.zeros(len(ids), bool)
         if self.register:
             row = locate(ids, self.register.people, required=False)
             male = np.where(np.isnan(male), np.append(self.register.male, np.nan)[row], male)
-        return CohortDiagnoses(self, np.where(person < 0, len(ids), person), male)
+            lacks_cover = np.append(self.register.lacks_cover, False)[row]
+        return CohortDiagnoses(self, np.where(person < 0, len(ids), person), male, lacks_cover)
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,7 @@ class CohortDiagnoses:
     # Each recorded person's index in the cohort. Strangers share a spare place after its end.
     person: np.ndarray
     stated_male: np.ndarray
+    lacks_cover: np.ndarray  # as in `Register`
 
     def __len__(self) -> int:
         return len(self.stated_male)
@@ -214,6 +219,11 @@ class CohortDiagnoses:
         ours[self.person] = values
         return ours[:-1]
 
+    def cover_after(self, entry: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `Spans.after`, for the cohort's people."""
+        start, end, resumes = self.diagnoses.spans.after(np.append(entry, 0)[self.person])
+        return self.aligned(start, 0), self.aligned(end, UNDATED), self.aligned(resumes, False)
+
     @cached_property
     def male(self) -> np.ndarray:
         """1, 0 or NaN: as stated, or else as in the records."""
@@ -221,9 +231,15 @@ class CohortDiagnoses:
         return np.where(np.isnan(self.stated_male), recorded, self.stated_male)
 
     @cached_property
+    def listed(self) -> np.ndarray:
+        """Mask those who are known to be covered, whether or not they have a code."""
+        listed = self.aligned(self.diagnoses.listed, False) | (not self.diagnoses.lists_cover)
+        return listed & ~self.lacks_cover
+
+    @cached_property
     def covered(self) -> np.ndarray:
         """Mask those whose diseases the records would show."""
-        return self.aligned(self.diagnoses.covered, False) | (not self.diagnoses.lists_cover)
+        return self.listed | self.aligned(self.diagnoses.has_code, False)
 
     @cached_property
     def _without_codes(self) -> dict[str | None, np.ndarray]:

@@ -40,24 +40,26 @@ class CodeIndex:
     """Finds the records' codes that lie in a range."""
 
     def __init__(self, codes: list[Code]) -> None:
-        self._texts: dict[str, list[str]] = defaultdict(list)
+        self._codes = codes
+        self._places: dict[str, list[str]] = defaultdict(list)
         self._numbers: dict[str, list[int]] = defaultdict(list)
-        for code, number in sorted(zip(codes, range(len(codes)), strict=True)):
-            self._texts[code.system].append(code.text)
-            self._numbers[code.system].append(number)
+        ordered = sorted((code.system, code.place, number) for number, code in enumerate(codes))
+        for system, place, number in ordered:
+            self._places[system].append(place)
+            self._numbers[system].append(number)
 
     def within(self, *ranges: CodeRange) -> np.ndarray:
         """The numbers of the codes in any of the ranges."""
         found: list[int] = []
         for wanted in ranges:
-            for system in filter(wanted.serves, self._texts):
-                texts = self._texts[system]
-                start, stop = bisect_left(texts, wanted.low), bisect_right(texts, wanted.high)
+            for system in filter(wanted.serves, self._places):
+                places = self._places[system]
+                start, stop = bisect_left(places, wanted.low), bisect_right(places, wanted.high)
                 found += self._numbers[system][start:stop]
         return np.array(found, np.int32)
 
     @property
     def examples(self) -> str:
         """A code of each system, for messages."""
-        middles = (Code(system, texts[len(texts) // 2]) for system, texts in self._texts.items())
+        middles = (self._codes[numbers[len(numbers) // 2]] for numbers in self._numbers.values())
         return ", ".join(str(code)[:40] for code in list(middles)[:8])

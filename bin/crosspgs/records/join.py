@@ -71,10 +71,11 @@ def diagnose(
         people=records.people,
         people_of_files=records.people_of_files,
         lists_cover=any(layout.lists_cover for layout in layouts),
-        covered=records.covered,
+        spans=records.spans,
+        has_code=records.has_code,
+        listed=records.listed,
         male=records.male,
         death=records.death,
-        cover_end=records.cover_end,
     )
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crosspgs.errors import InputError
 from crosspgs.records.codes import ICD10, systems_by_shape
 from crosspgs.records.columns import header_of
+from crosspgs.records.cover import COVER
 from crosspgs.tables.header import FID_NAMES, IID_NAMES, Header, bare_key, listing
 from crosspgs.tables.ids import Ids
 from crosspgs.tables.layouts import Layouts
@@ -17,7 +18,7 @@ from crosspgs.tables.table import SAMPLE_ROWS, Table
 OPTION = "--records_columns"
 LAYOUTS = Layouts(Path(__file__).with_name("layouts.toml"), OPTION)
 NAMES: dict[str, list[str]] = LAYOUTS.known["common"]
-FACTS = ("birth_date", "birth_year", "death_date", "cover_end", "sex")
+FACTS = ("birth_date", "birth_year", "death_date", *COVER, "sex")
 FIELD_FACTS = {31: "sex", 34: "birth_year", 40000: "death_date"}
 EPISODE = "ins_index"  # with the person, it names a row of hesin
 # A UK Biobank field, its instance and its place in an array: 41270-0.3, f.41270.0.3 or p41270_a3.
@@ -59,7 +60,12 @@ class Layout:
     @property
     def lists_cover(self) -> bool:
         """Whether it has a row for everybody whom the records cover, ill or not."""
-        return self.is_participant_table or "cover_end" in self.facts
+        return self.is_participant_table or self.dates_cover
+
+    @property
+    def dates_cover(self) -> bool:
+        """Whether it says when they do so."""
+        return any(fact in self.facts for fact in COVER)
 
     @property
     def lists_codes_once(self) -> bool:
@@ -74,7 +80,7 @@ class Layout:
         dates = list(self.episode_dates)
         for column in self.codes:
             dates += [*column.dates, *column.dates_by_place.values()]
-        for fact in ("birth_date", "death_date", "cover_end"):
+        for fact in ("birth_date", "death_date", *COVER):
             dates += self.facts.get(fact, [])
         return dates
 

@@ -15,6 +15,7 @@ from crosspgs.parallel import chunks
 from crosspgs.records.cells import CodeCells
 from crosspgs.records.codes import Codebook
 from crosspgs.records.columns import BATCH_ROWS, Columns, read_columns
+from crosspgs.records.cover import COVER
 from crosspgs.records.days import as_days
 from crosspgs.records.layouts import EPISODE, LAYOUTS, Layout, no_codes
 from crosspgs.tables import spellings
@@ -44,8 +45,9 @@ class RecordFile:
 
     people: Ids
     lists_cover: bool
-    # Each person's `male`, and days of `birth`, `death` and `cover_end`; NaN if not given.
+    # Each person's `male`, and days of `birth` and `death`; NaN if not given.
     facts: dict[str, np.ndarray] = field(default_factory=dict)
+    periods: pd.DataFrame | None = None  # `person`, and the days of those of COVER that it has
     coded: list[Coded] = field(default_factory=list)
     episodes: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None  # person, number and day
     is_doubtful: bool = False  # whether a code may be of ICD-9 or of ICD-10
@@ -56,15 +58,15 @@ def read_file(layout: Layout, codebook: Codebook, notes: Notes) -> RecordFile:
     table = read_columns(layout.header, layout.columns, layout.date_columns)
     file = RecordFile(table.people, layout.lists_cover)
     person = table.person.numbers
-    has_events = (
-        layout.codes or layout.episode_dates or {"death_date", "cover_end"} & {*layout.facts}
-    )
+    has_events = layout.codes or layout.episode_dates or {"death_date", *COVER} & {*layout.facts}
     if len(file.people) < len(table) and not has_events:
         raise no_codes(layout.header)
     days = _Days(table)
     for name, by_row in _facts(layout, days):
-        choose = np.fmax if name in ("cover_end", "birth") else np.fmin
+        choose = np.fmax if name == "birth" else np.fmin
         choose.at(file.facts.setdefault(name, np.full(len(file.people), np.nan)), person, by_row)
+    if layout.dates_cover:
+        file.periods = _periods(layout, days)
     episode = _episode_numbers(table) if layout.header.find(EPISODE) in table.columns else None
     if episode is not None and layout.episode_dates:
         file.episodes = person, episode, days.first_of(layout.episode_dates, np.arange(len(table)))
@@ -142,7 +144,7 @@ def _facts(layout: Layout, days: _Days) -> Iterator[tuple[str, np.ndarray]]:
     """Yield the name of each column's fact, and its value in each row."""
     table = days.table
     for fact, columns in layout.facts.items():
-        for column in columns:
+        for column in [] if fact in COVER else columns:
             if fact == "sex":
                 yield "male", read_sex(table.distinct(column), column)[table[column].numbers]
                 continue
@@ -152,6 +154,23 @@ def _facts(layout: Layout, days: _Days) -> Iterator[tuple[str, np.ndarray]]:
                 day = days.at(column, slice(None))
             name = fact.removesuffix("_date").removesuffix("_year")
             yield name, np.where(day == UNDATED, np.nan, day)
+
+
+def _periods(layout: Layout, days: _Days) -> pd.DataFrame:
+    """The periods of cover. A row without any date of cover has none."""
+    columns = {fact: layout.facts[fact][0] for fact in COVER if fact in layout.facts}
+    periods = pd.DataFrame({fact: days.at(name, slice(None)) for fact, name in columns.items()})
+    is_dated = (periods != UNDATED).any(axis=1)
+    periods = periods.assign(person=days.table.person.numbers)[is_dated].drop_duplicates()
+    periods = periods.replace({"cover_start": {UNDATED: 0}})
+    if len(columns) == len(COVER):
+        backwards = periods["person"][periods["cover_end"] < periods["cover_start"]]
+        if len(backwards):
+            raise InputError(
+                f'{layout.header.name}: the cover of "{days.table.people.full[backwards.iloc[0]]}" '
+                f"ends before it starts. Check the columns {' and '.join(columns.values())}."
+            )
+    return periods
 
 
 def _new_years(table: Table, column: str) -> np.ndarray:

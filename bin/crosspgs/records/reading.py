@@ -12,6 +12,7 @@ from crosspgs.errors import InputError
 from crosspgs.kernels.records import MOST_CODES, MOST_PEOPLE, UNDATED, packed
 from crosspgs.notes import Notes
 from crosspgs.records.codes import Code, Codebook
+from crosspgs.records.cover import Spans, refuse_blanks_with_codes
 from crosspgs.records.days import as_days
 from crosspgs.records.layouts import Layout
 from crosspgs.records.one_file import Coded, RecordFile, read_file
@@ -28,7 +29,7 @@ MOST_WITHOUT_EPISODE = 0.05  # more are no slips: the two tables do not belong t
 
 @dataclass(frozen=True)
 class Records:
-    """What all files say. The arrays from `covered` on have a value for each of the `people`."""
+    """What all files say. The arrays from `has_code` on have a value for each of the `people`."""
 
     people: Ids
     people_of_files: dict[str, np.ndarray]  # their numbers
@@ -38,10 +39,11 @@ class Records:
     days: np.ndarray  # those on which there is any record, in order
     entries: np.ndarray  # sorted, and packed as in kernels/records.py
     repeats: int  # the entries that equal the one before
-    covered: np.ndarray  # has a code, or a row in a table of those who are covered
+    spans: Spans
+    has_code: np.ndarray
+    listed: np.ndarray  # in a table of those who are covered
     male: np.ndarray  # 1, 0 or NaN
     death: np.ndarray  # a day, or UNDATED
-    cover_end: np.ndarray  # likewise
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Register:
     people: Ids
     births: np.ndarray  # the first date on which each can have been born
     male: np.ndarray  # 1, 0 or NaN
+    lacks_cover: np.ndarray  # it has columns for the dates of cover, and this person's are empty
 
 
 def read_records(layouts: Sequence[Layout], register: Register | None, notes: Notes) -> Records:
@@ -87,17 +90,16 @@ def read_records(layouts: Sequence[Layout], register: Register | None, notes: No
     death = _days(np.where(impossible, np.nan, death))
     episodes = _episodes(files, places)
 
-    covered = np.zeros(len(people), bool)
+    has_code = np.zeros(len(people), bool)
     entries = np.empty(sum(len(coded.code) for file in files for coded in file.coded), np.int64)
     filled = 0
     has_record = np.zeros(UNDATED + 1, bool)
     undated: Counter[str] = Counter()
     for file, place in zip(files, places, strict=True):
-        covered[place] |= file.lists_cover
         while file.coded:
             coded = file.coded.pop()
             person = place.take(coded.person)
-            covered[person] = True
+            has_code[person] = True
             day = _dated_elsewhere(file.people.name, coded, person, death, episodes)
             undated.update(_undate_impossible(day, birth.take(person), today))
             has_record[day] = True
@@ -109,6 +111,10 @@ def read_records(layouts: Sequence[Layout], register: Register | None, notes: No
     notes.count(SCOPE, "records", "ignored: repeats a person, code and date", repeats)
     for reason, count in undated.items():
         notes.count(SCOPE, "records", f"kept without a date: {reason}", count)
+    spans, listed = _cover(files, places, has_code)
+    if register:
+        with_codes = np.append(register.lacks_cover, False)[row] & has_code
+        refuse_blanks_with_codes(register.people.name, register.lacks_cover.sum(), with_codes.sum())
     male = fact("male", np.fmin)
     male[male != fact("male", np.fmax)] = np.nan
     return Records(
@@ -120,11 +126,34 @@ def read_records(layouts: Sequence[Layout], register: Register | None, notes: No
         np.flatnonzero(has_record[:UNDATED]),
         entries,
         repeats,
-        covered,
+        spans,
+        has_code,
+        listed,
         male,
         death,
-        _days(fact("cover_end", np.fmax)),
     )
+
+
+def _cover(
+    files: list[RecordFile], places: list[np.ndarray], has_code: np.ndarray
+) -> tuple[Spans, np.ndarray]:
+    """The spans of cover, and who is listed as covered. A row with empty dates says "not"."""
+    spans = Spans.joining(
+        [
+            file.periods.assign(person=place[file.periods["person"]])
+            for file, place in zip(files, places, strict=True)
+            if file.periods is not None
+        ]
+    )
+    listed = np.zeros(len(has_code), bool)
+    is_blank = np.zeros(len(has_code), bool)
+    for file, place in zip(files, places, strict=True):
+        listed[place] |= file.lists_cover
+        if file.periods is not None:
+            blank = np.setdiff1d(place, spans.person)
+            refuse_blanks_with_codes(file.people.name, len(blank), has_code[blank].sum())
+            is_blank[blank] = True
+    return spans, listed & ~is_blank
 
 
 def _days(values: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.endpoint_source import known_sex
 from crosspgs.errors import InputError
 from crosspgs.graph import Step, first_of
+from crosspgs.incident.at_risk import Followup
 from crosspgs.incident.endpoints_section import endpoints_section
 from crosspgs.incident.followup import LinkSettings
 from crosspgs.incident.listing import write_endpoints
@@ -55,7 +56,7 @@ def list_endpoints(
     linker = settings.linker(diagnoses, cohort, Notes())
     table = settings.admitted() if settings.followup else None
     if table and settings.tests and settings.links(table):
-        linker.link(table)  # refuses a follow-up that lacks its dates, before any training
+        Followup.read(table, linker, settings.missing_codes)  # refuses it before any training
     if table and not settings.assesses_risk and (table.find(*OWN_OUTCOMES) or not settings.tests):
         notes.warn(
             f"{table.name} served no risk model. For one, name the disease in --endpoint or, if "
@@ -107,14 +108,15 @@ def _admitted(ids: Ids, settings: LinkSettings, notes: Notes) -> Ids:
 def _count_people(ours: CohortDiagnoses, notes: Notes) -> None:
     recorded = ours.diagnoses
     strangers = (ours.person == len(ours)).sum()
-    absent = (~ours.aligned(recorded.covered, False)).sum()
+    absent = (ours.covered & ~ours.aligned(recorded.has_code, False)).sum()
     notes.count(SCOPE, "people", "ignored: not in the cohort", strangers)
     for file, people in recorded.people_of_files.items():
         if (ours.person[people] == len(ours)).all():
             notes.warn(f"{file}: none of its people is in the cohort. Check its IDs.", first=True)
-    fate = "not covered, so without a status" if recorded.lists_cover else "controls"
-    notes.count(SCOPE, "people", f"without any record: {fate}", absent)
-    if 2 * absent > len(ours) and not recorded.lists_cover:
+    uncovered = (~ours.covered).sum()
+    notes.count(SCOPE, "people", "without any record: not covered, so without a status", uncovered)
+    notes.count(SCOPE, "people", "without any record: controls", absent)
+    if 2 * absent > len(ours) and not (recorded.lists_cover or uncovered):
         notes.warn(
             f"Most people ({show_people(absent)}) have no record, and were taken as controls. If "
             "the records do not cover them all, add a table of those covered to --records."

@@ -9,6 +9,7 @@ from crosspgs import store
 from crosspgs.graph import Step
 from crosspgs.incident.followup import FollowupSettings
 from crosspgs.notes import Notes
+from crosspgs.records.cover import COVER
 from crosspgs.records.join import RecordsSettings, diagnose
 from crosspgs.records.reading import Register
 from crosspgs.risk.inputs.coding import Coding
@@ -19,8 +20,6 @@ from crosspgs.tables.ids import Ids
 @dataclass(frozen=True)
 class ReadSettings(RecordsSettings, FollowupSettings):
     """The records, and the follow-up, whose births show which dates cannot be true."""
-
-    missing_codes: list[str]
 
 
 @Step(
@@ -46,4 +45,6 @@ def _register(settings: ReadSettings) -> Register:
     if table.find(*SEX_NAMES):
         sexes = FactorReader((), settings.missing_codes, Notes()).sexes(table, coding)
         male = np.where(sexes.isna(), np.nan, sexes == "male")
-    return Register(Ids.of(table), earliest_births(table, coding), male)
+    blanks = [np.isnat(table.dates(column)) for column in COVER if table.find(column)]
+    lacks_cover = np.all(blanks, axis=0) if blanks else np.zeros(len(table), bool)
+    return Register(Ids.of(table), earliest_births(table, coding), male, lacks_cover)

@@ -6,17 +6,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.errors import InputError
 from crosspgs.evaluation.tested import Tested
 from crosspgs.graph import Step
+from crosspgs.incident.at_risk import Followup
 from crosspgs.incident.followup import LinkSettings
-from crosspgs.incident.hazard_ratios import IncidentTests, is_followed, with_ratios
+from crosspgs.incident.hazard_ratios import IncidentTests, with_ratios
 from crosspgs.incident.incident_section import incident_section
 from crosspgs.notes import FOLLOWUP, Notes
 from crosspgs.parallel import in_threads
 from crosspgs.report.sections import save_section
-from crosspgs.risk.inputs.coding import Coding
-from crosspgs.risk.inputs.columns import ages, has_ages
+from crosspgs.risk import DEATH
+from crosspgs.risk.inputs.columns import has_ages
 from crosspgs.risk.inputs.followup import read_sampling_weights
+from crosspgs.tables.header import listing
 from crosspgs.tables.ids import Ids, rows_of
 from crosspgs.tables.write import write_tsv
 
@@ -49,30 +52,43 @@ def relate_to_incidence(
     table = settings.admitted()
     if not settings.links(table):
         return
-    linked = settings.linker(diagnoses, tested, notes).link(table)
+    linker = settings.linker(diagnoses, tested, notes)
+    followup = Followup.read(table, linker, settings.missing_codes)
+    linked = followup.linked
     endpoints = linked.diagnoses.diagnoses.endpoints
     names = [name for name in cohort.kinds if name in endpoints]
     if not names:
         return
     notes.counts = [replace(row, scope=SCOPE) for row in notes.counts if row.scope == FOLLOWUP]
+    if not (followup.people["status"] == DEATH).any() and not linker.coding.denies_other_deaths:
+        notes.warn(
+            f"Nobody in {table.name} dies, so incident.tsv follows everybody to their last date. "
+            "If some died before it, add a column death_date."
+        )
 
     rows = rows_of(cohort.ids, Ids.of(table), notes)
     male = linked.diagnoses.male
-    age = ages(table, Coding.of(settings)) if has_ages(table) else np.zeros(len(table))
+    age = followup.people["age"].to_numpy() if has_ages(table) else np.zeros(len(table))
     complete = cohort.people["passed"].to_numpy(copy=True)
     for lacks_covariate in cohort.part("lacking", dict).values():
         complete &= ~lacks_covariate
-    followed = complete & (rows >= 0) & (is_followed(linked) & np.isfinite(age))[rows]
-    notes.count(SCOPE, "people", "left out: no entry, end or age", (complete & ~followed).sum())
+    followed = complete & (rows >= 0)
+    notes.count(SCOPE, "people", "left out: not in the follow-up", (complete & ~followed).sum())
     at_entry = np.column_stack([np.nan_to_num(age), male == 1, male == 0])[rows]
     covariates = np.column_stack([cohort.covariates, at_entry])
     weights = None
     if settings.sampling_weights and table.find(settings.sampling_weights):
         weights = read_sampling_weights(table, settings.sampling_weights)
-    tests = IncidentTests(data, linked, rows, followed, covariates, weights, settings.min_cases)
-    results = pd.DataFrame(row for found in in_threads(tests.of, names, threads) for row in found)
+    tests = IncidentTests(data, followup, rows, followed, covariates, weights, settings.min_cases)
+    found = dict(zip(names, in_threads(tests.of, names, threads), strict=True))
+    refused = {name: why for name, why in found.items() if isinstance(why, InputError)}
+    results = pd.DataFrame(row for some in found.values() if isinstance(some, list) for row in some)
 
-    too_rare = len(names) - (results["endpoint"].nunique() if len(results) else 0)
+    notes.count(SCOPE, "outcomes", "not tested: their dates cannot be used", len(refused))
+    if refused:
+        name, why = next(iter(refused.items()))
+        notes.warn(f"incident.tsv has no test of {listing(refused)}. For {name}: {why}", first=True)
+    too_rare = len(names) - len(refused) - (results["endpoint"].nunique() if len(results) else 0)
     notes.count(SCOPE, "outcomes", "not tested: under --min_cases new diagnoses", too_rare)
     if len(results):
         failed = results["beta"].isna().sum()
@@ -86,7 +102,7 @@ def relate_to_incidence(
         arguments = results, labels, settings.washout, has_ages(table), bool(data.mark)
         save_section(out, "incident", incident_section, *arguments)
         notes.facts["incident"] = True
-    else:
+    elif too_rare:
         notes.warn(
             f"No endpoint has --min_cases {settings.min_cases} diagnoses after entry to test."
         )

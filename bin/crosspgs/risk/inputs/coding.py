@@ -8,6 +8,8 @@ from typing import Self
 import pyarrow as pa
 
 from crosspgs.errors import InputError
+from crosspgs.records.cover import COVER
+from crosspgs.records.layouts import NAMES
 from crosspgs.risk import CENSORED, DEATH, DISEASE
 from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.identity import refuse_copied_rows, refuse_hidden_repeats
@@ -71,6 +73,11 @@ class Coding:
         header = find_header(path, [*columns, *mapped.values()])
         if self.borrowed:
             mapped = {role: name for role, name in mapped.items() if not name or header.find(name)}
+        for role in ("death_date", *COVER):  # these go by the same names as in health records
+            if role in columns and role not in mapped:
+                title = header.find(*NAMES[role])
+                if title and title not in map(header.find, filter(None, mapped.values())):
+                    mapped[role] = title
         roles = {DEATHS.get(role, role): name for role, name in mapped.items()}
         header = renamed(header, roles, self.option)
         named = [*columns, *DEATHS.values(), *filter(None, [self.weights])]

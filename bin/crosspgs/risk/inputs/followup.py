@@ -8,6 +8,7 @@ import pandas as pd
 
 from crosspgs.errors import InputError
 from crosspgs.notes import FOLLOWUP, Notes
+from crosspgs.records.cover import COVER
 from crosspgs.risk import CENSORED, DEATH, DISEASE, SCORE, WEIGHT
 from crosspgs.risk.inputs.coding import DEATHS, STATUS, Coding
 from crosspgs.risk.inputs.columns import (
@@ -31,7 +32,17 @@ IN_YEARS = ("time", "status", "screen_time")
 AS_DATES = ("last_date", "diagnosis_date", "death_date", "screen_date")
 OUTCOME_COLUMNS = (*IN_YEARS, *AS_DATES, "prevalent")
 USUAL_SUBGROUPS = ("endoscopy", "family_history")  # checked wherever a table has them
-FOLLOWUP_COLUMNS = (*AGE_COLUMNS, *OUTCOME_COLUMNS, *SEX_NAMES, *USUAL_SUBGROUPS, "fold", "half")
+FOLLOWUP_COLUMNS = (
+    *AGE_COLUMNS,
+    *OUTCOME_COLUMNS,
+    *SEX_NAMES,
+    *USUAL_SUBGROUPS,
+    *COVER,
+    "fold",
+    "half",
+)
+# A column that the link to health records adds: the entry or, if later, the start of cover.
+FOLLOWED_FROM = "first day under cover"
 MAX_GROUP_LEVELS = 50  # each level adds a row to most tables
 LEAVE_EMPTY = "For an event that never came, leave its date empty."
 
@@ -51,9 +62,7 @@ def parse_followup(
     """
     require_score(table, needed)
     people = outcomes(table, needed, factors, coding)
-    people = with_late_deaths(people, table.name, FOLLOWUP, factors.notes)
-    if washout:
-        people = _after_washout(people, washout, factors.notes)
+    people = followed(people, table.name, washout, factors.notes)
     if coding.weights and table.find(coding.weights):
         people[WEIGHT] = read_sampling_weights(table, coding.weights)
     external = [model for model in models.values() if isinstance(model, ExternalRisk)]
@@ -76,6 +85,19 @@ def parse_followup(
     return people, plan
 
 
+def followed(people: pd.DataFrame, name: str, washout: float, notes: Notes) -> pd.DataFrame:
+    """The `outcomes` of the file `name`, from after the `washout` to each person's last day."""
+    people = with_late_deaths(people, name, FOLLOWUP, notes)
+    return _after_washout(people, washout, notes) if washout else people
+
+
+def with_diagnoses(people: pd.DataFrame, years: np.ndarray) -> pd.DataFrame:
+    """Give `outcomes` that have no diagnoses these, which come so many `years` after entry."""
+    time = np.fmin(years, people["time"])
+    status = np.where(years == time, DISEASE, people["status"])
+    return people.assign(time=time, status=status, **{RECORDED[DISEASE]: years})
+
+
 def _after_washout(people: pd.DataFrame, years: float, notes: Notes) -> pd.DataFrame:
     """Move everybody's entry on by some years.
 
@@ -88,7 +110,12 @@ def _after_washout(people: pd.DataFrame, years: float, notes: Notes) -> pd.DataF
         "died or left in the washout": ~case & (time >= 0) & (time < years),
     }.items():
         notes.count(FOLLOWUP, "people", what, (rows & ~people["prevalent"]).sum())
-    later = people.assign(time=time - years, screen_time=people["screen_time"] - years)
+    return _entering_later(people, years)
+
+
+def _entering_later(people: pd.DataFrame, years: float | np.ndarray) -> pd.DataFrame:
+    times = people.columns.intersection(["time", "screen_time", *RECORDED.values()])
+    later = people.assign(**{column: people[column] - years for column in times})
     return later.assign(age=people["age"] + years) if "age" in people else later
 
 
@@ -153,6 +180,9 @@ def outcomes(
             "is ambiguous among whole years: the diagnosis may be known at entry, or made in the "
             "first year. Write -1 for the former, and 0.5 for the latter.",
         )
+    if table.find(FOLLOWED_FROM):
+        uncovered = years_between(table.dates("entry_date"), table.dates(FOLLOWED_FROM))
+        return _entering_later(people, np.nan_to_num(uncovered))
     return people
 
 
@@ -225,9 +255,10 @@ def _from_dates(table: Table, coding: Coding) -> dict[str, np.ndarray]:
     last = since_entry("last_date")
     diagnosis = since_entry("diagnosis_date")
     death = since_entry("death_date") if table.find("death_date") else np.full(len(table), np.nan)
-    time = np.fmin(np.fmin(diagnosis, death), last)
-    status = np.select([diagnosis == time, death == time], [DISEASE, DEATH], CENSORED)
-    return {"time": time, "status": status, RECORDED[DISEASE]: diagnosis, RECORDED[DEATH]: death}
+    time = np.fmin(death, last)
+    ends = {"time": time, "status": np.where(death == time, DEATH, CENSORED)}
+    people = with_diagnoses(pd.DataFrame(ends | {RECORDED[DEATH]: death}), diagnosis)
+    return {column: people[column].to_numpy() for column in people}
 
 
 def _screen_time(table: Table, coding: Coding) -> np.ndarray:

@@ -8,6 +8,7 @@ the last contact much faster than they come during follow-up, at the same age.
 import numpy as np
 import pandas as pd
 
+from crosspgs.cells import show_people
 from crosspgs.errors import InputError
 from crosspgs.notes import Notes
 from crosspgs.risk import CENSORED, DEATH, DISEASE, FEWEST_CASES, MOST_LOST
@@ -45,8 +46,9 @@ def with_late_deaths(people: pd.DataFrame, name: str, scope: str, notes: Notes) 
         _, excess = _foretold(people, cause, longest=np.inf)
         counted = ((people["status"] == cause) & (people["time"] > 0)).sum()
         if excess > max(FEWEST_CASES, MOST_LOST * counted):
+            late = show_people(np.isfinite(_gaps(people, cause)).sum())
             raise InputError(
-                f"{name}: {np.isfinite(_gaps(people, cause)).sum():,} {events} come after that "
+                f"{name}: {late} {events} come after that "
                 "person's last contact, far more than such people would have by chance. They "
                 f"would not count, and the risks would be wrong. {REMEDIES[cause]}"
             )

@@ -1,5 +1,6 @@
 """Completes a follow-up from the health records: its diagnoses, its deaths and its end."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,43 +9,72 @@ import numpy as np
 import pyarrow as pa
 
 from crosspgs import store
+from crosspgs.cells import show_people
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.endpoint_source import known_sex
 from crosspgs.errors import InputError
 from crosspgs.kernels.records import UNDATED
 from crosspgs.notes import FOLLOWUP, Notes
-from crosspgs.records.days import as_dates, as_days
+from crosspgs.records.days import as_dates
 from crosspgs.records.diagnoses import CASE, OTHER_SEX, CohortDiagnoses, Diagnoses
+from crosspgs.records.reading import PLACEHOLDERS
 from crosspgs.risk import FEWEST_CASES, MOST_LOST
 from crosspgs.risk.followup import DAYS_A_YEAR
 from crosspgs.risk.inputs.coding import Coding
+from crosspgs.risk.inputs.cover import Cover, days_in
+from crosspgs.risk.inputs.followup import FOLLOWED_FROM
+from crosspgs.tables.header import column_key
 from crosspgs.tables.ids import Ids, locate
 from crosspgs.tables.table import Table
 
-# While a registry runs, a gap outlasts this many before it once in a million times.
-RECENT_GAPS = 20
 OWN_OUTCOMES = ("time", "status", "diagnosis_date")
+# Names of columns that may hold the day of a death. 40000 is UK Biobank's field.
+LIKE_DEATH = re.compile(
+    r"(death|died|deceased)_?(dat|dt|day|on)|(date|dt)_?(of_)?(death|died)|^dod$|40000"
+)
 
 
 @dataclass(frozen=True)
 class History:
     """One endpoint in a follow-up. Each array has a value for each row."""
 
-    diagnosis: np.ndarray  # the day, or UNDATED for somebody who is no case
+    diagnosis: np.ndarray  # the day, or UNDATED for somebody who is no case while cover lasts
     undated: np.ndarray  # masks the cases without a date
-    left_out: dict[str, np.ndarray]  # by reason; nobody has two
+    prevalent: np.ndarray  # masks those, and the cases from before the start, unless left out
+    too_late: np.ndarray  # masks those diagnosed after cover ends
+    left_out: dict[str, np.ndarray]  # by reason
 
 
 @dataclass(frozen=True)
 class Linked:
-    """A follow-up's rows in the records. The arrays hold days, with UNDATED for none."""
+    """A follow-up's rows in the records."""
 
+    table: Table  # in dates, with everybody's start, end and death, and as yet no diagnosis
     diagnoses: CohortDiagnoses
-    entry: np.ndarray
-    start: np.ndarray  # after the washout
-    last: np.ndarray  # of contact or of cover
-    death: np.ndarray
-    cover_end: int  # for everybody
+    cover: Cover
+    start: np.ndarray  # the day after the washout
+
+    @property
+    def left_out(self) -> dict[str, np.ndarray]:
+        """Those who are at risk of no endpoint.
+
+        A code does not stand in for cover here, since only the ill would then be followed.
+        """
+        return {"no cover by the records": ~self.diagnoses.listed}
+
+    def without(self, left_out: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, int]]:
+        """Mask the rows that are not `left_out`, and count the others by their first reason."""
+        kept = np.ones(len(self.table), bool)
+        counts = {}
+        for reason, rows in left_out.items():
+            if count := int((kept & rows).sum()):
+                counts[reason] = count
+            kept &= ~rows
+        if not kept.any():
+            raise InputError(
+                f"Nobody is left in {self.table.name}: all have {' or '.join(counts)}."
+            )
+        return kept, counts
 
     def history(self, name: str) -> History:
         """Who falls ill when, and who is not at risk.
@@ -56,16 +86,25 @@ class Linked:
         first = self.diagnoses.first_days(endpoint.codes)
         case = self.diagnoses.states(name) == CASE
         undated = case & (first == UNDATED)
+        dated = case & ~undated
+        if undated.sum() > max(FEWEST_CASES, MOST_LOST * dated.sum()):
+            raise InputError(
+                f"--records: {show_people(undated.sum())} cases of {name} have no possible date, "
+                f"and {show_people(dated.sum())} have one. Without them too few would fall ill. "
+                "Add the dates."
+            )
         prevalent = undated | (case & (first <= self.start))
         earliest = np.minimum(first, self.diagnoses.first_days(*endpoint.exclusions))
         other_sex = self.diagnoses.without_codes(name) == OTHER_SEX
-        doubtful = (earliest <= self.start) & (earliest != UNDATED) & ~other_sex
-        left_out = {
-            "no cover by the records": ~self.diagnoses.covered,
+        doubtful = (earliest <= self.start) & (earliest != UNDATED)
+        left_out = self.left_out | {
             "a sex other than the endpoint's": other_sex,
             "an excluding or lone code before entry": doubtful & ~prevalent,
         }
-        return History(np.where(case, first, UNDATED), undated, left_out)
+        too_late = dated & (first > self.cover.end)
+        prevalent &= ~np.any(list(left_out.values()), axis=0)
+        diagnosis = np.where(case & ~too_late, first, UNDATED)
+        return History(diagnosis, undated, prevalent, too_late, left_out)
 
 
 @dataclass(frozen=True)
@@ -90,38 +129,28 @@ class Linker:
         return store.load(self.diagnoses, Diagnoses).of(ids, male, self.notes)
 
     def link(self, table: Table) -> Linked:
-        """Each row's entry, death and end of follow-up, from the table and the records."""
-
-        def days(column: str) -> np.ndarray:
-            return as_days(table.dates(column)) if table.find(column) else never
-
-        never = np.full(len(table), UNDATED, np.int32)
-        entry = days(self.coding.require(table, "entry_date"))
+        """Each row's start, death and end of follow-up, from the table and the records."""
+        entry = days_in(table, self.coding.require(table, "entry_date"))
+        problem = "stands for an unknown date. Leave it empty."
+        table.refuse("entry_date", np.isin(entry, [0, *PLACEHOLDERS]), problem)
         ours = self.endpoints_of(table)
-        recorded = ours.diagnoses
-        death = np.where(
-            days("death_date") == UNDATED, ours.aligned(recorded.death, UNDATED), days("death_date")
-        )
-        last = np.minimum(days("last_date"), ours.aligned(recorded.cover_end, UNDATED))
-        if (last == UNDATED).all() and not self.cover_end:
-            raise InputError(
-                f"{table.name}: nothing says when follow-up ends. Give the date up to which the "
-                "records are complete as --cover_end, or each person's in a column last_date."
-            )
-        cover_end = self._cover_end(recorded.days, last)
-        if cover_end <= entry.min() < UNDATED:
-            raise InputError(
-                f"{table.name}: the records end on {as_dates(np.array(cover_end))}, before anybody "
-                "enters. Check entry_date, and any --cover_end."
-            )
-        is_cut = (np.minimum(last, death) > cover_end) & (entry < cover_end)
+        cover = Cover.of(table, ours, self.cover_end, self.notes)
+        death = days_in(table, "death_date")
+        death = np.where(death == UNDATED, ours.aligned(ours.diagnoses.death, UNDATED), death)
+        if (death == UNDATED).all():
+            self._refuse_unread_deaths(table)
+        is_cut = (cover.last == cover.end) & (death > cover.end) & (entry < cover.end)
         self.notes.count(FOLLOWUP, "people", "followed until cover ends", is_cut.sum())
-        if self.cover_end:
-            last = np.minimum(last, cover_end)
-        last = np.where(last == UNDATED, UNDATED, np.minimum(last, cover_end))
-        start = np.minimum(entry + self.washout * DAYS_A_YEAR, UNDATED)
-        death = np.where(death > cover_end, UNDATED, death)
-        return Linked(ours, entry, start, last, death, cover_end)
+        days = {
+            FOLLOWED_FROM: cover.start,
+            "last_date": cover.last,
+            "diagnosis_date": np.full(len(table), UNDATED),
+            "death_date": np.where(death > cover.end, UNDATED, death),
+        }
+        dates = {column: as_dates(values) for column, values in days.items()}
+        in_dates = _with_columns(_without_columns(table, OWN_OUTCOMES), dates)
+        start = np.minimum(cover.start + self.washout * DAYS_A_YEAR, UNDATED)
+        return Linked(in_dates, ours, cover, start)
 
     def completed(self, table: Table, endpoint: str) -> tuple[Table, dict[str, int]]:
         """Return the rows at risk with their dates, and how many were left out for each reason."""
@@ -136,57 +165,38 @@ class Linker:
         if recorded.endpoints[name].sex and np.isnan(linked.diagnoses.male).all():
             raise InputError(f"{table.name}: {name} is a disease of one sex. Add a column sex.")
         history = linked.history(name)
-        dated = history.diagnosis != UNDATED
-        if history.undated.sum() > max(FEWEST_CASES, MOST_LOST * dated.sum()):
-            raise InputError(
-                f"--records: {history.undated.sum():,} cases of {name} have no possible date, and "
-                f"{dated.sum():,} have one. Without them the risks would be too low. Add the dates."
-            )
-        too_late = dated & (history.diagnosis > linked.cover_end)
         for what, rows in {
             "a diagnosis without a date: prevalent": history.undated,
-            "diagnosed after cover ends: not a case": too_late,
+            "diagnosed after cover ends: not a case": history.too_late,
         }.items():
             self.notes.count(FOLLOWUP, "people", what, rows.sum())
         stated = table.flags("prevalent") == 1 if table.find("prevalent") else False
         columns = {
-            "diagnosis_date": as_dates(np.where(too_late, UNDATED, history.diagnosis)),
-            "last_date": as_dates(linked.last),
+            "diagnosis_date": as_dates(history.diagnosis),
             "prevalent": history.undated | stated,
         }
-        if table.find("death_date") or (recorded.death != UNDATED).any():
-            columns["death_date"] = as_dates(linked.death)
-        left_out = {
-            reason: int(rows.sum()) for reason, rows in history.left_out.items() if any(rows)
-        }
-        at_risk = ~np.any(list(history.left_out.values()), axis=0)
-        if not at_risk.any():
-            raise InputError(f"Nobody is left in {table.name}: all have {' or '.join(left_out)}.")
-        return _with_columns(table, columns).take(at_risk), left_out
+        at_risk, left_out = linked.without(history.left_out)
+        return _with_columns(linked.table, columns).take(at_risk), left_out
 
-    def _cover_end(self, record_days: np.ndarray, last: np.ndarray) -> int:
-        """The day of --cover_end, or that of the last record if they plainly stop there."""
-        end = last[last != UNDATED].max(initial=0)
-        if self.cover_end:
-            try:
-                end = int(as_days(np.array(self.cover_end, "datetime64[D]")))
-            except ValueError:
-                raise InputError(f"--cover_end: {self.cover_end} is not in the calendar.") from None
-        recent = record_days[-RECENT_GAPS - 1 :]
-        has_stopped = len(recent) > RECENT_GAPS and end - recent[-1] > recent[-1] - recent[0]
-        if has_stopped and self.cover_end:
-            self.notes.warn(
-                f"--cover_end is {self.cover_end}, but the records stop on {as_dates(recent)[-1]}. "
-                "If diagnoses after that day are missing, the risks are too low.",
-                first=True,
-            )
-        elif has_stopped:
-            self.notes.warn(
-                f"The records stop on {as_dates(recent)[-1]}, so nobody was followed past that "
-                "day. If they are complete up to another, give it as --cover_end."
-            )
-            return int(recent[-1])
-        return end if self.cover_end else UNDATED
+    def _refuse_unread_deaths(self, table: Table) -> None:
+        """The dead would stay at risk until the end of cover."""
+        if table.find("death_date") or self.coding.denies_other_deaths:
+            return
+        for column in table.header.columns:
+            if LIKE_DEATH.search(column_key(column)):
+                raise InputError(
+                    f"{table.name}: nobody has a death_date, but there is a column {column}. If "
+                    f"it has the dates of death, say {self.coding.option} death_date={column}. "
+                    "If not, rename it."
+                )
+
+
+def _without_columns(table: Table, names: tuple[str, ...]) -> Table:
+    hidden = {table.header.places[column] for column in filter(None, map(table.find, names))}
+    titles = ("" if place in hidden else title for place, title in enumerate(table.header.titles))
+    header = replace(table.header, titles=tuple(titles))
+    cells = {name: cells for name, cells in table.cells.items() if name in header.places}
+    return Table(header, cells, table.lines)
 
 
 def _with_columns(table: Table, columns: Mapping[str, np.ndarray]) -> Table:
