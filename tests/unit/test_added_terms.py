@@ -3,8 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.stats import norm
 
-from binary_scores import one_scores_metrics
-from crosspgs.kernels.saddlepoint import binary_score_z
+from binary_scores import binary_score_z, one_scores_metrics
 from crosspgs.stats.added_terms import added_effects
 from crosspgs.stats.auc import status_auc, weighted_auc
 from crosspgs.stats.logistic import fit_logistic

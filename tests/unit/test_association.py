@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.special import expit
 
 from association_experiments import associate, participants, sibling_calls, with_copies
+from binary_scores import binary_score_z
 from crosspgs.association.null_models import fit_null_model
-from crosspgs.kernels.saddlepoint import binary_score_z
 from crosspgs.stats.logistic import fit_logistic, last_effect
 from crosspgs.traits import KINDS
 

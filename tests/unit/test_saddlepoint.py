@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from crosspgs.kernels.saddlepoint import binary_score_z, case_residuals, tail_z
+from binary_scores import binary_score_z
+from crosspgs.kernels.saddlepoint import case_residuals, tail_z
 
 
 def tail(z):

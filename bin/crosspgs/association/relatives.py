@@ -16,6 +16,8 @@ from scipy.sparse.csgraph import connected_components
 # A larger web of relatives is not whitened. Its unlisted, more distant pairs add up, and whitening
 # by the listed ones alone inflated the tests of laboratory mice by a fifth.
 LARGEST_FAMILY = 100
+from crosspgs.cohort.kin.pairs import relationships
+
 MOST_SHARED = 0.9  # of the residuals' variance; a person listed twice would take it to 1
 
 
@@ -63,10 +65,7 @@ class Relatives:
     @cached_property
     def _links(self) -> sparse.csr_array:
         """K without its diagonal."""
-        related = 2 * self.pairs["kinship"].to_numpy(float).clip(0, 0.5)
-        places = self.pairs["one"].to_numpy(), self.pairs["other"].to_numpy()
-        upper = sparse.csr_array((related, places), (self.people, self.people))
-        return upper + upper.T
+        return relationships(self.pairs, self.people)
 
     @cached_property
     def _eigen(self) -> tuple[np.ndarray, sparse.csr_array]:

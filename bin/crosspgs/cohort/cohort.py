@@ -35,6 +35,12 @@ class Layout:
     shuffled: str | None = None  # the trait of which CONTROL is a shuffled copy
 
     @property
+    def covariate_columns(self) -> list[str]:
+        """The columns of --covar that are in use, other than the PCs."""
+        besides_pcs = [name for name in self.covariates if name not in self.pcs]
+        return list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs))
+
+    @property
     def trained(self) -> list[str]:
         """What scores are built for. Tasks know a trait by its place here."""
         return [*self.traits, CONTROL] if self.shuffled else self.traits

@@ -163,8 +163,7 @@ class Sheets:
         layout = self.tested.cohort.layout
         cells = {measure: _estimate(result, measure) for measure in (*OWN_COLUMNS, *OTHER_METRICS)}
         others = [f"{name} = {cells[key]}" for key, name in OTHER_METRICS.items() if cells[key]]
-        besides_pcs = [name for name in layout.covariates if name not in layout.pcs]
-        covariates = list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs))
+        covariates = layout.covariate_columns
         if layout.pcs:
             covariates.append(f"{len(layout.pcs)} genetic PCs")
         details = ["Effects are per SD of the score after adjustment for the covariates"]

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from crosspgs.cohort.cohort import Cohort
-from crosspgs.cohort.kin.pairs import POSSIBLE
+from crosspgs.cohort.kin.pairs import POSSIBLE, relationships
 from crosspgs.evaluation.scores import INSTRUMENT, Score
 from crosspgs.methods import BORROWED
 from crosspgs.stats.adjust import residuals
@@ -69,18 +70,16 @@ class VarianceFactors:
         Relatives' scores correlate by twice their kinship. If their outcomes are alike too, they
         tell less than so many strangers would.
         """
-        one, other, relationship = self._relationships
-        if not len(one) or not len(outcome.people):
+        if not self._relationships.nnz or not len(outcome.people):
             return 1.0
         residual = _unit_residuals(outcome, len(self.cohort.people))
-        return 1 + max(0.0, 2 * relationship @ (residual[one] * residual[other]))
+        return 1 + max(0.0, residual @ (self._relationships @ residual))
 
     @cached_property
-    def _relationships(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _relationships(self) -> sparse.csr_array:
         pairs = self.cohort.relatives
         pairs = pairs[pairs["source"] != POSSIBLE].drop_duplicates(["one", "other"])
-        kinship = pairs["kinship"].to_numpy(float)
-        return pairs["one"].to_numpy(), pairs["other"].to_numpy(), np.minimum(2 * kinship, 1)
+        return relationships(pairs, len(self.cohort.people))
 
     def _traits(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the adjusted traits x `members`, and the inverse of their correlations.

@@ -17,18 +17,6 @@ SETTLED = 1e-10  # a search ends when the squared distance left, in SDs, is belo
 NEARLY_NORMAL = 0.1  # within so many SDs of the mean, the formula loses precision and adds nothing
 
 
-def binary_score_z(score: float, weights: np.ndarray, risks: np.ndarray) -> float:
-    """Return the normal deviate that is as far in its tail as `score` = sum weights (y - risks).
-
-    Each person's y is 1 with their probability in `risks`, and else 0. To allow for covariates,
-    take them out of `weights` first, by least squares weighted with risks x (1 - risks).
-    """
-    values, chances = case_residuals(risks)
-    people = np.ones((1, len(risks)))
-    kinds = np.arange(len(risks))
-    return float(tail_z(np.array([score]), weights[None], people, kinds, values, chances)[0])
-
-
 def case_residuals(risks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the `values` and `chances` of a status less its probability, for each of `risks`."""
     return np.column_stack([-risks, 1 - risks]), np.column_stack([1 - risks, risks])

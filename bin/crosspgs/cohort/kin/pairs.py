@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crosspgs.errors import InputError
 
@@ -65,6 +66,14 @@ def siblings_by_calls(opposite: np.ndarray, both_heterozygous: np.ndarray) -> np
     """Return `siblings` for pairs of the first degree, from KING's IBS0 and HetHet."""
     excess = opposite - LEAST_OPPOSITE_IN_SIBLINGS * both_heterozygous
     return np.heaviside(excess, 0)
+
+
+def relationships(pairs: pd.DataFrame, people: int) -> sparse.csr_array:
+    """Return the relationship matrix K of so many `people`, without its diagonal of ones."""
+    related = 2 * pairs["kinship"].to_numpy(float).clip(0, 0.5)
+    places = pairs["one"].to_numpy(), pairs["other"].to_numpy()
+    upper = sparse.csr_array((related, places), (people, people))
+    return upper + upper.T
 
 
 def degree_names(kinship: np.ndarray) -> np.ndarray:

@@ -120,9 +120,8 @@ def _facts(tested: Tested, metrics: pd.DataFrame, paper: PaperTables) -> dict[st
     """Return what the report needs to describe the tests."""
     cohort = tested.cohort
     layout = cohort.layout
-    besides_pcs = [name for name in layout.covariates if name not in layout.pcs]
     return {
-        "covariates": list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs)),
+        "covariates": layout.covariate_columns,
         "pcs": len(layout.pcs),
         "variance_factor": VARIANCE_FACTOR if any(s.trained for s in tested.scores) else None,
         "relatives": len(tested.pairs) > 0,

@@ -61,14 +61,13 @@ def write_all_scores(
 def _facts_of_training(cohort: Cohort, methods: list[str]) -> dict[str, object]:
     """Return what the report needs to describe the run's methods."""
     layout = cohort.layout
-    besides_pcs = [name for name in layout.covariates if name not in layout.pcs]
     return {
         "people": int(cohort.people["passed"].sum()),
         "folds": cohort.split.folds,
         "trainers": len(cohort.trainers),
         "traits": layout.traits,
         "measured": [int(np.isfinite(cohort.measured([name])).sum()) for name in layout.traits],
-        "covariates": list(dict.fromkeys(name.partition("=")[0] for name in besides_pcs)),
+        "covariates": layout.covariate_columns,
         "pcs": len(layout.pcs),
         "regressions": {
             kind.name: kind.regression for kind in map(cohort.training_kind, layout.traits)
