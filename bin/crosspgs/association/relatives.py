@@ -13,11 +13,11 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.sparse.csgraph import connected_components
 
+from crosspgs.cohort.kin.pairs import relationships
+
 # A larger web of relatives is not whitened. Its unlisted, more distant pairs add up, and whitening
 # by the listed ones alone inflated the tests of laboratory mice by a fifth.
 LARGEST_FAMILY = 100
-from crosspgs.cohort.kin.pairs import relationships
-
 MOST_SHARED = 0.9  # of the residuals' variance; a person listed twice would take it to 1
 
 

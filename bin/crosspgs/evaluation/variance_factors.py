@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.kin.pairs import POSSIBLE, relationships
@@ -13,6 +13,9 @@ from crosspgs.methods import BORROWED
 from crosspgs.stats.adjust import residuals
 from crosspgs.stats.inference import threshold_variance_factor, variance_factor
 from crosspgs.stats.tuning import Tuning
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 class VarianceFactors:
@@ -70,13 +73,13 @@ class VarianceFactors:
         Relatives' scores correlate by twice their kinship. If their outcomes are alike too, they
         tell less than so many strangers would.
         """
-        if not self._relationships.nnz or not len(outcome.people):
+        if self.cohort.relatives.empty or not len(outcome.people):
             return 1.0
         residual = _unit_residuals(outcome, len(self.cohort.people))
         return 1 + max(0.0, residual @ (self._relationships @ residual))
 
     @cached_property
-    def _relationships(self) -> sparse.csr_array:
+    def _relationships(self) -> "sparse.csr_array":
         pairs = self.cohort.relatives
         pairs = pairs[pairs["source"] != POSSIBLE].drop_duplicates(["one", "other"])
         return relationships(pairs, len(self.cohort.people))

@@ -4,12 +4,15 @@
 """
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from crosspgs.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 # The least kinship of each degree, as KING has them: the geometric mean of its own and the next.
 DEGREES = {"duplicate or twin": 2**-1.5, "first": 2**-2.5, "second": 2**-3.5, "third": 2**-4.5}
@@ -68,8 +71,10 @@ def siblings_by_calls(opposite: np.ndarray, both_heterozygous: np.ndarray) -> np
     return np.heaviside(excess, 0)
 
 
-def relationships(pairs: pd.DataFrame, people: int) -> sparse.csr_array:
+def relationships(pairs: pd.DataFrame, people: int) -> "sparse.csr_array":
     """Return the relationship matrix K of so many `people`, without its diagonal of ones."""
+    from scipy import sparse  # slow to import
+
     related = 2 * pairs["kinship"].to_numpy(float).clip(0, 0.5)
     places = pairs["one"].to_numpy(), pairs["other"].to_numpy()
     upper = sparse.csr_array((related, places), (people, people))
