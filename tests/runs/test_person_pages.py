@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import crosspgs
 from crosspgs import Design, InputError, cross_predict, predict_risk, write_cohort
 from crosspgs.personal import wording
 from crosspgs.personal.steps import file_names
@@ -146,7 +147,7 @@ def test_a_model_without_ages_errors_or_a_check_still_gives_a_page():
 
     models = {"m": {"hr_per_sd": {"female": 1.6}, "score_mean": 0, "score_sd": 1}}
     found = pages(predict_risk(people=PEOPLE, risk_models=models, rates=example_rates(), **OPTIONS))
-    assert "no rates of the disease for people of your sex" in words(found["high"])
+    assert "what the score means for people of your sex" in words(found["high"])
     assert "no record of a check" in words(found["low"])
     assert "does not say how precise it is" in words(found["low"])
 
@@ -226,6 +227,18 @@ def test_a_partly_measured_score_is_marked_and_its_interval_holds_the_whole_scor
     assert f"{wording.ordinal(one.scores['Q1.percentile'][0])} percentile" in text
     assert text.count("partly measured)") == 4
     assert load_risk_model(folder / "model/risk/score.json").validated.internal
+
+
+def test_a_models_only_score_need_not_be_named(genotyped, tmp_path):
+    folder, people = genotyped
+    inputs = {"genotypes": folder / "new.bed", "progress": False}
+    weights = next((folder / "weights").glob("Q1*"))
+    saved = crosspgs.score(weights=weights, weights_overlap="none", save_model=True, **inputs).save(
+        tmp_path
+    )
+    inputs |= {"model": saved / "model", "people": people, "rates": example_rates(15)}
+    results = predict_risk(risk_models={"m": {"hr_per_sd": 1.6}}, **inputs)
+    assert results.predictions["risk"].corr(results.scores.iloc[:, 2]) > 0.5
 
 
 def test_a_partly_measured_sum_of_weights_is_marked_too(genotyped):

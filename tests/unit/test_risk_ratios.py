@@ -107,7 +107,7 @@ def test_ratios_may_be_typed_as_papers_print_them(ratios):
 def test_a_ratio_for_one_sex_gives_the_other_no_risk():
     table = predict("{female: 1.6}").predictions
     assert table["risk"].isna().tolist() == [False, True, True, False]
-    assert table["note"][1] == "the model has no rates for this sex"
+    assert table["note"][1] == "the model has no ratio of the score for this sex"
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,7 @@ def test_a_ratio_for_one_sex_gives_the_other_no_risk():
         ("{male: 160}", "", "not a percentage"),
         ("{male: high}", "", "must be a number"),
         ("1.6 (1.7-1.9)", "", "outside its interval"),
+        ("1.57 (1.15-1.70)", "", "far from 1.4, the middle of its interval"),
         ("1.6 (1.5-1.7)", "se: 0.03", "leave out se"),
         ("1.6", "se: -0.1", "standard error of the ratio's logarithm"),
         ("{f: 1.4, m: 1.6}", "se: 0.03", "for each ratio"),

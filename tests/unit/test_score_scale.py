@@ -62,8 +62,9 @@ def test_people_chosen_otherwise_need_only_be_declared(truth):
 
 
 def test_one_persons_z_score_is_no_raw_sum():
-    with pytest.raises(InputError, match="another scale"):
+    with pytest.raises(InputError, match="another scale") as refusal:
         predict(PEOPLE[:1].assign(score=0.3))
+    assert "random sample" not in str(refusal.value)  # their own mean would make them average
 
 
 def test_an_ancestrys_mean_is_asked_for_and_the_saved_model_keeps_it(truth):

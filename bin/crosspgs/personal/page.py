@@ -7,7 +7,7 @@ from crosspgs.personal.person import Person, Risk
 from crosspgs.report.render import render
 from crosspgs.risk import ALL, SCORE
 from crosspgs.risk.models.model import Evidence
-from crosspgs.risk.predictions import LACKS_FACTOR, NO_RATES_FOR_SEX
+from crosspgs.risk.predictions import LACKS_FACTOR, NO_RATES_FOR_SEX, NO_RATIO_FOR_SEX
 from crosspgs.risk.results import MISCALIBRATED
 from crosspgs.risk.screening import ALREADY_REACHED
 
@@ -41,6 +41,7 @@ def render_page(person: Person) -> str:
         drawn=drawn,
         size=wording.crowd_size(first.risk, first.average) if first else None,
         lacks_rates=NO_RATES_FOR_SEX in person.note,
+        lacks_ratio=NO_RATIO_FOR_SEX in person.note,
         lacks_factor=LACKS_FACTOR in person.note,
         milestones=milestones,
         evidence=evidence.values(),

@@ -27,6 +27,7 @@ PAST = "past this age"
 LACKS_FACTOR = "lacks a risk factor whose distribution the model does not have"
 OTHER_ANCESTRY = "outside the ancestries of --model"
 NO_RATES_FOR_SEX = "the model has no rates for this sex"
+NO_RATIO_FOR_SEX = "the model has no ratio of the score for this sex"
 NET_RISK = "net risk: without competing death"
 PARTLY_MEASURED = "the score was only partly measured"
 PARTIAL_INTERVAL = "the interval leaves out the model's own error, which is unknown"
@@ -133,6 +134,7 @@ class Remarks:
         self.caveats: list[str] = []
         self.marks: dict[str, np.ndarray] = {}  # the people whom each further note is for
         self.has_rates = np.ones(len(people), bool)
+        self.has_ratio = np.ones(len(people), bool)
         self.imputed = pd.Series(np.nan, people.index, str)
         self.cannot_impute = np.zeros(len(people), bool)
         self.measured: dict[str, pd.Series] = {}
@@ -143,6 +145,8 @@ class Remarks:
         self.caveats = [model.warning, NET_RISK if model.ignores_death else ""]
         if "sex" in people:
             self.has_rates = model.baseline.serves_sex(people) | people["sex"].isna().to_numpy()
+            if sexes := {group.sex for group in model.ratio_groups} - {ALL}:
+                self.has_ratio = (people["sex"].isin(sexes) | people["sex"].isna()).to_numpy()
         for term in model.terms:
             lacks = people[term].isna()
             if lacks.any():
@@ -160,9 +164,10 @@ class Remarks:
         self, columns: Mapping[str, object], reason: np.ndarray, reasons: list[str]
     ) -> pd.DataFrame:
         """Return `columns` with the remarks. `reason` is each person's position in `reasons`."""
-        reasons = [*reasons, LACKS_FACTOR, NO_RATES_FOR_SEX]
+        reasons = [*reasons, LACKS_FACTOR, NO_RATES_FOR_SEX, NO_RATIO_FOR_SEX]
         reason = np.where(self.cannot_impute, reasons.index(LACKS_FACTOR), reason)
         reason = np.where(self.has_rates, reason, reasons.index(NO_RATES_FOR_SEX))
+        reason = np.where(self.has_ratio, reason, reasons.index(NO_RATIO_FOR_SEX))
         # Each possible note is joined once, which is much quicker than once for each person.
         choices = [reasons, *(("", mark) for mark in self.marks)]
         notes = [

@@ -14,6 +14,7 @@ from crosspgs.stats.inference import Z_95
 from crosspgs.tables.spellings import MALE
 
 MOST_PER_SD = 10  # a ratio beyond this, either way, is a percentage or a logarithm
+MOST_OFF_CENTRE = 0.25  # of half an interval; those from a likelihood or bootstrap lean a little
 NUMBER = r"(\d+(?:\.\d+)?)"
 # 1.57 (1.45-1.70), or 1.57 [95% CI: 1.45 to 1.70]
 WITH_INTERVAL = re.compile(
@@ -66,6 +67,16 @@ def _ratio(key: str, cell: Any, refuse: Refuse) -> tuple[float, float | None]:
     low, high = float(with_interval[2]), float(with_interval[3])
     if not 0 < low <= ratio <= high:
         refuse(f"in {key}, {ratio:g} lies outside its interval of {low:g} to {high:g}.")
+    # A ratio lies in the middle of its interval on the log scale, but for rounding.
+    rounding = max(
+        10.0 ** -len(text.partition(".")[2]) / float(text) for text in with_interval.groups()
+    )
+    middle = math.sqrt(low * high)
+    if abs(math.log(ratio / middle)) > rounding + MOST_OFF_CENTRE * math.log(high / middle):
+        refuse(
+            f"in {key}, {ratio:g} is far from {middle:.3g}, the middle of its interval of {low:g} "
+            f"to {high:g}. Check them for a typing error. If they are right, give se instead."
+        )
     return math.log(ratio), math.log(high / low) / (2 * Z_95)
 
 

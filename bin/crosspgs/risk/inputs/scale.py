@@ -243,7 +243,7 @@ class ScoreScale:
             f"The model's own mean, {population.mean:.6g}, is right only if its sum lacked the "
             "very same variants."
         )
-        if 1 / np.sqrt(len(scores)) < TOLERANCE / 2:
+        if _gives_mean(len(scores)):
             advice += f" These {len(scores):,} people have {scores.mean():.6g}."
         return advice
 
@@ -327,6 +327,11 @@ def _among(people: pd.DataFrame) -> tuple[float, float]:
     return mean_and_sd(usual[SCORE], sampling_weights(usual))
 
 
+def _gives_mean(people: int) -> bool:
+    """Whether so many people's mean score is precise enough to stand for the population's."""
+    return np.sqrt(people) > 2 / TOLERANCE
+
+
 def _alike(shift: float, ratio: float) -> bool:
     """Whether a scale is as good as one that lies `shift` SDs away and is `ratio` times as wide."""
     return abs(shift) <= TOLERANCE and 1 / (1 + TOLERANCE) <= ratio <= 1 + TOLERANCE
@@ -389,13 +394,18 @@ def _refuse_scale(
     stated = ",".join(f"{label}={mean:.6g}" for label, mean in means.items())
     within = (people[SCORE] - people["group"].map(means)).std(ddof=0) or population.sd
     scores = people["rescaled"][people["group"] == group]
+    estimates = ""
+    if _gives_mean(int(people["group"].value_counts().min())):
+        estimates = (
+            "; if these people are a random sample of it, add "
+            f"--score_mean '{stated.removeprefix(ALL + '=')}' --score_sd {within:.4g}"
+        )
     who = "" if group == ALL else f" of the group {group}"
     raise InputError(
         f"{table.name}: the score{who} has mean {scores.mean():.4g} and SD "
         f"{scores.std(ddof=0):.3g}, but model '{population.model}' was made for mean "
         f"{population.mean:.4g} and SD {population.sd:.3g}. "
         "That is another scale, as other variants, weights or ancestry give. "
-        "State the score's mean and SD in the population; if these people are a random sample of "
-        f"it, add --score_mean '{stated.removeprefix(ALL + '=')}' --score_sd {within:.4g}. If the "
+        f"Give --score_mean and --score_sd those of the score in the population{estimates}. If the "
         "scale is right, and they were chosen for their scores or risks, add --selected_on score."
     )

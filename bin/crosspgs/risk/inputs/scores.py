@@ -15,7 +15,7 @@ from crosspgs.notes import Notes
 from crosspgs.risk import MEASURED, PERCENTILE, SCORE, UNSEEN_SD
 from crosspgs.risk.models.model import RiskModel, ScoreIdentity, Specification
 from crosspgs.risk.settings import RiskSettings, Staged
-from crosspgs.tables.header import column_key, find_header
+from crosspgs.tables.header import column_key, find_header, listing
 from crosspgs.tables.ids import Ids, locate, rows_of
 from crosspgs.tables.names import DERIVED
 from crosspgs.tables.table import Table, read_table
@@ -134,8 +134,14 @@ def _chosen_score(
             f"The risk models and --risk_score mean different scores: {', '.join(names)}. Give "
             "risk models of one score, and name no other with --risk_score."
         )
-    if not names and any(SCORE in model.terms for model in models.values()):
-        raise InputError("Say with --risk_score which of the scores of --model the risks are for.")
+    if not names and staged.scores and any(SCORE in model.terms for model in models.values()):
+        columns = find_header(staged.scores).columns
+        names = [column for column in columns if column + FIDELITY in columns]
+        if len(names) > 1:
+            raise InputError(
+                "Say with --risk_score which of the scores of --model the risks are for: "
+                f"{listing(names)}."
+            )
     return next(iter(names), None)
 
 
