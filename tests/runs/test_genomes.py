@@ -143,6 +143,9 @@ UNKNOWN = 0.5  # what a missing call adds there
         (["{1} . {a} {x} . LowQual . GT 1/1", "{1} . {a} {x} . PASS . GT 0/1"], 1, 1),
         (["{0} . {z}{a}{b} N{x}{b} . LowQual . GT 0/1"], UNKNOWN, UNKNOWN),
         (["{0} . {z}{a}{b} {y}{x}{y} . . . GT 1/1"], 2, 0),
+        (["{0} . {z}{a}{b} {y}{a}{x} . . . GT 1/1"], 0, 2),
+        (["{0} . {z}{a}{b} {y}{y}{x} . . . GT 0/1"], 0, 1),
+        (["{0} . {z}{a}{b} {y}{x} . . . GT 1/1"], UNKNOWN, UNKNOWN),
         (["{1} . {a} {a}TTT,<*> . . . GT 1/1"], 0, 2),
         (["{0} . {z}{a}{b}{c} {z} . . . GT 0/1", "{1} . {a} {x},* . . . GT 1/2"], 1, 0),
         (["{0} . {z}{a}{b}{c} {z} . LowQual . GT 0/1"], UNKNOWN, UNKNOWN),
@@ -452,7 +455,7 @@ def test_what_cannot_be_read_as_a_genome_is_refused(tmp_path):
     gvcf = SPECIES.gvcf(tmp_path / "a.vcf", "a", CALLS)
     with pytest.raises(InputError, match="is a gVCF, which can be scored"):
         crosspgs.cross_predict(genotypes=gvcf, pheno=pd.DataFrame({"IID": ["a"], "y": 1}))
-    cohort = SPECIES.full_vcf(tmp_path / "c.vcf", ["b", "c"], SPECIES.draw(2, 0))
+    cohort = SPECIES.full_vcf(tmp_path / "c.vcf", list(map(str, range(20))), SPECIES.draw(20, 0))
     with pytest.raises(InputError, match=r"c\.vcf is a cohort's"):
         score([gvcf, cohort])
     WEIGHTS.to_csv(tmp_path / "w.csv")

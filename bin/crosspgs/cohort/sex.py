@@ -49,10 +49,13 @@ def contradicted(
     compared = ~np.isnan(stated) & ~np.isnan(recorded)
     differs = compared & (stated != recorded)
     if differs.sum() > MOST_CONTRADICTED * compared.sum():
+        unknown = (~np.isnan(stated) & ~compared).sum()
+        rest = f" The genotypes show no sex for {unknown:,} more." if unknown else ""
+        here, there = ("female", "male") if recorded[differs][0] else ("male", "female")
         raise InputError(
             f"{place}: {differs.sum():,} of {compared.sum():,} people have another sex in the "
-            f'genotypes, such as "{ids[differs].iloc[0]}". In both, 1 is male and 2 is female. '
-            "Correct the file that is wrong, check that the IDs mean the same people, or leave "
-            "these people out with --remove."
+            f'genotypes, such as "{ids[differs].iloc[0]}", who is read as {here} here and as '
+            f"{there} there.{rest} Correct the file that is wrong, check that the IDs mean the "
+            "same people, or leave these people out with --remove."
         )
     return differs

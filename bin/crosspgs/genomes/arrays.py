@@ -22,11 +22,12 @@ def find_in_array(genome: Genome, wanted: Wanted, ambiguous: str, fasta: Fasta |
     """Match by the rules for a cohort, on whichever of the score's builds finds the most."""
     counts: Counter[tuple[str, str]] = Counter()
     counts["variants", "left out: its FILTER is not PASS"] = genome.rows["failed"].sum()
+    recorded = genome.rows["first"].to_numpy()
     genome = genome.take(~genome.rows["failed"].to_numpy())
     if not len(genome.rows):
         nothing = np.zeros(len(wanted.variants), bool)
         copies = np.full((len(nothing), len(genome.people)), MISSING, np.int8)
-        return Found(nothing, nothing, copies, wanted.variants, counts)
+        return Found(nothing, nothing, nothing, copies, wanted.variants, counts)
     attempts = [(_match(genome, table, fasta), table) for table in wanted.builds.values()]
     matches, table = max(attempts, key=lambda one: (one[0].matched.sum(), one[0].by_position))
 
@@ -52,7 +53,10 @@ def find_in_array(genome: Genome, wanted: Wanted, ambiguous: str, fasta: Fasta |
     copies[~listed] = MISSING
     other = rows["alt"].where(on_ref, rows["ref"]).mask(matches.flipped).replace(NO_ALLELE, None)
     described = rows[["chrom", "pos"]].assign(other_allele=other)
-    return Found(listed, matches.flipped, copies, described, counts)
+    unmatched = table[~matches.matched]
+    unmatched = unmatched[unmatched["chrom"].isin(genome.chromosomes) | unmatched["chrom"].isna()]
+    unrecorded = np.count_nonzero(~np.isin(variant_loci(unmatched), recorded))
+    return Found(listed, matches.flipped, on_ref, copies, described, counts, int(unrecorded))
 
 
 def _unclear_indels(

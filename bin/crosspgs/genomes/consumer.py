@@ -31,6 +31,10 @@ GENOTYPE = r"[ACGTID0N?-]{1,2}"
 CALLED = r"[ACGTID]{1,2}"
 BUILD = re.compile(r"(?i)(?:build|GRCh)\s*(3[678])")
 BUILD_NAMES = {"36": "NCBI36", "37": "GRCh37", "38": "GRCh38"}
+# The shares of the calls on X that are heterozygous. A man's are errors, or pseudoautosomal.
+MOST_IN_MEN = 0.02
+LEAST_IN_WOMEN = 0.1
+FEWEST_ON_X = 50
 MOST_BYTES = 2 * 10**9  # when unzipped; the largest arrays give a twentieth of that
 
 
@@ -74,8 +78,17 @@ def read_consumer_file(path: Path) -> Genome:
         haploid_excess=np.where(is_haploid, 1, -1)[is_called & (chrom == "X")].sum(keepdims=True),
         chromosomes=set(chrom.unique()),
         has_reference=False,
+        sex=_sex(differ[is_called & (chrom == "X").to_numpy()]),
         build=BUILD_NAMES[build[1]] if build else None,
     )
+
+
+def _sex(is_heterozygous: np.ndarray) -> int:
+    """1 for male, 2 for female or 0 for unknown, by the calls on X."""
+    if len(is_heterozygous) < FEWEST_ON_X:
+        return 0
+    share = is_heterozygous.mean()
+    return 1 if share < MOST_IN_MEN else 2 if share > LEAST_IN_WOMEN else 0
 
 
 def _columns(header: Header) -> list[str]:

@@ -61,6 +61,7 @@ def edit_table(
 
     - `row`: the variant's place in the arguments.
     - `start` and `size`: the locus and the number of the bases that are removed.
+    - `growth`: the bases that are added, less those.
     - `change`: with `start`, it tells edits apart. A SNP's is its new letter; others' are negative.
     - `kin`: equal for indels that may be one, spelt at different places in a repeat; else 0.
     """
@@ -71,6 +72,7 @@ def edit_table(
         "row": snp,
         "start": loci[snp],
         "size": 1,
+        "growth": 0,
         "change": new[snp].astype(np.int64),
         "kin": 0,
     }
@@ -82,7 +84,9 @@ def edit_table(
     for row, locus, old, replacement in zip(longer.tolist(), *variants, strict=True):
         whole = Edit.of(locus, old, replacement, fasta)
         for edit in [whole, *(whole.substitutions() if split else [])]:
-            others.append((row, edit.start, len(edit.removed), _change(edit), _kin(edit)))
+            size = len(edit.removed)
+            growth = len(edit.added) - size
+            others.append((row, edit.start, size, growth, _change(edit), _kin(edit)))
     table = pd.DataFrame(others, columns=list(snps), dtype=np.int64)
     return pd.concat([pd.DataFrame(snps), table], ignore_index=True)
 

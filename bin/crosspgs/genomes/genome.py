@@ -43,6 +43,8 @@ class Genome:
     chromosomes: set[str]  # those on which the whole file has any record
     has_reference: bool = True  # else `ref` is merely one of the person's alleles
     has_blocks: bool = False  # it is a gVCF
+    has_reads: bool = False  # its calls have read depths, so they are a sequencer's
+    sex: int = 0  # 1 for male or 2 for female, if one person's heterozygous calls on X show it
     lengths: dict[str, int] = field(default_factory=dict)  # of chromosomes, as its header has them
     build: str | None = None  # if it says so
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by unit, and what
@@ -67,6 +69,8 @@ class Genome:
             chromosomes=set().union(*(part.chromosomes for part in parts)),
             has_reference=all(part.has_reference for part in parts),
             has_blocks=any(part.has_blocks for part in parts),
+            has_reads=any(part.has_reads for part in parts),
+            sex=max(part.sex for part in parts),
             lengths={name: size for part in parts for name, size in part.lengths.items()},
             counts=sum((part.counts for part in parts), Counter()),
         ).without_repeats()

@@ -24,10 +24,6 @@ from crosspgs.weights.scoring_file import stated_build
 
 CALLS_AT_ONCE = 20_000_000
 DELETED = "*"  # the allele of a site that a deletion further up has removed
-# No ancestry has under half of another's alleles that differ from the reference. Chance may take
-# away some standard deviations more.
-LEAST_CARRIED = 0.5
-CHANCE_SDS = 4
 
 
 @dataclass(frozen=True)
@@ -97,9 +93,8 @@ class Sequenced:
             listed &= ~unknown
         edits = self._wanted_edits(sites.locus, alleles, listed)
         listed &= np.isin(np.arange(len(table)), edits["row"])
-        copies, has_own = self._copies(edits, alleles["on_ref"].to_numpy())
-        if not self.genome.has_blocks:
-            self._require_whole(wanted, table, alleles["on_ref"].to_numpy(), copies)
+        on_ref = alleles["on_ref"].to_numpy()
+        copies, has_own = self._copies(edits, on_ref)
 
         assumed = (listed & alleles["assumed"].to_numpy() & ~has_own).sum()
         if assumed and not self.fasta:
@@ -113,7 +108,7 @@ class Sequenced:
         counts["calls", "missing: not covered, or failed"] = (~called[listed]).sum()
         other = alleles["alt"].where(alleles["on_ref"], alleles["ref"])
         described = table[["chrom", "pos"]].assign(other_allele=other)
-        return Found(listed, sites.flipped, copies, described, counts)
+        return Found(listed, sites.flipped, on_ref, copies, described, counts)
 
     def _covered(self, sites: Sites) -> np.ndarray:
         """Mask the SNPs that the genome speaks for."""
@@ -215,12 +210,19 @@ class Sequenced:
         our_size, their_size = values("size", one, other)
         # An insertion leaves a SNP's base as it is, and a SNP leaves an indel's length.
         competes = np.where(our_kin != 0, their_kin != 0, their_size > 0)
+        # A substitution of several bases meets a SNP only through the SNPs that it was split into.
+        # If the length changes too, nothing says what became of each base.
+        our_change, their_change = values("change", one, other)
+        is_within = (our_change > 0) & (their_change < 0) & (their_kin == 0)
+        competes &= ~is_within
+        unaligned = is_within & (theirs["growth"].to_numpy()[other] != 0)
         same = matrix(variant[one[is_same]], row[other[is_same]])
         rivals = matrix(variant[one[competes]], row[other[competes]]) > same
 
         # Several bases that change at once may be listed one by one.
         in_parts = competes & (our_kin == 0) & (our_size > 1)
-        doubtful = matrix(variant[one[in_parts]], row[other[in_parts]])
+        unclear = in_parts | unaligned
+        doubtful = matrix(variant[one[unclear]], row[other[unclear]])
         if not self.fasta:
             indel = np.flatnonzero(ours["kin"])
             near = (first[indel] - INDEL_REACH, last[indel] + INDEL_REACH)
@@ -232,31 +234,6 @@ class Sequenced:
         is_deleted = (self.genome.rows["alt"] == DELETED).to_numpy()[touching]
         deleted = matrix(variant[one[is_deleted]], touching[is_deleted])
         return _Links(same, matrix(variant[one], touching), rivals, deleted, doubtful)
-
-    def _require_whole(
-        self, wanted: Wanted, table: pd.DataFrame, on_ref: np.ndarray, copies: np.ndarray
-    ) -> None:
-        """Stop if people have far fewer variants than the score's frequencies promise."""
-        frequency = np.where(on_ref, 1 - wanted.frequency, wanted.frequency)
-        usable = np.flatnonzero((frequency >= 0) & (frequency <= 1))
-        parts = {"in all": usable}
-        for chrom, places in table.iloc[usable].groupby("chrom").indices.items():
-            parts[f"on chromosome {chrom}"] = usable[places]
-        for where, variants in parts.items():
-            called = copies[variants] >= 0
-            carried = np.where(on_ref[variants, None], 2 - copies[variants], copies[variants])
-            seen = carried.sum(axis=0, where=called)
-            expected = np.einsum("v,vp->p", 2 * frequency[variants], called)
-            few = seen < LEAST_CARRIED * expected - CHANCE_SDS * np.sqrt(expected)
-            if few.any():
-                person = few.argmax()
-                raise InputError(
-                    f"{self.genome.name}: {where}, {self.genome.people[person]} has "
-                    f"{seen[person]:,} alleles that differ from the reference, where the "
-                    f"frequencies of {wanted.name} promise {expected[person]:,.0f}. The file is "
-                    "truncated or is not of a whole genome, so --absent reference is wrong for it. "
-                    "Use its gVCF."
-                )
 
 
 def _span(edits: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

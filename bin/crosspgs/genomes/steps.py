@@ -15,6 +15,7 @@ import pandas as pd
 
 from crosspgs import store
 from crosspgs.errors import InputError
+from crosspgs.genomes import gaps
 from crosspgs.genomes.arrays import find_in_array
 from crosspgs.genomes.batch import Batch, joined, write_genotypes
 from crosspgs.genomes.consumer import read_consumer_file
@@ -38,7 +39,7 @@ from crosspgs.genotypes.formats.plink import People
 from crosspgs.graph import Step, each
 from crosspgs.model.saved import Model
 from crosspgs.notes import Notes
-from crosspgs.weights.calls import SAY_WHAT_IS_ABSENT, lack_reference_calls
+from crosspgs.weights.calls import SAY_WHAT_IS_ABSENT
 
 SCOPE = "the genomes"  # of the counts, which add up over the files, since those may name people
 
@@ -164,6 +165,8 @@ def call_genomes(
             male = genome.haploid_excess > 0
             if male.any():  # a file that shows some men shows the women too
                 sex[people] = np.where(male, 1, 2)
+            elif genome.sex:
+                sex[people] = genome.sex
 
     sites, copies = joined(batches)
     name = settings.genotype_files[0]["name"] if len(genomes) == 1 else "genomes"
@@ -202,11 +205,18 @@ def _find(
 ) -> list[Found]:
     """The genome's calls for each score, by the rules of its kind."""
     if genome.has_blocks or (genome.has_reference and settings.absent == "reference"):
+        if genome.has_blocks:
+            gaps.refuse_unsplit_blocks(genome)
         sequenced = Sequenced(genome, fasta)
         finds = [sequenced.find(score, settings.ambiguous, notes) for score in scores]
+        for score, found in zip(scores, finds, strict=True):
+            if genome.has_blocks:
+                gaps.require_random_gaps(genome, score, found)
+            else:
+                gaps.require_whole(genome, score, found, notes)
         was_filled = any(found.counts["calls", INFERRED] for found in finds)
-        is_alone = len(genome.people) == 1
-        if was_filled and is_alone and not (genome.has_blocks or _lists_only_variants(genome)):
+        may_be_array = len(genome.people) == 1 and not (genome.has_blocks or genome.has_reads)
+        if was_filled and may_be_array and not gaps.lists_only_variants(genome):
             notes.warn(
                 "Some VCFs list homozygous reference calls too, as those of arrays do. --absent "
                 "reference has filled in the sites that they lack, which is right only if they are "
@@ -218,14 +228,14 @@ def _find(
     if fasta and genome.has_reference:
         fasta.require_same_genome(genome)
     finds = [find_in_array(genome, score, settings.ambiguous, fasta) for score in scores]
-    has_gaps = any((found.copies < 0).any() for found in finds)
-    if genome.has_reference and has_gaps and _lists_only_variants(genome):
-        problem = f"{genome.name} lists variant sites only: those that differ from the reference."
-        if not settings.absent:
-            raise InputError(f"{problem} {SAY_WHAT_IS_ABSENT}")
+    problem = gaps.why_only_variants(genome, finds) if genome.has_reference else None
+    if problem and not settings.absent:
+        raise InputError(f"{problem} {SAY_WHAT_IS_ABSENT}")
+    if problem:
         notes.warn(
-            "Some genomes list variant sites only, and --absent missing takes all others as not "
-            "measured. Such gaps are not random, so these scores are biased.",
+            "Some genomes seem to list variant sites only, and --absent missing takes all others "
+            "as not measured. Unless they were called at a fixed list of sites, such gaps are not "
+            "random, so these scores are biased.",
             first=True,
         )
     for score, found in zip(scores, finds, strict=True):
@@ -236,15 +246,6 @@ def _find(
                 f"position or by ID. Check that the score is on its genome build{stated}, or give "
                 "--chain a file that leads to it."
             )
+        if genome.has_reference and not settings.absent:
+            gaps.require_random_gaps(genome, score, found)
     return finds
-
-
-def _lists_only_variants(genome: Genome) -> bool:
-    """Whether anybody lacks the homozygous reference calls that a list of all sites would have."""
-    rows = genome.rows
-    plain = ~rows["record"].duplicated(keep=False) & ~rows["candidate"] & ~rows["failed"]
-    calls = genome.copies[plain.to_numpy()].round()
-    reference, heterozygous, alternative = ((calls == count).sum(axis=0) for count in range(3))
-    return bool(
-        reference.sum() == 0 or lack_reference_calls(reference, heterozygous, alternative).any()
-    )

@@ -78,6 +78,7 @@ def read_vcf(path: Path, index: Path | None, targets: Targets, absent: str | Non
         np.sum([part.haploid_excess for part in parts], axis=0),
         selection.chromosomes,
         has_blocks=has_blocks or any(part.has_blocks for part in parts),
+        has_reads=not imputed and any(part.has_reads for part in parts),
         lengths=lengths,
         build=HUMAN_CHROMOSOME_1.get(lengths.get("1", 0)),
         counts=sum((part.counts for part in parts), Counter()),

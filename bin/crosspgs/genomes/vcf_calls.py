@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from crosspgs.errors import InputError
 from crosspgs.genomes.genome import MISSING, NO_ALLELE
 from crosspgs.genotypes.formats import vcf_records
-from crosspgs.genotypes.formats.vcf_records import EVIDENCE_FIELDS, OTHER_ALLELES
+from crosspgs.genotypes.formats.vcf_records import DEPTH_FIELDS, EVIDENCE_FIELDS, OTHER_ALLELES
 from crosspgs.genotypes.steps.decode_vcf import PASSING, decoded_records, without_leading_phases
 
 ID, REF, ALT, FILTER, INFO, FORMAT, CELLS = 2, 3, 4, 6, 7, 8, 9
@@ -30,6 +30,7 @@ class Parsed:
     copies: np.ndarray
     haploid_excess: np.ndarray
     has_blocks: bool
+    has_reads: bool
     counts: Counter[tuple[str, str]]
 
 
@@ -113,7 +114,7 @@ def parse_lines(
         "its GT has an allele that ALT does not list. The file is damaged.",
     )
 
-    gaps = np.zeros(len(first), bool)
+    gaps: np.ndarray = np.zeros(len(first), bool)
     if gaps_are_reference:
         # A merge leaves every field empty. A caller that looked and failed has left its evidence.
         gaps = _mask(pc.equal(pc.utf8_trim(by_person.items, "./|:,"), ""))
@@ -128,8 +129,9 @@ def parse_lines(
 
     rows, line = _rows(columns, alts, is_named, places)
     allele = rows.pop("number").to_numpy()[:, None]
-    by_cell: list[np.ndarray] = [first, last, missing, ploidy, gaps]
-    first, last, missing, ploidy, gaps = (values.reshape(-1, people) for values in by_cell)
+    first, last, missing, ploidy, gaps = (
+        values.reshape(-1, people) for values in (first, last, missing, ploidy, gaps)
+    )
     copies = (first[line] == allele).view(np.int8) + (last[line] == allele).view(np.int8)
     copies[missing[line]] = MISSING
 
@@ -137,7 +139,8 @@ def parse_lines(
     shows_ploidy = ~missing[on_x] & ~gaps[on_x]
     haploid_excess = np.where(ploidy[on_x] == 1, 1, -1).sum(axis=0, where=shows_ploidy)
     is_block = (rows["alt"] == NO_ALLELE) & (rows["last"] - rows["first"] >= rows["ref"].str.len())
-    return Parsed(rows, copies, haploid_excess, bool(is_block.any()), counts)
+    has_reads = any(key in DEPTH_FIELDS for keys in cells.formats for key in keys)
+    return Parsed(rows, copies, haploid_excess, bool(is_block.any()), has_reads, counts)
 
 
 def _alleles(genotypes: pa.Array) -> np.ndarray:

@@ -14,14 +14,15 @@ import numpy as np
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes, held_by
+from crosspgs.genotypes.formats import FEW_PEOPLE
 from crosspgs.kernels.layout import MISSING
 from crosspgs.notes import Notes
 from crosspgs.scoring.sparse import Terms
 from crosspgs.weights.sums import CALL_OF_COPIES, Observed, sum_terms
 
 SAMPLED_VARIANTS = 1000  # enough to show a missing genotype in one person, and quick to count
+SAMPLED_OF_FEW = 20_000  # in a few people together, only the rarest variants show it
 SHORTFALL = 10  # a genotype is lacking if 10 are expected, and under a tenth of those are seen
-FEW_PEOPLE = 20  # fewer show no allele frequency, and leave common variants without a carrier
 SAY_WHAT_IS_ABSENT = (
     "Its gaps are not random, so filling them in would bias the scores. For VCFs of whole "
     "sequenced genomes, add --absent reference. Better still, give the gVCFs, which show what "
@@ -45,7 +46,8 @@ class CallSample:
         if chrom:
             usable &= sites["chrom"] == chrom
         grid = np.flatnonzero(usable)
-        grid = grid[:: len(grid) // SAMPLED_VARIANTS + 1]
+        sampled = SAMPLED_OF_FEW if len(cohort.people) < FEW_PEOPLE else SAMPLED_VARIANTS
+        grid = grid[:: len(grid) // sampled + 1]
 
         people = np.arange(len(cohort.people))
         by_person = np.zeros((4, len(people)))
@@ -78,14 +80,20 @@ def refuse_variant_sites(sample: CallSample, lacks_variants: bool) -> None:
             "in place of homozygous reference calls (0/0), as in a merge of VCFs that list variant "
             f"sites only. {SAY_WHAT_IS_ABSENT}"
         )
-    # The same bound holds for the copies of a1 in a few people together (Chao 1984).
-    without_a1, singletons, doubletons = sample.by_site
-    only_carried = _lacking(without_a1, _fewest_expected(singletons, doubletons))
-    if only_carried and lacks_variants and len(hidden) < FEW_PEOPLE:
+    if lacks_uncarried_sites(sample.by_site) and lacks_variants and len(hidden) < FEW_PEOPLE:
         raise InputError(
             "--genotypes lists variant sites only: those where somebody differs from the "
             f"reference genome. {SAY_WHAT_IS_ABSENT}"
         )
+
+
+def lacks_uncarried_sites(by_site: np.ndarray) -> bool:
+    """Whether too few sites have 0 copies of ALT in everybody together, for those with 1 and 2.
+
+    The bound for one person's homozygotes holds for these too (Chao 1984).
+    """
+    uncarried, singletons, doubletons = by_site
+    return bool(_lacking(uncarried, _fewest_expected(singletons, doubletons)))
 
 
 def lack_reference_calls(

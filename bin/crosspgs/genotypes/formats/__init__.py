@@ -14,3 +14,6 @@ def open_genotypes(path: Path, contents: Contents) -> GenotypeReader:
     """Open a file with its format's reader. An earlier step has turned other formats into these."""
     reader = resolve_name(f"{__name__}.{READERS[path.suffix]}")
     return reader(path, contents)
+
+
+FEW_PEOPLE = 20  # fewer show no allele frequency, and leave common variants without a carrier

@@ -13,6 +13,7 @@ DOSAGE_TOLERANCE = 0.02  # allows for values that are rounded to two decimals
 OTHER_ALLELES = ("<NON_REF>", "<*>", "<X>")  # "any other", in GATK, the VCF standard and samtools
 # Where no read was seen, GATK still writes 0/0 with GQ 0, and DeepVariant 0/0 with MIN_DP 0.
 EVIDENCE_FIELDS = ("DP", "MIN_DP", "GQ")
+DEPTH_FIELDS = ("DP", "AD")  # only calls that were made from reads have these
 PASSING_FT = ("PASS", ".", "")
 GAP_FILLED = "taken as reference: ./. after a merge"
 HALF_CALLED = "taken as missing: only one allele is called"

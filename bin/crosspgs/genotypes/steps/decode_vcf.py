@@ -19,10 +19,11 @@ from isal import igzip
 from pgenlib import PgenWriter
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.formats import CONSUMER
+from crosspgs.genotypes.formats import CONSUMER, FEW_PEOPLE
 from crosspgs.genotypes.formats.filesets import SAVED_SITES, save_people
 from crosspgs.genotypes.formats.plink import MAX_POSITION, People
 from crosspgs.genotypes.formats.vcf_records import (
+    DEPTH_FIELDS,
     DOSAGE_FIELDS,
     OTHER_ALLELES,
     DecodedRecord,
@@ -80,11 +81,14 @@ def decode_vcf(settings: DecodeSettings, vcf: Path, out: Path) -> None:
     else:
         set_htslib_log_level(ERRORS_ONLY)
         _require_end(vcf)
-        people = len(open_vcf(vcf).samples)
+        reader = open_vcf(vcf)
+        people = len(reader.samples)
         if not people:
             raise InputError(f"{vcf.name}: it lists sites, but has the genotypes of nobody.")
         kind = "a gVCF" if any(map(is_block, head_of(vcf))) else ""
-        is_genome = people == 1 or settings.absent or settings.reference
+        has_reads = any(f"##FORMAT=<ID={key}," in reader.raw_header for key in DEPTH_FIELDS)
+        is_family = has_reads and people < FEW_PEOPLE
+        is_genome = people == 1 or is_family or settings.absent or settings.reference
         if not (kind or (is_genome and settings.reads_genomes)):
             write_pgen(vcf, out, settings.absent)
             return

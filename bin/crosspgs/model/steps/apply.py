@@ -14,6 +14,7 @@ from crosspgs.cohort.options import Options
 from crosspgs.errors import InputError
 from crosspgs.genotypes.blocks import Genotypes
 from crosspgs.genotypes.builds import Liftover
+from crosspgs.genotypes.formats import FEW_PEOPLE
 from crosspgs.genotypes.listings import Listings
 from crosspgs.graph import Step
 from crosspgs.model import FIDELITY, OUTSIDE
@@ -22,13 +23,15 @@ from crosspgs.model.covariates import genotyped_male, read_new_covariates
 from crosspgs.model.frequencies import batch_frequencies, refuse_constant_variants
 from crosspgs.model.matching import LEAST_PC_SHARE, MatchedVariants, match_variants, require_enough
 from crosspgs.model.new_people import NewPeople, ScoreInSd, results_of
-from crosspgs.model.saved import Description, Model
+from crosspgs.model.saved import Description, Model, Norms
 from crosspgs.model.section import model_section
 from crosspgs.notes import Notes
 from crosspgs.report.sections import save_section
 from crosspgs.tables.write import write_tsv
 from crosspgs.weights import calls
 from crosspgs.weights.training import check_overlap, squared_differences
+
+MOST_SDS = 6  # one person in 500 million lies further from the mean of a normal score
 
 
 @dataclass(frozen=True)
@@ -106,12 +109,12 @@ def apply_model(
     placement = _place(model, groups, position, len(ids), settings.min_match, notes)
     # The model cannot say what should vary in an ancestry that it lacks.
     inside = placement.placed & ~placement.outside
-    if batch is not None and inside.sum() >= calls.FEW_PEOPLE:
+    if batch is not None and inside.sum() >= FEW_PEOPLE:
         refuse_constant_variants(model, batch, placement.adjusting[inside].mean(axis=0))
 
     predictors = np.column_stack([placement.adjusting, genotyped_male(cohort), covariates])
     scores = _score_columns(
-        description, results, placement, predictors, unpredictable, settings.min_match, notes
+        model, results, placement, predictors, unpredictable, settings.min_match, notes
     )
     for name, values in covariates.items():
         notes.count("--covar", "people", f"predicted without {name}", values.isna().sum())
@@ -161,7 +164,7 @@ def _place(
 
 
 def _score_columns(
-    description: Description,
+    model: Model,
     results: list[ScoreInSd],
     placement: _Placement,
     predictors: np.ndarray,
@@ -174,6 +177,7 @@ def _score_columns(
     `predictors` is people x (PCs, male, covariates), and `unpredictable` masks the people whose
     covariates allow no prediction.
     """
+    description = model.description
     names = [norms.name for norms in description.scores]
     by_name = dict(zip(names, results, strict=True))
     columns = {}
@@ -183,6 +187,10 @@ def _score_columns(
             parts = np.array([by_name[name] for name in norms.mixture.parts]).mT
             score, called, fidelity = norms.mixture.mix(placement.adjusting, parts).T
         scored = _enough_calls(norms.name, called, placement.placed, min_match, notes)
+        terms = model.terms[names.index(norms.name)]
+        impossible = scored & ~placement.outside & _beyond_belief(norms, terms, score)
+        _note_impossible(norms.name, impossible, scored, notes)
+        scored &= ~impossible
         by_ending = {
             "": score,
             ".percentile": np.where(placement.outside, np.nan, norms.percentiles.of(score)),
@@ -246,6 +254,27 @@ def _enough_calls(
     return scored
 
 
+def _beyond_belief(norms: Norms, terms: pd.DataFrame, score: np.ndarray) -> np.ndarray:
+    """Mask the scores, in SD, that nobody has, even with two copies of the weightiest allele."""
+    sd = np.sqrt(terms["variance"].sum())
+    largest = (2 * terms["weight"].abs() + terms["dominance"].abs()).max() / sd
+    # Many variants that tag one of large effect show in the reference's own tails.
+    return np.abs(score) > MOST_SDS + largest + np.abs(norms.percentiles.shifts).max() * MOST_SDS
+
+
+def _note_impossible(name: str, impossible: np.ndarray, scored: np.ndarray, notes: Notes) -> None:
+    if not impossible.any():
+        return
+    problem = (
+        f"lie over {MOST_SDS} SD from the mean of {name}, further than its variants can explain. "
+        "Check how their genotypes were merged, filtered or converted."
+    )
+    if (impossible == scored).all():
+        raise InputError(f"--model: these people {problem}")
+    notes.count(name, "people", "not scored: impossibly far from the mean", impossible.sum())
+    notes.warn(f"Some people get NA in scores.tsv, since they {problem}", first=True)
+
+
 def _note_outside(count: int, notes: Notes) -> None:
     notes.count("cohort", "people", "outside the model's ancestries", count)
     if count:
@@ -253,5 +282,6 @@ def _note_outside(count: int, notes: Notes) -> None:
             f"Some people ({show_people(count)}) lie outside the ancestries of the model's cohort: "
             f"see {OUTSIDE} in scores.tsv. Their scores compare only with each other's, so they "
             "get no percentile or prediction, and their risks as --people leave out the score. For "
-            "those, run --weights with --save_model on a reference cohort of their ancestry."
+            "those, run --weights with --save_model on a reference cohort of their ancestry. "
+            "Faulty genotypes look the same, as those of a VCF that has lost records do."
         )

@@ -10,13 +10,13 @@ import pandas as pd
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
 from crosspgs.genotypes.builds import Liftover
+from crosspgs.genotypes.formats import FEW_PEOPLE
 from crosspgs.genotypes.matching import LEAST_EVIDENCE, Reason, VariantIndex
 from crosspgs.graph import Step
 from crosspgs.notes import Notes
 from crosspgs.tables.layouts import in_words
 from crosspgs.tables.names import check_names, file_stem, files_by_score
 from crosspgs.tables.write import write_tsv
-from crosspgs.weights.calls import FEW_PEOPLE
 from crosspgs.weights.multiallelic import other_alt_terms, site_numbers
 from crosspgs.weights.placing import (
     TERM_KEYS,

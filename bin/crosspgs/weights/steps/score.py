@@ -10,8 +10,9 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Genotypes
+from crosspgs.genotypes.formats import FEW_PEOPLE
 from crosspgs.graph import Step, each
-from crosspgs.weights.calls import FEW_PEOPLE, CallSample, refuse_single_copies
+from crosspgs.weights.calls import CallSample, refuse_single_copies
 from crosspgs.weights.scoring_file import VALUES
 from crosspgs.weights.sums import TERMS_A_PASS, Observed, score_terms, sum_terms
 from crosspgs.weights.training import squared_differences

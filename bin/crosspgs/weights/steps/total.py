@@ -9,12 +9,13 @@ import pandas as pd
 from crosspgs import store
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.errors import InputError
+from crosspgs.genotypes.formats import FEW_PEOPLE
 from crosspgs.graph import Step, folder_of
 from crosspgs.notes import Notes
 from crosspgs.report.render import render
 from crosspgs.report.sections import ready, save_section
 from crosspgs.tables.write import write_tsv
-from crosspgs.weights.calls import FEW_PEOPLE, CallSample, note_unscored, refuse_variant_sites
+from crosspgs.weights.calls import CallSample, note_unscored, refuse_variant_sites
 from crosspgs.weights.steps.score import FilePart, ScorePart
 from crosspgs.weights.summary import ScoreSummary, load_summaries, save_summaries
 from crosspgs.weights.training import check_overlap
