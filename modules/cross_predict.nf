@@ -378,7 +378,7 @@ process EXPORT_LOCO {
 
 // Tests a genotype file's variants in everybody, given the score of the other chromosomes.
 // Code: bin/crosspgs/association/steps/run.py
-// Takes: roster, genotypes, association_parts, final_cohort, cohort
+// Takes: roster, genotypes, association_parts, identities, final_cohort, cohort
 // Makes: associated
 process ASSOCIATE {
     tag "${title}"
@@ -398,7 +398,7 @@ process ASSOCIATE {
 
 // Does the same for a file of --test_genotypes.
 // Code: bin/crosspgs/association/steps/run.py
-// Takes: association_parts, final_cohort, cohort, test_roster, test_genotypes
+// Takes: association_parts, identities, final_cohort, cohort, test_roster, test_genotypes
 // Makes: associated
 process ASSOCIATE_TEST_FILE {
     tag "${title}"
@@ -418,7 +418,7 @@ process ASSOCIATE_TEST_FILE {
 
 // Writes each trait's association as GWAS-SSF, with its metadata and index.
 // Code: bin/crosspgs/association/steps/write.py
-// Takes: associated, final_cohort
+// Takes: associated, identities, final_cohort, cohort
 // Makes: association_summaries
 // Publishes: association
 process WRITE_ASSOCIATION {

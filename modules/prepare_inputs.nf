@@ -1,12 +1,12 @@
 // Made by `make graph` from the @Step declarations in bin/crosspgs. Do not edit.
 
-// Lists the variants and people of a .bgen of --test_genotypes.
-// Code: bin/crosspgs/association/steps/files.py
-// Takes: test_bgen, test_bgen_sample
-// Makes: test_variant_lists, test_people_lists
-process INDEX_TEST_BGEN {
+// Finds who has each endpoint in the health records, and since when.
+// Code: bin/crosspgs/incident/steps/read.py
+// Takes: followup, keep, remove, records, endpoints
+// Makes: diagnoses
+process READ_RECORDS {
     tag "${title}"
-    label 'bgen_index'
+    label 'records'
 
     input:
     tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
@@ -16,27 +16,7 @@ process INDEX_TEST_BGEN {
 
     script:
     """
-    echo ${jobs} | crosspgs_step.py INDEX_TEST_BGEN --threads ${task.cpus}
-    """
-}
-
-// Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.
-// Code: bin/crosspgs/association/steps/files.py
-// Takes: test_vcf
-// Makes: test_genotypes, test_variant_lists, test_people_lists
-process DECODE_TEST_VCF {
-    tag "${title}"
-    label 'vcf_decoding'
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py DECODE_TEST_VCF --threads ${task.cpus}
+    echo ${jobs} | crosspgs_step.py READ_RECORDS --threads ${task.cpus}
     """
 }
 
@@ -159,46 +139,6 @@ process PREPARE {
     script:
     """
     echo ${jobs} | crosspgs_step.py PREPARE --threads ${task.cpus}
-    """
-}
-
-// Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.
-// Code: bin/crosspgs/association/steps/files.py
-// Takes: exclude, roster, test_variant_lists, test_people_lists
-// Makes: test_roster
-process LIST_TEST_VARIANTS {
-    tag "${title}"
-    label 'tables'
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py LIST_TEST_VARIANTS --threads ${task.cpus}
-    """
-}
-
-// Finds who has each endpoint in the health records, and since when.
-// Code: bin/crosspgs/incident/steps/read.py
-// Takes: followup, keep, remove, records, endpoints
-// Makes: diagnoses
-process READ_RECORDS {
-    tag "${title}"
-    label 'records'
-
-    input:
-    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
-
-    output:
-    path 'made'
-
-    script:
-    """
-    echo ${jobs} | crosspgs_step.py READ_RECORDS --threads ${task.cpus}
     """
 }
 
@@ -358,9 +298,69 @@ process PREPARE_ONSET {
     """
 }
 
+// Lists the variants and people of a .bgen of --test_genotypes.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: test_bgen, test_bgen_sample
+// Makes: test_variant_lists, test_people_lists
+process INDEX_TEST_BGEN {
+    tag "${title}"
+    label 'bgen_index'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py INDEX_TEST_BGEN --threads ${task.cpus}
+    """
+}
+
+// Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: test_vcf
+// Makes: test_genotypes, test_variant_lists, test_people_lists
+process DECODE_TEST_VCF {
+    tag "${title}"
+    label 'vcf_decoding'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py DECODE_TEST_VCF --threads ${task.cpus}
+    """
+}
+
+// Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.
+// Code: bin/crosspgs/association/steps/files.py
+// Takes: exclude, roster, test_variant_lists, test_people_lists
+// Makes: test_roster
+process LIST_TEST_VARIANTS {
+    tag "${title}"
+    label 'tables'
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py LIST_TEST_VARIANTS --threads ${task.cpus}
+    """
+}
+
 // Cuts the association into tasks, and refuses what only those would otherwise.
 // Code: bin/crosspgs/association/steps/files.py
-// Takes: configuration, cohort, roster, test_roster
+// Takes: exclude, configuration, cohort, roster, test_roster
 process PLAN_ASSOCIATION {
     tag "${title}"
     label 'medium'
@@ -374,6 +374,25 @@ process PLAN_ASSOCIATION {
     script:
     """
     echo ${jobs} | crosspgs_step.py PLAN_ASSOCIATION --threads ${task.cpus}
+    """
+}
+
+// Stops the run if the people in a file of --test_genotypes are not who its IDs say.
+// Code: bin/crosspgs/association/steps/check.py
+// Takes: roster, genotypes, test_roster, test_genotypes
+// Makes: identities
+process CHECK_TEST_PEOPLE {
+    tag "${title}"
+
+    input:
+    tuple val(title), val(size), val(jobs), path(inputs, stageAs: 'inputs/????/*')
+
+    output:
+    path 'made'
+
+    script:
+    """
+    echo ${jobs} | crosspgs_step.py CHECK_TEST_PEOPLE --threads ${task.cpus}
     """
 }
 

@@ -2,16 +2,13 @@
 include { filesOf } from '../functions/files'
 include { tasksOf } from '../functions/tasks'
 include {
-    INDEX_TEST_BGEN
-    DECODE_TEST_VCF
+    READ_RECORDS
     DECODE_VCF
     LIST_WANTED
     READ_GENOME
     CALL_GENOMES
     INDEX_BGEN
     PREPARE
-    LIST_TEST_VARIANTS
-    READ_RECORDS
     CHECK_TRAITS
     CHECK_ONSET
     PLAN_THINNING
@@ -20,7 +17,11 @@ include {
     THIN
     PREPARE_TRAITS
     PREPARE_ONSET
+    INDEX_TEST_BGEN
+    DECODE_TEST_VCF
+    LIST_TEST_VARIANTS
     PLAN_ASSOCIATION
+    CHECK_TEST_PEOPLE
     READ_MODIFIERS
     PLAN_RUN
     MATCH_SUMSTATS
@@ -37,13 +38,9 @@ workflow PREPARE_INPUTS {
     earlier // the files and planned tasks of the workflows before this one
 
     main:
-    // Lists the variants and people of a .bgen of --test_genotypes.
-    INDEX_TEST_BGEN(tasksOf('INDEX_TEST_BGEN', earlier))
-    index_test_bgen = filesOf(INDEX_TEST_BGEN.out)
-
-    // Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.
-    DECODE_TEST_VCF(tasksOf('DECODE_TEST_VCF', earlier))
-    decode_test_vcf = filesOf(DECODE_TEST_VCF.out)
+    // Finds who has each endpoint in the health records, and since when.
+    READ_RECORDS(tasksOf('READ_RECORDS', earlier))
+    read_records = filesOf(READ_RECORDS.out)
 
     // Turns a cohort's VCF or BCF into a .pgen and its lists, or marks the file as a genome.
     // A task for each genotype file.
@@ -72,20 +69,12 @@ workflow PREPARE_INPUTS {
     PREPARE(tasksOf('PREPARE', earlier.mix(decode_vcf, call_genomes, index_bgen)))
     prepare = filesOf(PREPARE.out)
 
-    // Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.
-    LIST_TEST_VARIANTS(tasksOf('LIST_TEST_VARIANTS', earlier.mix(index_test_bgen, decode_test_vcf, prepare)))
-    list_test_variants = filesOf(LIST_TEST_VARIANTS.out)
-
-    // Finds who has each endpoint in the health records, and since when.
-    READ_RECORDS(tasksOf('READ_RECORDS', earlier))
-    read_records = filesOf(READ_RECORDS.out)
-
     // Refuses a faulty --pheno before thinning, which takes a pass over the genotypes.
-    CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(prepare, read_records)))
+    CHECK_TRAITS(tasksOf('CHECK_TRAITS', earlier.mix(read_records, prepare)))
     check_traits = filesOf(CHECK_TRAITS.out)
 
     // Refuses a faulty --followup before thinning, which takes a pass over the genotypes.
-    CHECK_ONSET(tasksOf('CHECK_ONSET', earlier.mix(prepare, read_records)))
+    CHECK_ONSET(tasksOf('CHECK_ONSET', earlier.mix(read_records, prepare)))
     check_onset = filesOf(CHECK_ONSET.out)
 
     // Lists the tasks that thin a cohort with over --max_variants.
@@ -108,18 +97,36 @@ workflow PREPARE_INPUTS {
     thin = filesOf(THIN.out)
 
     // Adds the traits of --pheno to the roster.
-    PREPARE_TRAITS(tasksOf('PREPARE_TRAITS', earlier.mix(prepare, read_records, rate_variants, thin)))
+    PREPARE_TRAITS(tasksOf('PREPARE_TRAITS', earlier.mix(read_records, prepare, rate_variants, thin)))
     prepare_traits = filesOf(PREPARE_TRAITS.out)
 
     // Adds the age at onset in --followup to the roster.
-    PREPARE_ONSET(tasksOf('PREPARE_ONSET', earlier.mix(prepare, read_records, rate_variants, thin)))
+    PREPARE_ONSET(tasksOf('PREPARE_ONSET', earlier.mix(read_records, prepare, rate_variants, thin)))
     prepare_onset = filesOf(PREPARE_ONSET.out)
+
+    // Lists the variants and people of a .bgen of --test_genotypes.
+    INDEX_TEST_BGEN(tasksOf('INDEX_TEST_BGEN', earlier))
+    index_test_bgen = filesOf(INDEX_TEST_BGEN.out)
+
+    // Turns a VCF or BCF of --test_genotypes into a .pgen and its lists.
+    DECODE_TEST_VCF(tasksOf('DECODE_TEST_VCF', earlier))
+    decode_test_vcf = filesOf(DECODE_TEST_VCF.out)
+
+    // Finds the cohort's people in a file of --test_genotypes, and puts its variants in order.
+    LIST_TEST_VARIANTS(tasksOf('LIST_TEST_VARIANTS', earlier.mix(prepare, index_test_bgen, decode_test_vcf)))
+    list_test_variants = filesOf(LIST_TEST_VARIANTS.out)
 
     // Cuts the association into tasks, and refuses what only those would otherwise.
     PLAN_ASSOCIATION(tasksOf('PLAN_ASSOCIATION', earlier.mix(
-        prepare, list_test_variants, prepare_traits, prepare_onset
+        prepare, prepare_traits, prepare_onset, list_test_variants
     )))
     plan_association = filesOf(PLAN_ASSOCIATION.out)
+
+    // Stops the run if the people in a file of --test_genotypes are not who its IDs say.
+    CHECK_TEST_PEOPLE(tasksOf('CHECK_TEST_PEOPLE', earlier.mix(
+        decode_vcf, call_genomes, prepare, decode_test_vcf, list_test_variants, plan_association
+    )))
+    check_test_people = filesOf(CHECK_TEST_PEOPLE.out)
 
     // Reads the columns of --interactions.
     READ_MODIFIERS(tasksOf('READ_MODIFIERS', earlier.mix(prepare_traits, prepare_onset)))
@@ -138,7 +145,7 @@ workflow PREPARE_INPUTS {
     read_family_history = filesOf(READ_FAMILY_HISTORY.out)
 
     // Lists each endpoint's cases and excluded people, and the people with each code.
-    LIST_ENDPOINTS(tasksOf('LIST_ENDPOINTS', earlier.mix(prepare, read_records, prepare_traits, prepare_onset)))
+    LIST_ENDPOINTS(tasksOf('LIST_ENDPOINTS', earlier.mix(read_records, prepare, prepare_traits, prepare_onset)))
     list_endpoints = filesOf(LIST_ENDPOINTS.out)
 
     // Reads --annotations for the variants in use.
@@ -151,15 +158,15 @@ workflow PREPARE_INPUTS {
 
     // Refuses faulty risk inputs at the start of a run whose scores are still hours away.
     CHECK_RISK(tasksOf('CHECK_RISK', earlier.mix(
-        prepare, read_records, prepare_traits, prepare_onset, list_saved_models
+        read_records, prepare, prepare_traits, prepare_onset, list_saved_models
     )))
     check_risk = filesOf(CHECK_RISK.out)
 
     emit:
     earlier.mix(
-        index_test_bgen, decode_test_vcf, decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare,
-        list_test_variants, read_records, check_traits, check_onset, plan_thinning, match_weights, rate_variants, thin,
-        prepare_traits, prepare_onset, plan_association, read_modifiers, plan_run, match_sumstats, read_family_history,
-        list_endpoints, annotate, list_saved_models, check_risk
+        read_records, decode_vcf, list_wanted, read_genome, call_genomes, index_bgen, prepare, check_traits,
+        check_onset, plan_thinning, match_weights, rate_variants, thin, prepare_traits, prepare_onset, index_test_bgen,
+        decode_test_vcf, list_test_variants, plan_association, check_test_people, read_modifiers, plan_run,
+        match_sumstats, read_family_history, list_endpoints, annotate, list_saved_models, check_risk
     )
 }

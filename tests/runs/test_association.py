@@ -29,7 +29,13 @@ DESIGN = Design(people=1500, variants=450, chromosomes=3, spacing=400_000, pcs=2
 QUICK = {"methods": "ct", "folds": 2, "pc_count": 0, "negative_control": False}
 QUICK |= {"relatives": "ignore", "association": True, "save_model": False}
 TESTING = ["INDEX_TEST_BGEN", "DECODE_TEST_VCF", "LIST_TEST_VARIANTS", "PLAN_ASSOCIATION"]
-TESTING += ["ASSOCIATE", "ASSOCIATE_TEST_FILE", "WRITE_ASSOCIATION", "LIST_LOCI"]
+TESTING += [
+    "CHECK_TEST_PEOPLE",
+    "ASSOCIATE",
+    "ASSOCIATE_TEST_FILE",
+    "WRITE_ASSOCIATION",
+    "LIST_LOCI",
+]
 NUMBERS = ["beta", "standard_error", "effect_allele_frequency", "p_value", "n"]
 
 
@@ -47,7 +53,7 @@ def genotypes(prefix):
 
 @pytest.fixture(scope="module")
 def run(prefix):
-    return cross_predict(prefix.parent, **files_of(prefix), **QUICK, loco=True, build="GRCh38")
+    return cross_predict(prefix.parent, **files_of(prefix), **QUICK, loco=True, build="hg38")
 
 
 @pytest.fixture
@@ -72,6 +78,7 @@ def test_the_table_has_its_metadata_and_index(run):
     metadata = yaml.safe_load(path.with_name("B1.tsv.gz-meta.yaml").read_text())
     assert metadata["data_file_md5sum"] == hashlib.md5(path.read_bytes()).hexdigest()
     assert metadata["genome_assembly"] == "GRCh38"
+    assert "score of the other chromosomes" in metadata["adjusted_covariates"]
     status = run.cohort.measured(["B1"])
     assert metadata["samples"][0]["case_count"] == (status == 1).sum()
     assert metadata["samples"][0]["control_count"] == (status == 0).sum()
@@ -205,6 +212,38 @@ def test_files_that_cannot_be_tested_are_refused(genotypes, retest, tmp_path):
             retest(*files)
     with pytest.raises(InputError, match="Leave out --validation stack"):
         retest(validation="stack")
+
+
+@pytest.mark.parametrize("wrong", [1500, 900, 200])
+def test_a_file_with_other_peoples_calls_is_refused(genotypes, retest, tmp_path, wrong):
+    people, variants, calls = genotypes
+    order = np.r_[np.roll(np.arange(wrong), 1), wrong : len(people)]
+    dosages = blurred(np.random.default_rng(0), calls[:, order].clip(0).astype(float), noise=0.1)
+    with pytest.raises(InputError, match=r"t\.pgen: .* have other calls than in --genotypes"):
+        retest(write_pgen(tmp_path / "t.pgen", people, variants, dosages))
+
+
+def test_a_few_swapped_samples_are_left_out(run, genotypes, retest, tmp_path):
+    people, variants, calls = genotypes
+    order = np.r_[np.roll(np.arange(10), 1), 10 : len(people)]
+    again = retest(write_genotypes(tmp_path / "t.bed", people, variants, calls[:, order]))
+    assert counts(notes_of(again), "t.bed")["not tested: other calls than in --genotypes"] == 10
+    assert read_ssf(again.folder, "Q1")["n"].max() == read_ssf(run.folder, "Q1")["n"].max() - 10
+
+
+def test_positions_that_two_builds_share_by_chance_stop_nothing(genotypes, retest, tmp_path):
+    people, variants, calls = genotypes
+    others = np.random.default_rng(0).permutation(calls)
+    again = retest(write_genotypes(tmp_path / "t.bed", people, variants, others))
+    assert any("shares too few" in warning for warning in notes_of(again).warnings)
+
+
+def test_a_file_of_cases_alone_is_counted_for_that_reason(run, genotypes, retest, tmp_path):
+    people, variants, calls = genotypes
+    case = run.cohort.measured(["B1"])[:, 0] == 1
+    again = retest(write_genotypes(tmp_path / "t.bed", people[case], variants, calls[:, case]))
+    reason = "not tested for association: the trait is too rare or constant in their file"
+    assert counts(notes_of(again), "B1") == {reason: len(variants)}
 
 
 def test_min_mac_counts_the_people_who_have_the_trait(run, genotypes, retest):

@@ -161,6 +161,15 @@ def test_effects_in_siblings_are_those_of_generalised_least_squares(siblings):
         assert row["se"] == pytest.approx(fit.bse[0], rel=0.06)
 
 
+def test_a_single_cross_keeps_the_error_rate_with_no_list_of_relatives():
+    rng = np.random.default_rng(11)
+    crossovers = rng.random((200, 10, 400)) < 0.1  # chromosomes x variants x offspring
+    crossovers[:, 0] = rng.random((200, 400)) < 0.5
+    calls = 2 * (crossovers.cumsum(axis=1) % 2).reshape(-1, 400)
+    traits = rng.normal(size=(16, 150)) @ calls[:150]  # wholly genetic, on 15 chromosomes
+    assert np.mean(associate(calls[150:], traits)["z"] ** 2) == pytest.approx(1, abs=0.06)
+
+
 def test_a_large_family_and_a_person_listed_twice_give_a_model():
     rng = np.random.default_rng(8)
     chain = np.column_stack([np.arange(499), np.arange(1, 500)])

@@ -53,14 +53,15 @@ def own_values(cohort: Cohort, as_given: Cohort, trait: str) -> np.ndarray:
     return values.astype(np.float64)
 
 
-def participants_of(cohort: Cohort, present: np.ndarray, on_x: bool) -> Participants:
-    """Those whom the mask `present` marks. On X, sex joins the covariates."""
+def participants_of(
+    cohort: Cohort, present: np.ndarray, sex: np.ndarray | None = None
+) -> Participants:
+    """Those whom the mask `present` marks. On X they need a `sex`, which joins the covariates."""
     covariates, ancestry = cohort.covariates, cohort.pcs
-    if on_x:
-        male, female = cohort.people[["male", "female"]].to_numpy().T
-        covariates, complete = adjust_for_sex(covariates, male, female)
-        ancestry = np.column_stack([ancestry, male])
-        present = present & complete
+    if sex is not None:
+        present = present & ~np.isnan(sex)
+        covariates = adjust_for_sex(covariates, (sex == 1) & present, (sex == 0) & present)[0]
+        ancestry = np.column_stack([ancestry, sex])
     return Participants(
         np.flatnonzero(present),
         design_of(covariates[present]),

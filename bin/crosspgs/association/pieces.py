@@ -16,6 +16,8 @@ class Piece:
     sites: pd.DataFrame  # `pos id a1 a2 info`
     statistics: dict[int, np.ndarray]  # by the number of a trait; see STATISTICS in scan.py
     people: dict[int, tuple[int, int]]  # by trait: all who were tested, and the cases among them
+    scored: list[int]  # the traits whose null models have a score of the other chromosomes
+    with_sex: bool  # as a covariate
 
 
 def whole_chromosome(chrom: str) -> tuple[str, ...]:

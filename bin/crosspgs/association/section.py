@@ -41,6 +41,7 @@ def association_section(
             "variants tested": summary.tested,
             "loci": int((loci["trait"] == summary.trait).sum()),
             "λ": _inflation(summary.histograms.sum(axis=0)),
+            "scale of the effects": summary.scale,
         }
         for summary in summaries
     )
@@ -58,6 +59,7 @@ def association_section(
     return render(
         "association.html",
         summary=table,
+        scored=any(summary.scored for summary in summaries),
         picture=picture,
         drawn=len(drawn),
         loci=_strongest(loci),

@@ -26,6 +26,8 @@ class AssociationSummary:
 
     trait: str
     drawn: bool
+    scale: str  # of the effects, in words
+    scored: bool = False  # whether any test allowed for a score of the other chromosomes
     histograms: np.ndarray = field(
         default_factory=lambda: np.zeros((len(FREQUENCY_CLASSES), HEIGHT_BINS), np.int64)
     )

@@ -24,7 +24,9 @@ class AssociationDimensions:
     traits: int
     by_file: list[int]  # the variants to test
     longest_chromosome: int  # in variants
-    other_files: bool  # those of --test_genotypes
+    trained_variants: int
+    # For each file of --test_genotypes, the files of --genotypes with which it is compared.
+    counterparts: list[list[int]]
     version: str  # of crosspgs, for the metadata
 
     @property
@@ -51,8 +53,17 @@ class AssociationDimensions:
     def passes(self, key: str) -> list[dict[str, Any]]:
         """A job for each file and batch, if the files are those that this `key` numbers."""
         files = np.flatnonzero(self.by_file).tolist()
-        is_theirs = key == ("test_file" if self.other_files else "file")
+        is_theirs = key == ("test_file" if self.counterparts else "file")
         return each(**{key: files}, traits=self.batches()) if is_theirs else []
+
+    def checks(self) -> list[dict[str, Any]]:
+        """A job for each file of --test_genotypes."""
+        return [{"test_file": own, "files": files} for own, files in enumerate(self.counterparts)]
+
+    @property
+    def check_gigabytes(self) -> float:
+        """The peak of comparing one of those with --genotypes."""
+        return 0.2 + 1e-9 * (1000 * self.people + 300 * (self.trained_variants + max(self.by_file)))
 
     @property
     def pass_gigabytes(self) -> float:

@@ -41,6 +41,7 @@ class Covariates:
     scales: dict[str, tuple[float, float]] = field(default_factory=dict)  # mean and SD, by name
     commonest: dict[str, str] = field(default_factory=dict)  # the level without a row, by column
     doubtful_sex: np.ndarray | None = None  # masks those whose sex is contradicted
+    stated_sex: np.ndarray | None = None  # 1 for male, 0 for female or NaN, if a column has it
 
     @property
     def has_pcs(self) -> np.ndarray:
@@ -68,6 +69,7 @@ def read_covariates(
     values: dict[str, np.ndarray] = {}
     commonest = {}
     doubtful_sex = people["doubtful_sex"].to_numpy(copy=True)
+    sex = None
     first_rows = {}  # of `values`, for each column
     for column in columns:
         if table.text(column).isna().all():
@@ -85,7 +87,11 @@ def read_covariates(
         else:
             rows = {column: records.by_person(_numbers(records, column, options, notes))}
         if is_sex(column):
-            in_doubt = _doubtful_sex(records, column, people, notes)
+            male = records.by_person(
+                stated_sex(table, column, recorded_sex(people)[records.person])
+            )
+            in_doubt = _doubtful_sex(male, table.name, column, people, notes)
+            sex = np.where(in_doubt, np.nan, male) if sex is None else sex
             doubtful_sex |= in_doubt
             rows = {name: np.where(in_doubt, np.nan, row) for name, row in rows.items()}
         first_rows[column] = len(values)
@@ -104,7 +110,7 @@ def read_covariates(
         lacking[column] = np.isnan(matrix[row])
         lacking_despite_a_row = set(records.person[lacking[column][records.person]])
         notes.count("--covar", "people", f"lack {column}", len(lacking_despite_a_row))
-    return Covariates(columns, list(values), pcs, matrix, lacking, {}, commonest, doubtful_sex)
+    return Covariates(columns, list(values), pcs, matrix, lacking, {}, commonest, doubtful_sex, sex)
 
 
 def _choose_columns(
@@ -150,12 +156,12 @@ def _numbers(records: Records, column: str, options: CovariateOptions, notes: No
     return values
 
 
-def _doubtful_sex(records: Records, column: str, people: pd.DataFrame, notes: Notes) -> np.ndarray:
+def _doubtful_sex(
+    male: np.ndarray, file: str, column: str, people: pd.DataFrame, notes: Notes
+) -> np.ndarray:
     """Mask the people whose rows contradict each other or the genotypes on their sex."""
-    recorded = recorded_sex(people)
-    male = records.by_person(stated_sex(records.table, column, recorded[records.person]))
-    place = f"{records.table.name}, column {column}"
-    in_doubt = contradicted(male, recorded, people["IID"], place) | (male % 1 > 0)
+    place = f"{file}, column {column}"
+    in_doubt = contradicted(male, recorded_sex(people), people["IID"], place) | (male % 1 > 0)
     in_doubt |= people["doubtful_sex"].to_numpy()
     notes.count(column, "values", "taken as missing: another sex elsewhere", in_doubt.sum())
     if in_doubt.any():
@@ -275,4 +281,5 @@ def standardise_covariates(covariates: Covariates, people: np.ndarray, notes: No
         lacking=lacking,
         scales=scales,
         doubtful_sex=in_doubt,
+        stated_sex=None if covariates.stated_sex is None else covariates.stated_sex[people],
     )

@@ -22,7 +22,7 @@ from crosspgs.genotypes.formats.plink import check_bed_size
 from crosspgs.genotypes.formats.source import GenotypeFile
 from crosspgs.notes import Notes
 from crosspgs.tables.header import find_header
-from crosspgs.tables.lists import listed_people, read_folds
+from crosspgs.tables.lists import excluded_examples, listed_people, listed_variants, read_folds
 from crosspgs.tables.spellings import is_none
 from crosspgs.tables.write import write_tsv
 
@@ -39,6 +39,7 @@ class RosterSettings(CovariateOptions):
     remove: Path | None
     extract: Path | None
     exclude: Path | None
+    excludes_from_tests: bool  # if so, the list need not name any variant of --genotypes
     fold_file: Path | None
     train_keep: Path | None
     relatives: list[Path]
@@ -90,13 +91,19 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
 
     variants = pd.DataFrame(columns=["chrom", "pos", "id", "a1", "a2", "row"])
     files: list[GenotypeFile] = []
+    examples: list[str] = []
     if catalogue:
+        if settings.exclude and settings.excludes_from_tests:
+            examples = excluded_examples(settings.exclude, catalogue.variants.id)
+        elif settings.exclude:
+            listed_variants(settings.exclude, catalogue.variants.id, notes, required=False)
         variants, files = _variants_and_files(settings, catalogue, roster, notes)
     human = catalogue.human if catalogue else True
     layout = Layout(files, roster.ids.name, covariates.names, covariates.pcs, human, doubtful)
     covar_columns = (
         find_header(settings.covar, covariates.columns).columns if settings.covar else []
     )
+    sex = covariates.stated_sex
     return Cohort.save(
         folder,
         layout=layout,
@@ -106,7 +113,9 @@ def prepare_roster(settings: RosterSettings, folder: Path, notes: Notes) -> Coho
         covariate_levels=covariates.commonest,
         lacking=covariates.lacking,
         covar_columns=covar_columns,
+        stated_sex=np.full(len(people), np.nan) if sex is None else sex,
         variants=variants,
+        excluded_examples=examples,
         places=roster.places[:, roster.kept].astype(np.int32, order="C"),
         relatives=relatives.reset_index(drop=True),
     )

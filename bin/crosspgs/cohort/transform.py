@@ -212,5 +212,6 @@ def _count(
     if transform == "robust" and changed > TYPO_SHARE * kept.sum():
         notes.warn(
             f"{name} has a long tail: {show_share(changed, kept.sum())} of its values were drawn "
-            "in. --transform log or rank may suit it better."
+            "in, so effects on it are smaller than in its own units. --transform none keeps those, "
+            "and log or rank may suit it better."
         )

@@ -67,7 +67,10 @@ def select_variants(
     exclude: Path | None,
     notes: Notes,
 ) -> pd.DataFrame:
-    """The variants in use, in the cohort's order: see `order_variants`."""
+    """The variants in use, in the cohort's order: see `order_variants`.
+
+    `exclude` may be meant for other files, so it is for the caller to check that it names any.
+    """
     variants = catalogue.variants
     skipped = catalogue.skipped
     total = len(variants) + skipped
@@ -78,7 +81,7 @@ def select_variants(
     if extract:
         unwanted["not in --extract"] = ~listed_variants(extract, variants.id, notes, required=True)
     if exclude:
-        unwanted["in --exclude"] = listed_variants(exclude, variants.id, notes, required=False)
+        unwanted["in --exclude"] = index_in(variants.id, read_variant_list(exclude)) >= 0
     if "filtered" in variants:
         unwanted["its FILTER is not PASS"] = variants["filtered"].isin([True]).to_numpy()
     unwanted["no position"] = ((variants.pos <= 0) | variants.chrom.isin(["0", "."])).to_numpy()

@@ -46,7 +46,7 @@ def read_parameters(typed: Mapping[str, str], rules: Mapping[str, Rule]) -> dict
     # The follow-up and the endpoints of health records can both take the place of --pheno.
     present = values | {"pheno": lists_phenotypes(values) or trains_onset(values)}
     for name, rule in rules.items():
-        if not values[name]:
+        if not values[name] or values[name] == rule.get("default"):
             continue
         if "needs" in rule and not any(present[other] for other in rule["needs"]):
             raise InputError(f"--{name} needs --{' or --'.join(rule['needs'])}.")
@@ -136,6 +136,7 @@ def derive(values: Mapping[str, Any]) -> dict[str, Any]:
         "borrows_weights": bool(values["weights"]) and "weights" in split_list(values["borrow"]),
         "assesses_risk": assesses_risk(values),
         "risk_score": values["risk_score"] or ("onset" if onset else _trained_endpoint(values)),
+        "excludes_from_tests": bool(values["exclude"] and values["test_genotypes"]),
         "has_family_history": bool(values["family_history"]),
         "has_followup": bool(values["followup"]) and assesses_risk(values),
         "kinship": values["relatives"]

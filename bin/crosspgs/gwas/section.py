@@ -91,7 +91,7 @@ def gwas_section(summaries: Sequence[GwasSummary], variants: pd.DataFrame, plots
         qq.set_title(f"λ = {summary.set_index('trait').loc[trait, 'inflation']:.2f}")
     axes[-1, 0].set_xlabel("chromosome")
     axes[-1, 1].set_xlabel("expected -log10 p")
-    picture = save_figure(figure, plots, "manhattan_qq")
+    picture = save_figure(figure, plots, "training_gwas")
     return render("gwas.html", summary=summary, picture=picture, drawn=len(heights))
 
 

@@ -44,7 +44,7 @@ TITLES = {
     "traits": "The quantitative traits",
     "endpoints": "Diseases in the health records",
     "family_history": "Family history",
-    "gwas": "The cohort's GWAS",
+    "gwas": "The GWAS used in training, as a check",
     "external": "External GWAS",
     "overlap": "Overlap with the external GWAS",
     "counts": "Who and what was used or left out",

@@ -80,6 +80,15 @@ def listed_variants(path: Path, ids: pd.Series, notes: Notes, required: bool) ->
     return listed
 
 
+def excluded_examples(path: Path, ids: pd.Series) -> list[str]:
+    """A few of the `ids`, of which `listed_variants` would say the same as of them all.
+
+    With these, one list can be checked against many files that are never in memory together.
+    """
+    listed = ids[index_in(ids, read_variant_list(path)) >= 0]
+    return list(listed[:1] if len(listed) else ids[~_forms(ids).duplicated()])
+
+
 def _forms(ids: pd.Series) -> pd.Series:
     """What is left of rs123 or chr1:123:A:G without its numbers and alleles."""
     return ids.str.replace(r"[\dACGTXY]+", "", regex=True)

@@ -1,1 +1,1 @@
-"""The steps of --association, in the order files, plan, test, write and regenie."""
+"""The steps of --association, in the order files, check, run, write and regenie."""

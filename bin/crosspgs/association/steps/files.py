@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosspgs.association.sexes import as_columns, has_sex_chromosome, known_sex
 from crosspgs.association.tasks import AssociationDimensions
 from crosspgs.cells import show_people
 from crosspgs.cohort.cohort import Cohort
+from crosspgs.cohort.sex import MOST_CONTRADICTED
 from crosspgs.cohort.variants import read_variants, select_variants
 from crosspgs.configuration.steps import read_settings
 from crosspgs.errors import InputError
@@ -23,9 +25,14 @@ from crosspgs.graph.plan import Plan, plan_tasks
 from crosspgs.notes import Notes
 from crosspgs.tables.header import listing
 from crosspgs.tables.ids import rows_of
+from crosspgs.tables.lists import excluded_examples, listed_variants
 
 NOTABLE_ABSENT = 0.1  # the run warns if a file lacks more than this share of the cohort
 MOST_CHROMOSOMES = 100  # each has a score, and a null model for every trait
+WRONG_IDS = (
+    "Check that its list of people (.sample, .fam or .psam) is the one that was written with it, "
+    "in the same order, and that its IDs mean the same people as those of --genotypes."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class AssociationPlanSettings:
     trains: bool
     kinship: str
     pc_count: int
+    exclude: Path | None
 
 
 @Step(
@@ -91,10 +99,19 @@ def list_test_variants(
     """Write <test_file>.roster: the cohort as it would be with this one genotype file."""
     cohort, notes = Cohort(roster), Notes()
     name, size = (settings.test_files[test_file][key] for key in ("name", "bytes"))
-    listed = read_people(test_people_lists).ids
+    people = read_people(test_people_lists)
+    listed = people.ids
     notes.counts += read_decoding_counts(test_people_lists)
     places = rows_of(cohort.ids, listed, notes)
     _count_people(name, places, len(listed), notes)
+
+    in_file = np.where(places < 0, np.nan, np.array([np.nan, 1, 0])[people.sex[places]])
+    sex = known_sex(cohort, in_file)
+    compared = ~np.isnan(sex + in_file)
+    differs = compared & (sex != in_file)
+    leave_out_strangers(name, "another sex than in the cohort", differs, compared, cohort, notes)
+    places = np.where(differs, -1, places)
+    sex = np.where(np.isnan(sex), in_file, sex)
 
     catalogue = read_variants([test_variant_lists], None, cohort.layout.human)
     if name.endswith(".bed"):
@@ -103,14 +120,34 @@ def list_test_variants(
     variants = select_variants(catalogue, [name], None, settings.exclude, of_file)
     notes.counts += [replace(row, scope=name) for row in of_file.counts if row.scope == "cohort"]
     file = GenotypeFile(name, len(listed), catalogue.sites[0], 0, len(variants))
+    ids = catalogue.variants["id"]
     Cohort.save(
         out / f"{test_file}.roster",
         layout=replace(cohort.layout, files=[file]),
-        people=cohort.people[["male"]],
+        people=as_columns(sex),
+        stated_sex=sex,
+        excluded_examples=excluded_examples(settings.exclude, ids) if settings.exclude else [],
         places=places[None].astype(np.int32),
         variants=variants.drop(columns="file").reset_index(drop=True),
     )
     notes.save(out / f"test_file{test_file:04}.notes.json")
+
+
+def leave_out_strangers(
+    name: str, sign: str, strangers: np.ndarray, compared: np.ndarray, cohort: Cohort, notes: Notes
+) -> None:
+    """Count the `strangers`, who have this `sign` in a file. More than a few stop the run."""
+    if strangers.sum() > MOST_CONTRADICTED * compared.sum():
+        raise InputError(
+            f"{name}: {strangers.sum():,} of {compared.sum():,} people have {sign}, such as "
+            f'"{cohort.people["IID"][strangers].iloc[0]}". {WRONG_IDS}'
+        )
+    notes.count(name, "people", f"not tested: {sign}", strangers.sum())
+    if strangers.any():
+        notes.warn(
+            f"--test_genotypes: some people have {sign}. Their samples may be swapped, so they "
+            "were left out of that file's tests. counts.tsv has their number."
+        )
 
 
 def _count_people(name: str, places: np.ndarray, listed: int, notes: Notes) -> None:
@@ -159,8 +196,14 @@ def plan_association(
             "--relatives ignore: the association treats everybody as unrelated. If the cohort has "
             "relatives, its p-values are too small."
         )
+    training = Cohort(roster)
+    if settings.exclude and rosters:
+        ids = [name for one in [training, *rosters] for name in one.part("excluded_examples", list)]
+        listed_variants(settings.exclude, pd.Series(ids, dtype="str"), notes, required=False)
+    listed = rosters or [training]
+    for one in listed:
+        _check_sexes(one, trained, notes)
     notes.save(out / "association_plan.notes.json")
-    listed = rosters or [Cohort(roster)]
     files = [file for own in listed for file in own.layout.files]
     by_chromosome = pd.concat(own.variants(["chrom"])["chrom"].value_counts() for own in listed)
     configured = read_settings(configuration)
@@ -170,10 +213,41 @@ def plan_association(
         len(prepared.layout.traits),
         [file.stop - file.start for file in files],
         longest_chromosome=int(by_chromosome.groupby(level=0).sum().max()),
-        other_files=bool(rosters),
+        trained_variants=len(training.variants(["pos"])),
+        counterparts=_counterparts(training, rosters),
         version=configured["versions"]["crosspgs"],
     )
     return Plan(plan_tasks("PLAN_ASSOCIATION", configured, run))
+
+
+def _check_sexes(roster: Cohort, trained: set[str], notes: Notes) -> None:
+    """Count the people of unknown sex, who are left out on X. If that is everybody, stop."""
+    chromosomes = roster.variants(["chrom"])["chrom"]
+    unknown = np.isnan(known_sex(roster))
+    for number, file in enumerate(roster.layout.files):
+        held = set(chromosomes[file.start : file.stop].unique())
+        if "X" not in held or not has_sex_chromosome(held | trained):
+            continue
+        present = roster.places(number) >= 0
+        if unknown[present].all():
+            raise InputError(
+                f"{file.name} has chromosome X, but no input says who is male. Without that, "
+                "--association would find too much on X. Give the sexes in the .fam, .psam or "
+                ".sample, or in a column `sex` of --covar. Or name X's variants in --exclude."
+            )
+        notes.count(file.name, "people", "not tested on X: unknown sex", unknown[present].sum())
+        if unknown[present].mean() > NOTABLE_ABSENT:
+            notes.warn(f"{file.name}: many people have no known sex, so X was tested without them.")
+
+
+def _counterparts(training: Cohort, rosters: list[Cohort]) -> list[list[int]]:
+    """For each of the `rosters`, the files of --genotypes that have any of its chromosomes."""
+    chromosomes = training.variants(["chrom"])["chrom"]
+    held = [set(chromosomes[file.start : file.stop].unique()) for file in training.layout.files]
+    # A job that names no file would be given them all.
+    any_file = [next(file for file, own in enumerate(held) if own)]
+    tested = (set(roster.variants(["chrom"])["chrom"].unique()) for roster in rosters)
+    return [[file for file, own in enumerate(held) if own & names] or any_file for names in tested]
 
 
 def _check_test_files(rosters: list[Cohort], trained: set[str]) -> None:

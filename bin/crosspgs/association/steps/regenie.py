@@ -44,7 +44,7 @@ def export_loco(
         return
     autosomes = max([HUMAN_AUTOSOMES, *(int(name) for name in names if name.isdecimal())])
     chromosomes = [*map(str, range(1, autosomes + 1)), "X"]
-    people = participants_of(prepared, prepared.people["passed"].to_numpy(), on_x=False)
+    people = participants_of(prepared, prepared.people["passed"].to_numpy())
     ids = prepared.people.iloc[people.rows]
     header = " ".join(["FID_IID", *(ids["FID"] + "_" + ids["IID"])])
 

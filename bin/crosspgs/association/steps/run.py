@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from crosspgs import store
+from crosspgs.association.identity import Identities
 from crosspgs.association.null_models import NullModel, fit_null_model
 from crosspgs.association.participants import Participants, own_values, participants_of
 from crosspgs.association.pieces import Piece, whole_chromosome
 from crosspgs.association.scan import ScoreTests
+from crosspgs.association.sexes import as_columns, has_sex_chromosome, known_sex
 from crosspgs.association.tasks import VARIANTS_A_PIECE
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.genotypes.blocks import Dosages
@@ -65,6 +67,7 @@ def associate(
     roster: Path,
     genotypes: Path,
     association_parts: list[Path],
+    identities: Path | None,
     traits: list[int],
     file: int = 0,
     threads: int = 1,
@@ -82,6 +85,11 @@ def associate(
         parts.trait: parts for parts in (store.load(path, ScoreParts) for path in association_parts)
     }
     present = (listed.places(file) >= 0) & prepared.people["passed"].to_numpy()
+    if identities:
+        present &= ~store.load(identities, Identities).strangers
+    sex = known_sex(listed)
+    listed.people = as_columns(sex)  # so that `info` allows for the males on X
+    trained = set(prepared.variants(["chrom"])["chrom"].unique())
     held = listed.layout.files[file]
     sites = listed.variants().iloc[held.start : held.stop]
     (folder := out / "tested.pieces").mkdir()
@@ -92,9 +100,9 @@ def associate(
 
     participants: dict[bool, Participants] = {}
     for chrom, rows in sites.groupby("chrom", sort=False).indices.items():
-        on_x = chrom == "X"
+        on_x = chrom == "X" and has_sex_chromosome({chrom, *trained})
         if on_x not in participants:
-            participants[on_x] = participants_of(prepared, present, on_x)
+            participants[on_x] = participants_of(prepared, present, sex if on_x else None)
         people = participants[on_x]
         fitted = in_threads(partial(fit, chrom, people), names.values(), threads)
         models = {number: model for number, model in zip(names, fitted, strict=True) if model}
@@ -107,15 +115,20 @@ def associate(
             number: (int(model.seen.sum()), int((values[names[number]][people.rows] > 0).sum()))
             for number, model in models.items()
         }
-        if not models:
-            continue
-        tests = ScoreTests(people, models.values(), settings.min_mac)
+        with_sex = on_x and len(np.unique(sex[people.rows])) > 1
+        scored = [
+            number
+            for number in models
+            if scores[names[number]].without(whole_chromosome(chrom)).any()
+        ]
+        tests = ScoreTests(people, models.values(), settings.min_mac) if models else None
         for part in chunks(len(rows), VARIANTS_A_PIECE):
             stretch = slice(rows[part][0], rows[part][-1] + 1)
             source = listed.open(genotypes, file, stretch)
-            found = tests.scan(source, threads)
-            described = sites.iloc[stretch][["pos", "id", "a1", "a2"]].assign(info=_info(source))
-            piece = Piece(chrom, described, dict(zip(models, found, strict=True)), counts)
+            found = dict(zip(models, tests.scan(source, threads), strict=True)) if tests else {}
+            info = _info(source) if tests else np.nan
+            described = sites.iloc[stretch][["pos", "id", "a1", "a2"]].assign(info=info)
+            piece = Piece(chrom, described, found, counts, scored, with_sex)
             store.save(folder / f"{stretch.start:010}.piece", piece)
         del fitted, models, tests  # or two chromosomes' would be held at once
     if 2 * len(prepared.relatives) > MOST_RELATIVES * len(prepared.people):
