@@ -225,6 +225,7 @@ def test_the_report_marks_just_the_files_that_list_people(both, name):
             opener = gzip.open if file.suffix == ".gz" else open
             with opener(results / file, "rb") as stream:
                 lists_people = bool(re.search(rb"\bIID1?\t|^FID_IID ", stream.readline()))
+            lists_people |= file.parts[0] == "people"  # each page is about one
             assert file.as_posix().startswith(personal) == lists_people, file
             assert file.as_posix().startswith(summaries) != lists_people, file
 

@@ -8,7 +8,7 @@ from running import ROOT
 # What each placeholder of the page may stand for, in the tests' runs.
 PLACEHOLDERS = {
     "trait": r"(Q\d|B\d|onset)",
-    "score": "published",
+    "score": "(published|own)",
     "source": r"(cohort|external|meta)(_group\d)?",
     "method": "[a-z_]+",
     "ancestry": r"group\d",
