@@ -13,7 +13,7 @@ import yaml
 from association_experiments import read_ssf
 from batches import lose_heterozygotes
 from crosspgs import Design, InputError
-from crosspgs.association import tails
+from crosspgs.association import null_models, tails
 from crosspgs.association.steps import run as run_step
 from crosspgs.cohort.cohort import Cohort
 from crosspgs.simulation.cohort import simulate_cohort, write_cohort
@@ -170,13 +170,18 @@ def test_files_in_any_format_order_and_cut_give_the_same_results(
     assert counts(notes_of(again), "t.bed")["ignored: not in the cohort"] == 1
 
 
-def test_dosages_of_some_people_are_tested_in_those_people(run, genotypes, retest, tmp_path):
+def test_dosages_of_some_people_are_tested_in_those_people(
+    run, genotypes, retest, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(null_models, "SLOPE_SD", np.inf)  # the oracle has no prior
+    monkeypatch.setattr(null_models, "SLOPES_SETTLED", 1e-4)
     people, variants, calls = genotypes
     dosages = blurred(np.random.default_rng(0), calls[:40, :1000].clip(0).astype(float))
     again = retest(write_pgen(tmp_path / "t.pgen", people[:1000], variants[:40], dosages))
     assert any("t.pgen lacks" in warning for warning in notes_of(again).warnings)
     score = run.table("loco/B1.tsv.gz")["chr1"]
-    design = sm.add_constant(np.column_stack([run.cohort.covariates, score]))[:1000]
+    slopes = sm.add_constant(run.cohort.pcs) * score.to_numpy()[:, None]
+    design = sm.add_constant(np.column_stack([run.cohort.covariates, slopes]))[:1000]
     status = run.cohort.measured(["B1"])[:1000, 0]
     table = read_ssf(again.folder, "B1")
     assert table["info"].between(0.3, 0.7).all() and len(table) > 30
@@ -316,6 +321,7 @@ def test_a_score_from_family_history_leaves_the_test_that_of_peoples_own_status(
     dosages = calls[cohort.variants["id"] == lead.name][0].astype(float)
     dosages[dosages < 0] = dosages[dosages >= 0].mean()
     score = trained.table("loco/B1.tsv.gz")[f"chr{lead['chromosome']}"]
-    design = sm.add_constant(np.column_stack([cohort.covariates, score, dosages]))
+    slopes = sm.add_constant(trained.cohort.pcs) * score.to_numpy()[:, None]
+    design = sm.add_constant(np.column_stack([cohort.covariates, slopes, dosages]))
     fit = sm.Logit(cohort.phenotypes["B1"].to_numpy() - 1, design, missing="drop").fit(disp=0)
     assert lead["beta"] == pytest.approx(fit.params[-1], rel=0.04)

@@ -19,15 +19,15 @@ def sample_of(calls):
     return Sample(pack(padded).view(np.uint64), range(len(calls)), calls.shape[1])
 
 
-def participants(people, covariates=None, pairs=None, kinship=0.25, histories=None):
-    """The first of the `covariates` counts as ancestry. `pairs` is pairs x 2 people."""
+def participants(people, covariates=None, pairs=None, kinship=0.25, histories=None, pcs=1):
+    """The first `pcs` of the `covariates` count as ancestry. `pairs` is pairs x 2 people."""
     covariates = np.empty((people, 0)) if covariates is None else covariates
     pairs = np.empty((0, 2), int) if pairs is None else pairs
     table = pd.DataFrame(pairs, columns=["one", "other"]).assign(kinship=kinship)
     return Participants(
         np.arange(people),
         design_of(covariates),
-        design_of(covariates[:, :1]),
+        design_of(covariates[:, :pcs]),
         Relatives(table, people),
         pd.DataFrame(index=range(people)) if histories is None else histories,
     )

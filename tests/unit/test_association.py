@@ -26,15 +26,17 @@ def two_ancestries(rng, people, variants, drift=0.15):
     return minority, rng.binomial(2, own[minority.astype(int)].T)
 
 
-def test_a_quantitative_trait_gets_least_squares_given_the_score():
+def test_a_quantitative_trait_gets_weighted_least_squares_given_the_score():
     rng = np.random.default_rng(0)
     minority, calls = two_ancestries(rng, 1500, 12, drift=0.5)
     covariates = np.column_stack([minority, rng.normal(size=(1500, 3))])
     score = rng.normal(size=1500)
     y = 170 + 4 * score + 2 * minority + calls[0] + rng.normal(0, 5, 1500)
     found = associate(calls, [y], scores=[score], covariates=covariates)[0]
+    design = sm.add_constant(np.column_stack([covariates, score]))
+    variances = pd.Series(sm.OLS(y, design).fit().resid ** 2).groupby(minority).transform("mean")
     for dosages, row in zip(calls, found, strict=True):
-        fit = sm.OLS(y, sm.add_constant(np.column_stack([covariates, score, dosages]))).fit()
+        fit = sm.WLS(y, np.column_stack([design, dosages]), 1 / variances.to_numpy()).fit()
         assert row["beta"] == pytest.approx(fit.params[-1], rel=0.01)
         assert row["se"] == pytest.approx(fit.bse[-1], rel=0.005)
         assert row["frequency"] == pytest.approx(dosages.mean() / 2)
@@ -87,7 +89,7 @@ def test_a_disease_gets_firths_effect_and_the_saddlepoints_p(prevalence, frequen
     age, score = rng.normal(size=(2, people))
     log_odds = stats.logistic.ppf(prevalence) + 0.6 * (age + score)
     case = rng.random(people) < expit(log_odds + effect * (calls[0] - 2 * frequency))
-    found = associate(calls, [case], "binary", [score], covariates=age[:, None])[0, 0]
+    found = associate(calls, [case], "binary", [score], covariates=age[:, None], pcs=0)[0, 0]
 
     design = np.column_stack([np.ones(people), age, score])
     beta = last_effect(np.column_stack([design, calls[0]]), case.astype(float), firth=True)[0]
@@ -189,6 +191,19 @@ def test_an_ancestry_with_larger_residuals_keeps_the_error_rate():
     traits = rng.normal(size=(16, 3000)) * np.where(minority, 1.3, 1)
     found = associate(calls, traits, covariates=minority[:, None].astype(float))
     assert np.mean(found["z"] ** 2) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("kind", ["binary", "quantitative"])
+def test_a_small_minority_that_the_score_predicts_badly_keeps_the_error_rate(kind):
+    rng = np.random.default_rng(12)
+    minority = np.arange(4000) < 200
+    calls = np.zeros((500, 4000), np.int8)
+    calls[:, minority] = rng.binomial(2, 0.3, (500, 200))
+    scores, unknown, noise = rng.normal(size=(3, 32, 4000))
+    genetic = np.where(minority, unknown, scores)
+    traits = 0.8 * genetic + noise > 1 if kind == "binary" else 0.33 * genetic + noise
+    z = associate(calls, traits, kind, scores, covariates=minority[:, None].astype(float))["z"]
+    assert np.mean(z**2) == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize("values", [[1.0] * 50, [np.nan] * 48 + [0, 1], []])

@@ -1,6 +1,8 @@
 """Each trait's model without the tested variant: its covariates, and the rest of its score."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
@@ -12,7 +14,10 @@ from crosspgs.stats.logistic import cross_products, fit_logistic, pseudo_inverse
 from crosspgs.traits import TraitKind
 from crosspgs.traits.onset import Onset
 
-UNEQUAL_VARIANCES = 1e-3  # the p-value below which the residuals' variance follows ancestry
+UNEQUAL_VARIANCES = 1e-3  # with no score, the variance follows ancestry if p is below this
+SLOPE_SD = 0.25  # a priori, of the relative change in a score's slope over one SD of a PC
+MOST_SLOPE_STEPS = 5
+SLOPES_SETTLED = 0.1  # as SETTLED, below. Each step costs a whole fit.
 VARIANCE_STEPS = 5
 LARGEST_VARIANCE_RATIO = 4  # between a person's and the average
 RESIDUAL_BINS = 64
@@ -66,10 +71,41 @@ def fit_null_model(
     seen = ~np.isnan(values)
     if seen.sum() < people.design.shape[1] + 3 or np.ptp(values[seen]) == 0:
         return None
+    values, score = values[seen], score[seen]
     if isinstance(kind, Onset):
-        return _hazard_model(kind, values[seen], score[seen], seen, people)
-    fit = _logistic_model if kind.regression == "logistic" else _linear_model
-    return fit(values[seen], score[seen], seen, people)
+        fit: Callable[..., NullModel] = partial(_hazard_model, kind)
+    elif kind.regression == "logistic":
+        fit = _logistic_model
+    else:
+        return _linear_model(values, score, seen, people)
+    return _with_slopes_by_ancestry(partial(fit, values, seen=seen, people=people), score, people)
+
+
+def _with_slopes_by_ancestry(
+    fit: Callable[[np.ndarray], NullModel], score: np.ndarray, people: Participants
+) -> NullModel:
+    """`fit` the score with a slope that follows the PCs, by penalised Newton steps.
+
+    With one slope, the risks are too extreme in an ancestry that the score predicts less well.
+    Its cases then seem more surprising than they are, and so do the variants that they carry.
+    """
+    model, axes = fit(score), people.ancestry.shape[1]
+    if axes == 1 or not score.any():
+        return model
+    parts = _rows(people.ancestry, model.seen) * (model.slope * (score - score.mean()))[:, None]
+    columns = np.column_stack([parts, _rows(people.design, model.seen)])
+    penalties, slopes = np.zeros((2, columns.shape[1]))
+    penalties[1:axes], slopes[0] = SLOPE_SD**-2, 1
+    for _ in range(MOST_SLOPE_STEPS):
+        gradient = model.residuals @ columns - penalties * slopes
+        gram = cross_products(columns, model.weights) + np.diag(penalties)
+        step = pseudo_inverse(gram) @ gradient
+        if step @ gradient < SLOPES_SETTLED:
+            break
+        slopes += step
+        model = fit(parts @ slopes[:axes])
+        slopes *= model.slope
+    return model
 
 
 def _rows(matrix: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -112,7 +148,7 @@ def _linear_model(
     left, slope = adjustment.residuals(values, score)
     if left @ left <= NEGLIGIBLE * (values @ values):
         return None
-    precisions = _precisions(left**2, _rows(people.ancestry, seen))
+    precisions = _precisions(left**2, _rows(people.ancestry, seen), has_score=bool(slope))
     if precisions is not None:
         adjustment = _Adjustment(design, precisions)
         left, slope = adjustment.residuals(values, score)
@@ -137,15 +173,17 @@ def _linear_model(
     )
 
 
-def _precisions(squares: np.ndarray, ancestry: np.ndarray) -> np.ndarray | None:
-    """Each person's weight, if the residuals' `squares` depend on `ancestry` by Koenker's test.
+def _precisions(squares: np.ndarray, ancestry: np.ndarray, has_score: bool) -> np.ndarray | None:
+    """Each person's weight, from how the residuals' `squares` depend on `ancestry`.
 
     A score predicts some ancestries better than others. With one variance for everybody, a variant
-    that is common only where the residuals are large would be significant too often.
+    that is common only where the residuals are large would be significant too often. No test
+    would show that in a small minority, so Koenker's decides only where there is no score.
     """
     regression = _Adjustment(ancestry, np.ones(len(squares)))
     explained = regression.fitted(squares).var() / max(squares.var(), np.finfo(float).tiny)
-    if not chdtrc(regression.rank - 1, len(squares) * explained) < UNEQUAL_VARIANCES:
+    is_evident = chdtrc(regression.rank - 1, len(squares) * explained) < UNEQUAL_VARIANCES
+    if regression.rank == 1 or not (has_score or is_evident):
         return None
     relative, limit = squares / squares.mean(), np.log(LARGEST_VARIANCE_RATIO)
     log_variance = np.zeros(len(squares))

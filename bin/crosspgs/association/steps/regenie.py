@@ -1,5 +1,6 @@
 """Writes the scores without each chromosome as the second step of regenie reads them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ def export_loco(
     autosomes = max([HUMAN_AUTOSOMES, *(int(name) for name in names if name.isdecimal())])
     chromosomes = [*map(str, range(1, autosomes + 1)), "X"]
     people = participants_of(prepared, prepared.people["passed"].to_numpy())
+    people = replace(people, ancestry=people.design[:, :1])  # one slope serves everybody
     ids = prepared.people.iloc[people.rows]
     header = " ".join(["FID_IID", *(ids["FID"] + "_" + ids["IID"])])
 
