@@ -51,7 +51,7 @@ CASES = [
     ({"covar": "a fileset"}, "is a folder"),
     ({"genotypes": "absent*.bed"}, "--genotypes: no file matches"),
     ({"genotypes": "alone.bed"}, "needs a .bim beside alone.bed"),
-    ({"genotypes": "pheno.tsv"}, "pheno.tsv is none of .bed, .pgen"),
+    ({"genotypes": "cases.json"}, "cases.json is none of .bed, .pgen"),
 ]
 # What Nextflow refuses itself. In Python these are unexpected keywords.
 NOT_OF_THE_ANALYSIS = [

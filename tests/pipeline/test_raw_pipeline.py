@@ -44,7 +44,7 @@ def test_the_negative_control_may_be_alone_in_its_batch_and_borrow(tmp_path, sma
     options = {"weights": given, "borrow": "traits,weights", "loco": "true"}
     run = run_pipeline(tmp_path, pipeline=pipeline, **small_job, **options)
     assert set(run.table("borrowed.tsv")["trait"]) == {"Q1", "Q2"}
-    assert len(list(run.results.glob("loco/*"))) == 2
+    assert len(list(run.results.glob("loco/*.tsv.gz"))) == 2
     assert run.trace()["process"].str.endswith(":GWAS").sum() == 2
     assert len(list(run.results.glob("gwas/*"))) == 4
     assert "Negative control" in (run.results / "report.html").read_text()

@@ -13,7 +13,8 @@ from markupsafe import Markup, escape
 
 from crosspgs.cells import is_strict, min_cell, rounding_step, show_people, show_share
 
-INTERVAL = re.compile(r"\(\S+ to \S+\)|^[\d.]+e-\d+$")  # a small p-value must not break either
+INTERVAL = re.compile(r"\(\S+ to \S+\)")
+EXPONENT = re.compile(r"^[\d.]+e-\d+$")  # as in a small p-value
 LONG_WORD = re.compile(r"[^\s<>]{21,}")  # longer than a column of a table should have to be
 # Under such a heading, a table's whole numbers count people.
 WHOLE_NUMBER = re.compile(r"(\d[\d,]*)(\.0)?")
@@ -66,11 +67,12 @@ def render(template: str, **values: Any) -> str:
 
 
 def _cell(value: object, heading: object = "") -> Markup:
-    """A cell whose line may break before an interval but not in it, and anywhere in a long name."""
+    """A cell whose line breaks before an interval sooner than in it, and anywhere in a long name."""
     if PEOPLE_HEADING.fullmatch(str(heading)) and (count := WHOLE_NUMBER.fullmatch(str(value))):
         value = show_people(int(count[1].replace(",", "")))
     html = str(escape(show(value)))
     html = LONG_WORD.sub(r'<span class="long">\g<0></span>', html)
+    html = EXPONENT.sub(r'<span class="exponent">\g<0></span>', html)
     return Markup(INTERVAL.sub(r'<span class="interval">\g<0></span>', html))
 
 

@@ -77,7 +77,7 @@ def decode_vcf(settings: DecodeSettings, vcf: Path, out: Path) -> None:
     A genome is left to READ_GENOME, which reads only what the scores need.
     """
     if vcf.name.endswith(CONSUMER):
-        kind = "a consumer test's raw data"
+        kind = "no .bed, .pgen, .bgen or VCF. A consumer test's raw data"
     else:
         set_htslib_log_level(ERRORS_ONLY)
         _require_end(vcf)
@@ -85,7 +85,7 @@ def decode_vcf(settings: DecodeSettings, vcf: Path, out: Path) -> None:
         people = len(reader.samples)
         if not people:
             raise InputError(f"{vcf.name}: it lists sites, but has the genotypes of nobody.")
-        kind = "a gVCF" if any(map(is_block, head_of(vcf))) else ""
+        kind = "a gVCF, which" if any(map(is_block, head_of(vcf))) else ""
         has_reads = any(f"##FORMAT=<ID={key}," in reader.raw_header for key in DEPTH_FIELDS)
         is_family = has_reads and people < FEW_PEOPLE
         is_genome = people == 1 or is_family or settings.absent or settings.reference
@@ -94,7 +94,7 @@ def decode_vcf(settings: DecodeSettings, vcf: Path, out: Path) -> None:
             return
     if not settings.reads_genomes:
         raise InputError(
-            f"--genotypes: {vcf.name} is {kind}, which can be scored with --model or --weights, "
+            f"--genotypes: {vcf.name} is {kind} can be scored with --model or --weights, "
             "but only without phenotypes, and not beside .bed, .pgen or .bgen files. To test the "
             "scores, give that run's scores.tsv to --scores. To train, call everybody jointly, as "
             "GLnexus or GATK's GenotypeGVCFs does."
