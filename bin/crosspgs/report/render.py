@@ -67,7 +67,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def _cell(value: object, heading: object = "") -> Markup:
-    """A cell whose line breaks before an interval sooner than in it, and anywhere in a long name."""
+    """A cell that breaks before an interval sooner than in it, and anywhere in a long name."""
     if PEOPLE_HEADING.fullmatch(str(heading)) and (count := WHOLE_NUMBER.fullmatch(str(value))):
         value = show_people(int(count[1].replace(",", "")))
     html = str(escape(show(value)))
