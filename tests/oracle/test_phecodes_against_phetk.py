@@ -48,7 +48,8 @@ def test_counts_and_first_dates_are_phetks(tmp_path, public_data, name, version)
     has_twin = (
         codes["ICD"].str.upper().isin(table["ICD"][table["ICD"].str.contains("x")].str.upper())
     )
-    codes = codes[~has_twin]
+    # It also has 51.692, which is no code of ICD-9. In records, that is a sign of lost zeros.
+    codes = codes[~has_twin & (codes["ICD"] != "51.692")]
     records = pd.concat([codes, codes.sample(20_000, replace=True, random_state=1)])
     records["person_id"] = np.random.default_rng(1).integers(300, size=len(records)).astype(str)
     days = records.groupby("person_id").cumcount().to_numpy()
