@@ -6,11 +6,10 @@ from scipy.stats import norm
 
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
-from crosspgs.stats.inference import shared_variance
 from crosspgs.stats.tuning import Tuning
 from crosspgs.traits.plots import CasesByQuantile, MeanByQuantile
 from in_process import cross_predict, files_of
-from outcome_experiments import null_scores, z_values
+from outcome_experiments import null_scores, shared_variance, z_values
 from preparing import write_table
 
 SHAPE = {"people": 1000, "variants": 200, "chromosomes": 10, "pcs": 1}

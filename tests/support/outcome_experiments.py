@@ -5,15 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from binary_scores import one_scores_metrics
+from crosspgs.evaluation.variance_factors import _unit_residuals
 from crosspgs.simulation.cohort import Design, simulate_cohort, write_cohort
 from crosspgs.simulation.sumstats import write_gwas
 from crosspgs.stats.adjust import standardise
-from crosspgs.stats.inference import accuracy, shared_variance, variance_factor
+from crosspgs.stats.inference import accuracy, variance_factor
 from crosspgs.stats.tuning import Tuning
 from in_process import cross_predict, files_of
 from preparing import write_table
 
 CUT = 1  # in SD, above which a value becomes a case
+
+
+def shared_variance(outcome, trained):
+    """The squared correlation of two phenotypes, as `VarianceFactors` measures it."""
+    people = 1 + max(outcome.people.max(), trained.people.max())
+    one, other = (_unit_residuals(group, people).astype(float) for group in (outcome, trained))
+    return (one @ other) ** 2
 
 
 def null_scores(folder, traits, diseases=False, external=False, **design):

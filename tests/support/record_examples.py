@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.notes import Notes
+from crosspgs.records.days import as_dates
 from crosspgs.records.join import RecordsSettings, diagnose
 from crosspgs.tables.ids import Ids
 
@@ -75,7 +76,9 @@ def found(diagnoses, people):
     ours = diagnoses.of(Ids("people", None, people["IID"]), male, Notes())
     tables = [
         people[["IID"]].assign(
-            endpoint=name, status=ours.status(name), first_date=ours.first_dates(name)
+            endpoint=name,
+            status=ours.status(name),
+            first_date=as_dates(ours.first_days(diagnoses.endpoints[name].codes)),
         )
         for name in diagnoses.names
     ]

@@ -134,6 +134,14 @@ class Cohort:
         """People x `layout.covariates`: standardised, of full rank, with nothing missing."""
         return self.part("covariates", np.ndarray)
 
+    @property
+    def has_covariates(self) -> np.ndarray:
+        """Mask the people who lack no covariate. The others have stand-ins in `covariates`."""
+        complete = np.ones(len(self.people), bool)
+        for lacks_covariate in self.part("lacking", dict).values():
+            complete &= ~lacks_covariate
+        return complete
+
     @cached_property
     def split(self) -> Split:
         """Each person's fold and half."""

@@ -115,9 +115,7 @@ def add_phenotypes(
         for name, values in zip(phenotypes.traits, phenotypes.values, strict=False):
             have = trains & ~np.isnan(values)
             check_losses(settings.covar.name, lacking, have, f"with {name}", notes)
-    complete = np.ones(len(people), bool)
-    for lacks_covariate in lacking.values():
-        complete &= ~lacks_covariate
+    complete = roster.has_covariates
     if settings.covar:
         check_variation_kept(settings.covar.name, lacking, complete, phenotypes)
     _keep_complete(phenotypes, complete, notes)

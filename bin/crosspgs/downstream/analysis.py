@@ -11,13 +11,12 @@ from crosspgs.cohort.kin.families import find_families
 from crosspgs.cohort.kin.pairs import POSSIBLE
 from crosspgs.downstream.regression import Phenotype
 from crosspgs.downstream.uncertainty import Uncertainty
-from crosspgs.evaluation.scores import INSTRUMENT, Score
+from crosspgs.evaluation.scores import Score
 from crosspgs.evaluation.tested import Tested
 from crosspgs.methods import BORROWED
 from crosspgs.population.folds import lots
 from crosspgs.stats.adjust import orthonormal_basis, standardise
-from crosspgs.stats.inference import threshold_variance_factor, variance_factor
-from crosspgs.stats.p_values import fdr_as_z, p_text
+from crosspgs.stats.p_values import fdr_by_group, p_text
 from crosspgs.stats.tuning import Tuning
 from crosspgs.tables.write import write_tsv
 
@@ -45,8 +44,7 @@ class Analysis(Tested):
         """
         values = self.values([score])[0]
         known = ~np.isnan(values) & self.cohort.people["passed"].to_numpy()
-        for lacks_covariate in self.cohort.part("lacking", dict).values():
-            known &= ~lacks_covariate
+        known &= self.cohort.has_covariates
         if not known.any():
             nobody = np.full(len(values), np.nan)
             return nobody, nobody
@@ -62,9 +60,7 @@ class Analysis(Tested):
         name = score.trained
         if name is None:
             return Uncertainty(self.family, values, 1, [])
-        factor = variance_factor(1, external=name.kind in ("external", "related"))
-        if name.method == INSTRUMENT:
-            factor = threshold_variance_factor(self.factors.folds)
+        factor = self.factors.against_own_trait(name)
         trait = None if name.method == BORROWED else name.trait
         is_unknown = trait in self.factors.unknown if trait else self.factors.unknown
         trained = None if is_unknown else self._trainers(trait, ~np.isnan(values))
@@ -90,7 +86,7 @@ class Analysis(Tested):
 
 def with_fdr(rows: pd.DataFrame, within: list[str]) -> pd.DataFrame:
     """Add `fdr_z`: the false discovery rate among the rows that agree in the columns `within`."""
-    rates = rows.groupby(within)["z"].transform(lambda z: fdr_as_z(z.to_numpy(float)))
+    rates = fdr_by_group(rows["z"], rows[within])
     return rows.assign(fdr_z=rates.astype(float))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from crosspgs.evaluation.targets import Target, targets
 from crosspgs.evaluation.tested import Tested
 from crosspgs.stats.inference import accuracy, unequal_variances
-from crosspgs.stats.p_values import fdr_as_z, p_text
+from crosspgs.stats.p_values import fdr_by_group, p_text
 
 # The report needs these besides: each test's deviate, and the trait that its score was trained on.
 UNPUBLISHED = ["z", "of"]
@@ -52,7 +52,7 @@ def with_p_values(metrics: pd.DataFrame, outcomes: list[str]) -> pd.DataFrame:
     metrics["p"] = p_text(metrics["z"].to_numpy(float)).to_pandas()
     tests = metrics[metrics["trait"].isin(outcomes) & (metrics["trait"] != metrics["of"])]
     if len(tests):
-        z = tests.groupby(["score", "group"])["z"].transform(lambda z: fdr_as_z(z.to_numpy()))
+        z = fdr_by_group(tests["z"], tests[["score", "group"]])
         fdr = p_text(z.reindex(metrics.index).to_numpy(np.float64)).to_pandas()
         metrics.insert(len(metrics.columns) - len(LAST), "fdr", fdr)
     return metrics

@@ -10,6 +10,7 @@ from crosspgs.cohort.cohort import Cohort
 from crosspgs.cohort.kin.pairs import POSSIBLE, relationships
 from crosspgs.evaluation.scores import INSTRUMENT, Score
 from crosspgs.methods import BORROWED
+from crosspgs.methods.candidates import ScoreName
 from crosspgs.stats.adjust import residuals
 from crosspgs.stats.inference import threshold_variance_factor, variance_factor
 from crosspgs.stats.tuning import Tuning
@@ -61,11 +62,14 @@ class VarianceFactors:
             shared = shared_with[name.trait]
             if name.method == BORROWED:
                 shared = max(shared, with_all)
-            if name.method == INSTRUMENT:
-                factors[place] = 1 + (threshold_variance_factor(self.folds) - 1) * shared
-            else:
-                factors[place] = variance_factor(shared, name.kind in ("external", "related"))
+            factors[place] = 1 + (self.against_own_trait(name) - 1) * shared
         return factors
+
+    def against_own_trait(self, name: ScoreName) -> float:
+        """Return a score's factor for an outcome whose noise has all reached it."""
+        if name.method == INSTRUMENT:
+            return threshold_variance_factor(self.folds)
+        return variance_factor(1, external=name.kind in ("external", "related"))
 
     def of_relatives(self, outcome: Tuning) -> float:
         """Return r'Kr / r'r, for the outcome's residuals r and the relationship matrix K.

@@ -45,9 +45,8 @@ def add_liabilities(
     if not given.by_trait:
         return
     notes = Notes()
-    lacking = cohort.part("lacking", dict).values()
     trains = cohort.people["trains"].to_numpy() & cohort.people["passed"].to_numpy()
-    trains &= ~np.any([*lacking, np.zeros_like(trains)], axis=0)
+    trains &= cohort.has_covariates
     half_fold = np.where(trains, 2 * cohort.split.fold + cohort.split.half, -1)
     may_leak = _has_relative_apart(pairs, len(trains))
 

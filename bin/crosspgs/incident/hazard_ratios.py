@@ -15,7 +15,7 @@ from crosspgs.risk import DISEASE
 from crosspgs.stats.adjust import residuals
 from crosspgs.stats.cox import RiskSets, fit_cox
 from crosspgs.stats.inference import Z_95
-from crosspgs.stats.p_values import fdr_as_z, p_text
+from crosspgs.stats.p_values import fdr_by_group, p_text
 from crosspgs.stats.tuning import Tuning
 
 # It keeps the coefficient finite for a category without cases, such as one assessment centre. The
@@ -113,7 +113,7 @@ def with_ratios(tests: pd.DataFrame) -> pd.DataFrame:
     """Add the hazard ratios and p-values, and the FDR over the endpoints of a score in a group."""
     beta, se = tests["beta"], tests["se"]
     z = beta / se
-    fdr = z.groupby([tests["score"], tests["group"]]).transform(lambda z: fdr_as_z(z.to_numpy()))
+    fdr = fdr_by_group(z, tests[["score", "group"]])
     return tests[["score", "endpoint", "description", "group", *COUNTS, "beta", "se"]].assign(
         hr_per_sd=np.exp(beta),
         hr_per_sd_low=np.exp(beta - Z_95 * se),

@@ -12,7 +12,6 @@ from crosspgs.kernels.records import UNDATED, count_people, list_codes, list_peo
 from crosspgs.notes import Notes
 from crosspgs.records.codes import Code
 from crosspgs.records.cover import Spans
-from crosspgs.records.days import as_dates
 from crosspgs.records.endpoints import Endpoint
 from crosspgs.records.reading import Records, Register
 from crosspgs.tables.header import listing
@@ -156,10 +155,6 @@ class CohortDiagnoses:
     def status(self, name: str) -> np.ndarray:
         """1 for a case, 0 for a control, and NaN for anybody else."""
         return STATUS[self.states(name)]
-
-    def first_dates(self, name: str) -> np.ndarray:
-        """The first date of the endpoint's codes, also of those who are no case; else NaT."""
-        return as_dates(self.first_days(self.diagnoses.endpoints[name].codes))
 
     def states(self, name: str) -> np.ndarray:
         """CONTROL, CASE, or why the person is neither."""

@@ -28,26 +28,11 @@ class Accuracy:
     z: np.ndarray
 
 
-def shared_variance(outcome: Tuning, trained: Tuning) -> float:
-    """Return the share of an outcome's noise that reached scores through their training trait.
-
-    That is the squared correlation of `outcome` with the trait that the scores were `trained` on,
-    after the covariates. Whoever lacks either counts as 0.
-    """
-    adjusted_outcome = residuals(outcome.trait - outcome.trait.mean(), outcome.basis)
-    adjusted_trait = residuals(trained.trait - trained.trait.mean(), trained.basis)
-    _, in_outcome, in_trait = np.intersect1d(
-        outcome.people, trained.people, assume_unique=True, return_indices=True
-    )
-    product = adjusted_outcome[in_outcome] @ adjusted_trait[in_trait]
-    scale = (adjusted_outcome @ adjusted_outcome) * (adjusted_trait @ adjusted_trait)
-    return float(product**2 / scale) if scale else 0.0
-
-
 def variance_factor(shared: float, external: bool) -> float:
     """Return the null variance of a cross-predicted score's z against an outcome.
 
-    `shared` comes from `shared_variance`: the rest of the outcome has the usual variance of 1.
+    `shared` is the squared correlation of the outcome with the trait that trained the score, after
+    the covariates. The rest of the outcome has the usual variance of 1.
     `external` says that the score's weights come only from an external GWAS.
     """
     if_all_shared = CHOICE_VARIANCE_FACTOR if external else VARIANCE_FACTOR

@@ -1,6 +1,7 @@
 """Writes p-values as text, however small."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import log_ndtr, ndtr, ndtri_exp
@@ -25,6 +26,12 @@ def fdr_as_z(z: np.ndarray) -> np.ndarray:
     adjusted = np.full(len(z), np.nan)
     adjusted[weakest_first] = -ndtri_exp(np.minimum.accumulate(log_tails))
     return adjusted
+
+
+def fdr_by_group(z: pd.Series, groups: pd.DataFrame) -> pd.Series:
+    """As `fdr_as_z`, among the tests that agree in every column of `groups`."""
+    keys = [column for _, column in groups.items()]
+    return z.groupby(keys).transform(lambda alike: fdr_as_z(alike.to_numpy(float)))
 
 
 def p_text(z: np.ndarray) -> pa.Array:

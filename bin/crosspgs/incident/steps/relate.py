@@ -69,9 +69,7 @@ def relate_to_incidence(
     rows = rows_of(cohort.ids, Ids.of(table), notes)
     male = linked.diagnoses.male
     age = followup.people["age"].to_numpy() if has_ages(table) else np.zeros(len(table))
-    complete = cohort.people["passed"].to_numpy(copy=True)
-    for lacks_covariate in cohort.part("lacking", dict).values():
-        complete &= ~lacks_covariate
+    complete = cohort.people["passed"].to_numpy() & cohort.has_covariates
     followed = complete & (rows >= 0)
     notes.count(SCOPE, "people", "left out: not in the follow-up", (complete & ~followed).sum())
     at_entry = np.column_stack([np.nan_to_num(age), male == 1, male == 0])[rows]
